@@ -1,0 +1,5 @@
+//! Players, clocks, matches and their statistics.
+
+mod clock;
+
+pub use clock::{Clock, Deadline, Limits};

@@ -1,0 +1,156 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use lojfer_eval::{Model, NetworkFile};
+use lojfer_rules::{Game, Position};
+use lojfer_search::strategy::StrategySettings;
+use lojfer_search::{Purpose, Search, SearchSettings, Task};
+use lojfer_selfplay::{Plan, Pool};
+use lojfer_sparse::{Kernel, SparseNetwork, SparseShape};
+use serde_json::{Map, Value};
+
+use crate::output::{Exit, say, short};
+
+const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -";
+const SIGNATURE_POSITIONS: [&str; 4] = [
+    "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -",
+    KIWIPETE,
+    "8/2p5/3p4/KP5r/1R3p1k/8/4P1P1/8 b - -",
+    "1rk2bqr/pP3ppp/8/3Pp3/8/8/5PPP/1RK2BQR w HBhb e6",
+];
+const SIGNATURE_NODES: u64 = 2000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Measure self-play with this sparse network [default: random weights]
+    #[arg(long, value_name = "FILE")]
+    net: Option<PathBuf>,
+    /// The length of each measurement
+    #[arg(long, default_value_t = 2.0)]
+    seconds: f64,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// Prints each figure as it comes, or all of them at the end as JSON.
+struct Report {
+    json: bool,
+    figures: Map<String, Value>,
+}
+
+impl Report {
+    fn add(&mut self, key: &str, value: impl Into<Value>) {
+        let value = value.into();
+        if !self.json {
+            let shown = value.as_f64().map(short).or(value.as_str().map(str::to_owned)).unwrap_or_default();
+            say(format_args!("{:<48} {shown}", key.replace('_', " ")));
+        }
+        self.figures.insert(key.to_owned(), value);
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let time = Duration::try_from_secs_f64(arguments.seconds).context("--seconds")?;
+    let noise = SparseNetwork::new(&SparseShape::default().noise(1, 0.1))?;
+    let network = match &arguments.net {
+        Some(path) => NetworkFile::read(path)
+            .and_then(|file| SparseNetwork::new(&file))
+            .with_context(|| path.display().to_string())?,
+        None => noise.clone(),
+    };
+    let mut report = Report { json: arguments.json, figures: Map::new() };
+    let (kernels, cores) = (Kernel::available(), std::thread::available_parallelism().map_or(1, usize::from));
+    report.add("kernel", kernels[0].to_string());
+    report.add("cores", cores);
+
+    for (name, position, depth) in [("start", Position::default(), 5), ("kiwipete", KIWIPETE.parse()?, 4)] {
+        report
+            .add(&format!("perft_{name}_per_second"), rate(time, || Ok(std::hint::black_box(&position).perft(depth)))?);
+    }
+    let one = selfplay_rate(Arc::new(network.clone()), 1, time)?;
+    report.add("selfplay_nodes_per_second", one);
+    let all = selfplay_rate(Arc::new(network.clone()), cores, time)?;
+    report.add("selfplay_all_cores_nodes_per_second", all);
+    report.add("selfplay_scaling", all / one);
+    for kernel in &kernels[1..] {
+        let nodes = selfplay_rate(Arc::new(network.clone().with_kernel(*kernel)), 1, time)?;
+        report.add(&format!("selfplay_{kernel}_nodes_per_second"), nodes);
+    }
+    #[cfg(feature = "torch")]
+    measure_trainer(&network, time, &mut report)?;
+
+    let signatures =
+        kernels.iter().map(|&kernel| signature(&mut noise.clone().with_kernel(kernel))).collect::<Result<Vec<_>>>()?;
+    ensure!(
+        signatures.iter().all(|other| *other == signatures[0]),
+        Exit::Failed(format!("the kernels disagree: {signatures:?}"))
+    );
+    report.add("signature", signatures[0].clone());
+    if report.json {
+        say(Value::Object(report.figures));
+    }
+    Ok(())
+}
+
+/// Repeats `work` for `time` after one warm-up, and returns what it counted a second.
+fn rate(time: Duration, mut work: impl FnMut() -> Result<u64>) -> Result<f64> {
+    work()?;
+    let (began, mut count) = (Instant::now(), 0);
+    while count == 0 || began.elapsed() < time {
+        count += work()?;
+    }
+    Ok(count as f64 / began.elapsed().as_secs_f64())
+}
+
+fn selfplay_rate(model: Arc<dyn Model>, workers: usize, time: Duration) -> Result<f64> {
+    let mut pool = Pool::start(Plan::default(), model, workers, 0..u64::MAX)?;
+    rate(time, || Ok(pool.next().context("the workers stopped")??.counts.evaluations))
+}
+
+/// Whole steps on one thread: sampling, encoding, gradients and the optimiser.
+#[cfg(feature = "torch")]
+fn measure_trainer(network: &SparseNetwork, time: Duration, report: &mut Report) -> Result<()> {
+    use lojfer_data::{TdLambda, Window};
+    use lojfer_learn::{Gradients, NetworkSettings, Trainer, TrainingSettings};
+
+    let mut window = Window::new(TdLambda(0.85));
+    for played in
+        Pool::start(Plan::default(), Arc::new(network.clone()), 1, 0..(100.0 * time.as_secs_f64()) as u64 + 1)?
+    {
+        window.push(played?.record);
+    }
+    for (key, gradients) in [("trainer", Gradients::Fused), ("trainer_autograd", Gradients::Autograd)] {
+        let mut settings = TrainingSettings::default();
+        settings.gradients = gradients;
+        let samples = rayon::ThreadPoolBuilder::new().num_threads(1).build()?.install(|| {
+            let mut trainer = Trainer::new(&NetworkSettings::default(), settings, 1)?;
+            rate(time, || {
+                Ok(trainer
+                    .step(&window.sample(settings.batch_size, trainer.steps()), 0.0)
+                    .map(|_| settings.batch_size as u64)?)
+            })
+        })?;
+        report.add(&format!("{key}_samples_per_second"), samples);
+    }
+    Ok(())
+}
+
+/// A checksum of how every strategy spreads its visits. Any change to the rules, the network or search shows in it.
+fn signature(network: &mut SparseNetwork) -> Result<String> {
+    let mut hasher = crc32fast::Hasher::new();
+    for name in StrategySettings::NAMES {
+        for fen in SIGNATURE_POSITIONS {
+            let mut search = Search::new(&SearchSettings::named(name, Purpose::Match)?);
+            search.begin(&Game::new(fen.parse()?), &Task::nodes(SIGNATURE_NODES));
+            search.run(network)?;
+            for line in search.lines() {
+                hasher.update(&line.moves[0].bits().to_le_bytes());
+                hasher.update(&line.visits.to_le_bytes());
+            }
+        }
+    }
+    Ok(format!("{:08x}", hasher.finalize()))
+}

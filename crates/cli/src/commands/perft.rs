@@ -1,0 +1,123 @@
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use lojfer_rules::text::Lines;
+use lojfer_rules::{CastlingStyle, Epd, Position};
+
+use crate::output::{Exit, note, say, short};
+
+/// Deeper counts would take years, and overflow.
+const MAX_DEPTH: u32 = 64;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The position [default: the standard start]
+    #[arg(long, conflicts_with = "suite")]
+    fen: Option<String>,
+    /// Plies to count to; with --suite, the deepest count to check
+    #[arg(long, required_unless_present = "suite", value_parser = clap::value_parser!(u32).range(0..=i64::from(MAX_DEPTH)))]
+    depth: Option<u32>,
+    /// A file of lines such as `FEN ;D1 20 ;D2 400`, or of `epd FEN` and `perft DEPTH COUNT` lines
+    #[arg(long, value_name = "FILE")]
+    suite: Option<PathBuf>,
+    /// With --suite, skip counts above this
+    #[arg(long, value_name = "N", requires = "suite")]
+    max_count: Option<u64>,
+}
+
+struct Case {
+    line: usize,
+    position: Position,
+    depth: u32,
+    count: u64,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let began = Instant::now();
+    let (count, wrong) = match &arguments.suite {
+        Some(path) => check_suite(path, arguments)?,
+        None => (divide(arguments)?, 0),
+    };
+    let seconds = began.elapsed().as_secs_f64();
+    note(format_args!("{seconds:.2} s, {} a second", short(count as f64 / seconds)));
+    say(count);
+    ensure!(wrong == 0, Exit::Failed(format!("{wrong} counts differ from the file's")));
+    Ok(())
+}
+
+/// Prints the count under each move, and returns their sum.
+fn divide(arguments: &Arguments) -> Result<u64> {
+    let position: Position = arguments.fen.as_deref().map(str::parse).transpose().context("--fen")?.unwrap_or_default();
+    let Some(below) = arguments.depth.and_then(|depth| depth.checked_sub(1)) else { return Ok(1) };
+    let style = if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
+    let mut moves = position.legal_moves();
+    moves.sort_by_key(|mv| mv.uci(style));
+    let counts = moves.into_iter().map(|mv| (mv, position.after(mv).perft(below)));
+    Ok(counts.inspect(|(mv, count)| say(format_args!("{}: {count}", mv.uci(style)))).map(|(_, count)| count).sum())
+}
+
+/// Returns the sum of the counts made, and how many of them differ from the file's.
+fn check_suite(path: &Path, arguments: &Arguments) -> Result<(u64, usize)> {
+    let mut cases = read_suite(path)?;
+    cases.retain(|case| {
+        case.depth <= arguments.depth.unwrap_or(MAX_DEPTH) && case.count <= arguments.max_count.unwrap_or(u64::MAX)
+    });
+    ensure!(!cases.is_empty(), "{}: it has no count to check; lines look like `FEN ;D1 20 ;D2 400`", path.display());
+    let (mut total, mut wrong) = (0, 0);
+    for Case { line, position, depth, count } in &cases {
+        let found = position.perft(*depth);
+        total += found;
+        if found != *count {
+            wrong += 1;
+            say(format_args!("{}:{line}: depth {depth} gives {found}, not {count}, in {position}", path.display()));
+        }
+    }
+    say(format_args!("{} of {} counts agree", cases.len() - wrong, cases.len()));
+    Ok((total, wrong))
+}
+
+fn read_suite(path: &Path) -> Result<Vec<Case>> {
+    let file = File::open(path).with_context(|| path.display().to_string())?;
+    let (mut cases, mut position) = (Vec::new(), None);
+    for (text, line) in Lines::new(file).zip(1..) {
+        let read = || {
+            for (depth, count) in read_line(text?.trim(), &mut position)? {
+                let numbers = depth.parse().ok().zip(count.trim().parse().ok());
+                let (depth, count) =
+                    numbers.with_context(|| format!("`{depth} {count}` is not a depth and a count"))?;
+                cases.push(Case {
+                    line,
+                    position: position.context("a count comes before any position")?,
+                    depth,
+                    count,
+                });
+            }
+            anyhow::Ok(())
+        };
+        read().with_context(|| format!("{}:{line}", path.display()))?;
+    }
+    Ok(cases)
+}
+
+/// Notes the line's position, if it has one, and returns its depths and counts.
+fn read_line(text: &str, position: &mut Option<Position>) -> Result<Vec<(String, String)>> {
+    match text.split_once(char::is_whitespace).unwrap_or((text, "")) {
+        ("" | "id", _) => Ok(Vec::new()),
+        (word, _) if word.starts_with('#') => Ok(Vec::new()),
+        ("perft", numbers) => match numbers.trim().split_once(char::is_whitespace) {
+            Some((depth, count)) => Ok(vec![(depth.to_owned(), count.to_owned())]),
+            None => bail!("write it as `perft DEPTH COUNT`"),
+        },
+        _ => {
+            let epd: Epd = text.strip_prefix("epd ").unwrap_or(text).parse()?;
+            *position = Some(epd.position);
+            let counts = epd
+                .operations
+                .into_iter()
+                .filter_map(|(code, count)| Some((code.strip_prefix('D')?.to_owned(), count)));
+            Ok(counts.collect())
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A run on the screen: a live panel on a terminal, and in any case a line for each generation.
+
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use lojfer_experiment::{Config, Metrics, Observer, Progress, Summary};
+
+use crate::output::{note, shell_word, short};
+
+const BAR_STEPS: u64 = 1000;
+
+pub struct Display {
+    /// It hides itself when standard error is no terminal.
+    bar: ProgressBar,
+    /// Shown once the run is known to start.
+    heading: Option<String>,
+}
+
+impl Display {
+    pub fn new(config: &Config, out: &Path) -> Self {
+        let style = ProgressStyle::with_template("\n{wide_bar:.green/dim} {percent:>3}%  {prefix}\n{msg}");
+        let bar = ProgressBar::new(BAR_STEPS).with_style(style.expect("the template is valid").progress_chars("━╸─"));
+        let workers = config.run.worker_count();
+        Self {
+            bar,
+            heading: Some(format!("training in {} with {workers} workers; Ctrl-C saves and exits", out.display())),
+        }
+    }
+
+    fn introduce(&mut self) {
+        if let Some(heading) = self.heading.take() {
+            self.notice(&heading);
+        }
+    }
+}
+
+impl Drop for Display {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+fn clock(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        whole @ ..3600 => format!("{}:{:02}", whole / 60, whole % 60),
+        whole => format!("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60),
+    }
+}
+
+fn time_left(progress: &Progress) -> String {
+    format!("{} left", progress.seconds_left.map_or("?".to_owned(), clock))
+}
+
+fn losses(value: Option<f64>, policy: Option<f64>) -> String {
+    value.zip(policy).map_or("-".to_owned(), |(value, policy)| format!("value {value:.3} policy {policy:.3}"))
+}
+
+fn rates(metrics: &Metrics) -> String {
+    let [games, positions, evaluations] =
+        [metrics.games_per_second, metrics.positions_per_second, metrics.evaluations_per_second].map(short);
+    format!("{games} games/s, {positions} positions/s, {evaluations} evals/s")
+}
+
+/// The commonest ends first.
+fn ends(metrics: &Metrics, most: usize) -> String {
+    let total: u64 = metrics.ends.values().sum();
+    let mut ends: Vec<_> = metrics.ends.iter().filter(|end| *end.1 > 0).collect();
+    ends.sort_by_key(|end| std::cmp::Reverse(end.1));
+    let share = |(name, count): (&String, &u64)| {
+        format!("{} {:.0}%", name.replace('_', " "), 100.0 * *count as f64 / total as f64)
+    };
+    if total == 0 {
+        "no games yet".to_owned()
+    } else {
+        ends.into_iter().take(most).map(share).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Observer for Display {
+    fn progress(&mut self, progress: &Progress) {
+        self.introduce();
+        let metrics = &progress.metrics;
+        let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
+        self.bar.set_prefix(time_left(progress));
+        self.bar.set_message(format!(
+            "generation {}: {games} games, {positions} positions\nspeed  {}\nloss   {}\nends   {}",
+            metrics.generation,
+            rates(metrics),
+            losses(metrics.value_loss, metrics.policy_loss),
+            ends(metrics, 4),
+        ));
+        self.bar.set_position((progress.done * BAR_STEPS as f64) as u64);
+    }
+
+    fn generation(&mut self, progress: &Progress) {
+        self.introduce();
+        let metrics = &progress.metrics;
+        let mut parts = vec![
+            format!("gen {:>3}", metrics.generation),
+            time_left(progress),
+            format!("{} games", short(metrics.games as f64)),
+            losses(metrics.value_loss, metrics.policy_loss),
+        ];
+        if self.bar.is_hidden() {
+            parts.extend([rates(metrics), ends(metrics, 3)]);
+        }
+        self.notice(&parts.join(" | "));
+    }
+
+    fn notice(&mut self, message: &str) {
+        self.bar.suspend(|| note(message));
+    }
+}
+
+pub fn closing_lines(summary: &Summary, out: &Path) -> String {
+    let metrics = &summary.metrics;
+    let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
+    let (state, time) = (if summary.finished { "Finished" } else { "Stopped and saved" }, clock(metrics.seconds));
+    let program = std::env::args_os().next().map_or("lojfer".to_owned(), |name| shell_word(name.as_ref()));
+    let (network, _run) = (shell_word(&summary.network), shell_word(out));
+    let untrained =
+        if metrics.steps == 0 { " It is untrained: the run was too short to fill `replay.min_positions`." } else { "" };
+    let more = match summary.finished {
+        true => format!("train on:   the same command with --minutes {:.0}", (metrics.seconds / 20.0).max(1.0)),
+        false => "resume:     the same command".to_owned(),
+    };
+    format!(
+        "{state} after {time}: {} generations, {games} games, {positions} positions.\n\
+         The network is {network}.{untrained}\n\nNext:\n  \
+         in a GUI:   {program} uci --net {network}\n  \
+         {more}",
+        metrics.generation
+    )
+}

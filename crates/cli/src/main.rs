@@ -1,0 +1,43 @@
+//! The `lojfer` command.
+
+mod commands;
+mod network;
+mod output;
+mod uci;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// Reinforcement learning for chess: train a network from zero, play it and rate it.
+#[derive(Parser)]
+#[command(name = "lojfer", version, after_help = "With no command and a pipe for input, lojfer speaks UCI.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a network by self-play; the same command resumes a run
+    Train(commands::train::Arguments),
+    /// Play as a UCI engine
+    Uci(uci::Arguments),
+    /// Count the move sequences from a position, or check a file of such counts
+    Perft(commands::perft::Arguments),
+    /// Measure speeds, and print the search's signature
+    Bench(commands::bench::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Some(Command::Train(arguments)) => commands::train::run(&arguments),
+        Some(Command::Uci(arguments)) => uci::run(&arguments),
+        Some(Command::Perft(arguments)) => commands::perft::run(&arguments),
+        Some(Command::Bench(arguments)) => commands::bench::run(&arguments),
+        None if std::io::stdin().is_terminal() => Cli::command().print_help().map_err(Into::into),
+        None => uci::run(&uci::Arguments::default()),
+    };
+    outcome.map_or_else(output::report_error, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,81 @@
+//! What all commands share in talking to the user: results, errors, exit codes and signals.
+
+use std::fmt;
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// An error that is not the input's fault. Any other error exits as bad input.
+#[derive(Debug)]
+pub enum Exit {
+    Failed(String),
+    Interrupted,
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Failed(message) => f.write_str(message),
+            Self::Interrupted => f.write_str("interrupted"),
+        }
+    }
+}
+
+impl std::error::Error for Exit {}
+
+pub fn report_error(error: anyhow::Error) -> ExitCode {
+    let code = match error.downcast_ref() {
+        Some(Exit::Interrupted) => return INTERRUPTED.into(),
+        Some(Exit::Failed(_)) => FAILED,
+        None => BAD_INPUT,
+    };
+    note(format_args!("error: {error:#}"));
+    code.into()
+}
+
+/// Writes a line of results. Unlike `println!`, it does not panic when the reader has gone.
+pub fn say(line: impl fmt::Display) {
+    writeln!(std::io::stdout(), "{line}").ok();
+}
+
+/// Writes a line of progress or advice.
+pub fn note(line: impl fmt::Display) {
+    writeln!(std::io::stderr(), "{line}").ok();
+}
+
+/// A flag that Ctrl-C or SIGTERM sets. A second Ctrl-C ends the process at once.
+pub fn stop_flag() -> anyhow::Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), Arc::clone(&stop))?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&stop))?;
+    }
+    Ok(stop)
+}
+
+/// A count in three or four characters and a suffix, such as `1.25M`.
+pub fn short(count: f64) -> String {
+    let scales = [(1e9, "G"), (1e6, "M"), (1e3, "k")];
+    let (unit, suffix) = scales.into_iter().find(|scale| count >= 0.9995 * scale.0).unwrap_or((1.0, ""));
+    let scaled = count / unit;
+    let decimals = match scaled {
+        _ if unit == 1.0 && scaled.fract() == 0.0 => 0,
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
+    format!("{scaled:.decimals$}{suffix}")
+}
+
+/// A path as one word of a shell command.
+pub fn shell_word(path: &std::path::Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), Into::into)
+}

@@ -1,0 +1,79 @@
+//! The arguments of `go`.
+
+use std::time::Duration;
+
+use lojfer_arena::{Clock, Limits};
+use lojfer_rules::Color;
+use lojfer_rules::text::excerpt;
+
+use crate::output::say;
+
+/// A tree search has no depth to stop at, so `depth N` and `mate N` become a budget that doubles with each ply.
+const NODES_AT_DEPTH_0: u64 = 16;
+const NODES_AT_MATE_0: u64 = 1 << 14;
+const MOST_NODES_BY_DEPTH: u64 = 1 << 25;
+
+#[derive(Debug, Default)]
+pub struct Go {
+    pub infinite: bool,
+    pub ponder: bool,
+    pub search_moves: Vec<String>,
+    nodes: Option<u64>,
+    move_time: Option<Duration>,
+    time: [Option<Duration>; 2],
+    increment: [Duration; 2],
+    moves_to_go: Option<u32>,
+}
+
+impl Go {
+    pub fn read(words: &[&str]) -> Self {
+        let (mut go, mut listing_moves) = (Self::default(), false);
+        let mut words = words.iter().copied();
+        while let Some(word) = words.next() {
+            match word {
+                "infinite" => go.infinite = true,
+                "ponder" => go.ponder = true,
+                "searchmoves" => listing_moves = true,
+                "wtime" | "btime" | "winc" | "binc" | "movestogo" | "movetime" | "nodes" | "depth" | "mate" => {
+                    // A flag that has fallen may be reported as a negative time.
+                    let number = words.next().and_then(|text| text.parse::<f64>().ok());
+                    if number.is_none() {
+                        say(format_args!("info string `{word}` needs a number, and is taken to be 0"));
+                    }
+                    go.set(word, number.unwrap_or(0.0).min(1e15) as u64);
+                }
+                _ if listing_moves => go.search_moves.push(word.to_owned()),
+                _ => say(format_args!("info string `go` has no `{}`", excerpt(word))),
+            }
+        }
+        go.infinite |= go.nodes.is_none() && go.move_time.is_none() && go.time == [None, None];
+        go
+    }
+
+    fn set(&mut self, word: &str, number: u64) {
+        let (time, side) = (Duration::from_millis(number), usize::from(word.starts_with('b')));
+        let doubled = |base: u64, plies: u64| (base << plies.min(32)).min(MOST_NODES_BY_DEPTH);
+        let mut limit_nodes = |nodes: u64| self.nodes = Some(self.nodes.unwrap_or(u64::MAX).min(nodes.max(1)));
+        match word {
+            "wtime" | "btime" => self.time[side] = Some(time),
+            "winc" | "binc" => self.increment[side] = time,
+            "movestogo" => self.moves_to_go = u32::try_from(number).ok().filter(|&moves| moves > 0),
+            "movetime" => self.move_time = Some(time),
+            "depth" => limit_nodes(doubled(NODES_AT_DEPTH_0, number)),
+            "mate" => limit_nodes(doubled(NODES_AT_MATE_0, 2 * number)),
+            _ => limit_nodes(number),
+        }
+    }
+
+    pub fn limits(&self, mover: Color, overhead: Duration) -> Limits {
+        let mut limits = Limits::default();
+        if !self.infinite {
+            // Given the opponent's time alone, that is the best guess at ours.
+            let remaining = self.time[mover as usize].or(self.time[!mover as usize]);
+            let (increment, moves_to_go) = (self.increment[mover as usize], self.moves_to_go);
+            limits.clock = remaining.map(|remaining| Clock { remaining, increment, moves_to_go });
+            (limits.nodes, limits.move_time, limits.overhead) = (self.nodes, self.move_time, overhead);
+        }
+        limits
+    }
+}

@@ -1,0 +1,37 @@
+//! The `info` lines of a search.
+
+use std::time::Duration;
+
+use lojfer_rules::Move;
+use lojfer_search::{Line, Search};
+
+use super::options::Options;
+use crate::output::say;
+
+/// Prints a line for each of the best moves, `chosen` first, and returns the first.
+pub fn report(search: &Search, chosen: Option<Move>, elapsed: Duration, options: &Options) -> Option<Line> {
+    let (counts, mut lines) = (search.counts(), search.lines());
+    lines.sort_by_key(|line| line.moves.first().copied() != chosen);
+    let depth = (counts.plies as f64 / counts.simulations.max(1) as f64).round().max(1.0) as u64;
+    for (line, rank) in lines.iter().take(options.multi_pv).zip(1..) {
+        let score =
+            line.mate.map_or_else(|| format!("cp {}", line.value.centipawns()), |moves| format!("mate {moves}"));
+        let [win, loss] = [line.value.win, line.value.loss].map(|chance| (1000.0 * chance + 0.499) as u32);
+        let wdl = if options.show_wdl {
+            format!(" wdl {win} {} {loss}", 1000_u32.saturating_sub(win + loss))
+        } else {
+            String::new()
+        };
+        let moves: Vec<_> = line.moves.iter().map(|mv| mv.uci(options.castling)).collect();
+        say(format_args!(
+            "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {} nps {:.0} hashfull {:.0} time {} pv {}",
+            counts.max_depth.max(depth),
+            counts.simulations,
+            counts.simulations as f64 / elapsed.as_secs_f64().max(1e-6),
+            1000.0 * search.fullness(),
+            elapsed.as_millis(),
+            moves.join(" "),
+        ));
+    }
+    lines.into_iter().next()
+}

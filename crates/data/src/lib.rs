@@ -1,0 +1,15 @@
+//! Training data: game records, the shards that store them, the replay window, value targets and batches.
+//!
+//! Records hold games and root statistics, never tensors, so any encoder and any target can be trained from them.
+
+mod record;
+mod shard;
+mod sparse_batch;
+mod target;
+mod window;
+
+pub use record::{End, GameRecord};
+pub use shard::{ShardError, ShardWriter, decode_shard};
+pub use sparse_batch::SparseBatch;
+pub use target::{Target, TdLambda};
+pub use window::{Sample, Window};

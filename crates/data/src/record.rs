@@ -1,0 +1,185 @@
+use std::fmt;
+
+use lojfer_eval::Wdl;
+use lojfer_rules::{Color, Game, Move, Position, Termination};
+
+/// A stored probability is `2^((level - TOP_LEVEL) / 4)` times the likeliest move's. Level 0, below a thousandth
+/// of it, is zero. That is as fine as a search's own noise, and keeps a position near 15 bytes on disk.
+pub(crate) const TOP_LEVEL: u8 = 41;
+
+static LEVEL_WEIGHTS: [f32; 256] = {
+    let (mut weights, mut level, mut weight) = ([0.0; 256], TOP_LEVEL as usize, 1.0);
+    while level > 0 {
+        weights[level] = weight;
+        (level, weight) = (level - 1, weight * 0.840_896_4);
+    }
+    weights
+};
+
+/// Why a game stopped. The numbers are stored in shards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum End {
+    Checkmate = 0,
+    Resignation = 1,
+    Stalemate = 2,
+    InsufficientMaterial = 3,
+    Repetition = 4,
+    FiftyMoves = 5,
+    /// The game was cut short and has no result.
+    PlyLimit = 6,
+}
+
+impl End {
+    /// Every reason, in the order of their numbers.
+    pub const ALL: &[Self] = &[
+        Self::Checkmate,
+        Self::Resignation,
+        Self::Stalemate,
+        Self::InsufficientMaterial,
+        Self::Repetition,
+        Self::FiftyMoves,
+        Self::PlyLimit,
+    ];
+}
+
+impl From<Termination> for End {
+    fn from(termination: Termination) -> Self {
+        match termination {
+            Termination::Checkmate => Self::Checkmate,
+            Termination::Stalemate => Self::Stalemate,
+            Termination::InsufficientMaterial => Self::InsufficientMaterial,
+            Termination::ThreefoldRepetition | Termination::FivefoldRepetition => Self::Repetition,
+            Termination::FiftyMoves | Termination::SeventyFiveMoves => Self::FiftyMoves,
+        }
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Checkmate => "checkmate",
+            Self::Resignation => "resignation",
+            Self::Stalemate => "stalemate",
+            Self::InsufficientMaterial => "insufficient_material",
+            Self::Repetition => "repetition",
+            Self::FiftyMoves => "fifty_moves",
+            Self::PlyLimit => "ply_limit",
+        })
+    }
+}
+
+/// A searched move, rounded as on disk so that a resumed run learns from the same numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Searched {
+    /// Where its entries in the record's `policy` end.
+    pub policy_end: u32,
+    pub score: u16,
+    pub draw: u8,
+}
+
+/// A game with what the search thought at each move. It begins with an opening of moves that were not searched.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GameRecord {
+    /// The game's number in its run.
+    pub number: u64,
+    /// Why it stopped.
+    pub end: End,
+    /// Who won; `None` for a draw, and for a game cut short.
+    pub winner: Option<Color>,
+    /// In a game that ignored resignation, the side that would have resigned first.
+    pub would_have_resigned: Option<Color>,
+    pub(crate) start: Position,
+    pub(crate) moves: Vec<Move>,
+    pub(crate) searched: Vec<Searched>,
+    pub(crate) policy: Vec<(Move, u8)>,
+}
+
+impl GameRecord {
+    /// A record that goes on from `opening`. Until its `end` is set, it counts as cut short.
+    pub fn new(number: u64, opening: &Game) -> Self {
+        Self {
+            number,
+            end: End::PlyLimit,
+            winner: None,
+            would_have_resigned: None,
+            start: *opening.start(),
+            moves: opening.moves().to_vec(),
+            searched: Vec::new(),
+            policy: Vec::new(),
+        }
+    }
+
+    /// Adds a legal move, its value for the side that plays it, and the policy to learn over legal moves.
+    /// A policy with no positive share teaches the move played.
+    pub fn push(&mut self, mv: Move, value: Wdl, policy: &[(Move, f32)]) {
+        let (first, top) = (self.policy.len(), policy.iter().map(|entry| entry.1).fold(0.0, f32::max));
+        let least = top * LEVEL_WEIGHTS[1];
+        for &(mv, share) in policy.iter().filter(|entry| entry.1 > least) {
+            self.policy.push((mv, (f32::from(TOP_LEVEL) + 0.5 + 4.0 * (share / top).log2()) as u8));
+        }
+        if self.policy.len() == first {
+            self.policy.push((mv, TOP_LEVEL));
+        }
+        self.policy[first..].sort_unstable_by_key(|entry| entry.0);
+        self.moves.push(mv);
+        self.searched.push(Searched {
+            policy_end: self.policy.len() as u32,
+            score: (value.score() * f32::from(u16::MAX) + 0.5) as u16,
+            draw: (value.draw * f32::from(u8::MAX) + 0.5) as u8,
+        });
+    }
+
+    /// The number of searched positions, which are what training samples.
+    #[inline]
+    pub fn positions(&self) -> usize {
+        self.searched.len()
+    }
+
+    /// The number of moves before the first searched one.
+    #[inline]
+    pub fn opening_plies(&self) -> usize {
+        self.moves.len() - self.searched.len()
+    }
+
+    /// The whole game, opening included.
+    pub fn game(&self) -> Game {
+        let mut game = Game::new(self.start);
+        self.moves.iter().for_each(|&mv| game.play(mv));
+        game
+    }
+
+    /// The side to move at a searched position, or after the last one.
+    pub fn turn(&self, position: usize) -> Color {
+        if (self.opening_plies() + position).is_multiple_of(2) { self.start.turn() } else { !self.start.turn() }
+    }
+
+    /// The search's value of the move played at a searched position, for the side that played it.
+    #[inline]
+    pub fn value(&self, position: usize) -> Wdl {
+        let Searched { score, draw, .. } = self.searched[position];
+        Wdl::from_score(f32::from(score) / f32::from(u16::MAX), f32::from(draw) / f32::from(u8::MAX))
+    }
+
+    /// The policy target at a searched position. Moves that it leaves out have probability zero.
+    #[inline]
+    pub fn policy(&self, position: usize) -> impl Iterator<Item = (Move, f32)> + '_ {
+        let entries = self.levels(position);
+        let scale = 1.0 / entries.iter().map(|entry| LEVEL_WEIGHTS[usize::from(entry.1)]).sum::<f32>();
+        entries.iter().map(move |&(mv, level)| (mv, LEVEL_WEIGHTS[usize::from(level)] * scale))
+    }
+
+    /// The result for one side, or `None` if the game was cut short.
+    pub fn result(&self, side: Color) -> Option<Wdl> {
+        let decided = |winner| if winner == side { Wdl::WIN } else { Wdl::LOSS };
+        (self.end != End::PlyLimit).then(|| self.winner.map_or(Wdl::DRAW, decided))
+    }
+
+    #[inline]
+    pub(crate) fn levels(&self, position: usize) -> &[(Move, u8)] {
+        let start = position.checked_sub(1).map_or(0, |before| self.searched[before].policy_end);
+        &self.policy[start as usize..self.searched[position].policy_end as usize]
+    }
+}

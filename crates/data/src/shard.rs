@@ -1,0 +1,214 @@
+//! Shards: game records, compressed and checksummed. docs/formats.md specifies them.
+//!
+//! Like values are stored together, in columns, because that is what compresses. A move is its rank among the legal
+//! moves sorted by [`Move::bits`], which does not depend on how moves are generated.
+
+use std::io::Read;
+
+use lojfer_rules::{Color, Game, Move, MoveList, Position};
+
+use crate::record::{Searched, TOP_LEVEL};
+use crate::{End, GameRecord};
+
+const MAGIC: &[u8; 8] = b"LOJSHARD";
+const VERSION: u32 = 1;
+/// The most that a column may unpack to. A default run's largest is under 50 MB.
+const MAX_COLUMN_BYTES: u64 = 1 << 31;
+/// The columns are close to noise, where higher levels find nothing more.
+const ZSTD_LEVEL: i32 = 1;
+
+/// Why a shard cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum ShardError {
+    #[error("it is not a shard")]
+    NotAShard,
+    #[error("it is version {0} of the shard format, and this program reads up to version {VERSION}: upgrade Lojfer")]
+    Newer(u32),
+    #[error("it is damaged: {0}")]
+    Damaged(&'static str),
+}
+
+#[derive(Debug, Default)]
+struct Columns<T> {
+    headers: T,
+    ranks: T,
+    score_high: T,
+    score_low: T,
+    draws: T,
+    levels: T,
+}
+
+impl<T> Columns<T> {
+    fn each(&mut self) -> [&mut T; 6] {
+        [
+            &mut self.headers,
+            &mut self.ranks,
+            &mut self.score_high,
+            &mut self.score_low,
+            &mut self.draws,
+            &mut self.levels,
+        ]
+    }
+}
+
+/// A shard in the making.
+#[derive(Debug, Default)]
+pub struct ShardWriter {
+    columns: Columns<Vec<u8>>,
+}
+
+fn write_number(column: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        column.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    column.push(number as u8);
+}
+
+fn side_code(side: Option<Color>) -> u8 {
+    side.map_or(0, |color| 1 + color as u8)
+}
+
+impl ShardWriter {
+    /// Adds a game.
+    ///
+    /// # Panics
+    /// May panic if the record has an illegal move.
+    pub fn push(&mut self, record: &GameRecord) {
+        let columns = &mut self.columns;
+        let fen = if record.start == Position::default() { String::new() } else { record.start.shredder_fen() };
+        for number in [record.number, record.opening_plies() as u64, record.positions() as u64, fen.len() as u64] {
+            write_number(&mut columns.headers, number);
+        }
+        columns.headers.extend(fen.bytes());
+        columns.headers.extend([record.end as u8, side_code(record.winner), side_code(record.would_have_resigned)]);
+
+        let mut position = record.start;
+        for (ply, &mv) in record.moves.iter().enumerate() {
+            let legal = position.legal_moves();
+            let rank = |mv: Move| usize::from(legal.iter().map(|&other| u16::from(other < mv)).sum::<u16>());
+            write_number(&mut columns.ranks, rank(mv) as u64);
+            if let Some(index) = ply.checked_sub(record.opening_plies()) {
+                let Searched { score, draw, .. } = record.searched[index];
+                columns.score_high.push((score >> 8) as u8);
+                columns.score_low.push(score as u8);
+                columns.draws.push(draw);
+                let first = columns.levels.len();
+                columns.levels.resize(first + legal.len(), 0);
+                record.levels(index).iter().for_each(|&(mv, level)| columns.levels[first + rank(mv)] = level);
+            }
+            position.play(mv);
+        }
+    }
+
+    /// The shard's bytes.
+    pub fn finish(mut self) -> Vec<u8> {
+        let mut bytes = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
+        for column in self.columns.each() {
+            let packed = zstd::bulk::compress(column, ZSTD_LEVEL).expect("compressing in memory does not fail");
+            write_number(&mut bytes, packed.len() as u64);
+            bytes.extend(packed);
+        }
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
+    }
+}
+
+#[derive(Default)]
+struct Cursor<'a>(&'a [u8]);
+
+impl<'a> Cursor<'a> {
+    fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..count)
+    }
+
+    fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    fn number(&mut self) -> Option<u64> {
+        let mut number = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    fn count(&mut self) -> Option<usize> {
+        self.number()?.try_into().ok()
+    }
+
+    fn side(&mut self) -> Option<Option<Color>> {
+        [None, Some(Color::White), Some(Color::Black)].get(usize::from(self.byte()?)).copied()
+    }
+
+    fn column(&mut self) -> Option<Vec<u8>> {
+        let (length, mut column) = (self.count()?, Vec::new());
+        let decoder = zstd::Decoder::with_buffer(self.bytes(length)?).ok()?;
+        let unpacked = decoder.take(MAX_COLUMN_BYTES).read_to_end(&mut column).ok()?;
+        (unpacked < MAX_COLUMN_BYTES as usize).then_some(column)
+    }
+}
+
+fn read_game(columns: &mut Columns<Cursor>) -> Option<GameRecord> {
+    let header = &mut columns.headers;
+    let (number, opening, positions, fen_length) =
+        (header.number()?, header.count()?, header.count()?, header.count()?);
+    let fen = str::from_utf8(header.bytes(fen_length)?).ok()?;
+    let mut position = if fen.is_empty() { Position::default() } else { fen.parse().ok()? };
+    let mut record = GameRecord::new(number, &Game::new(position));
+    record.end = *End::ALL.get(usize::from(header.byte()?))?;
+    (record.winner, record.would_have_resigned) = (header.side()?, header.side()?);
+
+    for ply in 0..opening.checked_add(positions)? {
+        let mut legal: MoveList = position.legal_moves();
+        legal.sort_unstable();
+        let mv = *legal.get(columns.ranks.count()?)?;
+        if ply >= opening {
+            let levels = columns.levels.bytes(legal.len()).filter(|levels| levels.iter().max() == Some(&TOP_LEVEL))?;
+            record.policy.extend(legal.iter().copied().zip(levels.iter().copied()).filter(|entry| entry.1 > 0));
+            record.searched.push(Searched {
+                policy_end: record.policy.len().try_into().ok()?,
+                score: u16::from_be_bytes([columns.score_high.byte()?, columns.score_low.byte()?]),
+                draw: columns.draws.byte()?,
+            });
+        }
+        record.moves.push(mv);
+        position.play(mv);
+    }
+    Some(record)
+}
+
+/// The games in a shard's bytes. Every move in them is checked to be legal.
+pub fn decode_shard(bytes: &[u8]) -> Result<Vec<GameRecord>, ShardError> {
+    let too_short = ShardError::Damaged("it is empty or cut short");
+    let (magic, rest) = bytes.split_first_chunk::<8>().ok_or(too_short.clone())?;
+    if magic != MAGIC {
+        return Err(ShardError::NotAShard);
+    }
+    let (version, rest) = rest.split_first_chunk().ok_or(too_short.clone())?;
+    let (body, checksum) = rest.split_last_chunk().ok_or(too_short)?;
+    if crc32fast::hash(&bytes[..bytes.len() - checksum.len()]) != u32::from_le_bytes(*checksum) {
+        return Err(ShardError::Damaged("its checksum is wrong"));
+    }
+    if u32::from_le_bytes(*version) > VERSION {
+        return Err(ShardError::Newer(u32::from_le_bytes(*version)));
+    }
+
+    let (mut body, mut unpacked, mut columns) = (Cursor(body), Columns::default(), Columns::default());
+    for (column, cursor) in unpacked.each().into_iter().zip(columns.each()) {
+        *column = body.column().ok_or(ShardError::Damaged("a column does not unpack"))?;
+        *cursor = Cursor(Vec::as_slice(column));
+    }
+    let mut games = Vec::new();
+    while !columns.headers.0.is_empty() {
+        games.push(read_game(&mut columns).ok_or(ShardError::Damaged("a game in it cannot be replayed"))?);
+    }
+    Ok(games)
+}

@@ -1,0 +1,27 @@
+use lojfer_eval::Wdl;
+
+use crate::GameRecord;
+
+/// Makes the value labels of a game.
+pub trait Target: Send + Sync {
+    /// A label for each of the record's searched positions, for the side to move there.
+    fn values(&self, record: &GameRecord) -> Vec<Wdl>;
+}
+
+/// The TD(λ) return over the search values of the moves played, ending in the result. At λ = 1 it is the result
+/// alone, and at 0 the search value alone. A game cut short ends in its last search value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TdLambda(pub f32);
+
+impl Target for TdLambda {
+    fn values(&self, record: &GameRecord) -> Vec<Wdl> {
+        let Some(last) = record.positions().checked_sub(1) else { return Vec::new() };
+        let mut ahead = record.result(record.turn(last)).unwrap_or(record.value(last));
+        let mut values = vec![Wdl::DRAW; last + 1];
+        for (position, value) in values.iter_mut().enumerate().rev() {
+            *value = record.value(position).blend(ahead, self.0);
+            ahead = value.flipped();
+        }
+        values
+    }
+}

@@ -1,0 +1,130 @@
+use std::collections::VecDeque;
+
+use lojfer_eval::Wdl;
+use lojfer_rules::{Move, Position};
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use crate::{GameRecord, Target};
+
+/// A position is kept every this many plies, and the others are replayed from it.
+const KEYFRAME_PLIES: usize = 16;
+
+#[derive(Debug)]
+struct Entry {
+    record: GameRecord,
+    keyframes: Box<[Position]>,
+    values: Box<[Wdl]>,
+}
+
+/// A searched position of a game in a [`Window`].
+#[derive(Clone, Copy, Debug)]
+pub struct Sample<'a> {
+    entry: &'a Entry,
+    index: usize,
+}
+
+impl<'a> Sample<'a> {
+    /// The game.
+    #[inline]
+    pub fn record(&self) -> &'a GameRecord {
+        &self.entry.record
+    }
+
+    /// Which of the game's searched positions this is.
+    #[inline]
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The position.
+    #[inline]
+    pub fn position(&self) -> Position {
+        self.position_at(self.record().opening_plies() + self.index)
+    }
+
+    /// The value label, for the side to move.
+    #[inline]
+    pub fn value(&self) -> Wdl {
+        self.entry.values[self.index]
+    }
+
+    /// Writes the policy label for each of the position's `legal` moves.
+    #[inline]
+    pub fn fill_policy(&self, legal: &[Move], labels: &mut [f32]) {
+        // Every label is compared with every move: that has no branch, and vectorises.
+        for (wanted, share) in self.record().policy(self.index) {
+            let slot =
+                legal.iter().zip(0..).map(|(&mv, slot): (_, u16)| if mv == wanted { slot } else { 0 }).sum::<u16>();
+            labels[usize::from(slot)] = share;
+        }
+    }
+
+    #[inline]
+    fn position_at(&self, ply: usize) -> Position {
+        let mut position = self.entry.keyframes[ply / KEYFRAME_PLIES];
+        self.record().moves[ply - ply % KEYFRAME_PLIES..ply].iter().for_each(|&mv| position.play(mv));
+        position
+    }
+}
+
+/// The newest games, from which training positions are drawn evenly.
+pub struct Window {
+    target: Box<dyn Target>,
+    entries: VecDeque<Entry>,
+    /// For each entry, how many positions had been pushed before it.
+    starts: VecDeque<u64>,
+    pushed: u64,
+}
+
+impl Window {
+    /// An empty window whose value labels come from `target`.
+    pub fn new(target: impl Target + 'static) -> Self {
+        Self { target: Box::new(target), entries: VecDeque::new(), starts: VecDeque::new(), pushed: 0 }
+    }
+
+    /// The number of positions in it.
+    pub fn positions(&self) -> u64 {
+        self.starts.front().map_or(0, |oldest| self.pushed - oldest)
+    }
+
+    /// Adds a game.
+    pub fn push(&mut self, mut record: GameRecord) {
+        if record.positions() == 0 {
+            return;
+        }
+        let mut position = record.start;
+        let keyframes = record.moves.chunks(KEYFRAME_PLIES).map(|moves| {
+            let keyframe = position;
+            moves.iter().for_each(|&mv| position.play(mv));
+            keyframe
+        });
+        let (keyframes, values) = (keyframes.collect(), self.target.values(&record).into());
+        record.moves.shrink_to_fit();
+        record.searched.shrink_to_fit();
+        record.policy.shrink_to_fit();
+        self.starts.push_back(self.pushed);
+        self.pushed += record.positions() as u64;
+        self.entries.push_back(Entry { record, keyframes, values });
+    }
+
+    /// Drops the oldest games for as long as at least `positions` remain.
+    pub fn trim(&mut self, positions: u64) {
+        while self.starts.get(1).is_some_and(|second| self.pushed - second >= positions) {
+            self.starts.pop_front();
+            self.entries.pop_front();
+        }
+    }
+
+    /// Draws positions with replacement; none if the window is empty. The same seed draws the same ones.
+    pub fn sample(&self, count: usize, seed: u64) -> Vec<Sample<'_>> {
+        let Some(&oldest) = self.starts.front() else { return Vec::new() };
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let draw = |_| {
+            let chosen = random.random_range(oldest..self.pushed);
+            let game = self.starts.partition_point(|&start| start <= chosen) - 1;
+            Sample { entry: &self.entries[game], index: (chosen - self.starts[game]) as usize }
+        };
+        (0..count).map(draw).collect()
+    }
+}

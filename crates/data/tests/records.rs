@@ -1,0 +1,136 @@
+//! Records on their way through shards, targets, the window and batches.
+
+#[path = "../../../tests/support/games.rs"]
+mod games;
+
+use lojfer_data::{End, GameRecord, ShardError, ShardWriter, SparseBatch, Target, TdLambda, Window, decode_shard};
+use lojfer_eval::Wdl;
+use lojfer_eval::sparse::View;
+use lojfer_rules::{Color, Game, Move, Position};
+
+/// A made-up search result that follows from the position.
+fn policy(position: &Position) -> Vec<(Move, f32)> {
+    let weights = position.legal_moves().into_iter().map(|mv| (mv, 0.6_f32.powi(i32::from(mv.bits() % 19))));
+    let total: f32 = weights.clone().map(|entry| entry.1).sum();
+    weights.map(|(mv, weight)| (mv, weight / total)).collect()
+}
+
+fn record(number: u64, game: &Game, opening_plies: usize, value: Wdl) -> GameRecord {
+    let mut opening = Game::new(*game.start());
+    game.moves()[..opening_plies].iter().for_each(|&mv| opening.play(mv));
+    let mut record = GameRecord::new(number, &opening);
+    for (position, &mv) in game.positions().iter().zip(game.moves()).skip(opening_plies) {
+        record.push(mv, value, &policy(position));
+    }
+    if let Some(outcome) = game.outcome() {
+        (record.end, record.winner) = (outcome.termination.into(), outcome.winner);
+    }
+    record
+}
+
+fn records() -> Vec<GameRecord> {
+    let mut crowded = Game::new("R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - -".parse().unwrap());
+    crowded.play(*crowded.position().legal_moves().iter().max().unwrap());
+    let value = Wdl::from_score(0.3, 0.2);
+    let random =
+        games::random_games(100).zip(1..).map(|(game, number)| record(number, &game, number as usize % 4, value));
+    random.chain([record(u64::MAX, &crowded, 0, value)]).collect()
+}
+
+fn shard(records: &[GameRecord]) -> Vec<u8> {
+    let mut writer = ShardWriter::default();
+    records.iter().for_each(|record| writer.push(record));
+    writer.finish()
+}
+
+#[test]
+fn records_round_trip_whole() {
+    let records = records();
+    assert!(records.iter().any(|record| record.positions() > 500));
+    assert_eq!(decode_shard(&shard(&records)).unwrap(), records);
+    assert_eq!(decode_shard(&shard(&[])).unwrap(), []);
+}
+
+#[test]
+fn any_cut_or_flipped_bit_is_noticed() {
+    let bytes = shard(&records()[100..]);
+    for at in 0..bytes.len() {
+        assert!(decode_shard(&bytes[..at]).is_err());
+        let mut flipped = bytes.clone();
+        flipped[at] ^= 1 << (at % 8);
+        assert!(decode_shard(&flipped).is_err());
+    }
+}
+
+#[test]
+fn a_newer_shard_is_refused_by_its_version() {
+    let mut bytes = b"LOJSHARD\x07\0\0\0".to_vec();
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    assert_eq!(decode_shard(&bytes), Err(ShardError::Newer(7)));
+}
+
+#[test]
+fn batches_from_disk_hold_what_the_search_saw() {
+    let (records, mut window) = (records(), Window::new(TdLambda(0.0)));
+    decode_shard(&shard(&records)).unwrap().into_iter().for_each(|record| window.push(record));
+    let samples = window.sample(2000, 1);
+    let batch = SparseBatch::new(&samples);
+    let games: Vec<_> = records.iter().map(|record| (record.number, record.game())).collect();
+    for (row, sample) in samples.iter().enumerate() {
+        let game = &games.iter().find(|game| game.0 == sample.record().number).unwrap().1;
+        let position = game.positions()[sample.record().opening_plies() + sample.index()];
+        let view = View::new(&position);
+        assert_eq!(batch.inputs_of(row), view.inputs(&mut [0; 64]));
+        assert_eq!(batch.moves_of(row), view.moves(&position.legal_moves()).collect::<Vec<_>>());
+        for (&label, (_, share)) in batch.policy.row(row).iter().zip(policy(&position)) {
+            assert!((label - share).abs() < 0.2 * share + 0.001, "{label} for {share}");
+        }
+        assert!((batch.policy.row(row).sum() - 1.0).abs() < 1e-5);
+        assert!((batch.value[(row, 0)] - 0.2).abs() < 0.01 && (batch.value[(row, 2)] - 0.6).abs() < 0.01);
+    }
+}
+
+fn played(moves: &str) -> Game {
+    let mut game = Game::default();
+    moves.split(' ').for_each(|san| game.play(game.position().parse_san(san).unwrap()));
+    game
+}
+
+#[test]
+fn the_mating_sides_last_label_is_a_win_after_any_opening() {
+    for game in [played("f3 e5 g4 Qh4"), played("e4 f6 d4 g5 Qh5")] {
+        for opening_plies in 0..4 {
+            let values = TdLambda(1.0).values(&record(0, &game, opening_plies, Wdl::DRAW));
+            assert!(values.iter().rev().zip([Wdl::WIN, Wdl::LOSS].iter().cycle()).all(|(got, want)| got == want));
+            assert_eq!(values.len(), game.moves().len() - opening_plies);
+        }
+    }
+}
+
+#[test]
+fn td_lambda_mixes_search_values_with_the_result() {
+    let values = TdLambda(0.5).values(&record(0, &played("f3 e5 g4 Qh4"), 2, Wdl::DRAW));
+    assert!((values[1].win - 0.5).abs() < 1e-4 && (values[0].loss - 0.25).abs() < 1e-4, "{values:?}");
+}
+
+#[test]
+fn a_game_cut_short_bootstraps_its_value() {
+    let record = record(0, &played("e4 e5 Nf3"), 0, Wdl::from_score(0.9, 0.0));
+    assert_eq!((record.end, record.result(Color::White)), (End::PlyLimit, None));
+    let scores: Vec<_> = TdLambda(1.0).values(&record).iter().map(|value| (value.score() * 10.0).round()).collect();
+    assert_eq!(scores, [9.0, 1.0, 9.0]);
+}
+
+#[test]
+fn the_window_keeps_the_newest_games_and_samples_positions_evenly() {
+    let mut window = Window::new(TdLambda(0.0));
+    assert!(window.sample(5, 0).is_empty());
+    for (number, moves) in (0..).zip(["e4 e5", "d4", "c4 c5 Nc3"]) {
+        window.push(record(number, &played(moves), 0, Wdl::DRAW));
+    }
+    window.trim(4);
+    let samples = window.sample(4000, 0);
+    let share = |number| samples.iter().filter(|sample| sample.record().number == number).count() as f32 / 4000.0;
+    assert_eq!((window.positions(), share(0)), (4, 0.0));
+    assert!((share(1) - 0.25).abs() < 0.03);
+}

@@ -1,0 +1,17 @@
+//! What search asks of a network and what it gets back: the [`Evaluator`] contract, the encoders that turn positions
+//! into inputs, the network file format, and baseline evaluators that need no network.
+
+mod baseline;
+mod batch;
+mod evaluator;
+mod file;
+mod softmax;
+pub mod sparse;
+mod wdl;
+
+pub use baseline::{Material, Uniform};
+pub use batch::{Batch, Request, Wanted};
+pub use evaluator::{EvalError, Evaluator, Model, Needs};
+pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
+pub use softmax::softmax;
+pub use wdl::Wdl;

@@ -1,0 +1,58 @@
+/// `e^x` for `x <= 0`, within four parts in a million. It is plain arithmetic, so it vectorises and gives the same
+/// bits on every processor, which the C library's does not.
+#[inline(always)]
+pub(crate) fn exp(x: f32) -> f32 {
+    /// Adding this leaves a small number's nearest integer in the low bits of the sum.
+    const ROUNDER: f32 = 12_582_912.0;
+    const FLOOR: f32 = -60.0;
+    let x = if x > FLOOR { x } else { FLOOR };
+    let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
+    let rest = x - (rounded - ROUNDER) * std::f32::consts::LN_2;
+    let square = rest * rest;
+    let series =
+        (1.0 + rest) + square * ((1.0 / 2.0 + rest * (1.0 / 6.0)) + square * (1.0 / 24.0 + rest * (1.0 / 120.0)));
+    f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23))
+}
+
+const LANES: usize = 8;
+
+/// Turns logits into probabilities, after dividing them by `temperature`.
+#[inline]
+pub fn softmax(values: &mut Vec<f32>, temperature: f32) {
+    let count = values.len();
+    // Whole vectors, since the scalar remainder of a loop this short would take most of its time.
+    values.resize(count.next_multiple_of(LANES), f32::MIN);
+    let (groups, _) = values.as_chunks_mut::<LANES>();
+    let larger = |a: f32, b: f32| if b > a { b } else { a };
+    let tops = groups.iter().fold([f32::MIN; LANES], |tops, group| std::array::from_fn(|i| larger(tops[i], group[i])));
+    let (top, sharpness) = (tops.into_iter().fold(f32::MIN, larger), 1.0 / temperature);
+    let mut sums = [0.0; LANES];
+    for group in groups.iter_mut() {
+        *group = std::array::from_fn(|i| exp((group[i] - top) * sharpness));
+        sums = std::array::from_fn(|i| sums[i] + group[i]);
+    }
+    let scale = 1.0 / sums.into_iter().sum::<f32>();
+    for group in groups {
+        *group = group.map(|value| value * scale);
+    }
+    values.truncate(count);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_is_close_to_the_exact_one() {
+        for x in (0..20_000).map(|step| step as f32 * -0.001) {
+            assert!((f64::from(exp(x)) / f64::from(x).exp() - 1.0).abs() < 4e-6, "{x}");
+        }
+    }
+
+    #[test]
+    fn softmax_honours_temperature_and_survives_huge_logits() {
+        let mut values = vec![1000.0, 1000.0 + 2.0 * 3_f32.ln(), -1e30];
+        softmax(&mut values, 2.0);
+        assert!(values.iter().zip([0.25, 0.75, 0.0]).all(|(got, want)| (got - want).abs() < 1e-4), "{values:?}");
+    }
+}

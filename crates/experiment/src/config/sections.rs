@@ -1,0 +1,101 @@
+//! The sections of a config that no other crate owns.
+
+use garde::Validate;
+use serde::{Deserialize, Serialize};
+
+/// A run's budget and rhythm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct RunSettings {
+    /// Seeds the weights, the games and the sampling.
+    #[garde(range(max = i64::MAX as u64))]
+    pub seed: u64,
+    /// The run ends after this many minutes, over all its sittings. 0 means no limit.
+    #[garde(range(min = 0.0, max = 1e7))]
+    pub minutes: f64,
+    /// The run ends after this many games. 0 means no limit.
+    #[garde(range(max = 1 << 50))]
+    pub games: u64,
+    /// The run ends after this many generations. 0 means no limit.
+    #[garde(range(max = 999_999))]
+    pub generations: u64,
+    /// A generation ends after this long. 0 means never.
+    #[garde(range(min = 0.0, max = 1e6))]
+    pub generation_seconds: f64,
+    /// A generation ends after this many games. 0 means never.
+    #[garde(range(max = 1 << 50))]
+    pub generation_games: u64,
+    /// Self-play threads. 0 means one for each core.
+    #[garde(range(max = 4096))]
+    pub workers: usize,
+    /// Games of each generation that are also written as PGN.
+    #[garde(range(max = 1_000_000))]
+    pub sample_games: usize,
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            seed: 1,
+            minutes: 10.0,
+            games: 0,
+            generations: 0,
+            generation_seconds: 15.0,
+            generation_games: 0,
+            workers: 0,
+            sample_games: 4,
+        }
+    }
+}
+
+impl RunSettings {
+    /// The number of self-play threads on this machine.
+    pub fn worker_count(&self) -> usize {
+        if self.workers > 0 { self.workers } else { std::thread::available_parallelism().map_or(1, usize::from) }
+    }
+}
+
+/// What is learned from the games, and how often.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct ReplaySettings {
+    /// The λ of the value target: 1 is the game's result alone, 0 the search value alone.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub td_lambda: f32,
+    /// How many times each position is trained on, on average.
+    #[garde(range(min = 0.001, max = 10_000.0))]
+    pub reuse: f64,
+    /// Training draws from the newest share of all positions.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub window_share: f64,
+    /// The window's least size. Training starts when it is reached.
+    #[garde(range(min = 1))]
+    pub min_positions: u64,
+    /// The window's greatest size, at about 100 bytes a position.
+    #[garde(range(min = 1))]
+    pub max_positions: u64,
+    /// Workers get new weights after this many new positions.
+    #[garde(range(min = 1))]
+    pub publish_positions: u64,
+    /// One game in this many is kept out of training, to measure the validation loss. 0 means none.
+    #[garde(custom(leaves_games_to_train_on))]
+    pub validation_every: u64,
+}
+
+fn leaves_games_to_train_on(every: &u64, (): &()) -> garde::Result {
+    if *every == 1 { Err(garde::Error::new("too few: it would leave no game to train on")) } else { Ok(()) }
+}
+
+impl Default for ReplaySettings {
+    fn default() -> Self {
+        Self {
+            td_lambda: 0.85,
+            reuse: 3.0,
+            window_share: 0.3,
+            min_positions: 16_384,
+            max_positions: 12_000_000,
+            publish_positions: 8192,
+            validation_every: 100,
+        }
+    }
+}

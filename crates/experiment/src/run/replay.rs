@@ -1,0 +1,64 @@
+//! The training and validation windows.
+
+use lojfer_data::{GameRecord, TdLambda, Window};
+
+use crate::ReplaySettings;
+
+pub(crate) struct Replay {
+    settings: ReplaySettings,
+    pub training: Window,
+    pub validation: Window,
+}
+
+impl Replay {
+    pub fn new(settings: &ReplaySettings) -> Self {
+        let window = || Window::new(TdLambda(settings.td_lambda));
+        Self { settings: settings.clone(), training: window(), validation: window() }
+    }
+
+    /// The training window's size when the run has searched this many positions.
+    pub fn size(&self, positions: u64) -> u64 {
+        ((positions as f64 * self.settings.window_share) as u64)
+            .clamp(self.settings.min_positions, self.settings.max_positions)
+    }
+
+    pub fn is_for_training(&self, record: &GameRecord) -> bool {
+        self.settings.validation_every == 0 || !record.number.is_multiple_of(self.settings.validation_every)
+    }
+
+    /// Adds a game to the window that it belongs in, when the run has searched this many positions.
+    pub fn push(&mut self, record: GameRecord, positions: u64) {
+        let size = self.size(positions);
+        if self.is_for_training(&record) {
+            self.training.push(record);
+            self.training.trim(size);
+        } else {
+            self.validation.push(record);
+            self.validation.trim(size.div_ceil(self.settings.validation_every));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use lojfer_eval::Uniform;
+    use lojfer_selfplay::{GameDriver, Plan};
+
+    use super::*;
+
+    #[test]
+    fn validation_shares_no_game_with_training_and_both_keep_the_newest() {
+        let settings =
+            ReplaySettings { validation_every: 4, min_positions: 1, window_share: 0.5, ..Default::default() };
+        let (mut replay, mut plan) = (Replay::new(&settings), Plan::default());
+        plan.games.max_plies = 2;
+        for number in 0..40 {
+            replay.push(GameDriver::new(&plan).play(number, &mut Uniform).unwrap().record, 2 * number + 2);
+        }
+        let games = |window: &Window| window.sample(2000, 0).iter().map(|s| s.record().number).collect::<HashSet<_>>();
+        assert_eq!(games(&replay.validation), HashSet::from([20, 24, 28, 32, 36]));
+        assert_eq!(games(&replay.training), (14..40).filter(|number| number % 4 != 0).collect());
+    }
+}

@@ -1,0 +1,22 @@
+//! Lets binaries find libtorch with no environment variable. Every package that links it builds with this script.
+
+use std::env;
+use std::path::Path;
+
+fn main() {
+    println!("cargo::rerun-if-env-changed=LIBTORCH");
+    let is_optional = env::var("CARGO_PKG_NAME").is_ok_and(|name| name == "lojfer-cli");
+    if is_optional && env::var_os("CARGO_FEATURE_TORCH").is_none() {
+        return;
+    }
+    let Some(root) = env::var_os("LIBTORCH") else { return };
+    println!("cargo::rerun-if-changed={}", Path::new(&root).join("lib").display());
+    let Ok(libraries) = Path::new(&root).join("lib").canonicalize() else { return };
+    for argument in ["-Xlinker", "-rpath", "-Xlinker", &libraries.to_string_lossy()] {
+        println!("cargo::rustc-link-arg={argument}");
+    }
+    // No symbol of the CUDA library is called directly, so the linker would silently drop it.
+    if libraries.join("libtorch_cuda.so").exists() {
+        println!("cargo::rustc-link-arg=-Wl,--push-state,--no-as-needed,-ltorch_cuda,--pop-state");
+    }
+}

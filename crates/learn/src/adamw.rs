@@ -1,0 +1,79 @@
+//! AdamW (Loshchilov and Hutter 2019) in libtorch operations. tch's own cannot save its state.
+
+use tch::Tensor;
+
+use crate::Parameters;
+
+const BETA_1: f64 = 0.9;
+const BETA_2: f64 = 0.999;
+const EPSILON: f64 = 1e-8;
+/// The moments of rarely used rows fade towards subnormal numbers, on which many processors crawl. Clearing those
+/// below `NEGLIGIBLE` this often keeps them out of that range.
+const CLEARING_STEPS: u64 = 256;
+const NEGLIGIBLE: f64 = 1e-24;
+
+#[derive(Debug)]
+pub(crate) struct AdamW {
+    /// For each parameter, the running means of its gradient and of the gradient's square.
+    pub moments: Vec<[Tensor; 2]>,
+    pub steps: u64,
+}
+
+impl AdamW {
+    pub fn new(parameters: &Parameters) -> Self {
+        let moments = parameters.iter().map(|(_, tensor)| [tensor.zeros_like(), tensor.zeros_like()]).collect();
+        Self { moments, steps: 0 }
+    }
+
+    /// Takes a step. The gradients are overwritten, as that saves allocating and filling a temporary.
+    pub fn step(&mut self, parameters: &Parameters, gradients: Vec<Tensor>, rate: f64, weight_decay: f64) {
+        let _no_grad = tch::no_grad_guard();
+        self.steps += 1;
+        let unbiased = |beta: f64| 1.0 - beta.powf(self.steps as f64);
+        let root_bias = unbiased(BETA_2).sqrt();
+        let step_size = rate * root_bias / unbiased(BETA_1);
+        for (((_, parameter), [mean, square]), gradient) in parameters.iter().zip(&mut self.moments).zip(gradients) {
+            let (mut parameter, mut scratch) = (parameter.shallow_clone(), gradient.contiguous());
+            let _ = mean.lerp_(&scratch, 1.0 - BETA_1);
+            let _ = square.lerp_(&scratch.square_(), 1.0 - BETA_2);
+            if parameter.dim() > 1 {
+                parameter *= 1.0 - rate * weight_decay;
+            }
+            if rate > 0.0 {
+                let mut divisor = square.sqrt_out(&scratch);
+                divisor += EPSILON * root_bias;
+                divisor *= -1.0 / step_size;
+                let _ = parameter.addcdiv_(mean, &divisor);
+            }
+            if self.steps.is_multiple_of(CLEARING_STEPS) {
+                for moment in [mean, square] {
+                    let _ = moment.masked_fill_(&moment.abs().lt(NEGLIGIBLE), 0.0);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tch::nn::{self, OptimizerConfig};
+    use tch::{Device, Kind};
+
+    use super::*;
+
+    #[test]
+    fn steps_equal_libtorchs_own() {
+        let mut parameters = Parameters::new(1, Device::Cpu);
+        let ours = parameters.add("weight", &[4, 3], 0.0, 1.0);
+        let store = nn::VarStore::new(Device::Cpu);
+        let theirs = store.root().var_copy("weight", &ours);
+        let mut reference = nn::adamw(BETA_1, BETA_2, 0.1).build(&store, 0.01).unwrap();
+        let mut optimiser = AdamW::new(&parameters);
+        let loss = |weight: &Tensor| (weight.sin() + weight * weight * 0.3).sum(Kind::Float);
+        for _ in 0..50 {
+            optimiser.step(&parameters, parameters.gradients(&loss(&ours)), 0.01, 0.1);
+            reference.backward_step(&loss(&theirs));
+        }
+        assert!(ours.allclose(&theirs, 1e-5, 1e-5, false));
+    }
+}

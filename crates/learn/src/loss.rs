@@ -1,0 +1,42 @@
+use std::ops::{AddAssign, Div};
+
+use tch::{Kind, Tensor};
+
+/// The logit of a padding slot. It is finite, so that its label of zero cancels it.
+pub(crate) const MASKED: f32 = -1e4;
+
+/// Mean cross-entropies over a batch, in nats.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Losses {
+    pub value: f64,
+    pub policy: f64,
+}
+
+impl Losses {
+    /// Reads two scalar tensors.
+    pub fn new(value: &Tensor, policy: &Tensor) -> Self {
+        Self { value: value.double_value(&[]), policy: policy.double_value(&[]) }
+    }
+}
+
+impl AddAssign for Losses {
+    fn add_assign(&mut self, other: Self) {
+        self.value += other.value;
+        self.policy += other.policy;
+    }
+}
+
+impl Div<f64> for Losses {
+    type Output = Self;
+
+    fn div(self, count: f64) -> Self {
+        Self { value: self.value / count, policy: self.policy / count }
+    }
+}
+
+/// The mean over rows of the cross-entropy between `labels` and the softmax of `logits`.
+pub(crate) fn cross_entropy(logits: &Tensor, labels: &Tensor) -> Tensor {
+    logits.log_softmax(1, Kind::Float).flatten(0, -1).dot(&labels.flatten(0, -1)) / -(labels.size()[0] as f64)
+}

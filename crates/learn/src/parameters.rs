@@ -1,0 +1,66 @@
+//! Named tensors, and their way to and from plain arrays.
+
+use lojfer_eval::{Array, Tensors};
+use rand::{Rng, SeedableRng};
+use rand_distr::StandardNormal;
+use rand_xoshiro::Xoshiro256PlusPlus;
+use tch::{Device, Kind, Tensor};
+
+/// The tensors that an optimiser changes, in the order in which they were made.
+///
+/// They are initialised here rather than by libtorch, whose seed is shared by the whole process.
+#[derive(Debug)]
+pub struct Parameters {
+    named: Vec<(String, Tensor)>,
+    random: Xoshiro256PlusPlus,
+    device: Device,
+}
+
+impl Parameters {
+    /// An empty set, whose initial values will follow from `seed`.
+    pub fn new(seed: u64, device: Device) -> Self {
+        Self { named: Vec::new(), random: Xoshiro256PlusPlus::seed_from_u64(seed), device }
+    }
+
+    /// Adds a parameter drawn from a normal distribution, and returns a handle to it. Weight decay applies to those
+    /// with two or more dimensions.
+    pub fn add(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32) -> Tensor {
+        let draw = |_| mean + deviation * self.random.sample::<f32, _>(StandardNormal);
+        let array = Array { shape: shape.to_vec(), values: (0..shape.iter().product()).map(draw).collect() };
+        let tensor = to_tensor(&array).to(self.device).set_requires_grad(true);
+        self.named.push((name.to_owned(), tensor.shallow_clone()));
+        tensor
+    }
+
+    /// Every parameter with its name.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Tensor)> {
+        self.named.iter().map(|(name, tensor)| (name.as_str(), tensor))
+    }
+
+    /// The gradient of `loss` for every parameter.
+    pub fn gradients(&self, loss: &Tensor) -> Vec<Tensor> {
+        Tensor::run_backward(&[loss], &self.iter().map(|(_, tensor)| tensor).collect::<Vec<_>>(), false, false)
+    }
+}
+
+pub(crate) fn to_tensor(array: &Array) -> Tensor {
+    Tensor::from_slice(&array.values).reshape(array.shape.iter().map(|&size| size as i64).collect::<Vec<_>>())
+}
+
+pub(crate) fn matrix(array: &ndarray::Array2<f32>) -> Tensor {
+    let values = array.as_slice().expect("batches are contiguous");
+    Tensor::from_slice(values).reshape([array.nrows() as i64, array.ncols() as i64])
+}
+
+pub(crate) fn shape_of(tensor: &Tensor) -> Vec<usize> {
+    tensor.size().into_iter().map(|size| size as usize).collect()
+}
+
+pub(crate) fn to_arrays<'a, N: ToString>(named: impl IntoIterator<Item = (N, &'a Tensor)>) -> Tensors {
+    let array = |tensor: &Tensor| {
+        let mut values = vec![0.0; tensor.numel()];
+        tensor.detach().to_kind(Kind::Float).copy_data(&mut values, tensor.numel());
+        Array { shape: shape_of(tensor), values }
+    };
+    named.into_iter().map(|(name, tensor)| (name.to_string(), array(tensor))).collect()
+}

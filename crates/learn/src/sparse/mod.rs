@@ -1,0 +1,146 @@
+//! The sparse network in floats. Its twin in `lojfer-sparse` plays; a test holds the two together.
+
+mod fused;
+mod rows;
+
+use std::sync::Arc;
+
+use lojfer_data::{Sample, SparseBatch};
+use lojfer_eval::sparse::{ATTACK_STATES, INPUTS, MOVE_KINDS, MOVE_ROWS, MoveFeatures};
+use lojfer_eval::{Model, NetworkFile};
+use lojfer_sparse::{SparseNetwork, SparseShape};
+use tch::{Device, Tensor};
+
+use crate::loss::{MASKED, cross_entropy};
+use crate::parameters::{matrix, to_arrays};
+use crate::{Architecture, Gradients, LearnError, Losses, Parameters, TrainingSettings};
+
+/// A trunk unit starts at this, give or take about 0.3 over 32 pieces, so that few are clipped from the start.
+const TRUNK_BIAS: f32 = 0.3;
+const TRUNK_DEVIATION: f32 = 0.05;
+const SHARED: &str = "trunk.shared";
+
+pub(crate) struct Sparse {
+    shape: SparseShape,
+    settings: TrainingSettings,
+    parameters: Parameters,
+    trunk: Tensor,
+    /// A row for each piece and square, added to those of all its attack states. Rare states learn from common ones.
+    shared: Tensor,
+    trunk_bias: Tensor,
+    policy: Tensor,
+    policy_bias: Tensor,
+    /// The hidden layer's weight and bias, the output layer's, and the skip's weight.
+    value: [Tensor; 5],
+    buffers: fused::Buffers,
+}
+
+impl Sparse {
+    pub fn new(shape: SparseShape, settings: &TrainingSettings, seed: u64) -> Self {
+        let (width, hidden) = (shape.width, shape.value_hidden);
+        let mut parameters = Parameters::new(seed, Device::Cpu);
+        Self {
+            trunk: parameters.add("trunk.weight", &[INPUTS, width], 0.0, 0.0),
+            shared: parameters.add(SHARED, &[INPUTS / ATTACK_STATES, width], 0.0, TRUNK_DEVIATION),
+            trunk_bias: parameters.add("trunk.bias", &[width], TRUNK_BIAS, 0.0),
+            policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, 0.002),
+            policy_bias: parameters.add("policy.bias", &[MOVE_KINDS], 0.0, 0.0),
+            value: [
+                parameters.add("value.hidden.weight", &[hidden, width], 0.0, (width as f32).sqrt().recip()),
+                parameters.add("value.hidden.bias", &[hidden], 0.1, 0.0),
+                parameters.add("value.output.weight", &[3, hidden], 0.0, 0.1),
+                parameters.add("value.output.bias", &[3], 0.0, 0.0),
+                parameters.add("value.skip.weight", &[3, width], 0.0, 0.01),
+            ],
+            buffers: fused::Buffers::new(width),
+            shape,
+            settings: *settings,
+            parameters,
+        }
+    }
+
+    fn by_attack_state(&self, table: &Tensor) -> Tensor {
+        table.view([-1, ATTACK_STATES as i64, self.shape.width as i64])
+    }
+
+    /// The trunk's rows with the shared rows added in.
+    fn folded_trunk(&self) -> Tensor {
+        (self.by_attack_state(&self.trunk) + self.shared.unsqueeze(1)).view_as(&self.trunk)
+    }
+
+    fn value_logits(&self, trunk: &Tensor) -> Tensor {
+        let [hidden, hidden_bias, output, output_bias, skip] = &self.value;
+        trunk.linear(hidden, Some(hidden_bias)).relu().linear(output, Some(output_bias))
+            + trunk.linear(skip, None::<Tensor>)
+    }
+
+    /// The value and policy logits, in libtorch operations alone.
+    fn logits(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
+        let (mut inputs, mut offsets) = (Vec::new(), Vec::new());
+        for row in 0..batch.counts.len() {
+            offsets.push(inputs.len() as i64);
+            inputs.extend(batch.inputs_of(row).iter().map(|&input| i64::from(input)));
+        }
+        let (inputs, offsets) = (Tensor::from_slice(&inputs), Tensor::from_slice(&offsets));
+        let sums =
+            Tensor::embedding_bag(&self.folded_trunk(), &inputs, &offsets, false, 0, false, None::<Tensor>, false).0;
+        let trunk = (sums + &self.trunk_bias).clamp(0.0, 1.0);
+
+        let shape = [batch.moves.nrows() as i64, batch.moves.ncols() as i64];
+        let indices = |pick: fn(&MoveFeatures) -> u16| {
+            Tensor::from_slice(&batch.moves.iter().map(|mv| i64::from(pick(mv))).collect::<Vec<_>>()).view(shape)
+        };
+        let padding: Vec<_> = batch.moves.indexed_iter().map(|((row, slot), _)| slot >= batch.counts[row].1).collect();
+        let products = trunk.matmul(&self.policy.tr());
+        let policy = products.gather(1, &indices(|mv| mv.arrival), false)
+            + products.gather(1, &indices(|mv| mv.departure), false)
+            + self.policy_bias.take(&indices(|mv| mv.kind));
+        (self.value_logits(&trunk), policy.masked_fill(&Tensor::from_slice(&padding).view(shape), f64::from(MASKED)))
+    }
+
+    /// The losses and their weighted sum.
+    fn objective(&self, batch: &SparseBatch, (value, policy): (&Tensor, &Tensor)) -> (Losses, Tensor) {
+        let (value, policy) =
+            (cross_entropy(value, &matrix(&batch.value)), cross_entropy(policy, &matrix(&batch.policy)));
+        (Losses::new(&value, &policy), value + policy * self.settings.policy_weight)
+    }
+
+    fn autograd_objective(&self, batch: &SparseBatch) -> (Losses, Tensor) {
+        let (value, policy) = self.logits(batch);
+        self.objective(batch, (&value, &policy))
+    }
+}
+
+impl Architecture for Sparse {
+    fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    fn losses(&mut self, samples: &[Sample]) -> Losses {
+        self.autograd_objective(&SparseBatch::new(samples)).0
+    }
+
+    fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
+        let batch = SparseBatch::new(samples);
+        if self.settings.gradients == Gradients::Fused {
+            return self.fused_gradients(&batch);
+        }
+        let (losses, objective) = self.autograd_objective(&batch);
+        (losses, self.parameters.gradients(&objective))
+    }
+
+    fn export(&self) -> NetworkFile {
+        let folded = self.folded_trunk();
+        let stored = self.parameters.iter().filter(|(name, _)| *name != SHARED);
+        self.shape.file(to_arrays(
+            stored.map(|(name, tensor)| (name, if tensor.is_set_to(&self.trunk) { &folded } else { tensor })),
+        ))
+    }
+
+    fn model(&mut self, file: &NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
+        Ok(Arc::new(SparseNetwork::new(file)?))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,80 @@
+//! Loops over the rows of a float table, shaped so that the compiler keeps a tile of a row in vector registers.
+
+use rayon::prelude::*;
+
+/// Widths are multiples of this.
+const NARROW: usize = 32;
+const WIDE: usize = 128;
+const LANES: usize = 16;
+
+/// A row's index and its coefficient.
+pub(super) type Term = (u16, f32);
+
+/// Adds a weighted sum of rows of `table` to `sum`, which is as wide as they are.
+#[inline]
+pub(super) fn gather(table: &[f32], terms: impl Iterator<Item = Term> + Clone, sum: &mut [f32]) {
+    #[inline(always)]
+    fn tiles<const N: usize>(table: &[f32], terms: impl Iterator<Item = Term> + Clone, sum: &mut [f32]) {
+        let (width, table) = (sum.len() / N, table.as_chunks::<N>().0);
+        for (tile, sum) in sum.as_chunks_mut::<N>().0.iter_mut().enumerate() {
+            let mut local = *sum;
+            for (row, weight) in terms.clone() {
+                add_scaled(&mut local, &table[usize::from(row) * width + tile], weight);
+            }
+            *sum = local;
+        }
+    }
+    if sum.len().is_multiple_of(WIDE) { tiles::<WIDE>(table, terms, sum) } else { tiles::<NARROW>(table, terms, sum) }
+}
+
+/// Clears `table`, then adds every vector of `sources` to the rows that `terms` lists for its index, weighted.
+///
+/// Each thread owns a range of rows and takes the sources in order, so the sums do not depend on the thread count.
+pub(super) fn scatter<T: Iterator<Item = Term>>(
+    table: &mut [f32],
+    sources: &[f32],
+    width: usize,
+    terms: impl Fn(usize) -> T + Sync,
+) {
+    #[inline(always)]
+    fn tile<const N: usize>(part: &mut [f32], first: usize, source: &[f32], terms: impl Iterator<Item = Term>) {
+        let (source, part) = (source.as_chunks::<N>().0, part.as_chunks_mut::<N>().0);
+        for (row, weight) in terms {
+            let Some(start) = usize::from(row).checked_sub(first).map(|row| row * source.len()) else { continue };
+            for (target, source) in part.iter_mut().skip(start).zip(source) {
+                add_scaled(target, source, weight);
+            }
+        }
+    }
+    let rows_each = (table.len() / width).div_ceil(rayon::current_num_threads());
+    table.par_chunks_mut(rows_each * width).enumerate().for_each(|(part_index, part)| {
+        part.fill(0.0);
+        for (index, source) in sources.chunks_exact(width).enumerate() {
+            let add = if width.is_multiple_of(WIDE) { tile::<WIDE> } else { tile::<NARROW> };
+            add(part, part_index * rows_each, source, terms(index));
+        }
+    });
+}
+
+/// The product of one row of `table` with `vector`.
+#[inline(always)]
+pub(super) fn product(table: &[f32], row: u16, vector: &[f32]) -> f32 {
+    let row = &table[usize::from(row) * vector.len()..][..vector.len()];
+    let mut sums = [0.0; NARROW];
+    for (a, b) in row.as_chunks::<NARROW>().0.iter().zip(vector.as_chunks::<NARROW>().0) {
+        for lane in 0..NARROW {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    let sixteen: [f32; LANES] = std::array::from_fn(|i| sums[i] + sums[i + LANES]);
+    let eight: [f32; 8] = std::array::from_fn(|i| sixteen[i] + sixteen[i + 8]);
+    let four: [f32; 4] = std::array::from_fn(|i| eight[i] + eight[i + 4]);
+    (four[0] + four[2]) + (four[1] + four[3])
+}
+
+#[inline(always)]
+fn add_scaled<const N: usize>(target: &mut [f32; N], source: &[f32; N], weight: f32) {
+    for lane in 0..N {
+        target[lane] += weight * source[lane];
+    }
+}

@@ -1,0 +1,115 @@
+use lojfer_data::{TdLambda, Window};
+use lojfer_eval::{Batch, Material, Needs, Wanted};
+use lojfer_selfplay::{GameDriver, Plan};
+use tch::Kind;
+
+use super::*;
+use crate::{NetworkSettings, Trainer};
+
+fn window() -> Window {
+    let (mut window, mut driver) = (Window::new(TdLambda(0.8)), GameDriver::new(&Plan::default()));
+    (0..100).for_each(|number| window.push(driver.play(number, &mut Material).unwrap().record));
+    window
+}
+
+fn shape(width: usize) -> SparseShape {
+    let mut shape = SparseShape::default();
+    shape.width = width;
+    shape
+}
+
+/// A network whose weights have the sizes that training gives them.
+fn trained(width: usize, window: &Window) -> Sparse {
+    let settings = TrainingSettings { learning_rate: 0.005, ..TrainingSettings::default() };
+    let mut network = Sparse::new(shape(width), &settings, 1);
+    let mut optimiser = crate::adamw::AdamW::new(&network.parameters);
+    for step in 0..300 {
+        let gradients = network.gradients(&window.sample(256, step)).1;
+        optimiser.step(&network.parameters, gradients, settings.learning_rate, 0.0);
+    }
+    network
+}
+
+#[test]
+fn fused_gradients_equal_autograds_on_any_number_of_threads() {
+    let window = window();
+    let samples = window.sample(300, u64::MAX);
+    for width in [96, 256] {
+        let mut network = trained(width, &window);
+        let on = |threads, network: &mut Sparse| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let (losses, gradients) = pool.install(|| network.gradients(&samples));
+            (losses, gradients.iter().map(Tensor::copy).collect::<Vec<_>>())
+        };
+        let (fused, threaded) = (on(1, &mut network), on(3, &mut network));
+        network.settings.gradients = Gradients::Autograd;
+        let plain = on(1, &mut network);
+        assert!((fused.0.value - plain.0.value).abs() < 1e-5 && (fused.0.policy - plain.0.policy).abs() < 1e-5);
+        for (index, (name, _)) in network.parameters.iter().enumerate() {
+            let largest = plain.1[index].abs().max().double_value(&[]);
+            assert!(largest > 0.0 && fused.1[index].allclose(&plain.1[index], 0.0, 1e-3 * largest, false), "{name}");
+            assert!(fused.1[index].allclose(&threaded.1[index], 0.0, 1e-6 * largest, false), "{name}");
+        }
+    }
+}
+
+/// docs/networks.md states these tolerances.
+#[test]
+fn integer_inference_after_a_reload_is_close_to_libtorch() {
+    let window = window();
+    let (network, samples) = (trained(128, &window), window.sample(2000, u64::MAX));
+    let (values, logits) = network.logits(&SparseBatch::new(&samples));
+    let (values, priors) = (values.softmax(1, Kind::Float), logits.softmax(1, Kind::Float));
+
+    let reloaded = NetworkFile::from_bytes(&network.export().to_bytes()).unwrap();
+    let mut batch = Batch::new(Needs::INLINE);
+    for sample in &samples {
+        batch.push(&[sample.position()], Wanted::Both);
+    }
+    SparseNetwork::new(&reloaded).unwrap().evaluator().evaluate(&mut batch).unwrap();
+    let (mut value_error, mut prior_error) = (0.0_f64, 0.0_f64);
+    for row in 0..batch.len() {
+        let error = |theirs: &Tensor, ours: &[f32]| {
+            (theirs.get(row as i64).narrow(0, 0, ours.len() as i64) - Tensor::from_slice(ours))
+                .abs()
+                .max()
+                .double_value(&[])
+        };
+        let (value, mut policy) = (batch.value(row), batch.policy(row).1.to_vec());
+        lojfer_eval::softmax(&mut policy, 1.0);
+        value_error = value_error.max(error(&values, &[value.win, value.draw, value.loss]));
+        prior_error = prior_error.max(error(&priors, &policy));
+    }
+    assert!(value_error < 0.01 && prior_error < 0.01, "{value_error} {prior_error}");
+    assert!(values.std(true).double_value(&[]) > 0.1, "the network has learned something to compare");
+}
+
+#[test]
+fn a_restored_trainer_goes_on_exactly_and_another_shape_is_refused() {
+    let window = window();
+    let trainer =
+        |width, seed| Trainer::new(&NetworkSettings::Sparse(shape(width)), TrainingSettings::default(), seed).unwrap();
+    let advance = |trainer: &mut Trainer| {
+        for _ in 0..5 {
+            trainer.step(&window.sample(64, trainer.steps()), 0.0).unwrap();
+        }
+    };
+    let (mut first, mut second) = (trainer(32, 1), trainer(32, 2));
+    advance(&mut first);
+    second.restore(&first.state().unwrap(), first.steps()).unwrap();
+    advance(&mut first);
+    advance(&mut second);
+    assert!(first.state().unwrap() == second.state().unwrap());
+    assert!(trainer(64, 1).restore(&first.state().unwrap(), 10).unwrap_err().to_string().contains("has the shape"));
+}
+
+#[test]
+fn a_nan_is_neither_trained_on_nor_exported() {
+    let mut trainer = Trainer::new(&NetworkSettings::default(), TrainingSettings::default(), 1).unwrap();
+    let mut state = trainer.state().unwrap();
+    state.get_mut("value.output.bias").unwrap().values[0] = f32::NAN;
+    trainer.restore(&state, 0).unwrap();
+    assert!(matches!(trainer.step(&window().sample(8, 0), 0.0), Err(LearnError::Diverged)));
+    assert!(trainer.export().is_err() && trainer.state().is_err() && trainer.model().is_err());
+    assert!(matches!(trainer.step(&[], 0.0), Err(LearnError::NoData)));
+}

@@ -1,0 +1,67 @@
+//! Table look-ups for rooks and bishops. `build.rs` makes the tables and chooses how they are indexed.
+
+use crate::{Bitboard, Square};
+
+struct Slider {
+    /// The squares where a piece would shorten a ray.
+    mask: u64,
+    offset: u32,
+    #[cfg(not(use_pext))]
+    magic: u64,
+    #[cfg(not(use_pext))]
+    shift: u32,
+}
+
+include!(concat!(env!("OUT_DIR"), "/sliders.rs"));
+
+impl Slider {
+    #[inline(always)]
+    fn attacks(&self, occupied: Bitboard) -> Bitboard {
+        #[cfg(use_pext)]
+        // SAFETY: `use_pext` is set only when the target has BMI2.
+        let slot = unsafe { std::arch::x86_64::_pext_u64(occupied.0, self.mask) };
+        #[cfg(not(use_pext))]
+        let slot = (occupied.0 & self.mask).wrapping_mul(self.magic) >> self.shift;
+        // SAFETY: `slot` has as many bits as `mask`, and the table holds that many slots from `offset` on.
+        Bitboard(unsafe { *ATTACKS.get_unchecked(self.offset as usize + slot as usize) })
+    }
+}
+
+/// The squares that a rook attacks, the first blocker of each ray included.
+#[inline(always)]
+pub fn rook(square: Square, occupied: Bitboard) -> Bitboard {
+    ROOKS[square.index()].attacks(occupied)
+}
+
+/// The squares that a bishop attacks, the first blocker of each ray included.
+#[inline(always)]
+pub fn bishop(square: Square, occupied: Bitboard) -> Bitboard {
+    BISHOPS[square.index()].attacks(occupied)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+    use crate::attacks::between;
+
+    #[test]
+    fn tables_agree_with_lines_of_sight() {
+        let mut rng = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
+        for _ in 0..500 {
+            let occupied = Bitboard(rng.random::<u64>() & rng.random::<u64>());
+            for from in Bitboard::FULL {
+                let visible = |aligned: fn(u8, u8) -> bool| {
+                    let offsets = |to: Square| (to.file().abs_diff(from.file()), to.rank().abs_diff(from.rank()));
+                    let rays =
+                        Bitboard::FULL.into_iter().filter(|&to| to != from && aligned(offsets(to).0, offsets(to).1));
+                    let seen = rays.filter(|&to| (between(from, to) & occupied).is_empty());
+                    seen.fold(Bitboard::EMPTY, |set, to| set | to)
+                };
+                assert_eq!(rook(from, occupied), visible(|files, ranks| files == 0 || ranks == 0));
+                assert_eq!(bishop(from, occupied), visible(|files, ranks| files == ranks));
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Start positions.
+
+use crate::setup::Setup;
+use crate::{Bitboard, Color, Piece, Position, Role, Square};
+
+/// The standard array's number among the 960.
+const STANDARD: u32 = 518;
+
+/// The back rank with Scharnagl's number `number`.
+fn back_rank(number: u32) -> [Role; 8] {
+    let number = number as usize % 960;
+    let mut rank = [None; 8];
+    rank[number % 4 * 2 + 1] = Some(Role::Bishop);
+    rank[number / 4 % 4 * 2] = Some(Role::Bishop);
+    let knights = (0..4).flat_map(|first| (first..4).map(move |second| (first, second))).nth(number / 96);
+    let (first, second) = knights.expect("two knights have ten placings on five squares");
+    let rest = [
+        (Role::Queen, number / 16 % 6),
+        (Role::Knight, first),
+        (Role::Knight, second),
+        (Role::Rook, 0),
+        (Role::King, 0),
+        (Role::Rook, 0),
+    ];
+    for (role, gaps_to_skip) in rest {
+        if let Some(gap) = rank.iter_mut().filter(|square| square.is_none()).nth(gaps_to_skip) {
+            *gap = Some(role);
+        }
+    }
+    rank.map(|role| role.expect("eight pieces fill eight squares"))
+}
+
+impl Default for Position {
+    /// The standard start position.
+    fn default() -> Self {
+        Self::chess960(STANDARD, STANDARD)
+    }
+}
+
+impl Position {
+    /// The start position with each side's array given by its Scharnagl number, modulo 960. Equal numbers give
+    /// Chess960, different ones double Chess960, and 518 is the standard array.
+    pub fn chess960(white: u32, black: u32) -> Self {
+        let mut setup = Setup { castling_rooks: Bitboard::BACK_RANKS, ..Setup::empty() };
+        for (color, number) in [(Color::White, white), (Color::Black, black)] {
+            for (file, role) in (0..).zip(back_rank(number)) {
+                let square = Square::at(file, color.back_rank());
+                setup.pieces[square.index()] = Some(Piece { color, role });
+                setup.pieces[square.offset(color.forward()).index()] = Some(Piece { color, role: Role::Pawn });
+            }
+        }
+        setup.validate().expect("every start position is playable")
+    }
+
+    /// Whether a castling right belongs to a king or a rook away from its standard square.
+    pub fn needs_chess960(&self) -> bool {
+        let corners = Bitboard::file(0) | Bitboard::file(7);
+        Color::ALL.into_iter().any(|color| {
+            let rooks = self.castling_rooks & self.by_color(color);
+            rooks.any() && (self.king(color).file() != 4 || (rooks & !corners).any())
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! The rules of standard chess, Chess960 and double Chess960, and their notations.
+//!
+//! ```
+//! use lojfer_rules::{Color, Game};
+//!
+//! let mut game = Game::default();
+//! for san in ["f3", "e5", "g4", "Qh4#"] {
+//!     game.play(game.position().parse_san(san)?);
+//! }
+//! assert_eq!(game.outcome().unwrap().winner, Some(Color::Black));
+//! # Ok::<(), lojfer_rules::MoveError>(())
+//! ```
+
+pub mod attacks;
+mod bitboard;
+mod chess960;
+mod game;
+mod movegen;
+mod moves;
+mod notation;
+mod piece;
+mod position;
+mod setup;
+mod square;
+pub mod text;
+mod zobrist;
+
+pub use bitboard::Bitboard;
+pub use game::{Game, Outcome, Termination, earlier_occurrences};
+pub use moves::{MAX_MOVES, Move, MoveList};
+pub use notation::epd::{Epd, EpdError};
+pub use notation::fen::FenError;
+pub use notation::pgn_writer::PgnWriter;
+pub use notation::{CastlingStyle, MoveError};
+pub use piece::{Color, Piece, Role};
+pub use position::Position;
+pub use setup::PositionError;
+pub use square::Square;

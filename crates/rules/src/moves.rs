@@ -1,0 +1,97 @@
+use std::fmt;
+
+use crate::{CastlingStyle, Role, Square};
+
+/// No position has more legal moves. A square is entered along at most 8 lines and 8 knight jumps, but the known
+/// records are 218 for a reachable position and 271 for any, so this leaves a wide margin.
+pub const MAX_MOVES: usize = 512;
+
+/// The legal moves of a position, on the stack.
+pub type MoveList = arrayvec::ArrayVec<Move, MAX_MOVES>;
+
+const EN_PASSANT: u16 = 1 << 12;
+const CASTLE: u16 = 2 << 12;
+const PROMOTION: u16 = 4 << 12;
+const KIND: u16 = 15 << 12;
+
+/// A move. Castling goes from the king's square to its rook's, which is unambiguous in Chess960 too.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Move(u16);
+
+impl Move {
+    #[inline(always)]
+    pub(crate) const fn plain(from: Square, to: Square) -> Self {
+        Self((from.index() | to.index() << 6) as u16)
+    }
+
+    #[inline(always)]
+    pub(crate) const fn en_passant(from: Square, to: Square) -> Self {
+        Self(Self::plain(from, to).0 | EN_PASSANT)
+    }
+
+    #[inline(always)]
+    pub(crate) const fn castle(king: Square, rook: Square) -> Self {
+        Self(Self::plain(king, rook).0 | CASTLE)
+    }
+
+    #[inline(always)]
+    pub(crate) const fn promoting(from: Square, to: Square, role: Role) -> Self {
+        Self(Self::plain(from, to).0 | PROMOTION | (role as u16 - 1) << 12)
+    }
+
+    /// The move's 16 bits: `from + 64 * to + 4096 * kind`, where the kind is 1 for en passant, 2 for castling,
+    /// and 4 to 7 for promotion to knight, bishop, rook and queen. Moves are ordered by this number.
+    #[inline(always)]
+    pub const fn bits(self) -> u16 {
+        self.0
+    }
+
+    /// The inverse of [`bits`](Self::bits).
+    #[inline(always)]
+    pub const fn from_bits(bits: u16) -> Self {
+        Self(bits)
+    }
+
+    /// Where the piece stands.
+    #[inline(always)]
+    pub const fn from(self) -> Square {
+        Square::new(self.0 as u8)
+    }
+
+    /// Where it goes; for castling, the rook's square.
+    #[inline(always)]
+    pub const fn to(self) -> Square {
+        Square::new((self.0 >> 6) as u8)
+    }
+
+    /// What a pawn becomes.
+    #[inline(always)]
+    pub const fn promotion(self) -> Option<Role> {
+        if self.0 & PROMOTION == 0 { None } else { Some(Role::ALL[(self.0 >> 12 & 3) as usize + 1]) }
+    }
+
+    /// Whether this is castling.
+    #[inline(always)]
+    pub const fn is_castle(self) -> bool {
+        self.0 & KIND == CASTLE
+    }
+
+    /// Whether this is a capture en passant.
+    #[inline(always)]
+    pub const fn is_en_passant(self) -> bool {
+        self.0 & KIND == EN_PASSANT
+    }
+
+    /// Where the king and the rook stand after castling.
+    #[inline(always)]
+    pub(crate) const fn castling_targets(self) -> (Square, Square) {
+        let (king, rook) = if self.to().file() > self.from().file() { (6, 5) } else { (2, 3) };
+        (Square::at(king, self.from().rank()), Square::at(rook, self.from().rank()))
+    }
+}
+
+impl fmt::Debug for Move {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.uci(CastlingStyle::Chess960))
+    }
+}

@@ -1,0 +1,157 @@
+use std::fmt::{self, Write};
+use std::str::FromStr;
+
+use crate::setup::{Setup, wings};
+use crate::text::excerpt;
+use crate::{Bitboard, Color, Piece, Position, PositionError, Role, Square};
+
+/// Why a text is not the FEN of a playable position.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum FenError {
+    #[error("a FEN has 4 to 6 fields (pieces, turn, castling, en passant, two counters), and this has {0}")]
+    FieldCount(usize),
+    #[error("the FEN's {field} is `{found}`, and should be {expected}")]
+    Field { field: &'static str, found: String, expected: &'static str },
+    #[error("the position cannot be played: {0}")]
+    Unplayable(PositionError),
+}
+
+fn field<T>(value: Option<T>, field: &'static str, found: &str, expected: &'static str) -> Result<T, FenError> {
+    value.ok_or_else(|| FenError::Field { field, found: excerpt(found), expected })
+}
+
+fn color_of(letter: char) -> Color {
+    if letter.is_ascii_uppercase() { Color::White } else { Color::Black }
+}
+
+fn read_pieces(text: &str) -> Option<[Option<Piece>; 64]> {
+    let mut pieces = [None; 64];
+    let mut rows = text.split('/');
+    for rank in (0..8).rev() {
+        let mut file = 0;
+        for letter in rows.next()?.chars() {
+            match letter {
+                _ if file >= 8 => return None,
+                '1'..='8' => file += letter as u8 - b'0',
+                _ => {
+                    let piece = Piece { color: color_of(letter), role: Role::from_letter(letter)? };
+                    pieces[Square::at(file, rank).index()] = Some(piece);
+                    file += 1;
+                }
+            }
+        }
+        if file != 8 {
+            return None;
+        }
+    }
+    rows.next().is_none().then_some(pieces)
+}
+
+/// The squares that a castling field points at. `K` and `Q` claim a whole wing, whose outermost rook gets the right.
+fn read_castling(text: &str, pieces: &[Option<Piece>; 64]) -> Option<Bitboard> {
+    let mut claimed = Bitboard::EMPTY;
+    for letter in text.chars().filter(|&letter| letter != '-') {
+        let color = color_of(letter);
+        let king = pieces.iter().position(|&piece| piece == Some(Piece { color, role: Role::King }));
+        let [a_side, h_side] = king.map_or([Bitboard::EMPTY; 2], |king| wings(color, Square::new(king as u8)));
+        claimed |= match letter.to_ascii_lowercase() {
+            'k' => h_side,
+            'q' => a_side,
+            file @ 'a'..='h' => Square::at(file as u8 - b'a', color.back_rank()).into(),
+            _ => return None,
+        };
+    }
+    Some(claimed)
+}
+
+impl FromStr for Position {
+    type Err = FenError;
+
+    /// Reads a FEN, an X-FEN or a Shredder FEN, with or without its two counters.
+    fn from_str(text: &str) -> Result<Self, FenError> {
+        let count = text.split_whitespace().count();
+        if !(4..=6).contains(&count) {
+            return Err(FenError::FieldCount(count));
+        }
+        let mut fields = text.split_whitespace();
+        let [board, turn, castling, passed, clock, number] =
+            ["", "", "", "", "0", "1"].map(|absent| fields.next().unwrap_or(absent));
+        let pieces = field(read_pieces(board), "board", board, "8 ranks of 8 squares, parted by `/`")?;
+        let mover = match turn {
+            "w" => Some(Color::White),
+            "b" => Some(Color::Black),
+            _ => None,
+        };
+        let en_passant = if passed == "-" { Some(None) } else { Square::parse(passed).map(Some) };
+        let setup = Setup {
+            pieces,
+            turn: field(mover, "turn", turn, "`w` or `b`")?,
+            castling_rooks: field(
+                read_castling(castling, &pieces),
+                "castling field",
+                castling,
+                "`KQkq`, files or `-`",
+            )?,
+            en_passant: field(en_passant, "en-passant field", passed, "a square or `-`")?,
+            halfmove_clock: field(clock.parse().ok(), "half-move clock", clock, "a number from 0 to 65535")?,
+            fullmove_number: field(number.parse().ok(), "move number", number, "a whole number")?,
+        };
+        setup.validate().map_err(FenError::Unplayable)
+    }
+}
+
+impl Position {
+    /// The Shredder FEN, which names every castling rook by its file.
+    pub fn shredder_fen(&self) -> String {
+        self.fen(true)
+    }
+
+    fn fen(&self, rooks_by_file: bool) -> String {
+        let mut text = String::new();
+        for rank in (0..8).rev() {
+            for piece in Bitboard::rank(rank).into_iter().map(|square| self.piece_at(square)) {
+                match (piece, text.bytes().last()) {
+                    (Some(piece), _) => text.push(piece.letter()),
+                    (None, Some(gap @ b'1'..=b'7')) => {
+                        text.pop();
+                        text.push(char::from(gap + 1));
+                    }
+                    (None, _) => text.push('1'),
+                }
+            }
+            text.push(if rank == 0 { ' ' } else { '/' });
+        }
+        text += if self.turn == Color::White { "w " } else { "b " };
+        for color in Color::ALL {
+            let [a_side, h_side] = wings(color, self.king(color));
+            let rooks = self.pieces(color, Role::Rook);
+            for (wing, outermost, name) in
+                [(h_side, (rooks & h_side).last(), 'k'), (a_side, (rooks & a_side).first(), 'q')]
+            {
+                for rook in self.castling_rooks & wing {
+                    let letter = if rooks_by_file || outermost != Some(rook) { rook.file_letter() } else { name };
+                    text.push(if color == Color::White { letter.to_ascii_uppercase() } else { letter });
+                }
+            }
+        }
+        text.extend(self.castling_rooks.is_empty().then_some('-'));
+        let passed = self.en_passant.map_or("-".to_owned(), |square| square.to_string());
+        write!(text, " {passed} {} {}", self.halfmove_clock, self.fullmove_number).expect("a string takes any text");
+        text
+    }
+}
+
+impl fmt::Display for Position {
+    /// Writes the X-FEN, which for standard chess is the plain FEN.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.fen(false))
+    }
+}
+
+impl fmt::Debug for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,118 @@
+use crate::{Bitboard, Move, MoveError, Position, Role, Square};
+
+/// What a move's text says about it.
+enum Description {
+    Castle { h_side: bool },
+    Piece { role: Role, origins: Bitboard, to: Square, promotion: Option<Role> },
+}
+
+impl Description {
+    fn read(text: &str) -> Option<Self> {
+        let text = text.trim_end_matches(['+', '#', '!', '?']);
+        match text.strip_suffix("e.p.").unwrap_or(text).as_bytes() {
+            b"O-O" | b"0-0" | b"o-o" => Some(Self::Castle { h_side: true }),
+            b"O-O-O" | b"0-0-0" | b"o-o-o" => Some(Self::Castle { h_side: false }),
+            [letter @ (b'P' | b'N' | b'B' | b'R' | b'Q' | b'K'), rest @ ..] => {
+                Self::read_squares(Role::from_letter(char::from(*letter))?, rest)
+            }
+            rest => Self::read_squares(Role::Pawn, rest),
+        }
+    }
+
+    fn read_squares(role: Role, text: &[u8]) -> Option<Self> {
+        let (text, promotion) = match text {
+            [rest @ .., b'=', letter] | [rest @ .., letter @ b'A'..=b'z'] => {
+                (rest, Some(Role::from_letter(char::from(*letter))?))
+            }
+            _ => (text, None),
+        };
+        let [hints @ .., file @ b'a'..=b'h', rank @ b'1'..=b'8'] = text else { return None };
+        let to = Square::at(file - b'a', rank - b'1');
+        let (mut files, mut ranks) = (None, None);
+        for &hint in hints {
+            match hint {
+                b'a'..=b'h' if files.is_none() => files = Some(Bitboard::file(hint - b'a')),
+                b'1'..=b'8' if ranks.is_none() => ranks = Some(Bitboard::rank(hint - b'1')),
+                b'x' | b'-' | b':' => {}
+                _ => return None,
+            }
+        }
+        // A pawn that captures always names its file.
+        let any_file = if role == Role::Pawn { Bitboard::file(to.file()) } else { Bitboard::FULL };
+        Some(Self::Piece { role, origins: files.unwrap_or(any_file) & ranks.unwrap_or(Bitboard::FULL), to, promotion })
+    }
+
+    #[inline]
+    fn fits(&self, position: &Position, mv: Move) -> bool {
+        match *self {
+            Self::Castle { h_side } => mv.is_castle() && (mv.to() > mv.from()) == h_side,
+            Self::Piece { role, origins, to, promotion } => {
+                mv.to() == to
+                    && !mv.is_castle()
+                    && (origins & position.by_role(role)).contains(mv.from())
+                    && mv.promotion() == promotion
+            }
+        }
+    }
+}
+
+impl Position {
+    /// A legal move in standard algebraic notation, with its check or mate sign.
+    pub fn san(&self, mv: Move) -> String {
+        let mut text = String::new();
+        let role = self.role_at(mv.from()).unwrap_or(Role::Pawn);
+        let captures = self.captured(mv).is_some();
+        if mv.is_castle() {
+            text += if mv.to() > mv.from() { "O-O" } else { "O-O-O" };
+        } else {
+            if role != Role::Pawn {
+                text.push(role.letter());
+                self.disambiguate(mv, role, &mut text);
+            } else if captures {
+                text.push(mv.from().file_letter());
+            }
+            text.extend(captures.then_some('x'));
+            text.extend([mv.to().file_letter(), mv.to().rank_digit()]);
+            text.extend(mv.promotion().into_iter().flat_map(|role| ['=', role.letter()]));
+        }
+        let next = self.after(mv);
+        if next.is_check() {
+            text.push(if next.has_legal_move() { '+' } else { '#' });
+        }
+        text
+    }
+
+    fn disambiguate(&self, mv: Move, role: Role, text: &mut String) {
+        let from = mv.from();
+        let mut rivals = Bitboard::EMPTY;
+        self.for_each_move(|other| {
+            if other.to() == mv.to() && other.from() != from && self.role_at(other.from()) == Some(role) {
+                rivals |= other.from();
+            }
+        });
+        let file_shared = (rivals & Bitboard::file(from.file())).any();
+        if rivals.any() && (!file_shared || (rivals & Bitboard::rank(from.rank())).any()) {
+            text.push(from.file_letter());
+        }
+        if file_shared {
+            text.push(from.rank_digit());
+        }
+    }
+
+    /// The legal move that `text` names in standard algebraic notation. The usual liberties are understood: `0-0`,
+    /// `e8Q`, `Ng1-f3`, wrong or missing check signs, `!?`, and UCI moves.
+    pub fn parse_san(&self, text: &str) -> Result<Move, MoveError> {
+        let description = Description::read(text).ok_or_else(|| MoveError::unreadable(text))?;
+        let (mut found, mut matches) = (Move::default(), 0);
+        self.for_each_move(|mv| {
+            if description.fits(self, mv) {
+                (found, matches) = (mv, matches + 1);
+            }
+        });
+        match matches {
+            1 => Ok(found),
+            0 => self.parse_uci(text.trim_end_matches(['+', '#'])).map_err(|_| MoveError::illegal(text, self)),
+            _ => Err(MoveError::Ambiguous { text: text.to_owned(), fen: self.to_string() }),
+        }
+    }
+}

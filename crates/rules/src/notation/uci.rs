@@ -1,0 +1,46 @@
+use crate::{Move, MoveError, Position, Role, Square};
+
+/// How castling is written in UCI notation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CastlingStyle {
+    /// The king's own move, `e1g1`, where the king and rook stand as in standard chess.
+    #[default]
+    Standard,
+    /// The king takes its rook: `e1h1`.
+    Chess960,
+}
+
+impl Move {
+    /// The move in UCI notation, such as `e7e8q`.
+    pub fn uci(self, style: CastlingStyle) -> String {
+        let mut text = format!("{}{}", self.from(), self.written_target(style));
+        text.extend(self.promotion().map(|role| role.letter().to_ascii_lowercase()));
+        text
+    }
+
+    fn written_target(self, style: CastlingStyle) -> Square {
+        let standard = self.is_castle() && self.from().file() == 4 && matches!(self.to().file(), 0 | 7);
+        if standard && style == CastlingStyle::Standard { self.castling_targets().0 } else { self.to() }
+    }
+}
+
+impl Position {
+    /// The legal move that a UCI move names, with castling in either style.
+    pub fn parse_uci(&self, text: &str) -> Result<Move, MoveError> {
+        let read = || {
+            let promotion = match text.get(4..)?.as_bytes() {
+                [] => None,
+                &[letter] => Some(Role::from_letter(letter.into())?),
+                _ => return None,
+            };
+            Some((Square::parse(text.get(..2)?)?, Square::parse(text.get(2..4)?)?, promotion))
+        };
+        let (from, to, promotion) = read().ok_or_else(|| MoveError::unreadable(text))?;
+        let named = |mv: &Move| {
+            mv.from() == from
+                && mv.promotion() == promotion
+                && (mv.to() == to || mv.written_target(CastlingStyle::Standard) == to)
+        };
+        self.legal_moves().into_iter().find(named).ok_or_else(|| MoveError::illegal(text, self))
+    }
+}

@@ -1,0 +1,286 @@
+use crate::attacks::AttackMaps;
+use crate::{Bitboard, Color, Move, Piece, Role, Square, attacks, zobrist};
+
+/// A playable position. Parse one from a FEN; `Display` writes one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Position {
+    pub(crate) mailbox: [Option<Role>; 64],
+    pub(crate) roles: [Bitboard; 6],
+    pub(crate) colors: [Bitboard; 2],
+    pub(crate) castling_rooks: Bitboard,
+    pub(crate) hash: u64,
+    pub(crate) fullmove_number: u32,
+    pub(crate) halfmove_clock: u16,
+    pub(crate) en_passant: Option<Square>,
+    pub(crate) turn: Color,
+}
+
+impl Position {
+    /// The side to move.
+    #[inline(always)]
+    pub fn turn(&self) -> Color {
+        self.turn
+    }
+
+    /// Where any piece stands.
+    #[inline(always)]
+    pub fn occupied(&self) -> Bitboard {
+        self.colors[0] | self.colors[1]
+    }
+
+    /// Where one side's pieces stand.
+    #[inline(always)]
+    pub fn by_color(&self, color: Color) -> Bitboard {
+        self.colors[color as usize]
+    }
+
+    /// Where both sides' pieces of one kind stand.
+    #[inline(always)]
+    pub fn by_role(&self, role: Role) -> Bitboard {
+        self.roles[role as usize]
+    }
+
+    /// Where one side's pieces of one kind stand.
+    #[inline(always)]
+    pub fn pieces(&self, color: Color, role: Role) -> Bitboard {
+        self.by_color(color) & self.by_role(role)
+    }
+
+    /// The kind of piece on a square.
+    #[inline(always)]
+    pub fn role_at(&self, square: Square) -> Option<Role> {
+        self.mailbox[square.index()]
+    }
+
+    /// The piece on a square.
+    #[inline]
+    pub fn piece_at(&self, square: Square) -> Option<Piece> {
+        let color = if self.by_color(Color::White).contains(square) { Color::White } else { Color::Black };
+        self.role_at(square).map(|role| Piece { color, role })
+    }
+
+    /// Where a side's king stands.
+    #[inline(always)]
+    pub fn king(&self, color: Color) -> Square {
+        Square::new(self.pieces(color, Role::King).0.trailing_zeros() as u8)
+    }
+
+    /// The rooks, of both sides, that keep the right to castle.
+    #[inline(always)]
+    pub fn castling_rooks(&self) -> Bitboard {
+        self.castling_rooks
+    }
+
+    /// Where a pawn can capture en passant. It is set only when such a capture is legal.
+    #[inline(always)]
+    pub fn en_passant(&self) -> Option<Square> {
+        self.en_passant
+    }
+
+    /// Half-moves since the last capture or pawn move.
+    #[inline(always)]
+    pub fn halfmove_clock(&self) -> u16 {
+        self.halfmove_clock
+    }
+
+    /// The move number, from 1.
+    #[inline(always)]
+    pub fn fullmove_number(&self) -> u32 {
+        self.fullmove_number
+    }
+
+    /// A hash of all that makes positions the same for repetition: pieces, turn, castling and en passant.
+    #[inline(always)]
+    pub fn hash(&self) -> u64 {
+        self.hash
+    }
+
+    /// Whether the side to move is in check.
+    #[inline]
+    pub fn is_check(&self) -> bool {
+        self.attackers(self.king(self.turn), !self.turn, self.occupied()).any()
+    }
+
+    /// Whether the side to move is mated.
+    pub fn is_checkmate(&self) -> bool {
+        self.is_check() && !self.has_legal_move()
+    }
+
+    /// What a legal move captures.
+    #[inline]
+    pub fn captured(&self, mv: Move) -> Option<Role> {
+        if mv.is_en_passant() { Some(Role::Pawn) } else { self.role_at(mv.to()).filter(|_| !mv.is_castle()) }
+    }
+
+    /// The squares that one side attacks or defends.
+    #[inline(always)]
+    pub fn attack_maps(&self, color: Color) -> AttackMaps {
+        let occupied = self.occupied();
+        let (west, east) = attacks::pawn_flanks(color, self.pieces(color, Role::Pawn));
+        let mut maps = AttackMaps::default();
+        maps.add(Role::Pawn, west);
+        maps.add(Role::Pawn, east);
+        for from in self.pieces(color, Role::Knight) {
+            maps.add(Role::Knight, attacks::knight(from));
+        }
+        for from in self.pieces(color, Role::Bishop) {
+            maps.add(Role::Bishop, attacks::bishop(from, occupied));
+        }
+        for from in self.pieces(color, Role::Rook) {
+            maps.add(Role::Rook, attacks::rook(from, occupied));
+        }
+        for from in self.pieces(color, Role::Queen) {
+            maps.add(Role::Queen, attacks::rook(from, occupied) | attacks::bishop(from, occupied));
+        }
+        maps.add(Role::King, attacks::king(self.king(color)));
+        maps
+    }
+
+    /// Whether the pieces allow no mate by either side: bare kings, one minor piece, or only bishops on one colour.
+    #[inline]
+    pub fn is_insufficient_material(&self) -> bool {
+        let (knights, bishops) = (self.by_role(Role::Knight), self.by_role(Role::Bishop));
+        (self.by_role(Role::Pawn) | self.by_role(Role::Rook) | self.by_role(Role::Queen)).is_empty()
+            && (!(knights | bishops).several() || knights.is_empty() && on_one_colour(bishops))
+    }
+
+    /// Whether `color` has the pieces to mate with the opponent's help. A flag fall against a side without is a draw.
+    pub fn has_mating_material(&self, color: Color) -> bool {
+        let own = self.by_color(color) & !self.by_role(Role::King);
+        let (knights, bishops) = (self.by_role(Role::Knight), self.by_role(Role::Bishop));
+        if own.is_empty() {
+            false
+        } else if (own & !bishops).is_empty() {
+            // The mated king must be hemmed in by a piece that can neither take the bishop nor block its check.
+            !on_one_colour(bishops) || (knights | self.by_role(Role::Pawn)).any()
+        } else if (own & knights).any() && !own.several() {
+            (self.by_color(!color) & !self.by_role(Role::King) & !self.by_role(Role::Queen)).any()
+        } else {
+            true
+        }
+    }
+
+    /// The position after a legal move.
+    #[inline(always)]
+    #[must_use]
+    pub fn after(&self, mv: Move) -> Self {
+        let mut next = *self;
+        next.play(mv);
+        next
+    }
+
+    /// Plays a move, which must be one of [`legal_moves`](Self::legal_moves): any other leaves nonsense.
+    #[inline(always)]
+    pub fn play(&mut self, mv: Move) {
+        let (us, from, to) = (self.turn, mv.from(), mv.to());
+        let role = self.role_at(from).unwrap_or(Role::Pawn);
+        if let Some(square) = self.en_passant.take() {
+            self.hash ^= zobrist::en_passant(square);
+        }
+        self.halfmove_clock = if role == Role::Pawn { 0 } else { self.halfmove_clock.saturating_add(1) };
+        self.fullmove_number = self.fullmove_number.saturating_add(us as u32);
+        self.turn = !us;
+        self.hash ^= zobrist::BLACK_TO_MOVE;
+
+        self.remove(us, role, from);
+        if mv.is_castle() {
+            let (king, rook) = mv.castling_targets();
+            self.remove(us, Role::Rook, to);
+            self.put(us, Role::King, king);
+            self.put(us, Role::Rook, rook);
+        } else {
+            if let Some(victim) = self.role_at(to) {
+                self.remove(!us, victim, to);
+                self.halfmove_clock = 0;
+            } else if mv.is_en_passant() {
+                self.remove(!us, Role::Pawn, to.offset(-us.forward()));
+            }
+            self.put(us, mv.promotion().unwrap_or(role), to);
+            // Without short circuits, as one rare branch is predicted better than three common ones.
+            let passed = from.offset(us.forward());
+            let watched = (attacks::pawn(us, passed) & self.pieces(!us, Role::Pawn)).any();
+            if (role == Role::Pawn) & (from.index() ^ to.index() == 16) & watched {
+                self.offer_en_passant(passed);
+            }
+        }
+
+        let home = if role == Role::King { Bitboard::rank(us.back_rank()) } else { Bitboard::EMPTY };
+        let lost = self.castling_rooks & (home | from | to);
+        self.castling_rooks ^= lost;
+        self.hash ^= zobrist::castling(lost);
+    }
+
+    /// Records the square that a pawn has just passed, if the side to move may capture there.
+    #[inline]
+    pub(crate) fn offer_en_passant(&mut self, square: Square) {
+        if self.en_passant_capturers(square).any() {
+            self.en_passant = Some(square);
+            self.hash ^= zobrist::en_passant(square);
+        }
+    }
+
+    /// The mover's pawns that can capture on `square` and leave their king safe.
+    #[inline]
+    pub(crate) fn en_passant_capturers(&self, square: Square) -> Bitboard {
+        let us = self.turn;
+        let victim = square.offset(-us.forward());
+        union(attacks::pawn(!us, square) & self.pieces(us, Role::Pawn), |from| {
+            let occupied = self.occupied() ^ from ^ victim | square;
+            if (self.attackers(self.king(us), !us, occupied) & occupied).any() { Bitboard::EMPTY } else { from.into() }
+        })
+    }
+
+    /// The pieces of `by` that attack `square` when `occupied` blocks the rays.
+    #[inline(always)]
+    pub(crate) fn attackers(&self, square: Square, by: Color, occupied: Bitboard) -> Bitboard {
+        (attacks::pawn(!by, square) & self.by_role(Role::Pawn)
+            | attacks::knight(square) & self.by_role(Role::Knight)
+            | attacks::bishop(square, occupied) & self.diagonal_sliders()
+            | attacks::rook(square, occupied) & self.straight_sliders()
+            | attacks::king(square) & self.by_role(Role::King))
+            & self.by_color(by)
+    }
+
+    #[inline(always)]
+    pub(crate) fn diagonal_sliders(&self) -> Bitboard {
+        self.by_role(Role::Bishop) | self.by_role(Role::Queen)
+    }
+
+    #[inline(always)]
+    pub(crate) fn straight_sliders(&self) -> Bitboard {
+        self.by_role(Role::Rook) | self.by_role(Role::Queen)
+    }
+
+    #[inline(always)]
+    pub(crate) fn put(&mut self, color: Color, role: Role, square: Square) {
+        self.toggle(color, role, square);
+        self.mailbox[square.index()] = Some(role);
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, color: Color, role: Role, square: Square) {
+        self.toggle(color, role, square);
+        self.mailbox[square.index()] = None;
+    }
+
+    #[inline(always)]
+    fn toggle(&mut self, color: Color, role: Role, square: Square) {
+        self.roles[role as usize] ^= square;
+        self.colors[color as usize] ^= square;
+        self.hash ^= zobrist::piece(color, role, square);
+    }
+}
+
+#[inline(always)]
+pub(crate) fn union(squares: Bitboard, each: impl Fn(Square) -> Bitboard) -> Bitboard {
+    let mut all = Bitboard::EMPTY;
+    for square in squares {
+        all |= each(square);
+    }
+    all
+}
+
+#[inline]
+fn on_one_colour(squares: Bitboard) -> bool {
+    (squares & Bitboard::DARK).is_empty() || (squares & !Bitboard::DARK).is_empty()
+}

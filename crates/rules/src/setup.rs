@@ -1,0 +1,120 @@
+//! The one step from an unchecked arrangement of pieces to a playable position.
+
+use crate::{Bitboard, Color, Piece, Position, Role, Square, zobrist};
+
+/// Why an arrangement of pieces cannot be played.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum PositionError {
+    #[error("{0} has no king")]
+    MissingKing(Color),
+    #[error("{0} has more than one king")]
+    SeveralKings(Color),
+    #[error("there is a pawn on {0}, a back rank")]
+    PawnOnBackRank(Square),
+    #[error("{0} is in check but it is not {0}'s move")]
+    WaitingSideInCheck(Color),
+}
+
+pub(crate) struct Setup {
+    pub pieces: [Option<Piece>; 64],
+    pub turn: Color,
+    pub castling_rooks: Bitboard,
+    pub en_passant: Option<Square>,
+    pub halfmove_clock: u16,
+    pub fullmove_number: u32,
+}
+
+impl Setup {
+    pub fn empty() -> Self {
+        Self {
+            pieces: [None; 64],
+            turn: Color::White,
+            castling_rooks: Bitboard::EMPTY,
+            en_passant: None,
+            halfmove_clock: 0,
+            fullmove_number: 1,
+        }
+    }
+
+    /// Refuses what cannot be played, and drops castling and en-passant rights that the pieces do not bear out.
+    pub fn validate(&self) -> Result<Position, PositionError> {
+        let mut position = Position {
+            mailbox: [None; 64],
+            roles: [Bitboard::EMPTY; 6],
+            colors: [Bitboard::EMPTY; 2],
+            castling_rooks: Bitboard::EMPTY,
+            hash: if self.turn == Color::Black { zobrist::BLACK_TO_MOVE } else { 0 },
+            fullmove_number: self.fullmove_number.max(1),
+            halfmove_clock: self.halfmove_clock,
+            en_passant: None,
+            turn: self.turn,
+        };
+        for square in Bitboard::FULL {
+            if let Some(piece) = self.pieces[square.index()] {
+                position.put(piece.color, piece.role, square);
+            }
+        }
+        for color in Color::ALL {
+            match position.pieces(color, Role::King).len() {
+                0 => return Err(PositionError::MissingKing(color)),
+                1 => position.castling_rooks |= usable_rooks(&position, color, self.castling_rooks),
+                _ => return Err(PositionError::SeveralKings(color)),
+            }
+        }
+        if let Some(square) = (position.by_role(Role::Pawn) & Bitboard::BACK_RANKS).first() {
+            return Err(PositionError::PawnOnBackRank(square));
+        }
+        if position.attackers(position.king(!self.turn), self.turn, position.occupied()).any() {
+            return Err(PositionError::WaitingSideInCheck(!self.turn));
+        }
+        position.hash ^= zobrist::castling(position.castling_rooks);
+        if let Some(square) = self.en_passant.filter(|&square| was_just_passed(&position, square)) {
+            position.offer_en_passant(square);
+        }
+        Ok(position)
+    }
+}
+
+/// The back-rank squares on a king's a-side and on its h-side. Both are empty if the king has left that rank.
+pub(crate) fn wings(color: Color, king: Square) -> [Bitboard; 2] {
+    let rank = if king.rank() == color.back_rank() { Bitboard::rank(king.rank()) } else { Bitboard::EMPTY };
+    let below = Bitboard(Bitboard::from(king).0 - 1);
+    [rank & below, rank & !(below | king)]
+}
+
+/// Of the claimed rooks, the outermost on each wing.
+fn usable_rooks(position: &Position, color: Color, claimed: Bitboard) -> Bitboard {
+    let rooks = claimed & position.pieces(color, Role::Rook);
+    let [a_side, h_side] = wings(color, position.king(color));
+    [(rooks & a_side).first(), (rooks & h_side).last()]
+        .into_iter()
+        .flatten()
+        .fold(Bitboard::EMPTY, |all, one| all | one)
+}
+
+fn was_just_passed(position: &Position, square: Square) -> bool {
+    let them = !position.turn;
+    square.rank() == them.back_rank() ^ 2
+        && position.pieces(them, Role::Pawn).contains(square.offset(them.forward()))
+        && (position.occupied() & (Bitboard::from(square) | square.offset(-them.forward()))).is_empty()
+}
+
+impl Position {
+    /// The same position with the colours swapped and the board turned over.
+    #[must_use]
+    pub fn color_mirror(&self) -> Self {
+        let flip = |square: Square| Square::at(square.file(), 7 - square.rank());
+        let piece = |index| self.piece_at(flip(Square::new(index as u8)));
+        let setup = Setup {
+            pieces: std::array::from_fn(|index| piece(index).map(|piece| Piece { color: !piece.color, ..piece })),
+            turn: !self.turn,
+            castling_rooks: Bitboard(self.castling_rooks.0.swap_bytes()),
+            en_passant: self.en_passant.map(flip),
+            halfmove_clock: self.halfmove_clock,
+            fullmove_number: self.fullmove_number,
+        };
+        setup.validate().expect("the rules are the same for both colours")
+    }
+}

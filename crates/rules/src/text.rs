@@ -1,0 +1,115 @@
+//! Text files as people save them: UTF-8, UTF-16 or Latin-1, with any line ending and stray NUL bytes.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+/// The longest line that is read, in bytes. The longest possible game takes an eighth of a megabyte.
+pub const MAX_LINE_BYTES: usize = 16 << 20;
+const EXCERPT_CHARS: usize = 90;
+
+/// The start of a user's text, short and printable enough for an error message.
+pub fn excerpt(text: &str) -> String {
+    let mut shown: String = text.chars().take(EXCERPT_CHARS).map(|c| if c.is_control() { '?' } else { c }).collect();
+    shown.extend(text.chars().nth(EXCERPT_CHARS).map(|_| '…'));
+    shown
+}
+
+/// The lines of a text, read as they are asked for, without their endings.
+pub struct Lines<R> {
+    source: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
+    number: usize,
+    after_carriage_return: bool,
+}
+
+impl<R: Read> Lines<R> {
+    /// Starts at the beginning of `source`, whose byte-order mark, if any, names its encoding.
+    pub fn new(source: R) -> Self {
+        let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+        Self { source: BufReader::with_capacity(1 << 16, decoder), number: 0, after_carriage_return: false }
+    }
+
+    /// The number of the line last read, from 1.
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    /// The rest of the text with `\n` endings. It is an error for it to be longer than `limit` bytes.
+    pub fn read_all(self, limit: usize) -> io::Result<String> {
+        let mut text = String::new();
+        for line in self {
+            text += &line?;
+            text.push('\n');
+            if text.len() > limit {
+                return Err(io::Error::new(io::ErrorKind::InvalidData, format!("it is longer than {limit} bytes")));
+            }
+        }
+        Ok(text)
+    }
+
+    fn read_bytes(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let mut line = Vec::new();
+        loop {
+            let buffer = self.source.fill_buf()?;
+            if buffer.is_empty() {
+                return Ok((!line.is_empty()).then_some(line));
+            }
+            let start = usize::from(std::mem::take(&mut self.after_carriage_return) && buffer[0] == b'\n');
+            let end = memchr::memchr2(b'\n', b'\r', &buffer[start..]).map(|length| start + length);
+            line.extend_from_slice(&buffer[start..end.unwrap_or(buffer.len())]);
+            self.after_carriage_return = end.is_some_and(|end| buffer[end] == b'\r');
+            let used = end.map_or(buffer.len(), |end| end + 1);
+            self.source.consume(used);
+            if line.len() > MAX_LINE_BYTES {
+                let message = format!("line {} is longer than {MAX_LINE_BYTES} bytes", self.number + 1);
+                return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+            }
+            if end.is_some() {
+                return Ok(Some(line));
+            }
+        }
+    }
+}
+
+impl<R: Read> Iterator for Lines<R> {
+    type Item = io::Result<String>;
+
+    fn next(&mut self) -> Option<io::Result<String>> {
+        let bytes = self.read_bytes().transpose()?;
+        self.number += 1;
+        Some(bytes.map(|bytes| {
+            let line = String::from_utf8(bytes).unwrap_or_else(|error| {
+                encoding_rs::WINDOWS_1252.decode_without_bom_handling(error.as_bytes()).0.into_owned()
+            });
+            // Files joined end to end keep their byte-order marks, and DOS ends a file with Ctrl-Z.
+            let stray = ['\0', '\x1a', '\u{feff}'];
+            if line.contains(stray) { line.replace(stray, "") } else { line }
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn encodings_and_line_endings_read_alike() {
+        let utf16: Vec<u8> = "\u{feff}Réti\r\n\r\nb".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let saved: [&[u8]; 5] = [
+            "Réti\n\nb\n".as_bytes(),
+            "\u{feff}Réti\r\n\r\nb".as_bytes(),
+            b"R\xe9ti\r\rb\r",
+            b"R\xe9ti\0\n\0\nb\0\n",
+            &utf16,
+        ];
+        for bytes in saved {
+            assert_eq!(Lines::new(bytes).read_all(100).unwrap(), "Réti\n\nb\n");
+        }
+    }
+
+    #[test]
+    fn an_endless_line_is_refused() {
+        let error = Lines::new(io::repeat(b'x')).next().unwrap().unwrap_err();
+        assert!(error.to_string().contains("line 1 is longer"));
+    }
+}

@@ -1,0 +1,74 @@
+//! Settings structs as flat tables of keys, the form in which configs, player names and UCI options give them.
+//! A struct's fields, types and ranges are the only definition of its keys.
+
+use garde::Validate;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+/// A setting that does not exist or cannot have the value given.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{key}`: {problem}")]
+#[allow(missing_docs)]
+pub struct SettingError {
+    pub key: String,
+    pub problem: String,
+}
+
+impl SettingError {
+    /// A problem with a key.
+    pub fn new(key: &str, problem: impl Into<String>) -> Self {
+        Self { key: key.to_owned(), problem: problem.into() }
+    }
+
+    /// The error for a key that is none of `known`, naming the one that was probably meant.
+    pub fn unknown<'a>(key: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        const NEAR_MISS: f64 = 0.8;
+        let known: Vec<&str> = known.into_iter().collect();
+        let likeness = |other: &&str| strsim::jaro_winkler(&key.to_lowercase(), other);
+        let problem = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            Some(near) if likeness(near) >= NEAR_MISS => format!("there is no such key; did you mean `{near}`?"),
+            _ => format!("there is no such key; the keys here are {}", known.join(", ")),
+        };
+        Self::new(key, problem)
+    }
+}
+
+/// Every key of a settings struct, with its value.
+pub fn of(settings: &impl Serialize) -> Map<String, Value> {
+    // By way of text, where a single-precision 0.1 is still 0.1.
+    serde_json::from_str(&serde_json::to_string(settings).unwrap_or_default()).unwrap_or_default()
+}
+
+/// The settings with one key changed.
+pub fn set<T>(settings: &T, key: &str, value: &Value) -> Result<T, SettingError>
+where
+    T: Serialize + DeserializeOwned + Validate<Context = ()>,
+{
+    let mut keys = of(settings);
+    match keys.get_mut(key) {
+        Some(slot) => *slot = value.clone(),
+        None => return Err(SettingError::unknown(key, keys.keys().map(String::as_str))),
+    }
+    let changed =
+        T::deserialize(Value::Object(keys)).map_err(|error| SettingError::new(key, in_plain_words(&error)))?;
+    match changed.validate().err().and_then(|report| report.into_inner().pop()) {
+        Some((_, error)) => Err(SettingError::new(key, format!("{value} is {error}"))),
+        None => Ok(changed),
+    }
+}
+
+/// A value as typed on a command line: a number, `true` or `false` if it reads as one, and otherwise text.
+pub fn typed(text: &str) -> Value {
+    let text = text.trim();
+    let number = || text.replace('_', "").parse().ok().or_else(|| serde_json::Number::from_f64(text.parse().ok()?));
+    serde_json::from_str(text).ok().or_else(|| number().map(Value::Number)).unwrap_or_else(|| text.into())
+}
+
+fn in_plain_words(error: &serde_json::Error) -> String {
+    let whole = "a whole number, not negative";
+    let names = [("usize", whole), ("u64", whole), ("u32", whole), ("f32", "a number"), ("f64", "a number")];
+    names.iter().fold(error.to_string(), |text, (name, words)| {
+        text.replace(&format!("expected {name}"), &format!("expected {words}"))
+    })
+}

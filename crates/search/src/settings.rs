@@ -1,0 +1,97 @@
+use garde::Validate;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::keys::{self, SettingError};
+use crate::strategy::StrategySettings;
+
+/// What a search is for. Each purpose has its own defaults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Short, noisy searches that make training data.
+    SelfPlay,
+    /// Searches that play as well as they can.
+    Match,
+}
+
+/// The settings that every strategy shares.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct TreeSettings {
+    /// The network's logits are divided by this. A policy trained on short searches is too sharp for long ones.
+    #[garde(range(min = 0.01, max = 100.0))]
+    pub policy_temperature: f32,
+    /// Whether the subtree under the moves played is kept for the next search.
+    #[garde(skip)]
+    pub tree_reuse: bool,
+    /// Whether forced mates are proven and then trusted over statistics.
+    #[garde(skip)]
+    pub mate_proving: bool,
+    /// The tree's memory in megabytes. A full tree drops its least visited branches and goes on.
+    #[garde(range(min = 1, max = 32768))]
+    pub memory_mb: usize,
+}
+
+impl TreeSettings {
+    /// The defaults for a purpose.
+    pub fn new(purpose: Purpose) -> Self {
+        let policy_temperature = if purpose == Purpose::SelfPlay { 1.0 } else { 2.0 };
+        Self { policy_temperature, tree_reuse: true, mate_proving: true, memory_mb: 256 }
+    }
+
+    /// Keeping a subtree takes a copy of it, so a tree may fill only half of the memory.
+    #[inline]
+    pub(crate) fn live_bytes(&self) -> usize {
+        self.memory_mb << 19
+    }
+}
+
+/// A built-in strategy and all its settings. It serialises to one flat table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct SearchSettings {
+    #[serde(flatten)]
+    #[garde(dive)]
+    pub strategy: StrategySettings,
+    #[serde(flatten)]
+    #[garde(dive)]
+    pub tree: TreeSettings,
+}
+
+impl SearchSettings {
+    /// The default search for a purpose: Gumbel for self-play, PUCT for matches.
+    pub fn new(purpose: Purpose) -> Self {
+        Self::named(if purpose == Purpose::SelfPlay { "gumbel" } else { "puct" }, purpose).expect("both are built in")
+    }
+
+    /// The named strategy with its defaults for a purpose.
+    pub fn named(name: &str, purpose: Purpose) -> Result<Self, SettingError> {
+        let strategy = StrategySettings::named(name, purpose).ok_or_else(|| SettingError {
+            key: "search".to_owned(),
+            problem: format!("there is no search `{name}`; there are {}", StrategySettings::NAMES.join(", ")),
+        })?;
+        Ok(Self { strategy, tree: TreeSettings::new(purpose) })
+    }
+
+    /// These settings with each of `keys` set, `search` first.
+    pub fn with_keys(&self, keys: &Map<String, Value>, purpose: Purpose) -> Result<Self, SettingError> {
+        let mut ordered = keys.get_key_value("search").into_iter().chain(keys);
+        ordered.try_fold(self.clone(), |settings, (key, value)| settings.with(key, value, purpose))
+    }
+
+    /// These settings with one key changed. Naming another `search` starts from its defaults for the purpose.
+    pub fn with(&self, key: &str, value: &Value, purpose: Purpose) -> Result<Self, SettingError> {
+        let own = keys::of(self);
+        if key == "search" && own[key] != *value {
+            return Self::named(value.as_str().unwrap_or(&value.to_string()), purpose);
+        }
+        let owns_key = |name: &&&str| Self::named(name, purpose).is_ok_and(|other| keys::of(&other).contains_key(key));
+        match StrategySettings::NAMES.iter().find(owns_key) {
+            Some(owner) if !own.contains_key(key) => {
+                Err(SettingError::new(key, format!("the search {} has no such key; \"{owner}\" has", own["search"])))
+            }
+            _ => keys::set(self, key, value),
+        }
+    }
+}

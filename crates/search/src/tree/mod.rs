@@ -1,0 +1,172 @@
+//! The tree that every strategy searches.
+//!
+//! A move becomes a [`Node`] only when it is first tried; until then it takes four bytes. Moves are tried in the order
+//! of their priors, so choosing one means looking at the children and at a single untried move.
+
+mod node;
+mod reuse;
+
+use std::ops::Index;
+
+use lojfer_eval::Wdl;
+use lojfer_rules::Move;
+use node::Edge;
+pub(crate) use node::State;
+pub use node::{Node, NodeId};
+
+/// The nodes below one position.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    nodes: Vec<Node>,
+    edges: Vec<Edge>,
+    root_moves: Vec<NodeId>,
+}
+
+impl Index<NodeId> for Tree {
+    type Output = Node;
+
+    #[inline(always)]
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl Tree {
+    /// The root's children that this search may choose from. All of them exist from the start, and keep their order.
+    #[inline]
+    pub fn root_moves(&self) -> &[NodeId] {
+        &self.root_moves
+    }
+
+    /// The moves that have been tried from a node.
+    #[inline(always)]
+    pub fn children(&self, parent: NodeId) -> impl Iterator<Item = (NodeId, &Node)> {
+        let mut next = self[parent].child;
+        std::iter::from_fn(move || {
+            let id = Some(next).filter(|&id| id != NodeId::ROOT)?;
+            let node = &self[id];
+            next = node.sibling;
+            Some((id, node))
+        })
+    }
+
+    /// The highest prior among a node's untried moves, if it has any.
+    #[inline(always)]
+    pub fn best_untried_prior(&self, parent: NodeId) -> Option<f32> {
+        let node = &self[parent];
+        (node.untried > 0).then(|| self.edges[node.edges as usize].prior())
+    }
+
+    /// The number of nodes.
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The memory that nodes and untried moves take.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        size_of_val(self.nodes.as_slice()) + size_of_val(self.edges.as_slice())
+    }
+
+    pub(crate) fn new() -> Self {
+        Self { nodes: vec![Node::new(Move::default(), 1.0)], edges: Vec::new(), root_moves: Vec::new() }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.nodes.truncate(1);
+        self.nodes[0] = Node::new(Move::default(), 1.0);
+        self.edges.clear();
+        self.root_moves.clear();
+    }
+
+    #[inline(always)]
+    pub(crate) fn node_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id.0 as usize]
+    }
+
+    /// Gives a node its legal moves.
+    #[inline]
+    pub(crate) fn expand(&mut self, id: NodeId, moves: &[Move], priors: &[f32]) {
+        let first = self.edges.len();
+        self.edges.extend(moves.iter().zip(priors).map(|(&mv, &prior)| Edge::new(mv, prior)));
+        put_best_first(&mut self.edges[first..]);
+        let node = self.node_mut(id);
+        (node.edges, node.untried, node.state) = (first as u32, moves.len() as u16, State::Expanded);
+    }
+
+    /// Makes a child of the likeliest untried move.
+    #[inline]
+    pub(crate) fn try_next(&mut self, parent: NodeId) -> NodeId {
+        let child = self.open_first(parent);
+        let node = &self.nodes[parent.0 as usize];
+        put_best_first(&mut self.edges[node.edges as usize..][..node.untried.into()]);
+        child
+    }
+
+    /// Makes children of all the root's moves, and lists those in `allowed`, or all if none is.
+    pub(crate) fn open_root(&mut self, allowed: &[Move]) {
+        while self[NodeId::ROOT].untried > 0 {
+            self.open_first(NodeId::ROOT);
+        }
+        let mut moves = std::mem::take(&mut self.root_moves);
+        moves.clear();
+        moves.extend(self.children(NodeId::ROOT).map(|(id, _)| id));
+        if moves.iter().any(|&id| allowed.contains(&self[id].mv)) {
+            moves.retain(|&id| allowed.contains(&self[id].mv));
+        }
+        self.root_moves = moves;
+    }
+
+    #[inline(always)]
+    fn open_first(&mut self, parent: NodeId) -> NodeId {
+        let id = NodeId(self.nodes.len() as u32);
+        let node = &mut self.nodes[parent.0 as usize];
+        assert!(node.untried > 0, "the strategy chose an untried move where there is none");
+        let edge = self.edges[node.edges as usize];
+        let sibling = std::mem::replace(&mut node.child, id);
+        (node.edges, node.untried) = (node.edges + 1, node.untried - 1);
+        self.nodes.push(Node { sibling, ..Node::new(edge.mv(), edge.prior()) });
+        id
+    }
+
+    /// Adds a visit to every node of `path`. `value` is for the side to move at its end.
+    #[inline]
+    pub(crate) fn back_up(&mut self, path: &[NodeId], value: Wdl) {
+        let mut score = 1.0 - value.score();
+        for &id in path.iter().rev() {
+            let node = self.node_mut(id);
+            node.first_score = if node.visits == 0 { score } else { node.first_score };
+            node.visits = node.visits.saturating_add(1);
+            if node.proof == 0 {
+                let share = 1.0 / node.visits as f32;
+                node.score += (f64::from(score) - node.score) * f64::from(share);
+                node.draw += (value.draw - node.draw) * share;
+            }
+            score = 1.0 - score;
+        }
+    }
+
+    /// Carries the proof at the end of `path` as far up as it holds, short of the root.
+    pub(crate) fn propagate_proof(&mut self, path: &[NodeId]) {
+        for pair in path[1..].windows(2).rev() {
+            let (parent, proof) = (pair[0], self[pair[1]].proof);
+            if proof > 0 {
+                self.node_mut(parent).prove(-proof.saturating_add(1));
+            } else if self[parent].untried == 0 && self.children(parent).all(|(_, child)| child.proof < 0) {
+                let longest = self.children(parent).map(|(_, child)| -child.proof).max().unwrap_or(0);
+                self.node_mut(parent).prove(longest.saturating_add(1));
+            } else {
+                return;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn put_best_first(edges: &mut [Edge]) {
+    let Some(&first) = edges.first() else { return };
+    // Two passes without branches vectorise, where one search for the index would not.
+    let best = edges.iter().fold(first, |best, &edge| best.max(edge));
+    edges.iter_mut().for_each(|edge| *edge = if *edge == best { first } else { *edge });
+    edges[0] = best;
+}

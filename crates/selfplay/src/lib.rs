@@ -1,0 +1,10 @@
+//! Self-play: the driver of one game, and a pool of workers that play games with whatever model they are given.
+
+mod game;
+mod pool;
+mod settings;
+mod worker;
+
+pub use game::{GameDriver, Played};
+pub use pool::{Pool, SelfPlayError};
+pub use settings::{Plan, SelfPlaySettings, StartPosition};

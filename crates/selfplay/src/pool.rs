@@ -1,0 +1,123 @@
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use crossbeam::channel::{self, Receiver, RecvTimeoutError};
+use crossbeam::utils::CachePadded;
+use lojfer_eval::{EvalError, Model};
+
+use crate::{Plan, Played, worker};
+
+/// Why self-play stopped early.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum SelfPlayError {
+    #[error(transparent)]
+    Evaluation(#[from] EvalError),
+    #[error("a self-play worker panicked: {0}")]
+    Panic(String),
+    #[error("a self-play worker could not start: {0}")]
+    Spawn(std::io::Error),
+}
+
+/// What the workers share with their pool.
+pub(crate) struct Shared {
+    pub plan: Plan,
+    pub model: Mutex<Arc<dyn Model>>,
+    /// Counts the changes of `model`, so that workers need not lock it to look.
+    pub model_version: AtomicU64,
+    pub stop: AtomicBool,
+    pub next_game: CachePadded<AtomicU64>,
+    pub end_game: u64,
+    pub paused_nanos: CachePadded<AtomicU64>,
+}
+
+/// Threads that play numbered games. Dropping the pool stops them, and abandons the games under way.
+pub struct Pool {
+    shared: Arc<Shared>,
+    games: Receiver<Result<Played, SelfPlayError>>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Pool {
+    /// Starts `workers` threads on the games with these numbers.
+    pub fn start(
+        plan: Plan,
+        model: Arc<dyn Model>,
+        workers: usize,
+        numbers: Range<u64>,
+    ) -> Result<Self, SelfPlayError> {
+        let (sender, games) = channel::bounded(plan.games.backlog);
+        let shared = Arc::new(Shared {
+            plan,
+            model: Mutex::new(model),
+            model_version: AtomicU64::new(0),
+            stop: AtomicBool::new(false),
+            next_game: AtomicU64::new(numbers.start).into(),
+            end_game: numbers.end,
+            paused_nanos: CachePadded::default(),
+        });
+        let mut pool = Self { shared, games, threads: Vec::new() };
+        for index in 0..workers {
+            let (shared, sender) = (Arc::clone(&pool.shared), sender.clone());
+            let work = move || {
+                let failure = match catch_unwind(AssertUnwindSafe(|| worker::run(&shared, &sender))) {
+                    Ok(Ok(())) => return,
+                    Ok(Err(error)) => error.into(),
+                    Err(panic) => {
+                        let text = panic.downcast_ref::<String>().map(String::as_str);
+                        SelfPlayError::Panic(text.or(panic.downcast_ref().copied()).unwrap_or_default().to_owned())
+                    }
+                };
+                // Nobody listens only if the pool is being dropped.
+                sender.send(Err(failure)).ok();
+            };
+            let thread = thread::Builder::new().name(format!("selfplay-{index}")).spawn(work);
+            pool.threads.push(thread.map_err(SelfPlayError::Spawn)?);
+        }
+        Ok(pool)
+    }
+
+    /// Gives the workers new weights, which they take up at once.
+    pub fn set_model(&self, model: Arc<dyn Model>) {
+        *self.shared.model.lock().unwrap_or_else(PoisonError::into_inner) = model;
+        self.shared.model_version.fetch_add(1, Ordering::Release);
+    }
+
+    /// The next finished game, or `None` if there is none within `patience`.
+    pub fn receive(&self, patience: Duration) -> Result<Option<Played>, SelfPlayError> {
+        match self.games.recv_timeout(patience) {
+            Ok(played) => played.map(Some),
+            Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => Ok(None),
+        }
+    }
+
+    /// The time, summed over workers, that they have paused because their games were not being taken.
+    pub fn paused(&self) -> Duration {
+        Duration::from_nanos(self.shared.paused_nanos.load(Ordering::Relaxed))
+    }
+}
+
+impl Iterator for Pool {
+    type Item = Result<Played, SelfPlayError>;
+
+    /// Waits for the next finished game. It ends when all the games are played.
+    fn next(&mut self) -> Option<Self::Item> {
+        self.games.recv().ok()
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.shared.stop.store(true, Ordering::Relaxed);
+        // Closing the channel frees workers that wait to send.
+        self.games = channel::never();
+        for thread in self.threads.drain(..) {
+            thread.join().ok();
+        }
+    }
+}

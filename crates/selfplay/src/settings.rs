@@ -1,0 +1,76 @@
+use garde::Validate;
+use lojfer_search::{Purpose, SearchSettings};
+use serde::{Deserialize, Serialize};
+
+/// Where games begin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum StartPosition {
+    /// The standard array.
+    Standard,
+    /// A random Chess960 array.
+    Chess960,
+    /// A random Chess960 array for each side.
+    DoubleChess960,
+}
+
+/// How self-play games are played.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct SelfPlaySettings {
+    /// Simulations a move.
+    #[garde(range(min = 1, max = 100_000_000))]
+    pub nodes: u64,
+    /// Where games begin.
+    #[garde(skip)]
+    pub start: StartPosition,
+    /// A game opens with 0 to this many random plies, which are not learned from.
+    #[garde(range(max = 200))]
+    pub opening_plies: usize,
+    /// A game is cut after this many searched plies, and its last search value stands in for the result.
+    #[garde(range(min = 1, max = 20_000))]
+    pub max_plies: usize,
+    /// A side resigns when both players' searches give its opponent at least this score.
+    #[garde(range(min = 0.5, max = 1.0))]
+    pub resign_score: f32,
+    /// The plies in a row for which that must hold.
+    #[garde(range(min = 1))]
+    pub resign_plies: usize,
+    /// The share of games that ignore resignation. They teach mating, and measure how often resigning is wrong.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub play_out_share: f64,
+    /// Finished games that may wait for the trainer before the workers pause.
+    #[garde(range(min = 1, max = 1_000_000))]
+    pub backlog: usize,
+}
+
+impl Default for SelfPlaySettings {
+    fn default() -> Self {
+        Self {
+            nodes: 40,
+            start: StartPosition::Standard,
+            opening_plies: 8,
+            max_plies: 400,
+            resign_score: 0.98,
+            resign_plies: 6,
+            play_out_share: 0.2,
+            backlog: 256,
+        }
+    }
+}
+
+/// All that decides a game, beside the model and the game's number.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Plan {
+    pub seed: u64,
+    pub games: SelfPlaySettings,
+    pub search: SearchSettings,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self { seed: 0, games: SelfPlaySettings::default(), search: SearchSettings::new(Purpose::SelfPlay) }
+    }
+}

@@ -1,0 +1,79 @@
+//! Self-play games and the pool that plays them.
+
+use std::sync::Arc;
+
+use lojfer_data::{End, GameRecord};
+use lojfer_eval::{Batch, EvalError, Evaluator, Material, Model, Uniform};
+use lojfer_selfplay::{GameDriver, Plan, Pool, StartPosition};
+
+fn pooled(plan: &Plan, model: impl Model + 'static, workers: usize, games: u64) -> Vec<GameRecord> {
+    let pool = Pool::start(plan.clone(), Arc::new(model), workers, 0..games).unwrap();
+    let mut records: Vec<_> = pool.map(|played| played.unwrap().record).collect();
+    records.sort_by_key(|record| record.number);
+    records
+}
+
+#[test]
+fn a_game_depends_on_its_seed_and_number_alone() {
+    let plan = Plan::default();
+    let records = pooled(&plan, Material, 3, 12);
+    assert_eq!(records, pooled(&plan, Material, 1, 12));
+    assert_eq!(records[7], GameDriver::new(&plan).play(7, &mut Material).unwrap().record);
+    assert_ne!(records[7].game(), records[8].game());
+    assert_ne!(records[7], GameDriver::new(&Plan { seed: 1, ..plan }).play(7, &mut Material).unwrap().record);
+}
+
+#[test]
+fn games_end_by_the_rules_or_for_the_reason_given() {
+    let mut plan = Plan::default();
+    (plan.games.resign_score, plan.games.play_out_share, plan.games.max_plies) = (0.8, 0.5, 120);
+    let records = pooled(&plan, Material, 2, 150);
+    for record in &records {
+        match (record.game().outcome(), record.end) {
+            (Some(outcome), end) => assert_eq!((end, record.winner), (outcome.termination.into(), outcome.winner)),
+            (None, End::PlyLimit) => assert_eq!((record.positions(), record.winner), (120, None)),
+            (None, end) => {
+                assert_eq!((end, record.would_have_resigned), (End::Resignation, None));
+                for position in record.positions() - 6..record.positions() {
+                    let score = record.value(position).score();
+                    assert!(if record.winner == Some(record.turn(position)) { score > 0.79 } else { score < 0.21 });
+                }
+            }
+        }
+    }
+    let count = |test: fn(&GameRecord) -> bool| records.iter().filter(|record| test(record)).count();
+    assert!(count(|record| record.end == End::Resignation) > 20);
+    assert!(count(|record| record.end == End::PlyLimit) > 0);
+    assert!(count(|record| record.would_have_resigned.is_some()) > 20);
+}
+
+#[test]
+fn openings_vary_in_length_and_chess960_in_its_array() {
+    let mut plan = Plan::default();
+    (plan.games.start, plan.games.max_plies) = (StartPosition::Chess960, 2);
+    let records = pooled(&plan, Uniform, 1, 100);
+    assert!((0..=8).all(|plies| records.iter().any(|record| record.opening_plies() == plies)));
+    assert!(records.iter().filter(|record| record.game().start().needs_chess960()).count() > 80);
+}
+
+#[derive(Clone)]
+struct Broken {
+    panics: bool,
+}
+
+impl Evaluator for Broken {
+    fn evaluate(&mut self, _: &mut Batch) -> Result<(), EvalError> {
+        assert!(!self.panics, "out of order");
+        Err(EvalError("out of order".to_owned()))
+    }
+}
+
+#[test]
+fn new_weights_are_taken_up_and_a_failure_is_reported() {
+    for panics in [false, true] {
+        let mut pool = Pool::start(Plan::default(), Arc::new(Uniform), 2, 0..u64::MAX).unwrap();
+        assert!(pool.next().unwrap().is_ok());
+        pool.set_model(Arc::new(Broken { panics }));
+        assert!(pool.find_map(Result::err).unwrap().to_string().contains("out of order"));
+    }
+}

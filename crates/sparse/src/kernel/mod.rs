@@ -1,0 +1,134 @@
+//! The two operations that inference is made of, written once over [`Lanes`] and compiled for each instruction set.
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod scalar;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::fmt;
+
+use crate::table::{Block, Table};
+
+/// Products are reduced this many at a time, so a list of rows is padded to a multiple of it.
+pub(crate) const GROUP: usize = 4;
+/// Blocks of the trunk that are summed in registers at once.
+const TILE: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Instructions {
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
+    Scalar,
+}
+
+/// An instruction set that this processor has. All of them give exactly the same results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kernel(Instructions);
+
+impl Kernel {
+    /// Every kernel that this processor can run, fastest first. The last is the scalar reference.
+    pub fn available() -> Vec<Self> {
+        let candidates = [
+            #[cfg(target_arch = "x86_64")]
+            (Instructions::Avx512, is_x86_feature_detected!("avx512bw")),
+            #[cfg(target_arch = "x86_64")]
+            (Instructions::Avx2, is_x86_feature_detected!("avx2")),
+            #[cfg(target_arch = "aarch64")]
+            (Instructions::Neon, std::arch::is_aarch64_feature_detected!("neon")),
+            (Instructions::Scalar, true),
+        ];
+        candidates.into_iter().filter(|candidate| candidate.1).map(|candidate| Self(candidate.0)).collect()
+    }
+
+    #[inline(always)]
+    pub(crate) fn run(self, job: impl Job) {
+        // SAFETY: a `Kernel` exists only for instructions that `available` detected.
+        unsafe {
+            match self.0 {
+                #[cfg(target_arch = "x86_64")]
+                Instructions::Avx512 => x86::run_avx512(job),
+                #[cfg(target_arch = "x86_64")]
+                Instructions::Avx2 => x86::run_avx2(job),
+                #[cfg(target_arch = "aarch64")]
+                Instructions::Neon => neon::run(job),
+                Instructions::Scalar => job.run(scalar::Scalar),
+            }
+        }
+    }
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{:?}", self.0).to_lowercase())
+    }
+}
+
+/// Work to be compiled once for each instruction set. `run` must be `#[inline(always)]` for that to happen.
+pub(crate) trait Job {
+    fn run(self, lanes: impl Lanes);
+}
+
+/// Arithmetic on whole blocks. Holding a value of the type proves that the processor has its instructions.
+pub(crate) trait Lanes: Copy {
+    /// Partial sums of products.
+    type Sums: Copy;
+
+    fn saturating_add(self, a: &Block, b: &Block) -> Block;
+    /// Limits every integer to `0..=ONE`.
+    fn clip(self, block: &Block) -> Block;
+    fn zero(self) -> Self::Sums;
+    fn multiply_add(self, sums: Self::Sums, a: &Block, b: &Block) -> Self::Sums;
+    fn totals(self, sums: [Self::Sums; GROUP]) -> [i32; GROUP];
+
+    /// Sets `trunk` to the clipped sum of `bias` and the `rows` of `table`.
+    #[inline(always)]
+    fn accumulate(self, table: &Table, bias: &[Block], rows: &[u16], trunk: &mut [Block]) {
+        let mut done = 0;
+        while done + TILE <= trunk.len() {
+            done += self.accumulate_tile::<TILE>(table, bias, rows, trunk, done);
+        }
+        while done < trunk.len() {
+            done += self.accumulate_tile::<1>(table, bias, rows, trunk, done);
+        }
+    }
+
+    #[inline(always)]
+    fn accumulate_tile<const N: usize>(
+        self,
+        table: &Table,
+        bias: &[Block],
+        rows: &[u16],
+        trunk: &mut [Block],
+        start: usize,
+    ) -> usize {
+        let mut sums: [Block; N] = std::array::from_fn(|i| bias[start + i]);
+        for &row in rows {
+            let row = &table.row(row)[start..start + N];
+            for i in 0..N {
+                sums[i] = self.saturating_add(&sums[i], &row[i]);
+            }
+        }
+        for i in 0..N {
+            trunk[start + i] = self.clip(&sums[i]);
+        }
+        N
+    }
+
+    /// The trunk's product with each of four rows of `table`.
+    #[inline(always)]
+    fn products(self, table: &Table, rows: [u16; GROUP], trunk: &[Block]) -> [i32; GROUP] {
+        let row = |i: usize| &table.row(rows[i])[..trunk.len()];
+        let (rows, mut sums) = ([row(0), row(1), row(2), row(3)], [self.zero(); GROUP]);
+        for (index, block) in trunk.iter().enumerate() {
+            for i in 0..GROUP {
+                sums[i] = self.multiply_add(sums[i], block, &rows[i][index]);
+            }
+        }
+        self.totals(sums)
+    }
+}

@@ -1,0 +1,136 @@
+//! AVX-512 and AVX2. Blocks and vectors are plain integers of equal size, so transmuting between them is sound.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use super::{GROUP, Job, Lanes};
+use crate::table::{Block, ONE};
+
+#[target_feature(enable = "avx512f,avx512bw")]
+pub(super) fn run_avx512(job: impl Job) {
+    job.run(Avx512(()));
+}
+
+#[target_feature(enable = "avx2")]
+pub(super) fn run_avx2(job: impl Job) {
+    job.run(Avx2(()));
+}
+
+#[derive(Clone, Copy)]
+struct Avx512(());
+
+#[inline(always)]
+fn whole(block: &Block) -> __m512i {
+    // SAFETY: both are 64 bytes of plain integers.
+    unsafe { transmute::<Block, __m512i>(*block) }
+}
+
+impl Lanes for Avx512 {
+    type Sums = __m512i;
+
+    #[inline(always)]
+    fn saturating_add(self, a: &Block, b: &Block) -> Block {
+        // SAFETY: `self` proves that the processor has AVX-512.
+        unsafe { transmute::<__m512i, Block>(_mm512_adds_epi16(whole(a), whole(b))) }
+    }
+
+    #[inline(always)]
+    fn clip(self, block: &Block) -> Block {
+        // SAFETY: `self` proves that the processor has AVX-512.
+        unsafe {
+            let positive = _mm512_max_epi16(whole(block), _mm512_setzero_si512());
+            transmute::<__m512i, Block>(_mm512_min_epi16(positive, _mm512_set1_epi16(ONE)))
+        }
+    }
+
+    #[inline(always)]
+    fn zero(self) -> __m512i {
+        // SAFETY: `self` proves that the processor has AVX-512.
+        unsafe { _mm512_setzero_si512() }
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, sums: __m512i, a: &Block, b: &Block) -> __m512i {
+        // SAFETY: `self` proves that the processor has AVX-512.
+        unsafe { _mm512_add_epi32(sums, _mm512_madd_epi16(whole(a), whole(b))) }
+    }
+
+    #[inline(always)]
+    fn totals(self, [a, b, c, d]: [__m512i; GROUP]) -> [i32; GROUP] {
+        // SAFETY: `self` proves that the processor has AVX-512, which includes AVX2.
+        unsafe {
+            let ab = _mm512_add_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
+            let cd = _mm512_add_epi32(_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
+            let all = _mm512_add_epi32(_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
+            Avx2(()).add_halves(_mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64::<1>(all)))
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Avx2(());
+
+#[inline(always)]
+fn halves(block: &Block) -> [__m256i; 2] {
+    // SAFETY: both are 64 bytes of plain integers.
+    unsafe { transmute::<Block, [__m256i; 2]>(*block) }
+}
+
+impl Avx2 {
+    #[inline(always)]
+    fn add_halves(self, sums: __m256i) -> [i32; GROUP] {
+        // SAFETY: `self` proves that the processor has AVX2.
+        unsafe {
+            let total = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums));
+            transmute::<__m128i, [i32; GROUP]>(total)
+        }
+    }
+}
+
+impl Lanes for Avx2 {
+    type Sums = __m256i;
+
+    #[inline(always)]
+    fn saturating_add(self, a: &Block, b: &Block) -> Block {
+        let (a, b) = (halves(a), halves(b));
+        // SAFETY: `self` proves that the processor has AVX2.
+        unsafe { transmute::<[__m256i; 2], Block>([_mm256_adds_epi16(a[0], b[0]), _mm256_adds_epi16(a[1], b[1])]) }
+    }
+
+    #[inline(always)]
+    fn clip(self, block: &Block) -> Block {
+        let mut parts = halves(block);
+        // SAFETY: `self` proves that the processor has AVX2.
+        unsafe {
+            for part in &mut parts {
+                *part = _mm256_min_epi16(_mm256_max_epi16(*part, _mm256_setzero_si256()), _mm256_set1_epi16(ONE));
+            }
+            transmute::<[__m256i; 2], Block>(parts)
+        }
+    }
+
+    #[inline(always)]
+    fn zero(self) -> __m256i {
+        // SAFETY: `self` proves that the processor has AVX2.
+        unsafe { _mm256_setzero_si256() }
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, sums: __m256i, a: &Block, b: &Block) -> __m256i {
+        let (a, b) = (halves(a), halves(b));
+        // SAFETY: `self` proves that the processor has AVX2.
+        unsafe {
+            _mm256_add_epi32(sums, _mm256_add_epi32(_mm256_madd_epi16(a[0], b[0]), _mm256_madd_epi16(a[1], b[1])))
+        }
+    }
+
+    #[inline(always)]
+    fn totals(self, [a, b, c, d]: [__m256i; GROUP]) -> [i32; GROUP] {
+        // SAFETY: `self` proves that the processor has AVX2.
+        unsafe {
+            let ab = _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+            let cd = _mm256_add_epi32(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+            self.add_halves(_mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd)))
+        }
+    }
+}

@@ -1,0 +1,171 @@
+use std::sync::Arc;
+
+use lojfer_eval::sparse::{MoveFeatures, View};
+use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Wdl};
+use lojfer_rules::Move;
+
+use crate::kernel::{GROUP, Job, Lanes};
+use crate::table::{BLOCK, Block, ONE, Table};
+use crate::{Kernel, SparseShape};
+
+/// Four units of the value head. The linear skip's three outputs are units too, with no floor.
+#[derive(Clone, Copy, Debug, Default)]
+struct ValueUnits {
+    bias: [f32; GROUP],
+    floor: [f32; GROUP],
+    /// Each unit's weight in the win, draw and loss logits.
+    output: [[f32; GROUP]; 3],
+}
+
+#[derive(Debug)]
+struct Weights {
+    trunk: Table,
+    trunk_bias: Table,
+    value: Table,
+    value_scale: f32,
+    value_units: Vec<ValueUnits>,
+    value_bias: [f32; 3],
+    policy: Table,
+    policy_scale: f32,
+    policy_bias: Vec<f32>,
+}
+
+impl Weights {
+    fn quantise(file: &NetworkFile, shape: SparseShape) -> Self {
+        let tensor = |name: &str| file.tensors[name].values.as_slice();
+        let (width, hidden) = (shape.width, shape.value_hidden);
+        let mut value_units = vec![ValueUnits::default(); (hidden + 3).div_ceil(GROUP)];
+        for unit in 0..hidden + 3 {
+            let (units, lane) = (&mut value_units[unit / GROUP], unit % GROUP);
+            if unit < hidden {
+                units.bias[lane] = tensor("value.hidden.bias")[unit];
+                for (outcome, weights) in units.output.iter_mut().enumerate() {
+                    weights[lane] = tensor("value.output.weight")[outcome * hidden + unit];
+                }
+            } else {
+                units.floor[lane] = f32::MIN;
+                units.output[unit - hidden][lane] = 1.0;
+            }
+        }
+        let mut value_rows = [tensor("value.hidden.weight"), tensor("value.skip.weight")].concat();
+        value_rows.resize(value_units.len() * GROUP * width, 0.0);
+        let (value, value_scale) = Table::for_products(&value_rows, width);
+        let (policy, policy_scale) = Table::for_products(tensor("policy.weight"), width);
+        Self {
+            trunk: Table::new(tensor("trunk.weight"), width, ONE.into()),
+            trunk_bias: Table::new(tensor("trunk.bias"), width, ONE.into()),
+            value,
+            value_scale,
+            value_units,
+            value_bias: std::array::from_fn(|outcome| tensor("value.output.bias")[outcome]),
+            policy,
+            policy_scale,
+            policy_bias: tensor("policy.bias").to_vec(),
+        }
+    }
+
+    #[inline(always)]
+    fn value(&self, lanes: impl Lanes, trunk: &[Block]) -> Wdl {
+        let mut sums = [[0.0; GROUP]; 3];
+        for (units, first) in self.value_units.iter().zip((0..).step_by(GROUP)) {
+            let products = lanes.products(&self.value, [first, first + 1, first + 2, first + 3], trunk);
+            for lane in 0..GROUP {
+                let input = products[lane] as f32 * self.value_scale + units.bias[lane];
+                let activation = if input > units.floor[lane] { input } else { units.floor[lane] };
+                for (sums, weights) in sums.iter_mut().zip(&units.output) {
+                    sums[lane] += activation * weights[lane];
+                }
+            }
+        }
+        let total = |[a, b, c, d]: [f32; GROUP]| (a + b) + (c + d);
+        Wdl::from_logits(std::array::from_fn(|outcome| total(sums[outcome]) + self.value_bias[outcome]))
+    }
+}
+
+/// The sparse network as an [`Evaluator`]. Clones share the weights.
+#[derive(Clone, Debug)]
+pub struct SparseNetwork {
+    weights: Arc<Weights>,
+    kernel: Kernel,
+    trunk: Vec<Block>,
+    features: Vec<MoveFeatures>,
+}
+
+impl SparseNetwork {
+    /// Rounds a stored network's weights to integers, for the fastest kernel that this processor has.
+    pub fn new(file: &NetworkFile) -> Result<Self, FileError> {
+        let shape = SparseShape::of(file)?;
+        Ok(Self {
+            weights: Arc::new(Weights::quantise(file, shape)),
+            kernel: Kernel::available()[0],
+            trunk: vec![Block([0; BLOCK]); shape.width / BLOCK],
+            features: Vec::new(),
+        })
+    }
+
+    /// The same network on another kernel.
+    #[must_use]
+    pub fn with_kernel(self, kernel: Kernel) -> Self {
+        Self { kernel, ..self }
+    }
+
+    #[inline(always)]
+    fn policy(&mut self, lanes: impl Lanes, view: &View, moves: &[Move], logits: &mut [f32]) {
+        let weights = &*self.weights;
+        self.features.clear();
+        self.features.extend(view.moves(moves));
+        // Moves of one piece share their departure row, so its product is taken once for each square.
+        let (mut departures, mut products) = ([0; 64], [0; 64]);
+        let (mut slot_of, mut seen) = ([0_u8; 64], 0_u64);
+        for (mv, features) in moves.iter().zip(&self.features) {
+            let from = mv.from().index();
+            let slot = if seen >> from & 1 == 0 { seen.count_ones() as u8 } else { slot_of[from] };
+            (slot_of[from], departures[usize::from(slot) % 64]) = (slot, features.departure);
+            seen |= 1 << from;
+        }
+        for group in 0..(seen.count_ones() as usize).div_ceil(GROUP) {
+            let rows = departures.as_chunks().0[group];
+            products.as_chunks_mut().0[group] = lanes.products(&weights.policy, rows, &self.trunk);
+        }
+
+        self.features.resize(moves.len().next_multiple_of(GROUP), MoveFeatures::default());
+        for (group, features) in self.features.as_chunks::<GROUP>().0.iter().enumerate() {
+            let arrivals = lanes.products(&weights.policy, features.map(|features| features.arrival), &self.trunk);
+            for lane in 0..GROUP {
+                let index = group * GROUP + lane;
+                if let (Some(mv), Some(logit)) = (moves.get(index), logits.get_mut(index)) {
+                    let departure = products[usize::from(slot_of[mv.from().index()]) % 64];
+                    *logit = (arrivals[lane] as f32 + departure as f32) * weights.policy_scale
+                        + weights.policy_bias[usize::from(features[lane].kind)];
+                }
+            }
+        }
+    }
+}
+
+struct Answer<'a>(&'a mut SparseNetwork, &'a mut Batch);
+
+impl Job for Answer<'_> {
+    #[inline(always)]
+    fn run(self, lanes: impl Lanes) {
+        let Self(network, batch) = self;
+        for index in 0..batch.len() {
+            let request = batch.request(index);
+            let (view, mut buffer, weights) = (View::new(request.position), [0; 64], &*network.weights);
+            lanes.accumulate(&weights.trunk, weights.trunk_bias.row(0), view.inputs(&mut buffer), &mut network.trunk);
+            if let Some(value) = request.value {
+                *value = weights.value(lanes, &network.trunk);
+            }
+            if !request.moves.is_empty() {
+                network.policy(lanes, &view, request.moves, request.logits);
+            }
+        }
+    }
+}
+
+impl Evaluator for SparseNetwork {
+    fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
+        self.kernel.run(Answer(self, batch));
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! Every kernel that this processor has, against the scalar reference.
+
+#[path = "../../../tests/support/games.rs"]
+mod games;
+
+use lojfer_eval::{Batch, Evaluator, Needs, Wanted, Wdl};
+use lojfer_rules::Position;
+use lojfer_sparse::{Kernel, SparseNetwork, SparseShape};
+
+fn positions() -> Vec<Position> {
+    let crowded = "R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - -".parse().unwrap();
+    games::random_games(6).flat_map(|game| game.positions().to_vec()).chain([crowded]).collect()
+}
+
+fn answers(network: &mut SparseNetwork, positions: &[Position], wanted: Wanted) -> Vec<(Wdl, Vec<f32>)> {
+    let mut batch = Batch::new(Needs::INLINE);
+    for position in positions {
+        batch.push(&[*position], wanted);
+    }
+    network.evaluate(&mut batch).unwrap();
+    (0..batch.len()).map(|index| (batch.value(index), batch.policy(index).1.to_vec())).collect()
+}
+
+#[test]
+fn kernels_equal_the_scalar_reference() {
+    let (kernels, positions) = (Kernel::available(), positions());
+    println!("kernels tested: {kernels:?}");
+    // The widest spread saturates the trunk's sums.
+    for (width, value_hidden, spread) in [(32, 1, 0.2), (128, 16, 0.1), (160, 7, 0.3), (512, 32, 50.0)] {
+        let mut shape = SparseShape::default();
+        (shape.width, shape.value_hidden) = (width, value_hidden);
+        let network = SparseNetwork::new(&shape.noise(1, spread)).unwrap();
+        let on = |&kernel: &Kernel| answers(&mut network.clone().with_kernel(kernel), &positions, Wanted::Both);
+        let reference = on(kernels.last().unwrap());
+        assert_ne!(reference[0].1, reference[1].1);
+        for kernel in &kernels {
+            assert!(on(kernel) == reference, "{kernel} differs at width {width}");
+        }
+    }
+}
+
+#[test]
+fn a_position_scores_the_same_alone_in_a_batch_and_in_two_requests() {
+    let (mut network, positions) = (SparseNetwork::new(&SparseShape::default().noise(2, 0.1)).unwrap(), positions());
+    for (position, together) in positions.iter().zip(answers(&mut network, &positions, Wanted::Both)) {
+        let value = answers(&mut network, &[*position], Wanted::Value).remove(0).0;
+        let logits = answers(&mut network, &[*position], Wanted::Policy).remove(0).1;
+        assert_eq!((value, logits), together);
+    }
+}
+
+#[test]
+fn a_file_of_another_shape_or_encoder_is_refused() {
+    let mut file = SparseShape::default().noise(3, 0.1);
+    file.network["width"] = 64.into();
+    assert!(SparseNetwork::new(&file).unwrap_err().to_string().contains("has the shape"));
+    file.encoder = "sparse-attacks-99".to_owned();
+    assert!(SparseNetwork::new(&file).unwrap_err().to_string().contains("sparse-attacks-99"));
+}
