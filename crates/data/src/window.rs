@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 
 use lojfer_eval::Wdl;
-use lojfer_rules::{Move, Position};
+use lojfer_rules::{Move, Position, Square};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -125,6 +125,19 @@ impl Window {
             let game = self.starts.partition_point(|&start| start <= chosen) - 1;
             Sample { entry: &self.entries[game], index: (chosen - self.starts[game]) as usize }
         };
-        (0..count).map(draw).collect()
+        let samples: Vec<_> = (0..count).map(draw).collect();
+        // Samples lie far apart in memory. In loops this short the processor fetches many of them at once.
+        for &Sample { entry, index } in &samples {
+            let ply = entry.record.opening_plies() + index;
+            let keyframe = &entry.keyframes[ply / KEYFRAME_PLIES];
+            let touched =
+                (keyframe.hash(), keyframe.occupied(), keyframe.role_at(Square::new(0)), entry.record.moves[ply]);
+            std::hint::black_box((touched, entry.values[index].win, entry.record.searched[index]));
+        }
+        for sample in &samples {
+            let levels = sample.record().levels(sample.index);
+            std::hint::black_box((levels.first().copied(), levels.last().copied()));
+        }
+        samples
     }
 }

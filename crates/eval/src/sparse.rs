@@ -33,6 +33,25 @@ pub struct MoveFeatures {
     pub kind: u16,
 }
 
+impl MoveFeatures {
+    /// The square, below 64 and in the mover's view, that the piece leaves.
+    #[inline(always)]
+    pub fn origin(&self) -> usize {
+        usize::from(self.departure / 2 % 64)
+    }
+}
+
+/// Each origin among a position's moves, with its departure row. The moves of one piece share that row.
+#[inline(always)]
+pub fn departures(moves: &[MoveFeatures]) -> impl Iterator<Item = (usize, u16)> + use<> {
+    let (mut rows, mut origins) = ([0; 64], 0);
+    for mv in moves {
+        rows[mv.origin()] = mv.departure;
+        origins |= 1 << mv.origin();
+    }
+    Bitboard(origins).into_iter().map(move |square| (square.index(), rows[square.index()]))
+}
+
 /// A position as the sparse network sees it.
 #[derive(Clone, Debug)]
 pub struct View<'a> {

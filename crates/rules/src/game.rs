@@ -38,20 +38,19 @@ pub struct Outcome {
     pub termination: Termination,
 }
 
-/// How many plies before the last of `positions` the same position stood, nearest first.
+/// How many plies before the last of a game's `hashes` the same position stood, nearest first.
 #[inline]
-pub fn earlier_occurrences(positions: &[Position]) -> impl Iterator<Item = usize> + '_ {
-    let last = positions.len().saturating_sub(1);
-    let reach = positions.last().map_or(0, |position| usize::from(position.halfmove_clock()).min(last));
-    (2..reach / 2 + 1)
-        .map(|moves| 2 * moves)
-        .filter(move |back| positions[last - back].hash() == positions[last].hash())
+pub fn earlier_occurrences(hashes: &[u64], halfmove_clock: u16) -> impl Iterator<Item = usize> + '_ {
+    let last = hashes.len().saturating_sub(1);
+    let reach = usize::from(halfmove_clock).min(last);
+    (2..reach / 2 + 1).map(|moves| 2 * moves).filter(move |back| hashes[last - back] == hashes[last])
 }
 
 /// A start position and the moves played from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Game {
     positions: Vec<Position>,
+    hashes: Vec<u64>,
     moves: Vec<Move>,
 }
 
@@ -64,7 +63,7 @@ impl Default for Game {
 impl Game {
     /// A game with no moves yet.
     pub fn new(start: Position) -> Self {
-        Self { positions: vec![start], moves: Vec::new() }
+        Self { positions: vec![start], hashes: vec![start.hash()], moves: Vec::new() }
     }
 
     /// Where the game began.
@@ -95,12 +94,14 @@ impl Game {
         debug_assert!(self.position().is_legal(mv));
         self.positions.push(self.position().after(mv));
         self.moves.push(mv);
+        self.hashes.push(self.position().hash());
     }
 
     /// Takes the last move back.
     pub fn undo(&mut self) -> Option<Move> {
         let mv = self.moves.pop()?;
         self.positions.pop();
+        self.hashes.pop();
         Some(mv)
     }
 
@@ -120,7 +121,7 @@ impl Game {
             if position.is_check() { Termination::Checkmate } else { Termination::Stalemate }
         } else if position.is_insufficient_material() {
             Termination::InsufficientMaterial
-        } else if earlier_occurrences(&self.positions).count() + 1 >= repetition.0 {
+        } else if earlier_occurrences(&self.hashes, position.halfmove_clock()).count() + 1 >= repetition.0 {
             repetition.1
         } else if position.halfmove_clock() >= 2 * moves.0 {
             moves.1

@@ -89,8 +89,12 @@ pub struct Search<S = BuiltIn> {
     counts: Counts,
     /// The game's moves up to the root.
     moves: Vec<Move>,
-    /// The game's positions up to the root, then those along `path`.
+    /// The game's positions up to the root.
     line: Vec<Position>,
+    /// The position at the end of `path`. It is played in place, as copying one that was just changed stalls.
+    position: Position,
+    /// The hashes of `line`, then of the positions along `path`.
+    hashes: Vec<u64>,
     /// The descent under way. It outlasts a `gather` when it stops to ask for a node's policy.
     path: Vec<NodeId>,
     pending: Vec<Pending>,
@@ -119,6 +123,8 @@ impl<S: Strategy> Search<S> {
             counts: Counts::default(),
             moves: Vec::new(),
             line: Vec::new(),
+            position: Position::default(),
+            hashes: Vec::new(),
             path: Vec::new(),
             pending: Vec::new(),
             pending_paths: Vec::new(),
@@ -150,6 +156,8 @@ impl<S: Strategy> Search<S> {
         self.moves.extend_from_slice(&game.moves()[known..]);
         self.line.truncate(known);
         self.line.extend_from_slice(&game.positions()[known..]);
+        self.hashes.truncate(known);
+        self.hashes.extend(game.positions()[known..].iter().map(Position::hash));
         self.path.clear();
         self.pending.clear();
         self.pending_paths.clear();
@@ -289,7 +297,8 @@ impl<S: Strategy> Search<S> {
     #[inline(always)]
     fn descend(&mut self, lazy_policy: bool) -> Descent {
         if self.path.is_empty() {
-            self.line.truncate(self.moves.len() + 1);
+            self.hashes.truncate(self.line.len());
+            self.position = self.line[self.moves.len()];
             self.path.push(NodeId::ROOT);
             if !self.is_prepared() {
                 return Descent::Ask(Wanted::Both);
@@ -318,15 +327,14 @@ impl<S: Strategy> Search<S> {
     #[inline(always)]
     fn enter(&mut self, id: NodeId) {
         self.path.push(id);
-        let last = self.line.len();
-        self.line.push(self.line[last - 1]);
-        self.line[last].play(self.tree[id].mv);
+        self.position.play(self.tree[id].mv);
+        self.hashes.push(self.position.hash());
     }
 
     /// Applies the rules to a new node.
     #[inline(always)]
     fn judge(&mut self, id: NodeId, otherwise: Wanted) -> Descent {
-        let position = &self.line[self.line.len() - 1];
+        let position = &self.position;
         let can_move = position.has_legal_move();
         if !can_move && position.is_check() {
             self.tree.node_mut(id).prove(1);
@@ -335,7 +343,7 @@ impl<S: Strategy> Search<S> {
             }
             return Descent::Settled(Wdl::LOSS);
         }
-        let mut earlier = earlier_occurrences(&self.line);
+        let mut earlier = earlier_occurrences(&self.hashes, position.halfmove_clock());
         self.tree.node_mut(id).state = match earlier.next() {
             _ if !can_move || position.halfmove_clock() >= 100 || position.is_insufficient_material() => State::Drawn,
             Some(_) if earlier.next().is_some() => State::Drawn,
@@ -354,7 +362,12 @@ impl<S: Strategy> Search<S> {
         let first = self.pending_paths.len();
         self.pending_paths.extend_from_slice(&self.path);
         let path = first..self.pending_paths.len();
-        self.pending.push(Pending { request: batch.push(&self.line, wanted), wanted, path, virtual_loss });
+        self.pending.push(Pending {
+            request: batch.push(std::slice::from_ref(&self.position), wanted),
+            wanted,
+            path,
+            virtual_loss,
+        });
     }
 
     fn settle(&mut self, value: Wdl) {

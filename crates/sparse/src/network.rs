@@ -1,8 +1,7 @@
 use std::sync::Arc;
 
-use lojfer_eval::sparse::{MoveFeatures, View};
+use lojfer_eval::sparse::{MoveFeatures, View, departures};
 use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Wdl};
-use lojfer_rules::Move;
 
 use crate::kernel::{GROUP, Job, Lanes};
 use crate::table::{BLOCK, Block, ONE, Table};
@@ -52,8 +51,8 @@ impl Weights {
         let (value, value_scale) = Table::for_products(&value_rows, width);
         let (policy, policy_scale) = Table::for_products(tensor("policy.weight"), width);
         Self {
-            trunk: Table::new(tensor("trunk.weight"), width, ONE.into()),
-            trunk_bias: Table::new(tensor("trunk.bias"), width, ONE.into()),
+            trunk: Table::new(tensor("trunk.weight"), ONE.into()),
+            trunk_bias: Table::new(tensor("trunk.bias"), ONE.into()),
             value,
             value_scale,
             value_units,
@@ -61,6 +60,35 @@ impl Weights {
             policy,
             policy_scale,
             policy_bias: tensor("policy.bias").to_vec(),
+        }
+    }
+
+    #[inline(always)]
+    fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], features: &mut Vec<MoveFeatures>) {
+        for index in 0..batch.len() {
+            let request = batch.request(index);
+            let (view, mut buffer) = (View::new(request.position), [0; 64]);
+            lanes.accumulate(&self.trunk, self.trunk_bias.row(0, trunk.len()), view.inputs(&mut buffer), trunk);
+            if let Some(value) = request.value {
+                *value = self.value(lanes, trunk);
+            }
+            if !request.moves.is_empty() {
+                features.clear();
+                features.extend(view.moves(request.moves));
+                self.policy(lanes, trunk, features, request.logits);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn policy(&self, lanes: impl Lanes, trunk: &[Block], moves: &[MoveFeatures], logits: &mut [f32]) {
+        let mut leaving = [0; 64];
+        for (square, row) in departures(moves) {
+            leaving[square] = lanes.product(&self.policy, row, trunk);
+        }
+        for (logit, mv) in logits.iter_mut().zip(moves) {
+            let products = lanes.product(&self.policy, mv.arrival, trunk) as f32 + leaving[mv.origin()] as f32;
+            *logit = products * self.policy_scale + self.policy_bias[usize::from(mv.kind)];
         }
     }
 
@@ -108,39 +136,6 @@ impl SparseNetwork {
     pub fn with_kernel(self, kernel: Kernel) -> Self {
         Self { kernel, ..self }
     }
-
-    #[inline(always)]
-    fn policy(&mut self, lanes: impl Lanes, view: &View, moves: &[Move], logits: &mut [f32]) {
-        let weights = &*self.weights;
-        self.features.clear();
-        self.features.extend(view.moves(moves));
-        // Moves of one piece share their departure row, so its product is taken once for each square.
-        let (mut departures, mut products) = ([0; 64], [0; 64]);
-        let (mut slot_of, mut seen) = ([0_u8; 64], 0_u64);
-        for (mv, features) in moves.iter().zip(&self.features) {
-            let from = mv.from().index();
-            let slot = if seen >> from & 1 == 0 { seen.count_ones() as u8 } else { slot_of[from] };
-            (slot_of[from], departures[usize::from(slot) % 64]) = (slot, features.departure);
-            seen |= 1 << from;
-        }
-        for group in 0..(seen.count_ones() as usize).div_ceil(GROUP) {
-            let rows = departures.as_chunks().0[group];
-            products.as_chunks_mut().0[group] = lanes.products(&weights.policy, rows, &self.trunk);
-        }
-
-        self.features.resize(moves.len().next_multiple_of(GROUP), MoveFeatures::default());
-        for (group, features) in self.features.as_chunks::<GROUP>().0.iter().enumerate() {
-            let arrivals = lanes.products(&weights.policy, features.map(|features| features.arrival), &self.trunk);
-            for lane in 0..GROUP {
-                let index = group * GROUP + lane;
-                if let (Some(mv), Some(logit)) = (moves.get(index), logits.get_mut(index)) {
-                    let departure = products[usize::from(slot_of[mv.from().index()]) % 64];
-                    *logit = (arrivals[lane] as f32 + departure as f32) * weights.policy_scale
-                        + weights.policy_bias[usize::from(features[lane].kind)];
-                }
-            }
-        }
-    }
 }
 
 struct Answer<'a>(&'a mut SparseNetwork, &'a mut Batch);
@@ -148,17 +143,12 @@ struct Answer<'a>(&'a mut SparseNetwork, &'a mut Batch);
 impl Job for Answer<'_> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
-        let Self(network, batch) = self;
-        for index in 0..batch.len() {
-            let request = batch.request(index);
-            let (view, mut buffer, weights) = (View::new(request.position), [0; 64], &*network.weights);
-            lanes.accumulate(&weights.trunk, weights.trunk_bias.row(0), view.inputs(&mut buffer), &mut network.trunk);
-            if let Some(value) = request.value {
-                *value = weights.value(lanes, &network.trunk);
-            }
-            if !request.moves.is_empty() {
-                network.policy(lanes, &view, request.moves, request.logits);
-            }
+        let Self(SparseNetwork { weights, trunk, features, .. }, batch) = self;
+        // At the usual widths the loops unroll and the trunk stays in registers.
+        match trunk.len() {
+            4 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 4], features),
+            8 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 8], features),
+            _ => weights.answer(lanes, batch, trunk, features),
         }
     }
 }

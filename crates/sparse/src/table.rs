@@ -11,20 +11,17 @@ pub(crate) struct Block(pub [i16; BLOCK]);
 
 /// Rows as wide as the trunk.
 #[derive(Debug)]
-pub(crate) struct Table {
-    blocks: Vec<Block>,
-    blocks_per_row: usize,
-}
+pub(crate) struct Table(Vec<Block>);
 
 impl Table {
     /// Rounds each weight times `scale` to an integer.
-    pub fn new(weights: &[f32], width: usize, scale: f32) -> Self {
+    pub fn new(weights: &[f32], scale: f32) -> Self {
         /// Adding this leaves a small number's nearest integer in the low bits of the sum. Unlike a cast it vectorises.
         const ROUNDER: f32 = 12_582_912.0;
         let limit = f32::from(i16::MAX);
         let round = |weight: f32| ((weight * scale).clamp(-limit, limit) + ROUNDER).to_bits() as i16;
         let blocks = weights.as_chunks::<BLOCK>().0.iter().map(|block| Block(block.map(round))).collect();
-        Self { blocks, blocks_per_row: width / BLOCK }
+        Self(blocks)
     }
 
     /// Rows to multiply with the trunk, as finely scaled as 16-bit weights and 32-bit sums allow, and the factor that
@@ -34,11 +31,12 @@ impl Table {
         let largest = f32::from_bits(weights.iter().map(|weight| weight.abs().to_bits()).max().unwrap_or(0));
         let room = (i32::MAX as usize / (ONE as usize * width)).min(i16::MAX as usize) as f32;
         let scale = room / largest.max(1e-6);
-        (Self::new(weights, width, scale), 1.0 / (scale * f32::from(ONE)))
+        (Self::new(weights, scale), 1.0 / (scale * f32::from(ONE)))
     }
 
+    /// The caller gives the row's length, which it often knows at compile time.
     #[inline(always)]
-    pub fn row(&self, index: u16) -> &[Block] {
-        &self.blocks[usize::from(index) * self.blocks_per_row..][..self.blocks_per_row]
+    pub fn row(&self, index: u16, blocks: usize) -> &[Block] {
+        &self.0[usize::from(index) * blocks..(usize::from(index) + 1) * blocks]
     }
 }

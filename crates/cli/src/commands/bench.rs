@@ -18,7 +18,7 @@ const SIGNATURE_POSITIONS: [&str; 4] = [
     "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -",
     KIWIPETE,
     "8/2p5/3p4/KP5r/1R3p1k/8/4P1P1/8 b - -",
-    "1rk2bqr/pP3ppp/8/3Pp3/8/8/5PPP/1RK2BQR w HBhb e6",
+    "1r2kbqr/pP3ppp/8/3Pp3/8/8/5PPP/1RK2BQR w HBhb e6",
 ];
 const SIGNATURE_NODES: u64 = 2000;
 

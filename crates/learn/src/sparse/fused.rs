@@ -2,7 +2,7 @@
 //! that multiplies each sample by just its own few rows. The dense layers and the losses stay with autograd.
 
 use lojfer_data::SparseBatch;
-use lojfer_eval::sparse::{INPUTS, MOVE_KINDS, MOVE_ROWS};
+use lojfer_eval::sparse::{INPUTS, MOVE_KINDS, MOVE_ROWS, departures};
 use rayon::prelude::*;
 use tch::{Device, Kind, Tensor};
 
@@ -84,10 +84,12 @@ impl Sparse {
         });
         let rows = floats_mut(&mut logits).par_chunks_mut(slots).zip(floats(&trunk).par_chunks(width));
         rows.enumerate().for_each(|(row, (logits, trunk))| {
+            let mut leaving = [0.0; 64];
+            for (square, row) in departures(batch.moves_of(row)) {
+                leaving[square] = product(policy, row, trunk);
+            }
             for (logit, mv) in logits.iter_mut().zip(batch.moves_of(row)) {
-                *logit = product(policy, mv.arrival, trunk)
-                    + product(policy, mv.departure, trunk)
-                    + policy_bias[usize::from(mv.kind)];
+                *logit = product(policy, mv.arrival, trunk) + leaving[mv.origin()] + policy_bias[usize::from(mv.kind)];
             }
         });
         (trunk.set_requires_grad(true), logits.set_requires_grad(true))
@@ -111,13 +113,9 @@ impl Sparse {
             let moves = || batch.moves_of(row).iter().zip(to_logits);
             terms.clear();
             terms.extend(moves().map(|(mv, &gradient)| (mv.arrival, gradient)));
-            // A piece's moves come together and share their departure row.
-            for (mv, &gradient) in moves() {
-                match terms.last_mut() {
-                    Some(last) if last.0 == mv.departure => last.1 += gradient,
-                    _ => terms.push((mv.departure, gradient)),
-                }
-            }
+            let mut leaving = [0.0; 64];
+            moves().for_each(|(mv, gradient)| leaving[mv.origin()] += gradient);
+            terms.extend(departures(batch.moves_of(row)).map(|(square, row)| (row, leaving[square])));
             gather(policy, terms.iter().copied(), to_trunk);
             for (gradient, &unit) in to_trunk.iter_mut().zip(trunk) {
                 *gradient = if (unit > 0.0) & (unit < 1.0) { *gradient } else { 0.0 };

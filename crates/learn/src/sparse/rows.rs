@@ -1,6 +1,7 @@
 //! Loops over the rows of a float table, shaped so that the compiler keeps a tile of a row in vector registers.
 
 use rayon::prelude::*;
+use wide::f32x16;
 
 /// Widths are multiples of this.
 const NARROW: usize = 32;
@@ -60,21 +61,23 @@ pub(super) fn scatter<T: Iterator<Item = Term>>(
 #[inline(always)]
 pub(super) fn product(table: &[f32], row: u16, vector: &[f32]) -> f32 {
     let row = &table[usize::from(row) * vector.len()..][..vector.len()];
-    let mut sums = [0.0; NARROW];
+    let mut sums = [f32x16::ZERO; NARROW / LANES];
     for (a, b) in row.as_chunks::<NARROW>().0.iter().zip(vector.as_chunks::<NARROW>().0) {
-        for lane in 0..NARROW {
-            sums[lane] += a[lane] * b[lane];
+        for (part, sum) in sums.iter_mut().enumerate() {
+            *sum = lanes(a, part).mul_add(lanes(b, part), *sum);
         }
     }
-    let sixteen: [f32; LANES] = std::array::from_fn(|i| sums[i] + sums[i + LANES]);
-    let eight: [f32; 8] = std::array::from_fn(|i| sixteen[i] + sixteen[i + 8]);
-    let four: [f32; 4] = std::array::from_fn(|i| eight[i] + eight[i + 4]);
-    (four[0] + four[2]) + (four[1] + four[3])
+    (sums[0] + sums[1]).reduce_add()
+}
+
+#[inline(always)]
+fn lanes(values: &[f32], part: usize) -> f32x16 {
+    values.as_chunks::<LANES>().0[part].into()
 }
 
 #[inline(always)]
 fn add_scaled<const N: usize>(target: &mut [f32; N], source: &[f32; N], weight: f32) {
-    for lane in 0..N {
-        target[lane] += weight * source[lane];
+    for (part, target) in target.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+        *target = lanes(source, part).mul_add(f32x16::splat(weight), (*target).into()).to_array();
     }
 }

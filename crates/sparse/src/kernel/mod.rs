@@ -10,7 +10,7 @@ use std::fmt;
 
 use crate::table::{Block, Table};
 
-/// Products are reduced this many at a time, so a list of rows is padded to a multiple of it.
+/// The value head's products are reduced this many at a time.
 pub(crate) const GROUP: usize = 4;
 /// Blocks of the trunk that are summed in registers at once.
 const TILE: usize = 4;
@@ -83,6 +83,7 @@ pub(crate) trait Lanes: Copy {
     fn clip(self, block: &Block) -> Block;
     fn zero(self) -> Self::Sums;
     fn multiply_add(self, sums: Self::Sums, a: &Block, b: &Block) -> Self::Sums;
+    fn total(self, sums: Self::Sums) -> i32;
     fn totals(self, sums: [Self::Sums; GROUP]) -> [i32; GROUP];
 
     /// Sets `trunk` to the clipped sum of `bias` and the `rows` of `table`.
@@ -108,7 +109,7 @@ pub(crate) trait Lanes: Copy {
     ) -> usize {
         let mut sums: [Block; N] = std::array::from_fn(|i| bias[start + i]);
         for &row in rows {
-            let row = &table.row(row)[start..start + N];
+            let row = &table.row(row, trunk.len())[start..start + N];
             for i in 0..N {
                 sums[i] = self.saturating_add(&sums[i], &row[i]);
             }
@@ -119,10 +120,20 @@ pub(crate) trait Lanes: Copy {
         N
     }
 
+    /// The trunk's product with one row of `table`.
+    #[inline(always)]
+    fn product(self, table: &Table, row: u16, trunk: &[Block]) -> i32 {
+        let mut sums = self.zero();
+        for (block, weights) in trunk.iter().zip(table.row(row, trunk.len())) {
+            sums = self.multiply_add(sums, block, weights);
+        }
+        self.total(sums)
+    }
+
     /// The trunk's product with each of four rows of `table`.
     #[inline(always)]
     fn products(self, table: &Table, rows: [u16; GROUP], trunk: &[Block]) -> [i32; GROUP] {
-        let row = |i: usize| &table.row(rows[i])[..trunk.len()];
+        let row = |i: usize| table.row(rows[i], trunk.len());
         let (rows, mut sums) = ([row(0), row(1), row(2), row(3)], [self.zero(); GROUP]);
         for (index, block) in trunk.iter().enumerate() {
             for i in 0..GROUP {

@@ -57,6 +57,12 @@ impl Lanes for Neon {
     }
 
     #[inline(always)]
+    fn total(self, sums: int32x4_t) -> i32 {
+        // SAFETY: `self` proves that the processor has NEON.
+        unsafe { vaddvq_s32(sums) }
+    }
+
+    #[inline(always)]
     fn totals(self, [a, b, c, d]: [int32x4_t; GROUP]) -> [i32; GROUP] {
         // SAFETY: `self` proves that the processor has NEON.
         unsafe { transmute::<int32x4_t, [i32; GROUP]>(vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d))) }

@@ -30,6 +30,11 @@ impl Lanes for Scalar {
     }
 
     #[inline(always)]
+    fn total(self, sum: i32) -> i32 {
+        sum
+    }
+
+    #[inline(always)]
     fn totals(self, sums: [i32; GROUP]) -> [i32; GROUP] {
         sums
     }

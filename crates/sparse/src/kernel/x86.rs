@@ -56,6 +56,12 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
+    fn total(self, sums: __m512i) -> i32 {
+        // SAFETY: `self` proves that the processor has AVX-512.
+        unsafe { _mm512_reduce_add_epi32(sums) }
+    }
+
+    #[inline(always)]
     fn totals(self, [a, b, c, d]: [__m512i; GROUP]) -> [i32; GROUP] {
         // SAFETY: `self` proves that the processor has AVX-512, which includes AVX2.
         unsafe {
@@ -122,6 +128,11 @@ impl Lanes for Avx2 {
         unsafe {
             _mm256_add_epi32(sums, _mm256_add_epi32(_mm256_madd_epi16(a[0], b[0]), _mm256_madd_epi16(a[1], b[1])))
         }
+    }
+
+    #[inline(always)]
+    fn total(self, sums: __m256i) -> i32 {
+        self.add_halves(sums).into_iter().sum()
     }
 
     #[inline(always)]
