@@ -1,5 +1,7 @@
 //! How long to think.
 
+use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
 use lojfer_search::{Search, Task};
@@ -20,6 +22,54 @@ pub struct Clock {
     pub increment: Duration,
     /// The moves until more time is added, if it ever is.
     pub moves_to_go: Option<u32>,
+}
+
+/// A game's time: `60` seconds, `10+0.1` with an increment, `5:00+3` in minutes, or `40/120` for every 40 moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeControl(Clock);
+
+impl TimeControl {
+    /// The clock before the first move.
+    pub fn start(self) -> Clock {
+        self.0
+    }
+
+    /// The clock after a move that took `used`, or `None` if the flag fell.
+    pub fn after_move(self, clock: Clock, used: Duration) -> Option<Clock> {
+        let remaining = clock.remaining.checked_sub(used)? + clock.increment;
+        Some(match clock.moves_to_go {
+            Some(1) => Clock { remaining: remaining + self.0.remaining, ..self.0 },
+            moves => Clock { remaining, moves_to_go: moves.map(|moves| moves - 1), ..clock },
+        })
+    }
+}
+
+impl FromStr for TimeControl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const YEAR: f64 = 365.0 * 86_400.0;
+        let seconds =
+            |text: &str| text.parse().ok().filter(|seconds| (0.0..YEAR).contains(seconds)).map(Duration::from_secs_f64);
+        let read = || {
+            let (moves, rest) = text.split_once('/').map_or((None, text), |(moves, rest)| (Some(moves), rest));
+            let (base, increment) = rest.split_once('+').unwrap_or((rest, "0"));
+            let (minutes, base) = base.split_once(':').unwrap_or(("0", base));
+            let moves_to_go = moves.map(str::parse).transpose().ok().filter(|&moves| moves != Some(0))?;
+            let remaining = 60 * seconds(minutes)? + seconds(base)?;
+            (!remaining.is_zero()).then_some(Self(Clock { remaining, increment: seconds(increment)?, moves_to_go }))
+        };
+        read().ok_or_else(|| format!("`{text}` is not a time control; write seconds as in 10+0.1, 60 or 40/120"))
+    }
+}
+
+impl fmt::Display for TimeControl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Clock { remaining, increment, moves_to_go } = self.0;
+        let moves = moves_to_go.map(|moves| format!("{moves}/")).unwrap_or_default();
+        let increment = if increment.is_zero() { String::new() } else { format!("+{}", increment.as_secs_f64()) };
+        write!(f, "{moves}{}{increment}", remaining.as_secs_f64())
+    }
 }
 
 /// The limits of one move. The first to be reached ends the search.
@@ -89,6 +139,17 @@ impl Deadline {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_clock_gains_its_increment_and_its_next_period_and_can_fall() {
+        let (control, seconds): (TimeControl, _) = ("2/1:00+1".parse().unwrap(), Duration::from_secs);
+        let first = control.after_move(control.start(), seconds(30)).unwrap();
+        assert_eq!((first.remaining, first.moves_to_go), (seconds(31), Some(1)));
+        let second = control.after_move(first, seconds(31)).unwrap();
+        assert_eq!((second.remaining, second.moves_to_go), (seconds(61), Some(2)));
+        assert_eq!((control.after_move(first, seconds(32)), control.to_string().as_str()), (None, "2/60+1"));
+        assert!(["", "0", "-1", "0/10", "1+x", "nan", "1e99"].iter().all(|text| text.parse::<TimeControl>().is_err()));
+    }
 
     #[test]
     fn a_budget_is_a_fair_share_and_always_leaves_time() {

@@ -1,5 +1,24 @@
-//! Players, clocks, matches and their statistics.
+//! Players, matches between them, the statistics of those, and test suites.
+//!
+//! A [`Contest`] is a list of pairings, each played over the same openings with both colours. A match is a contest of
+//! one pairing, and a tournament one of many.
 
 mod clock;
+mod contest;
+mod error;
+mod journal;
+mod ladder;
+mod openings;
+mod pgn;
+mod play;
+mod player;
+pub mod stats;
+pub mod suite;
 
-pub use clock::{Clock, Deadline, Limits};
+pub use clock::{Clock, Deadline, Limits, TimeControl};
+pub use contest::{Contest, Standings, Tally};
+pub use error::ArenaError;
+pub use ladder::{Anchor, Ladder, Placing};
+pub use openings::Openings;
+pub use play::{Adjudication, EndReason, Reply, Score, Seat};
+pub use player::{Allowance, LoadModel, Player, checkpoints};

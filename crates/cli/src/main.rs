@@ -24,6 +24,20 @@ enum Command {
     Train(commands::train::Arguments),
     /// Play as a UCI engine
     Uci(uci::Arguments),
+    /// Play two players against each other
+    Match(commands::r#match::Arguments),
+    /// Play a round robin or a gauntlet, and rate its players in one pool
+    Tournament(commands::tournament::Arguments),
+    /// Estimate a player's rating against opponents of known strength
+    Rate(commands::rate::Arguments),
+    /// Compute Elo and the SPRT from counts of game pairs
+    Stats(commands::stats::Arguments),
+    /// Solve test positions or puzzles
+    Suite(commands::suite::Arguments),
+    /// Show the search's priors, visits, values and lines for a position
+    Analyse(commands::analyse::Arguments),
+    /// Play a game yourself, in the terminal
+    Play(commands::play::Arguments),
     /// Count the move sequences from a position, or check a file of such counts
     Perft(commands::perft::Arguments),
     /// Measure speeds, and print the search's signature
@@ -34,6 +48,13 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Some(Command::Train(arguments)) => commands::train::run(&arguments),
         Some(Command::Uci(arguments)) => uci::run(&arguments),
+        Some(Command::Match(arguments)) => commands::r#match::run(&arguments),
+        Some(Command::Tournament(arguments)) => commands::tournament::run(&arguments),
+        Some(Command::Rate(arguments)) => commands::rate::run(&arguments),
+        Some(Command::Stats(arguments)) => commands::stats::run(&arguments),
+        Some(Command::Suite(arguments)) => commands::suite::run(&arguments),
+        Some(Command::Analyse(arguments)) => commands::analyse::run(&arguments),
+        Some(Command::Play(arguments)) => commands::play::run(&arguments),
         Some(Command::Perft(arguments)) => commands::perft::run(&arguments),
         Some(Command::Bench(arguments)) => commands::bench::run(&arguments),
         None if std::io::stdin().is_terminal() => Cli::command().print_help().map_err(Into::into),

@@ -1,13 +1,40 @@
-//! Network files as models.
+//! Players and the networks behind them.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Context;
-use lojfer_eval::{Model, NetworkFile};
-use lojfer_sparse::SparseNetwork;
+use lojfer_arena::{ArenaError, Player};
+use lojfer_eval::{FileError, Model, NetworkFile, Placement};
 
-pub fn load(path: &Path) -> anyhow::Result<Arc<dyn Model>> {
-    let network = NetworkFile::read(path).and_then(|file| SparseNetwork::new(&file));
-    Ok(Arc::new(network.with_context(|| format!("cannot load the network {}", path.display()))?))
+#[cfg(feature = "torch")]
+fn load(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, FileError> {
+    lojfer_learn::load_model(file, placement)
+}
+
+#[cfg(not(feature = "torch"))]
+fn load(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, FileError> {
+    match lojfer_sparse::SparseNetwork::new(file) {
+        Ok(network) => Ok(Arc::new(network)),
+        Err(error) if file.architecture() == "sparse" => Err(error),
+        Err(error) => Err(FileError::Mismatch(format!("{error}; this build has no libtorch for deep networks"))),
+    }
+}
+
+pub fn player(text: &str) -> Result<Player, ArenaError> {
+    Player::parse(text, &load)
+}
+
+/// What `--help` says under every command that takes players.
+pub const PLAYER_HELP: &str = "\
+A player is random, material, uniform, a network file, a run (runs/a, or runs/a@12 for a generation),
+uci:COMMAND, or a TOML file. Settings follow after commas: runs/a,search=gumbel,nodes=64 or
+uci:stockfish,option.Hash=64,tc=10+0.1. A player's own nodes, movetime or tc replace the command's.";
+
+/// No network ships yet, so a command that is given no player says what it falls back on.
+pub fn player_or_material(name: Option<&str>) -> &str {
+    name.unwrap_or_else(|| {
+        crate::output::note(
+            "no --player given, so this is `material`; name a trained run, such as --player runs/quick",
+        );
+        "material"
+    })
 }

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use lojfer_arena::ArenaError;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 const FAILED: u8 = 1;
@@ -31,10 +33,10 @@ impl fmt::Display for Exit {
 impl std::error::Error for Exit {}
 
 pub fn report_error(error: anyhow::Error) -> ExitCode {
-    let code = match error.downcast_ref() {
-        Some(Exit::Interrupted) => return INTERRUPTED.into(),
-        Some(Exit::Failed(_)) => FAILED,
-        None => BAD_INPUT,
+    let code = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(Exit::Interrupted), _) | (_, Some(ArenaError::Interrupted)) => return INTERRUPTED.into(),
+        (Some(Exit::Failed(_)), _) | (_, Some(ArenaError::Failed(_))) => FAILED,
+        _ => BAD_INPUT,
     };
     note(format_args!("error: {error:#}"));
     code.into()
@@ -78,4 +80,31 @@ pub fn short(count: f64) -> String {
 pub fn shell_word(path: &std::path::Path) -> String {
     let text = path.to_string_lossy();
     shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), Into::into)
+}
+
+/// The ending of a command whose work may have been interrupted.
+pub fn finished(is_finished: bool) -> anyhow::Result<()> {
+    if is_finished { Ok(()) } else { Err(Exit::Interrupted.into()) }
+}
+
+/// A bar that clears itself when dropped, and stays hidden when standard error is no terminal.
+pub fn progress_bar(total: Option<u64>, unit: &str) -> ProgressBar {
+    let template = match total {
+        Some(_) => format!("{{bar:24.green/dim}} {{pos}}/{{len}} {unit}, {{eta}} left  {{wide_msg}}"),
+        None => format!("{{spinner:.green}} {{pos}} {unit}, {{elapsed}}  {{wide_msg}}"),
+    };
+    let style = ProgressStyle::with_template(&template).expect("the template is valid").progress_chars("━╸─");
+    total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// Rows in columns: the first aligned left, the others right.
+pub fn table(rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows: Vec<_> = rows.collect();
+    let width = |column| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let cell =
+        |(column, (text, &width))| if column == 0 { format!("{text:<width$}") } else { format!("  {text:>width$}") };
+    rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).collect()).collect::<Vec<String>>().join("\n")
 }

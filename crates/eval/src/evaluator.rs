@@ -1,3 +1,6 @@
+use garde::Validate;
+use serde::{Deserialize, Serialize};
+
 use crate::Batch;
 
 /// An evaluator's failure, such as a device that ran out of memory.
@@ -48,5 +51,29 @@ pub trait Model: Send + Sync {
 impl<E: Evaluator + Clone + Sync + 'static> Model for E {
     fn evaluator(&self) -> Box<dyn Evaluator> {
         Box::new(self.clone())
+    }
+}
+
+/// Where and how a deep network runs. The sparse network has no use for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct Placement {
+    /// `cpu`, `cuda:N`, `mps`, or `auto` for the best there is. Self-play can take several, joined by `+`.
+    #[garde(skip)]
+    pub device: String,
+    /// `f32`, `bf16`, `fp16`, or `auto` for the fastest on the device.
+    #[garde(skip)]
+    pub precision: String,
+    /// Positions in one call to the device.
+    #[garde(range(min = 1, max = 65_536))]
+    pub batch_size: usize,
+    /// Megabytes for remembering evaluations. 0 turns the cache off.
+    #[garde(range(max = 1 << 20))]
+    pub cache_mb: usize,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self { device: "auto".to_owned(), precision: "auto".to_owned(), batch_size: 128, cache_mb: 64 }
     }
 }

@@ -11,7 +11,7 @@ mod wdl;
 
 pub use baseline::{Material, Uniform};
 pub use batch::{Batch, Request, Wanted};
-pub use evaluator::{EvalError, Evaluator, Model, Needs};
+pub use evaluator::{EvalError, Evaluator, Model, Needs, Placement};
 pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
 pub use softmax::softmax;
 pub use wdl::Wdl;

@@ -21,6 +21,8 @@ pub enum RunError {
     Learn(#[from] LearnError),
     #[error(transparent)]
     SelfPlay(#[from] SelfPlayError),
+    #[error(transparent)]
+    Arena(#[from] lojfer_arena::ArenaError),
     #[error("the trainer's threads could not start: {0}")]
     Threads(String),
 }

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use garde::Validate;
 use lojfer_data::Sample;
-use lojfer_eval::{Model, NetworkFile};
-use lojfer_sparse::SparseShape;
+use lojfer_eval::{FileError, Model, NetworkFile, Placement};
+use lojfer_sparse::{SparseNetwork, SparseShape};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
@@ -57,4 +57,9 @@ impl NetworkSettings {
             Self::Sparse(shape) => Ok(Box::new(Sparse::new(shape, training, seed))),
         }
     }
+}
+
+/// Makes a stored network of any built-in architecture ready for search.
+pub fn load_model(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, FileError> {
+    Ok(Arc::new(SparseNetwork::new(file)?))
 }

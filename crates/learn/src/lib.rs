@@ -8,7 +8,7 @@ mod settings;
 mod sparse;
 mod trainer;
 
-pub use architecture::{Architecture, NetworkSettings};
+pub use architecture::{Architecture, NetworkSettings, load_model};
 pub use loss::Losses;
 pub use parameters::Parameters;
 pub use settings::{Gradients, TrainingSettings};

@@ -30,6 +30,7 @@ pub use game::{Game, Outcome, Termination, earlier_occurrences};
 pub use moves::{MAX_MOVES, Move, MoveList};
 pub use notation::epd::{Epd, EpdError};
 pub use notation::fen::FenError;
+pub use notation::pgn_reader::{PgnError, PgnGame, PgnReader};
 pub use notation::pgn_writer::PgnWriter;
 pub use notation::{CastlingStyle, MoveError};
 pub use piece::{Color, Piece, Role};

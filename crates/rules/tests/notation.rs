@@ -1,6 +1,9 @@
 //! Reading and writing SAN, EPD and PGN.
 
-use lojfer_rules::{Epd, Game, MoveError, PgnWriter, Position};
+#[path = "../../../tests/support/games.rs"]
+mod games;
+
+use lojfer_rules::{Epd, Game, MoveError, PgnError, PgnReader, PgnWriter, Position};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -57,5 +60,49 @@ proptest! {
         for mv in [position.parse_san(&text), position.parse_uci(&text)].into_iter().flatten() {
             prop_assert!(position.is_legal(mv));
         }
+    }
+}
+
+fn read_pgn(text: &str) -> Vec<Result<usize, String>> {
+    let outcome = |game: Result<lojfer_rules::PgnGame, _>| match game {
+        Ok(read) => Ok(read.game.moves().len()),
+        Err(PgnError::Game { line, problem }) => Err(format!("{line}: {problem}")),
+        Err(error) => panic!("{error}"),
+    };
+    PgnReader::new(text.as_bytes()).map(outcome).collect()
+}
+
+#[test]
+fn pgn_main_lines_are_read_past_all_that_surrounds_them() {
+    let text = "{intro}\n[Event \"a \"b\" c\"] [Site \"?\"]\n\n[Round \"1\"]\n% e4\n1.e4 {a\n[b] (c} 1...e5$1 (1... c5 {)} (1... e6) 0-1)\n\
+                2. Nf3!? +/- ; Nc3\nNc6 3. Bc4 Bc5 4.0-0 1-0[Event \"b\"]\n1. d4 -- 2. c4 *\n[Event \"c\"]\n1. c4";
+    assert_eq!(read_pgn(text), [Ok(7), Ok(1), Ok(1)]);
+    assert_eq!(PgnReader::new(text.as_bytes()).next().unwrap().unwrap().tag("event"), Some("a \"b\" c"));
+}
+
+#[test]
+fn a_bad_pgn_game_is_named_and_the_next_is_read() {
+    for (bad, expected) in [
+        ("[Event \"a\"]\n1. e4\ne4 *", "3: `e4` is illegal"),
+        ("[Variant \"Atomic\"]\n1. e4 *", "1: it is a game of Atomic"),
+        ("[FEN \"8/8 w - -\"]\n*", "1: the FEN's board"),
+        ("[Event \"a\"]\n1. e4 {open", "1: a comment or variation"),
+        ("[Event a]\n1. e4 *", "1: the tag"),
+    ] {
+        let games = read_pgn(&format!("{bad}\n\n[Event \"good\"]\n1. e4 e5 *"));
+        assert!(
+            games.len() == 2 && games[0].as_ref().unwrap_err().starts_with(expected) && games[1] == Ok(2),
+            "{games:?}"
+        );
+    }
+}
+
+#[test]
+fn written_pgn_reads_back() {
+    for game in games::random_games(30) {
+        let name = "\"] [a \\ \"b\"";
+        let text = PgnWriter::new(&game).tag("White", name).comments(["} {".to_owned()]).winner(None).to_string();
+        let read = PgnReader::new(text.as_bytes()).next().unwrap().unwrap();
+        assert_eq!((&read.game, read.tag("White")), (&game, Some(name)));
     }
 }

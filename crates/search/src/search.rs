@@ -12,6 +12,9 @@ use crate::{SearchSettings, Strategy, TreeSettings};
 
 /// Simulations that end without a leaf before `gather` returns, so that its driver can look at the clock.
 const SETTLED_PER_GATHER: u32 = 256;
+const INLINE_ROUNDS: usize = 64;
+const VISITS_PER_LEAF: usize = 8;
+const FEWEST_LEAVES: usize = 4;
 
 /// What one search is to do.
 #[derive(Clone, Debug, Default)]
@@ -261,6 +264,27 @@ impl<S: Strategy> Search<S> {
         Ok(())
     }
 
+    /// Searches for about as long as a driver may go without looking at its clock: one batch of a deep network, or
+    /// some tens of microseconds of an inline evaluator.
+    pub fn think_briefly(
+        &mut self,
+        evaluator: &mut (impl Evaluator + ?Sized),
+        batch: &mut Batch,
+    ) -> Result<(), EvalError> {
+        if batch.needs().batch_size > 1 {
+            // Virtual loss distorts a small tree most, so batches grow with it.
+            let leaves = (self.tree[NodeId::ROOT].visits as usize / VISITS_PER_LEAF).max(FEWEST_LEAVES);
+            return self.step(evaluator, batch, leaves.min(batch.needs().batch_size));
+        }
+        for _ in 0..INLINE_ROUNDS {
+            if self.is_finished() {
+                break;
+            }
+            self.step(evaluator, batch, 1)?;
+        }
+        Ok(())
+    }
+
     /// The tree so far.
     pub fn tree(&self) -> &Tree {
         &self.tree
@@ -397,6 +421,11 @@ impl<S: Strategy> Search<S> {
 }
 
 impl Counts {
+    /// The simulations' mean length in plies, which stands in for a depth.
+    pub fn mean_depth(&self) -> u32 {
+        (self.plies as f64 / self.simulations.max(1) as f64).round().max(1.0) as u32
+    }
+
     #[inline]
     fn count_simulation(&mut self, path: &[NodeId]) {
         let depth = path.len() as u64 - 1;

@@ -74,6 +74,15 @@ impl SearchSettings {
         Ok(Self { strategy, tree: TreeSettings::new(purpose) })
     }
 
+    /// The keys of all the strategies, each with its first default for match play.
+    pub fn all_keys() -> Map<String, Value> {
+        let mut all = Map::new();
+        for settings in StrategySettings::NAMES.iter().flat_map(|name| Self::named(name, Purpose::Match)) {
+            keys::of(&settings).into_iter().for_each(|(key, value)| _ = all.entry(key).or_insert(value));
+        }
+        all
+    }
+
     /// These settings with each of `keys` set, `search` first.
     pub fn with_keys(&self, keys: &Map<String, Value>, purpose: Purpose) -> Result<Self, SettingError> {
         let mut ordered = keys.get_key_value("search").into_iter().chain(keys);

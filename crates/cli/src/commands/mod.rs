@@ -1,7 +1,15 @@
 //! One module for each command, with its arguments and its output.
 
+pub mod analyse;
 pub mod bench;
+mod contest;
+pub mod r#match;
 pub mod perft;
+pub mod play;
+pub mod rate;
+pub mod stats;
+pub mod suite;
+pub mod tournament;
 pub mod train;
 #[cfg(feature = "torch")]
 mod train_display;

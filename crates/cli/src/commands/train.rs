@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     use lojfer_experiment::{Config, train};
 
     use super::train_display::{Display, closing_lines};
-    use crate::output::{Exit, say, stop_flag};
+    use crate::output::{Exit, finished, say, stop_flag};
 
     let minutes = arguments.minutes.map(|minutes| format!("run.minutes={minutes}"));
     let config = Config::load(&arguments.config, &arguments.set.iter().cloned().chain(minutes).collect::<Vec<_>>())?;
@@ -54,5 +54,5 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     } else {
         say(closing_lines(&summary, &out));
     }
-    if summary.finished { Ok(()) } else { Err(Exit::Interrupted.into()) }
+    finished(summary.finished)
 }

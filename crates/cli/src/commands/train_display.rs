@@ -14,6 +14,8 @@ pub struct Display {
     bar: ProgressBar,
     /// Shown once the run is known to start.
     heading: Option<String>,
+    /// The ratings of this sitting.
+    curve: Vec<f64>,
 }
 
 impl Display {
@@ -22,6 +24,7 @@ impl Display {
         let bar = ProgressBar::new(BAR_STEPS).with_style(style.expect("the template is valid").progress_chars("━╸─"));
         let workers = config.run.worker_count();
         Self {
+            curve: Vec::new(),
             bar,
             heading: Some(format!("training in {} with {workers} workers; Ctrl-C saves and exits", out.display())),
         }
@@ -76,6 +79,19 @@ fn ends(metrics: &Metrics, most: usize) -> String {
     }
 }
 
+/// The newest ratings as a curve, and the last as a number.
+fn sparkline(curve: &[f64]) -> String {
+    const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    const WIDTH: usize = 48;
+    let Some(last) = curve.last() else { return "not yet rated".to_owned() };
+    let shown = &curve[curve.len().saturating_sub(WIDTH)..];
+    let (low, high) =
+        (shown.iter().fold(*last, |low, elo| elo.min(low)), shown.iter().fold(*last, |high, elo| elo.max(high)));
+    let bars: String =
+        shown.iter().map(|elo| LEVELS[(7.0 * (elo - low) / (high - low).max(1.0)).round() as usize]).collect();
+    format!("{bars} {last:.0} above random")
+}
+
 impl Observer for Display {
     fn progress(&mut self, progress: &Progress) {
         self.introduce();
@@ -83,11 +99,12 @@ impl Observer for Display {
         let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
         self.bar.set_prefix(time_left(progress));
         self.bar.set_message(format!(
-            "generation {}: {games} games, {positions} positions\nspeed  {}\nloss   {}\nends   {}",
+            "generation {}: {games} games, {positions} positions\nspeed  {}\nloss   {}\nends   {}\nElo    {}",
             metrics.generation,
             rates(metrics),
             losses(metrics.value_loss, metrics.policy_loss),
             ends(metrics, 4),
+            sparkline(&self.curve),
         ));
         self.bar.set_position((progress.done * BAR_STEPS as f64) as u64);
     }
@@ -101,6 +118,10 @@ impl Observer for Display {
             format!("{} games", short(metrics.games as f64)),
             losses(metrics.value_loss, metrics.policy_loss),
         ];
+        self.curve.extend(metrics.elo);
+        parts.extend(metrics.elo.zip(metrics.elo_error).map(|(elo, error)| format!("Elo {elo:.0} ± {error:.0}")));
+        let gate = metrics.gate_score.zip(metrics.champion);
+        parts.extend(gate.map(|(score, champion)| format!("gate {:.0}%, champion {champion}", 100.0 * score)));
         if self.bar.is_hidden() {
             parts.extend([rates(metrics), ends(metrics, 3)]);
         }
@@ -117,7 +138,7 @@ pub fn closing_lines(summary: &Summary, out: &Path) -> String {
     let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
     let (state, time) = (if summary.finished { "Finished" } else { "Stopped and saved" }, clock(metrics.seconds));
     let program = std::env::args_os().next().map_or("lojfer".to_owned(), |name| shell_word(name.as_ref()));
-    let (network, _run) = (shell_word(&summary.network), shell_word(out));
+    let (network, run) = (shell_word(&summary.network), shell_word(out));
     let untrained =
         if metrics.steps == 0 { " It is untrained: the run was too short to fill `replay.min_positions`." } else { "" };
     let more = match summary.finished {
@@ -127,6 +148,8 @@ pub fn closing_lines(summary: &Summary, out: &Path) -> String {
     format!(
         "{state} after {time}: {} generations, {games} games, {positions} positions.\n\
          The network is {network}.{untrained}\n\nNext:\n  \
+         play it:    {program} play --player {run}\n  \
+         rate it:    {program} rate {run}\n  \
          in a GUI:   {program} uci --net {network}\n  \
          {more}",
         metrics.generation

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use crossbeam::channel::Receiver;
 use lojfer_eval::{Batch, Evaluator, Material};
 use lojfer_rules::Game;
-use lojfer_search::Search;
+use lojfer_search::{Search, SearchSettings};
 
 use super::go::Go;
 use super::info;
@@ -18,8 +18,6 @@ use crate::output::{note, say};
 
 const FIRST_INFO: Duration = Duration::from_millis(100);
 const INFO_INTERVAL: Duration = Duration::from_secs(1);
-/// Rounds of an inline evaluator between looks at the clock: some tens of microseconds.
-const INLINE_ROUNDS: usize = 64;
 
 pub enum Job {
     Ready,
@@ -85,7 +83,10 @@ impl Engine {
         let search = Search::new(&options.search);
         let mut engine =
             Self { options, evaluator: Box::new(Material), search, game: Some(Game::default()), network_message: None };
-        engine.load_network();
+        if let Some(settings) = engine.load_network() {
+            engine.search = Search::new(&settings);
+            engine.options.search = settings;
+        }
         engine
     }
 
@@ -113,7 +114,7 @@ impl Engine {
             Job::SetOption(text) => match self.options.set(&text)? {
                 Renew::Nothing => {}
                 Renew::Search => self.search = Search::new(&self.options.search),
-                Renew::Network => self.load_network(),
+                Renew::Network => _ = self.load_network(),
             },
             Job::Position(game) => {
                 self.game = None;
@@ -134,21 +135,29 @@ impl Engine {
         Ok(())
     }
 
-    fn load_network(&mut self) {
-        let loaded = (!self.options.network.is_empty()).then(|| crate::network::load(self.options.network.as_ref()));
-        (self.evaluator, self.network_message) = match loaded {
-            Some(Ok(model)) => (model.evaluator(), None),
-            Some(Err(error)) => {
-                note(format_args!("error: {error:#}"));
-                (Box::new(Material) as _, Some(format!("error: {error:#}; playing by material")))
-            }
-            None => (
-                Box::new(Material) as _,
-                Some("no network given (--net FILE, or EvalFile): playing by material".to_owned()),
-            ),
+    /// Returns the search settings that came with the network's name.
+    fn load_network(&mut self) -> Option<SearchSettings> {
+        let load = |name: &str| {
+            let player = crate::network::player(name)?;
+            let (model, settings) = player.search().context("it must be a network")?;
+            anyhow::Ok((model.evaluator(), settings.clone()))
         };
         // The tree holds the old network's opinions.
         self.search.reset(0);
+        self.evaluator = Box::new(Material);
+        let reason = match (!self.options.network.is_empty()).then(|| load(&self.options.network)) {
+            Some(Ok((evaluator, settings))) => {
+                (self.evaluator, self.network_message) = (evaluator, None);
+                return Some(settings);
+            }
+            Some(Err(error)) => {
+                note(format_args!("error: cannot load the network: {error:#}"));
+                format!("error: cannot load the network: {error:#}")
+            }
+            None => "no network given (--net FILE, or EvalFile)".to_owned(),
+        };
+        self.network_message = Some(format!("{reason}: playing by material"));
+        None
     }
 
     /// Searches, and returns what follows `bestmove`.
@@ -167,11 +176,8 @@ impl Engine {
 
         search.begin(game, &task);
         let (mut batch, mut next_info) = (Batch::new(evaluator.needs()), FIRST_INFO);
-        let leaves = batch.needs().batch_size;
         while !search.is_finished() {
-            for _ in 0..if leaves == 1 { INLINE_ROUNDS } else { 1 } {
-                search.step(evaluator.as_mut(), &mut batch, leaves)?;
-            }
+            search.think_briefly(evaluator.as_mut(), &mut batch)?;
             let clock = deadline.zip(signals.clock_start.get());
             if signals.stop.load(Ordering::Relaxed)
                 || clock.is_some_and(|(deadline, start)| deadline.is_reached(start.elapsed(), search))

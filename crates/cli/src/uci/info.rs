@@ -12,7 +12,7 @@ use crate::output::say;
 pub fn report(search: &Search, chosen: Option<Move>, elapsed: Duration, options: &Options) -> Option<Line> {
     let (counts, mut lines) = (search.counts(), search.lines());
     lines.sort_by_key(|line| line.moves.first().copied() != chosen);
-    let depth = (counts.plies as f64 / counts.simulations.max(1) as f64).round().max(1.0) as u64;
+    let depth = counts.mean_depth();
     for (line, rank) in lines.iter().take(options.multi_pv).zip(1..) {
         let score =
             line.mate.map_or_else(|| format!("cp {}", line.value.centipawns()), |moves| format!("mate {moves}"));
@@ -25,7 +25,7 @@ pub fn report(search: &Search, chosen: Option<Move>, elapsed: Duration, options:
         let moves: Vec<_> = line.moves.iter().map(|mv| mv.uci(options.castling)).collect();
         say(format_args!(
             "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {} nps {:.0} hashfull {:.0} time {} pv {}",
-            counts.max_depth.max(depth),
+            counts.max_depth.max(depth.into()),
             counts.simulations,
             counts.simulations as f64 / elapsed.as_secs_f64().max(1e-6),
             1000.0 * search.fullness(),

@@ -46,7 +46,8 @@ impl Options {
     /// The `option` lines.
     pub fn declarations(&self) -> String {
         let network = if self.network.is_empty() { "<empty>" } else { &self.network };
-        let mut own = keys::of(&self.search);
+        let mut own = SearchSettings::all_keys();
+        own.extend(keys::of(&self.search));
         let mut options = vec![
             format!("Hash type spin default {} min 1 max {MAX_HASH}", self.search.tree.memory_mb),
             format!("MultiPV type spin default {} min 1 max {MAX_MULTI_PV}", self.multi_pv),
@@ -61,9 +62,6 @@ impl Options {
                 StrategySettings::NAMES.join(" var ")
             ),
         ];
-        for other in StrategySettings::NAMES.iter().flat_map(|name| SearchSettings::named(name, Purpose::Match)) {
-            keys::of(&other).into_iter().for_each(|(key, value)| _ = own.entry(key).or_insert(value));
-        }
         for (key, value) in own.iter().filter(|(key, _)| !["search", MEMORY].contains(&key.as_str())) {
             options.push(format!(
                 "{key} type {} default {}",

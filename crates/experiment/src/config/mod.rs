@@ -7,12 +7,13 @@ use std::fs::File;
 use std::path::Path;
 
 use garde::Validate;
+use lojfer_eval::Placement;
 use lojfer_learn::{NetworkSettings, TrainingSettings};
 use lojfer_rules::text::Lines;
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::SelfPlaySettings;
-pub use sections::{ReplaySettings, RunSettings};
+pub use sections::{RatingSettings, ReplaySettings, RunSettings};
 use serde::Serialize;
 use serde_json::Value;
 use source::Entry;
@@ -42,6 +43,10 @@ pub struct Config {
     pub replay: ReplaySettings,
     #[garde(dive)]
     pub training: TrainingSettings,
+    #[garde(dive)]
+    pub inference: Placement,
+    #[garde(dive)]
+    pub rating: RatingSettings,
 }
 
 impl Default for Config {
@@ -53,6 +58,8 @@ impl Default for Config {
             search: SearchSettings::new(Purpose::SelfPlay),
             replay: ReplaySettings::default(),
             training: TrainingSettings::default(),
+            inference: Placement::default(),
+            rating: RatingSettings::default(),
         }
     }
 }
@@ -107,6 +114,8 @@ impl Config {
             "search" => self.search = self.search.with(key, value, Purpose::SelfPlay)?,
             "replay" => self.replay = keys::set(&self.replay, key, value)?,
             "training" => self.training = keys::set(&self.training, key, value)?,
+            "inference" => self.inference = keys::set(&self.inference, key, value)?,
+            "rating" => self.rating = keys::set(&self.rating, key, value)?,
             _ => return Err(SettingError::unknown(section, keys::of(self).keys().map(String::as_str))),
         }
         Ok(())

@@ -99,3 +99,33 @@ impl Default for ReplaySettings {
         }
     }
 }
+
+/// How checkpoints are rated during the run, and whether they must earn their place.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct RatingSettings {
+    /// The most of the run's time that rating may take. 0 turns it off.
+    #[garde(range(min = 0.0, max = 0.9))]
+    pub time_share: f64,
+    /// Games for each rated checkpoint, as far as that time allows.
+    #[garde(range(min = 2, max = 1_000_000))]
+    pub games: usize,
+    /// Simulations a move, in rating and gating games.
+    #[garde(range(min = 1, max = 100_000_000))]
+    pub nodes: u64,
+    /// Whether self-play keeps its network until a generation beats it, as in AlphaGo Zero.
+    #[garde(skip)]
+    pub gating: bool,
+    /// Games in that match. They do not count towards `time_share`.
+    #[garde(range(min = 2, max = 1_000_000))]
+    pub gate_games: usize,
+    /// The score that the challenger needs.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub gate_score: f64,
+}
+
+impl Default for RatingSettings {
+    fn default() -> Self {
+        Self { time_share: 0.03, games: 120, nodes: 24, gating: false, gate_games: 400, gate_score: 0.55 }
+    }
+}

@@ -1,7 +1,7 @@
 //! Saving a generation, and taking a run up again from its newest good one.
 //!
 //! A generation counts once its state file is written. Its shard and network come before that, and the files that
-//! follow (`metrics.jsonl` and `latest.safetensors`) are made again from the state if a kill came between.
+//! follow (metrics, ratings and `latest.safetensors`) are made again from the state if a kill came between.
 
 use std::fs;
 use std::path::Path;
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::directory::{ALL_SERIES, Directory, GAMES, NETWORKS, SHARDS, STATES};
+use super::rating::Ledger;
 use super::replay::Replay;
 use crate::error::At;
 use crate::{Metrics, Observer, RunError};
@@ -32,6 +33,7 @@ pub(crate) struct Bookmark {
     pub next_game: u64,
     /// Samples that the trainer still owes for the positions that it has been given.
     pub samples_owed: f64,
+    pub ledger: Ledger,
 }
 
 /// The games of the generation under way.
@@ -80,7 +82,7 @@ pub(crate) fn save(
     directory.publish(&NETWORKS.path(root, generation), &network)?;
     let state = TensorFile { description: json!(bookmark), tensors };
     directory.publish(&STATES.path(root, generation), &state.to_bytes(FORMAT, VERSION))?;
-    publish_results(directory, &network, &bookmark.metrics)?;
+    publish_results(directory, &network, bookmark)?;
     for &old in STATES.generations(root)?.iter().rev().skip(STATES_KEPT) {
         fs::remove_file(STATES.path(root, old)).at(&STATES.path(root, old))?;
     }
@@ -95,7 +97,11 @@ fn metrics_lines(directory: &Directory) -> Result<Vec<(String, Metrics)>, RunErr
     Ok(String::from_utf8_lossy(&bytes).lines().filter_map(row).collect())
 }
 
-fn publish_results(directory: &Directory, network: &[u8], newest: &Metrics) -> Result<(), RunError> {
+fn publish_results(directory: &Directory, network: &[u8], bookmark: &Bookmark) -> Result<(), RunError> {
+    let newest = &bookmark.metrics;
+    if let Some(ratings) = bookmark.ledger.report() {
+        directory.publish(&directory.root.join("ratings.json"), format!("{ratings}\n").as_bytes())?;
+    }
     let earlier = metrics_lines(directory)?.into_iter().filter(|(_, row)| row.generation < newest.generation);
     let lines = earlier.map(|(line, _)| line).chain((newest.generation > 0).then(|| json!(newest).to_string()));
     directory.publish(&directory.metrics(), lines.map(|line| line + "\n").collect::<String>().as_bytes())?;
@@ -142,7 +148,7 @@ pub(crate) fn restore(
                 set_aside(directory, &series.path(root, later), "its generation was not saved whole", observer)?;
             }
         }
-        publish_results(directory, &trainer.export()?.to_bytes(), &bookmark.metrics)?;
+        publish_results(directory, &trainer.export()?.to_bytes(), &bookmark)?;
         return Ok(Some(bookmark));
     }
     match damaged.pop() {

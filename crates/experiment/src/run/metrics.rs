@@ -66,6 +66,16 @@ pub struct Metrics {
     pub trainer_busy: f64,
     /// The share of the workers' time spent waiting for the trainer.
     pub workers_paused: f64,
+    /// The generation's rating above `random`, as estimated when it was played; `None` if it was not rated.
+    pub elo: Option<f64>,
+    /// Half the width of that rating's 95% interval.
+    pub elo_error: Option<f64>,
+    /// Seconds spent on rating so far.
+    pub rating_seconds: f64,
+    /// Under gating, the generation's score against the champion.
+    pub gate_score: Option<f64>,
+    /// Under gating, the generation that self-play uses from here on.
+    pub champion: Option<u64>,
 }
 
 /// A run's state while a generation is under way.

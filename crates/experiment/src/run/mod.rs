@@ -3,18 +3,22 @@
 mod checkpoint;
 mod directory;
 mod metrics;
+mod rating;
 mod replay;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use checkpoint::{Bookmark, Harvest};
 use directory::Directory;
+use lojfer_arena::stats::Pairs;
 use lojfer_learn::Trainer;
 use lojfer_selfplay::{Plan, Played, Pool};
 use metrics::Tally;
 pub use metrics::{Metrics, Observer, Progress};
+use rating::Rater;
 use replay::Replay;
 
 use crate::{Config, RunError};
@@ -126,7 +130,13 @@ impl<'a> Run<'a> {
         let first = self.bookmark.next_game;
         let end = if config.run.games > 0 { first + (config.run.games - last.games) } else { u64::MAX };
         let plan = Plan { seed: config.run.seed, games: config.selfplay, search: config.search.clone() };
-        let pool = Pool::start(plan, self.trainer.model()?, config.run.worker_count(), first..end)?;
+        let rater = Rater { config, root: &self.directory.root, stop };
+        let model = if config.rating.gating {
+            rater.checkpoint(self.bookmark.ledger.champion)?
+        } else {
+            self.trainer.model()?
+        };
+        let pool = Pool::start(plan, model, config.run.worker_count(), first..end)?;
         self.sitting = Some((Instant::now(), last.seconds, self.done()));
 
         let (mut reported, mut unpublished) = (Instant::now(), 0);
@@ -137,7 +147,7 @@ impl<'a> Run<'a> {
             }
             let (done, stopping) = (self.done(), stop.load(Ordering::Relaxed));
             let closing = done >= 1.0 || stopping || self.generation_done() >= 1.0;
-            let publishing = unpublished >= config.replay.publish_positions;
+            let publishing = !config.rating.gating && unpublished >= config.replay.publish_positions;
             if closing || publishing || self.bookmark.samples_owed >= STEPS_IN_A_ROW * config.training.batch_size as f64
             {
                 self.catch_up(stop, &pool, &mut reported)?;
@@ -147,7 +157,7 @@ impl<'a> Run<'a> {
                 unpublished = 0;
             }
             if closing {
-                self.close_generation(&pool)?;
+                self.close_generation(&pool, stop)?;
             }
             if done >= 1.0 || stopping {
                 self.sitting = None;
@@ -208,8 +218,28 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn close_generation(&mut self, pool: &Pool) -> Result<(), RunError> {
+    /// Rates the generation, and under gating lets it challenge the champion.
+    fn judge(&mut self, progress: &mut Progress, pool: &Pool, stop: &AtomicBool) -> Result<(), RunError> {
+        let (rater, model) = (Rater { config: self.config, root: &self.directory.root, stop }, self.trainer.model()?);
+        let (ledger, row) = (&mut self.bookmark.ledger, &mut progress.metrics);
+        let rating = rater.rate(ledger, Arc::clone(&model), row, progress.done)?;
+        (row.elo, row.elo_error) = rating.map(|rating| (rating.elo, rating.elo_error)).unzip();
+        row.rating_seconds = ledger.seconds_spent;
+        if self.config.rating.gating {
+            row.gate_score = rater.challenge(ledger.champion, Arc::clone(&model), row.generation)?.map(Pairs::score);
+            if row.gate_score.is_some_and(|score| score >= self.config.rating.gate_score) {
+                ledger.champion = row.generation;
+                pool.set_model(model);
+            }
+            row.champion = Some(ledger.champion);
+        }
+        Ok(())
+    }
+
+    fn close_generation(&mut self, pool: &Pool, stop: &AtomicBool) -> Result<(), RunError> {
         let mut progress = self.progress(pool);
+        self.judge(&mut progress, pool, stop)?;
+        // The workers also pause while checkpoints play, which is not the trainer's doing.
         self.paused_before = pool.paused();
         let samples = self.replay.validation.sample(VALIDATION_SAMPLES, progress.metrics.generation);
         let losses = self.trainer.losses(&samples);

@@ -2,6 +2,7 @@
 
 pub(crate) mod epd;
 pub(crate) mod fen;
+pub(crate) mod pgn_reader;
 pub(crate) mod pgn_writer;
 mod san;
 mod uci;

@@ -1,0 +1,35 @@
+use std::fmt::Display;
+use std::path::Path;
+
+use lojfer_eval::EvalError;
+
+/// Why games could not be played.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ArenaError {
+    /// A player, file or setting is wrong. The message names it.
+    #[error("{0}")]
+    Input(String),
+    /// Something went wrong on the way, such as a full disk.
+    #[error("{0}")]
+    Failed(String),
+    /// The caller's stop flag was set.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl ArenaError {
+    pub(crate) fn in_file(path: &Path, problem: impl Display) -> Self {
+        Self::Input(format!("{}: {problem}", path.display()))
+    }
+
+    pub(crate) fn writing(path: &Path, problem: impl Display) -> Self {
+        Self::Failed(format!("cannot write {}: {problem}", path.display()))
+    }
+}
+
+impl From<EvalError> for ArenaError {
+    fn from(error: EvalError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}

@@ -1,0 +1,165 @@
+//! The positions from which pairs of games are played.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::Path;
+
+use lojfer_eval::Material;
+use lojfer_rules::text::Lines;
+use lojfer_rules::{Epd, Game, PgnError, PgnReader, Position};
+use lojfer_search::strategy::Random;
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{Rng, SeedableRng};
+
+use crate::ArenaError;
+
+const GENERATED_PLIES: usize = 8;
+/// Plies of all moves that the check for quietness searches before it looks at captures alone.
+const QUIET_DEPTH: i32 = 2;
+
+/// An endless, seeded sequence of openings.
+#[derive(Clone, Debug)]
+pub struct Openings {
+    /// The start and moves of each; a book of millions could not keep all their positions.
+    lines: Vec<(Position, Box<[lojfer_rules::Move]>)>,
+    generator: Option<Generator>,
+    /// Tells sequences apart, so that a contest is never resumed with another.
+    pub(crate) identity: String,
+}
+
+#[derive(Clone, Debug)]
+struct Generator {
+    random: Random,
+    chess960: bool,
+    seen: HashSet<u64>,
+}
+
+impl Openings {
+    /// Distinct openings of random moves, level in material and with nothing to win in a short search.
+    pub fn generated(seed: u64, chess960: bool) -> Self {
+        let generator = Generator { random: Random::seed_from_u64(seed), chess960, seen: HashSet::new() };
+        Self { lines: Vec::new(), generator: Some(generator), identity: format!("generated {seed} {chess960}") }
+    }
+
+    /// The openings of a PGN or EPD file in a seeded order, repeated if they run out. Each entry that cannot be played
+    /// is named in a message to `skipped`.
+    pub fn from_book(path: &Path, seed: u64, skipped: &mut dyn FnMut(String)) -> Result<Self, ArenaError> {
+        let (mut lines, mut hasher) = (Vec::new(), crc32fast::Hasher::new());
+        let mut add = |line: usize, opening: Result<Game, String>| match opening {
+            Ok(game) if game.outcome().is_none() => {
+                hasher.update(&game.position().hash().to_le_bytes());
+                lines.push((*game.start(), game.moves().into()));
+            }
+            other => {
+                let problem = other.err().unwrap_or("the game is already over".to_owned());
+                skipped(format!("{}:{line}: skipped: {problem}", path.display()));
+            }
+        };
+        let file = File::open(path).map_err(|error| ArenaError::in_file(path, error))?;
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pgn")) {
+            for read in PgnReader::new(file) {
+                match read {
+                    Ok(read) => add(read.line, Ok(read.game)),
+                    Err(PgnError::Game { line, problem }) => add(line, Err(problem)),
+                    Err(error) => return Err(ArenaError::in_file(path, error)),
+                }
+            }
+        } else {
+            for_each_epd(path, file, |line, epd| add(line, epd.map(|epd| Game::new(epd.position))))?;
+        }
+        if lines.is_empty() {
+            return Err(ArenaError::in_file(
+                path,
+                "it has no opening to play; a book is a .pgn file, or has a FEN on each line",
+            ));
+        }
+        lines.shuffle(&mut Random::seed_from_u64(seed));
+        Ok(Self { lines, generator: None, identity: format!("book {seed} {:08x}", hasher.finalize()) })
+    }
+
+    /// The opening with this number.
+    pub fn get(&mut self, number: usize) -> Game {
+        while let Some(generator) = self.generator.as_mut().filter(|_| self.lines.len() <= number) {
+            self.lines.extend(generator.attempt().map(|game| (*game.start(), game.moves().into())));
+        }
+        let (start, moves) = &self.lines[number % self.lines.len()];
+        let mut game = Game::new(*start);
+        moves.iter().for_each(|&mv| game.play(mv));
+        game
+    }
+}
+
+/// Calls `visit` with the number and record of every line that is neither blank nor a `#` comment.
+pub(crate) fn for_each_epd(
+    path: &Path,
+    file: File,
+    mut visit: impl FnMut(usize, Result<Epd, String>),
+) -> Result<(), ArenaError> {
+    for (text, line) in Lines::new(file).zip(1..) {
+        let text = text.map_err(|error| ArenaError::in_file(path, error))?;
+        if !text.trim().is_empty() && !text.trim_start().starts_with('#') {
+            visit(line, text.parse::<Epd>().map_err(|error| error.to_string()));
+        }
+    }
+    Ok(())
+}
+
+impl Generator {
+    fn attempt(&mut self) -> Option<Game> {
+        let array = self.random.random_range(0..960);
+        let mut game = Game::new(if self.chess960 { Position::chess960(array, array) } else { Position::default() });
+        for _ in 0..GENERATED_PLIES {
+            game.play(*game.position().legal_moves().choose(&mut self.random)?);
+        }
+        let position = game.position();
+        let is_level = Material::balance(position) == 0 && !position.is_check() && game.outcome().is_none();
+        (is_level && material_search(position, QUIET_DEPTH, -1, 1) == 0 && self.seen.insert(position.hash()))
+            .then_some(game)
+    }
+}
+
+/// The mover's lead in pawns after `depth` plies and any captures that follow, within `alpha..=beta`.
+fn material_search(position: &Position, depth: i32, mut alpha: i32, beta: i32) -> i32 {
+    let mut moves = position.legal_moves();
+    if moves.is_empty() {
+        return if position.is_check() { alpha } else { 0.clamp(alpha, beta) };
+    }
+    if depth <= 0 {
+        alpha = alpha.max(Material::balance(position));
+        moves.retain(|mv| position.captured(*mv).is_some());
+    }
+    moves.sort_by_key(|&mv| std::cmp::Reverse(position.captured(mv)));
+    for mv in moves {
+        if alpha >= beta {
+            break;
+        }
+        alpha = alpha.max(-material_search(&position.after(mv), depth - 1, -beta, -alpha));
+    }
+    alpha.min(beta)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generated_openings_are_seeded_distinct_and_level() {
+        let positions = |seed, chess960| {
+            let mut openings = Openings::generated(seed, chess960);
+            (0..300).map(|number| *openings.get(number).position()).collect::<Vec<_>>()
+        };
+        let standard = positions(1, false);
+        assert!(standard == positions(1, false) && standard != positions(2, false));
+        assert_eq!(standard.iter().map(Position::hash).collect::<HashSet<_>>().len(), 300);
+        assert!(standard.iter().all(|position| Material::balance(position) == 0 && !position.needs_chess960()));
+        assert!(positions(1, true).iter().any(Position::needs_chess960));
+    }
+
+    #[test]
+    fn the_short_search_sees_hanging_pieces_and_forks() {
+        let lead = |fen: &str| material_search(&fen.parse().unwrap(), QUIET_DEPTH, -20, 20);
+        assert_eq!(lead("rnbqkbnr/pppp1ppp/8/4p3/4P3/8/PPPP1PPP/RNBQKBNR w KQkq -"), 0);
+        assert_eq!(lead("rnbqkbnr/ppp2ppp/3p4/4p1N1/8/8/PPPPPPPP/RNBQKB1R b KQkq -"), 3);
+        assert_eq!(lead("r3k3/7p/8/3N4/8/8/5PPP/6K1 w - -"), 5);
+    }
+}

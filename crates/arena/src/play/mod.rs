@@ -1,0 +1,28 @@
+//! Playing one game: the players' seats, outside engines, the referee, and the threads that run many games.
+
+mod engine;
+mod process;
+mod referee;
+mod seat;
+pub(crate) mod worker;
+
+pub use referee::{Adjudication, EndReason};
+pub(crate) use referee::{Finished, Note};
+pub use seat::{Reply, Score, Seat};
+
+use crate::ArenaError;
+
+/// Why a player gave no move.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// It loses this game. The text says what it did.
+    Forfeit(EndReason, String),
+    /// No game can go on.
+    Fatal(ArenaError),
+}
+
+impl<E: Into<ArenaError>> From<E> for Fault {
+    fn from(error: E) -> Self {
+        Self::Fatal(error.into())
+    }
+}

@@ -1,0 +1,199 @@
+//! The rules of a game between two players: clocks, forfeits and adjudication.
+
+use std::fmt;
+
+use lojfer_rules::{Color, Game, Termination};
+use serde::{Deserialize, Serialize};
+
+use super::{Reply, Score};
+use crate::{Clock, TimeControl};
+
+/// Why a game ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum EndReason {
+    Checkmate,
+    Stalemate,
+    InsufficientMaterial,
+    Repetition,
+    FiftyMoves,
+    Resignation,
+    AgreedDraw,
+    MoveCap,
+    /// The flag fell. It is a draw if the opponent could not have mated.
+    Time,
+    IllegalMove,
+    Crash,
+    Hang,
+    Flood,
+}
+
+impl EndReason {
+    /// Whether a player ended the game by a fault of its own.
+    pub fn is_forfeit(self) -> bool {
+        self >= Self::Time
+    }
+}
+
+impl fmt::Display for EndReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::json!(self).as_str().unwrap_or_default().replace('_', " "))
+    }
+}
+
+impl From<Termination> for EndReason {
+    fn from(termination: Termination) -> Self {
+        match termination {
+            Termination::Checkmate => Self::Checkmate,
+            Termination::Stalemate => Self::Stalemate,
+            Termination::InsufficientMaterial => Self::InsufficientMaterial,
+            Termination::ThreefoldRepetition | Termination::FivefoldRepetition => Self::Repetition,
+            Termination::FiftyMoves | Termination::SeventyFiveMoves => Self::FiftyMoves,
+        }
+    }
+}
+
+/// Ways to end a game early. All are off by default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Adjudication {
+    /// Centipawns and moves: a side resigns once both players have seen it that far behind for that many moves each.
+    pub resign: Option<(u32, u32)>,
+    /// Centipawns, moves and a move number: from that move on, a draw is agreed once both players' scores have stayed
+    /// that close to zero for that many moves each.
+    pub draw: Option<(u32, u32, u32)>,
+    /// A game is drawn after this many moves by each side.
+    pub max_moves: Option<u32>,
+}
+
+/// A move as a journal stores it: its bits, the player's score and depth, and the microseconds that it took.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Note(pub u16, pub Option<Score>, pub u32, pub u64);
+
+/// A finished game, without its opening.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Finished {
+    /// White's points, in halves.
+    pub half_points: u8,
+    pub end: EndReason,
+    /// For a forfeit, whether it was White's, and what happened.
+    pub fault: Option<(bool, String)>,
+    pub notes: Vec<Note>,
+}
+
+impl Finished {
+    pub fn winner(&self) -> Option<Color> {
+        [Some(Color::Black), None, Some(Color::White)][usize::from(self.half_points.min(2))]
+    }
+}
+
+pub(super) struct Referee {
+    pub game: Game,
+    /// White's and Black's.
+    pub clocks: [Option<Clock>; 2],
+    controls: [Option<TimeControl>; 2],
+    adjudication: Adjudication,
+    notes: Vec<Note>,
+}
+
+impl Referee {
+    pub fn new(opening: Game, controls: [Option<TimeControl>; 2], adjudication: Adjudication) -> Self {
+        let clocks = controls.map(|control| control.map(TimeControl::start));
+        Self { game: opening, clocks, controls, adjudication, notes: Vec::new() }
+    }
+
+    /// Plays the mover's reply, and returns the game if that ends it.
+    pub fn accept(&mut self, reply: Reply) -> Option<Finished> {
+        let mover = self.game.position().turn();
+        if let Some((control, clock)) = self.controls[mover as usize].zip(self.clocks[mover as usize]) {
+            let Some(clock) = control.after_move(clock, reply.time) else {
+                let late = (reply.time - clock.remaining).as_secs_f64() * 1000.0;
+                return Some(self.forfeit(mover, EndReason::Time, format!("{late:.0} ms over")));
+            };
+            self.clocks[mover as usize] = Some(clock);
+        }
+        self.game.play(reply.mv);
+        self.notes.push(Note(reply.mv.bits(), reply.score, reply.depth, reply.time.as_micros() as u64));
+        let by_rule = self.game.outcome().map(|outcome| (outcome.winner, outcome.termination.into()));
+        let (winner, end) = by_rule.or_else(|| self.adjudicate(mover))?;
+        Some(self.finish(winner, end, None))
+    }
+
+    pub fn forfeit(&mut self, side: Color, end: EndReason, detail: String) -> Finished {
+        let flag_fell = end == EndReason::Time || end == EndReason::Hang && self.clocks[side as usize].is_some();
+        let winner = (!flag_fell || self.game.position().has_mating_material(!side)).then_some(!side);
+        self.finish(winner, end, Some((side == Color::White, detail)))
+    }
+
+    fn finish(&mut self, winner: Option<Color>, end: EndReason, fault: Option<(bool, String)>) -> Finished {
+        let half_points = winner.map_or(1, |winner| 2 * u8::from(winner == Color::White));
+        Finished { half_points, end, fault, notes: std::mem::take(&mut self.notes) }
+    }
+
+    /// Whether each side's last `moves` scores all pass `test`, as seen by the side that moved last.
+    fn both_say(&self, moves: u32, test: impl Fn(i64) -> bool) -> bool {
+        let plies = 2 * moves.max(1) as usize;
+        let recent = self.notes.iter().rev().take(plies).zip([1, -1].into_iter().cycle());
+        self.notes.len() >= plies
+            && recent
+                .into_iter()
+                .all(|(note, sign)| note.1.is_some_and(|score| test(sign * i64::from(score.centipawns()))))
+    }
+
+    fn adjudicate(&self, mover: Color) -> Option<(Option<Color>, EndReason)> {
+        let Adjudication { resign, draw, max_moves } = self.adjudication;
+        for (winner, sign) in [(mover, 1), (!mover, -1)] {
+            if resign
+                .is_some_and(|(margin, moves)| self.both_say(moves, |score| sign * score >= i64::from(margin.max(1))))
+            {
+                return Some((Some(winner), EndReason::Resignation));
+            }
+        }
+        let number = self.game.position().fullmove_number();
+        if draw.is_some_and(|(margin, moves, from)| {
+            number >= from && self.both_say(moves, |score| score.abs() <= i64::from(margin))
+        }) {
+            return Some((None, EndReason::AgreedDraw));
+        }
+        max_moves.filter(|&moves| self.game.moves().len() >= 2 * moves as usize).map(|_| (None, EndReason::MoveCap))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    /// Plays a move for each score and time, and returns how the game ended and after how many of them.
+    fn refereed(fen: &str, adjudication: Adjudication, replies: &[(i32, u64)]) -> Option<(usize, u8, EndReason)> {
+        let mut referee = Referee::new(Game::new(fen.parse().unwrap()), ["10+1".parse().ok(); 2], adjudication);
+        replies.iter().zip(1..).find_map(|(&(score, seconds), count)| {
+            let (mv, score) = (referee.game.position().legal_moves()[0], Some(Score::Centipawns(score)));
+            let finished = referee.accept(Reply { mv, score, depth: 1, time: Duration::from_secs(seconds) })?;
+            Some((count, finished.half_points, finished.end))
+        })
+    }
+
+    const START: &str = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -";
+
+    #[test]
+    fn a_fallen_flag_loses_unless_the_opponent_cannot_mate() {
+        let none = Adjudication::default();
+        assert_eq!(refereed(START, none, &[(0, 10), (0, 1), (0, 1), (0, 11)]), Some((4, 2, EndReason::Time)));
+        assert_eq!(refereed("7k/8/8/8/8/8/P7/K7 w - -", none, &[(0, 11)]), Some((1, 1, EndReason::Time)));
+        assert_eq!(refereed("7k/8/8/8/8/8/P7/K7 b - -", none, &[(0, 11)]), Some((1, 2, EndReason::Time)));
+    }
+
+    #[test]
+    fn adjudication_needs_both_players_to_agree() {
+        let rules = Adjudication { resign: Some((500, 2)), draw: Some((10, 1, 4)), max_moves: Some(4) };
+        let ending =
+            |scores: &[i32]| refereed(START, rules, &scores.iter().map(|&score| (score, 0)).collect::<Vec<_>>());
+        assert_eq!(ending(&[0, 600, -600, 600, -600]), Some((5, 0, EndReason::Resignation)));
+        assert_eq!(ending(&[600; 8]), Some((8, 1, EndReason::MoveCap)));
+        assert_eq!(ending(&[5; 8]), Some((6, 1, EndReason::AgreedDraw)));
+    }
+}

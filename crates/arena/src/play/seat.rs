@@ -1,0 +1,207 @@
+//! A player at a board, with all that it keeps from move to move.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use lojfer_eval::{Batch, Evaluator};
+use lojfer_rules::{Game, Move};
+use lojfer_search::Search;
+use lojfer_search::strategy::Random;
+use rand::SeedableRng;
+use rand::seq::IndexedRandom;
+use serde::{Deserialize, Serialize};
+
+use super::Fault;
+use super::engine::Engine;
+use crate::player::Kind;
+use crate::{ArenaError, Clock, Limits, Player};
+
+/// What a move costs on the clock beyond its search, when no pipe is in between.
+const OVERHEAD: Duration = Duration::from_millis(3);
+
+/// A player's opinion of its position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Score {
+    /// Hundredths of a pawn.
+    #[serde(rename = "cp")]
+    Centipawns(i32),
+    /// Moves to mate: positive when giving it, negative when receiving it.
+    #[serde(rename = "mate")]
+    Mate(i32),
+}
+
+impl Score {
+    /// Centipawns, with a mate beyond any other score.
+    pub fn centipawns(self) -> i32 {
+        match self {
+            Self::Centipawns(centipawns) => centipawns.max(-i32::MAX),
+            Self::Mate(moves) => i32::MAX * if moves > 0 { 1 } else { -1 },
+        }
+    }
+}
+
+impl fmt::Display for Score {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&match *self {
+            Self::Centipawns(centipawns) => format!("{:+.2}", f64::from(centipawns) / 100.0),
+            Self::Mate(moves) => format!("{}M{}", if moves > 0 { '+' } else { '-' }, moves.unsigned_abs()),
+        })
+    }
+}
+
+/// A player's move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The move, which is legal.
+    pub mv: Move,
+    /// The player's opinion, if it gave one.
+    pub score: Option<Score>,
+    /// How deep it says it looked.
+    pub depth: u32,
+    /// How long it took.
+    pub time: Duration,
+}
+
+enum Mind {
+    Random(Random),
+    Search {
+        search: Box<Search>,
+        evaluator: Box<dyn Evaluator>,
+        batch: Batch,
+    },
+    /// `None` until it is needed, and again after a fault.
+    Engine(Option<Engine>),
+}
+
+/// A player that can be asked for moves.
+pub struct Seat<'a> {
+    player: &'a Player,
+    stop: &'a AtomicBool,
+    mind: Mind,
+    began: Instant,
+}
+
+impl<'a> Seat<'a> {
+    /// Seats a player, which must have some limit. Setting `stop` interrupts its thinking.
+    pub fn new(player: &'a Player, stop: &'a AtomicBool) -> Self {
+        let mind = match &player.kind {
+            Kind::Random => Mind::Random(Random::seed_from_u64(0)),
+            Kind::Search { model, settings } => {
+                let evaluator = model.evaluator();
+                Mind::Search {
+                    search: Box::new(Search::new(settings)),
+                    batch: Batch::new(evaluator.needs()),
+                    evaluator,
+                }
+            }
+            Kind::Engine(_) => Mind::Engine(None),
+        };
+        Self { player, stop, mind, began: Instant::now() }
+    }
+
+    /// Makes the player forget earlier games, and seeds whatever in it is random.
+    pub fn new_game(&mut self, game: &Game, seed: u64) -> Result<(), ArenaError> {
+        self.prepare(game, seed).map_err(|fault| self.explain(fault))
+    }
+
+    /// The player's move in a position that has a legal one. A player with a clock has all of it for this move's sake.
+    pub fn choose(&mut self, game: &Game) -> Result<Reply, ArenaError> {
+        let clock = self.player.allowance.time_control.map(|control| control.start());
+        self.think(game, [clock; 2]).map_err(|fault| self.explain(fault))
+    }
+
+    /// The search behind the last move, if the player has one in this process.
+    pub fn search(&self) -> Option<&Search> {
+        match &self.mind {
+            Mind::Search { search, .. } => Some(search),
+            _ => None,
+        }
+    }
+
+    fn explain(&self, fault: Fault) -> ArenaError {
+        match fault {
+            Fault::Forfeit(reason, detail) => ArenaError::Failed(format!("{}: {reason}: {detail}", self.player.name)),
+            Fault::Fatal(error) => error,
+        }
+    }
+
+    pub(super) fn prepare(&mut self, game: &Game, seed: u64) -> Result<(), Fault> {
+        match (&mut self.mind, &self.player.kind) {
+            (Mind::Random(random), _) => *random = Random::seed_from_u64(seed),
+            (Mind::Search { search, .. }, _) => search.reset(seed),
+            (Mind::Engine(slot), Kind::Engine(command)) => {
+                let mut engine = slot.take().map_or_else(|| Engine::start(command, self.stop), Ok)?;
+                engine.new_game(game.start(), self.stop)?;
+                *slot = Some(engine);
+            }
+            (Mind::Engine(_), _) => {}
+        }
+        Ok(())
+    }
+
+    /// `clocks` are White's and Black's.
+    pub(super) fn think(&mut self, game: &Game, clocks: [Option<Clock>; 2]) -> Result<Reply, Fault> {
+        if matches!(self.mind, Mind::Engine(None)) {
+            self.prepare(game, 0)?;
+        }
+        let limits = self.limits(clocks[game.position().turn() as usize]);
+        self.began = Instant::now();
+        match &mut self.mind {
+            Mind::Random(random) => {
+                let mv = *game.position().legal_moves().choose(random).ok_or_else(no_move)?;
+                Ok(Reply { mv, score: None, depth: 0, time: self.began.elapsed() })
+            }
+            Mind::Engine(slot) => {
+                let engine = slot.take().ok_or_else(no_move)?;
+                let reply = engine.choose(game, &self.player.allowance, clocks, self.stop)?;
+                *slot = Some(engine);
+                Ok(reply)
+            }
+            Mind::Search { search, evaluator, batch } => {
+                let deadline = limits.deadline();
+                search.begin(game, &limits.task());
+                while !search.is_finished()
+                    && !deadline.is_some_and(|deadline| deadline.is_reached(self.began.elapsed(), search))
+                {
+                    if self.stop.load(Ordering::Relaxed) {
+                        return Err(ArenaError::Interrupted.into());
+                    }
+                    search.think_briefly(evaluator.as_mut(), batch)?;
+                }
+                self.conclude()
+            }
+        }
+    }
+
+    /// Starts a search that the caller drives, in a batch shared with other games.
+    pub(super) fn begin_shared(&mut self, game: &Game) {
+        let task = self.limits(None).task();
+        self.began = Instant::now();
+        self.search_mut().into_iter().for_each(|search| search.begin(game, &task));
+    }
+
+    pub(super) fn search_mut(&mut self) -> Option<&mut Search> {
+        match &mut self.mind {
+            Mind::Search { search, .. } => Some(search),
+            _ => None,
+        }
+    }
+
+    pub(super) fn conclude(&mut self) -> Result<Reply, Fault> {
+        let search = self.search_mut().ok_or_else(no_move)?;
+        let (conclusion, depth) = (search.conclude().ok_or_else(no_move)?, search.counts().mean_depth());
+        let score = conclusion.mate.map_or(Score::Centipawns(conclusion.value.centipawns()), Score::Mate);
+        Ok(Reply { mv: conclusion.best, score: Some(score), depth, time: self.began.elapsed() })
+    }
+
+    fn limits(&self, clock: Option<Clock>) -> Limits {
+        let allowance = &self.player.allowance;
+        Limits { nodes: allowance.nodes, move_time: allowance.move_time, clock, overhead: OVERHEAD }
+    }
+}
+
+fn no_move() -> ArenaError {
+    ArenaError::Input("the position has no legal move".to_owned())
+}

@@ -1,0 +1,126 @@
+//! Who plays, and under which limits.
+
+mod spec;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lojfer_eval::{FileError, Model, NetworkFile, Placement};
+use lojfer_search::SearchSettings;
+pub use spec::checkpoints;
+
+use crate::TimeControl;
+
+/// Makes a network file ready for search. The arena knows no architecture itself.
+pub type LoadModel = dyn Fn(&NetworkFile, &Placement) -> Result<Arc<dyn Model>, FileError> + Sync;
+
+/// How long a player may think. Whichever limit is reached first ends a move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Allowance {
+    /// Simulations a move, or an outside engine's own nodes.
+    pub nodes: Option<u64>,
+    /// Time a move.
+    pub move_time: Option<Duration>,
+    /// A clock, on which the game can be lost.
+    pub time_control: Option<TimeControl>,
+    /// An outside engine's depth.
+    pub depth: Option<u32>,
+}
+
+impl Allowance {
+    /// This many nodes a move.
+    pub fn nodes(nodes: u64) -> Self {
+        Self { nodes: Some(nodes), ..Self::default() }
+    }
+
+    /// This long a move.
+    pub fn move_time(time: Duration) -> Self {
+        Self { move_time: Some(time), ..Self::default() }
+    }
+
+    /// These limits, or `fallback` if they set none.
+    #[must_use]
+    pub fn or(self, fallback: Self) -> Self {
+        if self == Self::default() { fallback } else { self }
+    }
+
+    pub(crate) fn is_timed(&self) -> bool {
+        self.move_time.is_some() || self.time_control.is_some()
+    }
+}
+
+impl std::fmt::Display for Allowance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts = [
+            self.nodes.map(|nodes| format!("{nodes} nodes")),
+            self.move_time.map(|time| format!("{} ms a move", time.as_secs_f64() * 1000.0)),
+            self.time_control.map(|control| format!("clock {control}")),
+            self.depth.map(|depth| format!("depth {depth}")),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct EngineCommand {
+    /// The program and its arguments. No shell sees them.
+    pub words: Vec<String>,
+    pub options: Vec<(String, String)>,
+    /// How long past its time, or without a time, the engine may be silent before it has hung.
+    pub patience: Duration,
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Random,
+    Search { model: Arc<dyn Model>, settings: SearchSettings },
+    Engine(EngineCommand),
+}
+
+/// One side of a game: a search over a model, a random mover, or an outside engine.
+#[derive(Clone)]
+pub struct Player {
+    /// What results call it.
+    pub name: String,
+    /// Its own limits. With none it takes those of the contest.
+    pub allowance: Allowance,
+    pub(crate) kind: Kind,
+    /// Tells networks apart, so that a contest is never resumed with another.
+    checksum: u32,
+}
+
+impl Player {
+    /// A player of uniformly random moves.
+    pub fn random() -> Self {
+        Self { name: "random".to_owned(), allowance: Allowance::default(), kind: Kind::Random, checksum: 0 }
+    }
+
+    /// A search over a model.
+    pub fn searching(name: &str, model: Arc<dyn Model>, settings: SearchSettings) -> Self {
+        Self { name: name.to_owned(), kind: Kind::Search { model, settings }, ..Self::random() }
+    }
+
+    /// The model and search of a player that runs in this process.
+    pub fn search(&self) -> Option<(&Arc<dyn Model>, &SearchSettings)> {
+        match &self.kind {
+            Kind::Search { model, settings } => Some((model, settings)),
+            _ => None,
+        }
+    }
+
+    /// Whether its games can be played side by side on one thread, sharing batches. Time would not be its own.
+    pub(crate) fn can_share_a_thread(&self) -> bool {
+        !matches!(self.kind, Kind::Engine(_)) && !self.allowance.is_timed()
+    }
+
+    /// All that decides how it plays.
+    pub(crate) fn identity(&self) -> String {
+        let detail = match &self.kind {
+            Kind::Random => String::new(),
+            Kind::Search { settings, .. } => serde_json::json!(settings).to_string(),
+            Kind::Engine(command) => serde_json::json!([command.words, command.options]).to_string(),
+        };
+        format!("{} {} {:08x} {detail}", self.name, self.allowance, self.checksum)
+    }
+}

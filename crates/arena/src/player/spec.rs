@@ -1,0 +1,184 @@
+//! Players as users name them: `runs/a@12,search=gumbel,nodes=64`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use lojfer_eval::{Material, Model, NetworkFile, Placement, Uniform};
+use lojfer_rules::text::Lines;
+use lojfer_search::keys::{self, SettingError};
+use lojfer_search::{Purpose, SearchSettings};
+use serde_json::{Map, Value};
+
+use super::{EngineCommand, Kind, LoadModel, Player};
+use crate::ArenaError;
+
+const MAX_FILE_BYTES: usize = 1 << 20;
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+const COMMON_KEYS: [&str; 4] = ["name", "nodes", "movetime", "tc"];
+const ENGINE_KEYS: [&str; 3] = ["depth", "timeout", "option.NAME"];
+
+type Keys = Map<String, Value>;
+
+/// The generations for which a run has a network, oldest first; none if `run` is not a run directory.
+pub fn checkpoints(run: &Path) -> Vec<u64> {
+    let generation = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".safetensors")?.parse().ok();
+    let mut generations: Vec<u64> =
+        fs::read_dir(run.join("checkpoints")).into_iter().flatten().flatten().filter_map(generation).collect();
+    generations.sort_unstable();
+    generations
+}
+
+/// Splits at commas, but for those in a path, a command or a value: a setting is a plain word and an equals sign.
+fn split(text: &str) -> (&str, Keys) {
+    let is_key = |key: &str| {
+        key.starts_with("option.") && !key.contains(',')
+            || !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+    };
+    let starts_setting = |&comma: &usize| text[comma + 1..].split_once('=').is_some_and(|(key, _)| is_key(key.trim()));
+    let mut commas: Vec<usize> = text.match_indices(',').map(|found| found.0).filter(starts_setting).collect();
+    commas.push(text.len());
+    let settings = commas.windows(2).filter_map(|ends| text[ends[0] + 1..ends[1]].split_once('='));
+    let is_text = |key: &str| key == "name" || key.starts_with("option.");
+    let typed = settings.map(|(key, value)| {
+        (key.trim().to_owned(), if is_text(key.trim()) { value.into() } else { keys::typed(value) })
+    });
+    (text[..commas[0]].trim(), typed.collect())
+}
+
+/// A player file's `player` and its other keys.
+fn read_file(path: &Path) -> Result<(String, Keys), String> {
+    let text = File::open(path)
+        .and_then(|file| Lines::new(file).read_all(MAX_FILE_BYTES))
+        .map_err(|error| error.to_string())?;
+    let mut keys: Keys = toml::from_str(&text).map_err(|error| {
+        let line =
+            text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
+        format!("line {line} is not valid TOML: {}", error.message().trim_end())
+    })?;
+    if let Some(Value::Object(options)) = keys.get("option").cloned() {
+        keys.shift_remove("option");
+        keys.extend(options.into_iter().map(|(name, value)| (format!("option.{name}"), value)));
+    }
+    match keys.shift_remove("player") {
+        Some(Value::String(player)) => Ok((player, keys)),
+        _ => Err("a player file needs a line such as player = \"runs/quick\"".to_owned()),
+    }
+}
+
+fn network_path(name: &str, base: &Path) -> Result<PathBuf, String> {
+    let path = base.join(name);
+    if let Some((run, generation)) = name.rsplit_once('@').filter(|_| !path.exists()) {
+        let (run, wanted) = (base.join(run), generation.parse::<u64>().ok());
+        let generations = checkpoints(&run);
+        return match (wanted.filter(|wanted| generations.contains(wanted)), generations.first().zip(generations.last()))
+        {
+            (Some(generation), _) => Ok(run.join(format!("checkpoints/{generation:06}.safetensors"))),
+            (None, Some((first, last))) => {
+                Err(format!("the run has generations {first} to {last}, and no `{generation}`"))
+            }
+            (None, None) => Err(format!("{} is not a run directory", run.display())),
+        };
+    }
+    match path.is_dir().then(|| path.join("latest.safetensors")) {
+        Some(latest) if latest.exists() => Ok(latest),
+        Some(_) => Err("it is a directory, but not a run's: it has no latest.safetensors".to_owned()),
+        None if path.exists() => Ok(path),
+        None => Err("there is no such file; a player is random, material, uniform, a network file, a run directory, \
+                     RUN@GENERATION, uci:COMMAND or a TOML file, and settings follow as in `,nodes=64`"
+            .to_owned()),
+    }
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn take_count(keys: &mut Keys, key: &str) -> Result<Option<u64>, SettingError> {
+    let count = |value: Value| {
+        let count = value.as_u64().filter(|count| (1..=u64::from(u32::MAX)).contains(count));
+        count.ok_or_else(|| SettingError::new(key, format!("{value} is not a whole number from 1 to {}", u32::MAX)))
+    };
+    keys.shift_remove(key).map(count).transpose()
+}
+
+/// Refuses a key that is neither common nor among `own`.
+fn check_keys<'a>(keys: &Keys, own: impl Iterator<Item = &'a str>) -> Result<(), SettingError> {
+    let known: Vec<&str> = own.chain(COMMON_KEYS).collect();
+    keys.keys().find(|key| !known.contains(&key.as_str())).map_or(Ok(()), |key| Err(SettingError::unknown(key, known)))
+}
+
+impl Player {
+    /// Reads a player's name and settings, and loads its network. docs/arena.md has the forms.
+    pub fn parse(text: &str, load: &LoadModel) -> Result<Self, ArenaError> {
+        let (head, own_keys) = split(text);
+        let read = || {
+            if !head.ends_with(".toml") || head.starts_with("uci:") {
+                return Self::build(head, own_keys, Path::new(""), text, load);
+            }
+            let (named, file_keys) = read_file(head.as_ref())?;
+            let (inner, mut keys) = split(&named);
+            keys.extend(file_keys.into_iter().chain(own_keys));
+            Self::build(inner, keys, Path::new(head).parent().unwrap_or(Path::new("")), text, load)
+        };
+        read().map_err(|problem| ArenaError::Input(format!("player `{text}`: {problem}")))
+    }
+
+    /// Paths are taken from `base`.
+    fn build(
+        head: &str,
+        mut keys: Keys,
+        base: &Path,
+        name: &str,
+        load: &LoadModel,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
+        let mut player = Self::random();
+        player.name = keys.shift_remove("name").map_or(name.to_owned(), |name| as_text(&name));
+        player.allowance.nodes = take_count(&mut keys, "nodes")?;
+        player.allowance.move_time = take_count(&mut keys, "movetime")?.map(Duration::from_millis);
+        player.allowance.time_control = keys.shift_remove("tc").map(|control| as_text(&control).parse()).transpose()?;
+
+        if let Some(command) = head.strip_prefix("uci:") {
+            player.allowance.depth = take_count(&mut keys, "depth")?.map(|depth| depth as u32);
+            let patience = take_count(&mut keys, "timeout")?.map_or(DEFAULT_PATIENCE, Duration::from_secs);
+            let option =
+                |(key, value): (&String, &Value)| Some((key.strip_prefix("option.")?.to_owned(), as_text(value)));
+            let options = keys.iter().filter_map(option).collect();
+            keys.retain(|key, _| !key.starts_with("option."));
+            check_keys(&keys, ENGINE_KEYS.into_iter())?;
+            // A program's path is taken as it is, spaces and all.
+            let words =
+                if Path::new(command).is_file() { Some(vec![command.to_owned()]) } else { shlex::split(command) };
+            let words =
+                words.filter(|words| !words.is_empty()).ok_or("the command is empty or has an open quotation mark")?;
+            player.kind = Kind::Engine(EngineCommand { words, options, patience });
+            return Ok(player);
+        }
+        if head == "random" {
+            check_keys(&keys, std::iter::empty())?;
+            return Ok(player);
+        }
+
+        let mut placement = Placement::default();
+        for key in keys::of(&placement).keys() {
+            if let Some(value) = keys.shift_remove(key) {
+                placement = keys::set(&placement, key, &value)?;
+            }
+        }
+        check_keys(&keys, SearchSettings::all_keys().keys().chain(keys::of(&placement).keys()).map(String::as_str))?;
+        let settings = SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?;
+        let model: Arc<dyn Model> = match head {
+            "material" => Arc::new(Material),
+            "uniform" => Arc::new(Uniform),
+            "default" => return Err("no network ships with this version; train one, and name its run".into()),
+            _ => {
+                let bytes = fs::read(network_path(head, base)?)?;
+                player.checksum = crc32fast::hash(&bytes);
+                load(&NetworkFile::from_bytes(&bytes)?, &placement)?
+            }
+        };
+        player.kind = Kind::Search { model, settings };
+        Ok(player)
+    }
+}

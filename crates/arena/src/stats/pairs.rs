@@ -1,0 +1,79 @@
+use serde::{Deserialize, Serialize};
+
+use super::{ELO_PER_LOGIT, Z_95, moments};
+
+/// Scores are kept this far from 0 and 1, so that a clean sweep is 1200 Elo and not infinity.
+const SCORE_MARGIN: f64 = 0.001;
+
+/// How many pairs of games a player scored 0, ½, 1, 1½ and 2 points in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pairs(pub [u64; 5]);
+
+fn elo(score: f64) -> f64 {
+    let score = score.clamp(SCORE_MARGIN, 1.0 - SCORE_MARGIN);
+    ELO_PER_LOGIT * (score / (1.0 - score)).ln()
+}
+
+impl Pairs {
+    /// The number of pairs.
+    pub fn count(self) -> u64 {
+        self.0.iter().fold(0, |sum, &count| sum.saturating_add(count))
+    }
+
+    /// The same pairs from the opponent's side.
+    #[must_use]
+    pub fn reversed(mut self) -> Self {
+        self.0.reverse();
+        self
+    }
+
+    /// The share of the points won; a half if there are no pairs.
+    pub fn score(self) -> f64 {
+        if self.count() == 0 { 0.5 } else { moments(self.weights()).0 }
+    }
+
+    /// The logistic Elo difference.
+    pub fn elo(self) -> f64 {
+        elo(self.score())
+    }
+
+    /// Half the width of its 95% interval.
+    pub fn elo_error(self) -> f64 {
+        let margin = Z_95 * self.standard_error();
+        (elo(self.score() + margin) - elo(self.score() - margin)) / 2.0
+    }
+
+    /// Normalized Elo: the lead in units of its own spread, which makes it comparable between books and time controls.
+    pub fn nelo(self) -> f64 {
+        2.0 * ELO_PER_LOGIT * (self.score() - 0.5) / (2.0 * self.variance()).sqrt()
+    }
+
+    /// Half the width of its 95% interval.
+    pub fn nelo_error(self) -> f64 {
+        2.0 * ELO_PER_LOGIT * Z_95 / (2.0 * self.count().max(1) as f64).sqrt()
+    }
+
+    /// The likelihood of superiority, from 0 to 1.
+    pub fn los(self) -> f64 {
+        0.5 * libm::erfc((0.5 - self.score()) / (self.standard_error() * std::f64::consts::SQRT_2))
+    }
+
+    pub(super) fn weights(self) -> [f64; 5] {
+        self.0.map(|count| count as f64)
+    }
+
+    /// Pairs that all ended alike show no spread, which is no proof that there is none. For them it is taken as if
+    /// half a won and half a lost pair had been played too.
+    fn variance(self) -> f64 {
+        let mut weights = self.weights();
+        if self.0.iter().filter(|&&count| count > 0).count() < 2 {
+            weights[0] += 0.5;
+            weights[4] += 0.5;
+        }
+        moments(weights).1
+    }
+
+    fn standard_error(self) -> f64 {
+        (self.variance() / self.count().max(1) as f64).sqrt()
+    }
+}

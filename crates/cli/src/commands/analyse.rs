@@ -1,0 +1,104 @@
+use anyhow::{Context, Result, bail};
+use lojfer_arena::{Allowance, Score, Seat};
+use lojfer_rules::{CastlingStyle, Color, Game, Move, Position};
+use lojfer_search::Line;
+use serde_json::json;
+
+use super::contest::LimitFlags;
+use crate::network::{PLAYER_HELP, player_or_material};
+use crate::output::{say, stop_flag, table};
+
+const DEFAULT_NODES: u64 = 200_000;
+const SHOWN_PLIES: usize = 10;
+
+#[derive(clap::Args)]
+#[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, the search is 200000 nodes."))]
+pub struct Arguments {
+    /// The position, or `startpos`
+    #[arg(required = true)]
+    fen: Vec<String>,
+    /// Who analyses [default: material]
+    #[arg(long, value_name = "PLAYER")]
+    player: Option<String>,
+    /// How many moves to show
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    lines: usize,
+    /// Print one JSON object, with every move
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+/// Moves in standard notation, with their numbers.
+pub fn numbered(mut position: Position, moves: &[Move]) -> String {
+    let mut words = Vec::new();
+    for &mv in moves {
+        let dots = if position.turn() == Color::White { "." } else { "..." };
+        let is_numbered = position.turn() == Color::White || words.is_empty();
+        let number = if is_numbered { format!("{}{dots} ", position.fullmove_number()) } else { String::new() };
+        words.push(number + &position.san(mv));
+        position.play(mv);
+    }
+    words.join(" ")
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let fen = arguments.fen.join(" ");
+    let position: Position = if fen == "startpos" { Position::default() } else { fen.parse()? };
+    if !position.has_legal_move() {
+        bail!(
+            "there is no move to analyse: the position is {}",
+            if position.is_check() { "checkmate" } else { "stalemate" }
+        );
+    }
+    let player =
+        arguments.limits.player(player_or_material(arguments.player.as_deref()), Allowance::nodes(DEFAULT_NODES))?;
+    player.search().context("--player must be a network or a baseline: no other player shows its search")?;
+    let stop = stop_flag()?;
+    let mut seat = Seat::new(&player, &stop);
+    let reply = seat.choose(&Game::new(position))?;
+    let (mut lines, counts) = seat.search().map(|search| (search.lines(), search.counts())).unwrap_or_default();
+    lines.sort_by_key(|line| line.moves[0] != reply.mv);
+
+    let style = if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
+    if arguments.json {
+        let entry = |line: &Line| {
+            json!({
+                "move": line.moves[0].uci(style),
+                "san": position.san(line.moves[0]),
+                "prior": line.prior,
+                "visits": line.visits,
+                "wdl": [line.value.win, line.value.draw, line.value.loss],
+                "cp": line.value.centipawns(),
+                "mate": line.mate,
+                "line": line.moves.iter().map(|mv| mv.uci(style)).collect::<Vec<_>>(),
+            })
+        };
+        let moves: Vec<_> = lines.iter().map(entry).collect();
+        say(
+            json!({ "fen": position.to_string(), "best": reply.mv.uci(style), "nodes": counts.simulations, "moves": moves }),
+        );
+        return Ok(());
+    }
+    lines.truncate(arguments.lines);
+    let percent = |share: f32| format!("{:.1}%", 100.0 * share);
+    let heading = ["move", "prior", "visits", "score", "win", "draw", "loss"].map(str::to_owned).to_vec();
+    let rows = lines.iter().map(|line| {
+        let score = line.mate.map_or(Score::Centipawns(line.value.centipawns()), Score::Mate).to_string();
+        let chances = [line.value.win, line.value.draw, line.value.loss].map(percent);
+        [position.san(line.moves[0]), percent(line.prior), line.visits.to_string(), score]
+            .into_iter()
+            .chain(chances)
+            .collect()
+    });
+    let variations = lines.iter().map(|line| numbered(position, &line.moves[..line.moves.len().min(SHOWN_PLIES)]));
+    for (row, variation) in
+        table(std::iter::once(heading).chain(rows)).lines().zip(["line".to_owned()].into_iter().chain(variations))
+    {
+        say(format_args!("{row}  {variation}"));
+    }
+    let (mover, seconds) = (position.turn(), reply.time.as_secs_f64());
+    say(format_args!("{} nodes in {seconds:.2} s; values are for {mover}", counts.simulations));
+    Ok(())
+}

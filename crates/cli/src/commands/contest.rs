@@ -1,0 +1,167 @@
+//! What the commands that play games share: their flags, their journal and their progress bar.
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::value_parser;
+use lojfer_arena::{Adjudication, Allowance, Contest, Openings, Player, Standings, TimeControl};
+
+use crate::output::{note, progress_bar};
+
+/// How often progress is written as a line when there is no terminal for a bar.
+const LINE_INTERVAL: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitFlags {
+    /// Simulations a move
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    nodes: Option<u64>,
+    /// Milliseconds a move
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u32).range(1..))]
+    movetime: Option<u32>,
+    /// A clock in seconds, such as 10+0.1 or 40/60
+    #[arg(long, value_name = "CLOCK")]
+    tc: Option<TimeControl>,
+}
+
+impl LimitFlags {
+    pub fn allowance(&self) -> Allowance {
+        let mut allowance = Allowance::default();
+        (allowance.nodes, allowance.time_control) = (self.nodes, self.tc);
+        allowance.move_time = self.movetime.map(|time| Duration::from_millis(time.into()));
+        allowance
+    }
+
+    /// The named player with its own limits, or else these, or else `fallback`.
+    pub fn player(&self, name: &str, fallback: Allowance) -> Result<Player> {
+        let mut player = crate::network::player(name)?;
+        player.allowance = player.allowance.or(self.allowance()).or(fallback);
+        Ok(player)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Games")]
+pub struct GameFlags {
+    /// Openings from a PGN or EPD file [default: generated]
+    #[arg(long, value_name = "FILE")]
+    book: Option<PathBuf>,
+    /// Generate Chess960 openings
+    #[arg(long, conflicts_with = "book")]
+    chess960: bool,
+    /// Chooses the openings, and seeds random players
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Threads that play games [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    concurrency: Option<u16>,
+    /// Resign when both players see a side CP centipawns behind for MOVES moves each
+    #[arg(long, value_name = "CP,MOVES", value_parser = numbers::<u32, 2>)]
+    resign: Option<[u32; 2]>,
+    /// Agree a draw from move FROM on, when both scores stay within CP centipawns for MOVES moves each
+    #[arg(long, value_name = "CP,MOVES,FROM", value_parser = numbers::<u32, 3>)]
+    draw: Option<[u32; 3]>,
+    /// Call a game drawn after this many moves
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_moves: Option<u32>,
+    /// Add the games to this file
+    #[arg(long, value_name = "FILE")]
+    pgn: Option<PathBuf>,
+}
+
+/// Reads exactly `N` numbers parted by commas.
+pub fn numbers<T: std::str::FromStr, const N: usize>(text: &str) -> Result<[T; N], String> {
+    let parsed: Option<Vec<T>> =
+        text.trim_matches(['[', ']']).split(',').map(|part| part.trim().parse().ok()).collect();
+    parsed.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| format!("give {N} numbers, parted by commas"))
+}
+
+impl GameFlags {
+    /// A round robin. `variation` is added to the seed.
+    pub fn contest(&self, players: Vec<Player>, games: u64, allowance: Allowance, variation: u64) -> Result<Contest> {
+        let mut contest = Contest::new(players, games.div_ceil(2).try_into()?);
+        contest.seed = self.seed.wrapping_add(variation);
+        contest.openings = match &self.book {
+            Some(path) => Openings::from_book(path, contest.seed, &mut note)?,
+            None => Openings::generated(contest.seed, self.chess960),
+        };
+        contest.allowance = allowance.or(contest.allowance);
+        contest.concurrency = self.concurrency.map_or(contest.concurrency, usize::from);
+        contest.adjudication = Adjudication::default();
+        contest.adjudication.resign = self.resign.map(Into::into);
+        contest.adjudication.draw = self.draw.map(Into::into);
+        contest.adjudication.max_moves = self.max_moves;
+        contest.pgn.clone_from(&self.pgn);
+        Ok(contest)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Games")]
+pub struct JournalFlag {
+    /// Record finished pairs in this file and keep it, so that the contest can be extended too
+    /// [default: under ~/.local/state/lojfer, removed at the end]
+    #[arg(long, value_name = "FILE")]
+    journal: Option<PathBuf>,
+}
+
+impl JournalFlag {
+    /// Plays a contest that the same command will resume if it is cut short.
+    pub fn play(
+        &self,
+        contest: &mut Contest,
+        stop: &AtomicBool,
+        describe: impl Fn(&Standings) -> String,
+    ) -> Result<Standings> {
+        contest.journal = self.journal.clone().or_else(|| default_journal(contest));
+        let standings = play(contest, stop, describe);
+        let has_no_pair = |path: &PathBuf| {
+            std::fs::read(path).is_ok_and(|bytes| bytes.iter().filter(|&&byte| byte == b'\n').count() == 1)
+        };
+        let is_spent =
+            |path: &&PathBuf| standings.as_ref().is_ok_and(|standings| standings.finished || has_no_pair(path));
+        if let Some(path) = contest.journal.as_ref().filter(|_| self.journal.is_none()).filter(is_spent) {
+            std::fs::remove_file(path).ok();
+        }
+        if standings.as_ref().is_ok_and(|standings| !standings.finished) && contest.journal.is_some() {
+            note("interrupted; the same command resumes");
+        }
+        standings
+    }
+}
+
+fn default_journal(contest: &Contest) -> Option<PathBuf> {
+    let state = std::env::var_os("XDG_STATE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    let folder = state.map(|state| state.join("lojfer")).filter(|folder| std::fs::create_dir_all(folder).is_ok());
+    if folder.is_none() {
+        note("there is no state directory to write to, so this contest cannot be resumed; `--journal FILE` mends that");
+    }
+    Some(folder?.join(format!("contest-{:08x}.jsonl", crc32fast::hash(contest.identity().as_bytes()))))
+}
+
+/// Plays a contest under a progress bar.
+pub fn play(contest: &Contest, stop: &AtomicBool, describe: impl Fn(&Standings) -> String) -> Result<Standings> {
+    let total = 2 * contest.rounds.saturating_mul(contest.pairings.len()) as u64;
+    let bar = progress_bar(contest.sprt.is_none().then_some(total), "games");
+    let (mut last_line, mut is_first) = (Instant::now(), true);
+    let standings = contest.play(stop, &mut |standings| {
+        let games = 2 * standings.pairs_played as u64;
+        bar.set_position(games);
+        if std::mem::take(&mut is_first) && standings.pairs_resumed > 0 {
+            bar.suspend(|| note(format_args!("resuming with {} games already played", 2 * standings.pairs_resumed)));
+            bar.reset_eta();
+        }
+        if !bar.is_hidden() {
+            bar.set_message(describe(standings));
+        } else if last_line.elapsed() >= LINE_INTERVAL {
+            last_line = Instant::now();
+            note(format_args!("{games} games: {}", describe(standings)));
+        }
+    });
+    Ok(standings?)
+}

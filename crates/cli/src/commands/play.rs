@@ -1,0 +1,154 @@
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use lojfer_arena::{Allowance, Score, Seat};
+use lojfer_rules::text::Lines;
+use lojfer_rules::{Color, Game, PgnWriter, Position, Square};
+
+use super::analyse::numbered;
+use super::contest::LimitFlags;
+use crate::network::{PLAYER_HELP, player_or_material};
+use crate::output::say;
+
+const DEFAULT_TIME: Duration = Duration::from_secs(1);
+const HELP: &str = "Type a move (Nf3 or g1f3), or: undo, draw, resign, moves, fen, flip, help, quit.";
+/// Before this move a draw is accepted only by a side that stands clearly worse.
+const EARLIEST_LEVEL_DRAW: u32 = 20;
+const CLEARLY_WORSE: i32 = -100;
+const LEVEL: i32 = 15;
+
+#[derive(clap::Args)]
+#[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is one second."))]
+pub struct Arguments {
+    /// Your opponent [default: material]
+    #[arg(long, value_name = "PLAYER")]
+    player: Option<String>,
+    /// Take the black pieces
+    #[arg(long)]
+    black: bool,
+    /// Start from this position
+    #[arg(long)]
+    fen: Option<String>,
+    /// Add the game to this file
+    #[arg(long, value_name = "FILE")]
+    pgn: Option<PathBuf>,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+/// The winner, if any, and the reason.
+type Ending = (Option<Color>, String);
+
+struct Session<'a> {
+    game: Game,
+    person: Color,
+    /// The side at the bottom of the board.
+    view: Color,
+    opponent: Seat<'a>,
+    /// The opponent's opinion at its last move.
+    opinion: Option<Score>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let start: Position = arguments.fen.as_deref().map(str::parse).transpose().context("--fen")?.unwrap_or_default();
+    let player =
+        arguments.limits.player(player_or_material(arguments.player.as_deref()), Allowance::move_time(DEFAULT_TIME))?;
+    let open = |path: &PathBuf| {
+        std::fs::File::options().create(true).append(true).open(path).with_context(|| path.display().to_string())
+    };
+    let pgn_file = arguments.pgn.as_ref().map(open).transpose()?;
+    let (person, never) = (if arguments.black { Color::Black } else { Color::White }, AtomicBool::new(false));
+    let mut session =
+        Session { game: Game::new(start), person, view: person, opponent: Seat::new(&player, &never), opinion: None };
+    session.opponent.new_game(&session.game, SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs())?;
+
+    say(format_args!("You play {person} against {}. {HELP}", player.name));
+    let ending = session.play();
+    let [white, black] = Color::ALL.map(|color| if color == person { "Human" } else { &player.name });
+    let mut pgn = PgnWriter::new(&session.game).tag("White", white).tag("Black", black);
+    if let Ok(Some((winner, reason))) = &ending {
+        say(format_args!("{}: {reason}.", winner.map_or("Draw".to_owned(), |winner| format!("{winner} wins"))));
+        pgn = pgn.winner(*winner).tag("EndReason", reason);
+    }
+    match pgn_file {
+        Some(mut file) => write!(file, "{pgn}").context("--pgn")?,
+        None => say(format_args!("\n{}", pgn.to_string().trim_end())),
+    }
+    ending.map(drop)
+}
+
+impl Session<'_> {
+    /// `None` if the person leaves the game unfinished.
+    fn play(&mut self) -> Result<Option<Ending>> {
+        let mut input = Lines::new(std::io::stdin().lock());
+        let mut shown = None;
+        loop {
+            let (position, outcome) = (*self.game.position(), self.game.outcome());
+            if outcome.is_none() && position.turn() != self.person {
+                let reply = self.opponent.choose(&self.game)?;
+                let opinion = reply.score.map(|score| format!("  ({score} in its own view)")).unwrap_or_default();
+                say(format_args!("{}{opinion}", numbered(position, &[reply.mv])));
+                self.opinion = reply.score;
+                self.game.play(reply.mv);
+                continue;
+            }
+            if shown.replace((position, self.view)) != Some((position, self.view)) {
+                say(draw_board(&self.game, self.view));
+            }
+            if let Some(outcome) = outcome {
+                return Ok(Some((outcome.winner, outcome.termination.to_string())));
+            }
+            write!(std::io::stdout(), "{}> ", if position.is_check() { "check " } else { "" })
+                .and_then(|()| std::io::stdout().flush())
+                .ok();
+            let Some(line) = input.next().transpose()? else { return Ok(None) };
+            match line.trim() {
+                "" => {}
+                "quit" | "exit" => return Ok(None),
+                "resign" => return Ok(Some((Some(!self.person), "resignation".to_owned()))),
+                "draw" if self.accepts_draw() => return Ok(Some((None, "agreed draw".to_owned()))),
+                "draw" => say("The offer is declined."),
+                "undo" if self.game.moves().len() < 2 => say("You have no move to take back."),
+                "undo" => (_, _, self.opinion) = (self.game.undo(), self.game.undo(), None),
+                "moves" => say(position.legal_moves().iter().map(|&mv| position.san(mv)).collect::<Vec<_>>().join(" ")),
+                "fen" => say(position),
+                "flip" => self.view = !self.view,
+                "help" | "?" => say(HELP),
+                text => match position.parse_san(text) {
+                    Ok(mv) => self.game.play(mv),
+                    Err(error) => say(format_args!("{error}. `moves` lists the legal ones.")),
+                },
+            }
+        }
+    }
+
+    fn accepts_draw(&self) -> bool {
+        let most = if self.game.position().fullmove_number() >= EARLIEST_LEVEL_DRAW { LEVEL } else { CLEARLY_WORSE };
+        self.opinion.is_some_and(|score| score.centipawns() <= most)
+    }
+}
+
+/// In colour on a terminal, with the last move marked; otherwise in letters.
+fn draw_board(game: &Game, view: Color) -> String {
+    let in_colour = std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let lines = || (0..8).map(move |step| if view == Color::White { step } else { 7 - step });
+    let cell = |square: Square| {
+        let piece = game.position().piece_at(square);
+        if !in_colour {
+            return format!(" {} ", piece.map_or('.', |piece| piece.letter()));
+        }
+        let is_marked = game.moves().last().is_some_and(|mv| square == mv.from() || square == mv.to());
+        let background =
+            [[94, 137], [100, 143]][usize::from(is_marked)][usize::from((square.file() + square.rank()) % 2)];
+        let ink = if piece.is_some_and(|piece| piece.color == Color::White) { 231 } else { 16 };
+        let glyph = piece.map_or(' ', |piece| ['♟', '♞', '♝', '♜', '♛', '♚'][piece.role as usize]);
+        format!("\x1b[48;5;{background};38;5;{ink}m {glyph} \x1b[0m")
+    };
+    let rank_line =
+        |rank: u8| format!(" {} {}\n", rank + 1, lines().map(|file| cell(Square::at(file, rank))).collect::<String>());
+    let files: String = lines().map(|file| format!(" {} ", char::from(b'a' + file))).collect();
+    format!("\n{}   {files}\n", lines().rev().map(rank_line).collect::<String>())
+}

@@ -1,0 +1,119 @@
+use anyhow::{Result, ensure};
+use lojfer_arena::stats::{Pairs, fit_ratings};
+use lojfer_arena::{Standings, checkpoints};
+use serde_json::json;
+
+use super::contest::{GameFlags, JournalFlag, LimitFlags};
+use super::r#match::{tally_json, warnings};
+use crate::network::{PLAYER_HELP, player};
+use crate::output::{finished, say, stop_flag, table};
+
+const DEFAULT_CHECKPOINTS: u16 = 8;
+const MAX_PLAYERS: usize = 1000;
+
+#[derive(clap::Args)]
+#[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is 800 nodes."))]
+pub struct Arguments {
+    /// The players; or one run, for its checkpoints
+    #[arg(required = true)]
+    players: Vec<String>,
+    /// Replace each run by this many of its checkpoints, evenly spaced [default for a single run: 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    checkpoints: Option<u16>,
+    /// Let the first player meet all the others, who do not meet each other
+    #[arg(long)]
+    gauntlet: bool,
+    /// Games for each pairing, rounded up to whole pairs
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..1 << 32))]
+    games: u64,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    game_flags: GameFlags,
+    #[command(flatten)]
+    journal: JournalFlag,
+}
+
+/// `count` of a run's checkpoints, newest first, each with the run's settings; any other player stays as it is.
+fn expand(name: &str, count: usize) -> Vec<String> {
+    let mut ends = name.match_indices(',').map(|comma| comma.0).chain([name.len()]);
+    let run = ends.find_map(|end| Some((end, checkpoints(name[..end].as_ref()))).filter(|run| !run.1.is_empty()));
+    let Some((end, generations)) = run else { return vec![name.to_owned()] };
+    let (last, count) = (generations.len() - 1, count.min(generations.len()));
+    let chosen = (0..count).map(|step| generations[last - last * step / (count - 1).max(1)]);
+    chosen.map(|generation| format!("{}@{generation}{}", name[..end].trim_end_matches('/'), &name[end..])).collect()
+}
+
+/// One player's results against another, or against all.
+fn results(standings: &Standings, player: usize, opponent: Option<usize>) -> Pairs {
+    let mut total = Pairs::default();
+    for tally in &standings.tallies {
+        for ([own, other], pairs) in
+            [(tally.players, tally.pairs), ([tally.players[1], tally.players[0]], tally.pairs.reversed())]
+        {
+            if own == player && opponent.is_none_or(|opponent| opponent == other) {
+                (0..5).for_each(|kind| total.0[kind] += pairs.0[kind]);
+            }
+        }
+    }
+    total
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let names = match arguments.checkpoints.or((arguments.players.len() == 1).then_some(DEFAULT_CHECKPOINTS)) {
+        Some(count) => arguments.players.iter().flat_map(|name| expand(name, count.into())).collect(),
+        None => arguments.players.clone(),
+    };
+    ensure!(names.len() <= MAX_PLAYERS, "a tournament has at most {MAX_PLAYERS} players, and this has {}", names.len());
+    let players = names.iter().map(|name| player(name)).collect::<Result<Vec<_>, _>>()?;
+    ensure!(players.len() >= 2, "a tournament needs two players, or a run with two checkpoints");
+    let mut contest = arguments.game_flags.contest(players, arguments.games, arguments.limits.allowance(), 0)?;
+    contest.pairings.retain(|pairing| !arguments.gauntlet || pairing[0] == 0);
+    let pairings = contest.pairings.len();
+    let describe = |standings: &Standings| format!("round {}", standings.pairs_played / pairings + 1);
+    let standings = arguments.journal.play(&mut contest, &*stop_flag()?, describe)?;
+
+    let players = &contest.players;
+    let ratings = fit_ratings(&vec![None; players.len()], &standings.pairings());
+    let mut order: Vec<usize> = (0..players.len()).collect();
+    order.sort_by(|&a, &b| ratings[b].elo.total_cmp(&ratings[a].elo));
+    if arguments.json {
+        let entry = |&index: &usize| {
+            let (rating, all) = (ratings[index], results(&standings, index, None));
+            json!({ "name": players[index].name, "elo": rating.elo, "elo_error": rating.elo_error, "games": 2 * all.count(), "score": all.score() })
+        };
+        let pairings: Vec<_> = standings.tallies.iter().map(|tally| tally_json(tally, players)).collect();
+        say(
+            json!({ "players": order.iter().map(entry).collect::<Vec<_>>(), "pairings": pairings, "finished": standings.finished }),
+        );
+        return finished(standings.finished);
+    }
+
+    let percent =
+        |pairs: Pairs| if pairs.count() == 0 { "-".to_owned() } else { format!("{:.0}%", 100.0 * pairs.score()) };
+    let heading = ["player", "Elo", "±", "games", "score"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain((1..=order.len()).map(|rank| rank.to_string()));
+    let rows = order.iter().zip(1..).map(|(&index, rank)| {
+        let (rating, all) = (ratings[index], results(&standings, index, None));
+        let name = format!("{rank:>2} {}", players[index].name);
+        let own = [
+            name,
+            format!("{:+.0}", rating.elo),
+            format!("{:.0}", rating.elo_error),
+            (2 * all.count()).to_string(),
+            percent(all),
+        ];
+        own.into_iter()
+            .chain(order.iter().map(|&opponent| percent(results(&standings, index, Some(opponent)))))
+            .collect()
+    });
+    say(table(std::iter::once(heading.collect()).chain(rows)));
+    say("Ratings and their 95% intervals are relative to the pool's mean.");
+    standings.tallies.iter().flat_map(|tally| warnings(tally, players)).for_each(say);
+    finished(standings.finished)
+}
