@@ -66,13 +66,16 @@ mod tests {
         let ours = parameters.add("weight", &[4, 3], 0.0, 1.0);
         let store = nn::VarStore::new(Device::Cpu);
         let theirs = store.root().var_copy("weight", &ours);
-        let mut reference = nn::adamw(BETA_1, BETA_2, 0.1).build(&store, 0.01).unwrap();
+        let mut reference = nn::adamw(BETA_1, BETA_2, 0.1).build(&store, 0.003).unwrap();
         let mut optimiser = AdamW::new(&parameters);
-        let loss = |weight: &Tensor| (weight.sin() + weight * weight * 0.3).sum(Kind::Float);
-        for _ in 0..48 {
-            optimiser.step(&parameters, parameters.gradients(&loss(&ours)), 0.01, 0.1);
+        for step in 0..48 {
+            let slopes =
+                (Tensor::arange(12, (Kind::Float, Device::Cpu)) * (1.0 + 0.02 * f64::from(step))).cos().view([4, 3]);
+            let loss = |weight: &Tensor| (weight * &slopes).sum(Kind::Float);
+            optimiser.step(&parameters, parameters.gradients(&loss(&ours)), 0.003, 0.1);
             reference.backward_step(&loss(&theirs));
         }
-        assert!(ours.allclose(&theirs, 0.0, 3e-3, false));
+        // The decay alone moves a weight by about 0.014.
+        assert!(ours.allclose(&theirs, 0.0, 5e-4, false));
     }
 }

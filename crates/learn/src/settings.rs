@@ -50,12 +50,12 @@ impl Default for TrainingSettings {
         Self {
             batch_size: 1024,
             threads: 1,
-            learning_rate: 0.002,
+            learning_rate: 0.003,
             warmup_steps: 20,
             decay_start: 0.3,
             final_rate_share: 0.03,
             weight_decay: 0.01,
-            policy_weight: 0.2,
+            policy_weight: 0.08,
             gradients: Gradients::Fused,
         }
     }

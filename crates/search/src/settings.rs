@@ -35,7 +35,7 @@ pub struct TreeSettings {
 impl TreeSettings {
     /// The defaults for a purpose.
     pub fn new(purpose: Purpose) -> Self {
-        let policy_temperature = if purpose == Purpose::SelfPlay { 1.0 } else { 2.0 };
+        let policy_temperature = if purpose == Purpose::SelfPlay { 1.0 } else { 2.3 };
         Self { policy_temperature, tree_reuse: true, mate_proving: true, memory_mb: 256 }
     }
 

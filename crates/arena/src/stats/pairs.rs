@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{ELO_PER_LOGIT, Z_95, moments};
+use super::{ELO_PER_LOGIT, PAIR_SCORES, Z_95, moments};
 
 /// Scores are kept this far from 0 and 1, so that a clean sweep is 1200 Elo and not infinity.
 const SCORE_MARGIN: f64 = 0.001;
@@ -48,8 +48,20 @@ impl Pairs {
         2.0 * ELO_PER_LOGIT * (self.score() - 0.5) / (2.0 * self.variance()).sqrt()
     }
 
-    /// Half the width of its 95% interval.
+    /// Half the width of its 95% interval, as fishtest gives it. The spread is itself an estimate, and this allows for
+    /// that through the pairs' skewness and kurtosis.
     pub fn nelo_error(self) -> f64 {
+        let (weights, variance) = (self.spread_weights(), self.variance());
+        let (mean, total) = (moments(weights).0, weights.iter().sum::<f64>());
+        let standard = |score: f64| (score - mean) / variance.sqrt();
+        let moment =
+            |power| (0..5).map(|kind| weights[kind] * standard(PAIR_SCORES[kind]).powi(power)).sum::<f64>() / total;
+        let lead = -standard(0.5);
+        self.nelo_error_simple() * (1.0 - lead * moment(3) + lead * lead * (moment(4) - 1.0) / 4.0).max(0.0).sqrt()
+    }
+
+    /// The same half-width as fastchess gives it, with the spread taken as known.
+    pub fn nelo_error_simple(self) -> f64 {
         2.0 * ELO_PER_LOGIT * Z_95 / (2.0 * self.count().max(1) as f64).sqrt()
     }
 
@@ -64,13 +76,17 @@ impl Pairs {
 
     /// Pairs that all ended alike show no spread, which is no proof that there is none. For them it is taken as if
     /// half a won and half a lost pair had been played too.
-    fn variance(self) -> f64 {
+    fn spread_weights(self) -> [f64; 5] {
         let mut weights = self.weights();
         if self.0.iter().filter(|&&count| count > 0).count() < 2 {
             weights[0] += 0.5;
             weights[4] += 0.5;
         }
-        moments(weights).1
+        weights
+    }
+
+    fn variance(self) -> f64 {
+        moments(self.spread_weights()).1
     }
 
     fn standard_error(self) -> f64 {

@@ -61,6 +61,7 @@ pub fn figures(pairs: Pairs, sprt: Option<Sprt>) -> Value {
         "elo_error": pairs.elo_error(),
         "nelo": pairs.nelo(),
         "nelo_error": pairs.nelo_error(),
+        "nelo_error_simple": pairs.nelo_error_simple(),
         "los": pairs.los(),
         "llr": sprt.map(|sprt| sprt.llr(pairs)),
         "llr_bounds": sprt.map(|sprt| sprt.bounds()),

@@ -89,7 +89,7 @@ fn leaves_games_to_train_on(every: &u64, (): &()) -> garde::Result {
 impl Default for ReplaySettings {
     fn default() -> Self {
         Self {
-            td_lambda: 0.85,
+            td_lambda: 0.8,
             reuse: 3.0,
             window_share: 0.3,
             min_positions: 16_384,

@@ -1,0 +1,139 @@
+//! Running the binary in a folder of its own, with no environment.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const MOCK: &str = env!("CARGO_BIN_EXE_mock-engine");
+
+pub struct Sandbox(TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.path(name)).unwrap_or_default()).into_owned()
+    }
+
+    /// Starts `lojfer` with a command line as a shell would split it.
+    pub fn spawn(&self, line: &str) -> Running {
+        let mut command = Command::new(Path::new(MOCK).with_file_name("lojfer"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).env_clear();
+        command.env("XDG_STATE_HOME", self.path("state")).env("PATH", "/usr/bin:/bin");
+        Running(Some(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        self.spawn(line).finish()
+    }
+
+    pub fn ok(&self, line: &str) -> Ran {
+        let ran = self.run(line);
+        assert_eq!(ran.code, Some(0), "{line}\n{}", ran.stderr);
+        ran
+    }
+
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.ok(&format!("{line} --json")).stdout).unwrap()
+    }
+
+    /// Checks that the command exits as for bad input, with a message that holds `cause`.
+    pub fn refuses(&self, line: &str, cause: &str) {
+        let ran = self.run(line);
+        assert!(ran.code == Some(2) && ran.stderr.contains(cause) && ran.stdout.is_empty(), "{line}: {ran:?}");
+    }
+}
+
+/// A process that is killed if its test fails.
+pub struct Running(Option<Child>);
+
+impl Running {
+    pub fn child(&mut self) -> &mut Child {
+        self.0.as_mut().unwrap()
+    }
+
+    pub fn send(&mut self, lines: &str) {
+        self.child().stdin.as_mut().unwrap().write_all(format!("{lines}\n").as_bytes()).unwrap();
+    }
+
+    pub fn signal(mut self, name: &str) -> Ran {
+        assert!(
+            Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child().id())]).status().unwrap().success()
+        );
+        self.finish()
+    }
+
+    pub fn finish(mut self) -> Ran {
+        let Output { status, stdout, stderr } = self.0.take().unwrap().wait_with_output().unwrap();
+        Ran {
+            code: status.code(),
+            stdout: String::from_utf8(stdout).unwrap(),
+            stderr: String::from_utf8(stderr).unwrap(),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(child) = &mut self.0 {
+            child.kill().and_then(|()| child.wait()).ok();
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Writes past the test runner's capture, so that a skip is seen.
+fn skip(why: &str) {
+    writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default()).ok();
+}
+
+/// A folder of the public test files, where they are present.
+pub fn public_data(folder: &str) -> Option<PathBuf> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(folder).canonicalize().ok();
+    path.or_else(|| (skip("../shared/data is absent"), None).1)
+}
+
+/// Whether an outside tool is there. CI installs them all, and sets a variable so that none is skipped silently.
+pub fn have(tool: &str, is_there: bool) -> bool {
+    assert!(is_there || std::env::var_os("LOJFER_REQUIRE_TOOLS").is_none(), "{tool} is not installed");
+    is_there || (skip(&format!("{tool} is not installed")), false).1
+}
+
+pub fn program(name: &str) -> Option<String> {
+    let found = lojfer_arena::Ladder::find_program(name);
+    have(name, found.is_some());
+    found.map(|path| path.display().to_string())
+}
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}

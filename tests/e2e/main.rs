@@ -1,0 +1,11 @@
+//! The `lojfer` binary, run as a user runs it.
+
+mod engines;
+mod harness;
+mod interactive;
+mod matches;
+mod perft;
+mod stats;
+mod suites;
+mod train;
+mod uci;

@@ -1,0 +1,167 @@
+use std::collections::HashSet;
+
+use lojfer_rules::PgnReader;
+use serde_json::Value;
+
+use crate::harness::{Sandbox, number, wait_until};
+
+/// Generations of a few hundredths of a second.
+const TINY: &str = "[run]\ngeneration_games = 30\ngeneration_seconds = 0\nminutes = 0\ngenerations = 3\n\
+                    [network]\nwidth = 32\n[selfplay]\nnodes = 8\nmax_plies = 60\nbacklog = 4\n\
+                    [replay]\nmin_positions = 500\nvalidation_every = 10\n[training]\nbatch_size = 256\n";
+
+fn tiny() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("tiny.toml", TINY);
+    sandbox
+}
+
+pub fn rows(sandbox: &Sandbox, run: &str) -> Vec<Value> {
+    sandbox.read(&format!("{run}/metrics.jsonl")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// Checks that the rows count up by one, and that each row's shard holds its games, all of them new.
+fn check_whole(sandbox: &Sandbox, run: &str) -> Vec<Value> {
+    let (rows, mut numbers, mut positions) = (rows(sandbox, run), HashSet::new(), 0);
+    for (row, generation) in rows.iter().zip(1..) {
+        let shard = std::fs::read(sandbox.path(&format!("{run}/shards/{generation:06}.shard"))).unwrap();
+        for game in lojfer_data::decode_shard(&shard).unwrap() {
+            assert!(numbers.insert(game.number));
+            positions += game.positions();
+        }
+        assert_eq!([&row["generation"], &row["games"], &row["positions"]], [generation, numbers.len(), positions]);
+    }
+    let newest = format!("{run}/checkpoints/{:06}.safetensors", rows.len());
+    assert!(sandbox.read(&newest) == sandbox.read(&format!("{run}/latest.safetensors")));
+    rows
+}
+
+#[test]
+fn a_tiny_seeded_run_learns_and_is_rated() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox
+        .ok("train --minutes 0 --set run.games=4000 --set run.generation_games=800 --set run.generation_seconds=0 \
+         --set network.width=64 --set selfplay.nodes=24 --set rating.time_share=0.2");
+    assert!(
+        ran.stdout.contains("Next:")
+            && ["left", "games/s", "evals/s", "value", "checkmate", "Elo"].iter().all(|word| ran.stderr.contains(word))
+    );
+    let report = sandbox.json("match runs/quick runs/quick@0 --games 100 --nodes 50");
+    assert!(number(&report["score"]) >= 0.8 && report["games"] == 100, "{report}");
+
+    let rows = check_whole(&sandbox, "runs/quick");
+    let (first, last) = (&rows[0], &rows[4]);
+    assert!(
+        last["games"] == 4000 && number(&last["validation_policy_loss"]) < number(&first["validation_policy_loss"])
+    );
+    assert!((number(&last["samples"]) / number(&last["positions"]) - 3.0).abs() < 0.1, "sample reuse: {last}");
+    assert!(number(&last["elo"]) > 300.0 && number(&last["elo_error"]) > 0.0, "{last}");
+    assert!(sandbox.read("runs/quick/ratings.json").contains("\"generation\":5"));
+    let games = sandbox.read("runs/quick/games/000005.pgn");
+    assert_eq!(PgnReader::new(games.as_bytes()).map(Result::unwrap).count(), 4);
+
+    let table = sandbox.json("tournament runs/quick,nodes=20 --checkpoints 3 --games 20");
+    assert_eq!(table["players"][2]["name"], "runs/quick@0,nodes=20");
+}
+
+#[test]
+fn a_finished_run_stays_and_can_be_extended() {
+    let sandbox = tiny();
+    sandbox.ok("train tiny.toml --set search.search=puct --set selfplay.start=chess960 --set training.threads=2");
+    let before = sandbox.read("runs/tiny/metrics.jsonl");
+    assert_eq!(sandbox.json("train tiny.toml")["finished"], true);
+    assert_eq!(sandbox.read("runs/tiny/metrics.jsonl"), before);
+    assert!(sandbox.ok("train tiny.toml --set run.generations=5").stderr.contains("resuming after generation 3"));
+    assert_eq!(check_whole(&sandbox, "runs/tiny").len(), 5);
+    sandbox.refuses("train tiny.toml --set network.width=64", "another [network]");
+}
+
+#[test]
+fn signals_save_and_kills_lose_no_generation() {
+    let sandbox = tiny();
+    let endless = "train tiny.toml --set run.generations=100000";
+    for signal in ["INT", "KILL", "TERM", "KILL", "KILL"] {
+        let (running, before) = (sandbox.spawn(endless), sandbox.read("runs/tiny/metrics.jsonl"));
+        wait_until("two more generations", || rows(&sandbox, "runs/tiny").len() >= before.lines().count() + 2);
+        if signal == "INT" {
+            sandbox.refuses(endless, "another process");
+        }
+        let ran = running.signal(signal);
+        assert!(signal == "KILL" || ran.code == Some(130) && ran.stdout.contains("Stopped and saved"), "{ran:?}");
+        assert!(sandbox.read("runs/tiny/metrics.jsonl").starts_with(&before));
+    }
+    let last = rows(&sandbox, "runs/tiny").pop().unwrap();
+    let goal = number(&last["generation"]) as usize + 2;
+    let ran = sandbox.ok(&format!("train tiny.toml --set run.generations={goal}"));
+    let window: f64 = ran.stderr.split("with ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert!((window / number(&last["window_positions"]) - 1.0).abs() < 0.2, "{window} {last}");
+    let rows = check_whole(&sandbox, "runs/tiny");
+    assert!(rows.len() == goal && rows.windows(2).all(|pair| number(&pair[0]["steps"]) <= number(&pair[1]["steps"])));
+}
+
+#[test]
+fn damaged_files_are_named_and_set_aside_and_no_data_is_an_error() {
+    let sandbox = tiny();
+    let train =
+        |generations| format!("train tiny.toml --set replay.window_share=1 --set run.generations={generations}");
+    sandbox.ok(&train(4));
+    sandbox.write("runs/tiny/shards/000001.shard", "");
+    sandbox.write("runs/tiny/state/000004.safetensors", "cut");
+    let ran = sandbox.ok(&train(5));
+    assert!(
+        ["000001.shard: it is damaged", "000004.safetensors: it is damaged", "after generation 3"]
+            .iter()
+            .all(|part| ran.stderr.contains(part))
+    );
+    assert!(
+        sandbox.path("runs/tiny/set-aside/1-shards-000004.shard").exists() && rows(&sandbox, "runs/tiny").len() == 5
+    );
+    (2..=5).for_each(|generation| sandbox.write(&format!("runs/tiny/shards/{generation:06}.shard"), "x"));
+    sandbox.refuses(&train(6), "no data");
+}
+
+#[test]
+fn divergence_stops_the_run_and_publishes_nothing() {
+    let sandbox = tiny();
+    sandbox.ok("train tiny.toml --set run.generations=1");
+    // Weights that are finite, and so can be stored, but whose products are not.
+    let path = sandbox.path("runs/tiny/state/000001.safetensors");
+    let mut state =
+        lojfer_eval::TensorFile::from_bytes(&std::fs::read(&path).unwrap(), "lojfer-checkpoint", 1).unwrap();
+    state.tensors.values_mut().for_each(|array| array.values.fill(1e30));
+    std::fs::write(&path, state.to_bytes("lojfer-checkpoint", 1)).unwrap();
+    let ran = sandbox.run("train tiny.toml");
+    assert!(ran.code == Some(1) && ran.stderr.contains("diverged"), "{ran:?}");
+    assert!(rows(&sandbox, "runs/tiny").len() == 1 && !sandbox.path("runs/tiny/shards/000002.shard").exists());
+}
+
+#[test]
+fn a_slow_trainer_is_named() {
+    let ran = tiny().ok("train tiny.toml --set replay.reuse=30 --set run.generations=2");
+    assert!(ran.stderr.contains("the trainer limits this run"), "{}", ran.stderr);
+}
+
+#[test]
+fn gating_promotes_only_a_generation_that_scores_enough() {
+    let sandbox = tiny();
+    let gated = "train tiny.toml --set rating.gating=true --set rating.gate_games=10 --set rating.nodes=4";
+    for (run, score, champions) in [("open", 0, [1, 2, 3]), ("shut", 1, [0, 0, 0])] {
+        sandbox
+            .ok(&format!("{gated} --out {run} --set rating.gate_score={score} --set training.learning_rate=0.00001"));
+        assert_eq!(rows(&sandbox, run).iter().map(|row| row["champion"].clone()).collect::<Vec<_>>(), champions);
+    }
+}
+
+#[test]
+fn bad_input_is_refused_before_any_work() {
+    let sandbox = tiny();
+    sandbox.write("typo.toml", "\u{feff}[selfplay]\r\nnode = 3\r\n");
+    sandbox.refuses("train typo.toml", "typo.toml:2: `selfplay.node`: there is no such key; did you mean `nodes`?");
+    sandbox.refuses("train --minutes=-1", "`run.minutes`");
+    sandbox.refuses("train absent.toml", "absent.toml");
+    assert!(sandbox.ok("train tiny.toml --dry-run").stdout.contains("width = 32\n"));
+    assert!(!sandbox.path("runs").exists());
+    sandbox.write("mine/thesis.txt", "precious");
+    sandbox.refuses("train tiny.toml --out mine", "not a run directory");
+    assert_eq!(std::fs::read_dir(sandbox.path("mine")).unwrap().count(), 1);
+}

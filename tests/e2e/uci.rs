@@ -1,0 +1,140 @@
+use std::io::{BufRead, BufReader};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use lojfer_rules::Position;
+
+use crate::harness::{Running, Sandbox};
+
+struct Engine {
+    process: Running,
+    lines: Receiver<String>,
+    _sandbox: Sandbox,
+}
+
+impl Engine {
+    fn start(line: &str) -> Self {
+        let sandbox = Sandbox::new();
+        let (mut process, (sender, lines)) = (sandbox.spawn(line), mpsc::channel());
+        let output = BufReader::new(process.child().stdout.take().unwrap());
+        std::thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
+        Self { process, lines, _sandbox: sandbox }
+    }
+
+    /// Sends commands, and returns the output up to the line that starts with `last`.
+    fn ask(&mut self, commands: &str, last: &str) -> Vec<String> {
+        self.process.send(commands);
+        let mut lines: Vec<String> = Vec::new();
+        while !lines.last().is_some_and(|line| line.starts_with(last)) {
+            lines.push(
+                self.lines.recv_timeout(Duration::from_secs(60)).unwrap_or_else(|_| panic!("no `{last}`: {lines:?}")),
+            );
+        }
+        lines
+    }
+
+    fn best(&mut self, commands: &str) -> String {
+        self.ask(commands, "bestmove").pop().unwrap().split(' ').nth(1).unwrap().to_owned()
+    }
+}
+
+fn has(lines: &[String], part: &str) -> bool {
+    lines.iter().any(|line| line.contains(part))
+}
+
+#[test]
+fn with_no_command_it_speaks_uci_and_says_that_it_plays_by_material() {
+    let mut engine = Engine::start("");
+    let greeting = engine.ask("uci", "uciok");
+    assert!(
+        ["Hash", "MultiPV", "Move Overhead", "Ponder", "UCI_Chess960", "UCI_ShowWDL"]
+            .iter()
+            .all(|name| has(&greeting, &format!("option name {name} type")))
+    );
+    assert!(has(&engine.ask("isready", "readyok"), "playing by material"));
+    assert_eq!(engine.best("position fen 4k3/8/8/3q4/4P3/8/8/4K3 w - -\ngo nodes 500"), "e4d5");
+}
+
+#[test]
+fn a_missing_network_is_reported_and_isready_is_answered() {
+    assert!(has(&Engine::start("uci --net absent.safetensors").ask("isready", "readyok"), "absent.safetensors"));
+}
+
+#[test]
+fn every_kind_of_limit_ends_in_a_legal_move() {
+    let mut engine = Engine::start("uci");
+    for limit in [
+        "movetime 20",
+        "wtime 300 btime 300 winc 5 binc 5",
+        "wtime 100 btime 100 movestogo 1",
+        "wtime -5 btime 0",
+        "depth 3",
+        "mate 1",
+        "nodes 0",
+    ] {
+        assert!(Position::default().parse_uci(&engine.best(&format!("go {limit}"))).is_ok(), "{limit}");
+    }
+    assert!(has(&engine.ask("ucinewgame\ngo nodes 777", "bestmove"), " nodes 777 "));
+    assert_eq!(engine.best("go searchmoves h2h3 nodes 100"), "h2h3");
+}
+
+#[test]
+fn scores_lines_and_castling_are_written_as_asked() {
+    let mut engine = Engine::start("uci");
+    let lines = engine
+        .ask("setoption name MultiPV value 3\nposition fen 6k1/5ppp/8/8/8/8/8/R3K2R w KQ -\ngo nodes 999", "bestmove");
+    assert!(
+        has(&lines, "multipv 1 score mate 1 wdl 1000 0 0 ")
+            && has(&lines, "multipv 3 score")
+            && !has(&lines, "multipv 4"),
+        "{lines:?}"
+    );
+    assert_eq!(engine.best("go nodes 9 searchmoves e1g1"), "e1g1");
+    assert_eq!(engine.best("setoption name UCI_Chess960 value true\ngo nodes 9 searchmoves e1h1"), "e1h1");
+    assert!(has(&engine.ask("position fen 7k/R7/6K1/8/8/8/8/8 b - -\ngo nodes 9999", "bestmove"), "score mate -1"));
+    assert_eq!(engine.best("position startpos moves f2f3 e7e5 g2g4 d8h4\ngo movetime 5"), "0000");
+}
+
+#[test]
+fn no_move_comes_early_in_infinite_or_ponder() {
+    let mut engine = Engine::start("uci");
+    // The mate is proven at once, so the search itself is long over.
+    engine.ask("position fen 6k1/5ppp/8/8/8/8/8/R3K3 w - -\nisready", "readyok");
+    for (go, release) in
+        [("go infinite", "stop"), ("go ponder movetime 1", "ponderhit"), ("go ponder wtime 9 btime 9", "stop")]
+    {
+        engine.process.send(go);
+        std::thread::sleep(Duration::from_millis(250));
+        assert!(!has(&engine.ask("isready", "readyok"), "bestmove"), "{go}");
+        assert_eq!(engine.best(release), "a1a8");
+    }
+}
+
+#[test]
+fn a_thousand_quick_cycles_give_one_legal_move_each() {
+    let mut engine = Engine::start("uci");
+    let cycle = |round: usize| {
+        format!("go {}\nisready\nstop\n", ["infinite", "nodes 1", "ponder movetime 1", "movetime 99"][round % 4])
+    };
+    engine.process.send(&((0..1000).map(cycle).collect::<String>() + "quit"));
+    let lines: Vec<_> = engine.lines.iter().collect();
+    let moves: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("bestmove ")).collect();
+    assert_eq!((moves.len(), lines.iter().filter(|line| *line == "readyok").count()), (1000, 1000));
+    assert!(moves.iter().all(|text| Position::default().parse_uci(&text[..4]).is_ok()));
+}
+
+#[test]
+fn nonsense_is_answered_and_never_ends_the_engine() {
+    let mut engine = Engine::start("uci");
+    for (nonsense, answer) in [
+        ("xyzzy", "unknown command"),
+        ("setoption name Hash value -1", "Hash takes a whole number"),
+        ("setoption name exploraton value 1", "did you mean `exploration`"),
+        ("position fen 8/8 w - -", "the FEN's board"),
+        ("position startpos moves e2e4 e2e4", "move 2: `e2e4` is illegal"),
+    ] {
+        assert!(has(&engine.ask(&format!("{nonsense}\nisready"), "readyok"), answer), "{nonsense}");
+    }
+    assert_eq!(engine.best("go nodes 1"), "0000", "there is no position to move in");
+    assert_ne!(engine.best("setoption name search value gumbel\njunk position startpos\ngo movetime"), "0000");
+}

@@ -1,0 +1,59 @@
+//! A UCI engine that misbehaves on its third move: `mock-engine FAULT [FILE]`. It adds the ids of its processes to FILE.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use lojfer_rules::{CastlingStyle, Position};
+
+const LONG: Duration = Duration::from_secs(600);
+
+fn main() -> std::io::Result<()> {
+    let mut arguments = std::env::args().skip(1);
+    let fault = arguments.next().unwrap_or_default();
+    if let Some(path) = arguments.next() {
+        let child = Command::new("sleep").arg(LONG.as_secs().to_string()).stdout(Stdio::null()).spawn()?.id();
+        let ids = format!("{}\n{child}\n", std::process::id());
+        std::fs::File::options().create(true).append(true).open(path)?.write_all(ids.as_bytes())?;
+    }
+    let (mut position, mut moves_made, mut choice) = (Position::default(), 0, 0);
+    let mut out = std::io::stdout();
+    for line in std::io::stdin().lines() {
+        match line?.split(' ').collect::<Vec<_>>()[..] {
+            ["uci"] if fault == "mute" => {}
+            ["uci"] => writeln!(out, "id name Mock\noption name Move Choice type spin default 0 min 0 max 9\nuciok")?,
+            ["isready"] => writeln!(out, "readyok")?,
+            ["ucinewgame"] => moves_made = 0,
+            ["setoption", "name", "Move", "Choice", "value", value] => choice = value.parse().unwrap_or(0),
+            ["position", "startpos", ref moves @ ..] => {
+                let play = |position: Position, text: &&str| {
+                    position.parse_uci(text).map_or(position, |mv| position.after(mv))
+                };
+                position = moves.iter().skip(1).fold(Position::default(), play);
+            }
+            ["go", ..] => {
+                moves_made += 1;
+                let moves = position.legal_moves();
+                let mut answer = moves[choice % moves.len()].uci(CastlingStyle::Standard);
+                match fault.as_str() {
+                    _ if moves_made < 3 => {}
+                    "crash" => std::process::exit(3),
+                    "hang" => std::thread::sleep(LONG),
+                    "slow" => std::thread::sleep(Duration::from_millis(700)),
+                    "flood" => loop {
+                        writeln!(out, "info string {}", "chatter ".repeat(100))?;
+                    },
+                    "endless-line" => loop {
+                        out.write_all(&[0xff; 4096])?;
+                    },
+                    "illegal" => answer = "a1a1".to_owned(),
+                    _ => {}
+                }
+                writeln!(out, "info depth 1 score cp 0\nbestmove {answer}")?;
+            }
+            ["quit"] => break,
+            _ => {}
+        }
+    }
+    Ok(())
+}
