@@ -1,5 +1,6 @@
 //! The `lojfer` binary, run as a user runs it.
 
+mod deep;
 mod engines;
 mod harness;
 mod interactive;

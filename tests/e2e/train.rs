@@ -21,7 +21,7 @@ pub fn rows(sandbox: &Sandbox, run: &str) -> Vec<Value> {
 }
 
 /// Checks that the rows count up by one, and that each row's shard holds its games, all of them new.
-fn check_whole(sandbox: &Sandbox, run: &str) -> Vec<Value> {
+pub fn check_whole(sandbox: &Sandbox, run: &str) -> Vec<Value> {
     let (rows, mut numbers, mut positions) = (rows(sandbox, run), HashSet::new(), 0);
     for (row, generation) in rows.iter().zip(1..) {
         let shard = std::fs::read(sandbox.path(&format!("{run}/shards/{generation:06}.shard"))).unwrap();

@@ -1,21 +1,22 @@
 //! Players and the networks behind them.
 
+use std::error::Error;
 use std::sync::Arc;
 
 use lojfer_arena::{ArenaError, Player};
-use lojfer_eval::{FileError, Model, NetworkFile, Placement};
+use lojfer_eval::{Model, NetworkFile, Placement};
 
 #[cfg(feature = "torch")]
-fn load(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, FileError> {
-    lojfer_learn::load_model(file, placement)
+fn load(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, Box<dyn Error>> {
+    Ok(lojfer_learn::load_model(file, placement)?)
 }
 
 #[cfg(not(feature = "torch"))]
-fn load(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, FileError> {
+fn load(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, Box<dyn Error>> {
     match lojfer_sparse::SparseNetwork::new(file) {
         Ok(network) => Ok(Arc::new(network)),
-        Err(error) if file.architecture() == "sparse" => Err(error),
-        Err(error) => Err(FileError::Mismatch(format!("{error}; this build has no libtorch for deep networks"))),
+        Err(error) if file.architecture() == "sparse" => Err(error.into()),
+        Err(error) => Err(format!("{error}; this build has no libtorch for deep networks").into()),
     }
 }
 

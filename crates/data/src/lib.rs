@@ -2,14 +2,16 @@
 //!
 //! Records hold games and root statistics, never tensors, so any encoder and any target can be trained from them.
 
+mod plane_batch;
 mod record;
 mod shard;
 mod sparse_batch;
 mod target;
 mod window;
 
+pub use plane_batch::{MoveLabels, PlaneBatch};
 pub use record::{End, GameRecord};
 pub use shard::{ShardError, ShardWriter, decode_shard};
 pub use sparse_batch::SparseBatch;
 pub use target::{Target, TdLambda};
-pub use window::{Sample, Window};
+pub use window::{Sample, Ticket, Window};

@@ -43,6 +43,21 @@ impl<'a> Sample<'a> {
         self.position_at(self.record().opening_plies() + self.index)
     }
 
+    /// The position and those before it, far enough back to count the repetitions of the last `history` of them.
+    pub fn line(&self, history: usize) -> Vec<Position> {
+        let (ply, moves) = (self.record().opening_plies() + self.index, &self.record().moves);
+        let oldest = ply.saturating_sub(history);
+        let first = oldest.saturating_sub(self.position_at(oldest).halfmove_clock().into());
+        let mut line = vec![self.position_at(first)];
+        moves[first..ply].iter().for_each(|&mv| line.push(line[line.len() - 1].after(mv)));
+        line
+    }
+
+    /// The game's next searched position.
+    pub(crate) fn next(&self) -> Option<Self> {
+        (self.index + 1 < self.record().positions()).then_some(Self { index: self.index + 1, ..*self })
+    }
+
     /// The value label, for the side to move.
     #[inline]
     pub fn value(&self) -> Wdl {
@@ -67,6 +82,15 @@ impl<'a> Sample<'a> {
         position
     }
 }
+
+/// A row of win, draw and loss labels for each sample.
+pub(crate) fn value_labels(samples: &[Sample]) -> ndarray::Array2<f32> {
+    samples.iter().map(Sample::value).map(|value| [value.win, value.draw, value.loss]).collect::<Vec<_>>().into()
+}
+
+/// Names a game for as long as it stays in its [`Window`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket(u64);
 
 /// The newest games, from which training positions are drawn evenly.
 pub struct Window {
@@ -106,6 +130,20 @@ impl Window {
         self.starts.push_back(self.pushed);
         self.pushed += record.positions() as u64;
         self.entries.push_back(Entry { record, keyframes, values });
+    }
+
+    /// A game from the older half of the window, whose targets are the stalest. `None` if the window is empty.
+    pub fn pick_old(&self, seed: u64) -> Option<(Ticket, &GameRecord)> {
+        let index = Xoshiro256PlusPlus::seed_from_u64(seed).random_range(0..=self.entries.len() / 2);
+        Some((Ticket(*self.starts.get(index)?), &self.entries[index].record))
+    }
+
+    /// Gives a game new targets, and says whether it did: the game must still be there, with the same moves.
+    pub fn refresh(&mut self, ticket: Ticket, record: GameRecord) -> bool {
+        let is_same =
+            |entry: &&mut Entry| entry.record.moves == record.moves && entry.record.positions() == record.positions();
+        let entry = self.starts.binary_search(&ticket.0).ok().map(|index| &mut self.entries[index]).filter(is_same);
+        entry.map(|entry| (entry.values, entry.record) = (self.target.values(&record).into(), record)).is_some()
     }
 
     /// Drops the oldest games for as long as at least `positions` remain.

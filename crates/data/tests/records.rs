@@ -3,9 +3,12 @@
 #[path = "../../../tests/support/games.rs"]
 mod games;
 
-use lojfer_data::{End, GameRecord, ShardError, ShardWriter, SparseBatch, Target, TdLambda, Window, decode_shard};
-use lojfer_eval::Wdl;
-use lojfer_eval::sparse::View;
+use lojfer_data::{
+    End, GameRecord, PlaneBatch, ShardError, ShardWriter, SparseBatch, Target, TdLambda, Window, decode_shard,
+};
+use lojfer_eval::planes::{AlphaZero, Compact, Encoder, Packed};
+use lojfer_eval::sparse::{MAX_ACTIVE, View};
+use lojfer_eval::{Batch, Needs, Wanted, Wdl};
 use lojfer_rules::{Color, Game, Move, Position};
 
 /// A made-up search result that follows from the position.
@@ -80,7 +83,7 @@ fn batches_from_disk_hold_what_the_search_saw() {
         let game = &games.iter().find(|game| game.0 == sample.record().number).unwrap().1;
         let position = game.positions()[sample.record().opening_plies() + sample.index()];
         let view = View::new(&position);
-        assert_eq!(batch.inputs_of(row), view.inputs(&mut [0; 64]));
+        assert_eq!(batch.inputs_of(row), view.inputs(&mut [0; MAX_ACTIVE]));
         assert_eq!(batch.moves_of(row), view.moves(&position.legal_moves()).collect::<Vec<_>>());
         for (&label, (_, share)) in batch.policy.row(row).iter().zip(policy(&position)) {
             assert!((label - share).abs() < 0.2 * share + 0.001, "{label} for {share}");
@@ -133,4 +136,54 @@ fn the_window_keeps_the_newest_games_and_samples_positions_evenly() {
     let share = |number| samples.iter().filter(|sample| sample.record().number == number).count() as f32 / 4000.0;
     assert_eq!((window.positions(), share(0)), (4, 0.0));
     assert!((share(1) - 0.25).abs() < 0.03);
+}
+
+#[test]
+fn plane_batches_from_disk_hold_what_the_search_saw() {
+    let mut shuffle = Game::default();
+    "Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8 Nc3 Nc6 Nb1 Nb8 e4 e5"
+        .split(' ')
+        .for_each(|san| shuffle.play(shuffle.position().parse_san(san).unwrap()));
+    let mut records = records()[..3].to_vec();
+    records.extend((500..520).map(|number| record(number, &shuffle, 1, Wdl::DRAW)));
+    let mut window = Window::new(TdLambda(0.0));
+    decode_shard(&shard(&records)).unwrap().into_iter().for_each(|record| window.push(record));
+    let samples = window.sample(1000, 1);
+    for encoder in [&Compact as &dyn Encoder, &AlphaZero] {
+        let (batch, (bits, constants), mut bare) = (PlaneBatch::new(&samples, encoder), encoder.planes(), 0);
+        for (row, sample) in samples.iter().enumerate() {
+            let (game, ply) = (sample.record().game(), sample.record().opening_plies() + sample.index());
+            let [whole, alone] = [0, ply].map(|first| {
+                let (mut search, mut packed) = (Batch::new(Needs::batched(1, encoder.history())), Packed::default());
+                search.push(&game.positions()[first..=ply], Wanted::Both);
+                packed.push(encoder, search.frames(0), search.policy(0).0);
+                packed
+            });
+            let seen = &batch.bits[row * bits..][..bits];
+            assert!(seen == whole.bits || seen == alone.bits);
+            bare += usize::from(seen != whole.bits);
+            assert_eq!(batch.constants[row * constants..][..constants], whole.constants);
+            assert!(
+                batch.policy.outputs.row(row).iter().filter_map(|&output| u16::try_from(output).ok()).eq(whole.moves)
+            );
+            let has_reply = sample.index() + 1 < sample.record().positions();
+            assert!((batch.reply.labels.row(row).sum() - f32::from(has_reply)).abs() < 1e-5);
+            let left = if game.outcome().is_some() { (game.moves().len() - ply) as f32 } else { -1.0 };
+            assert_eq!(batch.plies_left[row], left);
+        }
+        assert!(if encoder.history() > 0 { (80..170).contains(&bare) } else { bare == 0 }, "{bare}");
+    }
+}
+
+#[test]
+fn a_refreshed_game_gets_new_labels_in_its_old_place() {
+    let (mut window, game) = (Window::new(TdLambda(0.0)), played("e4 e5"));
+    window.push(record(0, &game, 0, Wdl::DRAW));
+    let ticket = window.pick_old(0).unwrap().0;
+    assert!(!window.refresh(ticket, record(0, &played("d4 d5"), 0, Wdl::WIN)));
+    assert!(window.refresh(ticket, record(0, &game, 0, Wdl::WIN)));
+    assert_eq!((window.positions(), window.sample(1, 0)[0].value()), (2, Wdl::WIN));
+    window.push(record(1, &game, 0, Wdl::DRAW));
+    window.trim(2);
+    assert!(!window.refresh(ticket, record(0, &game, 0, Wdl::WIN)));
 }

@@ -13,6 +13,33 @@ pub enum Wanted {
     Both,
 }
 
+/// A position of a game, as an evaluator is shown it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The position.
+    pub position: Position,
+    /// How often it had stood before, up to 2. It is counted only for evaluators that read history.
+    pub repetitions: u8,
+}
+
+impl Frame {
+    /// The last of a game's positions and `history` before it, newest first. Where the game is shorter its first
+    /// position is repeated, so that a bare FEN looks like a quiet past and not like an empty board.
+    ///
+    /// # Panics
+    /// If `line` is empty.
+    #[inline]
+    pub fn of(line: &[Position], history: usize) -> impl Iterator<Item = Self> + '_ {
+        (0..history + 1).map(move |back| {
+            let ply = line.len().saturating_sub(back + 1);
+            let reach = if history > 0 { usize::from(line[ply].halfmove_clock().min(100)) } else { 0 };
+            let earlier = line[..ply].iter().rev().take(reach).filter(|other| other.hash() == line[ply].hash());
+            Self { position: line[ply], repetitions: earlier.take(2).count() as u8 }
+        })
+    }
+}
+
 /// One position of a [`Batch`], with the places for its answers.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -29,7 +56,6 @@ pub struct Request<'a> {
 
 #[derive(Clone, Debug)]
 struct Entry {
-    position: usize,
     moves: Range<usize>,
     wanted: Wanted,
     value: Wdl,
@@ -40,7 +66,7 @@ struct Entry {
 pub struct Batch {
     needs: Needs,
     entries: Vec<Entry>,
-    positions: Vec<Position>,
+    frames: Vec<Frame>,
     moves: Vec<Move>,
     logits: Vec<f32>,
 }
@@ -48,7 +74,7 @@ pub struct Batch {
 impl Batch {
     /// An empty batch for an evaluator with these needs.
     pub fn new(needs: Needs) -> Self {
-        Self { needs, entries: Vec::new(), positions: Vec::new(), moves: Vec::new(), logits: Vec::new() }
+        Self { needs, entries: Vec::new(), frames: Vec::new(), moves: Vec::new(), logits: Vec::new() }
     }
 
     /// The needs that it was made for.
@@ -73,7 +99,7 @@ impl Batch {
     #[inline]
     pub fn clear(&mut self) {
         self.entries.clear();
-        self.positions.clear();
+        self.frames.clear();
         self.moves.clear();
         self.logits.clear();
     }
@@ -91,8 +117,12 @@ impl Batch {
             self.logits.resize(self.moves.len(), 0.0);
         }
         let moves = first_move..self.moves.len();
-        self.entries.push(Entry { position: self.positions.len(), moves, wanted, value: Wdl::DRAW });
-        self.positions.push(*position);
+        self.entries.push(Entry { moves, wanted, value: Wdl::DRAW });
+        if self.needs.history == 0 {
+            self.frames.push(Frame { position: *position, repetitions: 0 });
+        } else {
+            self.frames.extend(Frame::of(line, self.needs.history));
+        }
         self.entries.len() - 1
     }
 
@@ -101,11 +131,39 @@ impl Batch {
     pub fn request(&mut self, index: usize) -> Request<'_> {
         let entry = &mut self.entries[index];
         Request {
-            position: &self.positions[entry.position],
+            position: &self.frames[index * (self.needs.history + 1)].position,
             value: (entry.wanted != Wanted::Policy).then_some(&mut entry.value),
             moves: &self.moves[entry.moves.clone()],
             logits: &mut self.logits[entry.moves.clone()],
         }
+    }
+
+    /// Removes the requests from this index on.
+    #[inline]
+    pub fn truncate(&mut self, index: usize) {
+        if let Some(first_move) = self.entries.get(index).map(|entry| entry.moves.start) {
+            self.entries.truncate(index);
+            self.frames.truncate(index * (self.needs.history + 1));
+            self.moves.truncate(first_move);
+            self.logits.truncate(first_move);
+        }
+    }
+
+    /// A request's position and as many before it as the evaluator needs, newest first.
+    #[inline]
+    pub fn frames(&self, index: usize) -> &[Frame] {
+        &self.frames[index * (self.needs.history + 1)..][..self.needs.history + 1]
+    }
+
+    /// Answers a request whole.
+    ///
+    /// # Panics
+    /// If there is not one logit for each of its moves.
+    #[inline]
+    pub fn answer(&mut self, index: usize, value: Wdl, logits: &[f32]) {
+        let entry = &mut self.entries[index];
+        entry.value = value;
+        self.logits[entry.moves.clone()].copy_from_slice(logits);
     }
 
     /// A request's value, for the side to move.

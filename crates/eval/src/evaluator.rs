@@ -1,7 +1,4 @@
-use garde::Validate;
-use serde::{Deserialize, Serialize};
-
-use crate::Batch;
+use crate::{Batch, Usage};
 
 /// An evaluator's failure, such as a device that ran out of memory.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -40,40 +37,36 @@ pub trait Evaluator: Send {
 
     /// Answers every request in `batch`.
     fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError>;
+
+    /// Answers one request at once if it is remembered, and says whether it was.
+    fn recall(&mut self, _batch: &mut Batch, _index: usize) -> bool {
+        false
+    }
+
+    /// Starts on a batch whose requests could not be recalled. The answers are there after [`collect`](Self::collect).
+    fn submit(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
+        self.evaluate(batch)
+    }
+
+    /// Waits for the answers to the submitted batch, if there is one.
+    fn collect(&mut self, _batch: &mut Batch) -> Result<(), EvalError> {
+        Ok(())
+    }
 }
 
 /// A network or baseline that threads share. Each thread evaluates through an [`Evaluator`] of its own.
 pub trait Model: Send + Sync {
     /// A new evaluator with these weights.
     fn evaluator(&self) -> Box<dyn Evaluator>;
+
+    /// What the devices behind it have done so far; `None` if it evaluates inline.
+    fn usage(&self) -> Option<Usage> {
+        None
+    }
 }
 
 impl<E: Evaluator + Clone + Sync + 'static> Model for E {
     fn evaluator(&self) -> Box<dyn Evaluator> {
         Box::new(self.clone())
-    }
-}
-
-/// Where and how a deep network runs. The sparse network has no use for it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
-#[non_exhaustive]
-pub struct Placement {
-    /// `cpu`, `cuda:N`, `mps`, or `auto` for the best there is. Self-play can take several, joined by `+`.
-    #[garde(skip)]
-    pub device: String,
-    /// `f32`, `bf16`, `fp16`, or `auto` for the fastest on the device.
-    #[garde(skip)]
-    pub precision: String,
-    /// Positions in one call to the device.
-    #[garde(range(min = 1, max = 65_536))]
-    pub batch_size: usize,
-    /// Megabytes for remembering evaluations. 0 turns the cache off.
-    #[garde(range(max = 1 << 20))]
-    pub cache_mb: usize,
-}
-
-impl Default for Placement {
-    fn default() -> Self {
-        Self { device: "auto".to_owned(), precision: "auto".to_owned(), batch_size: 128, cache_mb: 64 }
     }
 }

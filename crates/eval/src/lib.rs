@@ -3,15 +3,20 @@
 
 mod baseline;
 mod batch;
+mod cache;
 mod evaluator;
 mod file;
+mod placement;
+pub mod planes;
 mod softmax;
 pub mod sparse;
 mod wdl;
 
 pub use baseline::{Material, Uniform};
-pub use batch::{Batch, Request, Wanted};
-pub use evaluator::{EvalError, Evaluator, Model, Needs, Placement};
+pub use batch::{Batch, Frame, Request, Wanted};
+pub use cache::Cache;
+pub use evaluator::{EvalError, Evaluator, Model, Needs};
 pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
+pub use placement::{Placement, Precision, Usage};
 pub use softmax::softmax;
 pub use wdl::Wdl;

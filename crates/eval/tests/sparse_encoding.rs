@@ -5,12 +5,12 @@ mod games;
 
 use std::collections::BTreeSet;
 
-use lojfer_eval::sparse::{INPUTS, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
+use lojfer_eval::sparse::{INPUTS, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
 use lojfer_rules::Position;
 
 fn encoding(position: &Position) -> (BTreeSet<u16>, BTreeSet<MoveFeatures>) {
     let view = View::new(position);
-    (view.inputs(&mut [0; 64]).iter().copied().collect(), view.moves(&position.legal_moves()).collect())
+    (view.inputs(&mut [0; MAX_ACTIVE]).iter().copied().collect(), view.moves(&position.legal_moves()).collect())
 }
 
 #[test]
@@ -27,7 +27,10 @@ fn every_piece_and_every_legal_move_has_its_own_index() {
     for game in games::random_games(150) {
         for position in game.positions() {
             let (inputs, moves) = encoding(position);
-            assert_eq!((inputs.len(), moves.len()), (position.occupied().len(), position.legal_moves().len()));
+            assert_eq!(
+                (inputs.range(..3072).count(), moves.len()),
+                (position.occupied().len(), position.legal_moves().len())
+            );
             assert!(inputs.iter().all(|&input| usize::from(input) < INPUTS));
             assert!(moves.iter().all(|mv| mv.arrival < mv.departure && usize::from(mv.departure) < MOVE_ROWS));
             assert!(moves.iter().all(|mv| usize::from(mv.kind) < MOVE_KINDS));
@@ -41,7 +44,10 @@ fn indices_are_the_documented_ones() {
     let position: Position = "k7/8/1p6/8/8/8/8/1R4K1 w - -".parse().unwrap();
     // The king is on g1, so files are mirrored: Rg1, Kb1 (defended), the pawn on g6 (attacked) and the king on h8.
     let inputs = [(3 * 64 + 6) * 4, (5 * 64 + 1) * 4 + 2, (6 * 64 + 46) * 4 + 1, (11 * 64 + 63) * 4];
-    assert_eq!(encoding(&position).0, BTreeSet::from(inputs));
+    // The rook has 10 squares and a safe check, and the opponent's pawn is passed.
+    let (own, theirs) = ([0, 16, 32 + 6, 48, 64, 100 + 4, 116], [0, 16, 32, 48, 64, 100, 116, 148 + 46]);
+    let summaries = own.map(|input| 3072 + input).into_iter().chain(theirs.map(|input| 3072 + 212 + input));
+    assert_eq!(encoding(&position).0, inputs.into_iter().chain(summaries).collect());
     let check = [position.parse_san("Ra1+").unwrap()];
     let features = MoveFeatures { arrival: (3 * 64 + 7) * 2, departure: 768 + (3 * 64 + 6) * 2, kind: 3 * 480 + 2 };
     assert_eq!(View::new(&position).moves(&check).next(), Some(features));

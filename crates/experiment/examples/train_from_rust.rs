@@ -3,6 +3,7 @@
 //! `cargo run --release --example train_from_rust -- my.safetensors`
 
 use lojfer_data::{TdLambda, Window};
+use lojfer_eval::Placement;
 use lojfer_learn::{NetworkSettings, Trainer, TrainingSettings};
 use lojfer_selfplay::{Plan, Pool};
 
@@ -12,8 +13,8 @@ const GAMES_PER_UPDATE: u64 = 50;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args().nth(1).ok_or("name the file to write the network to")?;
     let settings = TrainingSettings::default();
-    let mut trainer = Trainer::new(&NetworkSettings::default(), settings, 1)?;
-    let mut window = Window::new(TdLambda(0.85));
+    let mut trainer = Trainer::new(&NetworkSettings::default(), &settings, &Placement::default(), 1)?;
+    let mut window = Window::new(TdLambda(0.8));
     let mut pool = Pool::start(Plan::default(), trainer.model()?, 2, 0..GAMES)?;
 
     for update in 1..=GAMES / GAMES_PER_UPDATE {
@@ -28,6 +29,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         pool.set_model(trainer.model()?);
     }
 
-    println!("{:?}", trainer.losses(&window.sample(4096, 0)));
+    println!("{:?}", trainer.losses(&window.sample(4096, 0))?);
     Ok(std::fs::write(path, trainer.export()?.to_bytes())?)
 }

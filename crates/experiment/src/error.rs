@@ -30,7 +30,7 @@ pub enum RunError {
 impl RunError {
     /// Whether the cause lies in what the user asked for, and not in something that went wrong on the way.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Config(_) | Self::Refused { .. })
+        matches!(self, Self::Config(_) | Self::Refused { .. } | Self::Learn(LearnError::Device(_)))
     }
 
     pub(crate) fn refused(path: &Path, problem: impl ToString) -> Self {

@@ -4,6 +4,6 @@ mod config;
 mod error;
 mod run;
 
-pub use config::{Config, ConfigError, RatingSettings, ReplaySettings, RunSettings};
+pub use config::{Config, ConfigError, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
 pub use error::RunError;
-pub use run::{Metrics, Observer, Progress, Summary, train};
+pub use run::{Metrics, Observer, Progress, Stages, Summary, train};

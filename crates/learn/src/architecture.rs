@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use garde::Validate;
 use lojfer_data::Sample;
@@ -7,8 +8,10 @@ use lojfer_sparse::{SparseNetwork, SparseShape};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
+use crate::deep::shape::DeepShape;
+use crate::deep::{self, Deep, inference};
 use crate::sparse::Sparse;
-use crate::{LearnError, Losses, Parameters, TrainingSettings};
+use crate::{LearnError, Losses, Parameters, ResNetShape, TrainingSettings, TransformerShape, device};
 
 /// A network as the trainer sees it.
 pub trait Architecture: Send {
@@ -24,17 +27,21 @@ pub trait Architecture: Send {
     /// The present weights as a network file.
     fn export(&self) -> NetworkFile;
 
-    /// The exported weights, ready for search.
-    fn model(&mut self, file: &NetworkFile) -> Result<Arc<dyn Model>, LearnError>;
+    /// Exported weights, ready for search.
+    fn model(&mut self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError>;
 }
 
 /// A built-in architecture, named by the key `architecture`, with its sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
-#[serde(tag = "architecture", rename_all = "kebab-case")]
+#[serde(tag = "architecture", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum NetworkSettings {
     /// One wide layer over sparse inputs: the fast one on a CPU.
     Sparse(#[garde(dive)] SparseShape),
+    /// AlphaZero's residual tower.
+    ResNet(#[garde(dive)] ResNetShape),
+    /// A transformer over the squares.
+    Transformer(#[garde(dive)] TransformerShape),
 }
 
 impl Default for NetworkSettings {
@@ -43,23 +50,74 @@ impl Default for NetworkSettings {
     }
 }
 
+impl From<DeepShape> for NetworkSettings {
+    fn from(shape: DeepShape) -> Self {
+        match shape {
+            DeepShape::ResNet(shape) => Self::ResNet(shape),
+            DeepShape::Transformer(shape) => Self::Transformer(shape),
+        }
+    }
+}
+
 impl NetworkSettings {
     /// The values of the key `architecture`.
-    pub const NAMES: &[&str] = &["sparse"];
+    pub const NAMES: &[&str] = &["sparse", "resnet", "transformer"];
 
     /// The named architecture at its default size.
     pub fn named(name: &str) -> Option<Self> {
-        (name == "sparse").then(Self::default)
+        let defaults =
+            [Self::default(), Self::ResNet(ResNetShape::default()), Self::Transformer(TransformerShape::default())];
+        Self::NAMES.iter().zip(defaults).find(|named| *named.0 == name).map(|named| named.1)
     }
 
-    pub(crate) fn build(&self, training: &TrainingSettings, seed: u64) -> Result<Box<dyn Architecture>, LearnError> {
-        match *self {
-            Self::Sparse(shape) => Ok(Box::new(Sparse::new(shape, training, seed))),
+    fn of(file: &NetworkFile) -> Result<Self, FileError> {
+        let unknown = || {
+            FileError::Mismatch(format!("this program has no architecture `{}`: upgrade Lojfer", file.architecture()))
+        };
+        Self::named(file.architecture()).ok_or_else(unknown)?;
+        let wrong = |cause: String| FileError::Mismatch(format!("its sizes are wrong: {}", cause.trim_end()));
+        let settings = Self::deserialize(&file.network).map_err(|error| wrong(error.to_string()))?;
+        settings.validate().map(|()| settings).map_err(|report| wrong(report.to_string()))
+    }
+
+    /// The deep shape, or else the sparse one.
+    fn shape(self) -> Result<DeepShape, SparseShape> {
+        match self {
+            Self::Sparse(shape) => Err(shape),
+            Self::ResNet(shape) => Ok(DeepShape::ResNet(shape)),
+            Self::Transformer(shape) => Ok(DeepShape::Transformer(shape)),
+        }
+    }
+
+    pub(crate) fn build(
+        self,
+        training: &TrainingSettings,
+        placement: &Placement,
+        seed: u64,
+    ) -> Result<Box<dyn Architecture>, LearnError> {
+        match self.shape() {
+            Ok(shape) => Ok(Box::new(Deep::new(shape, training, placement, seed)?)),
+            Err(shape) => {
+                device::require_cpu(&training.device).and(device::require_cpu(&placement.device))?;
+                Ok(Box::new(Sparse::new(shape, training, seed)))
+            }
         }
     }
 }
 
 /// Makes a stored network of any built-in architecture ready for search.
-pub fn load_model(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, FileError> {
-    Ok(Arc::new(SparseNetwork::new(file)?))
+pub fn load_model(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, LearnError> {
+    let Ok(shape) = NetworkSettings::of(file)?.shape() else {
+        device::require_cpu(&placement.device)?;
+        return Ok(Arc::new(SparseNetwork::new(file)?));
+    };
+    deep::check(file, shape)?;
+    Ok(inference::start_service(shape, placement)?.model(file.clone()))
+}
+
+/// A deep network's positions a second in libtorch alone, measured for `time`. Self-play can at best come near it.
+pub fn forward_rate(file: &NetworkFile, placement: &Placement, time: Duration) -> Result<f64, LearnError> {
+    let shape =
+        NetworkSettings::of(file)?.shape().map_err(|_| FileError::Mismatch("it is not a deep network".to_owned()))?;
+    inference::forward_rate(file.clone(), shape, placement, time)
 }

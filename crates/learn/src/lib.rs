@@ -1,15 +1,18 @@
 //! Training through libtorch: architectures, losses and the optimiser.
 
-mod adamw;
 mod architecture;
+mod deep;
+mod device;
 mod loss;
+mod optimiser;
 mod parameters;
 mod settings;
 mod sparse;
 mod trainer;
 
-pub use architecture::{Architecture, NetworkSettings, load_model};
+pub use architecture::{Architecture, NetworkSettings, forward_rate, load_model};
+pub use deep::shape::{PolicyHead, ResNetShape, TransformerShape};
 pub use loss::Losses;
 pub use parameters::Parameters;
-pub use settings::{Gradients, TrainingSettings};
+pub use settings::{Gradients, Optimiser, Schedule, TrainingSettings};
 pub use trainer::{LearnError, Trainer};

@@ -12,6 +12,7 @@ use tch::{Device, Kind, Tensor};
 #[derive(Debug)]
 pub struct Parameters {
     named: Vec<(String, Tensor)>,
+    buffers: Vec<(String, Tensor)>,
     random: Xoshiro256PlusPlus,
     device: Device,
 }
@@ -19,7 +20,7 @@ pub struct Parameters {
 impl Parameters {
     /// An empty set, whose initial values will follow from `seed`.
     pub fn new(seed: u64, device: Device) -> Self {
-        Self { named: Vec::new(), random: Xoshiro256PlusPlus::seed_from_u64(seed), device }
+        Self { named: Vec::new(), buffers: Vec::new(), random: Xoshiro256PlusPlus::seed_from_u64(seed), device }
     }
 
     /// Adds a parameter drawn from a normal distribution, and returns a handle to it. Weight decay applies to those
@@ -32,14 +33,33 @@ impl Parameters {
         tensor
     }
 
+    /// Adds a vector that is saved with the parameters but not optimised, such as a running mean.
+    pub fn add_buffer(&mut self, name: &str, size: usize, value: f32) -> Tensor {
+        let tensor = Tensor::from_slice(&vec![value; size]).to(self.device);
+        self.buffers.push((name.to_owned(), tensor.shallow_clone()));
+        tensor
+    }
+
+    /// Where the tensors are.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Every parameter and then every buffer, with their names.
+    pub fn with_buffers(&self) -> impl Iterator<Item = (&str, &Tensor)> {
+        self.named.iter().chain(&self.buffers).map(|(name, tensor)| (name.as_str(), tensor))
+    }
+
     /// Every parameter with its name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Tensor)> {
         self.named.iter().map(|(name, tensor)| (name.as_str(), tensor))
     }
 
-    /// The gradient of `loss` for every parameter.
+    /// The gradient of `loss` for every parameter; zero for those that it does not depend on.
     pub fn gradients(&self, loss: &Tensor) -> Vec<Tensor> {
-        Tensor::run_backward(&[loss], &self.iter().map(|(_, tensor)| tensor).collect::<Vec<_>>(), false, false)
+        let tensors: Vec<_> = self.iter().map(|(_, tensor)| tensor).collect();
+        let gradients = Tensor::run_backward(&[loss], &tensors, false, false).into_iter().zip(tensors);
+        gradients.map(|(gradient, tensor)| if gradient.defined() { gradient } else { tensor.zeros_like() }).collect()
     }
 }
 
@@ -47,7 +67,7 @@ pub(crate) fn to_tensor(array: &Array) -> Tensor {
     Tensor::from_slice(&array.values).reshape(array.shape.iter().map(|&size| size as i64).collect::<Vec<_>>())
 }
 
-pub(crate) fn matrix(array: &ndarray::Array2<f32>) -> Tensor {
+pub(crate) fn matrix<T: tch::kind::Element>(array: &ndarray::Array2<T>) -> Tensor {
     let values = array.as_slice().expect("batches are contiguous");
     Tensor::from_slice(values).reshape([array.nrows() as i64, array.ncols() as i64])
 }
@@ -59,7 +79,7 @@ pub(crate) fn shape_of(tensor: &Tensor) -> Vec<usize> {
 pub(crate) fn to_arrays<'a, N: ToString>(named: impl IntoIterator<Item = (N, &'a Tensor)>) -> Tensors {
     let array = |tensor: &Tensor| {
         let mut values = vec![0.0; tensor.numel()];
-        tensor.detach().to_kind(Kind::Float).copy_data(&mut values, tensor.numel());
+        tensor.detach().to_kind(Kind::Float).contiguous().copy_data(&mut values, tensor.numel());
         Array { shape: shape_of(tensor), values }
     };
     named.into_iter().map(|(name, tensor)| (name.to_string(), array(tensor))).collect()

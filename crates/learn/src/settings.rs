@@ -1,4 +1,5 @@
 use garde::Validate;
+use lojfer_eval::Precision;
 use serde::{Deserialize, Serialize};
 
 /// How the sparse network's gradients are computed. Both ways give the same numbers.
@@ -12,8 +13,30 @@ pub enum Gradients {
     Autograd,
 }
 
+/// The rule that turns gradients into steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Optimiser {
+    /// Adam with decoupled weight decay.
+    AdamW,
+    /// Plain steps with a momentum of 0.9, and weight decay added to the gradient.
+    Sgd,
+}
+
+/// How the learning rate falls over a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Schedule {
+    /// In a line, from `decay_start` to the end.
+    Linear,
+    /// In three equal ratios, after 1/7, 3/7 and 5/7 of the run, as AlphaZero's did.
+    Steps,
+}
+
 /// How a network is trained.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
 #[non_exhaustive]
 pub struct TrainingSettings {
     /// Positions in a step.
@@ -22,19 +45,25 @@ pub struct TrainingSettings {
     /// Threads for the trainer. More pay only with larger batches.
     #[garde(range(min = 1, max = 1024))]
     pub threads: usize,
-    /// AdamW's learning rate at its peak.
+    /// The optimiser.
+    #[garde(skip)]
+    pub optimiser: Optimiser,
+    /// The learning rate at its peak.
     #[garde(range(min = 0.0, max = 1.0))]
     pub learning_rate: f64,
     /// Steps over which the rate rises to its peak.
     #[garde(skip)]
     pub warmup_steps: u64,
+    /// How the rate falls.
+    #[garde(skip)]
+    pub schedule: Schedule,
     /// The share of the run after which the rate falls linearly.
     #[garde(range(min = 0.0, max = 1.0))]
     pub decay_start: f64,
     /// The rate at the end of the run, as a share of its peak.
     #[garde(range(min = 0.0, max = 1.0))]
     pub final_rate_share: f64,
-    /// AdamW's decoupled weight decay.
+    /// The weight decay.
     #[garde(range(min = 0.0, max = 1.0))]
     pub weight_decay: f64,
     /// The policy loss's weight beside the value loss's 1.
@@ -43,6 +72,28 @@ pub struct TrainingSettings {
     /// How the sparse network's gradients are computed.
     #[garde(skip)]
     pub gradients: Gradients,
+    /// Networks are exported as a moving average over about this many steps. 0 means no averaging.
+    #[garde(skip)]
+    pub averaging_steps: u64,
+    /// Where a deep network is trained: `cpu`, `cuda:N`, `mps` or `auto`.
+    #[garde(skip)]
+    pub device: String,
+    /// The floats that a deep network's activations are in. Its weights are always in 32 bits.
+    #[garde(custom(can_train_in))]
+    pub precision: Precision,
+    /// The weight of a deep network's loss on the opponent's reply.
+    #[garde(range(min = 0.0, max = 1000.0))]
+    pub reply_weight: f64,
+    /// The weight of its loss on the softened policy.
+    #[garde(range(min = 0.0, max = 1000.0))]
+    pub soft_policy_weight: f64,
+    /// The weight of its loss on the moves left.
+    #[garde(range(min = 0.0, max = 1000.0))]
+    pub moves_left_weight: f64,
+}
+
+fn can_train_in(precision: &Precision, (): &()) -> garde::Result {
+    if *precision == Precision::Fp16 { Err(garde::Error::new("too narrow for gradients; use bf16")) } else { Ok(()) }
 }
 
 impl Default for TrainingSettings {
@@ -57,6 +108,14 @@ impl Default for TrainingSettings {
             weight_decay: 0.01,
             policy_weight: 0.08,
             gradients: Gradients::Fused,
+            optimiser: Optimiser::AdamW,
+            schedule: Schedule::Linear,
+            averaging_steps: 0,
+            device: "auto".to_owned(),
+            precision: Precision::Auto,
+            reply_weight: 0.02,
+            soft_policy_weight: 0.1,
+            moves_left_weight: 0.02,
         }
     }
 }
@@ -65,6 +124,10 @@ impl TrainingSettings {
     /// The learning rate after `steps` steps, when `progress` of the run, from 0 to 1, is done.
     pub fn rate(&self, steps: u64, progress: f64) -> f64 {
         let warmed = ((steps + 1) as f64 / (self.warmup_steps as f64 + 1.0)).min(1.0);
+        if self.schedule == Schedule::Steps {
+            let drops = [1.0, 3.0, 5.0].iter().filter(|&&sevenths| 7.0 * progress >= sevenths).count();
+            return self.learning_rate * warmed * self.final_rate_share.powf(drops as f64 / 3.0);
+        }
         let past = progress.min(1.0) - self.decay_start;
         let fallen = if past > 0.0 { past / (1.0 - self.decay_start) } else { 0.0 };
         self.learning_rate * warmed * (1.0 - fallen * (1.0 - self.final_rate_share))
@@ -74,6 +137,18 @@ impl TrainingSettings {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_stepped_rate_drops_three_times() {
+        let settings = TrainingSettings {
+            learning_rate: 0.2,
+            schedule: Schedule::Steps,
+            final_rate_share: 0.001,
+            ..Default::default()
+        };
+        let rates = [0.1, 0.2, 0.5, 0.9].map(|done| settings.rate(99, done));
+        assert!(rates.iter().zip([0.2, 0.02, 0.002, 0.0002]).all(|(got, want)| (got - want).abs() < 1e-9));
+    }
 
     #[test]
     fn the_rate_rises_stays_and_falls() {

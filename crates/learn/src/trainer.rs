@@ -1,12 +1,16 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use lojfer_data::Sample;
-use lojfer_eval::{FileError, Model, NetworkFile, TensorFile, Tensors};
+use lojfer_eval::{FileError, Model, NetworkFile, Placement, TensorFile, Tensors};
 use tch::Tensor;
 
-use crate::adamw::AdamW;
+use crate::device::use_threads;
+use crate::optimiser::OptimiserState;
 use crate::parameters::{shape_of, to_arrays, to_tensor};
 use crate::{Architecture, Losses, NetworkSettings, TrainingSettings};
+
+const AVERAGE: &str = "average.";
 
 /// Why training cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -17,6 +21,10 @@ pub enum LearnError {
     Diverged,
     #[error("there are no positions to train on")]
     NoData,
+    #[error("{0}")]
+    Device(String),
+    #[error("libtorch failed: {0}")]
+    Torch(String),
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -24,21 +32,41 @@ pub enum LearnError {
 /// A network with its optimiser. Batches are encoded on the rayon pool in which its methods are called.
 pub struct Trainer {
     network: Box<dyn Architecture>,
-    optimiser: AdamW,
+    optimiser: OptimiserState,
+    /// The moving average of each parameter and buffer; empty without averaging.
+    averages: Vec<Tensor>,
     settings: TrainingSettings,
 }
 
+/// tch reports a failure, such as a full device, by a panic.
+fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, LearnError> {
+    let first_line = |text: &String| text.lines().next().unwrap_or_default().to_owned();
+    catch_unwind(AssertUnwindSafe(work))
+        .map_err(|panic| LearnError::Torch(panic.downcast_ref().map(first_line).unwrap_or_default()))
+}
+
 impl Trainer {
-    /// A built-in architecture with random weights that follow from `seed`.
-    pub fn new(network: &NetworkSettings, settings: TrainingSettings, seed: u64) -> Result<Self, LearnError> {
-        Ok(Self::with_architecture(network.build(&settings, seed)?, settings))
+    /// A built-in architecture with random weights that follow from `seed`. Its models will run as `placement` says.
+    pub fn new(
+        network: &NetworkSettings,
+        settings: &TrainingSettings,
+        placement: &Placement,
+        seed: u64,
+    ) -> Result<Self, LearnError> {
+        guarded(|| Ok(Self::with_architecture(network.build(settings, placement, seed)?, settings)))?
     }
 
     /// A trainer for any architecture.
-    pub fn with_architecture(network: Box<dyn Architecture>, settings: TrainingSettings) -> Self {
-        // Left alone, libtorch takes every core and fights the self-play workers for them.
-        tch::set_num_threads(settings.threads as i32);
-        Self { optimiser: AdamW::new(network.parameters()), network, settings }
+    pub fn with_architecture(network: Box<dyn Architecture>, settings: &TrainingSettings) -> Self {
+        use_threads(settings.threads);
+        let averaged = network.parameters().with_buffers().filter(|_| settings.averaging_steps > 0);
+        let averages = averaged.map(|(_, tensor)| tensor.detach().copy()).collect();
+        Self {
+            optimiser: OptimiserState::new(settings.optimiser, network.parameters()),
+            network,
+            averages,
+            settings: settings.clone(),
+        }
     }
 
     /// The steps taken.
@@ -51,44 +79,70 @@ impl Trainer {
         if samples.is_empty() {
             return Err(LearnError::NoData);
         }
-        let (losses, gradients) = self.network.gradients(samples);
+        use_threads(self.settings.threads);
+        let (losses, gradients) = guarded(|| self.network.gradients(samples))?;
         if !(losses.value + losses.policy).is_finite() {
             return Err(LearnError::Diverged);
         }
         let rate = self.settings.rate(self.steps(), progress);
-        self.optimiser.step(self.network.parameters(), gradients, rate, self.settings.weight_decay);
+        guarded(|| self.optimiser.step(self.network.parameters(), gradients, rate, self.settings.weight_decay))?;
+        // Early on the average reaches back over a quarter of the steps, so that the random start soon fades.
+        let reach = (self.steps() as f64 / 4.0).min(self.settings.averaging_steps as f64).max(1.0);
+        for (average, (_, tensor)) in self.averages.iter_mut().zip(self.network.parameters().with_buffers()) {
+            let _ = average.lerp_(&tensor.detach(), reach.recip());
+        }
         Ok(losses)
     }
 
-    /// The losses on `samples`, without learning from them. `None` if there are none.
-    pub fn losses(&mut self, samples: &[Sample]) -> Option<Losses> {
-        (!samples.is_empty()).then(|| tch::no_grad(|| self.network.losses(samples)))
+    /// The mean losses on `samples`, without learning from them. `None` if there are none.
+    pub fn losses(&mut self, samples: &[Sample]) -> Result<Option<Losses>, LearnError> {
+        let (_no_grad, mut total) = (tch::no_grad_guard(), Losses::default());
+        for part in samples.chunks(self.settings.batch_size) {
+            total += guarded(|| self.network.losses(part))? / (samples.len() as f64 / part.len() as f64);
+        }
+        Ok((!samples.is_empty()).then_some(total))
     }
 
-    /// The present weights as a network file.
+    /// The weights as a network file: the averaged ones, where they are averaged.
     pub fn export(&self) -> Result<NetworkFile, LearnError> {
-        let file = tch::no_grad(|| self.network.export());
+        let _no_grad = tch::no_grad_guard();
+        let swap = || {
+            for (average, (_, tensor)) in self.averages.iter().zip(self.network.parameters().with_buffers()) {
+                let own = tensor.copy();
+                tensor.shallow_clone().copy_(average);
+                average.shallow_clone().copy_(&own);
+            }
+        };
+        swap();
+        let file = self.network.export();
+        swap();
         finite(&file.tensors)?;
         Ok(file)
     }
 
-    /// The present weights, ready for search.
+    /// The exported weights, ready for search.
     pub fn model(&mut self) -> Result<Arc<dyn Model>, LearnError> {
-        let file = self.export()?;
-        self.network.model(&file)
+        self.network.model(self.export()?)
     }
 
-    /// All that [`restore`](Self::restore) needs, beside the count of steps: parameters and optimiser moments.
+    /// All that [`restore`](Self::restore) needs, beside the count of steps.
     pub fn state(&self) -> Result<Tensors, LearnError> {
         let state = to_arrays(self.named_state());
         finite(&state)?;
         Ok(state)
     }
 
-    /// Goes back to a saved state. One with any other tensors or shapes is refused, and changes nothing.
+    /// Goes back to a saved state. One with any other tensors or shapes is refused, and changes nothing. Averaging may
+    /// have been turned on or off since.
     pub fn restore(&mut self, state: &Tensors, steps: u64) -> Result<(), FileError> {
-        let named = self.named_state();
-        TensorFile::check_shapes(state, named.iter().map(|(name, tensor)| (name.as_str(), shape_of(tensor))))?;
+        let (named, mut state) = (self.named_state(), state.clone());
+        state.retain(|name, _| !name.starts_with(AVERAGE) || !self.averages.is_empty());
+        for (name, _) in &named {
+            if let Some(plain) = name.strip_prefix(AVERAGE).and_then(|plain| state.get(plain).cloned()) {
+                state.entry(name.clone()).or_insert(plain);
+            }
+        }
+        TensorFile::check_shapes(&state, named.iter().map(|(name, tensor)| (name.as_str(), shape_of(tensor))))?;
         for (name, tensor) in named {
             tch::no_grad(|| tensor.shallow_clone().copy_(&to_tensor(&state[&name])));
         }
@@ -97,11 +151,13 @@ impl Trainer {
     }
 
     fn named_state(&self) -> Vec<(String, &Tensor)> {
-        let each = self.network.parameters().iter().zip(&self.optimiser.moments);
-        let named = each.flat_map(|((name, tensor), [mean, square])| {
-            [(name.to_owned(), tensor), (format!("adamw.mean.{name}"), mean), (format!("adamw.square.{name}"), square)]
-        });
-        named.collect()
+        let parameters = self.network.parameters();
+        let own = parameters.with_buffers().map(|(name, tensor)| (name.to_owned(), tensor));
+        let averages = parameters
+            .with_buffers()
+            .zip(&self.averages)
+            .map(|((name, _), average)| (format!("{AVERAGE}{name}"), average));
+        own.chain(averages).chain(self.optimiser.named(parameters)).collect()
     }
 }
 

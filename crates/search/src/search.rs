@@ -12,6 +12,9 @@ use crate::{SearchSettings, Strategy, TreeSettings};
 
 /// Simulations that end without a leaf before `gather` returns, so that its driver can look at the clock.
 const SETTLED_PER_GATHER: u32 = 256;
+/// A smaller tree is all in the cache anyway, and copying a larger one would hold up the clock.
+const FIRST_TIDY_BYTES: usize = 1 << 18;
+const LAST_TIDY_BYTES: usize = 1 << 22;
 const INLINE_ROUNDS: usize = 64;
 const VISITS_PER_LEAF: usize = 8;
 const FEWEST_LEAVES: usize = 4;
@@ -103,6 +106,8 @@ pub struct Search<S = BuiltIn> {
     pending: Vec<Pending>,
     pending_paths: Vec<NodeId>,
     priors: Vec<f32>,
+    /// The size at which the tree is next tidied.
+    tidy_bytes: usize,
     started: u64,
     solved: bool,
 }
@@ -132,6 +137,7 @@ impl<S: Strategy> Search<S> {
             pending: Vec::new(),
             pending_paths: Vec::new(),
             priors: Vec::new(),
+            tidy_bytes: 0,
             started: 0,
             solved: true,
         }
@@ -167,6 +173,7 @@ impl<S: Strategy> Search<S> {
         self.task.clone_from(task);
         self.counts = Counts { reused: self.tree[NodeId::ROOT].visits.into(), ..Counts::default() };
         self.started = 0;
+        self.plan_tidying();
         self.solved = !game.position().has_legal_move();
         if self.is_prepared() {
             self.prepare();
@@ -183,8 +190,8 @@ impl<S: Strategy> Search<S> {
     /// when its simulations all end in mates. Call [`apply`](Self::apply) before calling it again.
     #[inline]
     pub fn gather(&mut self, batch: &mut Batch, leaves: usize) {
-        if self.pending.is_empty() && self.path.is_empty() && self.tree.bytes() > self.settings.live_bytes() {
-            self.tree.prune(self.settings.live_bytes() / 2);
+        if self.tree.bytes() > self.tidy_bytes && self.pending.is_empty() && self.path.is_empty() {
+            self.tidy();
         }
         let mut settled = 0;
         while self.pending.len() < leaves.min(u16::MAX.into()) && settled < SETTLED_PER_GATHER && self.has_work() {
@@ -311,6 +318,18 @@ impl<S: Strategy> Search<S> {
         !self.solved && (self.started < self.task.nodes.unwrap_or(u64::MAX) || !self.is_prepared())
     }
 
+    /// Lays siblings side by side again, which keeps a growing tree quick to descend, and prunes a full one.
+    fn tidy(&mut self) {
+        let room = self.settings.live_bytes();
+        self.tree.compact(if self.tree.bytes() > room { room / 2 } else { room });
+        self.plan_tidying();
+    }
+
+    fn plan_tidying(&mut self) {
+        let grown = (2 * self.tree.bytes()).max(FIRST_TIDY_BYTES);
+        self.tidy_bytes = if grown <= LAST_TIDY_BYTES { grown } else { usize::MAX }.min(self.settings.live_bytes());
+    }
+
     fn prepare(&mut self) {
         self.tree.open_root(&self.task.moves);
         let start = Start { nodes: self.task.nodes, ply: self.moves.len() };
@@ -386,12 +405,20 @@ impl<S: Strategy> Search<S> {
         let first = self.pending_paths.len();
         self.pending_paths.extend_from_slice(&self.path);
         let path = first..self.pending_paths.len();
-        self.pending.push(Pending {
-            request: batch.push(std::slice::from_ref(&self.position), wanted),
-            wanted,
-            path,
-            virtual_loss,
-        });
+        let request = match batch.needs().history {
+            0 => batch.push(std::slice::from_ref(&self.position), wanted),
+            _ => self.push_with_history(batch, wanted),
+        };
+        self.pending.push(Pending { request, wanted, path, virtual_loss });
+    }
+
+    fn push_with_history(&mut self, batch: &mut Batch, wanted: Wanted) -> usize {
+        for &id in &self.path[1..] {
+            self.line.push(self.line[self.line.len() - 1].after(self.tree[id].mv));
+        }
+        let request = batch.push(&self.line, wanted);
+        self.line.truncate(self.moves.len() + 1);
+        request
     }
 
     fn settle(&mut self, value: Wdl) {

@@ -1,6 +1,6 @@
-use lojfer_data::{End, GameRecord};
+use lojfer_data::{End, GameRecord, Ticket};
 use lojfer_eval::{Batch, EvalError, Evaluator};
-use lojfer_rules::{Color, Game, Position};
+use lojfer_rules::{Color, Game, Move, Position};
 use lojfer_search::strategy::{BuiltIn, Random};
 use lojfer_search::{Counts, Search, Strategy, Task};
 use rand::seq::IndexedRandom;
@@ -11,10 +11,13 @@ use crate::{Plan, SelfPlaySettings, StartPosition};
 /// A finished game and the work that went into it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Played {
+    /// The game.
     pub record: GameRecord,
+    /// The searches' work. Answers from a cache are not among its evaluations.
     pub counts: Counts,
+    /// For an old game that was searched again, its ticket.
+    pub reanalysed: Option<Ticket>,
 }
 
 /// Plays self-play games one after another. Like a search, it asks for evaluations through a batch.
@@ -26,6 +29,10 @@ pub struct GameDriver<S = BuiltIn> {
     task: Task,
     game: Game,
     playing: Option<Played>,
+    /// The moves still to follow in a reanalysis, last first.
+    script: Vec<Move>,
+    /// Answers to the present search that came from a cache.
+    recalled: u64,
     plays_out: bool,
     /// The side that the searches have seen lost, and for how many plies in a row.
     hopeless: Option<(Color, usize)>,
@@ -42,7 +49,18 @@ impl<S: Strategy> GameDriver<S> {
     /// A driver for any strategy.
     pub fn with_search(search: Search<S>, settings: SelfPlaySettings, seed: u64) -> Self {
         let task = Task::nodes(settings.nodes);
-        Self { search, settings, seed, task, game: Game::default(), playing: None, plays_out: false, hopeless: None }
+        Self {
+            search,
+            settings,
+            seed,
+            task,
+            game: Game::default(),
+            playing: None,
+            script: Vec::new(),
+            recalled: 0,
+            plays_out: false,
+            hopeless: None,
+        }
     }
 
     /// Plays a whole game with an evaluator to itself.
@@ -63,11 +81,27 @@ impl<S: Strategy> GameDriver<S> {
     pub(crate) fn start(&mut self, number: u64) {
         let mut random = Random::seed_from_u64(Random::seed_from_u64(self.seed).random::<u64>() ^ number);
         self.game = opening(&self.settings, &mut random);
-        self.playing = Some(Played { record: GameRecord::new(number, &self.game), counts: Counts::default() });
+        self.playing =
+            Some(Played { record: GameRecord::new(number, &self.game), counts: Counts::default(), reanalysed: None });
         self.plays_out = random.random::<f64>() < self.settings.play_out_share;
         self.hopeless = None;
         self.search.reset(random.random());
         self.search.begin(&self.game, &self.task);
+    }
+
+    /// Begins to search an old game's positions again. Its moves and its result stay.
+    pub(crate) fn start_reanalysis(&mut self, ticket: Ticket, old: GameRecord) {
+        self.game = old.game();
+        self.script = (0..old.positions()).filter_map(|_| self.game.undo()).collect();
+        let mut record = GameRecord::new(old.number, &self.game);
+        (record.end, record.winner, record.would_have_resigned) = (old.end, old.winner, old.would_have_resigned);
+        self.playing = Some(Played { record, counts: Counts::default(), reanalysed: Some(ticket) });
+        self.search.reset(self.seed ^ !old.number);
+        self.search.begin(&self.game, &self.task);
+    }
+
+    pub(crate) fn count_recalled(&mut self) {
+        self.recalled += 1;
     }
 
     #[inline]
@@ -88,12 +122,22 @@ impl<S: Strategy> GameDriver<S> {
     }
 
     fn make_move(&mut self) -> Option<Played> {
-        let Played { record, counts } = self.playing.as_mut()?;
+        let Played { record, counts, reanalysed } = self.playing.as_mut()?;
         let conclusion = self.search.conclude()?;
         let (mover, score) = (self.game.position().turn(), conclusion.value.score());
         *counts += self.search.counts();
-        record.push(conclusion.best, conclusion.value, &conclusion.policy);
-        self.game.play(conclusion.best);
+        counts.evaluations -= std::mem::take(&mut self.recalled);
+        // In a reanalysis the value is that of the best move now, whichever was played then.
+        let mv = self.script.pop().unwrap_or(conclusion.best);
+        record.push(mv, conclusion.value, &conclusion.policy);
+        self.game.play(mv);
+        if reanalysed.is_some() {
+            if self.script.is_empty() {
+                return self.playing.take();
+            }
+            self.search.begin(&self.game, &self.task);
+            return None;
+        }
 
         let behind = if score > 0.5 { !mover } else { mover };
         let streak = self.hopeless.filter(|hopeless| hopeless.0 == behind).map_or(1, |hopeless| hopeless.1 + 1);

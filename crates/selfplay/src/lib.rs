@@ -1,5 +1,6 @@
 //! Self-play: the driver of one game, and a pool of workers that play games with whatever model they are given.
 
+pub mod batching;
 mod game;
 mod pool;
 mod settings;

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -5,9 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crossbeam::channel::{self, Receiver, RecvTimeoutError};
+use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 use crossbeam::utils::CachePadded;
-use lojfer_eval::{EvalError, Model};
+use lojfer_data::{GameRecord, Ticket};
+use lojfer_eval::{EvalError, Model, Usage};
 
 use crate::{Plan, Played, worker};
 
@@ -24,6 +26,14 @@ pub enum SelfPlayError {
     Spawn(std::io::Error),
 }
 
+/// The first line of what a panic said.
+pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+    text.and_then(|text| text.lines().next()).unwrap_or_default().to_owned()
+}
+
+type Queue<T> = (Sender<T>, Receiver<T>);
+
 /// What the workers share with their pool.
 pub(crate) struct Shared {
     pub plan: Plan,
@@ -33,6 +43,7 @@ pub(crate) struct Shared {
     pub stop: AtomicBool,
     pub next_game: CachePadded<AtomicU64>,
     pub end_game: u64,
+    pub to_reanalyse: Queue<(Ticket, GameRecord)>,
     pub paused_nanos: CachePadded<AtomicU64>,
 }
 
@@ -59,6 +70,7 @@ impl Pool {
             stop: AtomicBool::new(false),
             next_game: AtomicU64::new(numbers.start).into(),
             end_game: numbers.end,
+            to_reanalyse: channel::unbounded(),
             paused_nanos: CachePadded::default(),
         });
         let mut pool = Self { shared, games, threads: Vec::new() };
@@ -68,10 +80,7 @@ impl Pool {
                 let failure = match catch_unwind(AssertUnwindSafe(|| worker::run(&shared, &sender))) {
                     Ok(Ok(())) => return,
                     Ok(Err(error)) => error.into(),
-                    Err(panic) => {
-                        let text = panic.downcast_ref::<String>().map(String::as_str);
-                        SelfPlayError::Panic(text.or(panic.downcast_ref().copied()).unwrap_or_default().to_owned())
-                    }
+                    Err(panic) => SelfPlayError::Panic(panic_message(&*panic)),
                 };
                 // Nobody listens only if the pool is being dropped.
                 sender.send(Err(failure)).ok();
@@ -86,6 +95,16 @@ impl Pool {
     pub fn set_model(&self, model: Arc<dyn Model>) {
         *self.shared.model.lock().unwrap_or_else(PoisonError::into_inner) = model;
         self.shared.model_version.fetch_add(1, Ordering::Release);
+    }
+
+    /// Has an old game searched again, ahead of new ones. It comes back like them, with its ticket.
+    pub fn reanalyse(&self, ticket: Ticket, record: GameRecord) {
+        self.shared.to_reanalyse.0.send((ticket, record)).ok();
+    }
+
+    /// What the devices behind the present model have done so far; `None` if it evaluates inline.
+    pub fn usage(&self) -> Option<Usage> {
+        self.shared.model.lock().unwrap_or_else(PoisonError::into_inner).usage()
     }
 
     /// The next finished game, or `None` if there is none within `patience`.

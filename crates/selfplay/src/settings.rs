@@ -43,6 +43,10 @@ pub struct SelfPlaySettings {
     /// Finished games that may wait for the trainer before the workers pause.
     #[garde(range(min = 1, max = 1_000_000))]
     pub backlog: usize,
+    /// For a deep network, each worker's groups of `inference.batch_size` games. It searches in one group while the
+    /// others are evaluated.
+    #[garde(range(min = 1, max = 64))]
+    pub groups: usize,
 }
 
 impl Default for SelfPlaySettings {
@@ -56,6 +60,7 @@ impl Default for SelfPlaySettings {
             resign_plies: 6,
             play_out_share: 0.2,
             backlog: 256,
+            groups: 2,
         }
     }
 }

@@ -1,4 +1,5 @@
-//! One thread of self-play.
+//! One thread of self-play. For the sparse network it plays one game. For a deep one it plays groups of games, and
+//! searches in one group while the others are being evaluated.
 
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
@@ -10,41 +11,89 @@ use lojfer_eval::{Batch, EvalError, Evaluator};
 use crate::pool::Shared;
 use crate::{GameDriver, Played, SelfPlayError};
 
+type Games = Sender<Result<Played, SelfPlayError>>;
+
+/// Games that share a batch, with one request each.
+struct Group {
+    drivers: Vec<GameDriver>,
+    batch: Batch,
+    evaluator: Box<dyn Evaluator>,
+    model_version: u64,
+}
+
 fn current_evaluator(shared: &Shared) -> (u64, Box<dyn Evaluator>) {
     let version = shared.model_version.load(Ordering::Acquire);
     (version, shared.model.lock().unwrap_or_else(PoisonError::into_inner).evaluator())
 }
 
-/// Plays as many games at once as the evaluator wants positions: for the sparse network, one.
-pub(crate) fn run(shared: &Shared, games: &Sender<Result<Played, SelfPlayError>>) -> Result<(), EvalError> {
-    let (mut version, mut evaluator) = current_evaluator(shared);
-    let mut batch = Batch::new(evaluator.needs());
-    let mut drivers: Vec<_> = (0..batch.needs().batch_size).map(|_| GameDriver::new(&shared.plan)).collect();
-    while !drivers.is_empty() && !shared.stop.load(Ordering::Relaxed) {
-        if shared.model_version.load(Ordering::Relaxed) != version {
-            (version, evaluator) = current_evaluator(shared);
-        }
-        batch.clear();
-        drivers.retain_mut(|driver| {
-            if !driver.is_playing() {
-                match shared.next_game.fetch_add(1, Ordering::Relaxed) {
-                    number if number < shared.end_game => driver.start(number),
-                    _ => return false,
-                }
-            }
-            driver.gather(&mut batch);
-            true
-        });
-        evaluator.evaluate(&mut batch)?;
-        for played in drivers.iter_mut().filter_map(|driver| driver.apply(&batch)) {
-            let (started, must_wait) = (Instant::now(), games.is_full());
-            if games.send(Ok(played)).is_err() {
-                return Ok(());
-            }
-            if must_wait {
-                shared.paused_nanos.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
-            }
+pub(crate) fn run(shared: &Shared, games: &Games) -> Result<(), EvalError> {
+    let mut groups = vec![Group::new(shared)];
+    if groups[0].drivers.len() > 1 {
+        groups.resize_with(shared.plan.games.groups, || Group::new(shared));
+    }
+    while groups.iter().any(|group| !group.drivers.is_empty()) && !shared.stop.load(Ordering::Relaxed) {
+        for group in &mut groups {
+            group.turn(shared, games)?;
         }
     }
     Ok(())
+}
+
+impl Group {
+    fn new(shared: &Shared) -> Self {
+        let (model_version, evaluator) = current_evaluator(shared);
+        let needs = evaluator.needs();
+        let drivers = (0..needs.batch_size).map(|_| GameDriver::new(&shared.plan)).collect();
+        Self { drivers, batch: Batch::new(needs), evaluator, model_version }
+    }
+
+    /// Takes the answers to the last batch, and sends the next.
+    #[inline]
+    fn turn(&mut self, shared: &Shared, games: &Games) -> Result<(), EvalError> {
+        self.evaluator.collect(&mut self.batch)?;
+        for played in self.drivers.iter_mut().filter_map(|driver| driver.apply(&self.batch)) {
+            deliver(played, shared, games);
+        }
+        if shared.model_version.load(Ordering::Relaxed) != self.model_version {
+            (self.model_version, self.evaluator) = current_evaluator(shared);
+        }
+        let Self { drivers, batch, evaluator, .. } = self;
+        batch.clear();
+        // A game goes on past mates and remembered positions until it needs the network, which keeps batches full.
+        drivers.retain_mut(|driver| {
+            while !shared.stop.load(Ordering::Relaxed) && (driver.is_playing() || start_next(driver, shared)) {
+                let index = batch.len();
+                driver.gather(batch);
+                if batch.len() > index {
+                    if !evaluator.recall(batch, index) {
+                        return true;
+                    }
+                    driver.count_recalled();
+                }
+                driver.apply(batch).into_iter().for_each(|played| deliver(played, shared, games));
+                batch.truncate(index);
+            }
+            false
+        });
+        evaluator.submit(batch)
+    }
+}
+
+/// Returns whether there was a game left to start.
+fn start_next(driver: &mut GameDriver, shared: &Shared) -> bool {
+    if let Ok((ticket, record)) = shared.to_reanalyse.1.try_recv() {
+        driver.start_reanalysis(ticket, record);
+        return true;
+    }
+    let number = shared.next_game.fetch_add(1, Ordering::Relaxed);
+    (number < shared.end_game).then(|| driver.start(number)).is_some()
+}
+
+fn deliver(played: Played, shared: &Shared, games: &Games) {
+    let (started, must_wait) = (Instant::now(), games.is_full());
+    // Nobody listens only once the pool has set `stop`.
+    games.send(Ok(played)).ok();
+    if must_wait {
+        shared.paused_nanos.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
+    }
 }

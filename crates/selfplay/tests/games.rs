@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lojfer_data::{End, GameRecord};
+use lojfer_data::{End, GameRecord, TdLambda, Window};
 use lojfer_eval::{Batch, EvalError, Evaluator, Material, Model, Uniform};
 use lojfer_selfplay::{GameDriver, Plan, Pool, StartPosition};
 
@@ -76,4 +76,17 @@ fn new_weights_are_taken_up_and_a_failure_is_reported() {
         pool.set_model(Arc::new(Broken { panics }));
         assert!(pool.find_map(Result::err).unwrap().to_string().contains("out of order"));
     }
+}
+
+#[test]
+fn reanalysis_keeps_the_moves_and_takes_the_new_networks_view() {
+    let (old, mut window) = (pooled(&Plan::default(), Uniform, 1, 1).remove(0), Window::new(TdLambda(0.0)));
+    window.push(old.clone());
+    let (mut pool, ticket) =
+        (Pool::start(Plan::default(), Arc::new(Material), 1, 0..u64::MAX).unwrap(), window.pick_old(0).unwrap().0);
+    pool.reanalyse(ticket, old.clone());
+    let new = pool.find_map(|played| played.ok().filter(|played| played.reanalysed == Some(ticket))).unwrap().record;
+    assert_eq!((new.game(), new.end, new.positions()), (old.game(), old.end, old.positions()));
+    assert!(old.value(10).draw > 0.9 && new.value(10).draw < 0.5);
+    assert!(window.refresh(ticket, new));
 }

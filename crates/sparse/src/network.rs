@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use lojfer_eval::sparse::{MoveFeatures, View, departures};
+use lojfer_eval::sparse::{MAX_ACTIVE, MoveFeatures, View, departures};
 use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Wdl};
 
 use crate::kernel::{GROUP, Job, Lanes};
@@ -67,7 +67,7 @@ impl Weights {
     fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], features: &mut Vec<MoveFeatures>) {
         for index in 0..batch.len() {
             let request = batch.request(index);
-            let (view, mut buffer) = (View::new(request.position), [0; 64]);
+            let (view, mut buffer) = (View::new(request.position), [0; MAX_ACTIVE]);
             lanes.accumulate(&self.trunk, self.trunk_bias.row(0, trunk.len()), view.inputs(&mut buffer), trunk);
             if let Some(value) = request.value {
                 *value = self.value(lanes, trunk);

@@ -2,17 +2,18 @@
 
 mod spec;
 
+use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lojfer_eval::{FileError, Model, NetworkFile, Placement};
+use lojfer_eval::{Model, NetworkFile, Placement};
 use lojfer_search::SearchSettings;
 pub use spec::checkpoints;
 
 use crate::TimeControl;
 
 /// Makes a network file ready for search. The arena knows no architecture itself.
-pub type LoadModel = dyn Fn(&NetworkFile, &Placement) -> Result<Arc<dyn Model>, FileError> + Sync;
+pub type LoadModel = dyn Fn(&NetworkFile, &Placement) -> Result<Arc<dyn Model>, Box<dyn Error>> + Sync;
 
 /// How long a player may think. Whichever limit is reached first ends a move.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

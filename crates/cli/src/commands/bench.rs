@@ -27,6 +27,12 @@ pub struct Arguments {
     /// Measure self-play with this sparse network [default: random weights]
     #[arg(long, value_name = "FILE")]
     net: Option<PathBuf>,
+    /// Measure deep networks and batching instead
+    #[arg(long, conflicts_with = "net")]
+    deep: bool,
+    /// With --deep, where the networks run
+    #[arg(long, default_value = "auto", requires = "deep")]
+    device: String,
     /// The length of each measurement
     #[arg(long, default_value_t = 2.0)]
     seconds: f64,
@@ -36,13 +42,13 @@ pub struct Arguments {
 }
 
 /// Prints each figure as it comes, or all of them at the end as JSON.
-struct Report {
+pub struct Report {
     json: bool,
     figures: Map<String, Value>,
 }
 
 impl Report {
-    fn add(&mut self, key: &str, value: impl Into<Value>) {
+    pub fn add(&mut self, key: &str, value: impl Into<Value>) {
         let value = value.into();
         if !self.json {
             let shown = value.as_f64().map(short).or(value.as_str().map(str::to_owned)).unwrap_or_default();
@@ -54,6 +60,21 @@ impl Report {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let time = Duration::try_from_secs_f64(arguments.seconds).context("--seconds")?;
+    let mut report = Report { json: arguments.json, figures: Map::new() };
+    if arguments.deep {
+        #[cfg(feature = "torch")]
+        super::bench_deep::measure(&arguments.device, time, &mut report)?;
+        ensure!(cfg!(feature = "torch"), "this build has no libtorch for deep networks on `{}`", arguments.device);
+    } else {
+        measure_sparse(arguments, time, &mut report)?;
+    }
+    if report.json {
+        say(Value::Object(report.figures));
+    }
+    Ok(())
+}
+
+fn measure_sparse(arguments: &Arguments, time: Duration, report: &mut Report) -> Result<()> {
     let noise = SparseNetwork::new(&SparseShape::default().noise(1, 0.1))?;
     let network = match &arguments.net {
         Some(path) => NetworkFile::read(path)
@@ -61,7 +82,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .with_context(|| path.display().to_string())?,
         None => noise.clone(),
     };
-    let mut report = Report { json: arguments.json, figures: Map::new() };
     let (kernels, cores) = (Kernel::available(), std::thread::available_parallelism().map_or(1, usize::from));
     report.add("kernel", kernels[0].to_string());
     report.add("cores", cores);
@@ -80,7 +100,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         report.add(&format!("selfplay_{kernel}_nodes_per_second"), nodes);
     }
     #[cfg(feature = "torch")]
-    measure_trainer(&network, time, &mut report)?;
+    measure_trainer(&network, time, report)?;
 
     let signatures =
         kernels.iter().map(|&kernel| signature(&mut noise.clone().with_kernel(kernel))).collect::<Result<Vec<_>>>()?;
@@ -89,9 +109,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Exit::Failed(format!("the kernels disagree: {signatures:?}"))
     );
     report.add("signature", signatures[0].clone());
-    if report.json {
-        say(Value::Object(report.figures));
-    }
     Ok(())
 }
 
@@ -116,7 +133,7 @@ fn measure_trainer(network: &SparseNetwork, time: Duration, report: &mut Report)
     use lojfer_data::{TdLambda, Window};
     use lojfer_learn::{Gradients, NetworkSettings, Trainer, TrainingSettings};
 
-    let mut window = Window::new(TdLambda(0.85));
+    let mut window = Window::new(TdLambda(0.8));
     for played in
         Pool::start(Plan::default(), Arc::new(network.clone()), 1, 0..(100.0 * time.as_secs_f64()) as u64 + 1)?
     {
@@ -126,7 +143,7 @@ fn measure_trainer(network: &SparseNetwork, time: Duration, report: &mut Report)
         let mut settings = TrainingSettings::default();
         settings.gradients = gradients;
         let samples = rayon::ThreadPoolBuilder::new().num_threads(1).build()?.install(|| {
-            let mut trainer = Trainer::new(&NetworkSettings::default(), settings, 1)?;
+            let mut trainer = Trainer::new(&NetworkSettings::default(), &settings, &Default::default(), 1)?;
             rate(time, || {
                 Ok(trainer
                     .step(&window.sample(settings.batch_size, trainer.steps()), 0.0)

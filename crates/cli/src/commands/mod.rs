@@ -2,6 +2,8 @@
 
 pub mod analyse;
 pub mod bench;
+#[cfg(feature = "torch")]
+mod bench_deep;
 mod contest;
 pub mod r#match;
 pub mod perft;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use lojfer_experiment::{Config, Metrics, Observer, Progress, Summary};
+use lojfer_experiment::{Config, Metrics, Observer, Progress, Stages, Summary};
 
 use crate::output::{note, shell_word, short};
 
@@ -79,6 +79,17 @@ fn ends(metrics: &Metrics, most: usize) -> String {
     }
 }
 
+/// Why a device idles: it is starved if the workers hardly wait, and they are held up if they mostly do.
+fn stages(stages: &Stages, separator: &str) -> String {
+    let [busy, fill, hits, search, encode, wait] =
+        [stages.device_busy, stages.batch_fill, stages.cache_hits, stages.search, stages.encode, stages.wait]
+            .map(|share| format!("{:.0}%", 100.0 * share));
+    let speed = short(stages.device_positions_per_second);
+    format!(
+        "device {speed}/s, busy {busy}, batches {fill} full, cache hits {hits}{separator}worker search {search}, encode {encode}, wait {wait}"
+    )
+}
+
 /// The newest ratings as a curve, and the last as a number.
 fn sparkline(curve: &[f64]) -> String {
     const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -99,12 +110,13 @@ impl Observer for Display {
         let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
         self.bar.set_prefix(time_left(progress));
         self.bar.set_message(format!(
-            "generation {}: {games} games, {positions} positions\nspeed  {}\nloss   {}\nends   {}\nElo    {}",
+            "generation {}: {games} games, {positions} positions\nspeed  {}\nloss   {}\nends   {}\nElo    {}{}",
             metrics.generation,
             rates(metrics),
             losses(metrics.value_loss, metrics.policy_loss),
             ends(metrics, 4),
             sparkline(&self.curve),
+            metrics.stages.map(|stages| format!("\n{}", self::stages(&stages, "\n"))).unwrap_or_default(),
         ));
         self.bar.set_position((progress.done * BAR_STEPS as f64) as u64);
     }
@@ -124,6 +136,7 @@ impl Observer for Display {
         parts.extend(gate.map(|(score, champion)| format!("gate {:.0}%, champion {champion}", 100.0 * score)));
         if self.bar.is_hidden() {
             parts.extend([rates(metrics), ends(metrics, 3)]);
+            parts.extend(metrics.stages.map(|stages| self::stages(&stages, " | ")));
         }
         self.notice(&parts.join(" | "));
     }

@@ -13,13 +13,18 @@ use lojfer_rules::text::Lines;
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::SelfPlaySettings;
-pub use sections::{RatingSettings, ReplaySettings, RunSettings};
+pub use sections::{PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
 use serde::Serialize;
 use serde_json::Value;
 use source::Entry;
 
+macro_rules! built_in {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../../configs/", $name, ".toml")))),*] };
+}
+
 const MAX_CONFIG_BYTES: usize = 1 << 20;
-const BUILT_IN: &[(&str, &str)] = &[("quick", include_str!("../../../../configs/quick.toml"))];
+const BUILT_IN: &[(&str, &str)] =
+    built_in!("quick", "resnet-cpu", "resnet-gpu", "transformer-gpu", "alphazero", "grow");
 
 /// What is wrong with a config, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,6 +52,8 @@ pub struct Config {
     pub inference: Placement,
     #[garde(dive)]
     pub rating: RatingSettings,
+    #[garde(dive)]
+    pub pretrain: PretrainSettings,
 }
 
 impl Default for Config {
@@ -60,6 +67,7 @@ impl Default for Config {
             training: TrainingSettings::default(),
             inference: Placement::default(),
             rating: RatingSettings::default(),
+            pretrain: PretrainSettings::default(),
         }
     }
 }
@@ -115,6 +123,7 @@ impl Config {
             "replay" => self.replay = keys::set(&self.replay, key, value)?,
             "training" => self.training = keys::set(&self.training, key, value)?,
             "inference" => self.inference = keys::set(&self.inference, key, value)?,
+            "pretrain" => self.pretrain = keys::set(&self.pretrain, key, value)?,
             "rating" => self.rating = keys::set(&self.rating, key, value)?,
             _ => return Err(SettingError::unknown(section, keys::of(self).keys().map(String::as_str))),
         }
@@ -140,6 +149,8 @@ impl Config {
             "the run has no end: set `run.minutes`, `run.games` or `run.generations`".to_owned()
         } else if run.generation_seconds == 0.0 && run.generation_games == 0 {
             "a generation has no end: set `run.generation_seconds` or `run.generation_games`".to_owned()
+        } else if self.pretrain.from.is_empty() != (self.pretrain.minutes == 0.0 && self.pretrain.steps == 0) {
+            "pretraining needs both `pretrain.from` and one of `pretrain.minutes` and `pretrain.steps`".to_owned()
         } else if replay.min_positions > replay.max_positions {
             "`replay.min_positions` is greater than `replay.max_positions`".to_owned()
         } else {

@@ -80,6 +80,9 @@ pub struct ReplaySettings {
     /// One game in this many is kept out of training, to measure the validation loss. 0 means none.
     #[garde(custom(leaves_games_to_train_on))]
     pub validation_every: u64,
+    /// Old games searched again with the current network, for each new game.
+    #[garde(range(min = 0.0, max = 100.0))]
+    pub reanalyse: f64,
 }
 
 fn leaves_games_to_train_on(every: &u64, (): &()) -> garde::Result {
@@ -96,6 +99,7 @@ impl Default for ReplaySettings {
             max_positions: 12_000_000,
             publish_positions: 8192,
             validation_every: 100,
+            reanalyse: 0.0,
         }
     }
 }
@@ -127,5 +131,29 @@ pub struct RatingSettings {
 impl Default for RatingSettings {
     fn default() -> Self {
         Self { time_share: 0.03, games: 120, nodes: 24, gating: false, gate_games: 400, gate_score: 0.55 }
+    }
+}
+
+/// A start on another run's games, before self-play.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct PretrainSettings {
+    /// The run to learn from. Empty means none.
+    #[garde(skip)]
+    pub from: String,
+    /// Self-play starts when the run is this many minutes old. 0 means no limit.
+    #[garde(range(min = 0.0, max = 1e7))]
+    pub minutes: f64,
+    /// Self-play starts after this many steps. 0 means no limit.
+    #[garde(range(max = 1 << 50))]
+    pub steps: u64,
+    /// How many of that run's newest positions to learn from.
+    #[garde(range(min = 1, max = 1 << 50))]
+    pub positions: u64,
+}
+
+impl Default for PretrainSettings {
+    fn default() -> Self {
+        Self { from: String::new(), minutes: 0.0, steps: 0, positions: 10_000_000 }
     }
 }

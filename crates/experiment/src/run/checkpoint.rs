@@ -17,7 +17,7 @@ use super::directory::{ALL_SERIES, Directory, GAMES, NETWORKS, SHARDS, STATES};
 use super::rating::Ledger;
 use super::replay::Replay;
 use crate::error::At;
-use crate::{Metrics, Observer, RunError};
+use crate::{Metrics, Observer, PretrainSettings, RunError};
 
 const FORMAT: &str = "lojfer-checkpoint";
 const VERSION: u32 = 1;
@@ -137,7 +137,7 @@ pub(crate) fn restore(
         trainer.restore(&state.tensors, bookmark.metrics.steps).map_err(|error| {
             RunError::refused(
                 &path,
-                format!("it was saved under another [network] ({error}); restore that, or choose another `--out`"),
+                format!("it was saved under another [network] or optimiser ({error}); restore that, or choose another `--out`"),
             )
         })?;
         for (path, why) in damaged {
@@ -179,7 +179,7 @@ pub(crate) fn refill(
         match decode_shard(&fs::read(&path).at(&path)?) {
             Ok(games) => {
                 found += games.len();
-                games.into_iter().for_each(|game| replay.push(game, positions));
+                games.into_iter().for_each(|game| replay.push(game, replay.size(positions)));
             }
             Err(error @ ShardError::Newer(_)) => return Err(RunError::refused(&path, error)),
             Err(error) => set_aside(directory, &path, &error.to_string(), observer)?,
@@ -192,4 +192,33 @@ pub(crate) fn refill(
         ));
     }
     Ok(())
+}
+
+/// Fills the windows with another run's newest games. That run is only read, so a damaged shard is named and left.
+pub(crate) fn inherit(
+    source: &PretrainSettings,
+    replay: &mut Replay,
+    observer: &mut dyn Observer,
+) -> Result<(), RunError> {
+    let root = Path::new(&source.from);
+    let (mut shards, mut positions) = (Vec::new(), 0);
+    for generation in SHARDS.generations(root).unwrap_or_default().into_iter().rev() {
+        let path = SHARDS.path(root, generation);
+        match decode_shard(&fs::read(&path).at(&path)?) {
+            Ok(games) => shards.push(games),
+            Err(error) => {
+                observer.notice(&format!("{}: {error}; skipped", path.display()));
+                continue;
+            }
+        }
+        positions += shards.last().into_iter().flatten().map(|game| game.positions() as u64).sum::<u64>();
+        if positions >= source.positions {
+            break;
+        }
+    }
+    shards.into_iter().rev().flatten().for_each(|game| replay.push(game, source.positions));
+    match replay.training.positions() {
+        0 => Err(RunError::refused(root, "it has no games to learn from; `pretrain.from` must name a run directory")),
+        _ => Ok(()),
+    }
 }

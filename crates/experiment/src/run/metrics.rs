@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use lojfer_data::End;
+use lojfer_eval::Usage;
 use lojfer_learn::Losses;
 use lojfer_rules::Color;
 use lojfer_search::Counts;
@@ -76,6 +77,49 @@ pub struct Metrics {
     pub gate_score: Option<f64>,
     /// Under gating, the generation that self-play uses from here on.
     pub champion: Option<u64>,
+    /// Old positions whose targets were refreshed.
+    pub reanalysed_positions: u64,
+    /// Where a deep network's self-play spent its time.
+    pub stages: Option<Stages>,
+}
+
+/// The stages of batched self-play. The first three and `workers_paused` are the shares of the workers' time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Stages {
+    /// Searching, or waiting for a core.
+    pub search: f64,
+    /// Encoding positions.
+    pub encode: f64,
+    /// Waiting for a device.
+    pub wait: f64,
+    /// The share of the time that a device was at work.
+    pub device_busy: f64,
+    /// How full the batches were.
+    pub batch_fill: f64,
+    /// The share of requests that the cache answered.
+    pub cache_hits: f64,
+    /// Positions that the devices evaluated a second, those of unfinished games included.
+    pub device_positions_per_second: f64,
+}
+
+impl Stages {
+    /// From the usage over `seconds`, in which `workers` threads were `paused` for a share of their time.
+    pub(crate) fn new(usage: Usage, seconds: f64, workers: usize, paused: f64) -> Self {
+        let seconds = seconds.max(1e-9);
+        let [encode, wait] =
+            [usage.encode_seconds, usage.wait_seconds].map(|spent| (spent / (seconds * workers as f64)).min(1.0));
+        Self {
+            search: (1.0 - encode - wait - paused).max(0.0),
+            encode,
+            wait,
+            device_busy: (usage.device_seconds / seconds).min(1.0),
+            batch_fill: usage.batch_fill(),
+            cache_hits: usage.cache_hits as f64 / (usage.cache_hits + usage.positions).max(1) as f64,
+            device_positions_per_second: usage.positions as f64 / seconds,
+        }
+    }
 }
 
 /// A run's state while a generation is under way.
@@ -109,7 +153,8 @@ pub(crate) struct Tally {
     pub games: u64,
     pub positions: u64,
     pub trainer_seconds: f64,
-    counts: Counts,
+    pub reanalysed_positions: u64,
+    pub counts: Counts,
     wins: [u64; 2],
     ends: BTreeMap<End, u64>,
     resignations_tested: u64,
@@ -166,6 +211,7 @@ impl Tally {
             resignations_tested: self.resignations_tested,
             resignation_false_positives: (self.resignations_tested > 0)
                 .then(|| self.resignations_wrong as f64 / self.resignations_tested as f64),
+            reanalysed_positions: self.reanalysed_positions,
             trainer_busy: self.trainer_seconds / duration,
             ..Metrics::default()
         }

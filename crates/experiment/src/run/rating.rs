@@ -30,6 +30,9 @@ const MOST_RATED: f64 = 100.0;
 const MAX_MOVES: u32 = 150;
 /// Until a rating has been timed, a game is reckoned at this many plies.
 const TYPICAL_PLIES: f64 = 150.0;
+/// The share of the time at hand that is planned with. Batched games all end late, and are lost if time runs out.
+const AFFORDABLE: f64 = 0.7;
+const FEWEST_GAMES: usize = 12;
 
 /// The pool so far. It is saved with the run's state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,8 +41,8 @@ pub(crate) struct Ledger {
     generations: Vec<u64>,
     pairings: Vec<Pairing>,
     pub seconds_spent: f64,
-    /// What the last rating would have taken for all its games.
-    last_cost: Option<f64>,
+    /// What a game took at the last rating.
+    game_seconds: Option<f64>,
     /// How much of the run was done at the last rating.
     last_done: f64,
     /// Under gating, the generation that plays the self-play games.
@@ -88,8 +91,8 @@ impl Ledger {
 impl Rater<'_> {
     pub fn checkpoint(&self, generation: u64) -> Result<Arc<dyn Model>, RunError> {
         let path = NETWORKS.path(self.root, generation);
-        let model = NetworkFile::read(&path).and_then(|file| lojfer_learn::load_model(&file, &self.config.inference));
-        model.map_err(|error| RunError::refused(&path, error))
+        let file = NetworkFile::read(&path).map_err(|error| RunError::refused(&path, error))?;
+        Ok(lojfer_learn::load_model(&file, &self.config.inference)?)
     }
 
     fn contest(&self, players: Vec<Player>, rounds: usize, generation: u64) -> Contest {
@@ -113,10 +116,13 @@ impl Rater<'_> {
     ) -> Result<Option<Rating>, RunError> {
         let settings = &self.config.rating;
         let credit = settings.time_share * row.seconds - ledger.seconds_spent;
-        let guess = settings.games as f64 * TYPICAL_PLIES * settings.nodes as f64 / row.evaluations_per_second.max(1.0);
-        // Half the games still give a rating, and the last network should have one.
-        let needed = ledger.last_cost.unwrap_or(guess) / if done >= 1.0 { 8.0 } else { 2.0 };
-        if credit <= needed || done < 1.0 && (done - ledger.last_done).abs() < 1.0 / MOST_RATED {
+        // While it only trains, the network is reckoned to evaluate twice as fast as it learns.
+        let speed = row.evaluations_per_second.max(2.0 * row.samples as f64 / row.seconds).max(1.0);
+        let cost = ledger.game_seconds.unwrap_or(TYPICAL_PLIES * settings.nodes as f64 / speed);
+        let games = ((AFFORDABLE * credit / cost) as usize).min(settings.games);
+        // Fewer games still give a rating, and the last network should have one.
+        let is_due = done >= 1.0 || (done - ledger.last_done).abs() >= 1.0 / MOST_RATED && games >= settings.games / 2;
+        if !is_due || games < FEWEST_GAMES.min(settings.games) {
             return Ok(None);
         }
 
@@ -133,14 +139,14 @@ impl Rater<'_> {
             pool.extend(player.as_ref().map(|_| index));
             players.extend(player);
         }
-        let rounds = settings.games.div_ceil(2 * (players.len() - 1));
+        let rounds = games.div_ceil(2 * (players.len() - 1));
         let mut contest = self.contest(players, rounds, row.generation);
         contest.pairings.retain(|pairing| pairing[0] == 0 || pairing.map(|index| pool[index]) == [RANDOM, MATERIAL]);
         let standings = self.play_within(&contest, credit)?;
 
         let (seconds, planned) = (began.elapsed().as_secs_f64(), rounds * contest.pairings.len());
         ledger.seconds_spent += seconds;
-        ledger.last_cost = Some(seconds * planned as f64 / (standings.pairs_played as f64).max(planned as f64 / 8.0));
+        ledger.game_seconds = Some(seconds / (2 * standings.pairs_played).max(planned) as f64);
         if standings.pairs_played < contest.pairings.len() {
             return Ok(None);
         }

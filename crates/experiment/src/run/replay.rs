@@ -26,9 +26,8 @@ impl Replay {
         self.settings.validation_every == 0 || !record.number.is_multiple_of(self.settings.validation_every)
     }
 
-    /// Adds a game to the window that it belongs in, when the run has searched this many positions.
-    pub fn push(&mut self, record: GameRecord, positions: u64) {
-        let size = self.size(positions);
+    /// Adds a game to the window that it belongs in, and trims that as for a training window of `size`.
+    pub fn push(&mut self, record: GameRecord, size: u64) {
         if self.is_for_training(&record) {
             self.training.push(record);
             self.training.trim(size);
@@ -55,7 +54,7 @@ mod tests {
         let (mut replay, mut plan) = (Replay::new(&settings), Plan::default());
         plan.games.max_plies = 2;
         for number in 0..40 {
-            replay.push(GameDriver::new(&plan).play(number, &mut Uniform).unwrap().record, 2 * number + 2);
+            replay.push(GameDriver::new(&plan).play(number, &mut Uniform).unwrap().record, replay.size(2 * number + 2));
         }
         let games = |window: &Window| window.sample(2000, 0).iter().map(|s| s.record().number).collect::<HashSet<_>>();
         assert_eq!(games(&replay.validation), HashSet::from([20, 24, 28, 32, 36]));

@@ -15,9 +15,9 @@ use crate::loss::{MASKED, cross_entropy};
 use crate::parameters::{matrix, to_arrays};
 use crate::{Architecture, Gradients, LearnError, Losses, Parameters, TrainingSettings};
 
-/// A trunk unit starts at this, give or take about 0.3 over 32 pieces, so that few are clipped from the start.
+/// A trunk unit starts at this, give or take about 0.3 over its inputs, so that few are clipped from the start.
 const TRUNK_BIAS: f32 = 0.3;
-const TRUNK_DEVIATION: f32 = 0.05;
+const TRUNK_DEVIATION: f32 = 0.04;
 const SHARED: &str = "trunk.shared";
 
 pub(crate) struct Sparse {
@@ -25,7 +25,8 @@ pub(crate) struct Sparse {
     settings: TrainingSettings,
     parameters: Parameters,
     trunk: Tensor,
-    /// A row for each piece and square, added to those of all its attack states. Rare states learn from common ones.
+    /// A row for each run of akin inputs, such as the attack states of a piece, added to all of theirs.
+    /// Rare inputs learn from common ones.
     shared: Tensor,
     trunk_bias: Tensor,
     policy: Tensor,
@@ -54,7 +55,7 @@ impl Sparse {
             ],
             buffers: fused::Buffers::new(width),
             shape,
-            settings: *settings,
+            settings: settings.clone(),
             parameters,
         }
     }
@@ -137,8 +138,8 @@ impl Architecture for Sparse {
         ))
     }
 
-    fn model(&mut self, file: &NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
-        Ok(Arc::new(SparseNetwork::new(file)?))
+    fn model(&mut self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
+        Ok(Arc::new(SparseNetwork::new(&file)?))
     }
 }
 

@@ -1,5 +1,5 @@
 use lojfer_data::{TdLambda, Window};
-use lojfer_eval::{Batch, Material, Needs, Wanted};
+use lojfer_eval::{Batch, Material, Needs, Placement, Wanted};
 use lojfer_selfplay::{GameDriver, Plan};
 use tch::Kind;
 
@@ -22,7 +22,7 @@ fn shape(width: usize) -> SparseShape {
 fn trained(width: usize, window: &Window) -> Sparse {
     let settings = TrainingSettings { learning_rate: 0.005, ..TrainingSettings::default() };
     let mut network = Sparse::new(shape(width), &settings, 1);
-    let mut optimiser = crate::adamw::AdamW::new(&network.parameters);
+    let mut optimiser = crate::optimiser::OptimiserState::new(settings.optimiser, &network.parameters);
     for step in 0..300 {
         let gradients = network.gradients(&window.sample(256, step)).1;
         optimiser.step(&network.parameters, gradients, settings.learning_rate, 0.0);
@@ -87,8 +87,10 @@ fn integer_inference_after_a_reload_is_close_to_libtorch() {
 #[test]
 fn a_restored_trainer_goes_on_exactly_and_another_shape_is_refused() {
     let window = window();
-    let trainer =
-        |width, seed| Trainer::new(&NetworkSettings::Sparse(shape(width)), TrainingSettings::default(), seed).unwrap();
+    let trainer = |width, seed| {
+        Trainer::new(&NetworkSettings::Sparse(shape(width)), &TrainingSettings::default(), &Placement::default(), seed)
+            .unwrap()
+    };
     let advance = |trainer: &mut Trainer| {
         for _ in 0..5 {
             trainer.step(&window.sample(64, trainer.steps()), 0.0).unwrap();
@@ -105,7 +107,8 @@ fn a_restored_trainer_goes_on_exactly_and_another_shape_is_refused() {
 
 #[test]
 fn a_nan_is_neither_trained_on_nor_exported() {
-    let mut trainer = Trainer::new(&NetworkSettings::default(), TrainingSettings::default(), 1).unwrap();
+    let mut trainer =
+        Trainer::new(&NetworkSettings::default(), &TrainingSettings::default(), &Placement::default(), 1).unwrap();
     let mut state = trainer.state().unwrap();
     state.get_mut("value.output.bias").unwrap().values[0] = f32::NAN;
     trainer.restore(&state, 0).unwrap();

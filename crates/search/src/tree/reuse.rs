@@ -27,9 +27,13 @@ impl Tree {
         }
     }
 
-    /// Drops the children of the least visited nodes until at most `bytes` are left. Those nodes keep their statistics.
-    pub(crate) fn prune(&mut self, bytes: usize) {
+    /// Copies the tree into order, dropping the children of the least visited nodes until at most `bytes` are left.
+    /// Those nodes keep their statistics.
+    pub(crate) fn compact(&mut self, bytes: usize) {
         let moves: Vec<Move> = self.root_moves.iter().map(|&id| self[id].mv).collect();
+        if self.bytes() <= bytes {
+            self.keep(NodeId::ROOT, 0);
+        }
         let mut min_visits = 4_u32;
         while self.bytes() > bytes && min_visits < u32::MAX {
             self.keep(NodeId::ROOT, min_visits);

@@ -3,20 +3,26 @@
 //! The board is seen from the mover's side, and mirrored so that the mover's king is on files a to d. Everything here
 //! follows from the rules: kinds of piece are ordered, but none is given a value.
 
+mod summary;
+
 use lojfer_rules::attacks::{self, AttackMaps};
 use lojfer_rules::{Bitboard, Color, Move, Position, Role, Square};
 
 /// The name by which network files ask for this encoding.
 pub const ENCODER: &str = "sparse-attacks-1";
-/// Inputs that differ only in who attacks and defends the piece. They are numbered one after another.
+/// Inputs come in runs of this many that are akin: for a piece, those that differ only in who attacks and defends it.
 pub const ATTACK_STATES: usize = 4;
-/// Owner × role × square × attacked × defended.
-pub const INPUTS: usize = 2 * 6 * 64 * ATTACK_STATES;
+/// The pieces' inputs, then the mover's summary and the opponent's.
+pub const INPUTS: usize = PIECE_INPUTS + 2 * summary::PER_SIDE;
+/// The most inputs that are active at once: a piece on every square, 48 of them passed pawns, and the summaries.
+pub const MAX_ACTIVE: usize = 128;
 /// Arriving or leaving × role × square × whether the enemy attacks that square.
 pub const MOVE_ROWS: usize = 2 * 6 * 64 * 2;
 /// Role × effect × lightest attacker of the target × target defended × direct check × origin attacked.
 pub const MOVE_KINDS: usize = 6 * EFFECTS * ATTACKERS * 8;
 
+/// Owner × role × square × attacked × defended.
+const PIECE_INPUTS: usize = 2 * 6 * 64 * ATTACK_STATES;
 /// No capture, the capture of one of five roles, one of three under-promotions, or castling.
 const EFFECTS: usize = 10;
 /// None, pawn, minor piece, rook, queen or king.
@@ -71,9 +77,9 @@ impl<'a> View<'a> {
         Self { position, flip, own: position.attack_maps(us), enemy: position.attack_maps(!us) }
     }
 
-    /// The active inputs, one for each piece and each below [`INPUTS`], written to the start of `buffer`.
+    /// The active inputs, each below [`INPUTS`], written to the start of `buffer`.
     #[inline(always)]
-    pub fn inputs<'b>(&self, buffer: &'b mut [u16; 64]) -> &'b [u16] {
+    pub fn inputs<'b>(&self, buffer: &'b mut [u16; MAX_ACTIVE]) -> &'b [u16] {
         let (occupied, theirs) = (self.position.occupied(), self.position.by_color(!self.position.turn()));
         let attacked = self.own.any & theirs | self.enemy.any & !theirs;
         let defended = self.enemy.any & theirs | self.own.any & !theirs;
@@ -81,9 +87,19 @@ impl<'a> View<'a> {
             let bit = |set: Bitboard| usize::from(set.contains(square));
             let piece = 6 * bit(theirs) + self.role(square) as usize;
             let state = bit(attacked) + 2 * bit(defended);
-            buffer[count % 64] = ((piece * 64 + (square.index() ^ self.flip)) * ATTACK_STATES + state) as u16;
+            buffer[count % MAX_ACTIVE] = ((piece * 64 + (square.index() ^ self.flip)) * ATTACK_STATES + state) as u16;
         }
-        &buffer[..occupied.len()]
+        let (us, mut count) = (self.position.turn(), occupied.len());
+        let mut push = |is_theirs: bool, input: usize| {
+            buffer[count % MAX_ACTIVE] = (PIECE_INPUTS + usize::from(is_theirs) * summary::PER_SIDE + input) as u16;
+            count += 1;
+        };
+        summary::inputs(self.position, us, &self.own, &self.enemy).into_iter().for_each(|input| push(false, input));
+        summary::inputs(self.position, !us, &self.enemy, &self.own).into_iter().for_each(|input| push(true, input));
+        for square in summary::passed_pawns(self.position) {
+            push(theirs.contains(square), summary::PASSED + (square.index() ^ self.flip));
+        }
+        &buffer[..count]
     }
 
     /// The features of legal moves.

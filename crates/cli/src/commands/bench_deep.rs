@@ -1,0 +1,93 @@
+//! `bench --deep`: how near batched self-play comes to libtorch's own speed, and how fast one core can feed a device.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use lojfer_eval::planes::{Compact, Packed};
+use lojfer_eval::{EvalError, Model, NetworkFile, Placement, Precision, Usage, Wdl};
+use lojfer_learn::{NetworkSettings, ResNetShape, Trainer, TrainingSettings, forward_rate};
+use lojfer_selfplay::batching::{Answers, Device, Service};
+use lojfer_selfplay::{Plan, Pool};
+
+use super::bench::Report;
+
+const STAND_IN_DELAY: Duration = Duration::from_millis(2);
+/// Two groups of this many games make 4,096.
+const STAND_IN_BATCH: usize = 2048;
+const STAND_IN_NODES: u64 = 800;
+
+/// Answers any batch after a fixed time, with values and priors uneven enough to grow trees of a usual shape.
+struct StandIn;
+
+impl Device for StandIn {
+    fn evaluate(&mut self, _: &Arc<NetworkFile>, inputs: &Packed, answers: &mut Answers) -> Result<(), EvalError> {
+        let began = Instant::now();
+        let chance = |bits: u64| (bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as f32 / 256.0;
+        let positions = inputs.bits.chunks(inputs.bits.len() / inputs.move_counts.len());
+        answers.values.extend(
+            positions.map(|planes| {
+                Wdl::from_score(0.45 + 0.1 * chance(planes.iter().fold(0, |all, plane| all ^ plane)), 0.3)
+            }),
+        );
+        answers.logits.extend(inputs.moves.iter().map(|&output| 4.0 * chance(output.into())));
+        std::thread::sleep(STAND_IN_DELAY.saturating_sub(began.elapsed()));
+        Ok(())
+    }
+}
+
+/// The devices' usage, and the seconds it covers, once `warm_up` positions have been evaluated.
+fn self_play(plan: Plan, model: &Arc<dyn Model>, workers: usize, warm_up: u64, time: Duration) -> Result<(Usage, f64)> {
+    let pool = Pool::start(plan, Arc::clone(model), workers, 0..u64::MAX)?;
+    let (usage, patience) = (|| model.usage().context("the model has no device"), Duration::from_millis(10));
+    while usage()?.positions < warm_up {
+        pool.receive(patience)?;
+    }
+    let (began, before) = (Instant::now(), usage()?);
+    while began.elapsed() < time || usage()?.positions == before.positions {
+        pool.receive(patience)?;
+    }
+    Ok((usage()? - before, began.elapsed().as_secs_f64()))
+}
+
+pub fn measure(device: &str, time: Duration, report: &mut Report) -> Result<()> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut placement = Placement::default();
+    device.clone_into(&mut placement.device);
+    for (blocks, channels) in [(4, 32), (6, 64)] {
+        let (mut shape, name) = (ResNetShape::default(), format!("resnet_{blocks}x{channels}"));
+        (shape.blocks, shape.channels) = (blocks, channels);
+        let mut trainer = Trainer::new(&NetworkSettings::ResNet(shape), &TrainingSettings::default(), &placement, 1)?;
+        let (file, mut exact) = (trainer.export()?, placement.clone());
+        exact.precision = Precision::F32;
+        report.add(&format!("{name}_f32_forward_per_second"), forward_rate(&file, &exact, time)?);
+        // Before and after, since a shared machine's speed drifts.
+        let before = forward_rate(&file, &placement, time / 2)?;
+        let (usage, seconds) = self_play(Plan::default(), &trainer.model()?, cores, 1000, time)?;
+        let forward = before.midpoint(forward_rate(&file, &placement, time / 2)?);
+        report.add(&format!("{name}_forward_per_second"), forward);
+        report.add(&format!("{name}_selfplay_nodes_per_second"), usage.positions as f64 / seconds);
+        report.add(&format!("{name}_selfplay_share_of_forward"), usage.positions as f64 / seconds / forward);
+        report.add(&format!("{name}_batch_fill"), usage.batch_fill());
+    }
+
+    let (mut plan, peak_before) = (Plan::default(), peak_bytes());
+    (plan.games.nodes, placement.batch_size) = (STAND_IN_NODES, STAND_IN_BATCH);
+    let weights = NetworkFile { network: Default::default(), encoder: String::new(), tensors: Default::default() };
+    let model = Service::start(vec![Box::new(StandIn)], &Compact, &placement)?.model(weights);
+    // A measurement of seconds begins once every game has a full tree to reuse.
+    let warm_up = (2 * STAND_IN_BATCH as u64 * STAND_IN_NODES) as f64 * time.as_secs_f64().min(1.0);
+    let (usage, seconds) = self_play(plan, &model, 1, warm_up as u64, 4 * time)?;
+    report.add("stand_in_leaves_per_second", usage.positions as f64 / seconds);
+    if let Some((before, after)) = peak_before.zip(peak_bytes()) {
+        report.add("stand_in_peak_bytes_before", before);
+        report.add("stand_in_peak_bytes", after);
+    }
+    Ok(())
+}
+
+/// The most memory that this process has held, where Linux tells.
+fn peak_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    Some(1024 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()?)
+}

@@ -1,0 +1,222 @@
+use lojfer_data::{TdLambda, Window};
+use lojfer_eval::planes::Encoding;
+use lojfer_eval::{Batch, Material, Precision, Wanted};
+use lojfer_rules::Position;
+use lojfer_selfplay::{GameDriver, Plan};
+
+use super::*;
+use crate::{ResNetShape, Trainer, TransformerShape, load_model};
+
+fn window() -> Window {
+    let (mut window, mut driver) = (Window::new(TdLambda(0.5)), GameDriver::new(&Plan::default()));
+    (0..60).for_each(|number| window.push(driver.play(number, &mut Material).unwrap().record));
+    window
+}
+
+fn shapes() -> [DeepShape; 3] {
+    let plain = ResNetShape { blocks: 1, channels: 16, ..ResNetShape::default() };
+    let full = ResNetShape {
+        blocks: 2,
+        squeeze_excitation: true,
+        global_pooling: true,
+        policy_head: PolicyHead::Planes,
+        encoder: Encoding::AlphaZero,
+        ..plain
+    };
+    [
+        DeepShape::ResNet(plain),
+        DeepShape::ResNet(full),
+        DeepShape::Transformer(TransformerShape { layers: 1, width: 16, heads: 3, ..Default::default() }),
+    ]
+}
+
+fn on_cpu(precision: Precision) -> (TrainingSettings, Placement) {
+    let mut placement = Placement::default();
+    (placement.device, placement.precision, placement.cache_mb) = ("cpu".to_owned(), precision, 0);
+    (
+        TrainingSettings { device: "cpu".to_owned(), precision, policy_weight: 1.0, ..TrainingSettings::default() },
+        placement,
+    )
+}
+
+fn trained(shape: DeepShape, precision: Precision, window: &Window, steps: u64) -> Trainer {
+    let (settings, placement) = on_cpu(precision);
+    let mut trainer = Trainer::new(&shape.into(), &settings, &placement, 1).unwrap();
+    (0..steps).for_each(|step| _ = trainer.step(&window.sample(32, step), 0.0).unwrap());
+    trainer
+}
+
+/// Each line's expected score, followed by its logits.
+fn answers(model: &Arc<dyn Model>, lines: &[Vec<Position>]) -> Vec<Vec<f32>> {
+    let mut evaluator = model.evaluator();
+    let mut batch = Batch::new(evaluator.needs());
+    lines.iter().for_each(|line| _ = batch.push(line, Wanted::Both));
+    evaluator.evaluate(&mut batch).unwrap();
+    (0..batch.len()).map(|index| [&[batch.value(index).score()], batch.policy(index).1].concat()).collect()
+}
+
+fn largest_difference(a: &[Vec<f32>], b: &[Vec<f32>]) -> f32 {
+    a.concat().iter().zip(b.concat()).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
+}
+
+#[test]
+fn every_architecture_learns_in_mixed_precision_and_every_parameter_has_a_gradient() {
+    let window = window();
+    let samples = window.sample(256, u64::MAX);
+    for shape in shapes() {
+        let [before, after] =
+            [0, 120].map(|steps| trained(shape, Precision::Bf16, &window, steps).losses(&samples).unwrap().unwrap());
+        assert!(
+            after.value < before.value - 0.03 && after.policy < before.policy - 0.01,
+            "{shape:?}: {before:?} {after:?}"
+        );
+        let (settings, placement) = on_cpu(Precision::F32);
+        let mut deep = Deep::new(shape, &settings, &placement, 1).unwrap();
+        let gradients = deep.gradients(&samples).1;
+        for ((name, _), gradient) in deep.parameters.iter().zip(gradients) {
+            assert!(gradient.abs().max().double_value(&[]) > 0.0, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_position_scores_the_same_alone_in_a_batch_and_after_a_reload_with_folded_norms() {
+    let window = window();
+    let samples = window.sample(21, u64::MAX);
+    for shape in shapes() {
+        let (settings, placement) = on_cpu(Precision::F32);
+        let mut deep = Deep::new(shape, &settings, &placement, 1).unwrap();
+        // Running statistics of their own, and scales of both signs.
+        (0..5).for_each(|step| _ = deep.gradients(&window.sample(32, step)));
+        for (_, scale) in deep.parameters.iter().filter(|(name, _)| name.ends_with("norm.weight")) {
+            let _ = tch::no_grad(|| scale.narrow(0, 0, 5).fill_(-0.7));
+        }
+        let file = NetworkFile::from_bytes(&deep.export().to_bytes()).unwrap();
+        let model = load_model(&file, &placement).unwrap();
+        let lines: Vec<_> = samples.iter().map(|sample| sample.line(7)).collect();
+        let together = answers(&model, &lines);
+        let alone: Vec<_> = lines.chunks(1).flat_map(|line| answers(&model, line)).collect();
+        assert!(largest_difference(&together, &alone) < 1e-4);
+
+        let (encoder, network) = (shape.encoding().encoder(), &deep.network);
+        for (line, played) in lines.iter().zip(&together) {
+            let (mut inputs, frames): (_, Vec<_>) =
+                (lojfer_eval::planes::Packed::default(), lojfer_eval::Frame::of(line, encoder.history()).collect());
+            inputs.push(encoder, &frames, &frames[0].position.legal_moves());
+            let tokens = network.tokens(&network.expand(&inputs.bits, &inputs.constants, 1), false);
+            let chances = network.value.forward(&tokens).get(0).narrow(0, 0, 3).softmax(0, Kind::Float);
+            let outputs = Tensor::from_slice(&inputs.moves.iter().map(|&output| i64::from(output)).collect::<Vec<_>>());
+            let logits = network.policy.forward(&tokens, &outputs.zeros_like(), &outputs, false);
+            let unfolded = Tensor::cat(&[(chances.get(0) + chances.get(1) / 2.0).unsqueeze(0), logits], 0);
+            assert!(unfolded.allclose(&Tensor::from_slice(played), 0.0, 1e-4, false), "{shape:?}");
+        }
+        for precision in [Precision::Bf16, Precision::Fp16] {
+            let rounded = answers(&load_model(&file, &on_cpu(precision).1).unwrap(), &lines);
+            assert!((1e-7..0.1).contains(&largest_difference(&together, &rounded)), "{precision:?}");
+        }
+    }
+}
+
+#[test]
+fn planes_are_expanded_square_by_square() {
+    let (settings, placement) = on_cpu(Precision::F32);
+    let network = Deep::new(shapes()[0], &settings, &placement, 1).unwrap().network;
+    let bits: Vec<u64> = (1..=62).map(|plane: u64| plane.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect();
+    let expanded = Vec::<f32>::try_from(network.expand(&bits, &[0.25, 0.5], 3).flatten(0, -1)).unwrap();
+    for (index, &value) in expanded.iter().enumerate() {
+        let expected = match (index / 2048, index / 32 % 64, index % 32) {
+            (2, ..) => 0.0,
+            (row, _, 31) => [0.25, 0.5][row],
+            (row, square, plane) => (bits[31 * row + plane] >> square & 1) as f32,
+        };
+        assert_eq!(value, expected);
+    }
+}
+
+#[test]
+fn a_history_network_judges_a_bare_position_much_as_it_does_with_its_moves() {
+    let window = window();
+    let model = trained(shapes()[1], Precision::F32, &window, 400).model().unwrap();
+    let samples = window.sample(300, u64::MAX);
+    let error = |lines: Vec<Vec<Position>>| {
+        answers(&model, &lines)
+            .iter()
+            .zip(&samples)
+            .map(|(answer, sample)| (answer[0] - sample.value().score()).abs())
+            .sum::<f32>()
+    };
+    let (full, bare) = (
+        error(samples.iter().map(|sample| sample.line(7)).collect()),
+        error(samples.iter().map(|sample| vec![sample.position()]).collect()),
+    );
+    let knowing_nothing: f32 = samples.iter().map(|sample| (0.5 - sample.value().score()).abs()).sum();
+    assert!(full < 0.7 * knowing_nothing && bare < 1.15 * full, "{full} {bare} {knowing_nothing}");
+}
+
+#[test]
+fn averaged_weights_lag_behind_and_survive_a_restore_under_either_optimiser() {
+    let window = window();
+    for optimiser in [crate::Optimiser::AdamW, crate::Optimiser::Sgd] {
+        let trainer = |averaging_steps, seed| {
+            let (settings, placement) = on_cpu(Precision::F32);
+            Trainer::new(
+                &shapes()[0].into(),
+                &TrainingSettings { averaging_steps, optimiser, ..settings },
+                &placement,
+                seed,
+            )
+            .unwrap()
+        };
+        let advance = |trainer: &mut Trainer| {
+            (0..20).for_each(|_| _ = trainer.step(&window.sample(16, trainer.steps()), 0.0).unwrap())
+        };
+        let (mut plain, mut averaged, mut restored) = (trainer(0, 1), trainer(10, 1), trainer(10, 2));
+        advance(&mut averaged);
+        restored.restore(&averaged.state().unwrap(), averaged.steps()).unwrap();
+        assert!(averaged.export().unwrap() == restored.export().unwrap());
+        advance(&mut plain);
+        for trainer in [&mut plain, &mut averaged, &mut restored] {
+            advance(trainer);
+        }
+        assert!(
+            averaged.export().unwrap() == restored.export().unwrap()
+                && averaged.export().unwrap() != plain.export().unwrap()
+        );
+        assert!(
+            averaged.state().unwrap()["stem.weight"] == plain.state().unwrap()["stem.weight"],
+            "exporting leaves training as it was"
+        );
+    }
+}
+
+#[test]
+fn a_file_of_another_shape_and_a_missing_device_are_refused() {
+    let (file, mut placement) =
+        (trained(shapes()[0], Precision::F32, &window(), 0).export().unwrap(), on_cpu(Precision::F32).1);
+    for (key, value, problem) in [
+        ("blocks", 0, "that the architecture does not"),
+        ("blocks", 2, "lacks"),
+        ("channels", 8, "lacks"),
+        ("channels", 0, "sizes"),
+    ] {
+        let mut other = file.clone();
+        other.network[key] = value.into();
+        assert!(load_model(&other, &placement).err().unwrap().to_string().contains(problem), "{key} {value}");
+    }
+    for (device, problem) in [("cuda:99", "is not there"), ("cpu+cuda:99", "is not there"), ("tpu", "is not a device")]
+    {
+        placement.device = device.to_owned();
+        assert!(load_model(&file, &placement).err().unwrap().to_string().contains(problem));
+    }
+}
+
+#[test]
+fn a_huge_logit_on_an_illegal_move_changes_no_legal_one() {
+    let (mut file, start) = (trained(shapes()[0], Precision::F32, &window(), 0).export().unwrap(), Position::default());
+    let answer = |file: &NetworkFile| answers(&load_model(file, &on_cpu(Precision::F32).1).unwrap(), &[vec![start]]);
+    let (before, view) = (answer(&file), Encoding::Compact.encoder().orientation(&start));
+    let legal: Vec<_> = start.legal_moves().iter().map(|&mv| usize::from(view.output(mv))).collect();
+    let biases = file.tensors.get_mut("policy.bias").unwrap().values.iter_mut().enumerate();
+    biases.filter(|(output, _)| !legal.contains(output)).for_each(|(_, bias)| *bias = 1000.0);
+    assert_eq!(answer(&file), before);
+}

@@ -1,0 +1,110 @@
+//! AdamW (Loshchilov and Hutter 2019) and SGD in libtorch operations. tch's own cannot save their state.
+//!
+//! A step's cost is its number of passes over the parameters. To save two, AdamW's ε is added as part of each
+//! squared gradient, and the weight decay of several steps is applied at once.
+
+use tch::{Kind, Tensor};
+
+use crate::{Optimiser, Parameters};
+
+const BETA_1: f64 = 0.9;
+const BETA_2: f64 = 0.999;
+const EPSILON: f64 = 1e-8;
+const DECAY_STEPS: u64 = 8;
+/// The mean gradients of rarely used rows fade towards subnormal numbers, on which many processors crawl. Clearing those
+/// below `NEGLIGIBLE` this often keeps them out of that range.
+const CLEARING_STEPS: u64 = 256;
+const NEGLIGIBLE: f64 = 1e-24;
+
+#[derive(Debug)]
+pub(crate) struct OptimiserState {
+    kind: Optimiser,
+    /// For each parameter, the running mean of its gradient; under SGD, the momentum.
+    means: Vec<Tensor>,
+    /// The running means of the gradients' squares; none under SGD.
+    squares: Vec<Tensor>,
+    pub steps: u64,
+}
+
+impl OptimiserState {
+    pub fn new(kind: Optimiser, parameters: &Parameters) -> Self {
+        let zeros = || parameters.iter().map(|(_, tensor)| tensor.zeros_like());
+        Self {
+            kind,
+            means: zeros().collect(),
+            squares: zeros().filter(|_| kind == Optimiser::AdamW).collect(),
+            steps: 0,
+        }
+    }
+
+    /// The tensors to save.
+    pub fn named<'a>(&'a self, parameters: &Parameters) -> Vec<(String, &'a Tensor)> {
+        let means = if self.kind == Optimiser::Sgd { "sgd.momentum" } else { "adamw.mean" };
+        let named = |(prefix, tensors): (&'static str, &'a Vec<Tensor>)| {
+            parameters.iter().zip(tensors).map(move |((name, _), tensor)| (format!("{prefix}.{name}"), tensor))
+        };
+        [(means, &self.means), ("adamw.square", &self.squares)].into_iter().flat_map(named).collect()
+    }
+
+    /// Takes a step. The gradients are overwritten, as that saves allocating and filling a temporary.
+    pub fn step(&mut self, parameters: &Parameters, gradients: Vec<Tensor>, rate: f64, weight_decay: f64) {
+        let _no_grad = tch::no_grad_guard();
+        self.steps += 1;
+        let unbiased = |beta: f64| 1.0 - beta.powf(self.steps as f64);
+        let step_size = rate * unbiased(BETA_2).sqrt() / unbiased(BETA_1);
+        let floor = Tensor::full([1], EPSILON * EPSILON, (Kind::Float, parameters.device()));
+        for (index, ((_, parameter), gradient)) in parameters.iter().zip(gradients).enumerate() {
+            let (mut parameter, scratch, mean) =
+                (parameter.shallow_clone(), gradient.contiguous(), &mut self.means[index]);
+            let decay = if parameter.dim() > 1 { weight_decay } else { 0.0 };
+            if let Some(square) = self.squares.get_mut(index) {
+                if decay > 0.0 && self.steps.is_multiple_of(DECAY_STEPS) {
+                    parameter *= (1.0 - rate * decay).powi(DECAY_STEPS as i32);
+                }
+                let _ = mean.lerp_(&scratch, 1.0 - BETA_1);
+                let _ = square.lerp_(&floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA_2);
+                let mut factor = square.rsqrt_out(&scratch);
+                factor *= -step_size;
+                let _ = parameter.addcmul_(mean, &factor);
+            } else {
+                *mean *= BETA_1;
+                *mean += scratch + &parameter * decay;
+                parameter -= &*mean * rate;
+            }
+            if self.steps.is_multiple_of(CLEARING_STEPS) {
+                let _ = mean.masked_fill_(&mean.abs().lt(NEGLIGIBLE), 0.0);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tch::Device;
+    use tch::nn::{self, OptimizerConfig};
+
+    use super::*;
+
+    #[test]
+    fn steps_equal_libtorchs_own() {
+        for kind in [Optimiser::AdamW, Optimiser::Sgd] {
+            let mut parameters = Parameters::new(1, Device::Cpu);
+            let ours = parameters.add("weight", &[4, 3], 0.0, 1.0);
+            let store = nn::VarStore::new(Device::Cpu);
+            let theirs = store.root().var_copy("weight", &ours);
+            let mut reference = match kind {
+                Optimiser::AdamW => nn::adamw(BETA_1, BETA_2, 0.1).build(&store, 0.003).unwrap(),
+                Optimiser::Sgd => nn::sgd(BETA_1, 0.0, 0.1, false).build(&store, 0.003).unwrap(),
+            };
+            let mut optimiser = OptimiserState::new(kind, &parameters);
+            for step in 0..48 {
+                let angles = Tensor::arange(12, (Kind::Float, Device::Cpu)) * (1.0 + 0.02 * f64::from(step));
+                let loss = |weight: &Tensor| (weight * angles.cos().view([4, 3])).sum(Kind::Float);
+                optimiser.step(&parameters, parameters.gradients(&loss(&ours)), 0.003, 0.1);
+                reference.backward_step(&loss(&theirs));
+            }
+            // The decay alone moves a weight by about 0.014.
+            assert!(ours.allclose(&theirs, 0.0, 5e-4, false), "{kind:?}");
+        }
+    }
+}
