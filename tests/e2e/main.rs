@@ -4,6 +4,7 @@ mod deep;
 mod engines;
 mod harness;
 mod interactive;
+mod laboratory;
 mod matches;
 mod perft;
 mod stats;

@@ -47,7 +47,7 @@ fn with_no_command_it_speaks_uci_and_says_that_it_plays_by_material() {
     let mut engine = Engine::start("");
     let greeting = engine.ask("uci", "uciok");
     assert!(
-        ["Hash", "MultiPV", "Move Overhead", "Ponder", "UCI_Chess960", "UCI_ShowWDL"]
+        ["Hash", "Threads", "MultiPV", "Move Overhead", "Ponder", "UCI_Chess960", "UCI_ShowWDL"]
             .iter()
             .all(|name| has(&greeting, &format!("option name {name} type")))
     );
@@ -62,7 +62,12 @@ fn a_missing_network_is_reported_and_isready_is_answered() {
 
 #[test]
 fn every_kind_of_limit_ends_in_a_legal_move() {
-    let mut engine = Engine::start("uci");
+    for search in ["alphabeta", "puct"] {
+        check_limits(&mut Engine::start(&format!("uci --net material,search={search}")));
+    }
+}
+
+fn check_limits(engine: &mut Engine) {
     for limit in [
         "movetime 20",
         "wtime 300 btime 300 winc 5 binc 5",
@@ -137,4 +142,28 @@ fn nonsense_is_answered_and_never_ends_the_engine() {
     }
     assert_eq!(engine.best("go nodes 1"), "0000", "there is no position to move in");
     assert_ne!(engine.best("setoption name search value gumbel\njunk position startpos\ngo movetime"), "0000");
+}
+
+#[test]
+fn more_threads_add_their_nodes_and_only_alpha_beta_has_them() {
+    let mut engine = Engine::start("uci");
+    assert!(has(&engine.ask("uci", "uciok"), "search type combo default alphabeta"));
+    let lines = engine.ask("setoption name Threads value 3\ngo nodes 500000", "bestmove");
+    let nodes: u64 =
+        lines[lines.len() - 2].split(" nodes ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert!(nodes > 500_000, "{lines:?}");
+    assert_eq!(engine.best("position fen 6k1/5ppp/8/8/8/8/8/R3K3 w - -\ngo depth 9"), "a1a8");
+    assert!(has(&engine.ask("setoption name search value puct\nisready", "readyok"), "this search uses one"));
+}
+
+#[test]
+fn every_variant_answers_under_a_clock() {
+    let mut engine = Engine::start("uci");
+    for name in lojfer_search::strategy::StrategySettings::NAMES {
+        let lines = engine.ask(&format!("setoption name search value {name}\ngo wtime 200 btime 200"), "bestmove");
+        assert!(
+            !has(&lines, "error") && Position::default().parse_uci(&lines[lines.len() - 1][9..13]).is_ok(),
+            "{lines:?}"
+        );
+    }
 }

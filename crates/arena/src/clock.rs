@@ -78,6 +78,8 @@ impl fmt::Display for TimeControl {
 pub struct Limits {
     /// Simulations.
     pub nodes: Option<u64>,
+    /// A depth, as a [`Task`] takes it.
+    pub depth: Option<u32>,
     /// A fixed time.
     pub move_time: Option<Duration>,
     /// A clock to budget from.
@@ -89,7 +91,9 @@ pub struct Limits {
 impl Limits {
     /// A search's task under these limits.
     pub fn task(&self) -> Task {
-        self.nodes.map_or_else(Task::default, Task::nodes)
+        let mut task = Task::default();
+        (task.nodes, task.depth) = (self.nodes, self.depth);
+        task
     }
 
     /// When to stop. `None` if time sets no limit.
@@ -120,19 +124,9 @@ pub struct Deadline {
 impl Deadline {
     /// Whether a search that has run for `elapsed` should stop. It never stops before it has a move to give.
     pub fn is_reached(&self, elapsed: Duration, search: &Search) -> bool {
-        let (tree, simulations) = (search.tree(), search.counts().simulations);
-        if tree.root_moves().is_empty() || simulations == 0 {
-            return false;
-        }
-        if elapsed >= self.time || !self.saves_time {
-            return elapsed >= self.time;
-        }
-        let (mut most, mut second) = (0, 0);
-        for visits in tree.root_moves().iter().map(|&id| tree[id].visits()) {
-            (most, second) = (most.max(visits), second.max(visits.min(most)));
-        }
-        let to_come = simulations as f64 * (self.time - elapsed).as_secs_f64() / elapsed.as_secs_f64().max(1e-9);
-        tree.root_moves().len() == 1 || elapsed > self.time / 8 && f64::from(most - second) > to_come
+        let has_a_move = !search.tree().root_moves().is_empty() && search.counts().simulations > 0;
+        has_a_move
+            && (elapsed >= self.time || self.saves_time && search.is_decided(elapsed.div_duration_f64(self.time)))
     }
 }
 

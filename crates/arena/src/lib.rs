@@ -4,8 +4,10 @@
 //! one pairing, and a tournament one of many.
 
 mod clock;
+pub mod compare;
 mod contest;
 mod error;
+mod files;
 mod journal;
 mod ladder;
 mod openings;
@@ -14,6 +16,7 @@ mod play;
 mod player;
 pub mod stats;
 pub mod suite;
+mod tuning;
 
 pub use clock::{Clock, Deadline, Limits, TimeControl};
 pub use contest::{Contest, Standings, Tally};
@@ -22,3 +25,4 @@ pub use ladder::{Anchor, Ladder, Placing};
 pub use openings::Openings;
 pub use play::{Adjudication, EndReason, Reply, Score, Seat};
 pub use player::{Allowance, LoadModel, Player, checkpoints};
+pub use tuning::Tuning;

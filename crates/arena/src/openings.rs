@@ -77,6 +77,16 @@ impl Openings {
         Ok(Self { lines, generator: None, identity: format!("book {seed} {:08x}", hasher.finalize()) })
     }
 
+    /// The sequence of just the opening with this number.
+    pub(crate) fn only(&mut self, number: usize) -> Self {
+        let game = self.get(number);
+        Self {
+            lines: vec![(*game.start(), game.moves().into())],
+            generator: None,
+            identity: format!("{} {number}", self.identity),
+        }
+    }
+
     /// The opening with this number.
     pub fn get(&mut self, number: usize) -> Game {
         while let Some(generator) = self.generator.as_mut().filter(|_| self.lines.len() <= number) {

@@ -30,6 +30,10 @@ enum Command {
     Tournament(commands::tournament::Arguments),
     /// Estimate a player's rating against opponents of known strength
     Rate(commands::rate::Arguments),
+    /// Rate search variants against each other over several budgets
+    Compare(commands::compare::Arguments),
+    /// Tune search settings by SPSA, confirm them by SPRT, and write a player file
+    Tune(commands::tune::Arguments),
     /// Compute Elo and the SPRT from counts of game pairs
     Stats(commands::stats::Arguments),
     /// Solve test positions or puzzles
@@ -51,6 +55,8 @@ fn main() -> ExitCode {
         Some(Command::Match(arguments)) => commands::r#match::run(&arguments),
         Some(Command::Tournament(arguments)) => commands::tournament::run(&arguments),
         Some(Command::Rate(arguments)) => commands::rate::run(&arguments),
+        Some(Command::Compare(arguments)) => commands::compare::run(&arguments),
+        Some(Command::Tune(arguments)) => commands::tune::run(&arguments),
         Some(Command::Stats(arguments)) => commands::stats::run(&arguments),
         Some(Command::Suite(arguments)) => commands::suite::run(&arguments),
         Some(Command::Analyse(arguments)) => commands::analyse::run(&arguments),

@@ -7,12 +7,12 @@ use lojfer_arena::{ArenaError, Player};
 use lojfer_eval::{Model, NetworkFile, Placement};
 
 #[cfg(feature = "torch")]
-fn load(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, Box<dyn Error>> {
+pub fn load(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, Box<dyn Error>> {
     Ok(lojfer_learn::load_model(file, placement)?)
 }
 
 #[cfg(not(feature = "torch"))]
-fn load(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, Box<dyn Error>> {
+pub fn load(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, Box<dyn Error>> {
     match lojfer_sparse::SparseNetwork::new(file) {
         Ok(network) => Ok(Arc::new(network)),
         Err(error) if file.architecture() == "sparse" => Err(error.into()),

@@ -7,6 +7,9 @@ use lojfer_rules::{Color, Game, Move, Position, Termination};
 /// of it, is zero. That is as fine as a search's own noise, and keeps a position near 15 bytes on disk.
 pub(crate) const TOP_LEVEL: u8 = 41;
 
+/// A position's weight in training is stored in these parts of 1.
+pub(crate) const FULL_WEIGHT: u8 = 16;
+
 static LEVEL_WEIGHTS: [f32; 256] = {
     let (mut weights, mut level, mut weight) = ([0.0; 256], TOP_LEVEL as usize, 1.0);
     while level > 0 {
@@ -77,6 +80,7 @@ pub(crate) struct Searched {
     pub policy_end: u32,
     pub score: u16,
     pub draw: u8,
+    pub weight: u8,
 }
 
 /// A game with what the search thought at each move. It begins with an opening of moves that were not searched.
@@ -129,7 +133,23 @@ impl GameRecord {
             policy_end: self.policy.len() as u32,
             score: (value.score() * f32::from(u16::MAX) + 0.5) as u16,
             draw: (value.draw * f32::from(u8::MAX) + 0.5) as u8,
+            weight: FULL_WEIGHT,
         });
+    }
+
+    /// How often a searched position is drawn for training, where the usual is 1.
+    pub fn weight(&self, position: usize) -> f32 {
+        f32::from(self.searched[position].weight) / f32::from(FULL_WEIGHT)
+    }
+
+    /// Sets that weight, to the nearest sixteenth below 16.
+    pub fn set_weight(&mut self, position: usize, weight: f32) {
+        self.searched[position].weight = (weight * f32::from(FULL_WEIGHT) + 0.5) as u8;
+    }
+
+    /// The sum of the positions' weights.
+    pub fn total_weight(&self) -> f32 {
+        (0..self.positions()).map(|position| self.weight(position)).sum()
     }
 
     /// The number of searched positions, which are what training samples.

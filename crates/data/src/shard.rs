@@ -7,7 +7,7 @@ use std::io::Read;
 
 use lojfer_rules::{Color, Game, Move, MoveList, Position};
 
-use crate::record::{Searched, TOP_LEVEL};
+use crate::record::{FULL_WEIGHT, Searched, TOP_LEVEL};
 use crate::{End, GameRecord};
 
 const MAGIC: &[u8; 8] = b"LOJSHARD";
@@ -16,6 +16,8 @@ const VERSION: u32 = 1;
 const MAX_COLUMN_BYTES: u64 = 1 << 31;
 /// The columns are close to noise, where higher levels find nothing more.
 const ZSTD_LEVEL: i32 = 1;
+/// The columns before that of the weights, which is left out if they are all 1.
+const ALWAYS_THERE: usize = 6;
 
 /// Why a shard cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,10 +40,11 @@ struct Columns<T> {
     score_low: T,
     draws: T,
     levels: T,
+    weights: T,
 }
 
 impl<T> Columns<T> {
-    fn each(&mut self) -> [&mut T; 6] {
+    fn each(&mut self) -> [&mut T; 7] {
         [
             &mut self.headers,
             &mut self.ranks,
@@ -49,6 +52,7 @@ impl<T> Columns<T> {
             &mut self.score_low,
             &mut self.draws,
             &mut self.levels,
+            &mut self.weights,
         ]
     }
 }
@@ -91,10 +95,11 @@ impl ShardWriter {
             let rank = |mv: Move| usize::from(legal.iter().map(|&other| u16::from(other < mv)).sum::<u16>());
             write_number(&mut columns.ranks, rank(mv) as u64);
             if let Some(index) = ply.checked_sub(record.opening_plies()) {
-                let Searched { score, draw, .. } = record.searched[index];
+                let Searched { score, draw, weight, .. } = record.searched[index];
                 columns.score_high.push((score >> 8) as u8);
                 columns.score_low.push(score as u8);
                 columns.draws.push(draw);
+                columns.weights.push(weight);
                 let first = columns.levels.len();
                 columns.levels.resize(first + legal.len(), 0);
                 record.levels(index).iter().for_each(|&(mv, level)| columns.levels[first + rank(mv)] = level);
@@ -106,7 +111,8 @@ impl ShardWriter {
     /// The shard's bytes.
     pub fn finish(mut self) -> Vec<u8> {
         let mut bytes = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
-        for column in self.columns.each() {
+        let is_weighted = self.columns.weights.iter().any(|&weight| weight != FULL_WEIGHT);
+        for column in self.columns.each().into_iter().take(ALWAYS_THERE + usize::from(is_weighted)) {
             let packed = zstd::bulk::compress(column, ZSTD_LEVEL).expect("compressing in memory does not fail");
             write_number(&mut bytes, packed.len() as u64);
             bytes.extend(packed);
@@ -177,6 +183,7 @@ fn read_game(columns: &mut Columns<Cursor>) -> Option<GameRecord> {
                 policy_end: record.policy.len().try_into().ok()?,
                 score: u16::from_be_bytes([columns.score_high.byte()?, columns.score_low.byte()?]),
                 draw: columns.draws.byte()?,
+                weight: columns.weights.byte().unwrap_or(FULL_WEIGHT),
             });
         }
         record.moves.push(mv);
@@ -202,7 +209,10 @@ pub fn decode_shard(bytes: &[u8]) -> Result<Vec<GameRecord>, ShardError> {
     }
 
     let (mut body, mut unpacked, mut columns) = (Cursor(body), Columns::default(), Columns::default());
-    for (column, cursor) in unpacked.each().into_iter().zip(columns.each()) {
+    for (index, (column, cursor)) in unpacked.each().into_iter().zip(columns.each()).enumerate() {
+        if index == ALWAYS_THERE && body.0.is_empty() {
+            break;
+        }
         *column = body.column().ok_or(ShardError::Damaged("a column does not unpack"))?;
         *cursor = Cursor(Vec::as_slice(column));
     }

@@ -5,10 +5,13 @@ use lojfer_rules::{Move, Position, Square};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use crate::record::FULL_WEIGHT;
 use crate::{GameRecord, Target};
 
 /// A position is kept every this many plies, and the others are replayed from it.
 const KEYFRAME_PLIES: usize = 16;
+/// Draws after which any position will do, so that a window with next to no weight still gives samples.
+const MOST_DRAWS: usize = 1000;
 
 #[derive(Debug)]
 struct Entry {
@@ -92,19 +95,21 @@ pub(crate) fn value_labels(samples: &[Sample]) -> ndarray::Array2<f32> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket(u64);
 
-/// The newest games, from which training positions are drawn evenly.
+/// The newest games, from which training positions are drawn in proportion to their weights.
 pub struct Window {
     target: Box<dyn Target>,
     entries: VecDeque<Entry>,
     /// For each entry, how many positions had been pushed before it.
     starts: VecDeque<u64>,
     pushed: u64,
+    /// The greatest weight so far; `None` while all have been 1.
+    heaviest: Option<u8>,
 }
 
 impl Window {
     /// An empty window whose value labels come from `target`.
     pub fn new(target: impl Target + 'static) -> Self {
-        Self { target: Box::new(target), entries: VecDeque::new(), starts: VecDeque::new(), pushed: 0 }
+        Self { target: Box::new(target), entries: VecDeque::new(), starts: VecDeque::new(), pushed: 0, heaviest: None }
     }
 
     /// The number of positions in it.
@@ -117,6 +122,7 @@ impl Window {
         if record.positions() == 0 {
             return;
         }
+        self.note_weights(&record);
         let mut position = record.start;
         let keyframes = record.moves.chunks(KEYFRAME_PLIES).map(|moves| {
             let keyframe = position;
@@ -132,6 +138,11 @@ impl Window {
         self.entries.push_back(Entry { record, keyframes, values });
     }
 
+    fn note_weights(&mut self, record: &GameRecord) {
+        let uneven = record.searched.iter().map(|searched| searched.weight).filter(|&weight| weight != FULL_WEIGHT);
+        self.heaviest = self.heaviest.max(uneven.max().map(|weight| weight.max(FULL_WEIGHT)));
+    }
+
     /// A game from the older half of the window, whose targets are the stalest. `None` if the window is empty.
     pub fn pick_old(&self, seed: u64) -> Option<(Ticket, &GameRecord)> {
         let index = Xoshiro256PlusPlus::seed_from_u64(seed).random_range(0..=self.entries.len() / 2);
@@ -140,6 +151,7 @@ impl Window {
 
     /// Gives a game new targets, and says whether it did: the game must still be there, with the same moves.
     pub fn refresh(&mut self, ticket: Ticket, record: GameRecord) -> bool {
+        self.note_weights(&record);
         let is_same =
             |entry: &&mut Entry| entry.record.moves == record.moves && entry.record.positions() == record.positions();
         let entry = self.starts.binary_search(&ticket.0).ok().map(|index| &mut self.entries[index]).filter(is_same);
@@ -159,9 +171,17 @@ impl Window {
         let Some(&oldest) = self.starts.front() else { return Vec::new() };
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let draw = |_| {
-            let chosen = random.random_range(oldest..self.pushed);
-            let game = self.starts.partition_point(|&start| start <= chosen) - 1;
-            Sample { entry: &self.entries[game], index: (chosen - self.starts[game]) as usize }
+            let mut draws = 0;
+            loop {
+                let chosen = random.random_range(oldest..self.pushed);
+                let game = self.starts.partition_point(|&start| start <= chosen) - 1;
+                let (entry, index) = (&self.entries[game], (chosen - self.starts[game]) as usize);
+                let is_kept = |heaviest| random.random_range(0..heaviest) < entry.record.searched[index].weight;
+                draws += 1;
+                if self.heaviest.is_none_or(is_kept) || draws == MOST_DRAWS {
+                    return Sample { entry, index };
+                }
+            }
         };
         let samples: Vec<_> = (0..count).map(draw).collect();
         // Samples lie far apart in memory. In loops this short the processor fetches many of them at once.

@@ -187,3 +187,14 @@ fn a_refreshed_game_gets_new_labels_in_its_old_place() {
     window.trim(2);
     assert!(!window.refresh(ticket, record(0, &game, 0, Wdl::WIN)));
 }
+
+#[test]
+fn weights_survive_a_shard_and_set_how_often_a_position_is_drawn() {
+    let (mut weighted, mut window) = (record(0, &played("e4 e5 Nf3"), 0, Wdl::DRAW), Window::new(TdLambda(0.0)));
+    weighted.set_weight(0, 0.0);
+    weighted.set_weight(1, 3.0);
+    window.push(decode_shard(&shard(&[weighted])).unwrap().remove(0));
+    let samples = window.sample(4000, 0);
+    let [never, often] = [0, 1].map(|index| samples.iter().filter(|sample| sample.index() == index).count());
+    assert!(never == 0 && (2900..3100).contains(&often), "{never} {often}");
+}

@@ -1,4 +1,5 @@
-//! AdamW (Loshchilov and Hutter 2019) and SGD in libtorch operations. tch's own cannot save their state.
+//! AdamW (Loshchilov and Hutter 2019), Muon (Jordan et al. 2024) and SGD in libtorch operations. tch's own cannot
+//! save their state.
 //!
 //! A step's cost is its number of passes over the parameters. To save two, AdamW's ε is added as part of each
 //! squared gradient, and the weight decay of several steps is applied at once.
@@ -15,6 +16,18 @@ const DECAY_STEPS: u64 = 8;
 /// below `NEGLIGIBLE` this often keeps them out of that range.
 const CLEARING_STEPS: u64 = 256;
 const NEGLIGIBLE: f64 = 1e-24;
+/// The root mean square of a Muon step, in learning rates. It is about that of AdamW's, so that both can share a rate.
+const MUON_STEP: f64 = 0.25;
+
+/// The matrix with all its singular values brought near 1, by five Newton-Schulz steps.
+fn orthogonalised(matrix: &Tensor) -> Tensor {
+    const COEFFICIENTS: [f64; 3] = [3.4445, -4.775, 2.0315];
+    let [linear, cubic, quintic] = COEFFICIENTS;
+    (0..5).fold(matrix / (matrix.norm() + EPSILON * EPSILON), |matrix, _| {
+        let gram = matrix.matmul(&matrix.tr());
+        (gram.matmul(&gram) * quintic + gram * cubic).matmul(&matrix) + matrix * linear
+    })
+}
 
 #[derive(Debug)]
 pub(crate) struct OptimiserState {
@@ -29,12 +42,7 @@ pub(crate) struct OptimiserState {
 impl OptimiserState {
     pub fn new(kind: Optimiser, parameters: &Parameters) -> Self {
         let zeros = || parameters.iter().map(|(_, tensor)| tensor.zeros_like());
-        Self {
-            kind,
-            means: zeros().collect(),
-            squares: zeros().filter(|_| kind == Optimiser::AdamW).collect(),
-            steps: 0,
-        }
+        Self { kind, means: zeros().collect(), squares: zeros().filter(|_| kind != Optimiser::Sgd).collect(), steps: 0 }
     }
 
     /// The tensors to save.
@@ -62,10 +70,16 @@ impl OptimiserState {
                     parameter *= (1.0 - rate * decay).powi(DECAY_STEPS as i32);
                 }
                 let _ = mean.lerp_(&scratch, 1.0 - BETA_1);
-                let _ = square.lerp_(&floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA_2);
-                let mut factor = square.rsqrt_out(&scratch);
-                factor *= -step_size;
-                let _ = parameter.addcmul_(mean, &factor);
+                if self.kind == Optimiser::Muon && parameter.dim() == 4 {
+                    let ahead = mean.lerp(&scratch, 1.0 - BETA_1).flatten(1, 3);
+                    let size = MUON_STEP * (ahead.size().into_iter().max().unwrap_or(1) as f64).sqrt();
+                    parameter -= orthogonalised(&ahead).view_as(&scratch) * (rate * size);
+                } else {
+                    let _ = square.lerp_(&floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA_2);
+                    let mut factor = square.rsqrt_out(&scratch);
+                    factor *= -step_size;
+                    let _ = parameter.addcmul_(mean, &factor);
+                }
             } else {
                 *mean *= BETA_1;
                 *mean += scratch + &parameter * decay;
@@ -86,6 +100,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn orthogonalising_evens_out_the_singular_values_and_keeps_the_direction() {
+        let scales = Tensor::from_slice(&[1.0_f32, 0.3, 0.1, 0.03]).unsqueeze(1);
+        let matrix = Parameters::new(1, Device::Cpu).add("weight", &[4, 30], 0.0, 1e-3).detach() * scales;
+        let even = orthogonalised(&matrix);
+        let values = Vec::<f32>::try_from(even.svd(true, false).1).unwrap();
+        assert!(values.iter().all(|value| (0.6..1.3).contains(value)), "{values:?}");
+        assert!((even * matrix).sum_dim_intlist(1, false, None).min().double_value(&[]) > 0.0);
+    }
+
+    #[test]
     fn steps_equal_libtorchs_own() {
         for kind in [Optimiser::AdamW, Optimiser::Sgd] {
             let mut parameters = Parameters::new(1, Device::Cpu);
@@ -94,7 +118,7 @@ mod tests {
             let theirs = store.root().var_copy("weight", &ours);
             let mut reference = match kind {
                 Optimiser::AdamW => nn::adamw(BETA_1, BETA_2, 0.1).build(&store, 0.003).unwrap(),
-                Optimiser::Sgd => nn::sgd(BETA_1, 0.0, 0.1, false).build(&store, 0.003).unwrap(),
+                _ => nn::sgd(BETA_1, 0.0, 0.1, false).build(&store, 0.003).unwrap(),
             };
             let mut optimiser = OptimiserState::new(kind, &parameters);
             for step in 0..48 {

@@ -20,6 +20,8 @@ pub enum Gradients {
 pub enum Optimiser {
     /// Adam with decoupled weight decay.
     AdamW,
+    /// Muon for the convolutions, whose steps it orthogonalises, and AdamW for the rest.
+    Muon,
     /// Plain steps with a momentum of 0.9, and weight decay added to the gradient.
     Sgd,
 }

@@ -112,6 +112,12 @@ impl Position {
         if mv.is_en_passant() { Some(Role::Pawn) } else { self.role_at(mv.to()).filter(|_| !mv.is_castle()) }
     }
 
+    /// Whether a side attacks or defends a square.
+    #[inline]
+    pub fn is_attacked(&self, square: Square, by: Color) -> bool {
+        self.attackers(square, by, self.occupied()).any()
+    }
+
     /// The squares that one side attacks or defends.
     #[inline(always)]
     pub fn attack_maps(&self, color: Color) -> AttackMaps {
@@ -167,6 +173,13 @@ impl Position {
         let mut next = *self;
         next.play(mv);
         next
+    }
+
+    /// The position if the mover could pass; `None` in check.
+    #[inline]
+    pub fn after_passing(&self) -> Option<Self> {
+        let hash = self.hash ^ zobrist::BLACK_TO_MOVE ^ self.en_passant.map_or(0, zobrist::en_passant);
+        (!self.is_check()).then_some(Self { hash, turn: !self.turn, en_passant: None, ..*self })
     }
 
     /// Plays a move, which must be one of [`legal_moves`](Self::legal_moves): any other leaves nonsense.

@@ -30,7 +30,7 @@ pub struct Line {
     pub moves: Vec<Move>,
     /// The root move's prior.
     pub prior: f32,
-    /// Its visits.
+    /// Its visits; in alpha-beta, the evaluations spent on it.
     pub visits: u32,
     /// Its chances for the side to move; the root's own if it has no visit.
     pub value: Wdl,
@@ -39,14 +39,24 @@ pub struct Line {
 }
 
 /// Orders moves from worse to better: by proof, then visits, then score, then prior.
-pub(crate) fn merit(a: &Node, b: &Node) -> Ordering {
+fn merit(a: &Node, b: &Node) -> Ordering {
     ((a.proof_rank(), a.visits).cmp(&(b.proof_rank(), b.visits)))
         .then(a.score.total_cmp(&b.score))
         .then(a.prior.total_cmp(&b.prior))
 }
 
+/// The index of the root move with the most [`merit`].
+pub(crate) fn most_trusted(tree: &Tree) -> usize {
+    let moves = tree.root_moves();
+    (0..moves.len()).max_by(|&a, &b| merit(&tree[moves[a]], &tree[moves[b]])).unwrap_or(0)
+}
+
 fn mate(node: &Node) -> Option<i32> {
-    let plies = i32::from(node.proof);
+    moves_to_mate(node.proof.into())
+}
+
+/// From plies to a mate, which are negative for the side that is mated and 0 if there is none.
+pub(crate) fn moves_to_mate(plies: i32) -> Option<i32> {
     (plies != 0).then_some(if plies > 0 { (plies + 1) / 2 } else { plies / 2 })
 }
 
@@ -57,6 +67,10 @@ fn value(tree: &Tree, node: &Node) -> Wdl {
 impl<S: Strategy> Search<S> {
     /// The move to play and the targets to learn. `None` if there is no legal move, or the root is not yet evaluated.
     pub fn conclude(&mut self) -> Option<Conclusion> {
+        if let Some(alpha_beta) = &self.alpha_beta {
+            let Line { moves, value, mate, .. } = alpha_beta.lines().next()?;
+            return Some(Conclusion { best: moves[0], value, mate, policy: vec![(moves[0], 1.0)] });
+        }
         let tree = &self.tree;
         let moves = || tree.root_moves().iter().map(|&id| &tree[id]);
         let top_rank = moves().map(Node::proof_rank).max()?;
@@ -77,10 +91,13 @@ impl<S: Strategy> Search<S> {
 
     /// A line for every root move, the most trusted first.
     pub fn lines(&self) -> Vec<Line> {
+        if let Some(alpha_beta) = &self.alpha_beta {
+            return alpha_beta.lines().collect();
+        }
         let tree = &self.tree;
         let mut moves = tree.root_moves().to_vec();
         moves.sort_by(|&a, &b| merit(&tree[b], &tree[a]));
-        let reply = |&id: &NodeId| tree.children(id).max_by(|a, b| merit(a.1, b.1)).map(|(id, _)| id);
+        let reply = |&id: &NodeId| tree.children(tree.resolve(id)).max_by(|a, b| merit(a.1, b.1)).map(|(id, _)| id);
         let line = |id: NodeId| Line {
             moves: std::iter::successors(Some(id), reply).map(|id| tree[id].mv).collect(),
             prior: tree[id].prior,
@@ -89,5 +106,39 @@ impl<S: Strategy> Search<S> {
             mate: mate(&tree[id]),
         };
         moves.into_iter().map(line).collect()
+    }
+
+    /// Alpha-beta's last iteration, or the simulations' mean length in plies.
+    pub fn depth(&self) -> u32 {
+        let mean = (self.counts.plies as f64 / self.counts.simulations.max(1) as f64).round() as u32;
+        self.alpha_beta.as_ref().map_or(mean, |alpha_beta| alpha_beta.depth()).max(1)
+    }
+
+    /// The memory that the tree, or alpha-beta's table, takes now.
+    pub fn bytes(&self) -> usize {
+        self.alpha_beta.as_ref().map_or(self.tree.bytes(), |alpha_beta| alpha_beta.bytes())
+    }
+
+    /// The share of its memory that the search takes, from 0 to 1.
+    pub fn fullness(&self) -> f64 {
+        let room = if self.alpha_beta.is_some() { self.settings.memory_mb << 20 } else { self.settings.live_bytes() };
+        (self.bytes() as f64 / room as f64).min(1.0)
+    }
+
+    /// Whether the move is unlikely to change, when this share of the most time that it may take is `spent`.
+    pub fn is_decided(&self, spent: f64) -> bool {
+        const EARLIEST: f64 = 0.125;
+        let moves = self.tree.root_moves();
+        if moves.len() == 1 || spent < EARLIEST {
+            return moves.len() == 1;
+        }
+        if let Some(alpha_beta) = &self.alpha_beta {
+            return alpha_beta.is_decided(spent);
+        }
+        let (mut most, mut second) = (0, 0);
+        for visits in moves.iter().map(|&id| self.tree[id].visits) {
+            (most, second) = (most.max(visits), second.max(visits.min(most)));
+        }
+        f64::from(most - second) > self.counts.simulations as f64 * (1.0 - spent) / spent
     }
 }

@@ -14,14 +14,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod alpha_beta;
 mod analysis;
 pub mod keys;
+mod math;
 mod search;
 mod settings;
 pub mod strategy;
+mod task;
 pub mod tree;
 
 pub use analysis::{Conclusion, Line};
-pub use search::{Counts, Search, Task};
+pub use search::Search;
 pub use settings::{Purpose, SearchSettings, TreeSettings};
 pub use strategy::Strategy;
+pub use task::{Counts, Task};

@@ -27,6 +27,9 @@ pub struct TreeSettings {
     /// Whether forced mates are proven and then trusted over statistics.
     #[garde(skip)]
     pub mate_proving: bool,
+    /// Whether move orders that reach the same position share its subtree.
+    #[garde(skip)]
+    pub transpositions: bool,
     /// The tree's memory in megabytes. A full tree drops its least visited branches and goes on.
     #[garde(range(min = 1, max = 32768))]
     pub memory_mb: usize,
@@ -36,7 +39,7 @@ impl TreeSettings {
     /// The defaults for a purpose.
     pub fn new(purpose: Purpose) -> Self {
         let policy_temperature = if purpose == Purpose::SelfPlay { 1.0 } else { 2.3 };
-        Self { policy_temperature, tree_reuse: true, mate_proving: true, memory_mb: 256 }
+        Self { policy_temperature, tree_reuse: true, mate_proving: true, transpositions: false, memory_mb: 256 }
     }
 
     /// Keeping a subtree takes a copy of it, so a tree may fill only half of the memory.
@@ -65,13 +68,19 @@ impl SearchSettings {
         Self::named(if purpose == Purpose::SelfPlay { "gumbel" } else { "puct" }, purpose).expect("both are built in")
     }
 
+    /// Alpha-beta with its defaults.
+    pub fn alpha_beta() -> Self {
+        Self::named("alphabeta", Purpose::Match).expect("it is built in")
+    }
+
     /// The named strategy with its defaults for a purpose.
     pub fn named(name: &str, purpose: Purpose) -> Result<Self, SettingError> {
         let strategy = StrategySettings::named(name, purpose).ok_or_else(|| SettingError {
             key: "search".to_owned(),
             problem: format!("there is no search `{name}`; there are {}", StrategySettings::NAMES.join(", ")),
         })?;
-        Ok(Self { strategy, tree: TreeSettings::new(purpose) })
+        let transpositions = matches!(strategy, StrategySettings::Graph(_) | StrategySettings::AlphaBeta(_));
+        Ok(Self { strategy, tree: TreeSettings { transpositions, ..TreeSettings::new(purpose) } })
     }
 
     /// The keys of all the strategies, each with its first default for match play.
@@ -96,11 +105,14 @@ impl SearchSettings {
             return Self::named(value.as_str().unwrap_or(&value.to_string()), purpose);
         }
         let owns_key = |name: &&&str| Self::named(name, purpose).is_ok_and(|other| keys::of(&other).contains_key(key));
+        if own.contains_key(key) {
+            return keys::set(self, key, value);
+        }
         match StrategySettings::NAMES.iter().find(owns_key) {
-            Some(owner) if !own.contains_key(key) => {
+            Some(owner) => {
                 Err(SettingError::new(key, format!("the search {} has no such key; \"{owner}\" has", own["search"])))
             }
-            _ => keys::set(self, key, value),
+            None => Err(SettingError::unknown(key, Self::all_keys().keys().map(String::as_str))),
         }
     }
 }

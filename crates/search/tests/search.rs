@@ -1,64 +1,14 @@
 //! The behaviour that every strategy must have.
 
-use lojfer_eval::{Batch, EvalError, Evaluator, Material, Needs, Uniform, Wdl};
+mod support;
+
+use lojfer_eval::{Batch, Material, Needs, Uniform, Wdl};
 use lojfer_rules::{Game, Move, Position};
 use lojfer_search::strategy::StrategySettings;
-use lojfer_search::tree::{Node, NodeId, Tree};
+use lojfer_search::tree::{Node, NodeId};
 use lojfer_search::{Purpose, Search, SearchSettings, Task};
-use serde_json::{Value, json};
-
-fn search_with(purpose: Purpose, keys: Value) -> Search {
-    Search::new(&SearchSettings::new(purpose).with_keys(keys.as_object().unwrap(), purpose).unwrap())
-}
-
-/// Each strategy for each purpose, with Gumbel's candidates covering all moves.
-fn every_search() -> impl Iterator<Item = Search> {
-    StrategySettings::NAMES.iter().flat_map(|&name| {
-        let keys =
-            if name == "gumbel" { json!({ "search": name, "candidates": 256 }) } else { json!({ "search": name }) };
-        [Purpose::Match, Purpose::SelfPlay].map(|purpose| search_with(purpose, keys.clone()))
-    })
-}
-
-fn game(fen: &str, moves: &str) -> Game {
-    let mut game = if fen.is_empty() { Game::default() } else { Game::new(fen.parse().unwrap()) };
-    for san in moves.split_whitespace() {
-        game.play(game.position().parse_san(san).unwrap());
-    }
-    game
-}
-
-fn best(search: &mut Search, game: &Game, nodes: u64, evaluator: &mut impl Evaluator) -> Move {
-    search.begin(game, &Task::nodes(nodes));
-    search.run(evaluator).unwrap();
-    search.conclude().unwrap().best
-}
-
-fn total(tree: &Tree, id: NodeId, count: fn(&Node) -> u32) -> u32 {
-    count(&tree[id]) + tree.children(id).map(|(child, _)| total(tree, child, count)).sum::<u32>()
-}
-
-/// Gives White a fixed value, and each move a logit that follows from its squares.
-struct Fixed(Wdl, Needs);
-
-impl Evaluator for Fixed {
-    fn needs(&self) -> Needs {
-        self.1
-    }
-
-    fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
-        for index in 0..batch.len() {
-            let request = batch.request(index);
-            if let Some(value) = request.value {
-                *value = if request.position.turn() == lojfer_rules::Color::White { self.0 } else { self.0.flipped() };
-            }
-            for (mv, logit) in request.moves.iter().zip(request.logits) {
-                *logit = f32::from(mv.bits() % 23) / 6.0;
-            }
-        }
-        Ok(())
-    }
-}
+use serde_json::json;
+use support::*;
 
 #[test]
 fn finds_mate_in_one_and_avoids_being_mated_as_either_colour() {
@@ -102,7 +52,7 @@ fn a_position_with_218_moves_is_searched() {
     let game = game("R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - -", "");
     for mut search in every_search() {
         assert!(game.position().after(best(&mut search, &game, 2000, &mut Uniform)).is_checkmate());
-        assert_eq!(search.conclude().unwrap().policy.len(), 218);
+        assert_eq!(search.lines().len(), 218);
     }
 }
 
@@ -148,14 +98,15 @@ fn a_tree_is_not_reused_for_the_same_position_with_another_clock() {
 
 #[test]
 fn a_batch_holds_distinct_leaves_and_leaves_no_virtual_loss() {
-    for mut search in every_search() {
+    for mut search in every_tree_search() {
         let mut batch = Batch::new(Needs::batched(16, 0));
         search.begin(&Game::default(), &Task::nodes(300));
         let (mut asked, mut fullest) = (0, 0);
         while !search.is_finished() {
             search.step(&mut Uniform, &mut batch, 16).unwrap();
             asked += batch.len() as u32;
-            assert_eq!(total(search.tree(), NodeId::ROOT, |node| node.visits().min(1)), asked);
+            let distinct = total(search.tree(), NodeId::ROOT, |node| node.visits().min(1));
+            assert!(distinct == asked || search.counts().transpositions > 0);
             assert_eq!(total(search.tree(), NodeId::ROOT, Node::in_flight), 0);
             fullest = fullest.max(batch.len());
         }
@@ -165,7 +116,7 @@ fn a_batch_holds_distinct_leaves_and_leaves_no_virtual_loss() {
 
 #[test]
 fn a_lazy_policy_changes_nothing_but_the_cost() {
-    for (mut lazy, mut eager) in every_search().zip(every_search()) {
+    for (mut lazy, mut eager) in every_tree_search().zip(every_tree_search()) {
         best(&mut lazy, &Game::default(), 500, &mut Fixed(Wdl::from_score(0.6, 0.2), Needs::INLINE));
         best(&mut eager, &Game::default(), 500, &mut Fixed(Wdl::from_score(0.6, 0.2), Needs::batched(1, 0)));
         assert_eq!(lazy.lines(), eager.lines());
@@ -194,14 +145,14 @@ fn noise_steers_the_root_once_and_never_enters_the_tree() {
 }
 
 #[test]
-fn match_play_has_no_noise() {
-    for name in StrategySettings::NAMES {
+fn match_play_has_no_noise_but_for_rollouts() {
+    for &name in StrategySettings::NAMES {
         let [first, second] = [1, 2].map(|seed| {
             let mut search = search_with(Purpose::Match, json!({ "search": name }));
             search.reset(seed);
             (best(&mut search, &Game::default(), 300, &mut Fixed(Wdl::DRAW, Needs::INLINE)), search.lines())
         });
-        assert_eq!(first, second);
+        assert_eq!(first == second, name != "uct", "{name}");
     }
 }
 
@@ -248,13 +199,13 @@ fn sequential_halving_spends_the_whole_budget_on_ever_fewer_moves() {
 
 #[test]
 fn a_full_tree_is_pruned_and_the_search_goes_on() {
-    for name in StrategySettings::NAMES {
+    for name in budgeted_names() {
         let mut search = search_with(Purpose::Match, json!({ "search": name, "memory_mb": 1 }));
         let mut batch = Batch::new(Needs::INLINE);
         search.begin(&game("4k3/pppp4/8/3q4/4P3/8/PPPP4/4K3 w - -", ""), &Task::default());
-        while search.counts().simulations < 200_000 {
+        while search.counts().simulations < 100_000 && !search.is_finished() {
             search.step(&mut Material, &mut batch, 1).unwrap();
-            assert!(search.tree().bytes() < 540_000);
+            assert!(search.tree().bytes() < 540_000 && search.bytes() <= 1 << 20);
         }
         assert_eq!(format!("{:?}", search.conclude().unwrap().best), "e4d5");
     }
@@ -290,8 +241,8 @@ fn bad_settings_name_their_key() {
 }
 
 #[test]
-fn either_strategy_gives_either_policy_target() {
-    for name in StrategySettings::NAMES {
+fn puct_and_gumbel_give_either_policy_target() {
+    for name in ["puct", "gumbel"] {
         let game = game("4k3/8/8/3q4/4P3/8/8/4K3 w - -", "");
         let mut by_visits = search_with(Purpose::Match, json!({ "search": name, "policy_target": "visits" }));
         let capture = best(&mut by_visits, &game, 40, &mut Material);

@@ -6,6 +6,7 @@ use lojfer_search::{Counts, Search, Strategy, Task};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
+use crate::economy::{Settling, surprise, weigh_by_surprise};
 use crate::{Plan, SelfPlaySettings, StartPosition};
 
 /// A finished game and the work that went into it.
@@ -27,6 +28,10 @@ pub struct GameDriver<S = BuiltIn> {
     settings: SelfPlaySettings,
     seed: u64,
     task: Task,
+    random: Random,
+    settling: Settling,
+    /// For each searched position, under surprise weighting.
+    surprises: Vec<f32>,
     game: Game,
     playing: Option<Played>,
     /// The moves still to follow in a reanalysis, last first.
@@ -48,12 +53,14 @@ impl GameDriver {
 impl<S: Strategy> GameDriver<S> {
     /// A driver for any strategy.
     pub fn with_search(search: Search<S>, settings: SelfPlaySettings, seed: u64) -> Self {
-        let task = Task::nodes(settings.nodes);
         Self {
             search,
             settings,
             seed,
-            task,
+            task: Task::default(),
+            random: Random::seed_from_u64(seed),
+            settling: Settling::default(),
+            surprises: Vec::new(),
             game: Game::default(),
             playing: None,
             script: Vec::new(),
@@ -86,7 +93,8 @@ impl<S: Strategy> GameDriver<S> {
         self.plays_out = random.random::<f64>() < self.settings.play_out_share;
         self.hopeless = None;
         self.search.reset(random.random());
-        self.search.begin(&self.game, &self.task);
+        self.random = random;
+        self.begin_move();
     }
 
     /// Begins to search an old game's positions again. Its moves and its result stay.
@@ -97,7 +105,23 @@ impl<S: Strategy> GameDriver<S> {
         (record.end, record.winner, record.would_have_resigned) = (old.end, old.winner, old.would_have_resigned);
         self.playing = Some(Played { record, counts: Counts::default(), reanalysed: Some(ticket) });
         self.search.reset(self.seed ^ !old.number);
+        self.begin_move();
+    }
+
+    fn begin_move(&mut self) {
+        let SelfPlaySettings { nodes, fast_nodes, fast_share, .. } = self.settings;
+        // A reanalysis is all for the targets' sake.
+        let is_fast = fast_share > 0.0 && self.script.is_empty() && self.random.random::<f64>() < fast_share;
+        (self.task.nodes, self.task.noiseless) = (Some(if is_fast { fast_nodes } else { nodes }), is_fast);
+        self.settling.restart();
         self.search.begin(&self.game, &self.task);
+    }
+
+    fn finish(&mut self) -> Option<Played> {
+        let mut played = self.playing.take()?;
+        weigh_by_surprise(&mut played.record, &self.surprises, self.settings.surprise_share);
+        self.surprises.clear();
+        Some(played)
     }
 
     pub(crate) fn count_recalled(&mut self) {
@@ -118,7 +142,9 @@ impl<S: Strategy> GameDriver<S> {
     #[inline]
     pub(crate) fn apply(&mut self, batch: &Batch) -> Option<Played> {
         self.search.apply(batch);
-        if self.search.is_finished() { self.make_move() } else { None }
+        let is_over = self.search.is_finished()
+            || self.settling.has_settled(&self.settings, self.search.tree(), self.search.counts().simulations);
+        if is_over { self.make_move() } else { None }
     }
 
     fn make_move(&mut self) -> Option<Played> {
@@ -126,16 +152,22 @@ impl<S: Strategy> GameDriver<S> {
         let conclusion = self.search.conclude()?;
         let (mover, score) = (self.game.position().turn(), conclusion.value.score());
         *counts += self.search.counts();
-        counts.evaluations -= std::mem::take(&mut self.recalled);
+        counts.evaluations = counts.evaluations.saturating_sub(std::mem::take(&mut self.recalled));
         // In a reanalysis the value is that of the best move now, whichever was played then.
         let mv = self.script.pop().unwrap_or(conclusion.best);
         record.push(mv, conclusion.value, &conclusion.policy);
+        if self.task.noiseless {
+            record.set_weight(record.positions() - 1, 0.0);
+        }
+        if self.settings.surprise_share > 0.0 {
+            self.surprises.push(surprise(self.search.tree(), &conclusion.policy));
+        }
         self.game.play(mv);
         if reanalysed.is_some() {
             if self.script.is_empty() {
-                return self.playing.take();
+                return self.finish();
             }
-            self.search.begin(&self.game, &self.task);
+            self.begin_move();
             return None;
         }
 
@@ -152,11 +184,11 @@ impl<S: Strategy> GameDriver<S> {
             None if resigns && !self.plays_out => (End::Resignation, Some(!behind)),
             None if record.positions() >= self.settings.max_plies => (End::PlyLimit, None),
             None => {
-                self.search.begin(&self.game, &self.task);
+                self.begin_move();
                 return None;
             }
         };
-        self.playing.take()
+        self.finish()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Self-play: the driver of one game, and a pool of workers that play games with whatever model they are given.
 
 pub mod batching;
+mod economy;
 mod game;
 mod pool;
 mod settings;

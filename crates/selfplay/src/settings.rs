@@ -22,6 +22,21 @@ pub struct SelfPlaySettings {
     /// Simulations a move.
     #[garde(range(min = 1, max = 100_000_000))]
     pub nodes: u64,
+    /// Playout-cap randomisation: this share of the moves gets a fast search without noise, and is not learned from.
+    #[garde(range(min = 0.0, max = 0.95))]
+    pub fast_share: f64,
+    /// Simulations for a fast move.
+    #[garde(range(min = 1, max = 100_000_000))]
+    pub fast_nodes: u64,
+    /// The share of a game's weight in training that goes to positions by how far the target is from the priors.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub surprise_share: f32,
+    /// A search stops early once its visits' distribution moves by fewer nats a simulation than this. 0 means never.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub settle_gain: f32,
+    /// The simulations between two looks at that.
+    #[garde(range(min = 1, max = 100_000_000))]
+    pub settle_nodes: u64,
     /// Where games begin.
     #[garde(skip)]
     pub start: StartPosition,
@@ -53,6 +68,11 @@ impl Default for SelfPlaySettings {
     fn default() -> Self {
         Self {
             nodes: 40,
+            fast_share: 0.0,
+            fast_nodes: 10,
+            surprise_share: 0.0,
+            settle_gain: 0.0,
+            settle_nodes: 32,
             start: StartPosition::Standard,
             opening_plies: 8,
             max_plies: 400,

@@ -17,6 +17,8 @@ type Games = Sender<Result<Played, SelfPlayError>>;
 struct Group {
     drivers: Vec<GameDriver>,
     batch: Batch,
+    /// The batch before, while its answers are being taken.
+    answered: Batch,
     evaluator: Box<dyn Evaluator>,
     model_version: u64,
 }
@@ -44,23 +46,30 @@ impl Group {
         let (model_version, evaluator) = current_evaluator(shared);
         let needs = evaluator.needs();
         let drivers = (0..needs.batch_size).map(|_| GameDriver::new(&shared.plan)).collect();
-        Self { drivers, batch: Batch::new(needs), evaluator, model_version }
+        Self { drivers, batch: Batch::new(needs), answered: Batch::new(needs), evaluator, model_version }
     }
 
     /// Takes the answers to the last batch, and sends the next.
     #[inline]
     fn turn(&mut self, shared: &Shared, games: &Games) -> Result<(), EvalError> {
         self.evaluator.collect(&mut self.batch)?;
-        for played in self.drivers.iter_mut().filter_map(|driver| driver.apply(&self.batch)) {
-            deliver(played, shared, games);
+        // Among many games, each takes its answer just before its next descent, while its tree is in the cache.
+        let is_alone = self.drivers.len() == 1;
+        if is_alone {
+            self.drivers[0].apply(&self.batch).into_iter().for_each(|played| deliver(played, shared, games));
+        } else {
+            std::mem::swap(&mut self.batch, &mut self.answered);
         }
         if shared.model_version.load(Ordering::Relaxed) != self.model_version {
             (self.model_version, self.evaluator) = current_evaluator(shared);
         }
-        let Self { drivers, batch, evaluator, .. } = self;
+        let Self { drivers, batch, answered, evaluator, .. } = self;
         batch.clear();
         // A game goes on past mates and remembered positions until it needs the network, which keeps batches full.
         drivers.retain_mut(|driver| {
+            if !is_alone {
+                driver.apply(answered).into_iter().for_each(|played| deliver(played, shared, games));
+            }
             while !shared.stop.load(Ordering::Relaxed) && (driver.is_playing() || start_next(driver, shared)) {
                 let index = batch.len();
                 driver.gather(batch);

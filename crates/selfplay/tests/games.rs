@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use lojfer_data::{End, GameRecord, TdLambda, Window};
 use lojfer_eval::{Batch, EvalError, Evaluator, Material, Model, Uniform};
+use lojfer_search::strategy::StrategySettings;
+use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::{GameDriver, Plan, Pool, StartPosition};
 
 fn pooled(plan: &Plan, model: impl Model + 'static, workers: usize, games: u64) -> Vec<GameRecord> {
@@ -89,4 +91,56 @@ fn reanalysis_keeps_the_moves_and_takes_the_new_networks_view() {
     assert_eq!((new.game(), new.end, new.positions()), (old.game(), old.end, old.positions()));
     assert!(old.value(10).draw > 0.9 && new.value(10).draw < 0.5);
     assert!(window.refresh(ticket, new));
+}
+
+fn plan_for(search: &str, nodes: u64) -> Plan {
+    let mut plan = Plan { search: SearchSettings::named(search, Purpose::SelfPlay).unwrap(), ..Plan::default() };
+    (plan.games.nodes, plan.games.max_plies, plan.games.resign_score) = (nodes, 60, 1.0);
+    plan
+}
+
+#[test]
+fn every_search_plays_games_that_can_be_stored() {
+    for name in StrategySettings::NAMES {
+        let (records, mut shard) = (pooled(&plan_for(name, 20), Material, 1, 2), lojfer_data::ShardWriter::default());
+        records.iter().for_each(|record| shard.push(record));
+        assert!(records[0].positions() > 0 && lojfer_data::decode_shard(&shard.finish()).unwrap() == records, "{name}");
+    }
+}
+
+#[test]
+fn fast_moves_get_few_nodes_and_no_weight() {
+    let mut plan = plan_for("puct", 100);
+    (plan.games.fast_share, plan.games.fast_nodes) = (0.75, 3);
+    let played = GameDriver::new(&plan).play(0, &mut Uniform).unwrap();
+    let full = played.record.total_weight() as u64;
+    assert!(played.record.positions() == 60 && (7..25).contains(&full), "{full}");
+    assert_eq!(played.counts.simulations, 100 * full + 3 * (60 - full));
+}
+
+#[test]
+fn surprising_positions_take_weight_from_the_others() {
+    let mut plan = plan_for("gumbel", 40);
+    plan.games.surprise_share = 0.5;
+    let record = pooled(&plan, Material, 1, 1).remove(0);
+    // The priors are uniform, so the sharper a target the more it surprises.
+    let sharpness = |position| record.policy(position).map(|entry| entry.1).fold(0.0, f32::max);
+    let by_weight = |a: &usize, b: &usize| record.weight(*a).total_cmp(&record.weight(*b));
+    let (lightest, heaviest) = ((0..60).min_by(by_weight).unwrap(), (0..60).max_by(by_weight).unwrap());
+    assert!(record.weight(lightest) >= 0.5 && record.weight(heaviest) > 1.3 && sharpness(heaviest) > 0.5);
+    assert!((record.total_weight() / 60.0 - 1.0).abs() < 0.1);
+}
+
+#[test]
+fn a_search_stops_when_its_visits_settle() {
+    let simulations = |gain| {
+        let mut plan = plan_for("puct", 2000);
+        (plan.games.settle_gain, plan.games.settle_nodes, plan.games.max_plies) = (gain, 50, 10);
+        GameDriver::new(&plan).play(0, &mut Material).unwrap().counts.simulations
+    };
+    let [never, late, early] = [0.0, 0.00002, 1.0].map(simulations);
+    assert!(
+        never == 20_000 && (1000..1020).contains(&early) && (early + 1..never).contains(&late),
+        "{never} {late} {early}"
+    );
 }

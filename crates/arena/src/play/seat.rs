@@ -191,14 +191,20 @@ impl<'a> Seat<'a> {
 
     pub(super) fn conclude(&mut self) -> Result<Reply, Fault> {
         let search = self.search_mut().ok_or_else(no_move)?;
-        let (conclusion, depth) = (search.conclude().ok_or_else(no_move)?, search.counts().mean_depth());
+        let (conclusion, depth) = (search.conclude().ok_or_else(no_move)?, search.depth());
         let score = conclusion.mate.map_or(Score::Centipawns(conclusion.value.centipawns()), Score::Mate);
         Ok(Reply { mv: conclusion.best, score: Some(score), depth, time: self.began.elapsed() })
     }
 
     fn limits(&self, clock: Option<Clock>) -> Limits {
         let allowance = &self.player.allowance;
-        Limits { nodes: allowance.nodes, move_time: allowance.move_time, clock, overhead: OVERHEAD }
+        Limits {
+            nodes: allowance.nodes,
+            depth: allowance.depth,
+            move_time: allowance.move_time,
+            clock,
+            overhead: OVERHEAD,
+        }
     }
 }
 

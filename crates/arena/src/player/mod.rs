@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use lojfer_eval::{Model, NetworkFile, Placement};
 use lojfer_search::SearchSettings;
+use serde_json::{Map, Value};
 pub use spec::checkpoints;
 
 use crate::TimeControl;
@@ -25,7 +26,7 @@ pub struct Allowance {
     pub move_time: Option<Duration>,
     /// A clock, on which the game can be lost.
     pub time_control: Option<TimeControl>,
-    /// An outside engine's depth.
+    /// A depth in plies.
     pub depth: Option<u32>,
 }
 
@@ -87,14 +88,25 @@ pub struct Player {
     /// Its own limits. With none it takes those of the contest.
     pub allowance: Allowance,
     pub(crate) kind: Kind,
+    /// Whether its name left the search and all its settings to the defaults.
+    has_default_search: bool,
     /// Tells networks apart, so that a contest is never resumed with another.
     checksum: u32,
+    /// The `player` line and the placement that would load its model again from any folder.
+    pub(crate) source: Map<String, Value>,
 }
 
 impl Player {
     /// A player of uniformly random moves.
     pub fn random() -> Self {
-        Self { name: "random".to_owned(), allowance: Allowance::default(), kind: Kind::Random, checksum: 0 }
+        Self {
+            name: "random".to_owned(),
+            allowance: Allowance::default(),
+            kind: Kind::Random,
+            has_default_search: false,
+            checksum: 0,
+            source: Map::new(),
+        }
     }
 
     /// A search over a model.
@@ -108,6 +120,29 @@ impl Player {
             Kind::Search { model, settings } => Some((model, settings)),
             _ => None,
         }
+    }
+
+    /// The player as an engine: unless its name chose a search, it gets the one that is strongest at equal time.
+    /// That is alpha-beta, but for deep networks, which need a tree search to fill their batches.
+    #[must_use]
+    pub fn into_engine(mut self) -> Self {
+        if let Kind::Search { model, settings } = &mut self.kind
+            && self.has_default_search
+            && model.evaluator().needs().batch_size == 1
+        {
+            *settings = SearchSettings::alpha_beta();
+        }
+        self
+    }
+
+    /// The same model and limits under another name and search. Any other kind of player is only renamed.
+    #[must_use]
+    pub fn with_search(&self, name: &str, search: SearchSettings) -> Self {
+        let mut player = Self { name: name.to_owned(), ..self.clone() };
+        if let Kind::Search { settings, .. } = &mut player.kind {
+            *settings = search;
+        }
+        player
     }
 
     /// Whether its games can be played side by side on one thread, sharing batches. Time would not be its own.

@@ -1,23 +1,22 @@
 //! Players as users name them: `runs/a@12,search=gumbel,nodes=64`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use lojfer_eval::{Material, Model, NetworkFile, Placement, Uniform};
-use lojfer_rules::text::Lines;
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use serde_json::{Map, Value};
 
 use super::{EngineCommand, Kind, LoadModel, Player};
 use crate::ArenaError;
+use crate::files::read_toml;
 
-const MAX_FILE_BYTES: usize = 1 << 20;
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
-const COMMON_KEYS: [&str; 4] = ["name", "nodes", "movetime", "tc"];
-const ENGINE_KEYS: [&str; 3] = ["depth", "timeout", "option.NAME"];
+const COMMON_KEYS: [&str; 5] = ["name", "nodes", "movetime", "tc", "depth"];
+const ENGINE_KEYS: [&str; 2] = ["timeout", "option.NAME"];
 
 type Keys = Map<String, Value>;
 
@@ -49,14 +48,7 @@ fn split(text: &str) -> (&str, Keys) {
 
 /// A player file's `player` and its other keys.
 fn read_file(path: &Path) -> Result<(String, Keys), String> {
-    let text = File::open(path)
-        .and_then(|file| Lines::new(file).read_all(MAX_FILE_BYTES))
-        .map_err(|error| error.to_string())?;
-    let mut keys: Keys = toml::from_str(&text).map_err(|error| {
-        let line =
-            text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
-        format!("line {line} is not valid TOML: {}", error.message().trim_end())
-    })?;
+    let mut keys: Keys = read_toml(path)?;
     if let Some(Value::Object(options)) = keys.get("option").cloned() {
         keys.shift_remove("option");
         keys.extend(options.into_iter().map(|(name, value)| (format!("option.{name}"), value)));
@@ -138,9 +130,9 @@ impl Player {
         player.allowance.nodes = take_count(&mut keys, "nodes")?;
         player.allowance.move_time = take_count(&mut keys, "movetime")?.map(Duration::from_millis);
         player.allowance.time_control = keys.shift_remove("tc").map(|control| as_text(&control).parse()).transpose()?;
+        player.allowance.depth = take_count(&mut keys, "depth")?.map(|depth| depth as u32);
 
         if let Some(command) = head.strip_prefix("uci:") {
-            player.allowance.depth = take_count(&mut keys, "depth")?.map(|depth| depth as u32);
             let patience = take_count(&mut keys, "timeout")?.map_or(DEFAULT_PATIENCE, Duration::from_secs);
             let option =
                 |(key, value): (&String, &Value)| Some((key.strip_prefix("option.")?.to_owned(), as_text(value)));
@@ -164,16 +156,20 @@ impl Player {
         for key in keys::of(&placement).keys() {
             if let Some(value) = keys.shift_remove(key) {
                 placement = keys::set(&placement, key, &value)?;
+                player.source.insert(key.clone(), value);
             }
         }
         check_keys(&keys, SearchSettings::all_keys().keys().chain(keys::of(&placement).keys()).map(String::as_str))?;
         let settings = SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?;
+        player.has_default_search = keys.is_empty();
+        player.source.insert("player".to_owned(), head.into());
         let model: Arc<dyn Model> = match head {
             "material" => Arc::new(Material),
             "uniform" => Arc::new(Uniform),
             "default" => return Err("no network ships with this version; train one, and name its run".into()),
             _ => {
                 let bytes = fs::read(network_path(head, base)?)?;
+                player.source["player"] = std::path::absolute(base.join(head))?.to_string_lossy().into();
                 player.checksum = crc32fast::hash(&bytes);
                 load(&NetworkFile::from_bytes(&bytes)?, &placement)?
             }

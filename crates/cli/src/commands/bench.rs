@@ -4,23 +4,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use lojfer_eval::{Model, NetworkFile};
-use lojfer_rules::{Game, Position};
-use lojfer_search::strategy::StrategySettings;
-use lojfer_search::{Purpose, Search, SearchSettings, Task};
+use lojfer_rules::Position;
 use lojfer_selfplay::{Plan, Pool};
 use lojfer_sparse::{Kernel, SparseNetwork, SparseShape};
 use serde_json::{Map, Value};
 
+use super::bench_search::{measure_overheads, signature};
 use crate::output::{Exit, say, short};
 
-const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -";
-const SIGNATURE_POSITIONS: [&str; 4] = [
-    "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -",
-    KIWIPETE,
-    "8/2p5/3p4/KP5r/1R3p1k/8/4P1P1/8 b - -",
-    "1r2kbqr/pP3ppp/8/3Pp3/8/8/5PPP/1RK2BQR w HBhb e6",
-];
-const SIGNATURE_NODES: u64 = 2000;
+pub const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +22,9 @@ pub struct Arguments {
     /// Measure deep networks and batching instead
     #[arg(long, conflicts_with = "net")]
     deep: bool,
+    /// Measure each search variant's own time for a simulation instead
+    #[arg(long, conflicts_with_all = ["net", "deep"])]
+    search: bool,
     /// With --deep, where the networks run
     #[arg(long, default_value = "auto", requires = "deep")]
     device: String,
@@ -65,6 +60,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         #[cfg(feature = "torch")]
         super::bench_deep::measure(&arguments.device, time, &mut report)?;
         ensure!(cfg!(feature = "torch"), "this build has no libtorch for deep networks on `{}`", arguments.device);
+    } else if arguments.search {
+        measure_overheads(time, &mut report)?;
     } else {
         measure_sparse(arguments, time, &mut report)?;
     }
@@ -153,21 +150,4 @@ fn measure_trainer(network: &SparseNetwork, time: Duration, report: &mut Report)
         report.add(&format!("{key}_samples_per_second"), samples);
     }
     Ok(())
-}
-
-/// A checksum of how every strategy spreads its visits. Any change to the rules, the network or search shows in it.
-fn signature(network: &mut SparseNetwork) -> Result<String> {
-    let mut hasher = crc32fast::Hasher::new();
-    for name in StrategySettings::NAMES {
-        for fen in SIGNATURE_POSITIONS {
-            let mut search = Search::new(&SearchSettings::named(name, Purpose::Match)?);
-            search.begin(&Game::new(fen.parse()?), &Task::nodes(SIGNATURE_NODES));
-            search.run(network)?;
-            for line in search.lines() {
-                hasher.update(&line.moves[0].bits().to_le_bytes());
-                hasher.update(&line.visits.to_le_bytes());
-            }
-        }
-    }
-    Ok(format!("{:08x}", hasher.finalize()))
 }

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::value_parser;
-use lojfer_arena::{Adjudication, Allowance, Contest, Openings, Player, Standings, TimeControl};
+use lojfer_arena::{Adjudication, Allowance, ArenaError, Contest, Openings, Player, Standings, TimeControl};
 
 use crate::output::{note, progress_bar};
 
 /// How often progress is written as a line when there is no terminal for a bar.
-const LINE_INTERVAL: Duration = Duration::from_secs(10);
+pub const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
@@ -129,7 +129,7 @@ impl JournalFlag {
         if standings.as_ref().is_ok_and(|standings| !standings.finished) && contest.journal.is_some() {
             note("interrupted; the same command resumes");
         }
-        standings
+        Ok(standings?)
     }
 }
 
@@ -145,11 +145,15 @@ fn default_journal(contest: &Contest) -> Option<PathBuf> {
 }
 
 /// Plays a contest under a progress bar.
-pub fn play(contest: &Contest, stop: &AtomicBool, describe: impl Fn(&Standings) -> String) -> Result<Standings> {
+pub fn play(
+    contest: &Contest,
+    stop: &AtomicBool,
+    describe: impl Fn(&Standings) -> String,
+) -> Result<Standings, ArenaError> {
     let total = 2 * contest.rounds.saturating_mul(contest.pairings.len()) as u64;
     let bar = progress_bar(contest.sprt.is_none().then_some(total), "games");
     let (mut last_line, mut is_first) = (Instant::now(), true);
-    let standings = contest.play(stop, &mut |standings| {
+    contest.play(stop, &mut |standings| {
         let games = 2 * standings.pairs_played as u64;
         bar.set_position(games);
         if std::mem::take(&mut is_first) && standings.pairs_resumed > 0 {
@@ -162,6 +166,5 @@ pub fn play(contest: &Contest, stop: &AtomicBool, describe: impl Fn(&Standings) 
             last_line = Instant::now();
             note(format_args!("{games} games: {}", describe(standings)));
         }
-    });
-    Ok(standings?)
+    })
 }

@@ -4,6 +4,8 @@ pub mod analyse;
 pub mod bench;
 #[cfg(feature = "torch")]
 mod bench_deep;
+mod bench_search;
+pub mod compare;
 mod contest;
 pub mod r#match;
 pub mod perft;
@@ -15,3 +17,4 @@ pub mod tournament;
 pub mod train;
 #[cfg(feature = "torch")]
 mod train_display;
+pub mod tune;

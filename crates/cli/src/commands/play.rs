@@ -54,8 +54,10 @@ struct Session<'a> {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let start: Position = arguments.fen.as_deref().map(str::parse).transpose().context("--fen")?.unwrap_or_default();
-    let player =
-        arguments.limits.player(player_or_material(arguments.player.as_deref()), Allowance::move_time(DEFAULT_TIME))?;
+    let player = arguments
+        .limits
+        .player(player_or_material(arguments.player.as_deref()), Allowance::move_time(DEFAULT_TIME))?
+        .into_engine();
     let open = |path: &PathBuf| {
         std::fs::File::options().create(true).append(true).open(path).with_context(|| path.display().to_string())
     };

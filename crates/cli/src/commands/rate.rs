@@ -67,7 +67,7 @@ fn ladder(arguments: &Arguments, anchor_time: Allowance) -> Result<Ladder> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?;
+    let player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
     // An engine's nodes are not ours, so an anchor gets the player's time, but never its node count.
     let mut anchor_time = player.allowance;
     (anchor_time.nodes, anchor_time.depth) = (None, None);

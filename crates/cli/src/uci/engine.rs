@@ -1,15 +1,15 @@
 //! The thread that owns the network and the search, and carries out commands in their order.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use crossbeam::channel::Receiver;
-use lojfer_eval::{Batch, Evaluator, Material};
+use lojfer_eval::{Batch, EvalError, Evaluator, Material, Model};
 use lojfer_rules::Game;
-use lojfer_search::{Search, SearchSettings};
+use lojfer_search::{Search, SearchSettings, Task};
 
 use super::go::Go;
 use super::info;
@@ -68,8 +68,10 @@ impl Signals {
 
 pub struct Engine {
     options: Options,
-    evaluator: Box<dyn Evaluator>,
+    model: Arc<dyn Model>,
     search: Search,
+    /// One for each further thread.
+    helpers: Vec<Search>,
     /// `None` after a `position` that could not be read, when any move would be for the wrong position.
     game: Option<Game>,
     /// Said before the next answer, as nothing should come before the interface has spoken.
@@ -81,13 +83,19 @@ impl Engine {
     pub fn new(network: Option<&Path>) -> Self {
         let options = Options::new(network.map(|path| path.display().to_string()).unwrap_or_default());
         let search = Search::new(&options.search);
-        let mut engine =
-            Self { options, evaluator: Box::new(Material), search, game: Some(Game::default()), network_message: None };
-        if let Some(settings) = engine.load_network() {
-            engine.search = Search::new(&settings);
-            engine.options.search = settings;
-        }
+        let (model, game) = (Arc::new(Material), Some(Game::default()));
+        let mut engine = Self { options, model, search, helpers: Vec::new(), game, network_message: None };
+        engine.options.search = engine.load_network();
+        engine.renew_search();
         engine
+    }
+
+    fn renew_search(&mut self) {
+        self.search = Search::new(&self.options.search);
+        self.helpers = (1..self.options.threads).filter_map(|_| self.search.helper()).collect();
+        if self.helpers.len() + 1 < self.options.threads {
+            say("info string only alphabeta searches on several threads; this search uses one");
+        }
     }
 
     pub fn options(&self) -> &Options {
@@ -110,11 +118,17 @@ impl Engine {
     fn carry_out(&mut self, job: Job) -> Result<()> {
         match job {
             Job::Ready => say("readyok"),
-            Job::NewGame => self.search.reset(0),
+            Job::NewGame => self.helpers.iter_mut().chain([&mut self.search]).for_each(|search| search.reset(0)),
             Job::SetOption(text) => match self.options.set(&text)? {
                 Renew::Nothing => {}
-                Renew::Search => self.search = Search::new(&self.options.search),
-                Renew::Network => _ = self.load_network(),
+                Renew::Search => self.renew_search(),
+                Renew::Network => {
+                    let search = self.load_network();
+                    if !self.options.has_own_search {
+                        self.options.set_search(search);
+                    }
+                    self.renew_search();
+                }
             },
             Job::Position(game) => {
                 self.game = None;
@@ -136,19 +150,17 @@ impl Engine {
     }
 
     /// Returns the search settings that came with the network's name.
-    fn load_network(&mut self) -> Option<SearchSettings> {
+    fn load_network(&mut self) -> SearchSettings {
         let load = |name: &str| {
-            let player = crate::network::player(name)?;
+            let player = crate::network::player(name)?.into_engine();
             let (model, settings) = player.search().context("it must be a network")?;
-            anyhow::Ok((model.evaluator(), settings.clone()))
+            anyhow::Ok((Arc::clone(model), settings.clone()))
         };
-        // The tree holds the old network's opinions.
-        self.search.reset(0);
-        self.evaluator = Box::new(Material);
+        self.model = Arc::new(Material);
         let reason = match (!self.options.network.is_empty()).then(|| load(&self.options.network)) {
-            Some(Ok((evaluator, settings))) => {
-                (self.evaluator, self.network_message) = (evaluator, None);
-                return Some(settings);
+            Some(Ok((model, settings))) => {
+                (self.model, self.network_message) = (model, None);
+                return settings;
             }
             Some(Err(error)) => {
                 note(format_args!("error: cannot load the network: {error:#}"));
@@ -157,17 +169,17 @@ impl Engine {
             None => "no network given (--net FILE, or EvalFile)".to_owned(),
         };
         self.network_message = Some(format!("{reason}: playing by material"));
-        None
+        SearchSettings::alpha_beta()
     }
 
     /// Searches, and returns what follows `bestmove`.
     fn think(&mut self, go: &Go, signals: &Signals) -> Result<String> {
-        let Self { options, evaluator, search, game, .. } = self;
+        let Self { options, model, search, helpers, game, .. } = self;
         let game = game.as_ref().ok_or_else(|| anyhow::anyhow!("there is no position to search"))?;
         let (began, position) = (Instant::now(), game.position());
         let limits = go.limits(position.turn(), options.overhead);
         let (deadline, mut task) = (limits.deadline(), limits.task());
-        task.exhaustive = options.multi_pv > 1 || go.infinite;
+        (task.exhaustive, task.extra_lines) = (options.multi_pv > 1 || go.infinite, options.multi_pv - 1);
         for text in &go.search_moves {
             position
                 .parse_uci(text)
@@ -175,23 +187,37 @@ impl Engine {
         }
 
         search.begin(game, &task);
-        let (mut batch, mut next_info) = (Batch::new(evaluator.needs()), FIRST_INFO);
-        while !search.is_finished() {
-            search.think_briefly(evaluator.as_mut(), &mut batch)?;
-            let clock = deadline.zip(signals.clock_start.get());
-            if signals.stop.load(Ordering::Relaxed)
-                || clock.is_some_and(|(deadline, start)| deadline.is_reached(start.elapsed(), search))
-            {
-                break;
+        let (mut evaluator, is_over, helped) = (model.evaluator(), AtomicBool::new(false), AtomicU64::new(0));
+        std::thread::scope(|scope| {
+            for helper in helpers {
+                let evaluator = model.evaluator();
+                // A helper that the system refuses a thread, or whose evaluator fails, is only missed.
+                std::thread::Builder::new()
+                    .spawn_scoped(scope, || help(helper, evaluator, game, &task, &is_over, &helped))
+                    .ok();
             }
-            if began.elapsed() >= next_info {
-                next_info += next_info.min(INFO_INTERVAL);
-                info::report(search, None, began.elapsed(), options);
+            let (mut batch, mut next_info, mut outcome) = (Batch::new(evaluator.needs()), FIRST_INFO, Ok(()));
+            while !search.is_finished() && outcome.is_ok() {
+                outcome = search.think_briefly(evaluator.as_mut(), &mut batch);
+                let clock = deadline.zip(signals.clock_start.get());
+                if signals.stop.load(Ordering::Relaxed)
+                    || clock.is_some_and(|(deadline, start)| deadline.is_reached(start.elapsed(), search))
+                {
+                    break;
+                }
+                if began.elapsed() >= next_info {
+                    next_info += next_info.min(INFO_INTERVAL);
+                    info::report(search, None, began.elapsed(), helped.load(Ordering::Relaxed), options);
+                }
             }
-        }
+            is_over.store(true, Ordering::Relaxed);
+            outcome
+        })?;
 
         let chosen = search.conclude().map(|conclusion| conclusion.best);
-        let line = info::report(search, chosen, began.elapsed(), options).map(|line| line.moves).unwrap_or_default();
+        let line = info::report(search, chosen, began.elapsed(), helped.into_inner(), options)
+            .map(|line| line.moves)
+            .unwrap_or_default();
         Ok(match line[..] {
             [best, reply, ..] => format!("{} ponder {}", best.uci(options.castling), reply.uci(options.castling)),
             [best] => best.uci(options.castling),
@@ -201,4 +227,23 @@ impl Engine {
             }
         })
     }
+}
+
+/// Searches beside the main search until that is over, and adds its nodes to `nodes`.
+fn help(
+    search: &mut Search,
+    mut evaluator: Box<dyn Evaluator>,
+    game: &Game,
+    task: &Task,
+    is_over: &AtomicBool,
+    nodes: &AtomicU64,
+) -> Result<(), EvalError> {
+    let mut batch = Batch::new(evaluator.needs());
+    search.begin(game, task);
+    while !search.is_finished() && !is_over.load(Ordering::Relaxed) {
+        let before = search.counts().simulations;
+        search.think_briefly(evaluator.as_mut(), &mut batch)?;
+        nodes.fetch_add(search.counts().simulations - before, Ordering::Relaxed);
+    }
+    Ok(())
 }

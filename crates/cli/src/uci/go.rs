@@ -8,10 +8,9 @@ use lojfer_rules::text::excerpt;
 
 use crate::output::say;
 
-/// A tree search has no depth to stop at, so `depth N` and `mate N` become a budget that doubles with each ply.
-const NODES_AT_DEPTH_0: u64 = 16;
+/// `mate N` becomes a budget that doubles with each ply.
 const NODES_AT_MATE_0: u64 = 1 << 14;
-const MOST_NODES_BY_DEPTH: u64 = 1 << 25;
+const MOST_NODES_FOR_MATE: u64 = 1 << 25;
 
 #[derive(Debug, Default)]
 pub struct Go {
@@ -19,6 +18,7 @@ pub struct Go {
     pub ponder: bool,
     pub search_moves: Vec<String>,
     nodes: Option<u64>,
+    depth: Option<u32>,
     move_time: Option<Duration>,
     time: [Option<Duration>; 2],
     increment: [Duration; 2],
@@ -46,21 +46,20 @@ impl Go {
                 _ => say(format_args!("info string `go` has no `{}`", excerpt(word))),
             }
         }
-        go.infinite |= go.nodes.is_none() && go.move_time.is_none() && go.time == [None, None];
+        go.infinite |= go.nodes.is_none() && go.depth.is_none() && go.move_time.is_none() && go.time == [None, None];
         go
     }
 
     fn set(&mut self, word: &str, number: u64) {
         let (time, side) = (Duration::from_millis(number), usize::from(word.starts_with('b')));
-        let doubled = |base: u64, plies: u64| (base << plies.min(32)).min(MOST_NODES_BY_DEPTH);
         let mut limit_nodes = |nodes: u64| self.nodes = Some(self.nodes.unwrap_or(u64::MAX).min(nodes.max(1)));
         match word {
             "wtime" | "btime" => self.time[side] = Some(time),
             "winc" | "binc" => self.increment[side] = time,
             "movestogo" => self.moves_to_go = u32::try_from(number).ok().filter(|&moves| moves > 0),
             "movetime" => self.move_time = Some(time),
-            "depth" => limit_nodes(doubled(NODES_AT_DEPTH_0, number)),
-            "mate" => limit_nodes(doubled(NODES_AT_MATE_0, 2 * number)),
+            "depth" => self.depth = Some(number.try_into().unwrap_or(u32::MAX)),
+            "mate" => limit_nodes((NODES_AT_MATE_0 << (2 * number).min(32)).min(MOST_NODES_FOR_MATE)),
             _ => limit_nodes(number),
         }
     }
@@ -72,7 +71,8 @@ impl Go {
             let remaining = self.time[mover as usize].or(self.time[!mover as usize]);
             let (increment, moves_to_go) = (self.increment[mover as usize], self.moves_to_go);
             limits.clock = remaining.map(|remaining| Clock { remaining, increment, moves_to_go });
-            (limits.nodes, limits.move_time, limits.overhead) = (self.nodes, self.move_time, overhead);
+            (limits.nodes, limits.depth) = (self.nodes, self.depth);
+            (limits.move_time, limits.overhead) = (self.move_time, overhead);
         }
         limits
     }

@@ -9,10 +9,16 @@ use super::options::Options;
 use crate::output::say;
 
 /// Prints a line for each of the best moves, `chosen` first, and returns the first.
-pub fn report(search: &Search, chosen: Option<Move>, elapsed: Duration, options: &Options) -> Option<Line> {
+pub fn report(
+    search: &Search,
+    chosen: Option<Move>,
+    elapsed: Duration,
+    helpers_nodes: u64,
+    options: &Options,
+) -> Option<Line> {
     let (counts, mut lines) = (search.counts(), search.lines());
     lines.sort_by_key(|line| line.moves.first().copied() != chosen);
-    let depth = counts.mean_depth();
+    let (depth, nodes) = (search.depth(), counts.simulations + helpers_nodes);
     for (line, rank) in lines.iter().take(options.multi_pv).zip(1..) {
         let score =
             line.mate.map_or_else(|| format!("cp {}", line.value.centipawns()), |moves| format!("mate {moves}"));
@@ -24,10 +30,9 @@ pub fn report(search: &Search, chosen: Option<Move>, elapsed: Duration, options:
         };
         let moves: Vec<_> = line.moves.iter().map(|mv| mv.uci(options.castling)).collect();
         say(format_args!(
-            "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {} nps {:.0} hashfull {:.0} time {} pv {}",
+            "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {nodes} nps {:.0} hashfull {:.0} time {} pv {}",
             counts.max_depth.max(depth.into()),
-            counts.simulations,
-            counts.simulations as f64 / elapsed.as_secs_f64().max(1e-6),
+            nodes as f64 / elapsed.as_secs_f64().max(1e-6),
             1000.0 * search.fullness(),
             elapsed.as_millis(),
             moves.join(" "),

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 const MAX_HASH: usize = 32768;
 const MAX_MULTI_PV: usize = 256;
+const MAX_THREADS: usize = 256;
 const MAX_OVERHEAD: usize = 5000;
 /// The search setting that `Hash` stands for.
 const MEMORY: &str = "memory_mb";
@@ -18,6 +19,9 @@ const MEMORY: &str = "memory_mb";
 pub struct Options {
     pub network: String,
     pub search: SearchSettings,
+    /// Whether the interface has set a search key, which a new network must then leave alone.
+    pub has_own_search: bool,
+    pub threads: usize,
     pub multi_pv: usize,
     pub overhead: Duration,
     pub castling: CastlingStyle,
@@ -35,7 +39,9 @@ impl Options {
     pub fn new(network: String) -> Self {
         Self {
             network,
-            search: SearchSettings::new(Purpose::Match),
+            search: SearchSettings::alpha_beta(),
+            has_own_search: false,
+            threads: 1,
             multi_pv: 1,
             overhead: Duration::from_millis(10),
             castling: CastlingStyle::Standard,
@@ -50,6 +56,7 @@ impl Options {
         own.extend(keys::of(&self.search));
         let mut options = vec![
             format!("Hash type spin default {} min 1 max {MAX_HASH}", self.search.tree.memory_mb),
+            format!("Threads type spin default {} min 1 max {MAX_THREADS}", self.threads),
             format!("MultiPV type spin default {} min 1 max {MAX_MULTI_PV}", self.multi_pv),
             format!("Move Overhead type spin default {} min 0 max {MAX_OVERHEAD}", self.overhead.as_millis()),
             "Ponder type check default false".to_owned(),
@@ -75,6 +82,12 @@ impl Options {
         })
     }
 
+    /// Changes all search settings but `Hash`.
+    pub fn set_search(&mut self, mut search: SearchSettings) {
+        search.tree.memory_mb = self.search.tree.memory_mb;
+        self.search = search;
+    }
+
     /// Carries out `name NAME value VALUE`.
     pub fn set(&mut self, text: &str) -> Result<Renew> {
         let Some(text) = text.strip_prefix("name ") else { bail!("write `setoption name NAME value VALUE`") };
@@ -95,14 +108,18 @@ impl Options {
                 value.trim_start_matches("<empty>").clone_into(&mut self.network);
                 return Ok(Renew::Network);
             }
+            "threads" => {
+                self.threads = number(1, MAX_THREADS)?;
+                return Ok(Renew::Search);
+            }
             "hash" => {
                 self.search.tree.memory_mb = number(1, MAX_HASH)?;
                 return Ok(Renew::Search);
             }
             key => {
-                let memory = self.search.tree.memory_mb;
-                self.search = self.search.with(key, &keys::typed(value), Purpose::Match)?;
-                self.search.tree.memory_mb = memory;
+                let search = self.search.with(key, &keys::typed(value), Purpose::Match)?;
+                self.has_own_search |= search != self.search;
+                self.set_search(search);
                 return Ok(Renew::Search);
             }
         }

@@ -11,6 +11,7 @@ use lojfer_eval::Placement;
 use lojfer_learn::{NetworkSettings, TrainingSettings};
 use lojfer_rules::text::Lines;
 use lojfer_search::keys::{self, SettingError};
+use lojfer_search::strategy::StrategySettings;
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::SelfPlaySettings;
 pub use sections::{PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
@@ -151,6 +152,10 @@ impl Config {
             "a generation has no end: set `run.generation_seconds` or `run.generation_games`".to_owned()
         } else if self.pretrain.from.is_empty() != (self.pretrain.minutes == 0.0 && self.pretrain.steps == 0) {
             "pretraining needs both `pretrain.from` and one of `pretrain.minutes` and `pretrain.steps`".to_owned()
+        } else if matches!(self.search.strategy, StrategySettings::Policy(_)) {
+            "`search.search`: \"policy\" has no target to teach but the policy itself; choose another search".to_owned()
+        } else if self.selfplay.settle_gain > 0.0 && !self.search.strategy.has_free_visits() {
+            "`selfplay.settle_gain` needs a search whose visits settle: puct, graph, regularised or uct".to_owned()
         } else if replay.min_positions > replay.max_positions {
             "`replay.min_positions` is greater than `replay.max_positions`".to_owned()
         } else {
@@ -207,6 +212,8 @@ mod tests {
             ("[run]\nminutes = 1,5", &[], "my.toml:2: this is not valid TOML"),
             ("[run]\nminutes = 0", &[], "my.toml: the run has no end"),
             ("", &["training.batch_size=0"], "--set training.batch_size=0: `training.batch_size`: 0 is lower than 1"),
+            ("[search]\nsearch = 'policy'", &[], "my.toml: `search.search`: \"policy\" has no target"),
+            ("[selfplay]\nsettle_gain = 0.01", &[], "my.toml: `selfplay.settle_gain` needs a search"),
             ("", &["nodes=3"], "--set nodes=3: write it as SECTION.KEY=VALUE"),
         ] {
             let message = parse(text, overrides).unwrap_err().to_string();

@@ -192,7 +192,7 @@ impl<'a> Run<'a> {
     }
 
     fn take(&mut self, played: Played) {
-        let samples = played.record.positions() as f64 * self.config.replay.reuse;
+        let samples = f64::from(played.record.total_weight()) * self.config.replay.reuse;
         if let Some(ticket) = played.reanalysed {
             self.tally.counts += played.counts;
             let positions = played.record.positions() as u64;

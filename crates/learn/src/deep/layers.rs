@@ -83,9 +83,12 @@ impl Builder<'_> {
             return Ok(Convolution::Normalised { weight, norm: [scale, shift, mean, variance] });
         }
         let factor = scale / (variance + EPSILON).sqrt();
-        let weight =
-            self.cast(weight * factor.view([-1, 1, 1, 1])).permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2]);
-        Ok(Convolution::Folded { weight, bias: self.cast(shift - mean * factor) })
+        let (weight, bias) = (self.cast(weight * factor.view([-1, 1, 1, 1])), self.cast(shift - mean * factor));
+        if weight.device() == Device::Cpu && weight.kind() == Kind::Float && tch::utils::has_mkldnn() {
+            let weight = weight.unsqueeze(-1).permute([0, 2, 3, 4, 1]).contiguous().permute([0, 4, 1, 2, 3]);
+            return Ok(Convolution::Stacked { weight, bias });
+        }
+        Ok(Convolution::Folded { weight: weight.permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2]), bias })
     }
 
     /// Refuses a file that has more than the network took from it.
@@ -131,6 +134,12 @@ pub(super) enum Convolution {
         weight: Tensor,
         bias: Tensor,
     },
+    /// Folded, and run over the batch as one stack of boards. A CPU's kernels then work along the whole batch and not
+    /// along a rank of eight, and skip the squares beyond the edge.
+    Stacked {
+        weight: Tensor,
+        bias: Tensor,
+    },
 }
 
 impl Convolution {
@@ -138,6 +147,14 @@ impl Convolution {
     pub fn forward(&self, input: &Tensor, learning: bool) -> Tensor {
         match self {
             Self::Folded { weight, bias } => input.conv2d(weight, Some(bias), 1, 1, 1, 1),
+            Self::Stacked { weight, bias } => {
+                // Only the first layer copies: the others find their input laid out so.
+                let stack = input.permute([2, 3, 0, 1]).contiguous().unsqueeze(0).permute([0, 4, 1, 2, 3]);
+                stack
+                    .mkldnn_convolution(weight, Some(bias), [1, 1, 0], [1; 3], [1; 3], 1)
+                    .squeeze_dim(0)
+                    .permute([3, 0, 1, 2])
+            }
             Self::Normalised { weight, norm } => {
                 let [scale, shift, mean, variance] = norm.each_ref().map(Some);
                 let sums = input.conv2d(&weight.to_kind(input.kind()), None::<Tensor>, 1, 1, 1, 1);

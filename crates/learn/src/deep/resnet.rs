@@ -47,7 +47,7 @@ impl ResNet {
 
     pub fn forward(&self, tokens: &Tensor, learning: bool) -> Tensor {
         let stem = self.stem.forward(&to_image(tokens), learning).relu_();
-        to_tokens(&self.blocks.iter().fold(stem, |image, block| block.forward(&image, learning)))
+        to_tokens(&self.blocks.iter().fold(stem, |image, block| block.forward(&image, learning))).contiguous()
     }
 }
 

@@ -154,9 +154,9 @@ fn a_history_network_judges_a_bare_position_much_as_it_does_with_its_moves() {
 }
 
 #[test]
-fn averaged_weights_lag_behind_and_survive_a_restore_under_either_optimiser() {
+fn averaged_weights_lag_behind_and_survive_a_restore_under_every_optimiser() {
     let window = window();
-    for optimiser in [crate::Optimiser::AdamW, crate::Optimiser::Sgd] {
+    for optimiser in [crate::Optimiser::AdamW, crate::Optimiser::Muon, crate::Optimiser::Sgd] {
         let trainer = |averaging_steps, seed| {
             let (settings, placement) = on_cpu(Precision::F32);
             Trainer::new(

@@ -6,18 +6,34 @@ use rand::Rng;
 use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, PolicyTarget, Random, Selection, Start, Strategy, TargetSettings, arg_max};
+use super::moves::Moves;
+use super::{Choice, PolicyTarget, Random, Selection, Start, Strategy, TargetSettings};
 use crate::Purpose;
+use crate::math::arg_max;
 use crate::tree::{Node, NodeId, Tree};
 
 /// The first round's simulations for each candidate, when the budget is not known. Each later round doubles them.
 const OPEN_ENDED_ROUND: u64 = 8;
+
+/// How [`Gumbel`] chooses moves below the root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum InnerRule {
+    /// By the PUCT rule.
+    Puct,
+    /// So that the visits follow the completed-Q policy, as in the paper and in mctx.
+    Mctx,
+}
 
 /// The settings of [`Gumbel`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
 #[non_exhaustive]
 pub struct GumbelSettings {
     /// How a simulation chooses its moves below the root.
+    #[garde(skip)]
+    pub inner: InnerRule,
+    /// The PUCT rule, where that is the one.
     #[serde(flatten)]
     #[garde(dive)]
     pub selection: Selection,
@@ -38,6 +54,7 @@ impl GumbelSettings {
     pub fn new(purpose: Purpose) -> Self {
         let (candidates, gumbel_scale) = if purpose == Purpose::SelfPlay { (8, 1.0) } else { (16, 0.0) };
         Self {
+            inner: InnerRule::Puct,
             selection: Selection::new(purpose),
             candidates,
             target: TargetSettings::new(PolicyTarget::CompletedQ),
@@ -85,12 +102,20 @@ pub struct Gumbel {
     phase: Phase,
     round_size: u64,
     round_end: u64,
+    moves: Moves,
 }
 
 impl Gumbel {
     /// The strategy with these settings.
     pub fn new(settings: GumbelSettings) -> Self {
-        Self { settings, candidates: Vec::new(), phase: Phase::default(), round_size: 0, round_end: 0 }
+        Self {
+            settings,
+            candidates: Vec::new(),
+            phase: Phase::default(),
+            round_size: 0,
+            round_end: 0,
+            moves: Moves::default(),
+        }
     }
 
     fn begin_round(&mut self, tree: &Tree, start: u64, size: u64) {
@@ -110,25 +135,19 @@ impl Gumbel {
     /// The best candidate among those with the highest `rank`.
     #[inline]
     fn leader<K: PartialOrd>(&self, tree: &Tree, rank: impl Fn(&Candidate) -> K) -> usize {
-        let weight =
-            self.settings.target.score_weight(self.candidates.iter().map(|c| c.node(tree).visits()).max().unwrap_or(0));
-        let unvisited = 1.0 - tree[NodeId::ROOT].score();
-        let worth = |candidate: &Candidate| {
-            let node = candidate.node(tree);
-            candidate.appeal + weight * if node.visits() > 0 { node.score() } else { unvisited }
-        };
+        let (root, target) = (&tree[NodeId::ROOT], &self.settings.target);
+        let completion = target.completion(root, self.candidates.iter().map(|candidate| candidate.node(tree)));
+        let worth = |candidate: &Candidate| candidate.appeal + completion.logits(candidate.node(tree));
         arg_max(self.candidates.iter().map(|c| (c.index, (rank(c), worth(c))))).unwrap_or(0)
     }
-}
 
-impl Strategy for Gumbel {
-    fn prepare(&mut self, tree: &Tree, start: Start, random: &mut Random) {
+    /// Takes as candidates the moves whose logit and `noise` are highest together.
+    #[inline]
+    fn draw_candidates(&mut self, tree: &Tree, nodes: Option<u64>, mut noise: impl FnMut(&Node) -> f32) {
         self.candidates.clear();
         for (index, node) in tree.root_moves().iter().map(|&id| &tree[id]).enumerate() {
-            // Minus the logarithm of an exponential variate is Gumbel noise.
-            let exponential = random.sample::<f32, _>(Exp1).max(1e-20);
+            let appeal = node.prior().ln() + noise(node);
             if node.proof() >= 0 {
-                let appeal = node.prior().ln() - self.settings.gumbel_scale * exponential.ln();
                 self.candidates.push(Candidate { index, appeal, earlier_visits: 0 });
             }
         }
@@ -137,8 +156,16 @@ impl Strategy for Gumbel {
             self.candidates.truncate(self.settings.candidates);
         }
         if !self.candidates.is_empty() {
-            self.begin_round(tree, 0, start.nodes.unwrap_or(OPEN_ENDED_ROUND * self.candidates.len() as u64));
+            self.begin_round(tree, 0, nodes.unwrap_or(OPEN_ENDED_ROUND * self.candidates.len() as u64));
         }
+    }
+}
+
+impl Strategy for Gumbel {
+    fn prepare(&mut self, tree: &Tree, start: Start, random: &mut Random) {
+        let scale = if start.noiseless { 0.0 } else { self.settings.gumbel_scale };
+        // Minus the logarithm of an exponential variate is Gumbel noise.
+        self.draw_candidates(tree, start.nodes, |_| -scale * random.sample::<f32, _>(Exp1).max(1e-20).ln());
     }
 
     #[inline]
@@ -154,15 +181,20 @@ impl Strategy for Gumbel {
     }
 
     #[inline(always)]
-    fn select(&self, tree: &Tree, parent: NodeId) -> Choice {
-        self.settings.selection.select(tree, parent)
+    fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
+        if self.settings.inner == InnerRule::Puct {
+            return self.settings.selection.select(tree, parent);
+        }
+        self.settings.target.improve(tree, parent, &mut self.moves);
+        self.moves.choose()
     }
 
-    fn conclude(&self, tree: &Tree, _: &mut Random, policy: &mut Vec<f32>) -> usize {
+    fn conclude(&mut self, tree: &Tree, _: &mut Random, policy: &mut Vec<f32>) -> usize {
         self.settings.target.fill(tree, policy);
-        // Where a search stops in mid-turn, those still waiting for theirs are in the running too.
-        let most = self.candidates.iter().map(|candidate| candidate.visits(tree)).max().unwrap_or(0);
-        let enough = most.saturating_sub(1).max(1);
-        self.leader(tree, |candidate| (candidate.node(tree).proof_rank(), candidate.visits(tree) >= enough))
+        self.leader(tree, |candidate| (candidate.node(tree).proof_rank(), candidate.visits(tree)))
     }
 }
+
+#[cfg(test)]
+#[path = "../../tests/mctx/agreement.rs"]
+mod agreement;

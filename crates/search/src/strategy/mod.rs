@@ -1,18 +1,29 @@
 //! The choices within a search. A built-in strategy is one file here and one line of `built_in!`.
 
 mod gumbel;
+mod moves;
 mod puct;
+mod regularised;
 mod selection;
+mod shallow;
 mod target;
+mod temperature;
+mod uct;
 
 use garde::Validate;
-pub use gumbel::{Gumbel, GumbelSettings};
+pub use gumbel::{Gumbel, GumbelSettings, InnerRule};
+use lojfer_rules::{Move, Position};
 pub use puct::{Puct, PuctSettings};
-pub use selection::Selection;
+pub use regularised::{Regularised, RegularisedSettings};
+pub use selection::{FirstPlay, Selection};
 use serde::{Deserialize, Serialize};
+pub use shallow::{OnePly, PolicyOnly, Shallow, ShallowSettings};
 pub use target::{PolicyTarget, TargetSettings};
+pub use temperature::Temperature;
+pub use uct::{Uct, UctSettings};
 
 use crate::Purpose;
+pub use crate::alpha_beta::AlphaBetaSettings;
 use crate::tree::{NodeId, Tree};
 
 /// The seeded source of a search's noise.
@@ -26,6 +37,8 @@ pub struct Start {
     pub nodes: Option<u64>,
     /// The plies played in the game so far.
     pub ply: usize,
+    /// Whether noise at the root is to be left out, as this search will not be learned from.
+    pub noiseless: bool,
 }
 
 /// Where a simulation goes from an inner node.
@@ -40,43 +53,51 @@ pub enum Choice {
 /// A search variant. Root moves are named by their index in [`Tree::root_moves`].
 pub trait Strategy {
     /// Called once a search, when the root has its value and priors. A reused tree already has visits.
-    fn prepare(&mut self, tree: &Tree, start: Start, random: &mut Random);
+    fn prepare(&mut self, _tree: &Tree, _start: Start, _random: &mut Random) {}
+
+    /// The simulations to run whatever the task says, for a strategy that takes no budget.
+    fn own_budget(&self, _tree: &Tree) -> Option<u64> {
+        None
+    }
 
     /// The root move for simulation number `simulation`, from 0. After a collision the same number is asked again.
     fn select_root(&mut self, tree: &Tree, simulation: u64) -> usize;
 
     /// The move from an expanded node below the root.
-    fn select(&self, tree: &Tree, parent: NodeId) -> Choice;
+    fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice;
+
+    /// A legal move to play on with, `plies` beyond a new leaf and outside the tree. At `None` the evaluator judges.
+    #[inline(always)]
+    fn roll_out(&mut self, _position: &Position, _plies: usize, _random: &mut Random) -> Option<Move> {
+        None
+    }
 
     /// Returns the move to play, and fills the empty `policy` with the probability to learn for each root move.
-    fn conclude(&self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize;
-}
-
-/// The index with the highest key; the first of equals.
-#[inline(always)]
-fn arg_max<K: PartialOrd>(candidates: impl Iterator<Item = (usize, K)>) -> Option<usize> {
-    candidates.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|best| best.0)
+    fn conclude(&mut self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize;
 }
 
 macro_rules! built_in {
-    ($($name:literal => $strategy:ident($settings:ident),)*) => {
+    ($($name:literal => $variant:ident($settings:ident): $strategy:ident,)*) => {
         /// A built-in strategy, named by the key `search`, with its settings.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
         #[serde(tag = "search")]
         #[non_exhaustive]
         #[allow(missing_docs)]
         pub enum StrategySettings {
-            $(#[serde(rename = $name)] $strategy(#[garde(dive)] $settings),)*
+            $(#[serde(rename = $name)] $variant(#[garde(dive)] $settings),)*
+            #[serde(rename = "alphabeta")]
+            AlphaBeta(#[garde(dive)] AlphaBetaSettings),
         }
 
         impl StrategySettings {
             /// The values of the key `search`.
-            pub const NAMES: &[&str] = &[$($name),*];
+            pub const NAMES: &[&str] = &[$($name,)* "alphabeta"];
 
             /// The named strategy with its defaults for a purpose.
             pub fn named(name: &str, purpose: Purpose) -> Option<Self> {
                 match name {
-                    $($name => Some(Self::$strategy($settings::new(purpose))),)*
+                    $($name => Some(Self::$variant($settings::new(purpose))),)*
+                    "alphabeta" => Some(Self::AlphaBeta(AlphaBetaSettings::default())),
                     _ => None,
                 }
             }
@@ -87,40 +108,68 @@ macro_rules! built_in {
         #[non_exhaustive]
         #[allow(missing_docs)]
         pub enum BuiltIn {
-            $($strategy($strategy),)*
+            $($variant($strategy),)*
         }
 
         impl BuiltIn {
             pub(crate) fn new(settings: &StrategySettings) -> Self {
                 match settings {
-                    $(StrategySettings::$strategy(settings) => Self::$strategy($strategy::new(*settings)),)*
+                    $(StrategySettings::$variant(settings) => Self::$variant($strategy::new(*settings)),)*
+                    // It walks on its own from the root's priors, and is never asked for a choice.
+                    StrategySettings::AlphaBeta(_) => Self::Policy(PolicyOnly::new(ShallowSettings::new(Purpose::Match))),
                 }
             }
         }
 
         impl Strategy for BuiltIn {
             fn prepare(&mut self, tree: &Tree, start: Start, random: &mut Random) {
-                match self { $(Self::$strategy(inner) => inner.prepare(tree, start, random),)* }
+                match self { $(Self::$variant(inner) => inner.prepare(tree, start, random),)* }
             }
 
             #[inline(always)]
             fn select_root(&mut self, tree: &Tree, simulation: u64) -> usize {
-                match self { $(Self::$strategy(inner) => inner.select_root(tree, simulation),)* }
+                match self { $(Self::$variant(inner) => inner.select_root(tree, simulation),)* }
             }
 
             #[inline(always)]
-            fn select(&self, tree: &Tree, parent: NodeId) -> Choice {
-                match self { $(Self::$strategy(inner) => inner.select(tree, parent),)* }
+            fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
+                match self { $(Self::$variant(inner) => inner.select(tree, parent),)* }
             }
 
-            fn conclude(&self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize {
-                match self { $(Self::$strategy(inner) => inner.conclude(tree, random, policy),)* }
+            fn own_budget(&self, tree: &Tree) -> Option<u64> {
+                match self { $(Self::$variant(inner) => inner.own_budget(tree),)* }
+            }
+
+            #[inline(always)]
+            fn roll_out(&mut self, position: &Position, plies: usize, random: &mut Random) -> Option<Move> {
+                match self { $(Self::$variant(inner) => inner.roll_out(position, plies, random),)* }
+            }
+
+            fn conclude(&mut self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize {
+                match self { $(Self::$variant(inner) => inner.conclude(tree, random, policy),)* }
             }
         }
     };
 }
 
 built_in! {
-    "puct" => Puct(PuctSettings),
-    "gumbel" => Gumbel(GumbelSettings),
+    "puct" => Puct(PuctSettings): Puct,
+    "gumbel" => Gumbel(GumbelSettings): Gumbel,
+    "regularised" => Regularised(RegularisedSettings): Regularised,
+    "uct" => Uct(UctSettings): Uct,
+    "graph" => Graph(PuctSettings): Puct,
+    "policy" => Policy(ShallowSettings): PolicyOnly,
+    "value" => Value(ShallowSettings): OnePly,
+}
+
+impl StrategySettings {
+    /// Whether more nodes or time change what it does.
+    pub fn takes_budget(&self) -> bool {
+        !matches!(self, Self::Policy(_) | Self::Value(_))
+    }
+
+    /// Whether the root's visits go where the scores lead, and not by a schedule.
+    pub fn has_free_visits(&self) -> bool {
+        matches!(self, Self::Puct(_) | Self::Graph(_) | Self::Regularised(_) | Self::Uct(_))
+    }
 }

@@ -2,14 +2,19 @@
 
 use garde::Validate;
 use rand::Rng;
-use rand::distr::weighted::WeightedIndex;
 use rand_distr::Gamma;
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, PolicyTarget, Random, Selection, Start, Strategy, TargetSettings, arg_max};
+use super::{Choice, PolicyTarget, Random, Selection, Start, Strategy, TargetSettings, Temperature};
 use crate::Purpose;
-use crate::analysis::merit;
-use crate::tree::{NodeId, Tree};
+use crate::analysis::most_trusted;
+use crate::math::arg_max;
+use crate::tree::{Node, NodeId, Tree};
+
+/// A move needs this share of the leader's visits for its lower confidence bound to count.
+const LCB_VISIT_SHARE: f32 = 0.15;
+/// What a score's variance is taken to be before its visits tell, with the weight of one visit.
+const PRIOR_VARIANCE: f32 = 0.01;
 
 /// The settings of [`Puct`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
@@ -29,25 +34,30 @@ pub struct PuctSettings {
     /// The noise's concentration: the smaller, the fewer moves it favours.
     #[garde(range(min = 0.01, max = 100.0))]
     pub noise_alpha: f32,
-    /// Moves are drawn in proportion to `visits^(1 / temperature)`. At 0 the most visited is played.
+    /// KataGo's k: a visited root move gets at least `√(k × prior × N)` visits. Those that the rule would not have
+    /// given it are then left out of a target of visits.
     #[garde(range(min = 0.0, max = 100.0))]
-    pub temperature: f32,
-    /// The plies of a game for which the temperature holds; after them it is 0.
-    #[garde(skip)]
-    pub temperature_plies: usize,
+    pub forced_playouts: f32,
+    /// Above 0, the move played has the best score less this many standard errors, and not the most visits.
+    #[garde(range(min = 0.0, max = 100.0))]
+    pub lcb_deviations: f32,
+    /// Chance in the move played.
+    #[serde(flatten)]
+    #[garde(dive)]
+    pub chance: Temperature,
 }
 
 impl PuctSettings {
     /// The defaults for a purpose.
     pub fn new(purpose: Purpose) -> Self {
-        let (noise_weight, temperature) = if purpose == Purpose::SelfPlay { (0.25, 1.0) } else { (0.0, 0.0) };
         Self {
             selection: Selection::new(purpose),
             target: TargetSettings::new(PolicyTarget::Visits),
-            noise_weight,
+            noise_weight: if purpose == Purpose::SelfPlay { 0.25 } else { 0.0 },
             noise_alpha: 0.3,
-            temperature,
-            temperature_plies: 30,
+            forced_playouts: 0.0,
+            lcb_deviations: 0.0,
+            chance: Temperature::new(purpose),
         }
     }
 }
@@ -58,23 +68,57 @@ pub struct Puct {
     settings: PuctSettings,
     /// The root's priors with their noise. They are kept out of the tree, so that noise never piles up on reuse.
     priors: Vec<f32>,
-    temperature: f32,
+    forced_playouts: f32,
+    ply: usize,
 }
 
 impl Puct {
     /// The strategy with these settings.
     pub fn new(settings: PuctSettings) -> Self {
-        Self { settings, priors: Vec::new(), temperature: 0.0 }
+        Self { settings, priors: Vec::new(), forced_playouts: 0.0, ply: 0 }
+    }
+
+    #[inline(always)]
+    fn forced_visits(&self, tree: &Tree, prior: f32) -> f32 {
+        (self.forced_playouts * prior * tree[NodeId::ROOT].visits() as f32).sqrt()
+    }
+
+    /// Takes back the forced visits for as long as a move stays less urgent than the leader (Wu 2019).
+    fn prune_target(&self, tree: &Tree, leader: usize, policy: &mut [f32]) {
+        let (moves, urgency) = (tree.root_moves(), self.settings.selection.urgency(tree, NodeId::ROOT));
+        let bar = urgency.of(&tree[moves[leader]], self.priors[leader]);
+        for (index, share) in policy.iter_mut().enumerate().filter(|(_, share)| **share > 0.0) {
+            let (node, prior) = (&tree[moves[index]], self.priors[index]);
+            let (visits, gap) = (node.visits() as f32, bar - node.score());
+            let earned = if gap > 0.0 { (urgency.weight * prior / gap - 1.0).ceil() } else { visits };
+            let kept = earned.max(visits - self.forced_visits(tree, prior).ceil()).min(visits);
+            *share = if index == leader { visits } else { kept * f32::from(kept > 1.0) };
+        }
+        let total: f32 = policy.iter().sum();
+        policy.iter_mut().for_each(|share| *share /= total);
+    }
+
+    fn safest(&self, tree: &Tree, leader: usize) -> Option<usize> {
+        let moves = tree.root_moves();
+        let enough = (LCB_VISIT_SHARE * tree[moves[leader]].visits() as f32).max(1.0);
+        let bound = |node: &Node| {
+            let visits = node.visits() as f32;
+            node.score() - self.settings.lcb_deviations * ((node.variance() + PRIOR_VARIANCE / visits) / visits).sqrt()
+        };
+        let contenders =
+            moves.iter().map(|&id| &tree[id]).enumerate().filter(|(_, node)| node.visits() as f32 >= enough);
+        arg_max(contenders.map(|(index, node)| (index, bound(node))))
     }
 }
 
 impl Strategy for Puct {
     fn prepare(&mut self, tree: &Tree, start: Start, random: &mut Random) {
         let settings = &self.settings;
-        self.temperature = if start.ply < settings.temperature_plies { settings.temperature } else { 0.0 };
+        (self.ply, self.forced_playouts) = (start.ply, if start.noiseless { 0.0 } else { settings.forced_playouts });
         self.priors.clear();
         self.priors.extend(tree.root_moves().iter().map(|&id| tree[id].prior()));
         if settings.noise_weight > 0.0
+            && !start.noiseless
             && let Ok(gamma) = Gamma::new(f64::from(settings.noise_alpha), 1.0)
         {
             let noise: Vec<f64> = self.priors.iter().map(|_| random.sample(gamma).max(f64::MIN_POSITIVE)).collect();
@@ -87,25 +131,34 @@ impl Strategy for Puct {
 
     #[inline]
     fn select_root(&mut self, tree: &Tree, _: u64) -> usize {
-        let urgency = self.settings.selection.urgency(&tree[NodeId::ROOT]);
+        let urgency = self.settings.selection.urgency(tree, NodeId::ROOT);
         let moves = tree.root_moves().iter().map(|&id| &tree[id]).zip(&self.priors).enumerate();
         let open = moves.filter(|(_, (node, _))| node.proof() == 0);
+        let is_owed = |node: &Node, prior| {
+            node.visits() > 0 && ((node.visits() + node.in_flight()) as f32) < self.forced_visits(tree, prior)
+        };
+        if self.forced_playouts > 0.0
+            && let Some((index, _)) = open.clone().find(|&(_, (node, &prior))| is_owed(node, prior))
+        {
+            return index;
+        }
         arg_max(open.map(|(index, (node, &prior))| (index, urgency.of(node, prior)))).unwrap_or(0)
     }
 
     #[inline(always)]
-    fn select(&self, tree: &Tree, parent: NodeId) -> Choice {
+    fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
         self.settings.selection.select(tree, parent)
     }
 
-    fn conclude(&self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize {
-        let moves = tree.root_moves();
-        let best = (0..moves.len()).max_by(|&a, &b| merit(&tree[moves[a]], &tree[moves[b]])).unwrap_or(0);
-        self.settings.target.fill(tree, policy);
-        let visits = |&id: &NodeId| if tree[id].proof() < 0 { 0.0 } else { f64::from(tree[id].visits()) };
-        let weights =
-            moves.iter().map(|id| (visits(id) / visits(&moves[best])).powf(1.0 / f64::from(self.temperature)));
-        let lottery = (self.temperature > 0.0).then(|| WeightedIndex::new(weights).ok()).flatten();
-        lottery.map_or(best, |lottery| random.sample(lottery))
+    fn conclude(&mut self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize {
+        let (settings, leader) = (&self.settings, most_trusted(tree));
+        settings.target.fill(tree, policy);
+        let visits = |&id: &NodeId| if tree[id].proof() < 0 { 0.0 } else { tree[id].visits() as f32 };
+        let has_visits = visits(&tree.root_moves()[leader]) > 0.0;
+        if self.forced_playouts > 0.0 && settings.target.policy_target == PolicyTarget::Visits && has_visits {
+            self.prune_target(tree, leader, policy);
+        }
+        let drawn = settings.chance.draw(self.ply, tree.root_moves().iter().map(visits), random);
+        drawn.or_else(|| self.safest(tree, leader).filter(|_| settings.lcb_deviations > 0.0)).unwrap_or(leader)
     }
 }

@@ -5,7 +5,24 @@ use serde::{Deserialize, Serialize};
 
 use super::Choice;
 use crate::Purpose;
+use crate::math::rough_ln;
 use crate::tree::{Node, NodeId, Tree};
+
+/// The visits at `typical_deviation` that a node's own variance starts from.
+const PRIOR_VISITS: f32 = 2.0;
+
+/// A kind of first-play urgency: the score that an unvisited move is taken to have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FirstPlay {
+    /// Its parent's, less `first_play_reduction`.
+    Reduction,
+    /// The same, with the reduction times the square root of the visited moves' priors, as in Leela and KataGo.
+    Explored,
+    /// `first_play_score`, as in AlphaZero.
+    Absolute,
+}
 
 /// Chooses the move with the highest `score + c × prior × √N / (1 + n)`, on scores from 0 to 1, where the parent has
 /// `N` visits, the move has `n`, and `c = exploration × (1 + exploration_growth × ln(1 + N / exploration_base))`.
@@ -21,15 +38,27 @@ pub struct Selection {
     /// The visits at which the growth sets in.
     #[garde(range(min = 1.0, max = 1e9))]
     pub exploration_base: f32,
-    /// First-play urgency: an unvisited move is taken to score this much less than its parent.
+    /// How far that weight follows the spread of the parent's scores, as in KataGo: 0 not at all, 1 in proportion.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub variance_scale: f32,
+    /// The standard deviation of scores at which the weight is left as it is.
+    #[garde(range(min = 0.001, max = 1.0))]
+    pub typical_deviation: f32,
+    /// What an unvisited move is taken to score.
+    #[garde(skip)]
+    pub first_play: FirstPlay,
+    /// How much less than its parent that is.
     #[garde(range(min = -1.0, max = 1.0))]
     pub first_play_reduction: f32,
+    /// What it is, if it is absolute.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub first_play_score: f32,
 }
 
 /// The rule's terms that are the same for all of one node's moves.
 pub(super) struct Urgency {
-    weight: f32,
-    first_play: f32,
+    pub weight: f32,
+    pub first_play: f32,
 }
 
 impl Urgency {
@@ -45,13 +74,6 @@ impl Urgency {
     }
 }
 
-/// `ln(x)` within 0.006 for `x >= 1`, the same on every processor.
-#[inline(always)]
-fn rough_ln(x: f32) -> f32 {
-    let (exponent, fraction) = ((x.to_bits() >> 23) as f32 - 127.0, (x.to_bits() & 0x7f_ffff) as f32 / 8_388_608.0);
-    (exponent + fraction + 0.3466 * fraction * (1.0 - fraction)) * std::f32::consts::LN_2
-}
-
 impl Selection {
     /// The defaults for a purpose.
     pub fn new(purpose: Purpose) -> Self {
@@ -59,23 +81,42 @@ impl Selection {
             Purpose::SelfPlay => (0.8, 0.0, 0.1),
             Purpose::Match => (0.35, 0.3, 0.03),
         };
-        Self { exploration, exploration_growth, exploration_base: 200.0, first_play_reduction }
+        Self {
+            exploration,
+            exploration_growth,
+            exploration_base: 200.0,
+            variance_scale: 0.0,
+            typical_deviation: 0.15,
+            first_play: FirstPlay::Reduction,
+            first_play_reduction,
+            first_play_score: 0.0,
+        }
     }
 
     #[inline(always)]
-    pub(super) fn urgency(&self, parent: &Node) -> Urgency {
+    pub(super) fn urgency(&self, tree: &Tree, id: NodeId) -> Urgency {
+        let parent = &tree[id];
         let visits = parent.visits() as f32 + parent.in_flight() as f32;
         let mut weight = self.exploration * visits.sqrt();
         if self.exploration_growth > 0.0 {
             weight *= 1.0 + self.exploration_growth * rough_ln(1.0 + visits / self.exploration_base);
         }
-        Urgency { weight, first_play: 1.0 - parent.score() - self.first_play_reduction }
+        if self.variance_scale > 0.0 {
+            let spread = PRIOR_VISITS + visits * parent.variance() / self.typical_deviation.powi(2);
+            weight *= 1.0 + self.variance_scale * ((spread / (PRIOR_VISITS + visits)).sqrt() - 1.0);
+        }
+        let first_play = match self.first_play {
+            FirstPlay::Reduction => 1.0 - parent.score() - self.first_play_reduction,
+            FirstPlay::Explored => 1.0 - parent.score() - self.first_play_reduction * explored(tree, id).sqrt(),
+            FirstPlay::Absolute => self.first_play_score,
+        };
+        Urgency { weight, first_play }
     }
 
     /// The rule's choice at an inner node. Moves that are proven to lose are passed over.
     #[inline(always)]
     pub fn select(&self, tree: &Tree, parent: NodeId) -> Choice {
-        let urgency = self.urgency(&tree[parent]);
+        let urgency = self.urgency(tree, parent);
         let untried = tree.best_untried_prior(parent).map(|prior| urgency.first_play + urgency.weight * prior);
         // The root is nobody's child, so here it can stand for the untried move.
         let (mut best, mut highest) = untried.map_or((tree[parent].child, f32::MIN), |value| (NodeId::ROOT, value));
@@ -88,10 +129,7 @@ impl Selection {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_rough_logarithm_is_close() {
-        assert!((0..10_000).map(|step| 1.0 + step as f32 * 0.013).all(|x| (super::rough_ln(x) - x.ln()).abs() < 0.006));
-    }
+/// The sum of the visited moves' priors.
+fn explored(tree: &Tree, parent: NodeId) -> f32 {
+    tree.children(parent).map(|(_, child)| if child.visits() > 0 { child.prior() } else { 0.0 }).sum()
 }

@@ -3,6 +3,7 @@
 //! A move becomes a [`Node`] only when it is first tried; until then it takes four bytes. Moves are tried in the order
 //! of their priors, so choosing one means looking at the children and at a single untried move.
 
+mod graph;
 mod node;
 mod reuse;
 
@@ -13,6 +14,7 @@ use lojfer_rules::Move;
 use node::Edge;
 pub(crate) use node::State;
 pub use node::{Node, NodeId};
+use rustc_hash::FxHashMap;
 
 /// The nodes below one position.
 #[derive(Clone, Debug)]
@@ -20,6 +22,9 @@ pub struct Tree {
     nodes: Vec<Node>,
     edges: Vec<Edge>,
     root_moves: Vec<NodeId>,
+    /// In graph search, the nodes that other paths may share, by their positions' hashes.
+    shareable: FxHashMap<u64, NodeId>,
+    is_graph: bool,
 }
 
 impl Index<NodeId> for Tree {
@@ -65,11 +70,14 @@ impl Tree {
     /// The memory that nodes and untried moves take.
     #[inline]
     pub fn bytes(&self) -> usize {
-        size_of_val(self.nodes.as_slice()) + size_of_val(self.edges.as_slice())
+        size_of_val(self.nodes.as_slice())
+            + size_of_val(self.edges.as_slice())
+            + self.shareable.len() * graph::ENTRY_BYTES
     }
 
     pub(crate) fn new() -> Self {
-        Self { nodes: vec![Node::new(Move::default(), 1.0)], edges: Vec::new(), root_moves: Vec::new() }
+        let nodes = vec![Node::new(Move::default(), 1.0)];
+        Self { nodes, edges: Vec::new(), root_moves: Vec::new(), shareable: FxHashMap::default(), is_graph: false }
     }
 
     pub(crate) fn clear(&mut self) {
@@ -77,6 +85,7 @@ impl Tree {
         self.nodes[0] = Node::new(Move::default(), 1.0);
         self.edges.clear();
         self.root_moves.clear();
+        self.shareable.clear();
     }
 
     #[inline(always)]
@@ -132,16 +141,12 @@ impl Tree {
     /// Adds a visit to every node of `path`. `value` is for the side to move at its end.
     #[inline]
     pub(crate) fn back_up(&mut self, path: &[NodeId], value: Wdl) {
-        let mut score = 1.0 - value.score();
+        let (mut score, mut draw) = (1.0 - value.score(), value.draw);
         for &id in path.iter().rev() {
-            let node = self.node_mut(id);
-            node.first_score = if node.visits == 0 { score } else { node.first_score };
-            node.visits = node.visits.saturating_add(1);
-            if node.proof == 0 {
-                let share = 1.0 / node.visits as f32;
-                node.score += (f64::from(score) - node.score) * f64::from(share);
-                node.draw += (value.draw - node.draw) * share;
+            if self[id].state == State::Linked {
+                (score, draw) = self.visit_shared(id, score, draw);
             }
+            self.node_mut(id).add_visit(score, draw);
             score = 1.0 - score;
         }
     }
@@ -149,15 +154,16 @@ impl Tree {
     /// Carries the proof at the end of `path` as far up as it holds, short of the root.
     pub(crate) fn propagate_proof(&mut self, path: &[NodeId]) {
         for pair in path[1..].windows(2).rev() {
-            let (parent, proof) = (pair[0], self[pair[1]].proof);
-            if proof > 0 {
-                self.node_mut(parent).prove(-proof.saturating_add(1));
+            let (parent, proof) = (self.resolve(pair[0]), self[pair[1]].proof);
+            let plies = if proof > 0 {
+                -proof.saturating_add(1)
             } else if self[parent].untried == 0 && self.children(parent).all(|(_, child)| child.proof < 0) {
-                let longest = self.children(parent).map(|(_, child)| -child.proof).max().unwrap_or(0);
-                self.node_mut(parent).prove(longest.saturating_add(1));
+                self.children(parent).map(|(_, child)| -child.proof).max().unwrap_or(0).saturating_add(1)
             } else {
                 return;
-            }
+            };
+            self.node_mut(parent).prove(plies);
+            self.node_mut(pair[0]).prove(plies);
         }
     }
 }

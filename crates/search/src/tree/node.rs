@@ -20,6 +20,8 @@ pub(crate) enum State {
     Drawn,
     /// A position that recurs within the search. That is a draw only as seen from the present root.
     Repeated,
+    /// One of several moves into a position that they share. `edges` is the node that holds that position's moves.
+    Linked,
 }
 
 /// A move and the position after it. Its values are for the side that made the move.
@@ -28,7 +30,9 @@ pub struct Node {
     /// In double precision, since a mean of millions of visits would stop moving in single.
     pub(crate) score: f64,
     pub(crate) draw: f32,
-    pub(crate) first_score: f32,
+    pub(crate) variance: f32,
+    /// In 65,535ths, which keeps a node at 48 bytes.
+    pub(crate) first_score: u16,
     pub(crate) prior: f32,
     pub(crate) visits: u32,
     pub(crate) sibling: NodeId,
@@ -48,7 +52,8 @@ impl Node {
         Self {
             score: 0.0,
             draw: 0.0,
-            first_score: 0.0,
+            variance: 0.0,
+            first_score: 0,
             prior,
             visits: 0,
             sibling: NodeId::ROOT,
@@ -95,7 +100,13 @@ impl Node {
     /// The score that the first visit gave, which is the evaluator's own.
     #[inline]
     pub fn first_score(&self) -> f32 {
-        self.first_score
+        f32::from(self.first_score) / f32::from(u16::MAX)
+    }
+
+    /// The variance of its visits' scores.
+    #[inline]
+    pub fn variance(&self) -> f32 {
+        self.variance
     }
 
     /// The mean chances.
@@ -114,6 +125,21 @@ impl Node {
     #[inline]
     pub fn proof_rank(&self) -> i32 {
         i32::from(self.proof.signum()) * (1 << 16) - i32::from(self.proof)
+    }
+
+    #[inline(always)]
+    pub(crate) fn add_visit(&mut self, score: f32, draw: f32) {
+        let first_score = (score * f32::from(u16::MAX) + 0.5) as u16;
+        self.first_score = if self.visits == 0 { first_score } else { self.first_score };
+        self.visits = self.visits.saturating_add(1);
+        if self.proof == 0 {
+            let (share, surprise) = (1.0 / self.visits as f32, f64::from(score) - self.score);
+            self.score += surprise * f64::from(share);
+            self.draw += (draw - self.draw) * share;
+            // A link's correction may lie outside the range of scores.
+            let square = (surprise * surprise) as f32;
+            self.variance += (if square < 1.0 { square } else { 1.0 } * (1.0 - share) - self.variance) * share;
+        }
     }
 
     #[inline]

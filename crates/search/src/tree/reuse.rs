@@ -14,7 +14,7 @@ thread_local! {
 impl Tree {
     /// Makes the node that `moves` lead to the root, or empties the tree if that node was never expanded.
     pub(crate) fn advance(&mut self, moves: &[Move]) {
-        let child = |id, mv: &Move| self.children(id).find(|(_, node)| node.mv == *mv).map(|(id, _)| id);
+        let child = |id, mv: &Move| self.children(id).find(|(_, node)| node.mv == *mv).map(|(id, _)| self.resolve(id));
         let Some(root) = moves.iter().try_fold(NodeId::ROOT, child).filter(|&id| self[id].state == State::Expanded)
         else {
             return self.clear();
@@ -47,10 +47,19 @@ impl Tree {
         SCRATCH.with_borrow_mut(|kept| {
             kept.clear();
             kept.nodes[0] = Node { sibling: NodeId::ROOT, ..self[root] };
+            // In a graph, each node's new place; the root's id stands for none.
+            let mut places = vec![NodeId::ROOT; if self.is_graph { self.nodes.len() } else { 0 }];
             let mut index = 0;
             while let Some(&(mut node)) = kept.nodes.get(index) {
                 if node.state == State::Expanded && index > 0 && node.visits < min_visits {
                     (node.state, node.child, node.untried) = (State::Valued, NodeId::ROOT, 0);
+                } else if node.state == State::Linked {
+                    let place = &mut places[node.edges as usize];
+                    if *place == NodeId::ROOT {
+                        *place = NodeId(kept.nodes.len() as u32);
+                        kept.nodes.push(self.nodes[node.edges as usize]);
+                    }
+                    node.edges = place.0;
                 } else if node.state == State::Expanded {
                     let untried = &self.edges[node.edges as usize..][..node.untried.into()];
                     node.edges = kept.edges.len() as u32;
@@ -59,6 +68,10 @@ impl Tree {
                     node.child = if next == NodeId::ROOT { next } else { NodeId(kept.nodes.len() as u32) };
                     while next != NodeId::ROOT {
                         let child = self[next];
+                        places
+                            .get_mut(next.0 as usize)
+                            .into_iter()
+                            .for_each(|place| *place = NodeId(kept.nodes.len() as u32));
                         next = child.sibling;
                         let sibling = if next == NodeId::ROOT { next } else { NodeId(kept.nodes.len() as u32 + 1) };
                         kept.nodes.push(Node { sibling, ..child });
@@ -67,6 +80,10 @@ impl Tree {
                 kept.nodes[index] = node;
                 index += 1;
             }
+            self.shareable.retain(|_, id| {
+                *id = places[id.0 as usize];
+                *id != NodeId::ROOT
+            });
             self.nodes.clone_from(&kept.nodes);
             self.edges.clone_from(&kept.edges);
         });

@@ -1,14 +1,18 @@
 //! The gather and apply loop.
 
-use std::ops::{AddAssign, Range};
+mod descent;
 
+use std::ops::Range;
+
+use descent::Descent;
 use lojfer_eval::{Batch, EvalError, Evaluator, Wanted, Wdl, softmax};
-use lojfer_rules::{Game, Move, Position, earlier_occurrences};
+use lojfer_rules::{Game, Move, Position};
 use rand::SeedableRng;
 
-use crate::strategy::{BuiltIn, Choice, Random, Start};
+use crate::alpha_beta::AlphaBeta;
+use crate::strategy::{BuiltIn, Random, Start, StrategySettings};
 use crate::tree::{NodeId, State, Tree};
-use crate::{SearchSettings, Strategy, TreeSettings};
+use crate::{Counts, SearchSettings, Strategy, Task, TreeSettings};
 
 /// Simulations that end without a leaf before `gather` returns, so that its driver can look at the clock.
 const SETTLED_PER_GATHER: u32 = 256;
@@ -19,54 +23,6 @@ const INLINE_ROUNDS: usize = 64;
 const VISITS_PER_LEAF: usize = 8;
 const FEWEST_LEAVES: usize = 4;
 
-/// What one search is to do.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Task {
-    /// New simulations to run, or `None` to go on until the driver stops.
-    pub nodes: Option<u64>,
-    /// The root moves to consider. If none of them is legal, all moves are considered.
-    pub moves: Vec<Move>,
-    /// Whether to go on with the other moves once one is proven to win, as analysis does.
-    pub exhaustive: bool,
-}
-
-impl Task {
-    /// A search of this many simulations.
-    pub fn nodes(nodes: u64) -> Self {
-        Self { nodes: Some(nodes), ..Self::default() }
-    }
-}
-
-/// Where a search's visits came from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Counts {
-    /// Simulations finished.
-    pub simulations: u64,
-    /// Positions newly evaluated, the root included. Speeds are given in these.
-    pub evaluations: u64,
-    /// Simulations that ended in a position decided by the rules or by a proof.
-    pub terminal: u64,
-    /// Visits inherited from the previous search.
-    pub reused: u64,
-    /// The sum of the simulations' lengths in plies.
-    pub plies: u64,
-    /// The longest simulation in plies.
-    pub max_depth: u64,
-}
-
-impl AddAssign for Counts {
-    fn add_assign(&mut self, other: Self) {
-        self.simulations += other.simulations;
-        self.evaluations += other.evaluations;
-        self.terminal += other.terminal;
-        self.reused += other.reused;
-        self.plies += other.plies;
-        self.max_depth = self.max_depth.max(other.max_depth);
-    }
-}
-
 #[derive(Clone, Debug)]
 struct Pending {
     request: usize,
@@ -74,25 +30,23 @@ struct Pending {
     /// Its nodes in `pending_paths`.
     path: Range<usize>,
     virtual_loss: bool,
-}
-
-enum Descent {
-    Ask(Wanted),
-    /// The path ends in a position whose value, for the side to move, is known.
-    Settled(Wdl),
-    /// The path ends in a leaf that is already being evaluated.
-    Collision,
+    /// Whether the value is the other side's, after a rollout of an odd length.
+    flipped: bool,
 }
 
 /// One player's search, kept from move to move so that it can reuse its tree.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Search<S = BuiltIn> {
     pub(crate) strategy: S,
     pub(crate) tree: Tree,
     pub(crate) random: Random,
-    settings: TreeSettings,
+    /// Where there is one, it takes the search over once the root has its priors.
+    pub(crate) alpha_beta: Option<Box<AlphaBeta>>,
+    pub(crate) settings: TreeSettings,
+    pub(crate) counts: Counts,
     task: Task,
-    counts: Counts,
+    /// The simulations to run.
+    budget: u64,
     /// The game's moves up to the root.
     moves: Vec<Move>,
     /// The game's positions up to the root.
@@ -115,7 +69,18 @@ pub struct Search<S = BuiltIn> {
 impl Search {
     /// A search with one of the built-in strategies.
     pub fn new(settings: &SearchSettings) -> Self {
-        Self::with_strategy(BuiltIn::new(&settings.strategy), settings.tree)
+        let mut search = Self::with_strategy(BuiltIn::new(&settings.strategy), settings.tree);
+        if let StrategySettings::AlphaBeta(own) = settings.strategy {
+            search.alpha_beta = Some(Box::new(AlphaBeta::new(own, settings.tree)));
+        }
+        search
+    }
+
+    /// A search for another thread, which helps this one by working on the same task and sharing what it finds.
+    /// Only alpha-beta has helpers.
+    pub fn helper(&self) -> Option<Self> {
+        let alpha_beta = Some(Box::new(self.alpha_beta.as_ref()?.helper()));
+        Some(Self { alpha_beta, ..Self::with_strategy(self.strategy.clone(), self.settings) })
     }
 }
 
@@ -126,8 +91,10 @@ impl<S: Strategy> Search<S> {
             strategy,
             tree: Tree::new(),
             random: Random::seed_from_u64(0),
+            alpha_beta: None,
             settings,
             task: Task::default(),
+            budget: 0,
             counts: Counts::default(),
             moves: Vec::new(),
             line: Vec::new(),
@@ -147,6 +114,7 @@ impl<S: Strategy> Search<S> {
     pub fn reset(&mut self, seed: u64) {
         self.random = Random::seed_from_u64(seed);
         self.tree.clear();
+        self.alpha_beta.iter_mut().for_each(|alpha_beta| alpha_beta.forget());
         self.line.clear();
         self.pending.clear();
         self.solved = true;
@@ -156,7 +124,10 @@ impl<S: Strategy> Search<S> {
     pub fn begin(&mut self, game: &Game, task: &Task) {
         let continues = self.line.first() == Some(game.start()) && game.moves().starts_with(&self.moves);
         let known = if continues { self.moves.len() } else { 0 };
-        if continues && self.settings.tree_reuse && self.pending.is_empty() {
+        if let Some(alpha_beta) = &mut self.alpha_beta {
+            alpha_beta.stop(continues && self.settings.tree_reuse);
+            self.tree.clear();
+        } else if continues && self.settings.tree_reuse && self.pending.is_empty() {
             self.tree.advance(&game.moves()[known..]);
         } else {
             self.tree.clear();
@@ -183,13 +154,16 @@ impl<S: Strategy> Search<S> {
     /// Whether the budget is spent or the position solved, with no answer outstanding.
     #[inline]
     pub fn is_finished(&self) -> bool {
-        self.pending.is_empty() && !self.has_work()
+        self.pending.is_empty() && !self.has_work() && !self.alpha_beta.as_ref().is_some_and(|own| own.is_running())
     }
 
     /// Adds up to `leaves` requests to `batch`. Several are kept apart by virtual loss. It may add none, for instance
     /// when its simulations all end in mates. Call [`apply`](Self::apply) before calling it again.
     #[inline]
     pub fn gather(&mut self, batch: &mut Batch, leaves: usize) {
+        if let Some(alpha_beta) = self.alpha_beta.as_mut().filter(|own| own.is_running()) {
+            return alpha_beta.gather(batch, &mut self.counts);
+        }
         if self.tree.bytes() > self.tidy_bytes && self.pending.is_empty() && self.path.is_empty() {
             self.tidy();
         }
@@ -198,10 +172,14 @@ impl<S: Strategy> Search<S> {
             match self.descend(batch.needs().lazy_policy) {
                 Descent::Ask(wanted) => {
                     let is_leaf = wanted != Wanted::Policy && self.path.len() > 1;
-                    self.ask(batch, wanted, is_leaf && leaves > 1);
+                    self.ask(batch, wanted, is_leaf && leaves > 1, 0);
                     if !is_leaf {
                         return;
                     }
+                    self.started += 1;
+                }
+                Descent::RolledOut(plies) => {
+                    self.ask(batch, Wanted::Value, leaves > 1, plies);
                     self.started += 1;
                 }
                 Descent::Settled(value) => {
@@ -217,9 +195,12 @@ impl<S: Strategy> Search<S> {
     /// Takes the answers to the last [`gather`](Self::gather) from the evaluated batch.
     #[inline]
     pub fn apply(&mut self, batch: &Batch) {
+        if let Some(alpha_beta) = self.alpha_beta.as_mut().filter(|own| own.is_running()) {
+            return alpha_beta.apply(batch, &mut self.counts);
+        }
         for pending in &self.pending {
             let path = &self.pending_paths[pending.path.clone()];
-            let leaf = path[path.len() - 1];
+            let leaf = self.tree.resolve(path[path.len() - 1]);
             if pending.virtual_loss {
                 path.iter().for_each(|&id| self.tree.node_mut(id).in_flight -= 1);
             }
@@ -233,9 +214,10 @@ impl<S: Strategy> Search<S> {
                 self.tree.expand(leaf, moves, &self.priors);
             }
             if pending.wanted != Wanted::Policy {
-                self.tree.back_up(path, batch.value(pending.request));
+                let value = batch.value(pending.request);
+                self.tree.back_up(path, if pending.flipped { value.flipped() } else { value });
                 self.counts.evaluations += 1;
-                self.counts.count_simulation(path);
+                self.counts.count_simulation(path.len() - 1);
             }
         }
         let root_answered = self.pending_paths.len() == 1;
@@ -303,11 +285,6 @@ impl<S: Strategy> Search<S> {
         self.counts
     }
 
-    /// The share of its memory that the tree takes, from 0 to 1.
-    pub fn fullness(&self) -> f64 {
-        (self.tree.bytes() as f64 / self.settings.live_bytes() as f64).min(1.0)
-    }
-
     #[inline]
     fn is_prepared(&self) -> bool {
         self.tree[NodeId::ROOT].state == State::Expanded
@@ -315,7 +292,7 @@ impl<S: Strategy> Search<S> {
 
     #[inline]
     fn has_work(&self) -> bool {
-        !self.solved && (self.started < self.task.nodes.unwrap_or(u64::MAX) || !self.is_prepared())
+        !self.solved && (self.started < self.budget || !self.is_prepared())
     }
 
     /// Lays siblings side by side again, which keeps a growing tree quick to descend, and prunes a full one.
@@ -332,84 +309,27 @@ impl<S: Strategy> Search<S> {
 
     fn prepare(&mut self) {
         self.tree.open_root(&self.task.moves);
-        let start = Start { nodes: self.task.nodes, ply: self.moves.len() };
+        let nodes = self.strategy.own_budget(&self.tree).or(self.task.simulations());
+        self.budget = nodes.unwrap_or(u64::MAX);
+        let start = Start { nodes, ply: self.moves.len(), noiseless: self.task.noiseless };
         self.strategy.prepare(&self.tree, start, &mut self.random);
+        self.alpha_beta.iter_mut().for_each(|alpha_beta| alpha_beta.begin(&self.line, &self.tree, &self.task));
         self.note_root_proofs();
     }
 
     #[inline(always)]
-    fn descend(&mut self, lazy_policy: bool) -> Descent {
-        if self.path.is_empty() {
-            self.hashes.truncate(self.line.len());
-            self.position = self.line[self.moves.len()];
-            self.path.push(NodeId::ROOT);
-            if !self.is_prepared() {
-                return Descent::Ask(Wanted::Both);
-            }
-            let index = self.strategy.select_root(&self.tree, self.started);
-            self.enter(self.tree.root_moves()[index]);
-        }
-        loop {
-            let id = self.path[self.path.len() - 1];
-            let node = &self.tree[id];
-            let child = match node.state {
-                _ if node.proof != 0 => return Descent::Settled(if node.proof > 0 { Wdl::LOSS } else { Wdl::WIN }),
-                State::Drawn | State::Repeated => return Descent::Settled(Wdl::DRAW),
-                State::Unvisited if node.in_flight > 0 => return Descent::Collision,
-                State::Unvisited => return self.judge(id, if lazy_policy { Wanted::Value } else { Wanted::Both }),
-                State::Valued => return Descent::Ask(Wanted::Policy),
-                State::Expanded => match self.strategy.select(&self.tree, id) {
-                    Choice::Child(child) => child,
-                    Choice::Untried => self.tree.try_next(id),
-                },
-            };
-            self.enter(child);
-        }
-    }
-
-    #[inline(always)]
-    fn enter(&mut self, id: NodeId) {
-        self.path.push(id);
-        self.position.play(self.tree[id].mv);
-        self.hashes.push(self.position.hash());
-    }
-
-    /// Applies the rules to a new node.
-    #[inline(always)]
-    fn judge(&mut self, id: NodeId, otherwise: Wanted) -> Descent {
-        let position = &self.position;
-        let can_move = position.has_legal_move();
-        if !can_move && position.is_check() {
-            self.tree.node_mut(id).prove(1);
-            if self.settings.mate_proving {
-                self.tree.propagate_proof(&self.path);
-            }
-            return Descent::Settled(Wdl::LOSS);
-        }
-        let mut earlier = earlier_occurrences(&self.hashes, position.halfmove_clock());
-        self.tree.node_mut(id).state = match earlier.next() {
-            _ if !can_move || position.halfmove_clock() >= 100 || position.is_insufficient_material() => State::Drawn,
-            Some(_) if earlier.next().is_some() => State::Drawn,
-            // Whoever could steer back to a position since the root can do so again.
-            Some(plies) if plies < self.path.len() => State::Repeated,
-            _ => return Descent::Ask(otherwise),
-        };
-        Descent::Settled(Wdl::DRAW)
-    }
-
-    #[inline(always)]
-    fn ask(&mut self, batch: &mut Batch, wanted: Wanted, virtual_loss: bool) {
+    fn ask(&mut self, batch: &mut Batch, wanted: Wanted, virtual_loss: bool, rollout_plies: usize) {
         if virtual_loss {
             self.path.iter().for_each(|&id| self.tree.node_mut(id).in_flight += 1);
         }
         let first = self.pending_paths.len();
         self.pending_paths.extend_from_slice(&self.path);
         let path = first..self.pending_paths.len();
-        let request = match batch.needs().history {
-            0 => batch.push(std::slice::from_ref(&self.position), wanted),
-            _ => self.push_with_history(batch, wanted),
+        let request = match batch.needs().history == 0 || rollout_plies > 0 {
+            true => batch.push(std::slice::from_ref(&self.position), wanted),
+            false => self.push_with_history(batch, wanted),
         };
-        self.pending.push(Pending { request, wanted, path, virtual_loss });
+        self.pending.push(Pending { request, wanted, path, virtual_loss, flipped: rollout_plies % 2 == 1 });
     }
 
     fn push_with_history(&mut self, batch: &mut Batch, wanted: Wanted) -> usize {
@@ -425,7 +345,7 @@ impl<S: Strategy> Search<S> {
         self.tree.back_up(&self.path, value);
         self.started += 1;
         self.counts.terminal += 1;
-        self.counts.count_simulation(&self.path);
+        self.counts.count_simulation(self.path.len() - 1);
         if self.tree[self.path[1]].proof != 0 {
             self.note_root_proofs();
         }
@@ -444,20 +364,5 @@ impl<S: Strategy> Search<S> {
             }
         }
         self.solved = won && !self.task.exhaustive || !proofs(&self.tree, |proof| proof == 0);
-    }
-}
-
-impl Counts {
-    /// The simulations' mean length in plies, which stands in for a depth.
-    pub fn mean_depth(&self) -> u32 {
-        (self.plies as f64 / self.simulations.max(1) as f64).round().max(1.0) as u32
-    }
-
-    #[inline]
-    fn count_simulation(&mut self, path: &[NodeId]) {
-        let depth = path.len() as u64 - 1;
-        self.simulations += u64::from(depth > 0);
-        self.plies += depth;
-        self.max_depth = self.max_depth.max(depth);
     }
 }

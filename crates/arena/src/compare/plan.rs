@@ -1,0 +1,157 @@
+//! A comparison's file, and the players that it makes.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use lojfer_search::{Purpose, SearchSettings};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::files::read_toml;
+use crate::{Allowance, ArenaError, LoadModel, Player};
+
+const MAX_ENTRANTS: usize = 500;
+
+/// What each move of a comparison's player may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(tag = "budget_kind", content = "budget", rename_all = "lowercase")]
+pub enum Budget {
+    /// The variant takes no budget.
+    None,
+    /// Simulations.
+    Nodes(u32),
+    /// Milliseconds.
+    Movetime(u32),
+}
+
+impl std::fmt::Display for Budget {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::None => f.write_str("no budget"),
+            Self::Nodes(nodes) => write!(f, "{nodes} nodes"),
+            Self::Movetime(time) => write!(f, "{time} ms"),
+        }
+    }
+}
+
+/// A comparison as its TOML file describes it. docs/search.md has an example.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The network or baseline that all variants search with.
+    pub player: String,
+    /// About how many games each variant plays at each budget.
+    #[serde(default = "default_games")]
+    pub games: u32,
+    /// Chooses the openings.
+    #[serde(default)]
+    pub seed: u64,
+    /// Budgets in simulations.
+    #[serde(default)]
+    pub nodes: Vec<u32>,
+    /// Budgets in milliseconds.
+    #[serde(default)]
+    pub movetime: Vec<u32>,
+    /// A test suite for each to solve.
+    pub suite: Option<PathBuf>,
+    /// The openings, in the place of generated ones.
+    pub book: Option<PathBuf>,
+    /// Games are drawn after this many moves.
+    pub max_moves: Option<u32>,
+    /// Each variant's search keys, under its name. The first is the baseline.
+    variants: Map<String, Value>,
+}
+
+fn default_games() -> u32 {
+    200
+}
+
+/// A variant at one budget.
+pub(super) struct Entrant {
+    pub variant: String,
+    pub budget: Budget,
+    pub player: Player,
+}
+
+impl Plan {
+    /// Reads a file. The paths in it are taken from its folder.
+    pub fn read(path: &Path) -> Result<Self, ArenaError> {
+        let mut plan: Self = read_toml(path).map_err(|problem| ArenaError::in_file(path, problem))?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        if !["material", "uniform", "default"].contains(&plan.player.split(',').next().unwrap_or_default().trim()) {
+            plan.player = folder.join(&plan.player).to_string_lossy().into_owned();
+        }
+        [&mut plan.suite, &mut plan.book].into_iter().flatten().for_each(|file| *file = folder.join(&file));
+        plan.searches().and_then(|_| plan.budgets()).map_err(|problem| ArenaError::in_file(path, problem))?;
+        Ok(plan)
+    }
+
+    fn searches(&self) -> Result<Vec<(&String, SearchSettings)>, String> {
+        let search = |(name, keys): (_, &Value)| {
+            let keys = keys
+                .as_object()
+                .ok_or(format!("`variants.{name}` must be a table, such as {{ search = \"puct\" }}"))?;
+            let search = SearchSettings::new(Purpose::Match).with_keys(keys, Purpose::Match);
+            Ok((name, search.map_err(|error| format!("variant `{name}`: {error}"))?))
+        };
+        self.variants.iter().map(search).collect()
+    }
+
+    fn budgets(&self) -> Result<Vec<Budget>, String> {
+        let (nodes, times) = (self.nodes.iter().copied(), self.movetime.iter().copied());
+        let mut budgets: Vec<_> = nodes.map(Budget::Nodes).chain(times.map(Budget::Movetime)).collect();
+        budgets.sort_unstable();
+        budgets.dedup();
+        let problem = if budgets.is_empty() {
+            "there is no budget; add a line such as nodes = [64, 512] or movetime = [10] above [variants]".to_owned()
+        } else if self
+            .nodes
+            .iter()
+            .chain(&self.movetime)
+            .chain([&self.games])
+            .chain(&self.max_moves)
+            .any(|&count| count == 0)
+        {
+            "`games`, `max_moves` and the budgets in `nodes` and `movetime` must be at least 1".to_owned()
+        } else if budgets.len() * self.variants.len() > MAX_ENTRANTS {
+            format!("variants times budgets may be at most {MAX_ENTRANTS}")
+        } else {
+            return Ok(budgets);
+        };
+        Err(problem)
+    }
+
+    /// By budget, and then in the order of the variants.
+    pub(super) fn entrants(&self, load: &LoadModel) -> Result<Vec<Entrant>, ArenaError> {
+        let (searches, budgets) =
+            (self.searches().map_err(ArenaError::Input)?, self.budgets().map_err(ArenaError::Input)?);
+        let base = Player::parse(&self.player, load)?;
+        if base.search().is_none() {
+            return Err(ArenaError::Input(format!(
+                "player `{}`: variants need a network, material or uniform",
+                self.player
+            )));
+        }
+        let mut entrants = Vec::new();
+        for budget in [Budget::None].into_iter().chain(budgets) {
+            for (variant, search) in
+                searches.iter().filter(|(_, search)| search.strategy.takes_budget() != (budget == Budget::None))
+            {
+                let mut player = base.with_search(&format!("{variant} at {budget}"), search.clone());
+                player.allowance = match budget {
+                    Budget::None => Allowance::nodes(1),
+                    Budget::Nodes(nodes) => Allowance::nodes(nodes.into()),
+                    Budget::Movetime(time) => Allowance::move_time(Duration::from_millis(time.into())),
+                };
+                entrants.push(Entrant { variant: (*variant).clone(), budget, player });
+            }
+        }
+        match entrants.len() {
+            0 | 1 => {
+                Err(ArenaError::Input("a comparison needs two variants under [variants], or two budgets".to_owned()))
+            }
+            _ => Ok(entrants),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Reading the TOML files that users write, and writing results whole.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use lojfer_rules::text::Lines;
+use serde::de::DeserializeOwned;
+
+use crate::ArenaError;
+
+const MAX_TOML_BYTES: usize = 1 << 20;
+
+/// The error names the line.
+pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
+    let text = File::open(path)
+        .and_then(|file| Lines::new(file).read_all(MAX_TOML_BYTES))
+        .map_err(|error| error.to_string())?;
+    toml::from_str(&text).map_err(|error| {
+        let line =
+            text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
+        let verdict = if text.parse::<toml::Table>().is_ok() { "" } else { " is not valid TOML" };
+        format!("line {line}{verdict}: {}", error.message().trim_end())
+    })
+}
+
+/// Replaces a file in one step, so that a kill leaves the old one or the new.
+pub(crate) fn publish(path: &Path, text: &str) -> Result<(), ArenaError> {
+    let mut partial = path.as_os_str().to_owned();
+    partial.push(".partial");
+    fs::write(&partial, text)
+        .and_then(|()| fs::rename(&partial, path))
+        .map_err(|error| ArenaError::writing(path, error))
+}

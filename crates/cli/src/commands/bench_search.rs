@@ -1,0 +1,81 @@
+//! The search variants in `bench`: their signature, and their own costs.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use lojfer_eval::{Evaluator, Uniform};
+use lojfer_rules::Game;
+use lojfer_search::strategy::StrategySettings;
+use lojfer_search::{Purpose, Search, SearchSettings, Task, keys};
+
+use super::bench::{KIWIPETE, Report};
+
+const POSITIONS: [&str; 4] = [
+    "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -",
+    KIWIPETE,
+    "8/2p5/3p4/KP5r/1R3p1k/8/4P1P1/8 b - -",
+    "1r2kbqr/pP3ppp/8/3Pp3/8/8/5PPP/1RK2BQR w HBhb e6",
+];
+const NODES: u64 = 2000;
+/// The options that have code of their own.
+const OPTIONS: [(&str, &str); 4] = [
+    ("puct_katago", "first_play=explored variance_scale=0.85 lcb_deviations=5 forced_playouts=2"),
+    ("puct_alphazero", "first_play=absolute exploration=1.25"),
+    ("gumbel_mctx", "search=gumbel inner=mctx rescale_scores=true c_scale=0.1"),
+    ("uct_without_rollouts", "search=uct rollout_plies=0"),
+];
+
+fn variants() -> Result<Vec<(&'static str, Search)>> {
+    let plain = StrategySettings::NAMES.iter().map(|&name| Ok((name, SearchSettings::named(name, Purpose::Match)?)));
+    let varied = OPTIONS.iter().map(|&(name, text)| {
+        let pairs = text.split(' ').filter_map(|pair| pair.split_once('='));
+        let keys = pairs.map(|(key, value)| (key.to_owned(), keys::typed(value))).collect();
+        anyhow::Ok((name, SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?))
+    });
+    plain.chain(varied).map(|variant| variant.map(|(name, settings)| (name, Search::new(&settings)))).collect()
+}
+
+fn search_each(search: &mut Search, evaluator: &mut impl Evaluator, mut visit: impl FnMut(&mut Search)) -> Result<()> {
+    for fen in POSITIONS {
+        search.reset(0);
+        search.begin(&Game::new(fen.parse()?), &Task::nodes(NODES));
+        search.run(evaluator)?;
+        visit(search);
+    }
+    Ok(())
+}
+
+/// A checksum of every variant's moves and visits. Any change to the rules, the network or search shows in it.
+pub fn signature(network: &mut impl Evaluator) -> Result<String> {
+    let mut hasher = crc32fast::Hasher::new();
+    for (_, mut search) in variants()? {
+        search_each(&mut search, network, |search| {
+            let visits = search.lines().into_iter().map(|line| (line.moves[0], line.visits));
+            for (mv, visits) in visits.chain(search.conclude().map(|conclusion| (conclusion.best, 0))) {
+                hasher.update(&mv.bits().to_le_bytes());
+                hasher.update(&visits.to_le_bytes());
+            }
+        })?;
+    }
+    Ok(format!("{:08x}", hasher.finalize()))
+}
+
+/// Nanoseconds a simulation with an evaluator that costs nothing. The variants take turns, as a machine's speed drifts.
+pub fn measure_overheads(time: Duration, report: &mut Report) -> Result<()> {
+    let mut variants: Vec<_> =
+        variants()?.into_iter().map(|(name, search)| (name, search, Duration::ZERO, 0)).collect();
+    while variants[0].2 <= time / variants.len() as u32 {
+        for (_, search, spent, simulations) in &mut variants {
+            let began = Instant::now();
+            search_each(search, &mut Uniform, |search| *simulations += search.counts().simulations)?;
+            *spent += began.elapsed();
+        }
+    }
+    let nanoseconds = |spent: Duration, simulations: u64| spent.as_nanos() as f64 / simulations as f64;
+    let puct = nanoseconds(variants[0].2, variants[0].3);
+    report.add("puct_nanoseconds", puct);
+    for &(name, _, spent, simulations) in variants[1..].iter().filter(|variant| variant.3 > 0) {
+        report.add(&format!("{name}_times_puct"), nanoseconds(spent, simulations) / puct);
+    }
+    Ok(())
+}

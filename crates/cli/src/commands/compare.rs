@@ -1,0 +1,84 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use lojfer_arena::compare::{Comparison, Plan, Row};
+use lojfer_arena::{ArenaError, Contest};
+
+use super::contest::play;
+use crate::output::{note, progress_bar, say, short, stop_flag, table};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The variants and budgets, as in configs/search-variants.toml
+    file: PathBuf,
+    /// Where results and progress are kept [default: runs/<file name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The network, in the place of the file's
+    #[arg(long, value_name = "PLAYER")]
+    player: Option<String>,
+    /// Games for each variant at each budget, in the place of the file's
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    games: Option<u32>,
+    /// An EPD or puzzle file to solve, in the place of the file's
+    #[arg(long, value_name = "FILE")]
+    suite: Option<PathBuf>,
+    /// Threads that play games [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    concurrency: Option<u16>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let mut plan = Plan::read(&arguments.file)?;
+    plan.player = arguments.player.clone().unwrap_or(plan.player);
+    plan.games = arguments.games.unwrap_or(plan.games);
+    plan.suite = arguments.suite.clone().or(plan.suite);
+    let out = arguments
+        .out
+        .clone()
+        .unwrap_or_else(|| PathBuf::from("runs").join(arguments.file.file_stem().unwrap_or_default()));
+    let mut comparison = Comparison::new(plan, &crate::network::load, &out, &mut note)?;
+    comparison.concurrency = arguments.concurrency.map_or(comparison.concurrency, usize::from);
+
+    let (stop, bar) = (stop_flag()?, progress_bar(None, "players measured"));
+    let mut play_stage = |contest: &Contest, label: &str| {
+        bar.finish_and_clear();
+        play(contest, &stop, |_| label.to_owned())
+    };
+    let rows = comparison.run(&stop, &mut play_stage, &|| bar.inc(1)).inspect_err(|error| {
+        if matches!(error, ArenaError::Interrupted) {
+            note("interrupted; the same command resumes");
+        }
+    })?;
+    if arguments.json {
+        say(comparison.report(&rows));
+        return Ok(());
+    }
+    for group in rows.chunk_by(|a, b| a.budget == b.budget) {
+        let (title, lead) = (group[0].budget.to_string(), format!("over {}", group[0].variant));
+        let heading = [&title, "Elo", &lead, "games", "nodes/s", "nodes/move", "cache hits", "bytes/node", "solved"];
+        let mut ranked: Vec<_> = group.iter().collect();
+        ranked.sort_by(|a, b| b.elo.total_cmp(&a.elo));
+        say(table(std::iter::once(heading.map(str::to_owned).to_vec()).chain(ranked.into_iter().map(cells))) + "\n");
+    }
+    say(format_args!("Intervals are 95%. results.json, results.csv and elo.svg are in {}", out.display()));
+    Ok(())
+}
+
+fn cells(row: &Row) -> Vec<String> {
+    let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+    vec![
+        row.variant.clone(),
+        format!("{:+.0} ± {:.0}", row.elo, row.elo_error),
+        if row.lead_error == 0.0 { "-".to_owned() } else { format!("{:+.0} ± {:.0}", row.lead, row.lead_error) },
+        row.games.to_string(),
+        short(row.costs.nodes_per_second),
+        short(row.costs.nodes_per_move.round()),
+        percent(row.costs.cache_hits),
+        format!("{:.0}", row.costs.bytes_per_node),
+        row.solved.map_or("-".to_owned(), percent),
+    ]
+}

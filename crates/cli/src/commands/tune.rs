@@ -1,0 +1,105 @@
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use lojfer_arena::stats::Verdict;
+use lojfer_arena::{ArenaError, Player, Tuning};
+use serde_json::json;
+
+use super::contest::{GameFlags, LINE_INTERVAL, LimitFlags, numbers, play};
+use super::stats::{self, SprtFlags};
+use crate::network::{PLAYER_HELP, player};
+use crate::output::{note, progress_bar, say, stop_flag};
+
+#[derive(clap::Args)]
+#[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is 800 nodes."))]
+pub struct Arguments {
+    /// The player whose search is tuned, with the settings to start from
+    player: String,
+    /// The numeric search keys to tune, each as KEY or KEY=LOW:HIGH
+    #[arg(required = true, value_name = "KEY")]
+    keys: Vec<String>,
+    /// The player file to write
+    #[arg(long, value_name = "FILE", default_value = "tuned.toml")]
+    out: PathBuf,
+    /// Games to tune with
+    #[arg(long, value_name = "N", default_value_t = 4000, value_parser = clap::value_parser!(u64).range(1..1 << 32))]
+    games: u64,
+    /// The bounds of the test of the tuned player against the start
+    #[arg(long, value_name = "E0,E1", default_value = "0,20", value_parser = numbers::<f64, 2>, allow_hyphen_values = true)]
+    sprt: [f64; 2],
+    /// The most games of that test
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u64).range(1..1 << 32))]
+    sprt_games: u64,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    game_flags: GameFlags,
+    #[command(flatten)]
+    sprt_flags: SprtFlags,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let (out, sprt, start) =
+        (&arguments.out, arguments.sprt_flags.test(Some(arguments.sprt))?, player(&arguments.player)?);
+    ensure!(out.extension().is_some_and(|extension| extension == "toml"), "--out: a player file's name ends in .toml");
+    ensure!(!out.exists(), "{} exists already; choose another `--out`", out.display());
+    let contest = |players, games, variation| {
+        arguments.game_flags.contest(players, games, arguments.limits.allowance(), variation)
+    };
+    let tuning = Tuning::new(contest(vec![start.clone()], arguments.games, 0)?, &arguments.keys)?;
+    let listed = |player: &Player| {
+        tuning.values(player).iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    };
+    let (state, stop) = (out.with_extension("tuning.json"), stop_flag()?);
+
+    let confirm = || {
+        let (bar, mut last_line) = (progress_bar(Some(arguments.games), "games"), Instant::now());
+        let tuned = tuning.run(&state, &stop, &mut |games, player| {
+            bar.set_position(games);
+            bar.set_message(listed(player));
+            if bar.is_hidden() && last_line.elapsed() >= LINE_INTERVAL {
+                last_line = Instant::now();
+                note(format_args!("{games} games: {}", listed(player)));
+            }
+        })?;
+        drop(bar);
+        // On other openings than it was tuned on.
+        let mut test = contest(vec![tuned.clone(), start.clone()], arguments.sprt_games, 1)?;
+        (test.sprt, test.journal) = (sprt, Some(out.with_extension("tuning.jsonl")));
+        let standings =
+            play(&test, &stop, |standings| format!("confirming, Elo {}", stats::elo(standings.tallies[0].pairs)))?;
+        ensure!(standings.finished, ArenaError::Interrupted);
+        Ok((tuned, standings))
+    };
+    let (tuned, standings) = confirm().inspect_err(|error: &anyhow::Error| {
+        if matches!(error.downcast_ref(), Some(ArenaError::Interrupted)) {
+            note("interrupted; the same command resumes");
+        }
+    })?;
+
+    let (pairs, is_confirmed) = (standings.tallies[0].pairs, standings.verdict == Some(Verdict::H1));
+    let verdict = match standings.verdict {
+        Some(Verdict::H1) => "Confirmed",
+        Some(Verdict::H0) => "NOT confirmed: the SPRT found no gain",
+        None => "NOT confirmed: the SPRT reached no verdict",
+    };
+    let summary = format!("{verdict}. Elo {} against its start, over {} games.", stats::elo(pairs), 2 * pairs.count());
+    Tuning::write(&tuned, out, &summary)?;
+    for progress in [state, out.with_extension("tuning.jsonl")] {
+        std::fs::remove_file(progress).ok();
+    }
+    if arguments.json {
+        let (file, test) = (out.to_string_lossy(), stats::figures(pairs, sprt));
+        say(
+            json!({ "start": tuning.values(&start), "tuned": tuning.values(&tuned), "confirmed": is_confirmed, "test": test, "file": file }),
+        );
+    } else {
+        say(format_args!("Start  {}\nTuned  {}\n{}", listed(&start), listed(&tuned), stats::lines(pairs, sprt)));
+        say(format_args!("{summary} The player is {}", out.display()));
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+use garde::Validate;
+use serde::{Deserialize, Serialize};
+
+/// The settings of alpha-beta search. Margins are in the centipawns of [`Wdl::centipawns`](lojfer_eval::Wdl).
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct AlphaBetaSettings {
+    /// A later move is searched `reduction × ln(depth) × ln(its place in the order)` plies less deep at first.
+    #[garde(range(min = 0.0, max = 10.0))]
+    pub reduction: f32,
+    /// And this many plies less for each unit of `-ln(prior)`.
+    #[garde(range(min = 0.0, max = 10.0))]
+    pub policy_reduction: f32,
+    /// Near the leaves, a later move is skipped if `-ln(prior)` is above this plus `pruning_growth` for each ply left.
+    #[garde(range(min = 0.0, max = 100.0))]
+    pub policy_pruning: f32,
+    /// See `policy_pruning`.
+    #[garde(range(min = 0.0, max = 100.0))]
+    pub pruning_growth: f32,
+    /// The weight, beside `ln(prior)`, of how often a move has refuted others in this game's searches.
+    #[garde(range(min = 0.0, max = 100.0))]
+    pub history_weight: f32,
+    /// Near the leaves, a position is not searched if its value exceeds beta by this much for each ply left.
+    #[garde(range(max = 10_000))]
+    pub stand_margin: u32,
+    /// Near the leaves, later quiet moves are skipped if the value is this much below alpha for each ply left.
+    #[garde(range(max = 10_000))]
+    pub futility_margin: u32,
+    /// Quiescence tries no capture if the value is this much below alpha.
+    #[garde(range(max = 10_000))]
+    pub capture_margin: u32,
+    /// The plies by which a pass is searched less deep, beyond a third of the depth. 0 turns passing off.
+    #[garde(range(max = 100))]
+    pub pass_reduction: u32,
+    /// Half the width of the root's first window. 0 means a full one.
+    #[garde(range(max = 10_000))]
+    pub aspiration: u32,
+}
+
+impl Default for AlphaBetaSettings {
+    fn default() -> Self {
+        Self {
+            reduction: 0.35,
+            policy_reduction: 0.3,
+            policy_pruning: 2.2,
+            pruning_growth: 0.6,
+            history_weight: 1.0,
+            stand_margin: 60,
+            futility_margin: 90,
+            capture_margin: 200,
+            pass_reduction: 3,
+            aspiration: 25,
+        }
+    }
+}

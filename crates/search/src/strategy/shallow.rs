@@ -1,0 +1,70 @@
+//! The network without a search: its policy alone, or its values one ply ahead. Neither takes a budget.
+
+use garde::Validate;
+use serde::{Deserialize, Serialize};
+
+use super::{Choice, PolicyTarget, Random, Start, Strategy, TargetSettings, Temperature};
+use crate::Purpose;
+use crate::math::arg_max;
+use crate::tree::{NodeId, Tree};
+
+/// The settings of [`PolicyOnly`] and of [`OnePly`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[non_exhaustive]
+pub struct ShallowSettings {
+    /// Chance in the move played, which is drawn by the policy target in the place of visits.
+    #[serde(flatten)]
+    #[garde(dive)]
+    pub chance: Temperature,
+}
+
+impl ShallowSettings {
+    /// The defaults for a purpose.
+    pub fn new(purpose: Purpose) -> Self {
+        Self { chance: Temperature::new(purpose) }
+    }
+}
+
+/// What [`PolicyOnly`] and [`OnePly`] share.
+#[derive(Clone, Debug)]
+pub struct Shallow<const EVALUATES_MOVES: bool> {
+    chance: Temperature,
+    ply: usize,
+}
+
+/// Plays the move with the highest prior.
+pub type PolicyOnly = Shallow<false>;
+/// Evaluates every move once, and plays the one with the highest value.
+pub type OnePly = Shallow<true>;
+
+impl<const EVALUATES_MOVES: bool> Shallow<EVALUATES_MOVES> {
+    /// The strategy with these settings.
+    pub fn new(settings: ShallowSettings) -> Self {
+        Self { chance: settings.chance, ply: 0 }
+    }
+}
+
+impl<const EVALUATES_MOVES: bool> Strategy for Shallow<EVALUATES_MOVES> {
+    fn prepare(&mut self, _: &Tree, start: Start, _: &mut Random) {
+        self.ply = start.ply;
+    }
+
+    fn own_budget(&self, tree: &Tree) -> Option<u64> {
+        Some(if EVALUATES_MOVES { tree.root_moves().len() as u64 } else { 0 })
+    }
+
+    fn select_root(&mut self, _: &Tree, simulation: u64) -> usize {
+        simulation as usize
+    }
+
+    /// Only a position that is searched twice over, with its tree reused, gets this far.
+    fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
+        tree.children(parent).next().map_or(Choice::Untried, |child| Choice::Child(child.0))
+    }
+
+    fn conclude(&mut self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize {
+        TargetSettings::new(PolicyTarget::CompletedQ).fill(tree, policy);
+        let merits = tree.root_moves().iter().map(|&id| (tree[id].first_score(), tree[id].prior()));
+        self.chance.draw(self.ply, policy.iter().copied(), random).or_else(|| arg_max(merits.enumerate())).unwrap_or(0)
+    }
+}

@@ -1,0 +1,80 @@
+//! What a search is asked to do, and what it has done.
+
+use std::ops::AddAssign;
+
+use lojfer_rules::Move;
+
+/// A tree search has no depth to stop at, so a depth becomes a budget that doubles with each ply.
+const NODES_AT_DEPTH_0: u64 = 16;
+const MOST_DOUBLINGS: u32 = 21;
+
+/// What one search is to do.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Task {
+    /// New simulations to run, or `None` to go on until the driver stops. Alpha-beta counts its evaluations.
+    pub nodes: Option<u64>,
+    /// Alpha-beta's last iteration. A tree search takes it as `16 × 2^depth` simulations, up to 2^25.
+    pub depth: Option<u32>,
+    /// The root moves to consider. If none of them is legal, all moves are considered.
+    pub moves: Vec<Move>,
+    /// Whether to go on with the other moves once one is proven to win, as analysis does.
+    pub exhaustive: bool,
+    /// How many moves beyond the best alpha-beta finds exact scores for.
+    pub extra_lines: usize,
+    /// Whether to leave out the noise at the root.
+    pub noiseless: bool,
+}
+
+impl Task {
+    /// A search of this many simulations.
+    pub fn nodes(nodes: u64) -> Self {
+        Self { nodes: Some(nodes), ..Self::default() }
+    }
+
+    pub(crate) fn simulations(&self) -> Option<u64> {
+        self.nodes.into_iter().chain(self.depth.map(|depth| NODES_AT_DEPTH_0 << depth.min(MOST_DOUBLINGS))).min()
+    }
+}
+
+/// Where a search's visits came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Simulations finished.
+    pub simulations: u64,
+    /// Positions newly evaluated, the root included. Speeds are given in these.
+    pub evaluations: u64,
+    /// Simulations that ended in a position decided by the rules or by a proof.
+    pub terminal: u64,
+    /// Visits inherited from the previous search.
+    pub reused: u64,
+    /// Positions that needed no evaluation, as they had been reached before by other moves or in another iteration.
+    pub transpositions: u64,
+    /// The sum of the simulations' lengths in plies.
+    pub plies: u64,
+    /// The longest simulation in plies.
+    pub max_depth: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.simulations += other.simulations;
+        self.evaluations += other.evaluations;
+        self.terminal += other.terminal;
+        self.reused += other.reused;
+        self.transpositions += other.transpositions;
+        self.plies += other.plies;
+        self.max_depth = self.max_depth.max(other.max_depth);
+    }
+}
+
+impl Counts {
+    /// Counts a simulation of this length. The root's own evaluation, of none, is not one.
+    #[inline]
+    pub(crate) fn count_simulation(&mut self, plies: usize) {
+        self.simulations += u64::from(plies > 0);
+        self.plies += plies as u64;
+        self.max_depth = self.max_depth.max(plies as u64);
+    }
+}

@@ -1,0 +1,131 @@
+//! Alpha-beta search.
+
+#[path = "../../../tests/support/games.rs"]
+mod games;
+mod support;
+
+use lojfer_eval::{Material, Needs, Uniform, Wdl};
+use lojfer_rules::{Game, Position};
+use lojfer_search::{Purpose, Search, Task};
+use serde_json::json;
+use support::*;
+
+fn alpha_beta() -> Search {
+    search_with(Purpose::Match, json!({ "search": "alphabeta" }))
+}
+
+fn to_depth(depth: u32) -> Task {
+    let mut task = Task::default();
+    task.depth = Some(depth);
+    task
+}
+
+/// Whether the mover can force mate within this many moves.
+fn mates_within(position: &Position, moves: i32) -> bool {
+    let is_lost = |next: Position| {
+        next.is_checkmate()
+            || moves > 1
+                && next.has_legal_move()
+                && next.legal_moves().iter().all(|&mv| mates_within(&next.after(mv), moves - 1))
+    };
+    position.legal_moves().iter().any(|&mv| is_lost(position.after(mv)))
+}
+
+#[test]
+fn without_pruning_it_finds_exactly_the_mates_that_brute_force_does() {
+    let keys = json!({ "search": "alphabeta", "reduction": 0, "policy_reduction": 0, "policy_pruning": 100, "stand_margin": 10_000,
+        "futility_margin": 10_000, "pass_reduction": 0 });
+    let (mut search, mut mates) = (search_with(Purpose::Match, keys), 0);
+    for game in games::random_games(30) {
+        for position in game
+            .positions()
+            .iter()
+            .step_by(9)
+            .filter(|position| position.has_legal_move() && position.halfmove_clock() < 90)
+        {
+            search.begin(&Game::new(*position), &to_depth(3));
+            search.run(&mut Material).unwrap();
+            let found = search.conclude().unwrap().mate.filter(|moves| (1..=2).contains(moves));
+            assert_eq!(found, (1..=2).find(|&moves| mates_within(position, moves)), "{position}");
+            mates += usize::from(found == Some(2));
+        }
+    }
+    assert!(mates > 5, "{mates}");
+}
+
+#[test]
+fn every_mate_that_it_reports_is_forced_and_every_line_is_legal() {
+    let (mut search, mut mates) = (alpha_beta(), 0);
+    for game in games::random_games(30) {
+        for position in game.positions().iter().step_by(7).filter(|position| position.has_legal_move()) {
+            best(&mut search, &Game::new(*position), 1500, &mut Material);
+            let line = search.lines().remove(0);
+            assert!(
+                line.moves.iter().try_fold(*position, |now, &mv| now.is_legal(mv).then(|| now.after(mv))).is_some()
+            );
+            if let Some(moves @ 1..=3) = line.mate {
+                assert!(mates_within(position, moves), "{position}");
+                mates += 1;
+            }
+        }
+    }
+    assert!(mates > 10, "{mates}");
+}
+
+#[test]
+fn quiescence_sees_the_recapture() {
+    let (mut search, game) = (alpha_beta(), game("4k3/2p5/3p4/8/8/8/8/3QK3 w - -", ""));
+    search.begin(&game, &to_depth(1));
+    search.run(&mut Material).unwrap();
+    assert_ne!(game.position().san(search.conclude().unwrap().best), "Qxd6");
+    assert_eq!(search.depth(), 1);
+}
+
+#[test]
+fn the_losing_side_takes_a_third_occurrence_but_not_a_second() {
+    let fen = "k7/p7/P7/8/8/p1p5/P1P5/7K w - -";
+    for (moves, is_draw) in [("Kg1 Kb8 Kh1", false), ("Kg1 Kb8 Kh1 Ka8 Kg1 Kb8 Kh1", true)] {
+        let mut search = alpha_beta();
+        search.begin(&game(fen, moves), &to_depth(2));
+        search.run(&mut Fixed(Wdl::from_score(0.9, 0.0), Needs::INLINE)).unwrap();
+        assert_eq!(search.conclude().unwrap().value.score() == 0.5, is_draw);
+    }
+}
+
+#[test]
+fn the_table_and_the_policy_save_evaluations() {
+    let cost = |mut keys: serde_json::Value| {
+        keys["search"] = "alphabeta".into();
+        let mut search = search_with(Purpose::Match, keys);
+        search.begin(&game("", "e4 e5 Nf3 Nc6 Bb5 a6"), &to_depth(7));
+        search.run(&mut Material).unwrap();
+        search.counts().evaluations
+    };
+    let usual = cost(json!({}));
+    assert!(usual < cost(json!({ "transpositions": false })) && usual < cost(json!({ "policy_reduction": 0 })));
+}
+
+#[test]
+fn a_helper_fills_the_same_table() {
+    let (mut search, game) = (alpha_beta(), game("", "d4 d5 c4"));
+    let mut helper = search.helper().unwrap();
+    search.begin(&game, &to_depth(6));
+    search.run(&mut Material).unwrap();
+    helper.begin(&game, &to_depth(6));
+    helper.run(&mut Material).unwrap();
+    assert!(2 * helper.counts().evaluations < search.counts().evaluations);
+    assert!(search_with(Purpose::Match, json!({})).helper().is_none());
+}
+
+#[test]
+fn extra_lines_get_their_own_scores_and_a_blocked_position_ends_the_search() {
+    let (mut search, mut task) = (alpha_beta(), to_depth(4));
+    task.extra_lines = 2;
+    search.begin(&game("4k3/8/8/2r1q3/3P4/8/8/K7 w - -", ""), &task);
+    search.run(&mut Material).unwrap();
+    let scores: Vec<_> = search.lines().iter().map(|line| line.value.score()).take(3).collect();
+    assert!(scores[0] > scores[1] && scores[1] >= scores[2], "{scores:?}");
+
+    best(&mut search, &game("k7/8/8/p1p1p1p1/P1P1P1P1/8/8/K7 w - -", ""), 100_000, &mut Uniform);
+    assert!(search.counts().evaluations < 100_000);
+}

@@ -1,0 +1,82 @@
+//! Searches, games and evaluators for the tests.
+#![allow(dead_code, reason = "each test file uses only some of it")]
+
+use lojfer_eval::{Batch, EvalError, Evaluator, Needs, Wdl};
+use lojfer_rules::{Game, Move};
+use lojfer_search::strategy::StrategySettings;
+use lojfer_search::tree::{Node, NodeId, Tree};
+use lojfer_search::{Purpose, Search, SearchSettings, Task};
+use serde_json::{Value, json};
+
+pub fn search_with(purpose: Purpose, keys: Value) -> Search {
+    Search::new(&SearchSettings::new(purpose).with_keys(keys.as_object().unwrap(), purpose).unwrap())
+}
+
+/// Each variant that takes a budget, for each purpose, with Gumbel's candidates covering all moves.
+pub fn every_search() -> impl Iterator<Item = Search> {
+    every_tree_search().chain([search_with(Purpose::Match, json!({ "search": "alphabeta" }))])
+}
+
+/// Those of them that grow a tree.
+pub fn every_tree_search() -> impl Iterator<Item = Search> {
+    let variants = [
+        json!({ "search": "puct" }),
+        json!({ "search": "puct", "first_play": "explored", "variance_scale": 0.8, "forced_playouts": 2, "lcb_deviations": 5 }),
+        json!({ "search": "gumbel", "candidates": 256 }),
+        json!({ "search": "gumbel", "candidates": 256, "inner": "mctx", "rescale_scores": true, "c_scale": 0.1 }),
+        json!({ "search": "regularised" }),
+        json!({ "search": "uct", "rollout_plies": 0 }),
+        json!({ "search": "graph" }),
+    ];
+    variants
+        .into_iter()
+        .flat_map(|keys| [Purpose::Match, Purpose::SelfPlay].map(|purpose| search_with(purpose, keys.clone())))
+}
+
+/// The names of the variants that take a budget.
+pub fn budgeted_names() -> impl Iterator<Item = &'static str> {
+    StrategySettings::NAMES
+        .iter()
+        .copied()
+        .filter(|name| StrategySettings::named(name, Purpose::Match).unwrap().takes_budget())
+}
+
+pub fn game(fen: &str, moves: &str) -> Game {
+    let mut game = if fen.is_empty() { Game::default() } else { Game::new(fen.parse().unwrap()) };
+    for san in moves.split_whitespace() {
+        game.play(game.position().parse_san(san).unwrap());
+    }
+    game
+}
+
+pub fn best(search: &mut Search, game: &Game, nodes: u64, evaluator: &mut impl Evaluator) -> Move {
+    search.begin(game, &Task::nodes(nodes));
+    search.run(evaluator).unwrap();
+    search.conclude().unwrap().best
+}
+
+pub fn total(tree: &Tree, id: NodeId, count: fn(&Node) -> u32) -> u32 {
+    count(&tree[id]) + tree.children(id).map(|(child, _)| total(tree, child, count)).sum::<u32>()
+}
+
+/// Gives White a fixed value, and each move a logit that follows from its squares.
+pub struct Fixed(pub Wdl, pub Needs);
+
+impl Evaluator for Fixed {
+    fn needs(&self) -> Needs {
+        self.1
+    }
+
+    fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
+        for index in 0..batch.len() {
+            let request = batch.request(index);
+            if let Some(value) = request.value {
+                *value = if request.position.turn() == lojfer_rules::Color::White { self.0 } else { self.0.flipped() };
+            }
+            for (mv, logit) in request.moves.iter().zip(request.logits) {
+                *logit = f32::from(mv.bits() % 23) / 6.0;
+            }
+        }
+        Ok(())
+    }
+}
