@@ -82,15 +82,6 @@ fn an_interrupted_comparison_resumes_to_the_same_ratings() {
     };
     wait_until("the second stage", || journals().count() >= 2);
     assert_eq!(running.signal("INT").code, Some(130));
-    // The first stage's order follows from what was measured, so the other run starts from the same measurements.
-    std::fs::create_dir_all(sandbox.path("whole/compare-state")).unwrap();
-    for file in std::fs::read_dir(sandbox.path("runs/plan/compare-state"))
-        .unwrap()
-        .flatten()
-        .filter(|file| file.path().extension().is_some_and(|end| end == "json"))
-    {
-        std::fs::copy(file.path(), sandbox.path("whole/compare-state").join(file.file_name())).unwrap();
-    }
     let ran = sandbox.ok(&format!("{command} --concurrency 1 --json"));
     assert!(ran.stderr.contains("resuming with"));
     assert_eq!(

@@ -124,7 +124,8 @@ pub struct Deadline {
 impl Deadline {
     /// Whether a search that has run for `elapsed` should stop. It never stops before it has a move to give.
     pub fn is_reached(&self, elapsed: Duration, search: &Search) -> bool {
-        let has_a_move = !search.tree().root_moves().is_empty() && search.counts().simulations > 0;
+        // Alpha-beta may find every position in its table, and evaluate none.
+        let has_a_move = search.counts().simulations + search.counts().transpositions + search.counts().terminal > 0;
         has_a_move
             && (elapsed >= self.time || self.saves_time && search.is_decided(elapsed.div_duration_f64(self.time)))
     }

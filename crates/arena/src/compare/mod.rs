@@ -131,8 +131,13 @@ impl Comparison {
         measurements: &[(Costs, Option<f64>)],
     ) -> Result<Contest, ArenaError> {
         // Before any game, more nodes are taken to be stronger.
+        let nodes = |(entrant, (costs, _)): (&Entrant, &(Costs, _))| match entrant.budget {
+            Budget::None => 0.0,
+            Budget::Nodes(nodes) => nodes.into(),
+            Budget::Movetime(_) => costs.nodes_per_move,
+        };
         let strength: Vec<f64> = match stage {
-            0 => measurements.iter().map(|(costs, _)| costs.nodes_per_move).collect(),
+            0 => self.entrants.iter().zip(measurements).map(nodes).collect(),
             _ => fit_ratings(&vec![None; self.entrants.len()], played).iter().map(|rating| rating.elo).collect(),
         };
         let mut order: Vec<usize> = (0..self.entrants.len()).collect();

@@ -106,7 +106,7 @@ impl Player {
     pub fn parse(text: &str, load: &LoadModel) -> Result<Self, ArenaError> {
         let (head, own_keys) = split(text);
         let read = || {
-            if !head.ends_with(".toml") || head.starts_with("uci:") {
+            if !head.to_lowercase().ends_with(".toml") || head.starts_with("uci:") {
                 return Self::build(head, own_keys, Path::new(""), text, load);
             }
             let (named, file_keys) = read_file(head.as_ref())?;

@@ -2,6 +2,7 @@ use anyhow::{Context, Result, bail};
 use lojfer_arena::{Allowance, Score, Seat};
 use lojfer_rules::{CastlingStyle, Color, Game, Move, Position};
 use lojfer_search::Line;
+use lojfer_search::strategy::StrategySettings;
 use serde_json::json;
 
 use super::contest::LimitFlags;
@@ -54,12 +55,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let player =
         arguments.limits.player(player_or_material(arguments.player.as_deref()), Allowance::nodes(DEFAULT_NODES))?;
-    player.search().context("--player must be a network or a baseline: no other player shows its search")?;
+    let (_, settings) =
+        player.search().context("--player must be a network or a baseline: no other player shows its search")?;
     let stop = stop_flag()?;
     let mut seat = Seat::new(&player, &stop);
     let reply = seat.choose(&Game::new(position))?;
     let (mut lines, counts) = seat.search().map(|search| (search.lines(), search.counts())).unwrap_or_default();
     lines.sort_by_key(|line| line.moves[0] != reply.mv);
+    if matches!(settings.strategy, StrategySettings::AlphaBeta(_)) {
+        // It has shown only that the other moves are worse.
+        lines.truncate(1);
+    }
 
     let style = if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
     if arguments.json {

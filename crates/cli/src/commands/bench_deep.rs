@@ -13,9 +13,11 @@ use lojfer_selfplay::{Plan, Pool};
 use super::bench::Report;
 
 const STAND_IN_DELAY: Duration = Duration::from_millis(2);
-/// Two groups of this many games make 4,096.
-const STAND_IN_BATCH: usize = 2048;
-const STAND_IN_NODES: u64 = 800;
+/// Two groups of this many games keep the stand-in busy.
+const STAND_IN_BATCH: usize = 1024;
+/// Two groups of this many make 4,096, with trees far too large for any processor's cache.
+const CROWDED_BATCH: usize = 2048;
+const CROWDED_NODES: u64 = 800;
 
 /// Answers any batch after a fixed time, with values and priors uneven enough to grow trees of a usual shape.
 struct StandIn;
@@ -71,17 +73,19 @@ pub fn measure(device: &str, time: Duration, report: &mut Report) -> Result<()> 
         report.add(&format!("{name}_batch_fill"), usage.batch_fill());
     }
 
-    let (mut plan, peak_before) = (Plan::default(), peak_bytes());
-    (plan.games.nodes, placement.batch_size) = (STAND_IN_NODES, STAND_IN_BATCH);
-    let weights = NetworkFile { network: Default::default(), encoder: String::new(), tensors: Default::default() };
-    let model = Service::start(vec![Box::new(StandIn)], &Compact, &placement)?.model(weights);
-    // A measurement of seconds begins once every game has a full tree to reuse.
-    let warm_up = (2 * STAND_IN_BATCH as u64 * STAND_IN_NODES) as f64 * time.as_secs_f64().min(1.0);
-    let (usage, seconds) = self_play(plan, &model, 1, warm_up as u64, 4 * time)?;
-    report.add("stand_in_leaves_per_second", usage.positions as f64 / seconds);
-    if let Some((before, after)) = peak_before.zip(peak_bytes()) {
-        report.add("stand_in_peak_bytes_before", before);
-        report.add("stand_in_peak_bytes", after);
+    let stand_in = |nodes, batch_size| {
+        let (mut plan, mut placement) = (Plan::default(), Placement::default());
+        (plan.games.nodes, placement.batch_size) = (nodes, batch_size);
+        let weights = NetworkFile { network: Default::default(), encoder: String::new(), tensors: Default::default() };
+        let model = Service::start(vec![Box::new(StandIn)], &Compact, &placement)?.model(weights);
+        // A measurement of seconds begins once every game has a full tree to reuse.
+        let warm_up = (2 * batch_size as u64 * nodes) as f64 * time.as_secs_f64().min(1.0);
+        self_play(plan, &model, 1, warm_up as u64, 2 * time).map(|(usage, seconds)| usage.positions as f64 / seconds)
+    };
+    report.add("stand_in_leaves_per_second", stand_in(Plan::default().games.nodes, STAND_IN_BATCH)?);
+    report.add("stand_in_4096x800_leaves_per_second", stand_in(CROWDED_NODES, CROWDED_BATCH)?);
+    if let Some(bytes) = peak_bytes() {
+        report.add("stand_in_4096x800_peak_bytes", bytes);
     }
     Ok(())
 }

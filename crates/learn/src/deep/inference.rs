@@ -26,6 +26,7 @@ struct TorchDevice {
 }
 
 fn devices(shape: DeepShape, placement: &Placement) -> Result<Vec<TorchDevice>, LearnError> {
+    device::keep_freed_memory();
     let each = |device| TorchDevice {
         shape,
         device,

@@ -40,14 +40,14 @@ pub struct AlphaBetaSettings {
 impl Default for AlphaBetaSettings {
     fn default() -> Self {
         Self {
-            reduction: 0.35,
-            policy_reduction: 0.3,
-            policy_pruning: 2.2,
-            pruning_growth: 0.6,
-            history_weight: 1.0,
-            stand_margin: 60,
-            futility_margin: 90,
-            capture_margin: 200,
+            reduction: 0.53,
+            policy_reduction: 0.6,
+            policy_pruning: 1.9,
+            pruning_growth: 0.76,
+            history_weight: 2.0,
+            stand_margin: 36,
+            futility_margin: 26,
+            capture_margin: 170,
             pass_reduction: 3,
             aspiration: 25,
         }

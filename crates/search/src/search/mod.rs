@@ -122,10 +122,11 @@ impl<S: Strategy> Search<S> {
 
     /// Starts on the game's present position. If the game continues the one last searched, the tree is reused.
     pub fn begin(&mut self, game: &Game, task: &Task) {
-        let continues = self.line.first() == Some(game.start()) && game.moves().starts_with(&self.moves);
+        let is_same_game = self.line.first() == Some(game.start());
+        let continues = is_same_game && game.moves().starts_with(&self.moves);
         let known = if continues { self.moves.len() } else { 0 };
         if let Some(alpha_beta) = &mut self.alpha_beta {
-            alpha_beta.stop(continues && self.settings.tree_reuse);
+            alpha_beta.stop(is_same_game && self.settings.tree_reuse);
             self.tree.clear();
         } else if continues && self.settings.tree_reuse && self.pending.is_empty() {
             self.tree.advance(&game.moves()[known..]);

@@ -1,6 +1,8 @@
 //! Gumbel search (Danihelka et al. 2022): candidates are drawn from the policy without replacement, sequential halving
 //! shares the simulations among them, and the target is the policy improved by completed Q values.
 
+use std::hint::select_unpredictable;
+
 use garde::Validate;
 use rand::Rng;
 use rand_distr::Exp1;
@@ -141,6 +143,23 @@ impl Gumbel {
         arg_max(self.candidates.iter().map(|c| (c.index, (rank(c), worth(c))))).unwrap_or(0)
     }
 
+    /// The best candidate that has `level` visits, as `leader` would find it but without a branch. Unvisited ones have
+    /// only each other to be ranked against, unless the tree is reused.
+    #[inline(always)]
+    fn next_in_turn(&self, tree: &Tree, level: u64) -> usize {
+        const OUT_OF_TURN: f32 = 1e12;
+        let most = self.candidates.iter().map(|candidate| candidate.node(tree).visits()).max().unwrap_or(0);
+        let (weight, unvisited) = (self.settings.target.score_weight(most), 1.0 - tree[NodeId::ROOT].score());
+        let (mut best, mut highest) = (0, f32::MIN);
+        for candidate in &self.candidates {
+            let node = candidate.node(tree);
+            let worth = candidate.appeal + weight * select_unpredictable(node.visits() > 0, node.score(), unvisited);
+            let worth = worth - OUT_OF_TURN * f32::from(candidate.visits(tree) != level);
+            (best, highest) = (select_unpredictable(worth > highest, candidate.index, best), highest.max(worth));
+        }
+        best
+    }
+
     /// Takes as candidates the moves whose logit and `noise` are highest together.
     #[inline]
     fn draw_candidates(&mut self, tree: &Tree, nodes: Option<u64>, mut noise: impl FnMut(&Node) -> f32) {
@@ -177,7 +196,10 @@ impl Strategy for Gumbel {
             self.begin_phase((width / 2).max(2).min(width), end, level + (end - start) / width);
         }
         let level = self.phase.level + (simulation - self.phase.start) / self.phase.width;
-        self.leader(tree, |candidate| candidate.visits(tree) == level)
+        if self.settings.target.rescale_scores {
+            return self.leader(tree, |candidate| candidate.visits(tree) == level);
+        }
+        self.next_in_turn(tree, level)
     }
 
     #[inline(always)]

@@ -58,6 +58,12 @@ impl TargetSettings {
         Self { policy_target, c_visit: 50.0, c_scale: 0.5, rescale_scores: false }
     }
 
+    /// The logits that a whole point of score is worth, before any rescaling.
+    #[inline(always)]
+    pub(super) fn score_weight(&self, most_visits: u32) -> f32 {
+        (self.c_visit + most_visits as f32) * self.c_scale
+    }
+
     #[inline(always)]
     pub(super) fn completion<'a>(&self, parent: &Node, moves: impl Iterator<Item = &'a Node>) -> Completion {
         const LEAST_RANGE: f32 = 1e-4;
@@ -72,7 +78,7 @@ impl TargetSettings {
         }
         let unvisited = (1.0 - parent.first_score() + visits * (scores / priors)) / (1.0 + visits);
         let range = if self.rescale_scores { (high.max(unvisited) - low.min(unvisited)).max(LEAST_RANGE) } else { 1.0 };
-        Completion { weight: (self.c_visit + most as f32) * self.c_scale / range, unvisited }
+        Completion { weight: self.score_weight(most) / range, unvisited }
     }
 
     /// Sets `moves` to an inner node's, with their shares of the completed-Q policy.
