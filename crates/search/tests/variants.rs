@@ -122,8 +122,8 @@ fn rollouts_find_who_is_winning_with_no_knowledge_at_all() {
     let position: lojfer_rules::Position = "4k3/8/8/8/8/8/QQ6/RR2K3 b - -".parse().unwrap();
     let [none, even, odd] = [0, 100, 101].map(|plies| {
         let mut search =
-            search_with(Purpose::Match, json!({ "search": "uct", "rollout_plies": plies, "mate_proving": false }));
-        best(&mut search, &Game::new(position), 40, &mut Uniform);
+            search_with(Purpose::Match, json!({ "search": "uct", "rollout_plies": plies, "exploration": 50 }));
+        best(&mut search, &Game::new(position), 150, &mut Uniform);
         1.0 - search.tree()[NodeId::ROOT].score()
     });
     assert!(even < none - 0.05 && odd < none - 0.05, "{none} {even} {odd}");

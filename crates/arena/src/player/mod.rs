@@ -88,7 +88,7 @@ pub struct Player {
     /// Its own limits. With none it takes those of the contest.
     pub allowance: Allowance,
     pub(crate) kind: Kind,
-    /// Whether its name left the search and all its settings to the defaults.
+    /// Whether it is a network whose name left the search and all its settings to the defaults.
     has_default_search: bool,
     /// Tells networks apart, so that a contest is never resumed with another.
     checksum: u32,
@@ -122,12 +122,13 @@ impl Player {
         }
     }
 
-    /// The player as an engine: unless its name chose a search, it gets the one that is strongest at equal time.
-    /// That is alpha-beta, but for deep networks, which need a tree search to fill their batches.
+    /// The player as an engine: a network that is given neither search keys nor a node limit gets the search that is
+    /// strongest at equal time. That is alpha-beta, but for deep networks, which need a tree to fill their batches.
     #[must_use]
     pub fn into_engine(mut self) -> Self {
         if let Kind::Search { model, settings } = &mut self.kind
             && self.has_default_search
+            && self.allowance.nodes.is_none()
             && model.evaluator().needs().batch_size == 1
         {
             *settings = SearchSettings::alpha_beta();

@@ -161,7 +161,6 @@ impl Player {
         }
         check_keys(&keys, SearchSettings::all_keys().keys().chain(keys::of(&placement).keys()).map(String::as_str))?;
         let settings = SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?;
-        player.has_default_search = keys.is_empty();
         player.source.insert("player".to_owned(), head.into());
         let model: Arc<dyn Model> = match head {
             "material" => Arc::new(Material),
@@ -170,6 +169,7 @@ impl Player {
             _ => {
                 let bytes = fs::read(network_path(head, base)?)?;
                 player.source["player"] = std::path::absolute(base.join(head))?.to_string_lossy().into();
+                player.has_default_search = keys.is_empty();
                 player.checksum = crc32fast::hash(&bytes);
                 load(&NetworkFile::from_bytes(&bytes)?, &placement)?
             }
