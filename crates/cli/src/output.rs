@@ -77,6 +77,7 @@ pub fn short(count: f64) -> String {
 }
 
 /// A path as one word of a shell command.
+#[cfg(feature = "torch")]
 pub fn shell_word(path: &std::path::Path) -> String {
     let text = path.to_string_lossy();
     shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), Into::into)
