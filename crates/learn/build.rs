@@ -3,7 +3,11 @@
 use std::env;
 use std::path::Path;
 
-fn main() {
+/// The wheel's binary lies elsewhere when it runs. Its launcher finds libtorch, and loads CUDA where there is any.
+const RELOCATABLE: &str = "LOJFER_RELOCATABLE";
+
+pub(crate) fn main() {
+    println!("cargo::rerun-if-env-changed={RELOCATABLE}");
     println!("cargo::rerun-if-env-changed=LIBTORCH");
     let is_optional = env::var("CARGO_PKG_NAME").is_ok_and(|name| name == "lojfer-cli");
     if is_optional && env::var_os("CARGO_FEATURE_TORCH").is_none() {
@@ -12,6 +16,13 @@ fn main() {
     let Some(root) = env::var_os("LIBTORCH") else { return };
     println!("cargo::rerun-if-changed={}", Path::new(&root).join("lib").display());
     let Ok(libraries) = Path::new(&root).join("lib").canonicalize() else { return };
+    let header = std::fs::read_to_string(Path::new(&root).join("include/torch/headeronly/version.h"));
+    let version =
+        header.as_deref().ok().and_then(|text| text.split_once("#define TORCH_VERSION ")?.1.split('"').nth(1));
+    println!("cargo::rustc-env=LOJFER_LIBTORCH={}", version.unwrap_or("unknown"));
+    if env::var_os(RELOCATABLE).is_some() {
+        return;
+    }
     for argument in ["-Xlinker", "-rpath", "-Xlinker", &libraries.to_string_lossy()] {
         println!("cargo::rustc-link-arg={argument}");
     }

@@ -1,7 +1,9 @@
 //! Many games on many threads, counted in the order of their numbers, so that no result depends on which finish first.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -10,7 +12,7 @@ use std::time::Duration;
 use crossbeam::channel::{self, Receiver, RecvTimeoutError};
 use lojfer_rules::{Game, Move};
 
-use crate::journal::{Journal, Pair};
+use crate::journal::{self, Journal, Pair};
 use crate::pgn::PgnFile;
 use crate::play::Finished;
 use crate::play::worker::{Job, Worker};
@@ -46,6 +48,8 @@ pub struct Contest {
     pub pgn: Option<PathBuf>,
     /// A file that records finished pairs. A contest that finds its own there goes on from them.
     pub journal: Option<PathBuf>,
+    /// Pairs played elsewhere, as [`play_part`](Self::play_part) gave them. They count like those of the journal.
+    pub parts: String,
 }
 
 /// One pairing's results, for its first player. Duplicates are in none of the other counts.
@@ -81,10 +85,17 @@ pub struct Standings {
     pub finished: bool,
 }
 
+impl Tally {
+    /// The results in the form that ratings are fitted to.
+    pub fn pairing(&self) -> Pairing {
+        Pairing { players: self.players, pairs: self.pairs }
+    }
+}
+
 impl Standings {
     /// The results in the form that ratings are fitted to.
     pub fn pairings(&self) -> Vec<Pairing> {
-        self.tallies.iter().map(|tally| Pairing { players: tally.players, pairs: tally.pairs }).collect()
+        self.tallies.iter().map(Tally::pairing).collect()
     }
 }
 
@@ -102,9 +113,10 @@ impl Contest {
             seed: 0,
             adjudication: Adjudication::default(),
             sprt: None,
-            concurrency: std::thread::available_parallelism().map_or(1, usize::from),
+            concurrency: lojfer_eval::cores(),
             pgn: None,
             journal: None,
+            parts: String::new(),
         }
     }
 
@@ -116,11 +128,9 @@ impl Contest {
 
     /// Plays until the end or until `stop` is set, and shows `progress` the standings as they change.
     pub fn play(&self, stop: &AtomicBool, progress: &mut dyn FnMut(&Standings)) -> Result<Standings, ArenaError> {
-        if let Some(pairing) = self.pairings.iter().find(|[a, b]| a == b || *a.max(b) >= self.players.len()) {
-            return Err(ArenaError::Input(format!("the pairing {pairing:?} does not name two of the players")));
-        }
-        let players = self.limited_players();
-        let (mut journal, known) = Journal::open(self.journal.as_deref(), &self.identity())?;
+        let players = self.checked_players()?;
+        let (mut journal, mut known) = Journal::open(self.journal.as_deref(), &self.identity())?;
+        known.extend(journal::pairs(self.parts.lines()));
         let openings = Mutex::new(self.openings.clone());
         let opening =
             |pair: usize| openings.lock().unwrap_or_else(PoisonError::into_inner).get(pair / self.pairings.len());
@@ -147,8 +157,7 @@ impl Contest {
         let numbers = Mutex::new((0..2 * self.pair_count()).filter(|game| !known.contains(&(game / 2))));
         let next = || {
             let number = numbers.lock().unwrap_or_else(PoisonError::into_inner).next()?;
-            let seed = self.seed.rotate_left(32) ^ number as u64;
-            Some(Job { number, players: self.colours(number), opening: opening(number / 2), seed })
+            Some(self.job(number, opening(number / 2)))
         };
         let games = 2 * (self.pair_count() - known.len());
         let threads = if scorer.standings.finished { 0 } else { self.concurrency.clamp(1, games.max(1)) };
@@ -168,6 +177,32 @@ impl Contest {
             collected
         })?;
         Ok(scorer.standings)
+    }
+
+    /// Plays the pairs with these numbers on this thread, so that a contest can be shared among machines. Pairs go
+    /// round by round, then pairing by pairing.
+    pub fn play_part(&self, pairs: Range<usize>, stop: &AtomicBool) -> Result<String, ArenaError> {
+        let (players, mut openings, mut games) = (self.checked_players()?, self.openings.clone(), BTreeMap::new());
+        let numbers = pairs.start.saturating_mul(2)..2 * pairs.end.min(self.pair_count());
+        let jobs =
+            RefCell::new(numbers.clone().map(|game| self.job(game, openings.get(game / 2 / self.pairings.len()))));
+        Worker::new(&players, self.adjudication, numbers.len(), stop)
+            .run(|| jobs.borrow_mut().next(), |number, finished| _ = games.insert(number, finished))?;
+        let games: Vec<_> = games.into_values().collect();
+        Ok(pairs.zip(games.as_chunks::<2>().0).map(|pair| journal::line(&pair)).collect())
+    }
+
+    fn job(&self, number: usize, opening: Game) -> Job {
+        Job { number, players: self.colours(number), opening, seed: self.seed.rotate_left(32) ^ number as u64 }
+    }
+
+    fn checked_players(&self) -> Result<Vec<Player>, ArenaError> {
+        match self.pairings.iter().find(|[a, b]| a == b || *a.max(b) >= self.players.len()) {
+            Some(pairing) => {
+                Err(ArenaError::Input(format!("the pairing {pairing:?} does not name two of the players")))
+            }
+            None => Ok(self.limited_players()),
+        }
     }
 
     fn limited_players(&self) -> Vec<Player> {

@@ -1,7 +1,8 @@
 //! Reading the TOML files that users write, and writing results whole.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use lojfer_rules::text::Lines;
 use serde::de::DeserializeOwned;
@@ -30,4 +31,18 @@ pub(crate) fn publish(path: &Path, text: &str) -> Result<(), ArenaError> {
     fs::write(&partial, text)
         .and_then(|()| fs::rename(&partial, path))
         .map_err(|error| ArenaError::writing(path, error))
+}
+
+/// Adds all of `text` or none of it, so that a full disk leaves no fragment behind.
+pub(crate) fn append(mut file: &File, path: &Path, text: &str) -> Result<(), ArenaError> {
+    let before = file.metadata().map(|metadata| metadata.len());
+    file.write_all(text.as_bytes()).map_err(|error| {
+        before.and_then(|length| file.set_len(length)).ok();
+        ArenaError::writing(path, error)
+    })
+}
+
+/// Files are named by what they depend on, so a changed plan neither reuses nor overwrites them.
+pub(crate) fn state_file(folder: &Path, identity: &str, extension: &str) -> PathBuf {
+    folder.join(format!("{:08x}.{extension}", crc32fast::hash(identity.as_bytes())))
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use crate::ArenaError;
 use crate::play::Finished;
+use crate::{ArenaError, files};
 
 const FORMAT: &str = "lojfer-journal";
 const VERSION: u32 = 1;
@@ -31,7 +31,12 @@ pub(crate) struct Journal {
     pub id: String,
 }
 
-fn line(value: &impl Serialize) -> String {
+/// The pairs in the lines that are whole, by their numbers.
+pub(crate) fn pairs<'a>(lines: impl Iterator<Item = &'a str>) -> BTreeMap<usize, Pair> {
+    lines.filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
+pub(crate) fn line(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("numbers and strings always serialise") + "\n"
 }
 
@@ -80,7 +85,7 @@ impl Journal {
         if !text.ends_with('\n') {
             journal.write("\n")?;
         }
-        Ok((journal, text.lines().skip(1).filter_map(|line| serde_json::from_str(line).ok()).collect()))
+        Ok((journal, pairs(text.lines().skip(1))))
     }
 
     pub fn append(&mut self, number: usize, pair: &Pair) -> Result<(), ArenaError> {
@@ -89,6 +94,6 @@ impl Journal {
 
     fn write(&mut self, text: &str) -> Result<(), ArenaError> {
         let Some((file, path)) = &mut self.file else { return Ok(()) };
-        file.write_all(text.as_bytes()).map_err(|error| ArenaError::writing(path, error))
+        files::append(file, path, text)
     }
 }

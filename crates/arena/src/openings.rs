@@ -1,11 +1,11 @@
 //! The positions from which pairs of games are played.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use lojfer_eval::Material;
-use lojfer_rules::text::Lines;
+use lojfer_rules::text::{self, Lines};
 use lojfer_rules::{Epd, Game, PgnError, PgnReader, Position};
 use lojfer_search::strategy::Random;
 use rand::seq::{IndexedRandom, SliceRandom};
@@ -55,10 +55,11 @@ impl Openings {
                 skipped(format!("{}:{line}: skipped: {problem}", path.display()));
             }
         };
-        let file = File::open(path).map_err(|error| ArenaError::in_file(path, error))?;
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pgn")) {
+        let file = text::open(path).map_err(|error| ArenaError::in_file(path, error))?;
+        if text::extension(path) == "pgn" {
             for read in PgnReader::new(file) {
                 match read {
+                    Ok(read) if read.has_null_move => add(read.line, Err("it has a null move".to_owned())),
                     Ok(read) => add(read.line, Ok(read.game)),
                     Err(PgnError::Game { line, problem }) => add(line, Err(problem)),
                     Err(error) => return Err(ArenaError::in_file(path, error)),
@@ -102,7 +103,7 @@ impl Openings {
 /// Calls `visit` with the number and record of every line that is neither blank nor a `#` comment.
 pub(crate) fn for_each_epd(
     path: &Path,
-    file: File,
+    file: impl Read,
     mut visit: impl FnMut(usize, Result<Epd, String>),
 ) -> Result<(), ArenaError> {
     for (text, line) in Lines::new(file).zip(1..) {

@@ -1,13 +1,13 @@
 //! A contest's games as PGN.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use lojfer_rules::{Game, Move, PgnWriter};
 
 use crate::play::{Finished, Note};
-use crate::{ArenaError, EndReason, Player};
+use crate::{ArenaError, EndReason, Player, files};
 
 const ID_TAG: &str = "ContestId";
 
@@ -77,7 +77,7 @@ impl PgnFile {
         };
         pgn = pgn.tag("Termination", termination(finished.end)).tag("EndReason", finished.end).tag(ID_TAG, &self.id);
         let text = format!("{}{}", std::mem::take(&mut self.separator), pgn.comments(comments));
-        self.file.write_all(text.as_bytes()).map_err(|error| ArenaError::writing(&self.path, error))
+        files::append(&self.file, &self.path, &text)
     }
 }
 

@@ -12,7 +12,11 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 /// Reinforcement learning for chess: train a network from zero, play it and rate it.
 #[derive(Parser)]
-#[command(name = "lojfer", version, after_help = "With no command and a pipe for input, lojfer speaks UCI.")]
+#[command(
+    name = "lojfer",
+    version,
+    after_help = "With no command and a pipe for input, lojfer speaks UCI.\nThe Python package adds `lojfer cluster`, for many machines."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -20,8 +24,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Train a network by self-play; the same command resumes a run
-    Train(commands::train::Arguments),
+    #[cfg(feature = "torch")]
+    #[command(flatten)]
+    Experiment(commands::experiments::Command),
+    #[cfg(not(feature = "torch"))]
+    #[command(hide = true, aliases = ["sweep", "report", "export", "keys"])]
+    Train {
+        #[arg(allow_hyphen_values = true)]
+        _arguments: Vec<std::ffi::OsString>,
+    },
+    /// Turn PGN files into shards to start a run from
+    Import(commands::import::Arguments),
     /// Play as a UCI engine
     Uci(uci::Arguments),
     /// Play two players against each other
@@ -50,7 +63,13 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Some(Command::Train(arguments)) => commands::train::run(&arguments),
+        #[cfg(feature = "torch")]
+        Some(Command::Experiment(command)) => commands::experiments::run(&command),
+        #[cfg(not(feature = "torch"))]
+        Some(Command::Train { .. }) => Err(anyhow::anyhow!(
+            "this build has no libtorch for that command; build it with the default feature `torch`"
+        )),
+        Some(Command::Import(arguments)) => commands::import::run(&arguments),
         Some(Command::Uci(arguments)) => uci::run(&arguments),
         Some(Command::Match(arguments)) => commands::r#match::run(&arguments),
         Some(Command::Tournament(arguments)) => commands::tournament::run(&arguments),

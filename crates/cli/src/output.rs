@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use lojfer_arena::ArenaError;
+use lojfer_arena::{ArenaError, Table};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+pub const RESUME_HINT: &str = "interrupted; the same command resumes";
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -78,7 +80,7 @@ pub fn short(count: f64) -> String {
 
 /// A path as one word of a shell command.
 #[cfg(feature = "torch")]
-pub fn shell_word(path: &std::path::Path) -> String {
+pub fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
     shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), Into::into)
 }
@@ -86,6 +88,35 @@ pub fn shell_word(path: &std::path::Path) -> String {
 /// The ending of a command whose work may have been interrupted.
 pub fn finished(is_finished: bool) -> anyhow::Result<()> {
     if is_finished { Ok(()) } else { Err(Exit::Interrupted.into()) }
+}
+
+/// Says how to go on if the work was interrupted.
+pub fn resumable<T>(outcome: anyhow::Result<T>) -> anyhow::Result<T> {
+    if outcome.as_ref().is_err_and(|error| matches!(error.downcast_ref(), Some(ArenaError::Interrupted))) {
+        note(RESUME_HINT);
+    }
+    outcome
+}
+
+/// Writes a result. It replaces only a file of its own kind, so that a slip of the hand destroys no other.
+pub fn write_file(path: &Path, extension: &str, bytes: &[u8]) -> anyhow::Result<()> {
+    let is_other = path.is_file() && path.extension().is_none_or(|own| !own.eq_ignore_ascii_case(extension));
+    anyhow::ensure!(!is_other, "{} exists and is no .{extension} file; choose another name", path.display());
+    let write = || path.parent().map(std::fs::create_dir_all).transpose().and_then(|_| std::fs::write(path, bytes));
+    Ok(write().map_err(|error| Exit::Failed(format!("cannot write {}: {error}", path.display())))?)
+}
+
+#[derive(clap::Args)]
+pub struct CsvFlag {
+    /// Also write the table to this file
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+}
+
+impl CsvFlag {
+    pub fn write(&self, records: impl IntoIterator<Item = impl serde::Serialize>) -> anyhow::Result<()> {
+        self.csv.as_ref().map_or(Ok(()), |path| write_file(path, "csv", Table::new(records).to_csv().as_bytes()))
+    }
 }
 
 /// A bar that clears itself when dropped, and stays hidden when standard error is no terminal.

@@ -2,6 +2,7 @@
 //!
 //! Records hold games and root statistics, never tensors, so any encoder and any target can be trained from them.
 
+pub mod import;
 mod plane_batch;
 mod record;
 mod shard;
@@ -11,7 +12,7 @@ mod window;
 
 pub use plane_batch::{MoveLabels, PlaneBatch};
 pub use record::{End, GameRecord};
-pub use shard::{ShardError, ShardWriter, decode_shard};
+pub use shard::{ShardError, ShardWriter, decode_shard, read_shard};
 pub use sparse_batch::SparseBatch;
-pub use target::{Target, TdLambda};
+pub use target::{Mixed, Target, TdLambda};
 pub use window::{Sample, Ticket, Window};

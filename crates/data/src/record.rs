@@ -32,6 +32,8 @@ pub enum End {
     FiftyMoves = 5,
     /// The game was cut short and has no result.
     PlyLimit = 6,
+    /// An imported game was drawn where no rule had ended it.
+    Agreement = 7,
 }
 
 impl End {
@@ -44,6 +46,7 @@ impl End {
         Self::Repetition,
         Self::FiftyMoves,
         Self::PlyLimit,
+        Self::Agreement,
     ];
 }
 
@@ -69,6 +72,7 @@ impl fmt::Display for End {
             Self::Repetition => "repetition",
             Self::FiftyMoves => "fifty_moves",
             Self::PlyLimit => "ply_limit",
+            Self::Agreement => "agreement",
         })
     }
 }
@@ -162,6 +166,16 @@ impl GameRecord {
     #[inline]
     pub fn opening_plies(&self) -> usize {
         self.moves.len() - self.searched.len()
+    }
+
+    /// Where the game began.
+    pub fn start(&self) -> &Position {
+        &self.start
+    }
+
+    /// All its moves, opening included.
+    pub fn moves(&self) -> &[Move] {
+        &self.moves
     }
 
     /// The whole game, opening included.

@@ -3,17 +3,21 @@
 //! Like values are stored together, in columns, because that is what compresses. A move is its rank among the legal
 //! moves sorted by [`Move::bits`], which does not depend on how moves are generated.
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::path::Path;
 
-use lojfer_rules::{Color, Game, Move, MoveList, Position};
+use lojfer_rules::{Color, Game, MAX_PLIES, Move, MoveList, Position};
 
 use crate::record::{FULL_WEIGHT, Searched, TOP_LEVEL};
 use crate::{End, GameRecord};
 
 const MAGIC: &[u8; 8] = b"LOJSHARD";
 const VERSION: u32 = 1;
-/// The most that a column may unpack to. A default run's largest is under 50 MB.
-const MAX_COLUMN_BYTES: u64 = 1 << 31;
+/// The most that a shard may take, packed or unpacked, and the most games and plies that it may hold. A writer is full
+/// at half of any. A default run's shards unpack to some 20 MB.
+const MAX_BYTES: usize = 1 << 29;
+const MAX_GAMES: usize = 1 << 19;
+const MAX_SHARD_PLIES: usize = 1 << 24;
 /// The columns are close to noise, where higher levels find nothing more.
 const ZSTD_LEVEL: i32 = 1;
 /// The columns before that of the weights, which is left out if they are all 1.
@@ -30,6 +34,10 @@ pub enum ShardError {
     Newer(u32),
     #[error("it is damaged: {0}")]
     Damaged(&'static str),
+    #[error("it is larger than a shard may be: {MAX_BYTES} bytes, {MAX_GAMES} games or {MAX_SHARD_PLIES} plies")]
+    TooLarge,
+    #[error("{0}")]
+    Io(io::ErrorKind),
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +69,7 @@ impl<T> Columns<T> {
 #[derive(Debug, Default)]
 pub struct ShardWriter {
     columns: Columns<Vec<u8>>,
+    games: usize,
 }
 
 fn write_number(column: &mut Vec<u8>, mut number: u64) {
@@ -81,6 +90,7 @@ impl ShardWriter {
     /// # Panics
     /// May panic if the record has an illegal move.
     pub fn push(&mut self, record: &GameRecord) {
+        self.games += 1;
         let columns = &mut self.columns;
         let fen = if record.start == Position::default() { String::new() } else { record.start.shredder_fen() };
         for number in [record.number, record.opening_plies() as u64, record.positions() as u64, fen.len() as u64] {
@@ -106,6 +116,12 @@ impl ShardWriter {
             }
             position.play(mv);
         }
+    }
+
+    /// Whether the shard should be finished now, to stay well within what readers take.
+    pub fn is_full(&self) -> bool {
+        let Columns { ranks, levels, .. } = &self.columns;
+        self.games >= MAX_GAMES / 2 || ranks.len() >= MAX_SHARD_PLIES / 2 || levels.len() >= MAX_BYTES / 2
     }
 
     /// The shard's bytes.
@@ -154,11 +170,10 @@ impl<'a> Cursor<'a> {
         [None, Some(Color::White), Some(Color::Black)].get(usize::from(self.byte()?)).copied()
     }
 
-    fn column(&mut self) -> Option<Vec<u8>> {
-        let (length, mut column) = (self.count()?, Vec::new());
-        let decoder = zstd::Decoder::with_buffer(self.bytes(length)?).ok()?;
-        let unpacked = decoder.take(MAX_COLUMN_BYTES).read_to_end(&mut column).ok()?;
-        (unpacked < MAX_COLUMN_BYTES as usize).then_some(column)
+    /// A packed column, and the size that it says it unpacks to.
+    fn column(&mut self) -> Option<(&'a [u8], u64)> {
+        let packed = self.count().and_then(|length| self.bytes(length))?;
+        Some((packed, zstd::zstd_safe::get_frame_content_size(packed).ok()??))
     }
 }
 
@@ -172,7 +187,7 @@ fn read_game(columns: &mut Columns<Cursor>) -> Option<GameRecord> {
     record.end = *End::ALL.get(usize::from(header.byte()?))?;
     (record.winner, record.would_have_resigned) = (header.side()?, header.side()?);
 
-    for ply in 0..opening.checked_add(positions)? {
+    for ply in 0..opening.checked_add(positions).filter(|&plies| plies <= MAX_PLIES)? {
         let mut legal: MoveList = position.legal_moves();
         legal.sort_unstable();
         let mv = *legal.get(columns.ranks.count()?)?;
@@ -208,17 +223,36 @@ pub fn decode_shard(bytes: &[u8]) -> Result<Vec<GameRecord>, ShardError> {
         return Err(ShardError::Newer(u32::from_le_bytes(*version)));
     }
 
-    let (mut body, mut unpacked, mut columns) = (Cursor(body), Columns::default(), Columns::default());
-    for (index, (column, cursor)) in unpacked.each().into_iter().zip(columns.each()).enumerate() {
-        if index == ALWAYS_THERE && body.0.is_empty() {
-            break;
-        }
-        *column = body.column().ok_or(ShardError::Damaged("a column does not unpack"))?;
-        *cursor = Cursor(Vec::as_slice(column));
+    let (mut body, mut packed) = (Cursor(body), Vec::new());
+    let does_not_unpack = ShardError::Damaged("a column does not unpack");
+    while packed.len() < ALWAYS_THERE || packed.len() == ALWAYS_THERE && !body.0.is_empty() {
+        packed.push(body.column().ok_or(does_not_unpack.clone())?);
     }
-    let mut games = Vec::new();
+    let size = packed.iter().fold(0, |sum: u64, column| sum.saturating_add(column.1));
+    if size > MAX_BYTES as u64 || packed[1].1 > MAX_SHARD_PLIES as u64 {
+        return Err(ShardError::TooLarge);
+    }
+    let unpacked = packed.into_iter().map(|(packed, size)| zstd::bulk::decompress(packed, size as usize));
+    let unpacked = unpacked.collect::<Result<Vec<_>, _>>().map_err(|_| does_not_unpack)?;
+    let (mut columns, mut games) = (Columns::default(), Vec::new());
+    columns.each().into_iter().zip(&unpacked).for_each(|(cursor, column)| *cursor = Cursor(column));
     while !columns.headers.0.is_empty() {
+        if games.len() == MAX_GAMES {
+            return Err(ShardError::TooLarge);
+        }
         games.push(read_game(&mut columns).ok_or(ShardError::Damaged("a game in it cannot be replayed"))?);
     }
     Ok(games)
+}
+
+/// The games in a shard's file.
+pub fn read_shard(path: &Path) -> Result<Vec<GameRecord>, ShardError> {
+    let failed = |error: io::Error| ShardError::Io(error.kind());
+    let (file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
+    let size = file.metadata().map_err(failed)?.len();
+    if size > MAX_BYTES as u64 {
+        return Err(ShardError::TooLarge);
+    }
+    file.take(size).read_to_end(&mut bytes).map_err(failed)?;
+    decode_shard(&bytes)
 }

@@ -1,4 +1,4 @@
-use lojfer_eval::sparse::{MAX_ACTIVE, MoveFeatures, View};
+use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MoveFeatures, View};
 use lojfer_rules::Position;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
@@ -26,7 +26,7 @@ pub struct SparseBatch {
 
 impl SparseBatch {
     /// Encodes `samples`, on the threads of the current rayon pool.
-    pub fn new(samples: &[Sample]) -> Self {
+    pub fn new(samples: &[Sample], set: InputSet) -> Self {
         let positions: Vec<Position> = samples.par_iter().map(Sample::position).collect();
         let mut counts: Vec<_> = positions.par_iter().map(|p| (0, p.perft(1) as usize)).collect();
         let width = counts.iter().map(|count| count.1).max().unwrap_or(1).next_multiple_of(MOVE_PADDING);
@@ -36,7 +36,7 @@ impl SparseBatch {
         (samples, &positions, &mut inputs, &mut counts, moves.par_chunks_mut(width), policy.par_chunks_mut(width))
             .into_par_iter()
             .for_each(|(sample, position, inputs, count, moves, policy)| {
-                let (view, legal) = (View::new(position), position.legal_moves());
+                let (view, legal) = (View::new(position, set), position.legal_moves());
                 count.0 = view.inputs(inputs).len();
                 moves.iter_mut().zip(view.moves(&legal)).for_each(|(slot, features)| *slot = features);
                 sample.fill_policy(&legal, policy);

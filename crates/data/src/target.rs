@@ -25,3 +25,21 @@ impl Target for TdLambda {
         values
     }
 }
+
+/// Another target, with a share of the game's result mixed in at every position. A game cut short has none to mix in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Mixed<T> {
+    pub target: T,
+    pub result_share: f32,
+}
+
+impl<T: Target> Target for Mixed<T> {
+    fn values(&self, record: &GameRecord) -> Vec<Wdl> {
+        let mut values = self.target.values(record);
+        for (position, value) in values.iter_mut().enumerate() {
+            *value = value.blend(record.result(record.turn(position)).unwrap_or(*value), self.result_share);
+        }
+        values
+    }
+}

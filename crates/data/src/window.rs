@@ -1,4 +1,4 @@
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use lojfer_eval::Wdl;
 use lojfer_rules::{Move, Position, Square};
@@ -91,6 +91,15 @@ pub(crate) fn value_labels(samples: &[Sample]) -> ndarray::Array2<f32> {
     samples.iter().map(Sample::value).map(|value| [value.win, value.draw, value.loss]).collect::<Vec<_>>().into()
 }
 
+fn count_weights(heaviest: &mut BTreeMap<u8, usize>, record: &GameRecord, change: isize) {
+    let uneven = record.searched.iter().map(|searched| searched.weight).filter(|&weight| weight != FULL_WEIGHT);
+    if let Some(weight) = uneven.max() {
+        let count = heaviest.entry(weight.max(FULL_WEIGHT)).or_default();
+        *count = count.saturating_add_signed(change);
+        heaviest.retain(|_, count| *count > 0);
+    }
+}
+
 /// Names a game for as long as it stays in its [`Window`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket(u64);
@@ -102,14 +111,16 @@ pub struct Window {
     /// For each entry, how many positions had been pushed before it.
     starts: VecDeque<u64>,
     pushed: u64,
-    /// The greatest weight so far; `None` while all have been 1.
-    heaviest: Option<u8>,
+    /// The games whose weights are not all 1, counted by their greatest. It follows from the games that are here, so
+    /// a window that is filled again draws the same samples.
+    heaviest: BTreeMap<u8, usize>,
 }
 
 impl Window {
     /// An empty window whose value labels come from `target`.
     pub fn new(target: impl Target + 'static) -> Self {
-        Self { target: Box::new(target), entries: VecDeque::new(), starts: VecDeque::new(), pushed: 0, heaviest: None }
+        let (entries, starts) = Default::default();
+        Self { target: Box::new(target), entries, starts, pushed: 0, heaviest: BTreeMap::new() }
     }
 
     /// The number of positions in it.
@@ -122,7 +133,7 @@ impl Window {
         if record.positions() == 0 {
             return;
         }
-        self.note_weights(&record);
+        count_weights(&mut self.heaviest, &record, 1);
         let mut position = record.start;
         let keyframes = record.moves.chunks(KEYFRAME_PLIES).map(|moves| {
             let keyframe = position;
@@ -138,9 +149,15 @@ impl Window {
         self.entries.push_back(Entry { record, keyframes, values });
     }
 
-    fn note_weights(&mut self, record: &GameRecord) {
-        let uneven = record.searched.iter().map(|searched| searched.weight).filter(|&weight| weight != FULL_WEIGHT);
-        self.heaviest = self.heaviest.max(uneven.max().map(|weight| weight.max(FULL_WEIGHT)));
+    /// The position with this index, counted from the oldest.
+    pub fn get(&self, index: u64) -> Option<Sample<'_>> {
+        (index < self.positions()).then(|| self.locate(self.starts[0] + index))
+    }
+
+    #[inline]
+    fn locate(&self, pushed_before: u64) -> Sample<'_> {
+        let game = self.starts.partition_point(|&start| start <= pushed_before) - 1;
+        Sample { entry: &self.entries[game], index: (pushed_before - self.starts[game]) as usize }
     }
 
     /// A game from the older half of the window, whose targets are the stalest. `None` if the window is empty.
@@ -151,18 +168,21 @@ impl Window {
 
     /// Gives a game new targets, and says whether it did: the game must still be there, with the same moves.
     pub fn refresh(&mut self, ticket: Ticket, record: GameRecord) -> bool {
-        self.note_weights(&record);
         let is_same =
             |entry: &&mut Entry| entry.record.moves == record.moves && entry.record.positions() == record.positions();
         let entry = self.starts.binary_search(&ticket.0).ok().map(|index| &mut self.entries[index]).filter(is_same);
-        entry.map(|entry| (entry.values, entry.record) = (self.target.values(&record).into(), record)).is_some()
+        let Some(entry) = entry else { return false };
+        count_weights(&mut self.heaviest, &record, 1);
+        count_weights(&mut self.heaviest, &entry.record, -1);
+        (entry.values, entry.record) = (self.target.values(&record).into(), record);
+        true
     }
 
     /// Drops the oldest games for as long as at least `positions` remain.
     pub fn trim(&mut self, positions: u64) {
         while self.starts.get(1).is_some_and(|second| self.pushed - second >= positions) {
             self.starts.pop_front();
-            self.entries.pop_front();
+            self.entries.pop_front().into_iter().for_each(|old| count_weights(&mut self.heaviest, &old.record, -1));
         }
     }
 
@@ -170,15 +190,14 @@ impl Window {
     pub fn sample(&self, count: usize, seed: u64) -> Vec<Sample<'_>> {
         let Some(&oldest) = self.starts.front() else { return Vec::new() };
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let heaviest = self.heaviest.keys().next_back().copied();
         let draw = |_| {
             let mut draws = 0;
             loop {
-                let chosen = random.random_range(oldest..self.pushed);
-                let game = self.starts.partition_point(|&start| start <= chosen) - 1;
-                let (entry, index) = (&self.entries[game], (chosen - self.starts[game]) as usize);
+                let Sample { entry, index } = self.locate(random.random_range(oldest..self.pushed));
                 let is_kept = |heaviest| random.random_range(0..heaviest) < entry.record.searched[index].weight;
                 draws += 1;
-                if self.heaviest.is_none_or(is_kept) || draws == MOST_DRAWS {
+                if heaviest.is_none_or(is_kept) || draws == MOST_DRAWS {
                     return Sample { entry, index };
                 }
             }

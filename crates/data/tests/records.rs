@@ -77,12 +77,12 @@ fn batches_from_disk_hold_what_the_search_saw() {
     let (records, mut window) = (records(), Window::new(TdLambda(0.0)));
     decode_shard(&shard(&records)).unwrap().into_iter().for_each(|record| window.push(record));
     let samples = window.sample(2000, 1);
-    let batch = SparseBatch::new(&samples);
+    let batch = SparseBatch::new(&samples, Default::default());
     let games: Vec<_> = records.iter().map(|record| (record.number, record.game())).collect();
     for (row, sample) in samples.iter().enumerate() {
         let game = &games.iter().find(|game| game.0 == sample.record().number).unwrap().1;
         let position = game.positions()[sample.record().opening_plies() + sample.index()];
-        let view = View::new(&position);
+        let view = View::new(&position, Default::default());
         assert_eq!(batch.inputs_of(row), view.inputs(&mut [0; MAX_ACTIVE]));
         assert_eq!(batch.moves_of(row), view.moves(&position.legal_moves()).collect::<Vec<_>>());
         for (&label, (_, share)) in batch.policy.row(row).iter().zip(policy(&position)) {

@@ -1,15 +1,19 @@
 //! Safetensors files that describe themselves: a format name, a version and a checksum beside the tensors.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
 use std::path::Path;
 
-use safetensors::tensor::TensorView;
+use safetensors::tensor::{Metadata, TensorView};
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// The one metadata key. Safetensors writes several in no fixed order, and equal weights should give equal bytes.
 const METADATA_KEY: &str = "lojfer";
+
+/// The largest network's list of tensors takes under a megabyte, and a long run's ratings little more.
+const MAX_HEADER_BYTES: u64 = 16 << 20;
 
 /// Why a network or checkpoint cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -86,6 +90,25 @@ impl TensorFile {
     /// If an array's values do not fill its shape.
     pub fn to_bytes(&self, format: &str, version: u32) -> Vec<u8> {
         encode(format, version, self.description.clone(), &self.tensors)
+    }
+
+    /// A file's bytes. One that is not as long as its header says is refused before they are read.
+    pub fn read_bytes(path: &Path) -> Result<Vec<u8>, FileError> {
+        let file = std::fs::File::open(path).map_err(FileError::Io)?;
+        let (size, mut bytes) = (file.metadata().map_err(FileError::Io)?.len(), Vec::new());
+        let read = |bytes: &mut Vec<u8>, count| (&file).take(count).read_to_end(bytes).map_err(FileError::Io);
+        read(&mut bytes, 8)?;
+        let header_size = bytes.first_chunk().map(|&size| u64::from_le_bytes(size));
+        match header_size.ok_or_else(|| damaged("it is empty or cut short"))? {
+            header_size @ ..=MAX_HEADER_BYTES => read(&mut bytes, header_size)?,
+            _ => return Err(damaged(format!("its header would be longer than {MAX_HEADER_BYTES} bytes"))),
+        };
+        let header: Metadata = serde_json::from_slice(&bytes[8..]).map_err(damaged)?;
+        if size.checked_sub(bytes.len() as u64) != Some(header.data_len() as u64) {
+            return Err(damaged("it is not as long as its header says"));
+        }
+        read(&mut bytes, size)?;
+        Ok(bytes)
     }
 
     /// Reads a file of this format and of at most this version, and checks that it is whole.
@@ -177,7 +200,7 @@ impl NetworkFile {
 
     /// Reads a file.
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        Self::from_bytes(&std::fs::read(path).map_err(FileError::Io)?)
+        Self::from_bytes(&TensorFile::read_bytes(path)?)
     }
 }
 

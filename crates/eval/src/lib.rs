@@ -17,6 +17,6 @@ pub use batch::{Batch, Frame, Request, Wanted};
 pub use cache::Cache;
 pub use evaluator::{EvalError, Evaluator, Model, Needs};
 pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
-pub use placement::{Placement, Precision, Usage};
+pub use placement::{Placement, Precision, Usage, cores};
 pub use softmax::softmax;
 pub use wdl::Wdl;

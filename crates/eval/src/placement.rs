@@ -3,10 +3,11 @@
 use std::ops::Sub;
 
 use garde::Validate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The floats that a deep network computes in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -19,7 +20,7 @@ pub enum Precision {
 }
 
 /// Where and how a deep network plays. The sparse network has no use for it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct Placement {
     /// `cpu`, `cuda:N`, `mps`, or `auto` for the best there is. Several are joined by `+`.
@@ -83,4 +84,9 @@ impl Sub for Usage {
             device_seconds: self.device_seconds - earlier.device_seconds,
         }
     }
+}
+
+/// The cores that this thread may run on.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }

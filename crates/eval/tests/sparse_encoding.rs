@@ -5,11 +5,11 @@ mod games;
 
 use std::collections::BTreeSet;
 
-use lojfer_eval::sparse::{INPUTS, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
+use lojfer_eval::sparse::{INPUTS, InputSet, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
 use lojfer_rules::Position;
 
 fn encoding(position: &Position) -> (BTreeSet<u16>, BTreeSet<MoveFeatures>) {
-    let view = View::new(position);
+    let view = View::new(position, InputSet::Summaries);
     (view.inputs(&mut [0; MAX_ACTIVE]).iter().copied().collect(), view.moves(&position.legal_moves()).collect())
 }
 
@@ -50,5 +50,14 @@ fn indices_are_the_documented_ones() {
     assert_eq!(encoding(&position).0, inputs.into_iter().chain(summaries).collect());
     let check = [position.parse_san("Ra1+").unwrap()];
     let features = MoveFeatures { arrival: (3 * 64 + 7) * 2, departure: 768 + (3 * 64 + 6) * 2, kind: 3 * 480 + 2 };
-    assert_eq!(View::new(&position).moves(&check).next(), Some(features));
+    assert_eq!(View::new(&position, InputSet::Summaries).moves(&check).next(), Some(features));
+}
+
+#[test]
+fn a_smaller_set_of_inputs_leaves_out_what_it_says() {
+    let position: Position = "4k3/8/8/3q4/4P3/8/8/4K3 w - -".parse().unwrap();
+    let inputs = |set| View::new(&position, set).inputs(&mut [0; MAX_ACTIVE]).to_vec();
+    let [pieces, attacks, all] = [InputSet::Pieces, InputSet::Attacks, InputSet::Summaries].map(inputs);
+    assert!(attacks == all[..4] && all.len() > 4 && pieces != attacks);
+    assert!(pieces.iter().copied().eq(attacks.iter().map(|input| input & !3)));
 }

@@ -2,6 +2,8 @@ use std::path::{Path, PathBuf};
 
 use lojfer_learn::LearnError;
 use lojfer_selfplay::SelfPlayError;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::ConfigError;
 
@@ -25,12 +27,20 @@ pub enum RunError {
     Arena(#[from] lojfer_arena::ArenaError),
     #[error("the trainer's threads could not start: {0}")]
     Threads(String),
+    #[error("the cluster sent what cannot be read: {0}")]
+    Remote(String),
 }
 
 impl RunError {
     /// Whether the cause lies in what the user asked for, and not in something that went wrong on the way.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Config(_) | Self::Refused { .. } | Self::Learn(LearnError::Device(_)))
+        matches!(
+            self,
+            Self::Config(_)
+                | Self::Refused { .. }
+                | Self::Learn(LearnError::Device(_))
+                | Self::Arena(lojfer_arena::ArenaError::Input(_))
+        )
     }
 
     pub(crate) fn refused(path: &Path, problem: impl ToString) -> Self {
@@ -47,4 +57,15 @@ impl<T> At<T> for std::io::Result<T> {
     fn at(self, path: &Path) -> Result<T, RunError> {
         self.map_err(|error| RunError::Io { path: path.to_owned(), error })
     }
+}
+
+/// Reads a JSON file whose `version` is at most this one.
+pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, known: u32) -> Result<T, RunError> {
+    let damaged = |error| RunError::refused(path, format!("it is damaged ({error}); restore it or move it away"));
+    let content: Value = serde_json::from_slice(&std::fs::read(path).at(path)?).map_err(damaged)?;
+    if let Some(found) = content["version"].as_u64().filter(|&found| found > known.into()) {
+        let problem = format!("it is version {found} of its format, and this program reads {known}: upgrade Lojfer");
+        return Err(RunError::refused(path, problem));
+    }
+    serde_json::from_value(content).map_err(damaged)
 }

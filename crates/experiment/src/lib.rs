@@ -1,9 +1,16 @@
-//! Training runs: their configuration, their directory, and the loop that joins self-play to the trainer.
+//! Experiments: configs, training runs and their directories, sweeps over them, and reports.
 
 mod config;
+mod directory;
 mod error;
+mod estimate;
+pub mod report;
 mod run;
+pub mod sweep;
 
-pub use config::{Config, ConfigError, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
+pub use config::{
+    ClusterSettings, Config, ConfigError, PretrainSettings, RatingSettings, ReplaySettings, RunSettings, reference,
+};
 pub use error::RunError;
-pub use run::{Metrics, Observer, Progress, Stages, Summary, train};
+pub use estimate::Estimate;
+pub use run::{Link, Metrics, Observer, Progress, Stages, Summary, split_checkpoint, train, train_remotely};

@@ -5,6 +5,7 @@ use garde::Validate;
 use lojfer_data::Sample;
 use lojfer_eval::{FileError, Model, NetworkFile, Placement};
 use lojfer_sparse::{SparseNetwork, SparseShape};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
@@ -27,12 +28,17 @@ pub trait Architecture: Send {
     /// The present weights as a network file.
     fn export(&self) -> NetworkFile;
 
+    /// Takes the weights of a file that [`export`](Self::export) could have made.
+    fn import(&mut self, file: &NetworkFile) {
+        self.parameters().copy_from(&file.tensors);
+    }
+
     /// Exported weights, ready for search.
     fn model(&mut self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError>;
 }
 
 /// A built-in architecture, named by the key `architecture`, with its sizes.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[serde(tag = "architecture", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum NetworkSettings {
@@ -70,7 +76,8 @@ impl NetworkSettings {
         Self::NAMES.iter().zip(defaults).find(|named| *named.0 == name).map(|named| named.1)
     }
 
-    fn of(file: &NetworkFile) -> Result<Self, FileError> {
+    /// The architecture and sizes that a file names.
+    pub fn of(file: &NetworkFile) -> Result<Self, FileError> {
         let unknown = || {
             FileError::Mismatch(format!("this program has no architecture `{}`: upgrade Lojfer", file.architecture()))
         };
@@ -120,4 +127,12 @@ pub fn forward_rate(file: &NetworkFile, placement: &Placement, time: Duration) -
     let shape =
         NetworkSettings::of(file)?.shape().map_err(|_| FileError::Mismatch("it is not a deep network".to_owned()))?;
     inference::forward_rate(file.clone(), shape, placement, time)
+}
+
+/// A deep network as an ONNX model. docs/python.md describes its inputs and outputs.
+pub fn to_onnx(file: &NetworkFile) -> Result<Vec<u8>, LearnError> {
+    let sparse = "it is a sparse network, whose inputs are not planes; only deep networks are exported";
+    let shape = NetworkSettings::of(file)?.shape().map_err(|_| FileError::Mismatch(sparse.to_owned()))?;
+    deep::check(file, shape)?;
+    Ok(deep::onnx::export(file, shape))
 }

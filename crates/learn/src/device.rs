@@ -5,6 +5,17 @@ use tch::{Cuda, Device, Kind};
 
 use crate::LearnError;
 
+/// The version of libtorch that this was built for.
+pub fn libtorch_version() -> &'static str {
+    option_env!("LOJFER_LIBTORCH").unwrap_or("unknown")
+}
+
+/// The GPUs that libtorch finds, by the names that configs give them.
+pub fn gpus() -> Vec<String> {
+    let cuda = (0..Cuda::device_count()).map(|index| format!("cuda:{index}"));
+    cuda.chain(tch::utils::has_mps().then(|| "mps".to_owned())).collect()
+}
+
 /// A device that is asked for by name must be there: nothing falls back to the CPU but `auto`.
 pub(crate) fn named(name: &str) -> Result<Device, LearnError> {
     let gpus = || Cuda::device_count() as usize;
@@ -26,7 +37,7 @@ pub(crate) fn named(name: &str) -> Result<Device, LearnError> {
 /// A device for each inference thread. The CPU is listed once for each of its threads: whole batches on single cores
 /// need no barriers, and share the cores with a trainer far better than libtorch's own threads do.
 pub(crate) fn for_inference(placement: &Placement) -> Result<Vec<Device>, LearnError> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = lojfer_eval::cores();
     let cpu_threads = if placement.threads > 0 { placement.threads } else { cores };
     let devices = placement.device.split('+').map(|name| named(name.trim())).collect::<Result<Vec<_>, _>>()?;
     Ok(devices

@@ -10,9 +10,11 @@ mod settings;
 mod sparse;
 mod trainer;
 
-pub use architecture::{Architecture, NetworkSettings, forward_rate, load_model};
+pub use architecture::{Architecture, NetworkSettings, forward_rate, load_model, to_onnx};
 pub use deep::shape::{PolicyHead, ResNetShape, TransformerShape};
+pub use device::{gpus, libtorch_version};
 pub use loss::Losses;
 pub use parameters::Parameters;
 pub use settings::{Gradients, Optimiser, Schedule, TrainingSettings};
+pub use sparse::sparse_in_floats;
 pub use trainer::{LearnError, Trainer};

@@ -55,6 +55,15 @@ impl Parameters {
         self.named.iter().map(|(name, tensor)| (name.as_str(), tensor))
     }
 
+    /// Overwrites each parameter and buffer that `tensors` has under its name and shape.
+    pub fn copy_from(&self, tensors: &Tensors) {
+        for (name, tensor) in self.with_buffers() {
+            if let Some(array) = tensors.get(name).filter(|array| array.shape == shape_of(tensor)) {
+                tch::no_grad(|| tensor.shallow_clone().copy_(&to_tensor(array)));
+            }
+        }
+    }
+
     /// The gradient of `loss` for every parameter; zero for those that it does not depend on.
     pub fn gradients(&self, loss: &Tensor) -> Vec<Tensor> {
         let tensors: Vec<_> = self.iter().map(|(_, tensor)| tensor).collect();

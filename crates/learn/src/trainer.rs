@@ -120,6 +120,20 @@ impl Trainer {
         Ok(file)
     }
 
+    /// Starts from a stored network's weights. One of another architecture or size is refused, and changes nothing.
+    pub fn import(&mut self, file: &NetworkFile) -> Result<(), FileError> {
+        let own = self.network.export();
+        TensorFile::check_shapes(
+            &file.tensors,
+            own.tensors.iter().map(|(name, own)| (name.as_str(), own.shape.clone())),
+        )?;
+        self.network.import(file);
+        for (average, (_, tensor)) in self.averages.iter_mut().zip(self.network.parameters().with_buffers()) {
+            average.copy_(&tensor.detach());
+        }
+        Ok(())
+    }
+
     /// The exported weights, ready for search.
     pub fn model(&mut self) -> Result<Arc<dyn Model>, LearnError> {
         self.network.model(self.export()?)

@@ -2,6 +2,9 @@ use std::fmt;
 
 use crate::{Color, Move, Position};
 
+/// The most plies that any reader takes for one game. The longest legal one has 17,697.
+pub const MAX_PLIES: usize = 40_000;
+
 /// The rule that ends a game.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]

@@ -14,6 +14,7 @@
 pub mod attacks;
 mod bitboard;
 mod chess960;
+pub mod diagram;
 mod game;
 mod movegen;
 mod moves;
@@ -26,7 +27,7 @@ pub mod text;
 mod zobrist;
 
 pub use bitboard::Bitboard;
-pub use game::{Game, Outcome, Termination, earlier_occurrences};
+pub use game::{Game, MAX_PLIES, Outcome, Termination, earlier_occurrences};
 pub use moves::{MAX_MOVES, Move, MoveList};
 pub use notation::epd::{Epd, EpdError};
 pub use notation::fen::FenError;

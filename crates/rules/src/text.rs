@@ -1,6 +1,9 @@
-//! Text files as people save them: UTF-8, UTF-16 or Latin-1, with any line ending and stray NUL bytes.
+//! Text files as people save them: UTF-8, UTF-16 or Latin-1, with any line ending and stray NUL bytes,
+//! plain or packed by gzip or zstd.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
@@ -13,6 +16,31 @@ pub fn excerpt(text: &str) -> String {
     let mut shown: String = text.chars().take(EXCERPT_CHARS).map(|c| if c.is_control() { '?' } else { c }).collect();
     shown.extend(text.chars().nth(EXCERPT_CHARS).map(|_| '…'));
     shown
+}
+
+/// Opens a file, and unpacks it on the way if its first bytes are those of gzip or zstd.
+pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let unsupported = |name| Err(io::Error::other(format!("it is packed by {name}; unpack it, or use gzip or zstd")));
+    match file.fill_buf()? {
+        [0x1f, 0x8b, ..] => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(file))),
+        // Files packed in parallel, as Lichess's are, begin with a frame to be skipped.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Ok(Box::new(zstd::Decoder::with_buffer(file)?))
+        }
+        [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] => unsupported("bzip2"),
+        [b'P', b'K', 3, 4, ..] => unsupported("zip"),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => unsupported("xz"),
+        [b'7', b'z', 0xbc, 0xaf, ..] => unsupported("7-Zip"),
+        _ => Ok(Box::new(file)),
+    }
+}
+
+/// A file's extension in lower case, looking past a final `.gz` or `.zst`.
+pub fn extension(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(&name);
+    name.rsplit_once('.').map(|parts| parts.1.to_owned()).unwrap_or_default()
 }
 
 /// The lines of a text, read as they are asked for, without their endings.
@@ -83,7 +111,8 @@ impl<R: Read> Iterator for Lines<R> {
             });
             // Files joined end to end keep their byte-order marks, and DOS ends a file with Ctrl-Z.
             let stray = ['\0', '\x1a', '\u{feff}'];
-            if line.contains(stray) { line.replace(stray, "") } else { line }
+            let may_be_stray = memchr::memchr3(0, 0x1a, 0xef, line.as_bytes()).is_some();
+            if may_be_stray { line.replace(stray, "") } else { line }
         }))
     }
 }

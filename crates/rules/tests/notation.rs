@@ -106,3 +106,14 @@ fn written_pgn_reads_back() {
         assert_eq!((&read.game, read.tag("White")), (&game, Some(name)));
     }
 }
+
+#[test]
+fn a_game_without_moves_lends_nothing_to_the_next() {
+    for movetext in ["", "{only a comment}", "( 1-0"] {
+        let text = format!(
+            "[Event \"a\"]\n[FEN \"4k3/8/8/8/8/8/4P3/4K3 w - -\"]\n\n{movetext}\n\n[Event \"b\"]\n\n1. e4 1-0\n"
+        );
+        let games: Vec<_> = lojfer_rules::PgnReader::new(text.as_bytes()).collect();
+        assert!(games.len() == 2 && *games[1].as_ref().unwrap().game.start() == Position::default(), "{movetext}");
+    }
+}

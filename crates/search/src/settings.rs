@@ -1,4 +1,5 @@
 use garde::Validate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -15,7 +16,7 @@ pub enum Purpose {
 }
 
 /// The settings that every strategy shares.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct TreeSettings {
     /// The network's logits are divided by this. A policy trained on short searches is too sharp for long ones.
@@ -49,8 +50,8 @@ impl TreeSettings {
     }
 }
 
-/// A built-in strategy and all its settings. It serialises to one flat table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+/// A built-in search, named by the key `search`, and all its settings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct SearchSettings {

@@ -3,6 +3,7 @@
 use std::ops::AddAssign;
 
 use lojfer_rules::Move;
+use serde::{Deserialize, Serialize};
 
 /// A tree search has no depth to stop at, so a depth becomes a budget that doubles with each ply.
 const NODES_AT_DEPTH_0: u64 = 16;
@@ -38,7 +39,8 @@ impl Task {
 }
 
 /// Where a search's visits came from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Counts {
     /// Simulations finished.

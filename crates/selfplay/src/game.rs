@@ -21,6 +21,13 @@ pub struct Played {
     pub reanalysed: Option<Ticket>,
 }
 
+impl Played {
+    /// A new game that was played elsewhere.
+    pub fn new(record: GameRecord, counts: Counts) -> Self {
+        Self { record, counts, reanalysed: None }
+    }
+}
+
 /// Plays self-play games one after another. Like a search, it asks for evaluations through a batch.
 #[derive(Debug)]
 pub struct GameDriver<S = BuiltIn> {

@@ -91,6 +91,27 @@ impl Pool {
         Ok(pool)
     }
 
+    /// Plays the games with these numbers, and returns them in that order. `None` if `goes_on`, which is asked several
+    /// times a second, says no first.
+    pub fn play_all(
+        plan: Plan,
+        model: Arc<dyn Model>,
+        workers: usize,
+        numbers: Range<u64>,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> Result<Option<Vec<Played>>, SelfPlayError> {
+        let (count, mut games) = (numbers.end.saturating_sub(numbers.start), Vec::new());
+        let pool = Self::start(plan, model, workers.max(1), numbers)?;
+        while (games.len() as u64) < count {
+            if !goes_on() {
+                return Ok(None);
+            }
+            games.extend(pool.receive(Duration::from_millis(50))?);
+        }
+        games.sort_by_key(|played| played.record.number);
+        Ok(Some(games))
+    }
+
     /// Gives the workers new weights, which they take up at once.
     pub fn set_model(&self, model: Arc<dyn Model>) {
         *self.shared.model.lock().unwrap_or_else(PoisonError::into_inner) = model;

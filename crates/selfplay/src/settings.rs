@@ -1,9 +1,10 @@
 use garde::Validate;
 use lojfer_search::{Purpose, SearchSettings};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Where games begin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum StartPosition {
@@ -16,7 +17,7 @@ pub enum StartPosition {
 }
 
 /// How self-play games are played.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct SelfPlaySettings {
     /// Simulations a move.
@@ -92,10 +93,14 @@ pub struct Plan {
     pub seed: u64,
     pub games: SelfPlaySettings,
     pub search: SearchSettings,
+    /// Whether a deep network's batches hold fixed runs of games. Its rounding then does not depend on the workers,
+    /// provided that it has no cache, but batches empty as their games end.
+    pub fixed_batches: bool,
 }
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { seed: 0, games: SelfPlaySettings::default(), search: SearchSettings::new(Purpose::SelfPlay) }
+        let (games, search) = (SelfPlaySettings::default(), SearchSettings::new(Purpose::SelfPlay));
+        Self { seed: 0, games, search, fixed_batches: false }
     }
 }

@@ -1,6 +1,7 @@
 //! One thread of self-play. For the sparse network it plays one game. For a deep one it plays groups of games, and
 //! searches in one group while the others are being evaluated.
 
+use std::ops::Range;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -21,6 +22,8 @@ struct Group {
     answered: Batch,
     evaluator: Box<dyn Evaluator>,
     model_version: u64,
+    /// With fixed batches, the games that it has yet to start.
+    own_games: Option<Range<u64>>,
 }
 
 fn current_evaluator(shared: &Shared) -> (u64, Box<dyn Evaluator>) {
@@ -30,11 +33,26 @@ fn current_evaluator(shared: &Shared) -> (u64, Box<dyn Evaluator>) {
 
 pub(crate) fn run(shared: &Shared, games: &Games) -> Result<(), EvalError> {
     let mut groups = vec![Group::new(shared)];
-    if groups[0].drivers.len() > 1 {
+    let size = groups[0].drivers.len() as u64;
+    if size > 1 && shared.plan.fixed_batches {
+        while let first = shared.next_game.fetch_add(size, Ordering::Relaxed)
+            && first < shared.end_game
+            && !shared.stop.load(Ordering::Relaxed)
+        {
+            let own_games = Some(first..shared.end_game.min(first + size));
+            play(&mut [Group { own_games, ..Group::new(shared) }], shared, games)?;
+        }
+        return Ok(());
+    }
+    if size > 1 {
         groups.resize_with(shared.plan.games.groups, || Group::new(shared));
     }
+    play(&mut groups, shared, games)
+}
+
+fn play(groups: &mut [Group], shared: &Shared, games: &Games) -> Result<(), EvalError> {
     while groups.iter().any(|group| !group.drivers.is_empty()) && !shared.stop.load(Ordering::Relaxed) {
-        for group in &mut groups {
+        for group in &mut *groups {
             group.turn(shared, games)?;
         }
     }
@@ -46,7 +64,14 @@ impl Group {
         let (model_version, evaluator) = current_evaluator(shared);
         let needs = evaluator.needs();
         let drivers = (0..needs.batch_size).map(|_| GameDriver::new(&shared.plan)).collect();
-        Self { drivers, batch: Batch::new(needs), answered: Batch::new(needs), evaluator, model_version }
+        Self {
+            drivers,
+            batch: Batch::new(needs),
+            answered: Batch::new(needs),
+            evaluator,
+            model_version,
+            own_games: None,
+        }
     }
 
     /// Takes the answers to the last batch, and sends the next.
@@ -63,14 +88,15 @@ impl Group {
         if shared.model_version.load(Ordering::Relaxed) != self.model_version {
             (self.model_version, self.evaluator) = current_evaluator(shared);
         }
-        let Self { drivers, batch, answered, evaluator, .. } = self;
+        let Self { drivers, batch, answered, evaluator, own_games, .. } = self;
         batch.clear();
         // A game goes on past mates and remembered positions until it needs the network, which keeps batches full.
         drivers.retain_mut(|driver| {
             if !is_alone {
                 driver.apply(answered).into_iter().for_each(|played| deliver(played, shared, games));
             }
-            while !shared.stop.load(Ordering::Relaxed) && (driver.is_playing() || start_next(driver, shared)) {
+            while !shared.stop.load(Ordering::Relaxed) && (driver.is_playing() || start_next(driver, own_games, shared))
+            {
                 let index = batch.len();
                 driver.gather(batch);
                 if batch.len() > index {
@@ -89,7 +115,10 @@ impl Group {
 }
 
 /// Returns whether there was a game left to start.
-fn start_next(driver: &mut GameDriver, shared: &Shared) -> bool {
+fn start_next(driver: &mut GameDriver, own_games: &mut Option<Range<u64>>, shared: &Shared) -> bool {
+    if let Some(numbers) = own_games {
+        return numbers.next().map(|number| driver.start(number)).is_some();
+    }
     if let Ok((ticket, record)) = shared.to_reanalyse.1.try_recv() {
         driver.start_reanalysis(ticket, record);
         return true;

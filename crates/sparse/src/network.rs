@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use lojfer_eval::sparse::{MAX_ACTIVE, MoveFeatures, View, departures};
+use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MoveFeatures, View, departures};
 use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Wdl};
 
 use crate::kernel::{GROUP, Job, Lanes};
@@ -18,6 +18,7 @@ struct ValueUnits {
 
 #[derive(Debug)]
 struct Weights {
+    inputs: InputSet,
     trunk: Table,
     trunk_bias: Table,
     value: Table,
@@ -51,6 +52,7 @@ impl Weights {
         let (value, value_scale) = Table::for_products(&value_rows, width);
         let (policy, policy_scale) = Table::for_products(tensor("policy.weight"), width);
         Self {
+            inputs: shape.inputs,
             trunk: Table::new(tensor("trunk.weight"), ONE.into()),
             trunk_bias: Table::new(tensor("trunk.bias"), ONE.into()),
             value,
@@ -67,7 +69,7 @@ impl Weights {
     fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], features: &mut Vec<MoveFeatures>) {
         for index in 0..batch.len() {
             let request = batch.request(index);
-            let (view, mut buffer) = (View::new(request.position), [0; MAX_ACTIVE]);
+            let (view, mut buffer) = (View::new(request.position, self.inputs), [0; MAX_ACTIVE]);
             lanes.accumulate(&self.trunk, self.trunk_bias.row(0, trunk.len()), view.inputs(&mut buffer), trunk);
             if let Some(value) = request.value {
                 *value = self.value(lanes, trunk);

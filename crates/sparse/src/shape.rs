@@ -1,8 +1,9 @@
 use garde::Validate;
-use lojfer_eval::sparse::{ENCODER, INPUTS, MOVE_KINDS, MOVE_ROWS};
+use lojfer_eval::sparse::{ENCODER, INPUTS, InputSet, MOVE_KINDS, MOVE_ROWS};
 use lojfer_eval::{Array, FileError, NetworkFile, TensorFile, Tensors};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::table::BLOCK;
@@ -10,7 +11,7 @@ use crate::table::BLOCK;
 const ARCHITECTURE: &str = "sparse";
 
 /// The sizes of a sparse network.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct SparseShape {
     /// The trunk's width, a multiple of 32.
@@ -19,6 +20,9 @@ pub struct SparseShape {
     /// The units of the value head's hidden layer.
     #[garde(range(min = 1, max = 256))]
     pub value_hidden: usize,
+    /// How much of a position the network is shown.
+    #[garde(skip)]
+    pub inputs: InputSet,
 }
 
 fn whole_blocks(width: &usize, (): &()) -> garde::Result {
@@ -27,14 +31,14 @@ fn whole_blocks(width: &usize, (): &()) -> garde::Result {
 
 impl Default for SparseShape {
     fn default() -> Self {
-        Self { width: 128, value_hidden: 16 }
+        Self { width: 128, value_hidden: 16, inputs: InputSet::default() }
     }
 }
 
 impl SparseShape {
     /// The name and shape of every tensor in a network file.
     pub fn tensors(self) -> [(&'static str, Vec<usize>); 9] {
-        let Self { width, value_hidden } = self;
+        let Self { width, value_hidden, .. } = self;
         [
             ("trunk.weight", vec![INPUTS, width]),
             ("trunk.bias", vec![width]),

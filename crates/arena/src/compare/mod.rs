@@ -1,13 +1,10 @@
 //! Comparing search variants over budgets, in one pool of ratings.
-//!
-//! A round robin would spend most of its games on pairings whose result is certain. So the games come in stages, and
-//! each stage pairs players that the earlier ones have shown to be close.
 
 mod costs;
 mod plan;
 mod plot;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -18,16 +15,14 @@ pub use plan::{Budget, Plan};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::files::publish;
+use crate::files::{publish, state_file};
 use crate::stats::{Pairing, fit_ratings};
 use crate::suite::Suite;
-use crate::{ArenaError, Contest, LoadModel, Openings, Standings};
+use crate::{ArenaError, Contest, EndReason, LoadModel, Openings, PlayStage, Stages, Table, Tally};
 
 /// The folder of all that lets a comparison resume. It also marks the output as ours.
 const STATE: &str = "compare-state";
 const VERSION: u32 = 1;
-/// In each stage, a player meets those this many places above and below it.
-const STAGES: [&[usize]; 4] = [&[1], &[1, 3], &[1, 2], &[2, 4]];
 
 /// One variant's results at one budget.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,10 +48,9 @@ pub struct Row {
     pub costs: Costs,
     /// The share of the suite that it solved.
     pub solved: Option<f64>,
+    /// Its games by the reason for their end.
+    pub ends: BTreeMap<EndReason, u64>,
 }
-
-/// Plays a stage, given with a label, and returns its standings.
-pub type PlayStage<'a> = dyn FnMut(&Contest, &str) -> Result<Standings, ArenaError> + 'a;
 
 /// A comparison that is ready to run.
 pub struct Comparison {
@@ -78,42 +72,46 @@ impl Comparison {
             return Err(ArenaError::in_file(out, "it holds files and is not a comparison's; choose another `--out`"));
         }
         fs::create_dir_all(out.join(STATE)).map_err(|error| ArenaError::in_file(out, error))?;
-        let concurrency = std::thread::available_parallelism().map_or(1, usize::from);
+        let concurrency = lojfer_eval::cores();
         Ok(Self { plan, entrants, suite, out: out.to_owned(), concurrency })
     }
 
-    /// Plays and measures whatever an earlier call has not, and writes `results.json`, `results.csv` and `elo.svg`.
+    /// Plays and measures whatever an earlier call has not, and writes `results.json`, `results.csv`, `elo.svg`
+    /// and `games.pgn`.
     pub fn run(&self, stop: &AtomicBool, play: &mut PlayStage, measured: &dyn Fn()) -> Result<Vec<Row>, ArenaError> {
         let measure = |entrant| self.measure(entrant, stop).inspect(|_| measured());
         let measurements = self.entrants.iter().map(measure).collect::<Result<Vec<_>, _>>()?;
-        let mut pairings = Vec::new();
-        for stage in 0..STAGES.len() {
-            let contest = self.stage(stage, &pairings, &measurements)?;
-            let standings = play(&contest, &format!("stage {} of {}", stage + 1, STAGES.len()))?;
-            if !standings.finished {
-                return Err(ArenaError::Interrupted);
-            }
-            pairings.extend(standings.pairings());
-        }
-        let rows = self.rows(&pairings, &measurements);
+        let mut contest = Contest::new(self.entrants.iter().map(|entrant| entrant.player.clone()).collect(), 0);
+        (contest.seed, contest.concurrency) = (self.plan.seed, self.concurrency);
+        contest.adjudication.max_moves = self.plan.max_moves;
+        // Before any game, more nodes are taken to be stronger.
+        let nodes = |(entrant, (costs, _)): (&Entrant, &(Costs, _))| match entrant.budget {
+            Budget::None => 0.0,
+            Budget::Nodes(nodes) => nodes.into(),
+            Budget::Movetime(_) => costs.nodes_per_move,
+        };
+        let guess: Vec<f64> = self.entrants.iter().zip(&measurements).map(nodes).collect();
+        let stages = Stages { contest, games: self.plan.games, book: self.plan.book.clone() };
+        let tallies = stages.play(&guess, &self.out.join(STATE), &self.out.join("games.pgn"), play)?;
+        let rows = self.rows(&tallies, &measurements);
         publish(&self.out.join("results.json"), &format!("{:#}\n", self.report(&rows)))?;
-        publish(&self.out.join("results.csv"), &csv(&rows).map_err(|error| ArenaError::writing(&self.out, error))?)?;
+        publish(&self.out.join("results.csv"), &Table::new(&rows).to_csv())?;
         publish(&self.out.join("elo.svg"), &plot::draw(&rows).map_err(|error| ArenaError::writing(&self.out, error))?)?;
         Ok(rows)
     }
 
     /// The content of `results.json`.
     pub fn report(&self, rows: &[Row]) -> Value {
-        json!({ "version": VERSION, "player": self.plan.player, "rows": rows })
-    }
-
-    /// Files are named by what they depend on, so a changed plan neither reuses nor overwrites them.
-    fn state_file(&self, identity: &str, extension: &str) -> PathBuf {
-        self.out.join(STATE).join(format!("{:08x}.{extension}", crc32fast::hash(identity.as_bytes())))
+        let settings = |entrant: &Entrant| {
+            Some((entrant.variant.clone(), lojfer_search::keys::of(entrant.player.search()?.1).into()))
+        };
+        let variants: serde_json::Map<_, _> = self.entrants.iter().filter_map(settings).collect();
+        json!({ "version": VERSION, "player": self.plan.player, "variants": variants, "rows": rows })
     }
 
     fn measure(&self, Entrant { player, .. }: &Entrant, stop: &AtomicBool) -> Result<(Costs, Option<f64>), ArenaError> {
-        let path = self.state_file(&format!("{VERSION} {} {:?}", player.identity(), self.suite), "json");
+        let path =
+            state_file(&self.out.join(STATE), &format!("{VERSION} {} {:?}", player.identity(), self.suite), "json");
         if let Some((VERSION, known)) = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             return Ok(known);
         }
@@ -124,44 +122,8 @@ impl Comparison {
         Ok(measurement)
     }
 
-    fn stage(
-        &self,
-        stage: usize,
-        played: &[Pairing],
-        measurements: &[(Costs, Option<f64>)],
-    ) -> Result<Contest, ArenaError> {
-        // Before any game, more nodes are taken to be stronger.
-        let nodes = |(entrant, (costs, _)): (&Entrant, &(Costs, _))| match entrant.budget {
-            Budget::None => 0.0,
-            Budget::Nodes(nodes) => nodes.into(),
-            Budget::Movetime(_) => costs.nodes_per_move,
-        };
-        let strength: Vec<f64> = match stage {
-            0 => self.entrants.iter().zip(measurements).map(nodes).collect(),
-            _ => fit_ratings(&vec![None; self.entrants.len()], played).iter().map(|rating| rating.elo).collect(),
-        };
-        let mut order: Vec<usize> = (0..self.entrants.len()).collect();
-        order.sort_by(|&a, &b| strength[a].total_cmp(&strength[b]));
-        let apart =
-            |places: usize| order.windows(places.min(order.len() - 1) + 1).map(|run| [run[0], run[run.len() - 1]]);
-        let pairings: BTreeSet<_> = STAGES[stage].iter().flat_map(|&places| apart(places)).collect();
-
-        let share = STAGES[stage].len() as f64 / STAGES.concat().len() as f64;
-        let games = share * f64::from(self.plan.games) * order.len() as f64 / 2.0;
-        let rounds = (games / (2 * pairings.len()) as f64).round().max(1.0) as usize;
-        let mut contest = Contest::new(self.entrants.iter().map(|entrant| entrant.player.clone()).collect(), rounds);
-        contest.pairings = pairings.into_iter().collect();
-        contest.seed = self.plan.seed.wrapping_mul(STAGES.len() as u64).wrapping_add(stage as u64);
-        contest.openings = match &self.plan.book {
-            Some(path) => Openings::from_book(path, contest.seed, &mut drop)?,
-            None => Openings::generated(contest.seed, false),
-        };
-        (contest.concurrency, contest.adjudication.max_moves) = (self.concurrency, self.plan.max_moves);
-        contest.journal = Some(self.state_file(&contest.identity(), "jsonl"));
-        Ok(contest)
-    }
-
-    fn rows(&self, pairings: &[Pairing], measurements: &[(Costs, Option<f64>)]) -> Vec<Row> {
+    fn rows(&self, tallies: &[Tally], measurements: &[(Costs, Option<f64>)]) -> Vec<Row> {
+        let pairings: &[Pairing] = &tallies.iter().map(Tally::pairing).collect::<Vec<_>>();
         let count = self.entrants.len();
         let (pool, mut leads, mut rows) = (fit_ratings(&vec![None; count], pairings), Vec::new(), Vec::new());
         for (index, (entrant, &(costs, solved))) in self.entrants.iter().zip(measurements).enumerate() {
@@ -169,7 +131,12 @@ impl Comparison {
                 leads =
                     fit_ratings(&(0..count).map(|other| (other == index).then_some(0.0)).collect::<Vec<_>>(), pairings);
             }
-            let own = pairings.iter().filter(|pairing| pairing.players.contains(&index));
+            let mut ends = BTreeMap::new();
+            for (&reason, count) in
+                tallies.iter().filter(|tally| tally.players.contains(&index)).flat_map(|tally| &tally.ends)
+            {
+                *ends.entry(reason).or_default() += count;
+            }
             rows.push(Row {
                 variant: entrant.variant.clone(),
                 budget: entrant.budget,
@@ -177,29 +144,12 @@ impl Comparison {
                 elo_error: pool[index].elo_error,
                 lead: leads[index].elo,
                 lead_error: leads[index].elo_error,
-                games: own.map(|pairing| 2 * pairing.pairs.count()).sum(),
+                games: ends.values().sum(),
                 costs,
                 solved,
+                ends,
             });
         }
         rows
     }
-}
-
-fn csv(rows: &[Row]) -> Result<String, Box<dyn std::error::Error>> {
-    let rows: Vec<_> = rows.iter().map(lojfer_search::keys::of).collect();
-    let columns = rows.iter().max_by_key(|row| row.len()).ok_or("there are no rows")?;
-    let cell = |value: Option<&Value>| match value {
-        // A spreadsheet would take these for formulas.
-        Some(Value::String(text)) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => format!("'{text}"),
-        Some(Value::String(text)) => text.clone(),
-        Some(Value::Null) | None => String::new(),
-        Some(number) => number.to_string(),
-    };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(columns.keys())?;
-    for row in &rows {
-        writer.write_record(columns.keys().map(|column| cell(row.get(column))))?;
-    }
-    Ok(String::from_utf8(writer.into_inner()?)?)
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use lojfer_eval::{Model, NetworkFile, Placement};
 use lojfer_search::SearchSettings;
 use serde_json::{Map, Value};
-pub use spec::checkpoints;
+pub use spec::{PlayerSpec, checkpoints};
 
 use crate::TimeControl;
 
@@ -144,6 +144,15 @@ impl Player {
             *settings = search;
         }
         player
+    }
+
+    /// The same search and limits over another model. Any other kind of player stays as it is.
+    #[must_use]
+    pub fn with_model(mut self, other: Arc<dyn Model>) -> Self {
+        if let Kind::Search { model, .. } = &mut self.kind {
+            *model = other;
+        }
+        self
     }
 
     /// Whether its games can be played side by side on one thread, sharing batches. Time would not be its own.

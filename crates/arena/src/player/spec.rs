@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lojfer_eval::{Material, Model, NetworkFile, Placement, Uniform};
+use lojfer_eval::{Material, Model, NetworkFile, Placement, TensorFile, Uniform};
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use serde_json::{Map, Value};
@@ -101,32 +101,68 @@ fn check_keys<'a>(keys: &Keys, own: impl Iterator<Item = &'a str>) -> Result<(),
     keys.keys().find(|key| !known.contains(&key.as_str())).map_or(Ok(()), |key| Err(SettingError::unknown(key, known)))
 }
 
-impl Player {
-    /// Reads a player's name and settings, and loads its network. docs/arena.md has the forms.
-    pub fn parse(text: &str, load: &LoadModel) -> Result<Self, ArenaError> {
+/// A player's name, read but not yet loaded.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct PlayerSpec {
+    /// `random`, `material`, `uniform` or `uci:COMMAND`; with a network file, the name that led to it.
+    pub head: String,
+    pub network: Option<PathBuf>,
+    /// Its settings, with its `name`.
+    pub keys: Map<String, Value>,
+}
+
+impl PlayerSpec {
+    /// Reads a name and settings, and any player file that it names. docs/arena.md has the forms.
+    pub fn read(text: &str) -> Result<Self, ArenaError> {
         let (head, own_keys) = split(text);
         let read = || {
             if !head.to_lowercase().ends_with(".toml") || head.starts_with("uci:") {
-                return Self::build(head, own_keys, Path::new(""), text, load);
+                return Self::new(head, own_keys, Path::new(""), text);
             }
             let (named, file_keys) = read_file(head.as_ref())?;
             let (inner, mut keys) = split(&named);
             keys.extend(file_keys.into_iter().chain(own_keys));
-            Self::build(inner, keys, Path::new(head).parent().unwrap_or(Path::new("")), text, load)
+            Self::new(inner, keys, Path::new(head).parent().unwrap_or(Path::new("")), text)
         };
         read().map_err(|problem| ArenaError::Input(format!("player `{text}`: {problem}")))
     }
 
     /// Paths are taken from `base`.
-    fn build(
-        head: &str,
-        mut keys: Keys,
-        base: &Path,
-        name: &str,
-        load: &LoadModel,
-    ) -> Result<Self, Box<dyn std::error::Error>> {
+    fn new(head: &str, mut keys: Keys, base: &Path, name: &str) -> Result<Self, String> {
+        keys.entry("name").or_insert(name.into());
+        match head {
+            "default" => Err("no network ships with this version; train one, and name its run".to_owned()),
+            _ if head.starts_with("uci:") || ["random", "material", "uniform"].contains(&head) => {
+                Ok(Self { head: head.to_owned(), network: None, keys })
+            }
+            _ => {
+                let network = Some(network_path(head, base)?);
+                let whole = std::path::absolute(base.join(head)).map_err(|error| error.to_string())?;
+                Ok(Self { head: whole.to_string_lossy().into_owned(), network, keys })
+            }
+        }
+    }
+}
+
+impl Player {
+    /// Reads a player's name and settings, and loads its network. docs/arena.md has the forms.
+    pub fn parse(text: &str, load: &LoadModel) -> Result<Self, ArenaError> {
+        Self::load(PlayerSpec::read(text)?, load)
+    }
+
+    /// Checks a player's settings, and loads its network.
+    pub fn load(spec: PlayerSpec, load: &LoadModel) -> Result<Self, ArenaError> {
+        let name = spec.keys.get("name").map_or(spec.head.clone(), as_text);
+        let player =
+            Self::build(spec, load).map_err(|problem| ArenaError::Input(format!("player `{name}`: {problem}")))?;
+        Ok(Self { name, ..player })
+    }
+
+    fn build(spec: PlayerSpec, load: &LoadModel) -> Result<Self, Box<dyn std::error::Error>> {
+        let (head, mut keys) = (spec.head.as_str(), spec.keys);
         let mut player = Self::random();
-        player.name = keys.shift_remove("name").map_or(name.to_owned(), |name| as_text(&name));
+        keys.shift_remove("name");
         player.allowance.nodes = take_count(&mut keys, "nodes")?;
         player.allowance.move_time = take_count(&mut keys, "movetime")?.map(Duration::from_millis);
         player.allowance.time_control = keys.shift_remove("tc").map(|control| as_text(&control).parse()).transpose()?;
@@ -162,13 +198,12 @@ impl Player {
         check_keys(&keys, SearchSettings::all_keys().keys().chain(keys::of(&placement).keys()).map(String::as_str))?;
         let settings = SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?;
         player.source.insert("player".to_owned(), head.into());
-        let model: Arc<dyn Model> = match head {
-            "material" => Arc::new(Material),
-            "uniform" => Arc::new(Uniform),
-            "default" => return Err("no network ships with this version; train one, and name its run".into()),
-            _ => {
-                let bytes = fs::read(network_path(head, base)?)?;
-                player.source["player"] = std::path::absolute(base.join(head))?.to_string_lossy().into();
+        let model: Arc<dyn Model> = match (head, &spec.network) {
+            ("material", None) => Arc::new(Material),
+            ("uniform", None) => Arc::new(Uniform),
+            (_, None) => return Err("it has no network".into()),
+            (_, Some(path)) => {
+                let bytes = TensorFile::read_bytes(path)?;
                 player.has_default_search = keys.is_empty();
                 player.checksum = crc32fast::hash(&bytes);
                 load(&NetworkFile::from_bytes(&bytes)?, &placement)?

@@ -1,9 +1,11 @@
 //! Statistics over game pairs. The two games of a pair share an opening and are not independent; pairs are.
 
+mod groups;
 mod pairs;
 mod ratings;
 mod sprt;
 
+pub use groups::{GroupRating, fit_groups};
 pub use pairs::Pairs;
 pub use ratings::{Pairing, Rating, fit_ratings};
 pub use sprt::{EloModel, Sprt, Verdict};

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use lojfer_rules::{Game, Move, Position};
+use lojfer_rules::{Game, Move, Position, text};
 use serde::Serialize;
 
 use crate::{ArenaError, Player, Score, Seat};
@@ -134,11 +134,8 @@ impl Suite {
             Ok(problem) => problems.push(problem),
             Err(why) => skipped(format!("{}:{line}: skipped: {why}", path.display())),
         };
-        let file = std::fs::File::open(path).map_err(|error| ArenaError::in_file(path, error))?;
-        if path
-            .extension()
-            .is_some_and(|extension| ["csv", "tsv"].iter().any(|table| extension.eq_ignore_ascii_case(table)))
-        {
+        let file = text::open(path).map_err(|error| ArenaError::in_file(path, error))?;
+        if ["csv", "tsv"].contains(&text::extension(path).as_str()) {
             puzzles::read(file, &mut add).map_err(|problem| ArenaError::in_file(path, problem))?;
         } else {
             crate::openings::for_each_epd(path, file, |line, record| {

@@ -1,6 +1,6 @@
 //! Problems from Lichess's puzzle table, also as spreadsheets save it.
 
-use std::fs::File;
+use std::io::Read;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 use lojfer_rules::Position;
@@ -53,7 +53,7 @@ fn layout(text: &str) -> Option<(u8, Columns, usize)> {
     DELIMITERS.into_iter().find_map(headed).or_else(|| DELIMITERS.into_iter().find_map(bare))
 }
 
-pub(super) fn read(file: File, add: &mut dyn FnMut(usize, Result<Problem, String>)) -> Result<(), String> {
+pub(super) fn read(file: impl Read, add: &mut dyn FnMut(usize, Result<Problem, String>)) -> Result<(), String> {
     let text = Lines::new(file).read_all(MAX_BYTES).map_err(|error| error.to_string())?;
     let (delimiter, columns, above) = layout(&text).ok_or("it has no header with the columns FEN and Moves")?;
     for row in rows(&text, delimiter)
@@ -66,8 +66,12 @@ pub(super) fn read(file: File, add: &mut dyn FnMut(usize, Result<Problem, String
     Ok(())
 }
 
-/// A whole number, which a spreadsheet may have written as `1,500`, `1 500` or `1500.0`.
+/// A whole number, which a spreadsheet may have written as `1,500`, `1 500`, `1500.0` or `1.5E+03`.
 fn whole_number(text: &str) -> Option<u32> {
+    if text.contains(['e', 'E']) {
+        let number: f64 = text.replace(',', ".").parse().ok()?;
+        return ((number - number.round()).abs() < 1e-6).then(|| u32::try_from(number.round() as i64).ok())?;
+    }
     let is_mark = |c: char| matches!(c, ',' | '.' | '\'' | '’') || c.is_whitespace();
     let mut groups: Vec<&str> = text.split(is_mark).collect();
     if groups.len() > 1 && groups.last().is_some_and(|last| matches!(*last, "0" | "00")) {

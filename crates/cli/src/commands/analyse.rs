@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::contest::LimitFlags;
 use crate::network::{PLAYER_HELP, player_or_material};
-use crate::output::{say, stop_flag, table};
+use crate::output::{CsvFlag, say, stop_flag, table};
 
 const DEFAULT_NODES: u64 = 200_000;
 const SHOWN_PLIES: usize = 10;
@@ -27,6 +27,8 @@ pub struct Arguments {
     /// Print one JSON object, with every move
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    csv: CsvFlag,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -68,20 +70,21 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 
     let style = if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
+    let entry = |line: &Line| {
+        json!({
+            "move": line.moves[0].uci(style),
+            "san": position.san(line.moves[0]),
+            "prior": line.prior,
+            "visits": line.visits,
+            "wdl": [line.value.win, line.value.draw, line.value.loss],
+            "cp": line.value.centipawns(),
+            "mate": line.mate,
+            "line": line.moves.iter().map(|mv| mv.uci(style)).collect::<Vec<_>>(),
+        })
+    };
+    let moves: Vec<_> = lines.iter().map(entry).collect();
+    arguments.csv.write(&moves)?;
     if arguments.json {
-        let entry = |line: &Line| {
-            json!({
-                "move": line.moves[0].uci(style),
-                "san": position.san(line.moves[0]),
-                "prior": line.prior,
-                "visits": line.visits,
-                "wdl": [line.value.win, line.value.draw, line.value.loss],
-                "cp": line.value.centipawns(),
-                "mate": line.mate,
-                "line": line.moves.iter().map(|mv| mv.uci(style)).collect::<Vec<_>>(),
-            })
-        };
-        let moves: Vec<_> = lines.iter().map(entry).collect();
         say(
             json!({ "fen": position.to_string(), "best": reply.mv.uci(style), "nodes": counts.simulations, "moves": moves }),
         );

@@ -79,7 +79,7 @@ fn measure_sparse(arguments: &Arguments, time: Duration, report: &mut Report) ->
             .with_context(|| path.display().to_string())?,
         None => noise.clone(),
     };
-    let (kernels, cores) = (Kernel::available(), std::thread::available_parallelism().map_or(1, usize::from));
+    let (kernels, cores) = (Kernel::available(), lojfer_eval::cores());
     report.add("kernel", kernels[0].to_string());
     report.add("cores", cores);
 

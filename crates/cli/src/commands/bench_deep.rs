@@ -53,7 +53,7 @@ fn self_play(plan: Plan, model: &Arc<dyn Model>, workers: usize, warm_up: u64, t
 }
 
 pub fn measure(device: &str, time: Duration, report: &mut Report) -> Result<()> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = lojfer_eval::cores();
     let mut placement = Placement::default();
     device.clone_into(&mut placement.device);
     for (blocks, channels) in [(4, 32), (6, 64)] {

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use lojfer_arena::Contest;
 use lojfer_arena::compare::{Comparison, Plan, Row};
-use lojfer_arena::{ArenaError, Contest};
 
 use super::contest::play;
-use crate::output::{note, progress_bar, say, short, stop_flag, table};
+use crate::output::{CsvFlag, note, progress_bar, resumable, say, short, stop_flag, table};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,6 +29,8 @@ pub struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    csv: CsvFlag,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -48,11 +50,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         bar.finish_and_clear();
         play(contest, &stop, |_| label.to_owned())
     };
-    let rows = comparison.run(&stop, &mut play_stage, &|| bar.inc(1)).inspect_err(|error| {
-        if matches!(error, ArenaError::Interrupted) {
-            note("interrupted; the same command resumes");
-        }
-    })?;
+    let rows = resumable(comparison.run(&stop, &mut play_stage, &|| bar.inc(1)).map_err(Into::into))?;
+    arguments.csv.write(&rows)?;
     if arguments.json {
         say(comparison.report(&rows));
         return Ok(());

@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::value_parser;
 use lojfer_arena::{Adjudication, Allowance, ArenaError, Contest, Openings, Player, Standings, TimeControl};
 
-use crate::output::{note, progress_bar};
+use crate::output::{RESUME_HINT, note, progress_bar};
 
 /// How often progress is written as a line when there is no terminal for a bar.
 pub const LINE_INTERVAL: Duration = Duration::from_secs(10);
@@ -127,7 +127,7 @@ impl JournalFlag {
             std::fs::remove_file(path).ok();
         }
         if standings.as_ref().is_ok_and(|standings| !standings.finished) && contest.journal.is_some() {
-            note("interrupted; the same command resumes");
+            note(RESUME_HINT);
         }
         Ok(standings?)
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::contest::{GameFlags, JournalFlag, LimitFlags, numbers};
 use super::stats::{self, SprtFlags};
 use crate::network::{PLAYER_HELP, player};
-use crate::output::{finished, say, stop_flag};
+use crate::output::{CsvFlag, finished, say, stop_flag};
 
 const DEFAULT_GAMES: u64 = 100;
 const DEFAULT_SPRT_GAMES: u64 = 200_000;
@@ -29,6 +29,8 @@ pub struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    csv: CsvFlag,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -54,11 +56,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let (tally, players, seconds) = (&standings.tallies[0], &contest.players, began.elapsed().as_secs_f64());
     let speed = 2.0 * standings.pairs_played.saturating_sub(standings.pairs_resumed) as f64 / seconds;
+    let mut report = tally_json(tally, players);
+    let more =
+        [stats::figures(tally.pairs, sprt), json!({ "finished": standings.finished, "games_per_second": speed })];
+    more.iter().filter_map(Value::as_object).flatten().for_each(|(key, value)| report[key] = value.clone());
+    arguments.csv.write([&report])?;
     if arguments.json {
-        let mut report = tally_json(tally, players);
-        let more =
-            [stats::figures(tally.pairs, sprt), json!({ "finished": standings.finished, "games_per_second": speed })];
-        more.iter().filter_map(Value::as_object).flatten().for_each(|(key, value)| report[key] = value.clone());
         say(report);
     } else {
         let [a, b] =

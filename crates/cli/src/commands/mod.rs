@@ -7,6 +7,9 @@ mod bench_deep;
 mod bench_search;
 pub mod compare;
 mod contest;
+#[cfg(feature = "torch")]
+pub mod experiments;
+pub mod import;
 pub mod r#match;
 pub mod perft;
 pub mod play;
@@ -14,7 +17,4 @@ pub mod rate;
 pub mod stats;
 pub mod suite;
 pub mod tournament;
-pub mod train;
-#[cfg(feature = "torch")]
-mod train_display;
 pub mod tune;

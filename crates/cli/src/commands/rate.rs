@@ -8,7 +8,7 @@ use serde_json::json;
 use super::contest::{self, GameFlags, LimitFlags};
 use super::r#match::warnings;
 use crate::network::PLAYER_HELP;
-use crate::output::{note, say, stop_flag, table};
+use crate::output::{CsvFlag, note, say, stop_flag, table};
 
 const DEFAULT_TIME: Duration = Duration::from_millis(50);
 const ESTIMATE: &str = "Absolute ratings are estimates. The anchors were rated at other time controls, and skill levels \
@@ -34,6 +34,8 @@ pub struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    csv: CsvFlag,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -101,7 +103,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     let placing = ladder.place(&player, arguments.games.div_ceil(2) as usize, &mut play)?;
     report(&player, &ladder, &placing, arguments.json);
-    Ok(())
+    arguments.csv.write(anchors(&ladder, &placing))
+}
+
+fn anchors(ladder: &Ladder, placing: &Placing) -> Vec<serde_json::Value> {
+    let results = placing.results.iter().map(|&(index, elo, pairs)| (&ladder.anchors()[index].player.name, elo, pairs));
+    results.map(|(name, elo, pairs)| json!({ "name": name, "rating": elo, "games": 2 * pairs.count(), "score": pairs.score() })).collect()
 }
 
 fn report(player: &Player, ladder: &Ladder, placing: &Placing, json: bool) {
@@ -109,14 +116,13 @@ fn report(player: &Player, ladder: &Ladder, placing: &Placing, json: bool) {
     let basis = if placing.by_full_strength { "full-strength anchors" } else { "all anchors" };
     let results = placing.results.iter().map(|&(index, elo, pairs)| (&ladder.anchors()[index].player.name, elo, pairs));
     if json {
-        let anchors = results.map(|(name, elo, pairs)| json!({ "name": name, "rating": elo, "games": 2 * pairs.count(), "score": pairs.score() }));
         return say(json!({
             "player": player.name,
             "elo": rating.elo,
             "elo_error": rating.elo_error,
             "absolute": placing.is_absolute,
             "basis": basis,
-            "anchors": anchors.collect::<Vec<_>>(),
+            "anchors": anchors(ladder, placing),
             "note": caveat,
         }));
     }

@@ -6,7 +6,7 @@ use lojfer_arena::suite::{Rate, Suite};
 
 use super::contest::LimitFlags;
 use crate::network::PLAYER_HELP;
-use crate::output::{note, progress_bar, say, stop_flag, table};
+use crate::output::{CsvFlag, note, progress_bar, say, stop_flag, table};
 
 const DEFAULT_NODES: u64 = 10_000;
 
@@ -25,6 +25,8 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    csv: CsvFlag,
+    #[command(flatten)]
     limits: LimitFlags,
 }
 
@@ -39,12 +41,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         note(message);
         skipped += 1;
     })?;
-    let threads =
-        arguments.concurrency.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
+    let threads = arguments.concurrency.map_or_else(lojfer_eval::cores, usize::from);
     let bar = progress_bar(Some(suite.size() as u64), "problems");
     let results = suite.run(&player, threads, &*stop_flag()?, &|| bar.inc(1))?;
     drop(bar);
 
+    let bands = results.bands.iter().map(|(lowest, rate)| (format!("{lowest}+"), rate));
+    let groups = [("all".to_owned(), &results.all)]
+        .into_iter()
+        .chain(bands)
+        .chain(results.themes.iter().map(|(theme, rate)| (theme.clone(), rate)));
+    arguments.csv.write(
+        groups.map(|(group, rate)| serde_json::json!({ "group": group, "solved": rate.solved, "total": rate.total })),
+    )?;
     if arguments.json {
         let mut report = serde_json::json!(results);
         report["skipped"] = skipped.into();

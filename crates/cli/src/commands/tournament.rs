@@ -6,7 +6,7 @@ use serde_json::json;
 use super::contest::{GameFlags, JournalFlag, LimitFlags};
 use super::r#match::{tally_json, warnings};
 use crate::network::{PLAYER_HELP, player};
-use crate::output::{finished, say, stop_flag, table};
+use crate::output::{CsvFlag, finished, say, stop_flag, table};
 
 const DEFAULT_CHECKPOINTS: u16 = 8;
 const MAX_PLAYERS: usize = 1000;
@@ -29,6 +29,8 @@ pub struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    csv: CsvFlag,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -80,11 +82,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let ratings = fit_ratings(&vec![None; players.len()], &standings.pairings());
     let mut order: Vec<usize> = (0..players.len()).collect();
     order.sort_by(|&a, &b| ratings[b].elo.total_cmp(&ratings[a].elo));
+    let entry = |&index: &usize| {
+        let (rating, all) = (ratings[index], results(&standings, index, None));
+        json!({ "name": players[index].name, "elo": rating.elo, "elo_error": rating.elo_error, "games": 2 * all.count(), "score": all.score() })
+    };
+    arguments.csv.write(order.iter().map(entry))?;
     if arguments.json {
-        let entry = |&index: &usize| {
-            let (rating, all) = (ratings[index], results(&standings, index, None));
-            json!({ "name": players[index].name, "elo": rating.elo, "elo_error": rating.elo_error, "games": 2 * all.count(), "score": all.score() })
-        };
         let pairings: Vec<_> = standings.tallies.iter().map(|tally| tally_json(tally, players)).collect();
         say(
             json!({ "players": order.iter().map(entry).collect::<Vec<_>>(), "pairings": pairings, "finished": standings.finished }),

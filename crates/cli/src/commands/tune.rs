@@ -9,7 +9,7 @@ use serde_json::json;
 use super::contest::{GameFlags, LINE_INTERVAL, LimitFlags, numbers, play};
 use super::stats::{self, SprtFlags};
 use crate::network::{PLAYER_HELP, player};
-use crate::output::{note, progress_bar, say, stop_flag};
+use crate::output::{note, progress_bar, resumable, say, stop_flag};
 
 #[derive(clap::Args)]
 #[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is 800 nodes."))]
@@ -75,11 +75,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ensure!(standings.finished, ArenaError::Interrupted);
         Ok((tuned, standings))
     };
-    let (tuned, standings) = confirm().inspect_err(|error: &anyhow::Error| {
-        if matches!(error.downcast_ref(), Some(ArenaError::Interrupted)) {
-            note("interrupted; the same command resumes");
-        }
-    })?;
+    let (tuned, standings) = resumable(confirm())?;
 
     let (pairs, is_confirmed) = (standings.tallies[0].pairs, standings.verdict == Some(Verdict::H1));
     let verdict = match standings.verdict {

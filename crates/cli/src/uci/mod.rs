@@ -13,7 +13,7 @@ use crossbeam::channel;
 use engine::{Engine, Job, Signals};
 use go::Go;
 use lojfer_rules::text::{Lines, excerpt};
-use lojfer_rules::{Game, Position};
+use lojfer_rules::{Game, MAX_PLIES, Position};
 
 use crate::output::{Exit, say};
 
@@ -97,6 +97,7 @@ fn read_position(words: &[&str]) -> Result<Game> {
         ["fen", fields @ ..] => fields.join(" ").parse()?,
         _ => anyhow::bail!("write `position startpos` or `position fen FEN`, and then any `moves`"),
     });
+    anyhow::ensure!(moves.len() <= MAX_PLIES + 1, "a game may have at most {MAX_PLIES} plies");
     for (number, text) in moves.iter().enumerate().skip(1) {
         game.play(game.position().parse_uci(text).with_context(|| format!("move {number}"))?);
     }

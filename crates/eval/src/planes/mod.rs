@@ -11,6 +11,7 @@ pub use alphazero::AlphaZero;
 pub use compact::Compact;
 use lojfer_rules::{Bitboard, Color, Move, Position};
 pub use moves::{MOVE_OUTPUTS, MoveOutput};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Frame;
@@ -34,7 +35,7 @@ pub trait Encoder: Send + Sync {
 }
 
 /// A built-in [`Encoder`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -107,6 +108,24 @@ impl Packed {
         encoder.encode(frames, &mut self.bits, &mut self.constants);
         self.moves.extend(moves.iter().map(|&mv| orientation.output(mv)));
         self.move_counts.push(moves.len());
+    }
+
+    /// Writes the planes as numbers, in the order position, plane, rank, file.
+    ///
+    /// # Panics
+    /// If `planes` has not 64 numbers for each plane of each position.
+    pub fn expand(&self, encoder: &dyn Encoder, planes: &mut [f32]) {
+        let ((bit_planes, constant_planes), planes) = (encoder.planes(), planes.as_chunks_mut::<64>().0);
+        assert_eq!(planes.len(), self.bits.len() + self.constants.len());
+        let positions = self.bits.chunks(bit_planes).zip(self.constants.chunks(constant_planes));
+        for (planes, (bits, constants)) in planes.chunks_mut(bit_planes + constant_planes).zip(positions) {
+            for (plane, bits) in planes.iter_mut().zip(bits) {
+                for (rank, byte) in plane.as_chunks_mut::<8>().0.iter_mut().zip(bits.to_le_bytes()) {
+                    *rank = std::array::from_fn(|file| if u32::from(byte) & 1 << file != 0 { 1.0 } else { 0.0 });
+                }
+            }
+            planes[bit_planes..].iter_mut().zip(constants).for_each(|(plane, &value)| plane.fill(value));
+        }
     }
 
     /// Removes every position.

@@ -7,6 +7,8 @@ mod summary;
 
 use lojfer_rules::attacks::{self, AttackMaps};
 use lojfer_rules::{Bitboard, Color, Move, Position, Role, Square};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// The name by which network files ask for this encoding.
 pub const ENCODER: &str = "sparse-attacks-1";
@@ -27,6 +29,20 @@ const PIECE_INPUTS: usize = 2 * 6 * 64 * ATTACK_STATES;
 const EFFECTS: usize = 10;
 /// None, pawn, minor piece, rook, queen or king.
 const ATTACKERS: usize = 6;
+
+/// How much of a position the sparse network is shown. Each set adds to the one before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum InputSet {
+    /// Which piece stands where.
+    Pieces,
+    /// Also whether each piece, and each move's origin and target, is attacked and defended.
+    Attacks,
+    /// Also each side's mobility, king safety, checks, threats and passed pawns.
+    #[default]
+    Summaries,
+}
 
 /// The three terms whose sum is a move's logit. No two legal moves of a position have the same three.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,15 +82,19 @@ pub struct View<'a> {
     flip: usize,
     own: AttackMaps,
     enemy: AttackMaps,
+    set: InputSet,
 }
 
 impl<'a> View<'a> {
     /// Works out what both sides attack.
     #[inline(always)]
-    pub fn new(position: &'a Position) -> Self {
+    pub fn new(position: &'a Position, set: InputSet) -> Self {
         let us = position.turn();
         let flip = 56 * usize::from(us == Color::Black) + 7 * usize::from(position.king(us).file() > 3);
-        Self { position, flip, own: position.attack_maps(us), enemy: position.attack_maps(!us) }
+        if set == InputSet::Pieces {
+            return Self { position, flip, own: AttackMaps::default(), enemy: AttackMaps::default(), set };
+        }
+        Self { position, flip, own: position.attack_maps(us), enemy: position.attack_maps(!us), set }
     }
 
     /// The active inputs, each below [`INPUTS`], written to the start of `buffer`.
@@ -90,6 +110,9 @@ impl<'a> View<'a> {
             buffer[count % MAX_ACTIVE] = ((piece * 64 + (square.index() ^ self.flip)) * ATTACK_STATES + state) as u16;
         }
         let (us, mut count) = (self.position.turn(), occupied.len());
+        if self.set != InputSet::Summaries {
+            return &buffer[..count];
+        }
         let mut push = |is_theirs: bool, input: usize| {
             buffer[count % MAX_ACTIVE] = (PIECE_INPUTS + usize::from(is_theirs) * summary::PER_SIDE + input) as u16;
             count += 1;

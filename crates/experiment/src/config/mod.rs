@@ -1,36 +1,32 @@
-//! A run's configuration: defaults, then a TOML file, then overrides.
+//! A run's configuration: defaults, then the files that a file extends, then that file, then overrides.
 
+mod agreement;
+pub mod reference;
 mod sections;
-mod source;
+pub(crate) mod source;
 
-use std::fs::File;
+use std::collections::BTreeMap;
 use std::path::Path;
 
+pub(crate) use agreement::Change;
 use garde::Validate;
 use lojfer_eval::Placement;
 use lojfer_learn::{NetworkSettings, TrainingSettings};
-use lojfer_rules::text::Lines;
 use lojfer_search::keys::{self, SettingError};
-use lojfer_search::strategy::StrategySettings;
 use lojfer_search::{Purpose, SearchSettings};
-use lojfer_selfplay::SelfPlaySettings;
-pub use sections::{PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
+use lojfer_selfplay::{Plan, SelfPlaySettings};
+pub use sections::{ClusterSettings, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
 use serde::Serialize;
-use serde_json::Value;
-use source::Entry;
+use serde_json::{Map, Value};
+use source::{Entry, Layer, Reader};
 
-macro_rules! built_in {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../../configs/", $name, ".toml")))),*] };
-}
-
-const MAX_CONFIG_BYTES: usize = 1 << 20;
-const BUILT_IN: &[(&str, &str)] =
-    built_in!("quick", "resnet-cpu", "resnet-gpu", "transformer-gpu", "alphazero", "grow");
+/// The tables that make a config a sweep's.
+pub(crate) const SWEEP_TABLES: [&str; 4] = ["sweep", "arms", "grid", "random"];
 
 /// What is wrong with a config, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct ConfigError(String);
+pub struct ConfigError(pub(crate) String);
 
 /// Everything about a run. Each field is a section of the TOML file.
 #[derive(Clone, Debug, PartialEq, Serialize, Validate)]
@@ -55,6 +51,8 @@ pub struct Config {
     pub rating: RatingSettings,
     #[garde(dive)]
     pub pretrain: PretrainSettings,
+    #[garde(dive)]
+    pub cluster: ClusterSettings,
 }
 
 impl Default for Config {
@@ -69,44 +67,68 @@ impl Default for Config {
             inference: Placement::default(),
             rating: RatingSettings::default(),
             pretrain: PretrainSettings::default(),
+            cluster: ClusterSettings::default(),
         }
     }
 }
 
 impl Config {
-    /// Reads a TOML file, or the built-in config of that name, and applies overrides of the form `section.key=value`.
+    /// Reads a TOML file, a run directory's config or the built-in config of that name, and applies overrides of the
+    /// form `section.key=value`.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, ConfigError> {
-        let name = path.display().to_string();
-        let built_in = BUILT_IN.iter().find(|(short, _)| *short == name && !path.is_file());
-        let text = match built_in {
-            Some((_, text)) => (*text).to_owned(),
-            None => File::open(path).and_then(|file| Lines::new(file).read_all(MAX_CONFIG_BYTES)).map_err(|error| {
-                let names: Vec<_> = BUILT_IN.iter().map(|config| config.0).collect();
-                ConfigError(format!(
-                    "{name}: {error}; give a TOML file or one of the built-in configs: {}",
-                    names.join(", ")
-                ))
-            })?,
-        };
-        Self::parse(&name, &text, overrides)
+        let mut reader = Reader::default();
+        reader.file(Path::new(""), path)?;
+        reader.layers.push(source::overrides(overrides)?);
+        Self::from_layers(&reader.layers)
     }
 
     /// As [`load`](Self::load), from a text that errors call `name`.
     pub fn parse(name: &str, text: &str, overrides: &[String]) -> Result<Self, ConfigError> {
-        let mut config = Self::default();
-        let defaults = keys::of(&config);
-        let sections: Vec<&str> = defaults.keys().map(String::as_str).collect();
-        let from_file = source::entries(name, text, &sections)?;
-        let overrides = overrides.iter().map(|text| Entry::from_override(text)).collect::<Result<Vec<_>, _>>()?;
-        for mut layer in [from_file, overrides] {
+        let mut reader = Reader::default();
+        reader.text(name, text, Path::new(""))?;
+        reader.layers.push(source::overrides(overrides)?);
+        Self::from_layers(&reader.layers)
+    }
+
+    pub(crate) fn from_layers(layers: &[Layer]) -> Result<Self, ConfigError> {
+        let (mut config, mut places) = (Self::default(), BTreeMap::new());
+        for layer in layers {
+            let mut layer =
+                layer.iter().filter_map(|entry| qualify(entry).transpose()).collect::<Result<Layer, _>>()?;
             // The key that names a variant decides which other keys there are.
-            layer.sort_by_key(|entry| !matches!(entry.key.as_str(), "architecture" | "search"));
+            layer.sort_by_key(|entry| !matches!(entry.path[1].as_str(), "architecture" | "search"));
             for entry in layer {
-                config.set(&entry.section, &entry.key, &entry.value).map_err(|error| entry.error(&error.problem))?;
+                config.set(&entry.path[0], &entry.path[1], &entry.value).map_err(|error| entry.error(error.problem))?;
+                let order = places.values().map(|place: &(usize, _)| place.0 + 1).max().unwrap_or(0);
+                places.insert(entry.path.join("."), (order, entry.place));
             }
         }
-        config.check().map_err(|error| ConfigError(format!("{name}: {error}")))?;
-        Ok(config)
+        if config.run.deterministic {
+            (config.run.minutes, config.run.generations) = (0.0, 0);
+        }
+        let Some((keys, problem)) = config.disagreement() else { return Ok(config) };
+        let last_set = keys.iter().filter_map(|&key| places.get(key)).max();
+        Err(ConfigError(last_set.map_or(problem.to_owned(), |(_, place)| format!("{place}: {problem}"))))
+    }
+
+    /// Every key, as `section.key`, with its value.
+    pub fn keys(&self) -> Map<String, Value> {
+        let sections = keys::of(self).into_iter().map(|(section, table)| (section, keys::of(&table)));
+        sections
+            .flat_map(|(section, table)| table.into_iter().map(move |(key, value)| (format!("{section}.{key}"), value)))
+            .collect()
+    }
+
+    pub(crate) fn plan(&self) -> Plan {
+        let (seed, fixed_batches) = (self.run.seed, self.run.deterministic);
+        Plan { seed, games: self.selfplay, search: self.search.clone(), fixed_batches }
+    }
+
+    /// Where self-play runs. Which games a cache answers depends on timing, so a deterministic run has none.
+    pub(crate) fn placement(&self) -> Placement {
+        let mut placement = self.inference.clone();
+        placement.cache_mb *= usize::from(!self.run.deterministic);
+        placement
     }
 
     /// The config with every key written out.
@@ -126,6 +148,7 @@ impl Config {
             "inference" => self.inference = keys::set(&self.inference, key, value)?,
             "pretrain" => self.pretrain = keys::set(&self.pretrain, key, value)?,
             "rating" => self.rating = keys::set(&self.rating, key, value)?,
+            "cluster" => self.cluster = keys::set(&self.cluster, key, value)?,
             _ => return Err(SettingError::unknown(section, keys::of(self).keys().map(String::as_str))),
         }
         Ok(())
@@ -143,26 +166,41 @@ impl Config {
 
     /// Checks every range, and the keys that must agree with each other.
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
-        let (run, replay) = (&self.run, &self.replay);
-        let problem = if let Err(report) = self.validate() {
-            report.to_string().trim_end().to_owned()
-        } else if run.minutes == 0.0 && run.games == 0 && run.generations == 0 {
-            "the run has no end: set `run.minutes`, `run.games` or `run.generations`".to_owned()
-        } else if run.generation_seconds == 0.0 && run.generation_games == 0 {
-            "a generation has no end: set `run.generation_seconds` or `run.generation_games`".to_owned()
-        } else if self.pretrain.from.is_empty() != (self.pretrain.minutes == 0.0 && self.pretrain.steps == 0) {
-            "pretraining needs both `pretrain.from` and one of `pretrain.minutes` and `pretrain.steps`".to_owned()
-        } else if matches!(self.search.strategy, StrategySettings::Policy(_)) {
-            "`search.search`: \"policy\" has no target to teach but the policy itself; choose another search".to_owned()
-        } else if self.selfplay.settle_gain > 0.0 && !self.search.strategy.has_free_visits() {
-            "`selfplay.settle_gain` needs a search whose visits settle: puct, graph, regularised or uct".to_owned()
-        } else if replay.min_positions > replay.max_positions {
-            "`replay.min_positions` is greater than `replay.max_positions`".to_owned()
-        } else {
-            return Ok(());
-        };
-        Err(ConfigError(problem))
+        self.validate().map_err(|report| ConfigError(report.to_string().trim_end().to_owned()))?;
+        self.disagreement().map_or(Ok(()), |(_, problem)| Err(ConfigError(problem.to_owned())))
     }
+}
+
+/// The entry under a section and a key; `None` for an empty section. A key that only one section has may stand alone.
+pub(crate) fn qualify(entry: &Entry) -> Result<Option<Entry>, ConfigError> {
+    let known = reference::key_names();
+    let mut sections: Vec<&str> = known.iter().map(|(section, _)| section.as_str()).collect();
+    sections.dedup();
+    let path: Vec<&str> = entry.path.iter().flat_map(|part| part.split('.')).collect();
+    let unknown = |name, known: Vec<&str>| SettingError::unknown(name, known).problem;
+    let (section, key) = match path[..] {
+        [table, ..] if SWEEP_TABLES.contains(&table) => {
+            return Err(entry.error("this belongs to a sweep; run the file with `lojfer sweep`"));
+        }
+        [section] if entry.is_empty_table() && sections.contains(&section) => return Ok(None),
+        [section] if entry.is_empty_table() => return Err(entry.error(unknown(section, sections))),
+        [key] => match &known.iter().filter(|known| known.1 == key).collect::<Vec<_>>()[..] {
+            [(section, _)] => (section.as_str(), key),
+            [] => {
+                let names = known.iter().map(|known| known.1.as_str()).chain(["extend"]);
+                return Err(entry.error(unknown(key, names.collect())));
+            }
+            several => {
+                let names: Vec<_> = several.iter().map(|(section, key)| format!("`{section}.{key}`")).collect();
+                return Err(entry.error(format!("several sections have it; write {}", names.join(" or "))));
+            }
+        },
+        [_, "extend"] => return Err(entry.error("`extend` must stand above the first section")),
+        [section, ..] if !sections.contains(&section) => return Err(entry.error(unknown(section, sections))),
+        [section, key] => (section, key),
+        _ => return Err(entry.error("a key is written as SECTION.KEY, and takes a number, a word or a switch")),
+    };
+    Ok(Some(Entry { path: vec![section.to_owned(), key.to_owned()], ..entry.clone() }))
 }
 
 #[cfg(test)]
@@ -188,7 +226,7 @@ mod tests {
 
     #[test]
     fn an_override_may_switch_the_search_of_a_file() {
-        let config = parse(BUILT_IN[0].1, &["search.search=puct"]).unwrap();
+        let config = parse("extend = 'quick'", &["search.search=puct"]).unwrap();
         assert_eq!(config.search, SearchSettings::named("puct", Purpose::SelfPlay).unwrap());
     }
 
@@ -197,7 +235,7 @@ mod tests {
         for (text, overrides, expected) in [
             ("[run]\n\nminuts = 3", &[][..], "my.toml:3: `run.minuts`: there is no such key; did you mean `minutes`?"),
             ("[trainig]", &[], "my.toml:1: `trainig`: there is no such key; did you mean `training`?"),
-            ("minutes = 3", &[], "my.toml:1: `minutes` must stand under one of [run], "),
+            ("minutes = 3", &[], "my.toml:1: `minutes`: several sections have it; write `run.minutes` or"),
             ("[network]\nwidth = 100", &[], "my.toml:2: `network.width`: 100 is not a multiple of 32"),
             (
                 "[replay]\nreuse = nan",
@@ -210,11 +248,21 @@ mod tests {
                 "my.toml:2: `selfplay.nodes`: invalid value: integer `-1`, expected a whole",
             ),
             ("[run]\nminutes = 1,5", &[], "my.toml:2: this is not valid TOML"),
-            ("[run]\nminutes = 0", &[], "my.toml: the run has no end"),
+            ("[run]\nminutes = 0", &[], "my.toml:2: the run has no end"),
             ("", &["training.batch_size=0"], "--set training.batch_size=0: `training.batch_size`: 0 is lower than 1"),
-            ("[search]\nsearch = 'policy'", &[], "my.toml: `search.search`: \"policy\" has no target"),
-            ("[selfplay]\nsettle_gain = 0.01", &[], "my.toml: `selfplay.settle_gain` needs a search"),
-            ("", &["nodes=3"], "--set nodes=3: write it as SECTION.KEY=VALUE"),
+            ("[search]\nsearch = 'policy'", &[], "my.toml:2: `search.search`: \"policy\" has no target"),
+            ("[selfplay]\nsettle_gain = 0.01", &[], "my.toml:2: `selfplay.settle_gain` needs a search"),
+            ("", &["nodes"], "--set nodes: write it as SECTION.KEY=VALUE"),
+            ("extends = 'quick'", &[], "my.toml:1: `extends`: there is no such key; did you mean `extend`?"),
+            ("[run]\nextend = 'quick'", &[], "my.toml:2: `run.extend`: `extend` must stand above"),
+            ("\nextend = 'quik'", &[], "my.toml:2: `extend`: quik: No such file"),
+            (
+                "[trainig]\nthreads = 1",
+                &[],
+                "my.toml:2: `trainig.threads`: there is no such key; did you mean `training`?",
+            ),
+            ("deterministic = true", &[], "my.toml:1: a deterministic run needs a budget in games"),
+            ("[grid]\nrun.seed = [1]", &[], "my.toml:2: `grid.run.seed`: this belongs to a sweep"),
         ] {
             let message = parse(text, overrides).unwrap_err().to_string();
             assert!(message.starts_with(expected), "{message}");

@@ -1,10 +1,11 @@
 //! The sections of a config that no other crate owns.
 
 use garde::Validate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A run's budget and rhythm.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct RunSettings {
     /// Seeds the weights, the games and the sampling.
@@ -14,7 +15,7 @@ pub struct RunSettings {
     #[garde(range(min = 0.0, max = 1e7))]
     pub minutes: f64,
     /// The run ends after this many games. 0 means no limit.
-    #[garde(range(max = 1 << 50))]
+    #[garde(range(max = 1_u64 << 50))]
     pub games: u64,
     /// The run ends after this many generations. 0 means no limit.
     #[garde(range(max = 999_999))]
@@ -23,7 +24,7 @@ pub struct RunSettings {
     #[garde(range(min = 0.0, max = 1e6))]
     pub generation_seconds: f64,
     /// A generation ends after this many games. 0 means never.
-    #[garde(range(max = 1 << 50))]
+    #[garde(range(max = 1_u64 << 50))]
     pub generation_games: u64,
     /// Self-play threads. 0 means one for each core.
     #[garde(range(max = 4096))]
@@ -31,6 +32,18 @@ pub struct RunSettings {
     /// Games of each generation that are also written as PGN.
     #[garde(range(max = 1_000_000))]
     pub sample_games: usize,
+    /// Whether the run gives the same games and weights on every repeat. `games` is then its only limit.
+    #[garde(skip)]
+    pub deterministic: bool,
+    /// A deterministic run plays this many games with the same weights, and then trains on them.
+    #[garde(range(min = 1, max = 8192))]
+    pub round_games: u64,
+    /// A run, or `RUN@GENERATION`, whose weights and recent games this one starts from. Empty means random weights.
+    #[garde(skip)]
+    pub fork: String,
+    /// Old shards and checkpoints are deleted to keep the run's files within about this many megabytes. 0 keeps all.
+    #[garde(range(max = 1_u64 << 40))]
+    pub keep_mb: u64,
 }
 
 impl Default for RunSettings {
@@ -44,6 +57,10 @@ impl Default for RunSettings {
             generation_games: 0,
             workers: 0,
             sample_games: 4,
+            deterministic: false,
+            round_games: 64,
+            fork: String::new(),
+            keep_mb: 2000,
         }
     }
 }
@@ -51,17 +68,20 @@ impl Default for RunSettings {
 impl RunSettings {
     /// The number of self-play threads on this machine.
     pub fn worker_count(&self) -> usize {
-        if self.workers > 0 { self.workers } else { std::thread::available_parallelism().map_or(1, usize::from) }
+        if self.workers > 0 { self.workers } else { lojfer_eval::cores() }
     }
 }
 
 /// What is learned from the games, and how often.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct ReplaySettings {
     /// The λ of the value target: 1 is the game's result alone, 0 the search value alone.
     #[garde(range(min = 0.0, max = 1.0))]
     pub td_lambda: f32,
+    /// The share of the game's result that is then mixed into every position's target.
+    #[garde(range(min = 0.0, max = 1.0))]
+    pub result_share: f32,
     /// How many times each position is trained on, on average.
     #[garde(range(min = 0.001, max = 10_000.0))]
     pub reuse: f64,
@@ -93,6 +113,7 @@ impl Default for ReplaySettings {
     fn default() -> Self {
         Self {
             td_lambda: 0.8,
+            result_share: 0.0,
             reuse: 3.0,
             window_share: 0.3,
             min_positions: 16_384,
@@ -105,7 +126,7 @@ impl Default for ReplaySettings {
 }
 
 /// How checkpoints are rated during the run, and whether they must earn their place.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct RatingSettings {
     /// The most of the run's time that rating may take. 0 turns it off.
@@ -134,26 +155,44 @@ impl Default for RatingSettings {
     }
 }
 
-/// A start on another run's games, before self-play.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+/// A start on another run's games or on imported ones, before self-play.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct PretrainSettings {
-    /// The run to learn from. Empty means none.
+    /// The run, or the folder of `lojfer import`, to learn from. Empty means none.
     #[garde(skip)]
     pub from: String,
     /// Self-play starts when the run is this many minutes old. 0 means no limit.
     #[garde(range(min = 0.0, max = 1e7))]
     pub minutes: f64,
     /// Self-play starts after this many steps. 0 means no limit.
-    #[garde(range(max = 1 << 50))]
+    #[garde(range(max = 1_u64 << 50))]
     pub steps: u64,
     /// How many of that run's newest positions to learn from.
-    #[garde(range(min = 1, max = 1 << 50))]
+    #[garde(range(min = 1, max = 1_u64 << 50))]
     pub positions: u64,
 }
 
 impl Default for PretrainSettings {
     fn default() -> Self {
         Self { from: String::new(), minutes: 0.0, steps: 0, positions: 10_000_000 }
+    }
+}
+
+/// Self-play on a Ray cluster. A run on one machine has no use for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
+#[non_exhaustive]
+pub struct ClusterSettings {
+    /// Games in one task. 0 means 64 for the sparse network, and one worker's groups of games for a deep one.
+    #[garde(range(max = 8192))]
+    pub task_games: u64,
+    /// A task's games are dropped if more generations than this have ended since it got its network.
+    #[garde(range(min = 1, max = 999_999))]
+    pub max_age: u64,
+}
+
+impl Default for ClusterSettings {
+    fn default() -> Self {
+        Self { task_games: 0, max_age: 4 }
     }
 }

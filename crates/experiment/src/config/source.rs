@@ -1,72 +1,165 @@
 //! Keys as the user gave them, each with the place to name if it is wrong.
 
-use lojfer_search::keys::{self, SettingError};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use lojfer_rules::text::{Lines, excerpt};
+use lojfer_search::keys;
 use serde_json::Value;
 use toml::de::DeTable;
 
 use super::ConfigError;
 
-pub(super) struct Entry {
-    pub section: String,
-    pub key: String,
+macro_rules! built_in {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../../configs/", $name, ".toml")))),*] };
+}
+
+pub(super) const BUILT_IN: &[(&str, &str)] = built_in!(
+    "quick",
+    "resnet-cpu",
+    "resnet-gpu",
+    "transformer-gpu",
+    "alphazero",
+    "grow",
+    "studies/value-targets",
+    "studies/selfplay-search",
+    "studies/inputs"
+);
+const MAX_BYTES: usize = 1 << 20;
+const MAX_KEYS: usize = 10_000;
+/// The most files that one config may be made of, through `extend`.
+const MAX_FILES: usize = 32;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    /// The tables that it stands in, and its own name.
+    pub path: Vec<String>,
+    /// An empty table is an entry too.
     pub value: Value,
     /// A file and line, or a command-line argument.
     pub place: String,
 }
 
+/// The keys of one file, or of the command line.
+pub(crate) type Layer = Vec<Entry>;
+
 impl Entry {
-    pub fn error(&self, problem: &str) -> ConfigError {
-        ConfigError(format!("{}: `{}.{}`: {problem}", self.place, self.section, self.key))
+    pub fn error(&self, problem: impl std::fmt::Display) -> ConfigError {
+        ConfigError(format!("{}: `{}`: {problem}", self.place, excerpt(&self.path.join("."))))
     }
 
-    /// Reads `section.key=value`.
-    pub fn from_override(text: &str) -> Result<Self, ConfigError> {
-        let parts = text.split_once('=').and_then(|(path, value)| Some((path.trim().split_once('.')?, value)));
-        let ((section, key), value) = parts.ok_or_else(|| {
-            ConfigError(format!("--set {text}: write it as SECTION.KEY=VALUE, for example selfplay.nodes=64"))
-        })?;
-        Ok(Self {
-            section: section.to_owned(),
-            key: key.to_owned(),
-            value: keys::typed(value),
-            place: format!("--set {text}"),
-        })
+    pub fn is_empty_table(&self) -> bool {
+        self.value.as_object().is_some_and(serde_json::Map::is_empty)
+    }
+
+    /// The same entry without its outermost tables.
+    pub fn below(&self, tables: usize) -> Self {
+        Self { path: self.path[tables..].to_vec(), ..self.clone() }
     }
 }
 
-/// The keys of a TOML text, all of which must be in one of `sections`.
-pub(super) fn entries(name: &str, text: &str, sections: &[&str]) -> Result<Vec<Entry>, ConfigError> {
-    let place =
-        |offset: usize| format!("{name}:{}", text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1);
+/// Reads arguments of the form `section.key=value`.
+pub(crate) fn overrides(texts: &[String]) -> Result<Layer, ConfigError> {
+    let read = |text: &String| {
+        let place = format!("--set {}", excerpt(text));
+        let (path, value) = text.split_once('=').ok_or_else(|| {
+            ConfigError(format!("{place}: write it as SECTION.KEY=VALUE, for example selfplay.nodes=64"))
+        })?;
+        Ok(Entry { path: path.trim().split('.').map(str::to_owned).collect(), value: keys::typed(value), place })
+    };
+    texts.iter().map(read).collect()
+}
+
+/// Follows `extend` from file to file. A file's layer comes after those of the files that it extends.
+#[derive(Default)]
+pub(crate) struct Reader {
+    pub layers: Vec<Layer>,
+    /// The files that are being read, the outermost first.
+    open: Vec<PathBuf>,
+    files: usize,
+}
+
+impl Reader {
+    /// Reads a file, a run directory's config, or the built-in config of that name.
+    pub fn file(&mut self, folder: &Path, name: &Path) -> Result<(), ConfigError> {
+        let path = folder.join(name);
+        let path = if path.join("config.toml").is_file() { path.join("config.toml") } else { path };
+        let built_in = BUILT_IN.iter().find(|config| Path::new(config.0) == name && !path.is_file());
+        if let Some((name, text)) = built_in {
+            // No file is under this folder, so a built-in config extends only built-in ones.
+            return self.text(name, text, Path::new("/dev/null"));
+        }
+        let text = File::open(&path).and_then(|file| Lines::new(file).read_all(MAX_BYTES)).map_err(|error| {
+            let names = BUILT_IN.iter().map(|config| config.0).collect::<Vec<_>>().join(", ");
+            ConfigError(format!(
+                "{}: {error}; give a TOML file or one of the built-in configs: {names}",
+                path.display()
+            ))
+        })?;
+        let whole = path.canonicalize().unwrap_or(path.clone());
+        if self.open.contains(&whole) {
+            return Err(ConfigError(format!("{} extends itself, in a circle", path.display())));
+        }
+        self.open.push(whole);
+        self.text(&path.display().to_string(), &text, path.parent().unwrap_or(folder))?;
+        self.open.pop();
+        Ok(())
+    }
+
+    /// Reads a text that errors call `name`. The files that it extends are looked for in `folder`.
+    pub fn text(&mut self, name: &str, text: &str, folder: &Path) -> Result<(), ConfigError> {
+        self.files += 1;
+        if self.files > MAX_FILES {
+            return Err(ConfigError(format!("{name}: a config may be made of at most {MAX_FILES} files")));
+        }
+        let (bases, layer): (Layer, Layer) =
+            entries(name, text)?.into_iter().partition(|entry| entry.path == ["extend"]);
+        for entry in &bases {
+            for base in entry.value.as_array().map_or(std::slice::from_ref(&entry.value), Vec::as_slice) {
+                let base = base.as_str().ok_or_else(|| entry.error("give a config's name in quotes, or a list"))?;
+                self.file(folder, base.as_ref()).map_err(|error| entry.error(error))?;
+            }
+        }
+        self.layers.push(layer);
+        Ok(())
+    }
+}
+
+/// JSON has no infinity or NaN. As text they are refused like any other word given for a number.
+fn to_json(value: &toml::Value) -> Value {
+    match value {
+        toml::Value::Float(number) if !number.is_finite() => value.to_string().into(),
+        toml::Value::Array(items) => items.iter().map(to_json).collect(),
+        _ => serde_json::json!(value),
+    }
+}
+
+fn entries(name: &str, text: &str) -> Result<Layer, ConfigError> {
+    let line_ends: Vec<usize> = text.match_indices('\n').map(|found| found.0).collect();
+    let line = |offset: usize| line_ends.partition_point(|&end| end < offset);
     let syntax = |error: toml::de::Error| {
-        let offset = error.span().map_or(0, |span| span.start);
-        let line =
-            text.lines().nth(text.bytes().take(offset).filter(|&byte| byte == b'\n').count()).unwrap_or_default();
-        let shown = lojfer_rules::text::excerpt(line.trim());
-        ConfigError(format!("{}: this is not valid TOML: {} (in `{shown}`)", place(offset), error.message().trim_end()))
+        let line = line(error.span().map_or(0, |span| span.start));
+        let (shown, cause) = (excerpt(text.lines().nth(line).unwrap_or_default().trim()), error.message().trim_end());
+        ConfigError(format!("{name}:{}: this is not valid TOML: {cause} (in `{shown}`)", line + 1))
     };
     let (spans, values) = (DeTable::parse(text).map_err(syntax)?, text.parse::<toml::Table>().map_err(syntax)?);
-    let mut entries = Vec::new();
-    for (section, table) in spans.get_ref() {
-        let (at, section) = (place(section.span().start), section.get_ref().as_ref());
-        let Some(table) = table.get_ref().as_table() else {
-            return Err(ConfigError(format!("{at}: `{section}` must stand under one of [{}]", sections.join("], ["))));
-        };
-        if !sections.contains(&section) {
-            return Err(ConfigError(format!("{at}: {}", SettingError::unknown(section, sections.iter().copied()))));
-        }
-        for key in table.keys() {
-            let value = &values[section][key.get_ref().as_ref()];
-            // JSON has no infinity or NaN. As text they are refused like any other word given for a number.
-            let is_odd = value.as_float().is_some_and(|number| !number.is_finite());
-            let value = if is_odd { value.to_string().into() } else { serde_json::json!(value) };
-            entries.push(Entry {
-                section: section.to_owned(),
-                key: key.get_ref().to_string(),
-                value,
-                place: place(key.span().start),
-            });
+    let (mut found, mut tables) = (Vec::new(), vec![(Vec::new(), spans.get_ref(), &values)]);
+    while let Some((above, spans, values)) = tables.pop() {
+        for (key, inner) in spans {
+            let (path, value) =
+                ([above.clone(), vec![key.get_ref().to_string()]].concat(), &values[key.get_ref().as_ref()]);
+            match inner.get_ref().as_table().zip(value.as_table()) {
+                Some((spans, values)) if !values.is_empty() => tables.push((path, spans, values)),
+                _ => found.push((key.span().start, path, to_json(value))),
+            }
+            if found.len() + tables.len() > MAX_KEYS {
+                return Err(ConfigError(format!("{name}: it has more than {MAX_KEYS} keys")));
+            }
         }
     }
-    Ok(entries)
+    found.sort_by_key(|entry| entry.0);
+    Ok(found
+        .into_iter()
+        .map(|(at, path, value)| Entry { path, value, place: format!("{name}:{}", line(at) + 1) })
+        .collect())
 }

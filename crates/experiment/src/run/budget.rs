@@ -35,7 +35,8 @@ impl Run<'_> {
     pub(super) fn generation_done(&self) -> f64 {
         let run = &self.config.run;
         let by_time = share(self.seconds() - self.bookmark.metrics.seconds, run.generation_seconds);
-        by_time.max(share(self.tally.games as f64, run.generation_games as f64)).min(1.0)
+        let by_games = share(self.tally.games as f64, run.generation_games as f64);
+        if self.harvest.is_full() { 1.0 } else { by_time.max(by_games).min(1.0) }
     }
 
     /// The share of the budget that is spent, by whichever limit is nearest.
@@ -50,7 +51,7 @@ impl Run<'_> {
         let pretrain = &self.config.pretrain;
         let done = share(self.seconds(), 60.0 * pretrain.minutes)
             .max(share(self.trainer.steps() as f64, pretrain.steps as f64));
-        !pretrain.from.is_empty() && done < 1.0 && self.bookmark.metrics.games == 0
+        !pretrain.from.is_empty() && done < 1.0 && self.bookmark.metrics.games == 0 && self.config.run.fork.is_empty()
     }
 
     /// At this sitting's pace, when the run is `done` of the way.

@@ -1,23 +1,24 @@
 //! Saving a generation, and taking a run up again from its newest good one.
 //!
-//! A generation counts once its state file is written. Its shard and network come before that, and the files that
-//! follow (metrics, ratings and `latest.safetensors`) are made again from the state if a kill came between.
+//! A generation counts once its state file is written. Its shard, games and network are staged before that and moved
+//! into place after it, so no file is seen and then withdrawn. The files that follow (metrics, ratings and
+//! `latest.safetensors`) are made again from the state if a kill came between.
 
 use std::fs;
 use std::path::Path;
 
-use lojfer_data::{GameRecord, ShardError, ShardWriter, decode_shard};
-use lojfer_eval::{FileError, TensorFile};
+use lojfer_data::{GameRecord, ShardWriter};
+use lojfer_eval::{FileError, NetworkFile, TensorFile};
 use lojfer_learn::Trainer;
 use lojfer_rules::PgnWriter;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::directory::{ALL_SERIES, Directory, GAMES, NETWORKS, SHARDS, STATES};
+use super::layout::{GAMES, LATEST, NETWORKS, SHARDS, STAGED, STATES};
 use super::rating::Ledger;
-use super::replay::Replay;
+use crate::directory::{Directory, publish};
 use crate::error::At;
-use crate::{Metrics, Observer, PretrainSettings, RunError};
+use crate::{Metrics, Observer, RunError};
 
 const FORMAT: &str = "lojfer-checkpoint";
 const VERSION: u32 = 1;
@@ -34,6 +35,8 @@ pub(crate) struct Bookmark {
     /// Samples that the trainer still owes for the positions that it has been given.
     pub samples_owed: f64,
     pub ledger: Ledger,
+    /// In a fork, the positions that its ancestors had searched. They count towards the size of the window.
+    pub inherited_positions: u64,
 }
 
 /// The games of the generation under way.
@@ -44,6 +47,10 @@ pub(crate) struct Harvest {
 }
 
 impl Harvest {
+    pub fn is_full(&self) -> bool {
+        self.shard.is_full()
+    }
+
     pub fn push(&mut self, record: &GameRecord, generation: u64, sample_games: usize) {
         self.shard.push(record);
         if self.samples.len() < sample_games {
@@ -64,51 +71,45 @@ fn pgn(record: &GameRecord, generation: u64) -> String {
 }
 
 /// Writes the generation that `bookmark` describes. Generation 0, the untrained network, has no games.
-pub(crate) fn save(
-    directory: &Directory,
-    trainer: &Trainer,
-    bookmark: &Bookmark,
-    games: Harvest,
-) -> Result<(), RunError> {
-    let (root, generation) = (&directory.root, bookmark.metrics.generation);
-    // Both fail on weights that are not finite, before anything is published.
+pub(crate) fn save(root: &Path, trainer: &Trainer, bookmark: &Bookmark, games: Harvest) -> Result<(), RunError> {
+    let (staged, generation) = (root.join(STAGED), bookmark.metrics.generation);
+    // Both fail on weights that are not finite, before anything is written.
     let (network, tensors) = (trainer.export()?.to_bytes(), trainer.state()?);
-    if generation > 0 {
-        directory.publish(&SHARDS.path(root, generation), &games.shard.finish())?;
-    }
-    if !games.samples.is_empty() {
-        directory.publish(&GAMES.path(root, generation), games.samples.concat().as_bytes())?;
-    }
-    directory.publish(&NETWORKS.path(root, generation), &network)?;
-    let state = TensorFile { description: json!(bookmark), tensors };
-    directory.publish(&STATES.path(root, generation), &state.to_bytes(FORMAT, VERSION))?;
-    publish_results(directory, &network, bookmark)?;
-    for &old in STATES.generations(root)?.iter().rev().skip(STATES_KEPT) {
-        fs::remove_file(STATES.path(root, old)).at(&STATES.path(root, old))?;
-    }
-    Ok(())
+    let commit = || {
+        if generation > 0 {
+            publish(&SHARDS.path(&staged, generation), &games.shard.finish())?;
+        }
+        if !games.samples.is_empty() {
+            publish(&GAMES.path(&staged, generation), games.samples.concat().as_bytes())?;
+        }
+        publish(&NETWORKS.path(&staged, generation), &network)?;
+        let state = TensorFile { description: json!(bookmark), tensors };
+        publish(&STATES.path(root, generation), &state.to_bytes(FORMAT, VERSION))
+    };
+    commit().inspect_err(|_| _ = fs::remove_dir_all(&staged))?;
+    unstage(root, generation)?;
+    publish(&root.join(LATEST), &network)?;
+    STATES.newest_first(root)?.iter().skip(STATES_KEPT).try_for_each(|old| fs::remove_file(old).at(old))
 }
 
-/// The lines of `metrics.jsonl` that are whole, each with its row.
-fn metrics_lines(directory: &Directory) -> Result<Vec<(String, Metrics)>, RunError> {
-    let path = directory.metrics();
-    let bytes = if path.exists() { fs::read(&path).at(&path)? } else { Vec::new() };
-    let row = |line: &str| Some((line.to_owned(), serde_json::from_str(line).ok()?));
-    Ok(String::from_utf8_lossy(&bytes).lines().filter_map(row).collect())
-}
-
-fn publish_results(directory: &Directory, network: &[u8], bookmark: &Bookmark) -> Result<(), RunError> {
-    let newest = &bookmark.metrics;
-    if let Some(ratings) = bookmark.ledger.report() {
-        directory.publish(&directory.root.join("ratings.json"), format!("{ratings}\n").as_bytes())?;
+/// Moves a saved generation's files into place, and clears away those of one that was never saved.
+fn unstage(root: &Path, generation: u64) -> Result<(), RunError> {
+    let staged = root.join(STAGED);
+    for series in [SHARDS, GAMES, NETWORKS] {
+        let (from, to) = (series.path(&staged, generation), series.path(root, generation));
+        if from.exists() {
+            to.parent().map(fs::create_dir_all).transpose().and_then(|_| fs::rename(&from, &to)).at(&to)?;
+        }
     }
-    let earlier = metrics_lines(directory)?.into_iter().filter(|(_, row)| row.generation < newest.generation);
-    let lines = earlier.map(|(line, _)| line).chain((newest.generation > 0).then(|| json!(newest).to_string()));
-    directory.publish(&directory.metrics(), lines.map(|line| line + "\n").collect::<String>().as_bytes())?;
-    directory.publish(&directory.latest(), network)
+    if staged.exists() { fs::remove_dir_all(&staged).at(&staged) } else { Ok(()) }
 }
 
-fn set_aside(directory: &Directory, path: &Path, why: &str, observer: &mut dyn Observer) -> Result<(), RunError> {
+pub(super) fn set_aside(
+    directory: &Directory,
+    path: &Path,
+    why: &str,
+    observer: &mut dyn Observer,
+) -> Result<(), RunError> {
     let moved = directory.set_aside(path)?;
     observer.notice(&format!("{}: {why}; moved to {}", path.display(), moved.display()));
     Ok(())
@@ -124,31 +125,40 @@ pub(crate) fn restore(
     let mut damaged = Vec::new();
     for generation in STATES.generations(root)?.into_iter().rev() {
         let path = STATES.path(root, generation);
-        let state = match TensorFile::from_bytes(&fs::read(&path).at(&path)?, FORMAT, VERSION) {
-            Ok(state) => state,
-            Err(error @ FileError::Newer { .. }) => return Err(RunError::refused(&path, error)),
-            Err(error) => {
-                damaged.push((path, error.to_string()));
-                continue;
-            }
-        };
+        let state =
+            match TensorFile::read_bytes(&path).and_then(|bytes| TensorFile::from_bytes(&bytes, FORMAT, VERSION)) {
+                Ok(state) => state,
+                Err(FileError::Io(error)) => return Err(error).at(&path),
+                Err(error @ FileError::Newer { .. }) => return Err(RunError::refused(&path, error)),
+                Err(error) => {
+                    damaged.push((path, error.to_string()));
+                    continue;
+                }
+            };
         let bookmark =
             Bookmark::deserialize::<Value>(state.description).map_err(|error| RunError::refused(&path, error))?;
         trainer.restore(&state.tensors, bookmark.metrics.steps).map_err(|error| {
-            RunError::refused(
-                &path,
-                format!("it was saved under another [network] or optimiser ({error}); restore that, or choose another `--out`"),
-            )
+            RunError::refused(&path, format!("it was saved under another [network] or optimiser: {error}"))
         })?;
         for (path, why) in damaged {
             set_aside(directory, &path, &why, observer)?;
         }
-        for series in ALL_SERIES {
+        unstage(root, generation)?;
+        for series in [SHARDS, GAMES, NETWORKS] {
             for later in series.generations(root)?.into_iter().filter(|&later| later > generation) {
-                set_aside(directory, &series.path(root, later), "its generation was not saved whole", observer)?;
+                set_aside(directory, &series.path(root, later), "the state of its generation is lost", observer)?;
             }
         }
-        publish_results(directory, &trainer.export()?.to_bytes(), &bookmark)?;
+        let network = trainer.export()?.to_bytes();
+        for (path, is_kept) in [(NETWORKS.path(root, generation), true), (root.join(LATEST), false)] {
+            let found = path.exists().then(|| NetworkFile::read(&path));
+            if let Some(Err(error)) = &found {
+                set_aside(directory, &path, &error.to_string(), observer)?;
+            }
+            if !(is_kept && matches!(found, Some(Ok(_)))) {
+                publish(&path, &network)?;
+            }
+        }
         return Ok(Some(bookmark));
     }
     match damaged.pop() {
@@ -156,69 +166,6 @@ pub(crate) fn restore(
             Err(RunError::refused(&path, format!("{why}, and the run has no other state to go on from")))
         }
         None if SHARDS.generations(root)?.is_empty() => Ok(None),
-        None => Err(RunError::refused(root, "it has games but no saved state to go on from; choose another `--out`")),
-    }
-}
-
-/// Fills the windows from the shards that they reach back to. A damaged shard is set aside.
-pub(crate) fn refill(
-    directory: &Directory,
-    replay: &mut Replay,
-    positions: u64,
-    observer: &mut dyn Observer,
-) -> Result<(), RunError> {
-    /// Validation games take their share of the positions, so the training window reaches further back.
-    const MARGIN: f64 = 1.05;
-    let outside = positions.saturating_sub((replay.size(positions) as f64 * MARGIN) as u64);
-    let rows = metrics_lines(directory)?;
-    let too_old = rows.iter().filter(|(_, row)| row.positions <= outside).map(|(_, row)| row.generation).max();
-    let mut found = 0;
-    for generation in SHARDS.generations(&directory.root)?.into_iter().filter(|&generation| Some(generation) > too_old)
-    {
-        let path = SHARDS.path(&directory.root, generation);
-        match decode_shard(&fs::read(&path).at(&path)?) {
-            Ok(games) => {
-                found += games.len();
-                games.into_iter().for_each(|game| replay.push(game, replay.size(positions)));
-            }
-            Err(error @ ShardError::Newer(_)) => return Err(RunError::refused(&path, error)),
-            Err(error) => set_aside(directory, &path, &error.to_string(), observer)?,
-        }
-    }
-    if found == 0 && positions > 0 {
-        return Err(RunError::refused(
-            &directory.root,
-            "none of its recent games can be read, so there is no data to go on from",
-        ));
-    }
-    Ok(())
-}
-
-/// Fills the windows with another run's newest games. That run is only read, so a damaged shard is named and left.
-pub(crate) fn inherit(
-    source: &PretrainSettings,
-    replay: &mut Replay,
-    observer: &mut dyn Observer,
-) -> Result<(), RunError> {
-    let root = Path::new(&source.from);
-    let (mut shards, mut positions) = (Vec::new(), 0);
-    for generation in SHARDS.generations(root).unwrap_or_default().into_iter().rev() {
-        let path = SHARDS.path(root, generation);
-        match decode_shard(&fs::read(&path).at(&path)?) {
-            Ok(games) => shards.push(games),
-            Err(error) => {
-                observer.notice(&format!("{}: {error}; skipped", path.display()));
-                continue;
-            }
-        }
-        positions += shards.last().into_iter().flatten().map(|game| game.positions() as u64).sum::<u64>();
-        if positions >= source.positions {
-            break;
-        }
-    }
-    shards.into_iter().rev().flatten().for_each(|game| replay.push(game, source.positions));
-    match replay.training.positions() {
-        0 => Err(RunError::refused(root, "it has no games to learn from; `pretrain.from` must name a run directory")),
-        _ => Ok(()),
+        None => Err(RunError::refused(root, "it has games but no saved state; go on in another `--out` with `--fork`")),
     }
 }

@@ -9,6 +9,7 @@ use lojfer_selfplay::Pool;
 use super::budget::share;
 use super::metrics::{Stages, Tally};
 use super::rating::Rater;
+use super::source::Source;
 use super::{Run, checkpoint};
 use crate::{Progress, RunError};
 
@@ -26,7 +27,8 @@ impl Run<'_> {
         let (mut metrics, done) = (self.tally.row(&self.bookmark.metrics, self.seconds()), self.done().min(1.0));
         metrics.learning_rate = self.config.training.rate(self.trainer.steps(), done);
         metrics.window_positions = self.replay.training.positions();
-        if let Some(pool) = &self.pool {
+        metrics.logging_seconds = self.logbook.spent.as_secs_f64();
+        if let Some(pool) = self.source.as_ref().and_then(Source::pool) {
             let ((since, paused, usage), workers) = (self.meters, self.config.run.worker_count());
             let seconds = since.elapsed().as_secs_f64();
             metrics.workers_paused = share((pool.paused() - paused).as_secs_f64(), seconds * workers as f64).min(1.0);
@@ -45,7 +47,7 @@ impl Run<'_> {
 
     /// Starts the measurement of the workers' time afresh.
     pub(super) fn read_meters(&mut self) {
-        let pool = self.pool.as_ref();
+        let pool = self.source.as_ref().and_then(Source::pool);
         self.meters = (
             Instant::now(),
             pool.map(Pool::paused).unwrap_or_default(),
@@ -64,7 +66,7 @@ impl Run<'_> {
                 self.rater().challenge(ledger.champion, Arc::clone(&model), row.generation)?.map(Pairs::score);
             if row.gate_score.is_some_and(|score| score >= self.config.rating.gate_score) {
                 ledger.champion = row.generation;
-                self.pool.iter().for_each(|pool| pool.set_model(Arc::clone(&model)));
+                self.source.iter_mut().try_for_each(|source| source.take_weights(&mut self.trainer))?;
             }
             row.champion = Some(ledger.champion);
         }
@@ -82,7 +84,9 @@ impl Run<'_> {
 
         self.bookmark.metrics = progress.metrics.clone();
         self.tally = Tally::default();
-        checkpoint::save(&self.directory, &self.trainer, &self.bookmark, std::mem::take(&mut self.harvest))?;
+        checkpoint::save(&self.directory.root, &self.trainer, &self.bookmark, std::mem::take(&mut self.harvest))?;
+        self.logbook.add(&self.bookmark)?;
+        self.clear_out()?;
         // The workers also pause while checkpoints play, which is not the trainer's doing.
         self.read_meters();
         self.observer.generation(&progress);

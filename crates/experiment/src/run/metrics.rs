@@ -10,6 +10,8 @@ use lojfer_search::Counts;
 use lojfer_selfplay::Played;
 use serde::{Deserialize, Serialize};
 
+const OPENINGS_KEPT: usize = 6;
+
 /// A row of `metrics.jsonl`. The first seven fields are running totals, and the rest describe one generation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -59,6 +61,10 @@ pub struct Metrics {
     pub draws: u64,
     /// Games by the reason for their end.
     pub ends: BTreeMap<String, u64>,
+    /// The first moves of the games that had no random opening.
+    pub first_moves: BTreeMap<String, u64>,
+    /// The commonest first two moves of those games.
+    pub openings: BTreeMap<String, u64>,
     /// Games played out although a side would have resigned.
     pub resignations_tested: u64,
     /// The share of those in which that side did not go on to lose.
@@ -73,6 +79,10 @@ pub struct Metrics {
     pub elo_error: Option<f64>,
     /// Seconds spent on rating so far.
     pub rating_seconds: f64,
+    /// Seconds spent on metrics, TensorBoard's events and the report before this generation.
+    pub logging_seconds: f64,
+    /// On a cluster, the games dropped because their network was too old.
+    pub dropped_games: u64,
     /// Under gating, the generation's score against the champion.
     pub gate_score: Option<f64>,
     /// Under gating, the generation that self-play uses from here on.
@@ -154,9 +164,12 @@ pub(crate) struct Tally {
     pub positions: u64,
     pub trainer_seconds: f64,
     pub reanalysed_positions: u64,
+    pub dropped_games: u64,
     pub counts: Counts,
     wins: [u64; 2],
     ends: BTreeMap<End, u64>,
+    first_moves: BTreeMap<String, u64>,
+    openings: BTreeMap<String, u64>,
     resignations_tested: u64,
     resignations_wrong: u64,
     steps: u64,
@@ -170,6 +183,11 @@ impl Tally {
         self.positions += record.positions() as u64;
         self.counts += *counts;
         *self.ends.entry(record.end).or_default() += 1;
+        if let (0, &[first, reply, ..]) = (record.opening_plies(), record.moves()) {
+            let (first, reply) = (record.start().san(first), record.start().after(first).san(reply));
+            *self.openings.entry(format!("{first} {reply}")).or_default() += 1;
+            *self.first_moves.entry(first).or_default() += 1;
+        }
         if let Some(winner) = record.winner {
             self.wins[winner as usize] += 1;
         }
@@ -189,6 +207,9 @@ impl Tally {
     pub fn row(&self, previous: &Metrics, seconds: f64) -> Metrics {
         let duration = (seconds - previous.seconds).max(1e-9);
         let losses = (self.steps > 0).then(|| self.losses / self.steps as f64);
+        let mut openings: Vec<_> = self.openings.iter().collect();
+        openings.sort_by_key(|opening| std::cmp::Reverse(opening.1));
+        let ends = End::ALL.iter().filter(|&&end| end != End::Agreement);
         Metrics {
             generation: previous.generation + 1,
             seconds,
@@ -207,7 +228,10 @@ impl Tally {
             white_wins: self.wins[Color::White as usize],
             black_wins: self.wins[Color::Black as usize],
             draws: self.games - self.wins.iter().sum::<u64>(),
-            ends: End::ALL.iter().map(|end| (end.to_string(), self.ends.get(end).copied().unwrap_or(0))).collect(),
+            first_moves: self.first_moves.clone(),
+            openings: openings.into_iter().take(OPENINGS_KEPT).map(|(line, &games)| (line.clone(), games)).collect(),
+            dropped_games: self.dropped_games,
+            ends: ends.map(|end| (end.to_string(), self.ends.get(end).copied().unwrap_or(0))).collect(),
             resignations_tested: self.resignations_tested,
             resignation_false_positives: (self.resignations_tested > 0)
                 .then(|| self.resignations_wrong as f64 / self.resignations_tested as f64),

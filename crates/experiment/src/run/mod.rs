@@ -1,12 +1,21 @@
-//! The training loop: take games from the workers, train at the set reuse, hand back weights, save each generation.
+//! A training run: opening its directory, and the steps that all ways of getting games share.
 
 mod budget;
 mod checkpoint;
-mod directory;
+mod fork;
 mod generation;
+pub(crate) mod layout;
+mod lockstep;
+mod logbook;
 mod metrics;
+pub(crate) mod provenance;
 mod rating;
-mod replay;
+mod refill;
+mod remote;
+pub(crate) mod replay;
+mod retention;
+mod source;
+mod tensorboard;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,19 +23,23 @@ use std::time::{Duration, Instant};
 
 use budget::Sitting;
 use checkpoint::{Bookmark, Harvest};
-use directory::Directory;
-use generation::PROGRESS_INTERVAL;
+use fork::Parent;
+pub use fork::split_checkpoint;
+use layout::{CONFIG, LATEST, STATES};
+use logbook::Logbook;
 use lojfer_eval::Usage;
 use lojfer_learn::Trainer;
-use lojfer_selfplay::{Plan, Played, Pool};
+use lojfer_selfplay::Played;
 use metrics::Tally;
 pub use metrics::{Metrics, Observer, Progress, Stages};
+use provenance::Provenance;
+pub use remote::Link;
 use replay::Replay;
+use source::Source;
 
-use crate::{Config, RunError};
-
-/// The trainer lets this many steps fall due and takes them together, since each turn empties a worker's cache.
-const STEPS_IN_A_ROW: f64 = 8.0;
+use crate::config::Change;
+use crate::directory::{Directory, RUN, publish};
+use crate::{Config, ConfigError, RunError};
 
 /// How a call to [`train`] ended.
 #[derive(Clone, Debug)]
@@ -43,16 +56,58 @@ pub struct Summary {
 /// Trains in the directory `out`, going on from whatever an earlier call left there, until the budget is spent or
 /// `stop` is set. Either way the work is saved.
 pub fn train(config: &Config, out: &Path, observer: &mut dyn Observer, stop: &AtomicBool) -> Result<Summary, RunError> {
+    train_on(None, config, out, observer, stop)
+}
+
+/// As [`train`], with the games played by whoever is at the other end of `link`. The run stops when that closes.
+pub fn train_remotely(
+    link: Link,
+    config: &Config,
+    out: &Path,
+    observer: &mut dyn Observer,
+    stop: &AtomicBool,
+) -> Result<Summary, RunError> {
+    if config.run.deterministic || config.replay.reanalyse > 0.0 {
+        let problem = "a run on a cluster can have neither `run.deterministic` nor `replay.reanalyse`";
+        return Err(ConfigError(problem.to_owned()).into());
+    }
+    train_on(Some(link), config, out, observer, stop)
+}
+
+fn train_on(
+    link: Option<Link>,
+    config: &Config,
+    out: &Path,
+    observer: &mut dyn Observer,
+    stop: &AtomicBool,
+) -> Result<Summary, RunError> {
     config.check()?;
     let threads =
         rayon::ThreadPoolBuilder::new().num_threads(config.training.threads).thread_name(|i| format!("trainer-{i}"));
     threads.build().map_err(|error| RunError::Threads(error.to_string()))?.install(|| {
-        let mut run = Run::open(config, out, observer, stop)?;
+        let (mut run, mut provenance) = Run::open(config, out, observer, stop)?;
         if run.done() < 1.0 {
-            run.sit()?;
+            run.sit(link)?;
         }
-        Ok(Summary { finished: run.done() >= 1.0, network: run.directory.latest(), metrics: run.bookmark.metrics })
+        provenance.finished = run.done() >= 1.0;
+        provenance.write(out)?;
+        run.logbook.write_report()?;
+        Ok(Summary { finished: provenance.finished, network: out.join(LATEST), metrics: run.bookmark.metrics })
     })
+}
+
+/// How `config` differs from that of the run's last sitting. It is an error if the run cannot go on under it.
+fn changes(config: &Config, root: &Path) -> Result<Vec<Change>, RunError> {
+    if !root.join(CONFIG).exists() {
+        return Ok(Vec::new());
+    }
+    let changes = config.changes_since(&Config::load(&root.join(CONFIG), &[])?);
+    match changes.iter().find_map(|change| Some((change, change.obstacle()?))) {
+        Some((change, why)) => {
+            Err(RunError::refused(root, format!("it cannot go on after the change of {change}: {why}")))
+        }
+        None => Ok(changes),
+    }
 }
 
 struct Run<'a> {
@@ -61,8 +116,9 @@ struct Run<'a> {
     stop: &'a AtomicBool,
     directory: Directory,
     trainer: Trainer,
-    /// `None` until self-play starts.
-    pool: Option<Pool>,
+    logbook: Logbook,
+    /// `None` until self-play starts, and in a deterministic run.
+    source: Option<Source>,
     replay: Replay,
     bookmark: Bookmark,
     tally: Tally,
@@ -75,6 +131,7 @@ struct Run<'a> {
     /// Old games that are due to be searched again.
     reanalyses_owed: f64,
     has_blamed_trainer: bool,
+    has_cleared_out: bool,
 }
 
 impl<'a> Run<'a> {
@@ -83,22 +140,30 @@ impl<'a> Run<'a> {
         out: &Path,
         observer: &'a mut dyn Observer,
         stop: &'a AtomicBool,
-    ) -> Result<Self, RunError> {
-        let mut trainer = Trainer::new(&config.network, &config.training, &config.inference, config.run.seed)?;
-        let directory = Directory::open(out)?;
-        let restored = checkpoint::restore(&directory, &mut trainer, observer)?;
-        if restored.is_none() {
-            checkpoint::save(&directory, &trainer, &Bookmark::default(), Harvest::default())?;
-        }
-        Ok(Self {
+    ) -> Result<(Self, Provenance), RunError> {
+        let mut trainer = Trainer::new(&config.network, &config.training, &config.placement(), config.run.seed)?;
+        let is_new = STATES.generations(out)?.is_empty();
+        let parent = (is_new && !config.run.fork.is_empty()).then(|| Parent::read(config, &mut trainer)).transpose()?;
+        let directory = Directory::open(out, RUN)?;
+        let changes = if is_new { Vec::new() } else { changes(config, out)? };
+        let (restored, known) = (checkpoint::restore(&directory, &mut trainer, observer)?, Provenance::read(out)?);
+        let lineage = parent.as_ref().map(|parent| parent.lineage.clone()).unwrap_or_default();
+        let mut provenance = known.filter(|_| !is_new).unwrap_or(Provenance::new(config.run.seed, lineage));
+        let bookmark = match (restored, parent) {
+            (Some(bookmark), _) => bookmark,
+            (None, Some(parent)) => parent.bequeath(out)?,
+            (None, None) => Bookmark::default(),
+        };
+        let mut run = Self {
             config,
             observer,
             stop,
             directory,
             trainer,
-            pool: None,
+            logbook: Logbook::open(out, &bookmark, provenance.start_time())?,
+            source: None,
             replay: Replay::new(&config.replay),
-            bookmark: restored.unwrap_or_default(),
+            bookmark,
             tally: Tally::default(),
             harvest: Harvest::default(),
             sitting: None,
@@ -106,7 +171,31 @@ impl<'a> Run<'a> {
             meters: (Instant::now(), Duration::ZERO, Usage::default()),
             reanalyses_owed: 0.0,
             has_blamed_trainer: false,
-        })
+            has_cleared_out: false,
+        };
+        run.announce(&mut provenance, changes)?;
+        if is_new {
+            checkpoint::save(out, &run.trainer, &run.bookmark, Harvest::default())?;
+        }
+        Ok((run, provenance))
+    }
+
+    /// Says what has changed, and records the sitting if there is work for one.
+    fn announce(&mut self, provenance: &mut Provenance, changes: Vec<Change>) -> Result<(), RunError> {
+        let has_work = self.done() < 1.0;
+        let heading = if has_work { "changed since the last sitting" } else { "not applied, as the run is finished" };
+        changes.iter().for_each(|change| self.observer.notice(&format!("{heading}: {change}")));
+        if has_work {
+            provenance.begin_sitting(self.bookmark.metrics.generation, changes);
+            provenance.write(&self.directory.root)?;
+            publish(&self.directory.root.join(CONFIG), self.config.to_toml().as_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn window_size(&self) -> u64 {
+        let Bookmark { inherited_positions, metrics, .. } = &self.bookmark;
+        replay::window_size(&self.config.replay, inherited_positions + metrics.positions + self.tally.positions)
     }
 
     fn is_over(&self) -> bool {
@@ -114,26 +203,24 @@ impl<'a> Run<'a> {
     }
 
     /// Works until the budget is spent or the run is stopped.
-    fn sit(&mut self) -> Result<(), RunError> {
-        let (config, last) = (self.config, self.bookmark.metrics.clone());
-        self.directory.publish(&self.directory.root.join("config.toml"), config.to_toml().as_bytes())?;
+    fn sit(&mut self, link: Option<Link>) -> Result<(), RunError> {
+        self.refill()?;
+        let (config, generation, window) =
+            (self.config, self.bookmark.metrics.generation, self.replay.training.positions());
         if self.is_pretraining() {
-            checkpoint::inherit(&config.pretrain, &mut self.replay, self.observer)?;
-            let (positions, source) = (self.replay.training.positions(), &config.pretrain.from);
-            self.observer.notice(&format!("learning from {positions} positions of {source}"));
-        } else {
-            checkpoint::refill(&self.directory, &mut self.replay, last.positions, self.observer)?;
+            self.observer.notice(&format!("learning from {window} positions of {}", config.pretrain.from));
         }
-        if last.generation > 0 {
-            let (generation, window) = (last.generation, self.replay.training.positions());
+        if generation > 0 {
             self.observer
                 .notice(&format!("resuming after generation {generation}, with {window} positions in the window"));
+        } else if !config.run.fork.is_empty() {
+            self.observer.notice(&format!("forked from {}, with {window} of its positions", config.run.fork));
         }
         self.start_clock();
         if !(self.is_pretraining() && self.pretrain()?) {
-            self.self_play()?;
+            if config.run.deterministic { self.play_in_lockstep()? } else { self.self_play(link)? }
         }
-        (self.sitting, self.pool) = (None, None);
+        (self.sitting, self.source) = (None, None);
         Ok(())
     }
 
@@ -151,46 +238,6 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn self_play(&mut self) -> Result<(), RunError> {
-        let (config, first) = (self.config, self.bookmark.next_game);
-        let end =
-            if config.run.games > 0 { first + (config.run.games - self.bookmark.metrics.games) } else { u64::MAX };
-        let plan = Plan { seed: config.run.seed, games: config.selfplay, search: config.search.clone() };
-        let model = match config.rating.gating {
-            true => self.rater().checkpoint(self.bookmark.ledger.champion)?,
-            false => self.trainer.model()?,
-        };
-        self.pool = Some(Pool::start(plan, model, config.run.worker_count(), first..end)?);
-        self.read_meters();
-
-        let mut unpublished = 0;
-        while let Some(pool) = &self.pool {
-            if let Some(played) = pool.receive(PROGRESS_INTERVAL / 2)? {
-                unpublished += played.record.positions() as u64;
-                self.take(played);
-            }
-            let is_over = self.is_over();
-            let closing = is_over || self.generation_done() >= 1.0;
-            let publishing = !config.rating.gating && unpublished >= config.replay.publish_positions;
-            if closing || publishing || self.bookmark.samples_owed >= STEPS_IN_A_ROW * config.training.batch_size as f64
-            {
-                self.catch_up()?;
-            }
-            if let Some(pool) = self.pool.as_ref().filter(|_| publishing) {
-                pool.set_model(self.trainer.model()?);
-                unpublished = 0;
-            }
-            if closing {
-                self.close_generation()?;
-            }
-            if is_over {
-                break;
-            }
-            self.report();
-        }
-        Ok(())
-    }
-
     fn take(&mut self, played: Played) {
         let samples = f64::from(played.record.total_weight()) * self.config.replay.reuse;
         if let Some(ticket) = played.reanalysed {
@@ -204,7 +251,7 @@ impl<'a> Run<'a> {
         }
         self.tally.add_game(&played);
         let (record, last) = (played.record, &self.bookmark.metrics);
-        let (number, size) = (record.number, self.replay.size(last.positions + self.tally.positions));
+        let (number, size) = (record.number, self.window_size());
         self.harvest.push(&record, last.generation + 1, self.config.run.sample_games);
         if self.replay.is_for_training(&record) {
             self.bookmark.samples_owed += samples;
@@ -216,7 +263,7 @@ impl<'a> Run<'a> {
         while self.reanalyses_owed >= 1.0 {
             self.reanalyses_owed -= 1.0;
             let old = self.replay.training.pick_old(number << 8 | self.reanalyses_owed as u64);
-            old.zip(self.pool.as_ref())
+            old.zip(self.source.as_ref().and_then(Source::pool))
                 .into_iter()
                 .for_each(|((ticket, record), pool)| pool.reanalyse(ticket, record.clone()));
         }
@@ -228,7 +275,7 @@ impl<'a> Run<'a> {
         while self.bookmark.samples_owed >= size
             && self.replay.training.positions() >= self.config.replay.min_positions
             && !self.is_out_of_time()
-            && !self.stop.load(Ordering::Relaxed)
+            && (self.config.run.deterministic || !self.stop.load(Ordering::Relaxed))
         {
             self.step()?;
             self.bookmark.samples_owed -= size;

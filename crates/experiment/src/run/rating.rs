@@ -16,7 +16,7 @@ use lojfer_search::{Purpose, SearchSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::directory::NETWORKS;
+use super::layout::NETWORKS;
 use crate::{Config, Metrics, RunError};
 
 const RANDOM: usize = 0;
@@ -66,6 +66,10 @@ impl Ledger {
         fit_ratings(&anchors, &self.pairings)
     }
 
+    pub fn has_rated(&self, generation: u64) -> bool {
+        self.generations.contains(&generation)
+    }
+
     /// The whole pool as it is fitted now, for `ratings.json`. `None` before the first rating.
     pub fn report(&self) -> Option<Value> {
         let ratings = self.fit();
@@ -89,10 +93,13 @@ impl Ledger {
 }
 
 impl Rater<'_> {
-    pub fn checkpoint(&self, generation: u64) -> Result<Arc<dyn Model>, RunError> {
+    pub fn weights(&self, generation: u64) -> Result<NetworkFile, RunError> {
         let path = NETWORKS.path(self.root, generation);
-        let file = NetworkFile::read(&path).map_err(|error| RunError::refused(&path, error))?;
-        Ok(lojfer_learn::load_model(&file, &self.config.inference)?)
+        NetworkFile::read(&path).map_err(|error| RunError::refused(&path, error))
+    }
+
+    pub fn checkpoint(&self, generation: u64) -> Result<Arc<dyn Model>, RunError> {
+        Ok(lojfer_learn::load_model(&self.weights(generation)?, &self.config.inference)?)
     }
 
     fn contest(&self, players: Vec<Player>, rounds: usize, generation: u64) -> Contest {

@@ -1,8 +1,13 @@
 //! The training and validation windows.
 
-use lojfer_data::{GameRecord, TdLambda, Window};
+use lojfer_data::{GameRecord, Mixed, TdLambda, Window};
 
 use crate::ReplaySettings;
+
+/// The training window's size when a run has searched this many positions.
+pub(crate) fn window_size(settings: &ReplaySettings, positions: u64) -> u64 {
+    ((positions as f64 * settings.window_share) as u64).clamp(settings.min_positions, settings.max_positions)
+}
 
 pub(crate) struct Replay {
     settings: ReplaySettings,
@@ -12,14 +17,9 @@ pub(crate) struct Replay {
 
 impl Replay {
     pub fn new(settings: &ReplaySettings) -> Self {
-        let window = || Window::new(TdLambda(settings.td_lambda));
+        let window =
+            || Window::new(Mixed { target: TdLambda(settings.td_lambda), result_share: settings.result_share });
         Self { settings: settings.clone(), training: window(), validation: window() }
-    }
-
-    /// The training window's size when the run has searched this many positions.
-    pub fn size(&self, positions: u64) -> u64 {
-        ((positions as f64 * self.settings.window_share) as u64)
-            .clamp(self.settings.min_positions, self.settings.max_positions)
     }
 
     pub fn is_for_training(&self, record: &GameRecord) -> bool {
@@ -54,7 +54,10 @@ mod tests {
         let (mut replay, mut plan) = (Replay::new(&settings), Plan::default());
         plan.games.max_plies = 2;
         for number in 0..40 {
-            replay.push(GameDriver::new(&plan).play(number, &mut Uniform).unwrap().record, replay.size(2 * number + 2));
+            replay.push(
+                GameDriver::new(&plan).play(number, &mut Uniform).unwrap().record,
+                window_size(&settings, 2 * number + 2),
+            );
         }
         let games = |window: &Window| window.sample(2000, 0).iter().map(|s| s.record().number).collect::<HashSet<_>>();
         assert_eq!(games(&replay.validation), HashSet::from([20, 24, 28, 32, 36]));

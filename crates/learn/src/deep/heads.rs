@@ -8,7 +8,7 @@ use super::shape::PolicyHead;
 
 /// Each square is reduced to this many numbers before the value head sees the whole board.
 const VALUE_CHANNELS: usize = 8;
-const KEY_WIDTH: usize = 16;
+pub(super) const KEY_WIDTH: usize = 16;
 /// An origin's own term for a plain move, and for each under-promotion.
 const ORIGIN_TERMS: usize = 4;
 /// What an attention head makes of each square.
@@ -42,16 +42,16 @@ impl Value {
 }
 
 pub(super) enum Policy {
-    Attention {
-        project: Linear,
-        bias: Tensor,
-        /// For each move output, its place among the origin-target products and among the origins' own terms.
-        places: [Tensor; 2],
-    },
-    Planes {
-        hidden: Convolution,
-        output: Linear,
-    },
+    Attention { project: Linear, bias: Tensor, places: [Tensor; 2] },
+    Planes { hidden: Convolution, output: Linear },
+}
+
+/// For each move output, its place among the origin-target products and among the squares' projections.
+pub(super) fn attention_places() -> [Vec<i64>; 2] {
+    let table = |place: fn(MoveOutput) -> usize| {
+        (0..MOVE_OUTPUTS).map(|output| place(MoveOutput::of(output).unwrap_or_default()) as i64).collect()
+    };
+    [table(|mv| mv.from * 64 + mv.to), table(|mv| mv.from * PER_SQUARE + 2 * KEY_WIDTH + mv.under_promotion)]
 }
 
 impl Policy {
@@ -63,16 +63,8 @@ impl Policy {
                 output: builder.linear(&format!("{name}.output"), channels, MOVE_OUTPUTS / 64, 0.1)?,
             });
         }
-        let table = |place: fn(MoveOutput) -> usize| {
-            let places: Vec<_> =
-                (0..MOVE_OUTPUTS).map(|output| place(MoveOutput::of(output).unwrap_or_default()) as i64).collect();
-            Tensor::from_slice(&places).to(builder.device())
-        };
         Ok(Self::Attention {
-            places: [
-                table(|mv| mv.from * 64 + mv.to),
-                table(|mv| mv.from * PER_SQUARE + 2 * KEY_WIDTH + mv.under_promotion),
-            ],
+            places: attention_places().map(|places| Tensor::from_slice(&places).to(builder.device())),
             project: builder.linear(&format!("{name}.project"), channels, PER_SQUARE, 0.2)?,
             bias: builder.exact(&format!("{name}.bias"), &[MOVE_OUTPUTS], 0.0, 0.0)?,
         })

@@ -4,6 +4,7 @@ mod heads;
 pub(crate) mod inference;
 mod layers;
 mod network;
+pub(crate) mod onnx;
 mod resnet;
 pub(crate) mod shape;
 mod transformer;

@@ -2,10 +2,11 @@
 
 use garde::Validate;
 use lojfer_eval::planes::Encoding;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How move logits come from the squares.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum PolicyHead {
@@ -16,7 +17,7 @@ pub enum PolicyHead {
 }
 
 /// A residual tower of 3×3 convolutions with batch normalisation.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct ResNetShape {
     /// The inputs.
@@ -57,7 +58,7 @@ impl Default for ResNetShape {
 }
 
 /// A transformer whose tokens are the 64 squares.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct TransformerShape {
     /// The inputs.

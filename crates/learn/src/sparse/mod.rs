@@ -5,9 +5,10 @@ mod rows;
 
 use std::sync::Arc;
 
-use lojfer_data::{Sample, SparseBatch};
+use lojfer_data::{GameRecord, Sample, SparseBatch, TdLambda, Window};
 use lojfer_eval::sparse::{ATTACK_STATES, INPUTS, MOVE_KINDS, MOVE_ROWS, MoveFeatures};
-use lojfer_eval::{Model, NetworkFile};
+use lojfer_eval::{FileError, Model, NetworkFile, Wdl};
+use lojfer_rules::{Game, Position};
 use lojfer_sparse::{SparseNetwork, SparseShape};
 use tch::{Device, Tensor};
 
@@ -118,11 +119,11 @@ impl Architecture for Sparse {
     }
 
     fn losses(&mut self, samples: &[Sample]) -> Losses {
-        self.autograd_objective(&SparseBatch::new(samples)).0
+        self.autograd_objective(&SparseBatch::new(samples, self.shape.inputs)).0
     }
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
-        let batch = SparseBatch::new(samples);
+        let batch = SparseBatch::new(samples, self.shape.inputs);
         if self.settings.gradients == Gradients::Fused {
             return self.fused_gradients(&batch);
         }
@@ -138,9 +139,33 @@ impl Architecture for Sparse {
         ))
     }
 
+    fn import(&mut self, file: &NetworkFile) {
+        // The file's rows have the shared ones added in.
+        let _ = tch::no_grad(|| self.shared.zero_());
+        self.parameters.copy_from(&file.tensors);
+    }
+
     fn model(&mut self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
         Ok(Arc::new(SparseNetwork::new(&file)?))
     }
+}
+
+/// A sparse network's value and its logit for each legal move, as the trainer computes them. Play rounds to integers.
+pub fn sparse_in_floats(file: &NetworkFile, position: &Position) -> Result<(Wdl, Vec<f32>), FileError> {
+    let (shape, moves) = (SparseShape::of(file)?, position.legal_moves());
+    let (mut network, mut window) = (Sparse::new(shape, &TrainingSettings::default(), 0), Window::new(TdLambda(0.0)));
+    network.import(file);
+    let mut record = GameRecord::new(0, &Game::new(*position));
+    record.push(
+        *moves.first().ok_or(FileError::Mismatch("the position has no legal move".to_owned()))?,
+        Wdl::DRAW,
+        &[],
+    );
+    window.push(record);
+    let (value, policy) = network.logits(&SparseBatch::new(&window.sample(1, 0), shape.inputs));
+    let read = |logits: &Tensor, index: usize| logits.double_value(&[0, index as i64]) as f32;
+    let logits = (0..moves.len()).map(|index| read(&policy, index)).collect();
+    Ok((Wdl::from_logits([0, 1, 2].map(|outcome| read(&value, outcome))), logits))
 }
 
 #[cfg(test)]

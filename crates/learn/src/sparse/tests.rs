@@ -1,4 +1,3 @@
-use lojfer_data::{TdLambda, Window};
 use lojfer_eval::{Batch, Material, Needs, Placement, Wanted};
 use lojfer_selfplay::{GameDriver, Plan};
 use tch::Kind;
@@ -58,7 +57,7 @@ fn fused_gradients_equal_autograds_on_any_number_of_threads() {
 fn integer_inference_after_a_reload_is_close_to_libtorch() {
     let window = window();
     let (network, samples) = (trained(128, &window), window.sample(2000, u64::MAX));
-    let (values, logits) = network.logits(&SparseBatch::new(&samples));
+    let (values, logits) = network.logits(&SparseBatch::new(&samples, network.shape.inputs));
     let (values, priors) = (values.softmax(1, Kind::Float), logits.softmax(1, Kind::Float));
 
     let reloaded = NetworkFile::from_bytes(&network.export().to_bytes()).unwrap();

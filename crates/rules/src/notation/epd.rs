@@ -2,6 +2,8 @@ use std::str::FromStr;
 
 use crate::{FenError, Move, MoveError, Position};
 
+const MAX_EPD_BYTES: usize = 1 << 16;
+
 /// Why a line is not an EPD record.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -11,6 +13,8 @@ pub enum EpdError {
     Fen(#[from] FenError),
     #[error("a quotation mark is never closed")]
     OpenQuote,
+    #[error("the record is longer than {MAX_EPD_BYTES} bytes")]
+    TooLong,
 }
 
 /// A line of an EPD file: a position with four or six fields, and operations such as `bm Qg6; id "WAC.001";`.
@@ -47,6 +51,9 @@ impl FromStr for Epd {
     type Err = EpdError;
 
     fn from_str(line: &str) -> Result<Self, EpdError> {
+        if line.len() > MAX_EPD_BYTES {
+            return Err(EpdError::TooLong);
+        }
         let (mut fen, mut rest) = (Vec::new(), line);
         while let (word, tail) = first_word(rest)
             && (fen.len() < 4 || fen.len() < 6 && word.parse::<i64>().is_ok())

@@ -5,6 +5,9 @@ use crate::setup::{Setup, wings};
 use crate::text::excerpt;
 use crate::{Bitboard, Color, Piece, Position, PositionError, Role, Square};
 
+/// The longest FEN has about 100 characters.
+const MAX_FEN_BYTES: usize = 1024;
+
 /// Why a text is not the FEN of a playable position.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -12,6 +15,8 @@ use crate::{Bitboard, Color, Piece, Position, PositionError, Role, Square};
 pub enum FenError {
     #[error("a FEN has 4 to 6 fields (pieces, turn, castling, en passant, two counters), and this has {0}")]
     FieldCount(usize),
+    #[error("it is longer than {MAX_FEN_BYTES} bytes, and so no FEN")]
+    TooLong,
     #[error("the FEN's {field} is `{found}`, and should be {expected}")]
     Field { field: &'static str, found: String, expected: &'static str },
     #[error("the position cannot be played: {0}")]
@@ -71,6 +76,9 @@ impl FromStr for Position {
 
     /// Reads a FEN, an X-FEN or a Shredder FEN, with or without its two counters.
     fn from_str(text: &str) -> Result<Self, FenError> {
+        if text.len() > MAX_FEN_BYTES {
+            return Err(FenError::TooLong);
+        }
         let count = text.split_whitespace().count();
         if !(4..=6).contains(&count) {
             return Err(FenError::FieldCount(count));

@@ -1,10 +1,8 @@
 use std::io::{self, Read};
 
 use crate::text::{Lines, excerpt};
-use crate::{Game, Position};
+use crate::{Color, Game, MAX_PLIES, Position};
 
-/// The longest legal game has 17,697 plies.
-const MAX_PLIES: usize = 40_000;
 const MAX_TAG_BYTES: usize = 1 << 20;
 /// The `Variant` tags of the games that we play, in lower case and without spaces.
 const OUR_VARIANTS: [&str; 11] = [
@@ -43,6 +41,19 @@ pub struct PgnGame {
     pub tags: Vec<(String, String)>,
     /// The start position and moves.
     pub game: Game,
+    /// Whether the line ends early, at a null move.
+    pub has_null_move: bool,
+    /// The result that stands after the moves.
+    marker: Option<Option<Color>>,
+}
+
+fn result(text: &str) -> Option<Option<Color>> {
+    match text {
+        "1-0" => Some(Some(Color::White)),
+        "0-1" => Some(Some(Color::Black)),
+        "1/2-1/2" | "½-½" | "1/2" => Some(None),
+        _ => None,
+    }
 }
 
 impl PgnGame {
@@ -50,13 +61,20 @@ impl PgnGame {
     pub fn tag(&self, name: &str) -> Option<&str> {
         self.tags.iter().find(|tag| tag.0.eq_ignore_ascii_case(name)).map(|tag| tag.1.as_str())
     }
+
+    /// The winner, or `Some(None)` for a draw, by the `Result` tag or the end of the moves. `None` if the game is
+    /// unfinished, or if those two contradict each other.
+    pub fn result(&self) -> Option<Option<Color>> {
+        let tagged = self.tag("Result").map(str::trim).and_then(result);
+        tagged.or(self.marker).filter(|&winner| self.marker.is_none_or(|marked| marked == winner))
+    }
 }
 
 /// Reads the games of a PGN file one at a time. Comments, variations and annotations are passed over.
 pub struct PgnReader<R> {
     lines: Lines<R>,
-    /// What is left of a line on which the previous game ended.
-    unread: Option<String>,
+    /// How much is left of the line on which the previous game ended, and that line.
+    unread: Option<(usize, String)>,
     failed: bool,
 }
 
@@ -68,7 +86,6 @@ struct Draft {
     in_moves: bool,
     in_comment: bool,
     variation_depth: usize,
-    after_null_move: bool,
     problem: Option<(usize, String)>,
 }
 
@@ -95,7 +112,9 @@ impl Draft {
             let first = *text.as_bytes().first()?;
             match first {
                 b';' => return None,
-                b'[' if self.in_moves => return Some(text),
+                b'[' if self.in_moves || self.variation_depth > 0 => return Some(text),
+                // The tags of a game without moves must not become those of the next.
+                b'[' if text.starts_with("[Event \"") && self.read.tag("Event").is_some() => return Some(text),
                 b'[' => text = self.read_tag(text, line),
                 b'{' => self.in_comment = true,
                 b'(' => self.variation_depth += 1,
@@ -168,14 +187,15 @@ impl Draft {
         if !self.in_moves {
             self.set_up();
         }
-        if matches!(word, "1-0" | "0-1" | "1/2-1/2" | "½-½" | "1/2" | "*") {
+        self.read.marker = result(word);
+        if self.read.marker.is_some() || word == "*" {
             return true;
         }
         let unnumbered = word.trim_start_matches(|c: char| c.is_ascii_digit());
         let san = if word.starts_with("0-0") { word } else { unnumbered.trim_start_matches(['.', '…']) };
-        self.after_null_move |= matches!(san, "--" | "Z0" | "@@@@") || word == "0000";
+        self.read.has_null_move |= matches!(san, "--" | "Z0" | "@@@@") || word == "0000";
         let is_move = san.contains(char::is_alphanumeric) && san != "e.p." && san != "N";
-        if is_move && self.problem.is_none() && !self.after_null_move {
+        if is_move && self.problem.is_none() && !self.read.has_null_move {
             match self.read.game.position().parse_san(san) {
                 Ok(_) if self.read.game.moves().len() >= MAX_PLIES => {
                     self.fail(line, format!("it has over {MAX_PLIES} plies"))
@@ -214,16 +234,17 @@ impl<R: Read> Iterator for PgnReader<R> {
     fn next(&mut self) -> Option<Self::Item> {
         let mut draft = Draft::default();
         while !self.failed {
-            let text = match self.unread.take().map(Ok).or_else(|| self.lines.next()) {
-                Some(Ok(text)) => text,
+            let whole = |text: String| (text.len(), text);
+            let (left, text) = match self.unread.take().map(Ok).or_else(|| Some(self.lines.next()?.map(whole))) {
+                Some(Ok(line)) => line,
                 Some(Err(error)) => {
                     self.failed = true;
                     return Some(Err(PgnError::Io(error)));
                 }
                 None => break,
             };
-            if let Some(rest) = draft.read_line(&text, self.lines.number()) {
-                self.unread = Some(rest.to_owned());
+            if let Some(rest) = draft.read_line(&text[text.len() - left..], self.lines.number()) {
+                self.unread = Some((rest.len(), text));
                 match std::mem::take(&mut draft).finish() {
                     None => continue,
                     finished => return finished,

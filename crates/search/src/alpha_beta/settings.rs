@@ -1,8 +1,9 @@
 use garde::Validate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The settings of alpha-beta search. Margins are in the centipawns of [`Wdl::centipawns`](lojfer_eval::Wdl).
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+/// The settings of alpha-beta search. Margins are in centipawns.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct AlphaBetaSettings {
     /// A later move is searched `reduction × ln(depth) × ln(its place in the order)` plies less deep at first.

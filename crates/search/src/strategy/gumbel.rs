@@ -6,6 +6,7 @@ use std::hint::select_unpredictable;
 use garde::Validate;
 use rand::Rng;
 use rand_distr::Exp1;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::moves::Moves;
@@ -18,7 +19,7 @@ use crate::tree::{Node, NodeId, Tree};
 const OPEN_ENDED_ROUND: u64 = 8;
 
 /// How [`Gumbel`] chooses moves below the root.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum InnerRule {
@@ -29,7 +30,7 @@ pub enum InnerRule {
 }
 
 /// The settings of [`Gumbel`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct GumbelSettings {
     /// How a simulation chooses its moves below the root.

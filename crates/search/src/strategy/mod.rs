@@ -15,6 +15,7 @@ pub use gumbel::{Gumbel, GumbelSettings, InnerRule};
 use lojfer_rules::{Move, Position};
 pub use puct::{Puct, PuctSettings};
 pub use regularised::{Regularised, RegularisedSettings};
+use schemars::JsonSchema;
 pub use selection::{FirstPlay, Selection};
 use serde::{Deserialize, Serialize};
 pub use shallow::{OnePly, PolicyOnly, Shallow, ShallowSettings};
@@ -79,7 +80,7 @@ pub trait Strategy {
 macro_rules! built_in {
     ($($name:literal => $variant:ident($settings:ident): $strategy:ident,)*) => {
         /// A built-in strategy, named by the key `search`, with its settings.
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate)]
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
         #[serde(tag = "search")]
         #[non_exhaustive]
         #[allow(missing_docs)]

@@ -3,6 +3,7 @@
 use garde::Validate;
 use rand::Rng;
 use rand_distr::Gamma;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Choice, PolicyTarget, Random, Selection, Start, Strategy, TargetSettings, Temperature};
@@ -17,7 +18,7 @@ const LCB_VISIT_SHARE: f32 = 0.15;
 const PRIOR_VARIANCE: f32 = 0.01;
 
 /// The settings of [`Puct`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct PuctSettings {
     /// How a simulation chooses its moves.

@@ -3,6 +3,7 @@
 //! and uses it to search, to play and as the target.
 
 use garde::Validate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::moves::Moves;
@@ -18,7 +19,7 @@ const EXACT_STEPS: usize = 24;
 const LEAST_PULL: f32 = 1e-6;
 
 /// The settings of [`Regularised`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct RegularisedSettings {
     /// Gives the unvisited moves' score, and the `c` of `λ = c × √N / (legal moves + N)`.

@@ -1,6 +1,7 @@
 //! The network without a search: its policy alone, or its values one ply ahead. Neither takes a budget.
 
 use garde::Validate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Choice, PolicyTarget, Random, Start, Strategy, TargetSettings, Temperature};
@@ -9,7 +10,7 @@ use crate::math::arg_max;
 use crate::tree::{NodeId, Tree};
 
 /// The settings of [`PolicyOnly`] and of [`OnePly`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct ShallowSettings {
     /// Chance in the move played, which is drawn by the policy target in the place of visits.

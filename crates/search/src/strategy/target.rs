@@ -2,13 +2,14 @@
 
 use garde::Validate;
 use lojfer_eval::softmax;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::moves::Moves;
 use crate::tree::{Node, NodeId, Tree};
 
 /// A kind of policy target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum PolicyTarget {
@@ -19,7 +20,7 @@ pub enum PolicyTarget {
 }
 
 /// How a policy target is made.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct TargetSettings {
     /// The kind of target.

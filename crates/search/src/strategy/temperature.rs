@@ -1,13 +1,14 @@
 use garde::Validate;
 use rand::Rng;
 use rand::distr::weighted::WeightedIndex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Random;
 use crate::Purpose;
 
 /// Chance in the choice of the move to play.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct Temperature {
     /// Moves are drawn in proportion to `visits^(1 / temperature)`. At 0 the best is played.

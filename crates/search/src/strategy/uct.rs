@@ -3,6 +3,7 @@
 use garde::Validate;
 use lojfer_rules::{Move, Position};
 use rand::seq::IndexedRandom;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Choice, PolicyTarget, Random, Strategy, TargetSettings};
@@ -12,7 +13,7 @@ use crate::math::{arg_max, rough_ln};
 use crate::tree::{Node, NodeId, Tree};
 
 /// The settings of [`Uct`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct UctSettings {
     /// The `c` of `score + c × √(ln N / n)`.

@@ -35,9 +35,9 @@ impl Kernel {
     pub fn available() -> Vec<Self> {
         let candidates = [
             #[cfg(target_arch = "x86_64")]
-            (Instructions::Avx512, is_x86_feature_detected!("avx512bw")),
+            (Instructions::Avx512, is_x86_feature_detected!("avx512bw") && x86::has_bit_instructions()),
             #[cfg(target_arch = "x86_64")]
-            (Instructions::Avx2, is_x86_feature_detected!("avx2")),
+            (Instructions::Avx2, is_x86_feature_detected!("avx2") && x86::has_bit_instructions()),
             #[cfg(target_arch = "aarch64")]
             (Instructions::Neon, std::arch::is_aarch64_feature_detected!("neon")),
             (Instructions::Scalar, true),

@@ -6,12 +6,13 @@ use std::mem::transmute;
 use super::{GROUP, Job, Lanes};
 use crate::table::{Block, ONE};
 
-#[target_feature(enable = "avx512f,avx512bw")]
+// The bit instructions serve the encoder, which is compiled into the kernels.
+#[target_feature(enable = "avx512f,avx512bw,bmi1,bmi2,lzcnt,popcnt")]
 pub(super) fn run_avx512(job: impl Job) {
     job.run(Avx512(()));
 }
 
-#[target_feature(enable = "avx2")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
 pub(super) fn run_avx2(job: impl Job) {
     job.run(Avx2(()));
 }
@@ -144,4 +145,11 @@ impl Lanes for Avx2 {
             self.add_halves(_mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd)))
         }
     }
+}
+
+pub(super) fn has_bit_instructions() -> bool {
+    is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("lzcnt")
+        && is_x86_feature_detected!("popcnt")
 }

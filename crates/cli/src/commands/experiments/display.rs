@@ -19,10 +19,10 @@ pub struct Display {
 }
 
 impl Display {
-    pub fn new(config: &Config, out: &Path) -> Self {
+    pub fn new(config: &Config, out: &Path, is_remote: bool) -> Self {
         let style = ProgressStyle::with_template("\n{wide_bar:.green/dim} {percent:>3}%  {prefix}\n{msg}");
         let bar = ProgressBar::new(BAR_STEPS).with_style(style.expect("the template is valid").progress_chars("━╸─"));
-        let workers = config.run.worker_count();
+        let workers = if is_remote { "a cluster's".to_owned() } else { config.run.worker_count().to_string() };
         Self {
             curve: Vec::new(),
             bar,
@@ -43,7 +43,7 @@ impl Drop for Display {
     }
 }
 
-fn clock(seconds: f64) -> String {
+pub fn clock(seconds: f64) -> String {
     match seconds.round() as u64 {
         whole @ ..3600 => format!("{}:{:02}", whole / 60, whole % 60),
         whole => format!("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60),
@@ -146,7 +146,7 @@ impl Observer for Display {
     }
 }
 
-pub fn closing_lines(summary: &Summary, out: &Path) -> String {
+pub fn closing_lines(summary: &Summary, config: &Config, out: &Path) -> String {
     let metrics = &summary.metrics;
     let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
     let (state, time) = (if summary.finished { "Finished" } else { "Stopped and saved" }, clock(metrics.seconds));
@@ -155,12 +155,16 @@ pub fn closing_lines(summary: &Summary, out: &Path) -> String {
     let untrained =
         if metrics.steps == 0 { " It is untrained: the run was too short to fill `replay.min_positions`." } else { "" };
     let more = match summary.finished {
-        true => format!("train on:   the same command with --minutes {:.0}", (metrics.seconds / 20.0).max(1.0)),
+        true if config.run.games > 0 => {
+            format!("train on:   {program} train {run} --set run.games={}", 3 * config.run.games)
+        }
+        true => format!("train on:   {program} train {run} --minutes {:.0}", (metrics.seconds / 20.0).max(1.0)),
         false => "resume:     the same command".to_owned(),
     };
     format!(
         "{state} after {time}: {} generations, {games} games, {positions} positions.\n\
          The network is {network}.{untrained}\n\nNext:\n  \
+         see it:     {run}/report.html\n  \
          play it:    {program} play --player {run}\n  \
          rate it:    {program} rate {run}\n  \
          in a GUI:   {program} uci --net {network}\n  \

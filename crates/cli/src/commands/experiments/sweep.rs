@@ -1,0 +1,147 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use lojfer_experiment::Estimate;
+use lojfer_experiment::sweep::{ArmResult, Results, Sweep};
+use serde_json::json;
+
+use super::display::clock;
+use super::{classified, default_out};
+use crate::commands::contest::play;
+use crate::output::{CsvFlag, Exit, note, progress_bar, resumable, say, short, stop_flag, table};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A config with [arms], [grid] or [random], or a built-in study such as studies/value-targets
+    file: PathBuf,
+    /// Where runs and results are kept [default: runs/<file name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Override a key for all arms, as in --set run.minutes=2 or --set sweep.seeds=5
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// List the runs with an estimate of time, memory and disk, without training
+    #[arg(long)]
+    dry_run: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    csv: CsvFlag,
+    /// Only write the runs' configs and list them, for a driver that trains them elsewhere
+    #[arg(long, hide = true)]
+    prepare: bool,
+}
+
+fn listing(sweep: &Sweep, out: &Path) -> serde_json::Value {
+    let runs = sweep
+        .runs()
+        .iter()
+        .map(|run| json!({ "arm": run.arm, "seed": run.seed, "folder": run.folder, "finished": run.is_finished(out) }));
+    json!({ "out": out.to_string_lossy(), "cores_per_run": sweep.cores_per_run(), "runs": runs.collect::<Vec<_>>() })
+}
+
+fn dry_run(sweep: &Sweep, out: &Path, json: bool) -> Result<()> {
+    let (mut config, cores) = (sweep.runs()[0].config.clone(), sweep.cores_per_run().min(lojfer_eval::cores()));
+    config.run.workers = cores;
+    let (one, at_once) = (Estimate::of(&config).map_err(classified)?, lojfer_eval::cores() / cores);
+    let waiting = sweep.runs().iter().filter(|run| !run.is_finished(out)).count();
+    let seconds = one.seconds * waiting.div_ceil(at_once) as f64;
+    let (memory, disk) = (one.memory_bytes * at_once.min(waiting) as f64, one.disk_bytes * waiting as f64);
+    if json {
+        let mut report = listing(sweep, out);
+        report["estimate"] = json!({ "seconds": seconds, "memory_bytes": memory, "disk_bytes": disk });
+        say(report);
+        return Ok(());
+    }
+    let rows = sweep.runs().iter().map(|run| {
+        vec![run.arm.clone(), run.seed.to_string(), if run.is_finished(out) { "done" } else { "to do" }.to_owned()]
+    });
+    say(table(std::iter::once(["arm", "seed", "state"].map(str::to_owned).to_vec()).chain(rows)));
+    say(format_args!(
+        "{waiting} runs, {at_once} at once. By a trial of the first arm: roughly {} before the rating games, {}B of memory, {}B of disk.",
+        clock(seconds),
+        short(memory),
+        short(disk)
+    ));
+    Ok(())
+}
+
+fn show(results: &Results, out: &Path) {
+    let cells = |arm: &ArmResult| {
+        let elo = match arm.elo.zip(arm.elo_error) {
+            Some(_) if arm.arm == results.baseline => "baseline".to_owned(),
+            Some((elo, error)) => format!("{elo:+.0} ± {error:.0}"),
+            None => "failed".to_owned(),
+        };
+        let (spread, seeds) =
+            (arm.seed_spread.map_or("-".to_owned(), |spread| format!("{spread:.0}")), arm.seeds + arm.failed);
+        vec![
+            arm.arm.clone(),
+            elo,
+            spread,
+            format!("{} of {seeds}", arm.seeds),
+            arm.games.to_string(),
+            short(arm.positions as f64),
+        ]
+    };
+    let heading = ["arm", "Elo", "seed spread", "seeds", "games", "positions a run"].map(str::to_owned).to_vec();
+    say(table(std::iter::once(heading).chain(results.arms.iter().map(cells))));
+    let caveat = if results.arms.iter().any(|arm| arm.seeds == 1) {
+        " An arm with one seed has no spread, so its interval is too narrow."
+    } else {
+        ""
+    };
+    say(format_args!(
+        "\nRated with {}. Intervals are 95%, from the games and the spread across seeds.{caveat}",
+        results.conditions
+    ));
+    say(format_args!("report.html, results.json and results.csv are in {}", out.display()));
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let sweep = Sweep::load(&arguments.file, &arguments.set)?;
+    let out = arguments.out.clone().unwrap_or_else(|| default_out(&arguments.file));
+    if arguments.dry_run {
+        return dry_run(&sweep, &out, arguments.json);
+    }
+    if arguments.prepare {
+        sweep.prepare(&out).map_err(classified)?;
+        say(listing(&sweep, &out));
+        return Ok(());
+    }
+    let (total, done) = (sweep.runs().len(), sweep.runs().iter().filter(|run| run.is_finished(&out)).count());
+    note(format_args!("{total} runs in {}, {done} of them already done; Ctrl-C saves and exits", out.display()));
+    let (stop, bar) = (stop_flag()?, progress_bar(Some(total as u64), "runs").with_position(done as u64));
+    bar.enable_steady_tick(std::time::Duration::from_secs(1));
+    let results = sweep.run(
+        &std::env::current_exe()?,
+        &out,
+        &stop,
+        &mut |run, error| {
+            bar.inc(1);
+            let outcome = error.map_or("done".to_owned(), |error| format!("failed: {error}"));
+            let line = format!("[{}/{total}] {}, seed {}: {outcome}", bar.position(), run.arm, run.seed);
+            bar.suspend(|| note(line));
+        },
+        &mut |contest, label| {
+            bar.finish_and_clear();
+            play(contest, &stop, |_| format!("rating, {label}"))
+        },
+    );
+    drop(bar);
+    let results = resumable(results.map_err(classified))?;
+    if arguments.json {
+        say(json!(results))
+    } else {
+        show(&results, &out)
+    }
+    arguments.csv.write(&results.arms)?;
+    let failures: Vec<_> = results.runs.iter().filter_map(|run| Some((run, run.error.as_ref()?))).collect();
+    if let Some((run, error)) = failures.first() {
+        let message =
+            format!("{} of {total} runs failed; the first was {}, seed {}: {error}", failures.len(), run.arm, run.seed);
+        return Err(Exit::Failed(message).into());
+    }
+    Ok(())
+}

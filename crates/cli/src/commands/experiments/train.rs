@@ -1,0 +1,88 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use lojfer_experiment::{Config, Estimate, Link, split_checkpoint, train, train_remotely};
+use serde_json::json;
+
+use super::display::{Display, closing_lines};
+use super::{classified, default_out, forecast};
+use crate::output::{finished, say, stop_flag};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A TOML file, the name of a built-in config, or a run to go on with [default: quick, or the forked run's]
+    config: Option<PathBuf>,
+    /// The run directory [default: runs/<config name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The run's whole length; short for --set run.minutes=N
+    #[arg(long, value_name = "N")]
+    minutes: Option<f64>,
+    /// Override a key, as in --set selfplay.nodes=64
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Start from another run's checkpoint and recent games
+    #[arg(long, value_name = "RUN[@GENERATION]", requires = "out")]
+    fork: Option<String>,
+    /// Print the config with every key and an estimate of time, memory and disk, without training
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Take the games from a driver on standard input and output
+    #[arg(long, hide = true)]
+    remote: bool,
+}
+
+fn dry_run(config: &Config, json: bool) -> Result<()> {
+    let estimate = Estimate::of(config).map_err(classified)?;
+    if json {
+        say(json!({ "config": lojfer_search::keys::of(config), "estimate": estimate }));
+    } else {
+        let basis =
+            estimate.missing_device.as_ref().map_or("this machine".to_owned(), |why| format!("this CPU, as {why}"));
+        say(format_args!(
+            "{}\n# Roughly {}.\n# That is from a second's trial on {basis}.",
+            config.to_toml(),
+            forecast(&estimate)
+        ));
+    }
+    Ok(())
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let parent = arguments.fork.as_deref().map(|fork| split_checkpoint(fork).0);
+    let source = arguments.config.as_deref().or(parent).unwrap_or(Path::new("quick"));
+    let mut overrides = arguments.set.clone();
+    overrides.extend(arguments.minutes.map(|minutes| format!("run.minutes={minutes}")));
+    overrides.extend(arguments.fork.as_ref().map(|fork| format!("run.fork={}", json!(fork))));
+    let config = Config::load(source, &overrides)?;
+    ensure!(
+        !config.run.deterministic || arguments.minutes.is_none_or(|minutes| minutes == 0.0),
+        "--minutes: a deterministic run is limited by `run.games` alone"
+    );
+    if arguments.dry_run {
+        return dry_run(&config, arguments.json);
+    }
+    let is_run = source.join("lojfer-run").exists();
+    let out = arguments.out.clone().unwrap_or_else(|| if is_run { source.to_owned() } else { default_out(source) });
+
+    let (mut display, stop) = (Display::new(&config, &out, arguments.remote), stop_flag()?);
+    let summary = match arguments.remote {
+        true => {
+            let link = Link { input: Box::new(std::io::stdin()), output: Box::new(std::io::stdout()) };
+            train_remotely(link, &config, &out, &mut display, &stop)
+        }
+        false => train(&config, &out, &mut display, &stop),
+    };
+    drop(display);
+    let summary = summary.map_err(classified)?;
+    if arguments.json {
+        let (run, network) = (out.to_string_lossy(), summary.network.to_string_lossy());
+        say(json!({ "finished": summary.finished, "run": run, "network": network, "metrics": summary.metrics }));
+    } else {
+        say(closing_lines(&summary, &config, &out));
+    }
+    finished(summary.finished)
+}

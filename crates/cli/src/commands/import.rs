@@ -1,0 +1,78 @@
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use lojfer_data::import::{Filter, ImportError, Totals, import};
+use lojfer_rules::Color;
+
+use crate::output::{Exit, finished, note, progress_bar, say, short, stop_flag};
+
+#[derive(clap::Args)]
+#[command(after_help = "To start a run from the games: lojfer train --set pretrain.from=DIR --set pretrain.minutes=2")]
+pub struct Arguments {
+    /// PGN files, plain or packed by gzip or zstd
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A new directory for the shards
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Take only games in which both players are rated at least this
+    #[arg(long, value_name = "ELO")]
+    min_rating: Option<u32>,
+    /// Take only games in which both players are rated at most this
+    #[arg(long, value_name = "ELO")]
+    max_rating: Option<u32>,
+    /// Take only games with these results, parted by commas
+    #[arg(long, value_delimiter = ',', value_parser = ["1-0", "0-1", "1/2-1/2", "draw", "decisive"])]
+    result: Vec<String>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+fn winners(result: &str) -> &'static [Option<Color>] {
+    match result {
+        "1-0" => &[Some(Color::White)],
+        "0-1" => &[Some(Color::Black)],
+        "decisive" => &[Some(Color::White), Some(Color::Black)],
+        _ => &[None],
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let mut filter = Filter::default();
+    (filter.min_rating, filter.max_rating) = (arguments.min_rating, arguments.max_rating);
+    ensure!(filter.min_rating <= filter.max_rating.or(filter.min_rating), "--min-rating is above --max-rating");
+    filter.winners = arguments.result.iter().flat_map(|result| winners(result)).copied().collect();
+    let (stop, bar, began) = (stop_flag()?, progress_bar(None, "games"), Instant::now());
+    let (mut notice, progress) =
+        (|message| bar.suspend(|| note(message)), |totals: Totals| bar.set_position(totals.games));
+    let totals =
+        import(&arguments.files, &arguments.out, &filter, &stop, &mut notice, &progress).map_err(
+            |error| match error {
+                ImportError::Output { .. } => Exit::Failed(error.to_string()).into(),
+                _ => anyhow::Error::from(error),
+            },
+        )?;
+    drop(bar);
+
+    let Totals { games, plies, skipped, filtered, unfinished, .. } = totals;
+    if arguments.json {
+        say(
+            serde_json::json!({ "games": games, "plies": plies, "skipped": skipped, "filtered": filtered, "unfinished": unfinished }),
+        );
+    } else {
+        let speed = short((plies as f64 / began.elapsed().as_secs_f64()).round());
+        say(format_args!(
+            "{games} games of {plies} plies, {speed} plies a second; {skipped} skipped, {filtered} filtered out"
+        ));
+        if unfinished > 0 {
+            say(format_args!("{unfinished} of them have no result, and will not be trained on"));
+        }
+    }
+    if games == 0 {
+        note("no game was taken, so nothing was written");
+    }
+    finished(!stop.load(Ordering::Relaxed))
+}

@@ -1,0 +1,102 @@
+//! Keys that must agree with each other, and with those of a run's earlier sittings.
+
+use lojfer_search::strategy::StrategySettings;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Config;
+
+/// A key whose value differs between two configs. It is `null` in one that lacks it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub key: String,
+    pub from: Value,
+    pub to: Value,
+}
+
+impl std::fmt::Display for Change {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
+        write!(f, "`{}` from {} to {}", self.key, shown(&self.from), shown(&self.to))
+    }
+}
+
+impl Change {
+    /// Why a run cannot go on after this change, if it cannot.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        match self.key.as_str() {
+            key if key.starts_with("network.") => Some(
+                "the saved weights are those of another [network]; restore it, or start a new run on this one's games \
+                 with `pretrain.from`",
+            ),
+            "run.seed" | "run.fork" => Some("a run keeps its origin; choose another `--out`, or use `--fork`"),
+            "training.optimiser" => Some("the saved state is another optimiser's; use `--fork`"),
+            "replay.validation_every" => Some("games that were trained on would be used to validate; use `--fork`"),
+            _ => None,
+        }
+    }
+}
+
+impl Config {
+    pub(crate) fn changes_since(&self, earlier: &Self) -> Vec<Change> {
+        let (from, to) = (earlier.keys(), self.keys());
+        let change = |key: &String| {
+            let [from, to] = [&from, &to].map(|keys| keys.get(key).cloned().unwrap_or_default());
+            (from != to).then(|| Change { key: key.clone(), from, to })
+        };
+        to.keys().chain(from.keys().filter(|key| !to.contains_key(*key))).filter_map(change).collect()
+    }
+
+    /// The first rule that is broken: the keys that it concerns, and the mend.
+    pub(super) fn disagreement(&self) -> Option<(&'static [&'static str], &'static str)> {
+        let Self { run, replay, pretrain, .. } = self;
+        let rules: [(bool, &[&str], &str); 9] = [
+            (
+                run.deterministic && (run.games == 0 || run.minutes > 0.0 || run.generations > 0),
+                &["run.deterministic", "run.games"],
+                "a deterministic run needs a budget in games, and has no other: set `run.games`",
+            ),
+            (
+                run.deterministic && (self.rating.gating || replay.reanalyse > 0.0),
+                &["run.deterministic", "rating.gating", "replay.reanalyse"],
+                "a deterministic run can have neither `rating.gating` nor `replay.reanalyse`",
+            ),
+            (
+                run.deterministic && pretrain.minutes > 0.0,
+                &["run.deterministic", "pretrain.minutes"],
+                "a deterministic run pretrains for `pretrain.steps`; set `pretrain.minutes` to 0",
+            ),
+            (
+                run.minutes == 0.0 && run.games == 0 && run.generations == 0,
+                &["run.minutes", "run.games", "run.generations"],
+                "the run has no end: set `run.minutes`, `run.games` or `run.generations`",
+            ),
+            (
+                run.generation_seconds == 0.0 && run.generation_games == 0,
+                &["run.generation_seconds", "run.generation_games"],
+                "a generation has no end: set `run.generation_seconds` or `run.generation_games`",
+            ),
+            (
+                pretrain.from.is_empty() != (pretrain.minutes == 0.0 && pretrain.steps == 0),
+                &["pretrain.from", "pretrain.minutes", "pretrain.steps"],
+                "pretraining needs both `pretrain.from` and one of `pretrain.minutes` and `pretrain.steps`",
+            ),
+            (
+                matches!(self.search.strategy, StrategySettings::Policy(_)),
+                &["search.search"],
+                "`search.search`: \"policy\" has no target to teach but the policy itself; choose another search",
+            ),
+            (
+                self.selfplay.settle_gain > 0.0 && !self.search.strategy.has_free_visits(),
+                &["selfplay.settle_gain", "search.search"],
+                "`selfplay.settle_gain` needs a search whose visits settle: puct, graph, regularised or uct",
+            ),
+            (
+                replay.min_positions > replay.max_positions,
+                &["replay.min_positions", "replay.max_positions"],
+                "`replay.min_positions` is greater than `replay.max_positions`",
+            ),
+        ];
+        rules.into_iter().find(|rule| rule.0).map(|(_, keys, problem)| (keys, problem))
+    }
+}

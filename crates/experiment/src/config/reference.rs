@@ -1,0 +1,214 @@
+//! The reference of all keys and their JSON Schema, made from the settings structs: their fields, doc comments, ranges
+//! and defaults.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use lojfer_eval::Placement;
+use lojfer_learn::{NetworkSettings, TrainingSettings};
+use lojfer_search::strategy::StrategySettings;
+use lojfer_search::{Purpose, SearchSettings, keys};
+use lojfer_selfplay::SelfPlaySettings;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::{ClusterSettings, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
+use crate::sweep::SweepSettings;
+
+struct Key {
+    name: String,
+    schema: Map<String, Value>,
+    /// The variants that have it, each with its default. A section without variants has one with no name.
+    defaults: Vec<(&'static str, Value)>,
+}
+
+struct Section {
+    name: &'static str,
+    about: String,
+    variants: usize,
+    keys: Vec<Key>,
+}
+
+fn description(schema: &Value) -> String {
+    schema["description"].as_str().unwrap_or_default().replace('\n', " ")
+}
+
+/// The values of an enum, each with its description.
+fn choices(schema: &Value) -> Vec<(Value, String)> {
+    let own = schema["enum"].as_array().into_iter().flatten().map(|value| (value.clone(), String::new()));
+    let single = schema.get("const").map(|value| (value.clone(), description(schema)));
+    own.chain(single).chain(schema["oneOf"].as_array().into_iter().flatten().flat_map(choices)).collect()
+}
+
+/// Every schema of a property with this name, in an object or among its variants.
+fn properties<'a>(schema: &'a Value, name: &str) -> Vec<&'a Value> {
+    let variants = ["oneOf", "allOf", "anyOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    schema["properties"].get(name).into_iter().chain(variants.flat_map(|variant| properties(variant, name))).collect()
+}
+
+/// A key's schema as editors read it best: one type, one list of values, and the widest range of any variant.
+fn merged(schemas: &[&Value]) -> Map<String, Value> {
+    let (mut values, mut texts) = (Vec::new(), Vec::new());
+    for schema in schemas.iter().filter(|schema| schema.get("const").is_none()) {
+        texts.extend(Some(description(schema)).filter(|text| !texts.contains(text)));
+    }
+    for (value, about) in schemas.iter().flat_map(|schema| choices(schema)) {
+        if !values.contains(&value) {
+            texts.extend((!about.is_empty()).then(|| format!("`{}`: {about}", value.as_str().unwrap_or_default())));
+            values.push(value);
+        }
+    }
+    let mut schema = Map::from_iter([("description".to_owned(), texts.join(" ").into())]);
+    if !values.is_empty() {
+        schema.insert("enum".to_owned(), values.into());
+        return schema;
+    }
+    for field in ["type", "anyOf", "minimum", "maximum"] {
+        let sign = if field == "minimum" { -1.0 } else { 1.0 };
+        let reach = |value: &&Value| sign * value.as_f64().unwrap_or(0.0);
+        let widest = schemas.iter().filter_map(|schema| schema.get(field)).max_by(|a, b| reach(a).total_cmp(&reach(b)));
+        schema.extend(widest.map(|value| (field.to_owned(), value.clone())));
+    }
+    schema
+}
+
+fn section<T: JsonSchema + Serialize>(name: &'static str, variants: Vec<(&'static str, T)>) -> Section {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let (schema, mut all) = (settings.into_generator().into_root_schema_for::<T>().to_value(), Vec::<Key>::new());
+    for (variant, defaults) in &variants {
+        for (name, value) in keys::of(defaults) {
+            match all.iter_mut().find(|key| key.name == name) {
+                Some(key) => key.defaults.push((variant, value)),
+                None => all.push(Key {
+                    schema: merged(&properties(&schema, &name)),
+                    name,
+                    defaults: vec![(variant, value)],
+                }),
+            }
+        }
+    }
+    Section { name, about: description(&schema), variants: variants.len(), keys: all }
+}
+
+fn plain<T: JsonSchema + Serialize + Default>(name: &'static str) -> Section {
+    section(name, vec![("", T::default())])
+}
+
+fn config_sections() -> Vec<Section> {
+    let networks = NetworkSettings::NAMES.iter().filter_map(|&name| Some((name, NetworkSettings::named(name)?)));
+    let search = |&name: &&'static str| Some((name, SearchSettings::named(name, Purpose::SelfPlay).ok()?));
+    let mut searches: Vec<_> = StrategySettings::NAMES.iter().filter_map(search).collect();
+    searches.sort_by_key(|search| search.1 != SearchSettings::new(Purpose::SelfPlay));
+    vec![
+        plain::<RunSettings>("run"),
+        section("network", networks.collect()),
+        plain::<SelfPlaySettings>("selfplay"),
+        section("search", searches),
+        plain::<ReplaySettings>("replay"),
+        plain::<TrainingSettings>("training"),
+        plain::<Placement>("inference"),
+        plain::<RatingSettings>("rating"),
+        plain::<PretrainSettings>("pretrain"),
+        plain::<ClusterSettings>("cluster"),
+    ]
+}
+
+fn all_sections() -> impl Iterator<Item = Section> {
+    config_sections().into_iter().chain([plain::<SweepSettings>("sweep")])
+}
+
+/// Each section with each key that it has under any variant.
+pub(super) fn key_names() -> &'static [(String, String)] {
+    static NAMES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+        let names = |section: Section| section.keys.into_iter().map(move |key| (section.name.to_owned(), key.name));
+        config_sections().into_iter().flat_map(names).collect()
+    });
+    &NAMES
+}
+
+/// The JSON Schema of configs and sweeps.
+pub fn schema() -> Value {
+    let mut tables = json!({
+        "extend": {
+            "description": "The configs that this one starts from: files, from this one's folder, or built-in names.",
+            "anyOf": [{ "type": "string" }, { "type": "array", "items": { "type": "string" } }],
+        },
+        "arms": { "description": "A sweep's named arms, each with the keys that it changes.", "type": "object" },
+        "grid": { "description": "Keys with lists of values. A sweep tries every combination.", "type": "object" },
+        "random": { "description": "Keys with the lists or ranges that a sweep draws from.", "type": "object" },
+    });
+    for section in all_sections() {
+        let property = |mut key: Key| {
+            key.schema.insert("default".to_owned(), key.defaults.swap_remove(0).1);
+            (key.name, Value::Object(key.schema))
+        };
+        let properties: Map<_, _> = section.keys.into_iter().map(property).collect();
+        tables[section.name] = json!({ "description": section.about, "type": "object", "additionalProperties": false, "properties": properties });
+    }
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "Lojfer config",
+        "type": "object",
+        "additionalProperties": false,
+        "properties": tables,
+    })
+}
+
+impl Key {
+    fn values(&self) -> String {
+        let bound = |field| self.schema.get(field).and_then(Value::as_f64).filter(|bound| bound.abs() < 1e12);
+        let kind = match self.schema.get("type").and_then(Value::as_str) {
+            Some("integer") => "whole",
+            Some("boolean") => "true, false",
+            Some("string") => "text",
+            Some(_) => "number",
+            None => "",
+        };
+        match (self.schema.get("enum").and_then(Value::as_array), bound("minimum"), bound("maximum")) {
+            (Some(values), ..) => values.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "),
+            (_, Some(least), Some(most)) => format!("{kind}, {least} to {most}"),
+            (_, Some(least), None) => format!("{kind}, from {least}"),
+            _ => kind.to_owned(),
+        }
+    }
+
+    /// Variants are named unless all of them agree.
+    fn default(&self, variants: usize) -> String {
+        let mut groups: Vec<(&Value, Vec<&str>)> = Vec::new();
+        for (variant, value) in &self.defaults {
+            match groups.iter_mut().find(|group| group.0 == value) {
+                Some(group) => group.1.push(variant),
+                None => groups.push((value, vec![variant])),
+            }
+        }
+        let names_a_variant = self.defaults[0].1.as_str() == Some(self.defaults[0].0) && variants > 1;
+        if groups[0].1.len() == variants || names_a_variant {
+            return format!("`{}`", groups[0].0);
+        }
+        groups.iter().map(|(value, names)| format!("`{value}` ({})", names.join(", "))).collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// The reference as a Markdown page.
+pub fn markdown() -> String {
+    let mut page = "# Config keys\n\n\
+        `lojfer keys` prints this page from the settings structs, and `lojfer keys --schema` the\n\
+        [JSON Schema](../configs/schema.json). A default with names beside it holds for those architectures or searches,\n\
+        and no others have the key. [experiments.md](experiments.md) explains how configs are put together.\n"
+        .to_owned();
+    for section in all_sections() {
+        write!(
+            page,
+            "\n## [{}]\n\n{}\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n",
+            section.name, section.about
+        )
+        .ok();
+        for key in &section.keys {
+            let about = key.schema["description"].as_str().unwrap_or_default();
+            writeln!(page, "| `{}` | {} | {} | {about} |", key.name, key.default(section.variants), key.values()).ok();
+        }
+    }
+    page
+}

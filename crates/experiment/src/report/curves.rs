@@ -1,0 +1,109 @@
+//! Charts from runs' metrics.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::chart::{Axis, Chart, Point, Series, Style};
+use crate::error::read_versioned;
+use crate::run::layout::{self, RATINGS};
+use crate::{Metrics, RunError};
+
+/// The rarer kinds in a chart of shares are joined as `other`.
+const MOST_SHARES: usize = 7;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Rated {
+    pub generation: u64,
+    pub elo: f64,
+    pub elo_error: f64,
+}
+
+pub(super) struct History {
+    pub rows: Vec<Metrics>,
+    pub ratings: Vec<Rated>,
+}
+
+pub(super) type Counts = fn(&Metrics) -> &BTreeMap<String, u64>;
+
+impl History {
+    pub fn read(root: &Path) -> Result<Self, RunError> {
+        #[derive(Deserialize)]
+        struct Ratings {
+            checkpoints: Vec<Rated>,
+        }
+        // The run writes this file anew from its state, so a damaged one is no reason to fail.
+        let ratings =
+            read_versioned::<Ratings>(&root.join(RATINGS), 1).map(|file| file.checkpoints).unwrap_or_default();
+        Ok(Self { rows: layout::metrics(root)?, ratings })
+    }
+
+    fn elo(&self, axis: Axis) -> impl Iterator<Item = Point> {
+        self.ratings.iter().filter_map(move |rated| {
+            let row = &self.rows[self.rows.binary_search_by_key(&rated.generation, |row| row.generation).ok()?];
+            let x = if axis == Axis::Seconds { row.seconds } else { row.evaluations as f64 };
+            Some(Point { x, y: rated.elo, error: rated.elo_error })
+        })
+    }
+}
+
+/// A line over time, the mean of these runs.
+pub(super) fn line(name: &str, runs: &[History], value: impl Fn(&Metrics) -> Option<f64>) -> Series {
+    let points = runs
+        .iter()
+        .flat_map(|run| &run.rows)
+        .filter_map(|row| Some(Point { x: row.seconds, y: value(row)?, error: 0.0 }));
+    Series::new(name, runs.len(), points)
+}
+
+pub(super) fn over_time(title: &str, style: Style, series: Vec<Series>) -> Chart {
+    Chart { title: title.to_owned(), axis: Axis::Seconds, style, series }
+}
+
+/// Elo against time and against evaluations, with a line for each group of runs. A lone line has its interval.
+pub(super) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
+    [("time", Axis::Seconds), ("evaluations", Axis::Count("network evaluations"))].map(|(name, axis)| {
+        let line = |&(name, runs): &(&str, &[History])| {
+            let points = runs.iter().flat_map(|run| run.elo(axis));
+            Series::new(
+                name,
+                runs.len(),
+                points.map(|point| if groups.len() > 1 { Point { error: 0.0, ..point } } else { point }),
+            )
+        };
+        Chart {
+            title: format!("Elo above random play, against {name}"),
+            axis,
+            style: Style::Lines,
+            series: groups.iter().map(line).collect(),
+        }
+    })
+}
+
+/// The kinds that these rows count, the commonest first, each with its percentage.
+pub(super) fn totals<'a>(rows: impl Iterator<Item = &'a Metrics>, counts: Counts) -> Vec<(&'a str, f64)> {
+    let mut sums = BTreeMap::<&str, u64>::new();
+    rows.flat_map(counts).for_each(|(kind, count)| *sums.entry(kind).or_default() += count);
+    let all: u64 = sums.values().sum();
+    let mut kinds: Vec<_> =
+        sums.into_iter().filter(|sum| sum.1 > 0).map(|(kind, sum)| (kind, 100.0 * sum as f64 / all as f64)).collect();
+    kinds.sort_by(|a, b| b.1.total_cmp(&a.1));
+    kinds
+}
+
+pub(super) fn shares(title: &str, runs: &[History], counts: Counts) -> Chart {
+    let kinds: Vec<&str> = totals(runs.iter().flat_map(|run| &run.rows), counts).iter().map(|kind| kind.0).collect();
+    let (common, rare) = kinds.split_at(kinds.len().min(MOST_SHARES));
+    let band = |name: &str, kinds: &[&str]| {
+        line(&name.replace('_', " "), runs, |row| {
+            let (all, own) = (
+                counts(row).values().sum::<u64>(),
+                kinds.iter().filter_map(|&kind| counts(row).get(kind)).sum::<u64>(),
+            );
+            (all > 0).then(|| 100.0 * own as f64 / all as f64)
+        })
+    };
+    let bands = common.iter().map(|&kind| band(kind, &[kind])).chain((!rare.is_empty()).then(|| band("other", rare)));
+    over_time(title, Style::Shares, bands.collect())
+}

@@ -1,0 +1,107 @@
+//! A report as HTML. Users' text reaches the page only through maud, which escapes it.
+
+use lojfer_arena::Table;
+use lojfer_rules::diagram::PIECES;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde_json::{Value, json};
+
+use super::words::short;
+use super::{Report, Section};
+
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+
+fn cell(value: Option<&Value>, is_exact: bool) -> Markup {
+    html! {
+        @match value {
+            Some(Value::Number(number)) if is_exact || !number.is_f64() => td.number { (number) },
+            Some(Value::Number(number)) => td.number { (short(number.as_f64().unwrap_or_default())) },
+            Some(Value::String(text)) => td { (text) },
+            None | Some(Value::Null) => td.number { "–" },
+            Some(other) => td { (other) },
+        }
+    }
+}
+
+fn table(name: &str, caption: &str, table: &Table) -> Markup {
+    let is_numeric = |column| table.rows().iter().any(|row| row.get(column).is_some_and(Value::is_number));
+    let is_config = name == "config";
+    html! {
+        figure.table {
+            figcaption { (caption) button data-csv=(table.to_csv()) data-name=(name) { "CSV" } }
+            div { table {
+                tr { @for column in table.columns() {
+                    th.number[is_numeric(column)] { (if is_config { column.clone() } else { column.replace(['_', '.'], " ") }) }
+                } }
+                @for row in table.rows() {
+                    tr { @for column in table.columns() { (cell(row.get(column), is_config)) } }
+                }
+            } }
+        }
+    }
+}
+
+fn board(games: &[Value]) -> Markup {
+    html! {
+        figure #games data-games=(json!(games)) {
+            svg #board viewBox="0 0 320 320" role="img" { (PreEscaped(PIECES)) g {} }
+            div {
+                select aria-label="Sample game" {}
+                nav {
+                    button data-step="-9999" aria-label="Start" { "«" }
+                    button data-step="-1" aria-label="Back" { "‹" }
+                    button data-step="1" aria-label="Forward" { "›" }
+                    button data-step="9999" aria-label="End" { "»" }
+                }
+                p #moves {}
+            }
+        }
+    }
+}
+
+fn section(section: &Section) -> Markup {
+    let tables: Vec<_> = section.tables.iter().filter(|table| !table.2.rows().is_empty()).collect();
+    html! {
+        @if !(section.charts.is_empty() && tables.is_empty() && section.games.is_empty()) {
+            section {
+                h2 { (section.title) }
+                @if !section.about.is_empty() { p { (section.about) } }
+                div.grid {
+                    @for chart in &section.charts { (chart.html()) }
+                    @for (name, caption, own) in tables { (table(name, caption, own)) }
+                    @if !section.games.is_empty() { (board(&section.games)) }
+                }
+            }
+        }
+    }
+}
+
+impl Report {
+    /// The whole page.
+    pub fn html(&self) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    link rel="icon" href="data:,";
+                    title { (self.title) " · Lojfer" }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    header {
+                        p { "Lojfer · " (self.subject) }
+                        h1 { (self.title) }
+                        dl { @for (figure, meaning) in &self.figures { div { dt { (figure) } dd { (meaning) } } } }
+                    }
+                    @for own in &self.sections { (section(own)) }
+                    footer { "Tables for " code { "lojfer report DIR --csv TABLE" } ": " (self.tables().join(", ")) }
+                    div #tip hidden {}
+                    script { (PreEscaped(include_str!("page.js"))) }
+                }
+            }
+        };
+        page.into_string()
+    }
+}

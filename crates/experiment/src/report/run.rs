@@ -1,0 +1,104 @@
+//! A training run's report.
+
+use std::path::Path;
+
+use lojfer_arena::Table;
+use serde_json::json;
+
+use super::chart::Style;
+use super::curves::{History, line, over_time, shares, strength};
+use super::games::{self, MOST_GAMES};
+use super::words::{clock, short};
+use super::{Report, Section};
+use crate::run::layout::{CONFIG, GAMES};
+use crate::run::provenance::Provenance;
+use crate::{Config, Metrics, RunError};
+
+const OPENING_ROWS: usize = 8;
+
+/// At most `count` of the items, evenly spread, with the last.
+fn spread<T>(items: &[T], count: usize) -> impl DoubleEndedIterator<Item = &T> {
+    let count = count.min(items.len());
+    (0..count).map(move |step| &items[items.len() - 1 - (items.len() - 1) * (count - 1 - step) / (count - 1).max(1)])
+}
+
+fn openings(rows: &[Metrics]) -> Table {
+    let rows: Vec<_> = rows.iter().filter(|row| !row.openings.is_empty()).collect();
+    Table::new(spread(&rows, OPENING_ROWS).map(|row| {
+        let (games, mut lines) =
+            (row.first_moves.values().sum::<u64>().max(1), row.openings.iter().collect::<Vec<_>>());
+        lines.sort_by_key(|line| std::cmp::Reverse(line.1));
+        let lines: Vec<_> =
+            lines.iter().take(3).map(|(line, count)| format!("1. {line} ({}%)", 100 * **count / games)).collect();
+        json!({ "generation": row.generation, "time": clock(row.seconds), "commonest": lines.join(",  ") })
+    }))
+}
+
+fn origins(root: &Path, provenance: Option<&Provenance>) -> Result<Section, RunError> {
+    let (config, mut section) = (Config::load(&root.join(CONFIG), &[])?, Section::new("Config and origin", ""));
+    let changes = config.changes_since(&Config::default());
+    let changes =
+        changes.iter().map(|change| json!({ "key": change.key, "this run": change.to, "default": change.from }));
+    section.table("config", "Differences from the default config", Table::new(changes));
+    let sittings = provenance.iter().flat_map(|provenance| &provenance.sittings).map(|sitting| {
+        let (hardware, changes) = (&sitting.hardware, sitting.changes.iter().map(|change| change.to_string().replace('`', "")));
+        json!({
+            "started": sitting.started,
+            "after generation": sitting.after_generation,
+            "version": format!("{} ({})", sitting.lojfer, sitting.commit),
+            "libtorch": sitting.libtorch,
+            "hardware": hardware.gpus.iter().fold(format!("{} × {}", hardware.cores, hardware.cpu), |all, gpu| format!("{all}, {gpu}")),
+            "changes": changes.collect::<Vec<_>>().join("; "),
+        })
+    });
+    section.table("sittings", "Sittings", Table::new(sittings));
+    section.table("lineage", "Forked from", Table::new(provenance.iter().flat_map(|provenance| &provenance.lineage)));
+    Ok(section)
+}
+
+pub(super) fn report(root: &Path) -> Result<Report, RunError> {
+    let (runs, provenance) = ([History::read(root)?], Provenance::read(root)?);
+    let (History { rows, ratings }, mut report) = (&runs[0], Report::new(root, "Training run"));
+    let last = rows.last().cloned().unwrap_or_default();
+    report.subject += if provenance.as_ref().is_some_and(|own| own.finished) { ", finished" } else { ", not finished" };
+    report.figures.extend(
+        ratings.last().map(|rated| (format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), "Elo above random play")),
+    );
+    report.figures.push((clock(last.seconds), "of training"));
+    report.figures.extend(
+        [(last.games, "games"), (last.positions, "positions"), (last.evaluations, "evaluations")]
+            .map(|(count, name)| (short(count as f64), name)),
+    );
+
+    let about = "Checkpoints play earlier ones and fixed baselines. The band is the 95% interval, most of which all points share, so the shape is surer than the height.";
+    let strength = Section::new("Strength", about).with(strength(&[("Elo", &runs)]));
+    let pair = |title, training: fn(&Metrics) -> Option<f64>, validation: fn(&Metrics) -> Option<f64>| {
+        over_time(title, Style::Lines, vec![line("training", &runs, training), line("validation", &runs, validation)])
+    };
+    let losses = Section::new("Losses", "Cross-entropies in nats. The targets move as play improves, so a loss can rise while the network gets stronger.").with([
+        pair("Value", |row| row.value_loss, |row| row.validation_value_loss),
+        pair("Policy", |row| row.policy_loss, |row| row.validation_policy_loss),
+    ]);
+    let speed = |title, value: fn(&Metrics) -> f64| {
+        over_time(title, Style::Amounts, vec![line(title, &runs, |row| Some(value(row)))])
+    };
+    let speeds = Section::new("Throughput", "").with([
+        speed("Evaluations a second", |row| row.evaluations_per_second),
+        speed("Games a second", |row| row.games_per_second),
+    ]);
+    let mut play = Section::new("How it plays", "Openings are counted in the games that began with no random moves.")
+        .with([
+            shares("How games end", &runs, |row| &row.ends),
+            shares("White's first move", &runs, |row| &row.first_moves),
+        ]);
+    play.table("openings", "Openings over the run", openings(rows));
+    play.games = spread(&GAMES.generations(root)?, MOST_GAMES)
+        .rev()
+        .flat_map(|&generation| games::read(&GAMES.path(root, generation), 1, 1))
+        .collect();
+    report.sections = vec![strength, losses, speeds, play, origins(root, provenance.as_ref())?];
+    let [History { rows, ratings }] = runs;
+    report.unshown.push(("metrics", Box::new(move || Table::new(&rows))));
+    report.unshown.push(("ratings", Box::new(move || Table::new(&ratings))));
+    Ok(report)
+}

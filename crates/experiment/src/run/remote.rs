@@ -1,0 +1,209 @@
+//! Self-play by other machines. A driver on this one, such as `lojfer.cluster`, asks for tasks over a pipe and brings
+//! back their shards. Scheduling and retries are its business.
+//!
+//! A message is a line of JSON, followed by any bytes that it counts. The learner says `{version, config}` once, then
+//! `{weights: BYTES}` and `{first, games}`. The driver says `{want: TASKS}` and `{shard: {first, bytes, counts}}`.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::time::Duration;
+
+use crossbeam::channel::{self, Receiver, RecvTimeoutError};
+use lojfer_data::{GameRecord, decode_shard};
+use lojfer_eval::NetworkFile;
+use lojfer_learn::NetworkSettings;
+use lojfer_search::Counts;
+use lojfer_selfplay::Played;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{Config, RunError};
+
+const VERSION: u32 = 1;
+const SPARSE_TASK_GAMES: u64 = 64;
+const MAX_TASK_GAMES: u64 = 8192;
+const MAX_LINE_BYTES: u64 = 1 << 16;
+
+/// The two ends of the pipes to a driver.
+#[allow(missing_docs)]
+pub struct Link {
+    pub input: Box<dyn Read + Send>,
+    pub output: Box<dyn Write + Send>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Heading {
+    /// Room for this many more tasks.
+    Want(u64),
+    Shard {
+        first: u64,
+        bytes: u32,
+        counts: Counts,
+    },
+}
+
+enum Message {
+    Want(u64),
+    Shard { first: u64, games: Vec<GameRecord>, counts: Counts },
+}
+
+/// `None` once the driver has gone.
+fn read_message(input: &mut impl BufRead) -> Option<Result<Message, String>> {
+    let mut line = String::new();
+    input.take(MAX_LINE_BYTES).read_line(&mut line).ok().filter(|_| line.ends_with('\n'))?;
+    Some(match serde_json::from_str(&line) {
+        Ok(Heading::Want(tasks)) => Ok(Message::Want(tasks)),
+        Ok(Heading::Shard { first, bytes, counts }) => {
+            let mut shard = Vec::new();
+            input.take(bytes.into()).read_to_end(&mut shard).ok().filter(|&read| read == bytes as usize)?;
+            decode_shard(&shard).map(|games| Message::Shard { first, games, counts }).map_err(|error| error.to_string())
+        }
+        Err(error) => Err(error.to_string()),
+    })
+}
+
+pub(super) struct Remote {
+    messages: Receiver<Result<Message, String>>,
+    output: Box<dyn Write + Send>,
+    /// Weights that the driver has yet to be sent.
+    weights: Option<NetworkFile>,
+    task_games: u64,
+    max_age: u64,
+    next_game: u64,
+    /// Games of the budget that are neither taken nor out in a task.
+    unordered: u64,
+    wanted: u64,
+    /// The tasks that are out, by their first game: their size, and the generation in which they got their network.
+    tasks: HashMap<u64, (u64, u64)>,
+    arrived: VecDeque<Played>,
+    pub dropped_games: u64,
+    pub is_closed: bool,
+}
+
+impl Remote {
+    pub fn start(link: Link, config: &Config, weights: NetworkFile, games: std::ops::Range<u64>) -> Self {
+        let ((sender, messages), mut input) = (channel::bounded(2), BufReader::new(link.input));
+        // It is left behind when the run ends, since a read cannot be cut short.
+        std::thread::spawn(move || {
+            std::iter::from_fn(|| read_message(&mut input)).try_for_each(|message| sender.send(message).ok())
+        });
+        let task_games = match (config.cluster.task_games, config.network) {
+            (0, NetworkSettings::Sparse(_)) => SPARSE_TASK_GAMES,
+            (0, _) => MAX_TASK_GAMES.min((config.selfplay.groups * config.inference.batch_size) as u64),
+            (games, _) => games,
+        };
+        let mut remote = Self {
+            messages,
+            output: link.output,
+            weights: Some(weights),
+            task_games,
+            max_age: config.cluster.max_age,
+            next_game: games.start,
+            unordered: games.end - games.start,
+            wanted: 0,
+            tasks: HashMap::new(),
+            arrived: VecDeque::new(),
+            dropped_games: 0,
+            is_closed: false,
+        };
+        remote.send(json!({ "version": VERSION, "config": lojfer_search::keys::of(config) }), &[]);
+        remote
+    }
+
+    fn send(&mut self, heading: serde_json::Value, bytes: &[u8]) {
+        let sent = writeln!(self.output, "{heading}").and_then(|()| self.output.write_all(bytes));
+        self.is_closed |= sent.and_then(|()| self.output.flush()).is_err();
+    }
+
+    pub fn set_weights(&mut self, weights: NetworkFile) {
+        self.weights = Some(weights);
+    }
+
+    /// The next game. A task is given out only once every game that came before its request has been taken, and so
+    /// trained on. That is what holds the cluster to the learner's pace.
+    pub fn receive(&mut self, patience: Duration, generation: u64) -> Result<Option<Played>, RunError> {
+        if self.arrived.is_empty() {
+            match self.messages.recv_timeout(patience) {
+                Ok(message) => self.take(message.map_err(RunError::Remote)?, generation)?,
+                Err(error) => self.is_closed |= error == RecvTimeoutError::Disconnected,
+            }
+        }
+        while self.arrived.is_empty() && self.wanted > 0 && self.unordered > 0 && !self.is_closed {
+            self.order(generation);
+        }
+        Ok(self.arrived.pop_front())
+    }
+
+    fn take(&mut self, message: Message, generation: u64) -> Result<(), RunError> {
+        let (first, games, mut counts) = match message {
+            Message::Want(tasks) => {
+                self.wanted = self.wanted.saturating_add(tasks);
+                return Ok(());
+            }
+            Message::Shard { first, games, counts } => (first, games, counts),
+        };
+        // A task that was run twice counts once.
+        let Some((count, ordered)) = self.tasks.remove(&first) else { return Ok(()) };
+        if !games.iter().map(|game| game.number).eq(first..first + count) {
+            return Err(RunError::Remote(format!(
+                "the shard from game {first} on holds other games than were ordered"
+            )));
+        }
+        if generation - ordered > self.max_age {
+            self.dropped_games += count;
+            self.unordered += count;
+        } else {
+            self.arrived.extend(games.into_iter().map(|game| Played::new(game, std::mem::take(&mut counts))));
+        }
+        Ok(())
+    }
+
+    fn order(&mut self, generation: u64) {
+        if let Some(weights) = self.weights.take().map(|file| file.to_bytes()) {
+            self.send(json!({ "weights": weights.len() }), &weights);
+        }
+        let (first, count) = (self.next_game, self.task_games.min(self.unordered));
+        self.tasks.insert(first, (count, generation));
+        (self.next_game, self.unordered, self.wanted) = (first + count, self.unordered - count, self.wanted - 1);
+        self.send(json!({ "first": first, "games": count }), &[]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lojfer_data::ShardWriter;
+    use lojfer_rules::Game;
+
+    use super::*;
+
+    fn shard(first: u64) -> Vec<u8> {
+        let mut writer = ShardWriter::default();
+        (first..first + 2).for_each(|number| writer.push(&GameRecord::new(number, &Game::default())));
+        let bytes = writer.finish();
+        [
+            format!("{}\n", json!({ "shard": { "first": first, "bytes": bytes.len(), "counts": {} } })).into_bytes(),
+            bytes,
+        ]
+        .concat()
+    }
+
+    #[test]
+    fn a_repeated_shard_counts_once_a_stale_one_is_dropped_and_tasks_wait_for_the_learner() {
+        let (mut config, want) = (Config::default(), |tasks: u64| format!("{{\"want\":{tasks}}}\n").into_bytes());
+        config.cluster.task_games = 2;
+        let script = [want(2), shard(0), want(1), shard(0), shard(2), want(5)].concat();
+        let link = Link { input: Box::new(std::io::Cursor::new(script)), output: Box::new(std::io::sink()) };
+        let weights = NetworkFile { network: json!({}), encoder: String::new(), tensors: Default::default() };
+        let mut remote = Remote::start(link, &config, weights, 0..7);
+        let mut turn = |generation| {
+            let played = remote.receive(Duration::from_secs(60), generation).unwrap();
+            (played.map(|played| played.record.number), remote.next_game, remote.dropped_games, remote.is_closed)
+        };
+        assert_eq!(turn(0), (None, 4, 0, false));
+        assert_eq!([turn(4), turn(4)], [(Some(0), 4, 0, false), (Some(1), 4, 0, false)]);
+        assert_eq!([turn(4), turn(4)], [(None, 6, 0, false); 2]);
+        assert_eq!(turn(5), (None, 6, 2, false));
+        assert_eq!([turn(5), turn(5)], [(None, 9, 2, false), (None, 9, 2, true)], "dropped games are ordered anew");
+    }
+}

@@ -1,0 +1,93 @@
+//! Keeping a run within `run.keep_mb`. Checkpoints may take half of it, and shards the rest.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Run;
+use super::layout::{GAMES, INHERITED, NETWORKS, SHARDS, STATES};
+use crate::RunError;
+use crate::error::At;
+
+/// The newest checkpoints are those that the two saved states go with.
+const NEWEST_KEPT: usize = 2;
+
+fn size(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |metadata| metadata.len())
+}
+
+/// The checkpoint that is least missed: an unrated one if there is any, and the one that leaves the narrowest gap.
+fn least_missed(generations: &[u64], champion: u64, is_rated: impl Fn(u64) -> bool) -> Option<usize> {
+    let candidates = (1..generations.len().saturating_sub(NEWEST_KEPT)).filter(|&index| generations[index] != champion);
+    candidates.min_by_key(|&index| (is_rated(generations[index]), generations[index + 1] - generations[index - 1]))
+}
+
+impl Run<'_> {
+    pub(super) fn clear_out(&mut self) -> Result<(), RunError> {
+        let (root, room, ledger) = (&self.directory.root, self.config.run.keep_mb * 1_000_000, &self.bookmark.ledger);
+        if room == 0 {
+            return Ok(());
+        }
+        let mut doomed: Vec<PathBuf> = Vec::new();
+        let mut generations = NETWORKS.generations(root)?;
+        let files = |generation| [NETWORKS, GAMES].map(|series| series.path(root, generation));
+        let kept = generations.iter().flat_map(|&generation| files(generation)).chain(STATES.newest_first(root)?);
+        let mut bytes: u64 = kept.map(|path| size(&path)).sum();
+        while bytes > room / 2
+            && let Some(index) = least_missed(&generations, ledger.champion, |generation| ledger.has_rated(generation))
+        {
+            for path in files(generations.remove(index)).into_iter().filter(|path| path.exists()) {
+                bytes -= size(&path);
+                doomed.push(path);
+            }
+        }
+
+        // The state before the newest must be able to fill its window too, and validation games are not in it.
+        let (positions, last) = (&self.logbook.positions, &self.bookmark.metrics);
+        let share = 1.0
+            - 1.0
+                / if self.config.replay.validation_every > 0 {
+                    self.config.replay.validation_every as f64
+                } else {
+                    f64::MAX
+                };
+        let reach = (1.05 * last.window_positions as f64 / share) as u64;
+        let outside = positions[positions.len().saturating_sub(NEWEST_KEPT)].checked_sub(reach);
+        let inherited = INHERITED.newest_first(root)?.into_iter().rev().map(|path| (0, path));
+        let own = SHARDS.generations(root)?.into_iter().map(|generation| (generation, SHARDS.path(root, generation)));
+        let shards: Vec<_> = inherited.chain(own).collect();
+        bytes += shards.iter().map(|shard| size(&shard.1)).sum::<u64>();
+        for (generation, path) in shards {
+            if bytes > room
+                && positions.get(generation as usize).zip(outside).is_some_and(|(&end, outside)| end < outside)
+            {
+                bytes -= size(&path);
+                doomed.push(path);
+            }
+        }
+
+        if !doomed.is_empty() && !std::mem::replace(&mut self.has_cleared_out, true) {
+            self.observer
+                .notice("old shards or checkpoints are now being deleted to stay within `run.keep_mb`; 0 keeps all");
+        }
+        doomed.iter().try_for_each(|path| fs::remove_file(path).at(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thinning_keeps_the_ends_the_champion_and_an_even_spread() {
+        let mut kept = vec![0];
+        for generation in 1..=1000 {
+            kept.push(generation);
+            if kept.len() > 20 {
+                kept.remove(least_missed(&kept, 333, |_| false).unwrap());
+            }
+        }
+        assert!(kept[0] == 0 && kept.ends_with(&[999, 1000]) && kept.contains(&333), "{kept:?}");
+        assert!(kept.windows(2).all(|pair| pair[1] - pair[0] <= 120), "{kept:?}");
+        assert_eq!(least_missed(&[0, 1, 2, 50, 99, 100], 0, |generation| generation != 50), Some(3));
+    }
+}

@@ -1,0 +1,180 @@
+//! Sweeps: variations of a config, each trained with several seeds under one budget, and then rated in one pool.
+
+mod arms;
+mod processes;
+mod results;
+mod settings;
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+
+use arms::Arm;
+use lojfer_arena::{Openings, PlayStage, Table};
+use lojfer_search::{Purpose, SearchSettings, keys};
+pub use results::{ArmResult, Results, RunResult};
+pub(crate) use settings::SweepSettings;
+use settings::{MAX_RUNS, Seeds};
+
+use crate::config::SWEEP_TABLES;
+use crate::config::source::{self, Entry, Layer, Reader};
+use crate::directory::{Directory, SWEEP, publish};
+use crate::report::Report;
+use crate::run::provenance::Provenance;
+use crate::{Config, ConfigError, RunError};
+
+const MAX_SLUG_CHARS: usize = 40;
+
+/// One arm with one seed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SweepRun {
+    /// The arm's name.
+    pub arm: String,
+    /// The seed.
+    pub seed: u64,
+    /// Its directory, within the sweep's. The name depends on the config, so a changed arm starts afresh.
+    pub folder: String,
+    /// Its config.
+    pub config: Config,
+}
+
+impl SweepRun {
+    fn new(arm: &Arm, seed: u64) -> Self {
+        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' };
+        let (slug, mut config) =
+            (arm.name.chars().take(MAX_SLUG_CHARS).map(safe).collect::<String>(), arm.config.clone());
+        // Only what differs from the defaults counts, so that a version with more keys finds the same folder.
+        config.run.seed = Config::default().run.seed;
+        let changes: Vec<_> =
+            config.changes_since(&Config::default()).into_iter().map(|change| (change.key, change.to)).collect();
+        let checksum = crc32fast::hash(serde_json::json!([arm.name, changes]).to_string().as_bytes());
+        config.run.seed = seed;
+        Self { arm: arm.name.clone(), seed, folder: format!("runs/{slug}-{checksum:08x}/seed-{seed}"), config }
+    }
+
+    /// Whether it has spent its budget in the sweep directory `out`.
+    pub fn is_finished(&self, out: &Path) -> bool {
+        Provenance::read(&out.join(&self.folder)).is_ok_and(|found| found.is_some_and(|found| found.finished))
+    }
+}
+
+/// A sweep's file, read and checked.
+pub struct Sweep {
+    settings: SweepSettings,
+    baseline: String,
+    arms: Vec<Arm>,
+    runs: Vec<SweepRun>,
+}
+
+fn read_settings(entries: &[Entry]) -> Result<SweepSettings, ConfigError> {
+    let mut settings = SweepSettings::default();
+    for entry in
+        entries.iter().filter(|entry| entry.path[0] == "sweep" && !(entry.path.len() == 1 && entry.is_empty_table()))
+    {
+        settings = keys::set(&settings, &entry.path[1..].join("."), &entry.value)
+            .map_err(|error| entry.error(error.problem))?;
+        SearchSettings::named(&settings.search, Purpose::Match).map_err(|error| entry.error(error.problem))?;
+    }
+    Ok(settings)
+}
+
+impl Sweep {
+    /// Reads a TOML file or the built-in study of that name, and applies overrides as [`Config::load`] does.
+    pub fn load(path: &Path, overrides: &[String]) -> Result<Self, ConfigError> {
+        let (mut reader, mut own, mut base) = (Reader::default(), Layer::new(), Vec::new());
+        reader.file(Path::new(""), path)?;
+        for layer in reader.layers.into_iter().chain([source::overrides(overrides)?]) {
+            let (tables, keys): (Layer, Layer) =
+                layer.into_iter().partition(|entry| SWEEP_TABLES.contains(&entry.path[0].as_str()));
+            own.extend(tables);
+            base.push(keys);
+        }
+        let (settings, first_seed) = (read_settings(&own)?, Config::from_layers(&base)?.run.seed);
+        let arms = arms::expand(&own, &base, &settings)?;
+        let seeds = match &settings.seeds {
+            Seeds::Count(count) => (first_seed..first_seed + count).collect(),
+            Seeds::List(seeds) => seeds.clone(),
+        };
+        let refuse = |key: &str, problem: String| {
+            let entry = own.iter().rfind(|entry| entry.path == ["sweep", key]);
+            entry.map_or(ConfigError(format!("{}: {problem}", path.display())), |entry| entry.error(&problem))
+        };
+        if arms.len() * seeds.len() > MAX_RUNS {
+            return Err(refuse(
+                "seeds",
+                format!("{} arms times {} seeds is more than {MAX_RUNS} runs", arms.len(), seeds.len()),
+            ));
+        }
+        let baseline = if settings.baseline.is_empty() { arms[0].name.clone() } else { settings.baseline.clone() };
+        if !arms.iter().any(|arm| arm.name == baseline) {
+            let names: Vec<_> = arms.iter().take(20).map(|arm| format!("`{}`", arm.name)).collect();
+            return Err(refuse("baseline", format!("there is no such arm; there are {}", names.join(", "))));
+        }
+        if !settings.book.is_empty() {
+            Openings::from_book(settings.book.as_ref(), 0, &mut drop)
+                .map_err(|error| refuse("book", error.to_string()))?;
+        }
+        // Seed by seed, so that a machine whose speed drifts favours no arm.
+        let runs: Vec<_> =
+            seeds.iter().flat_map(|&seed| arms.iter().map(move |arm| SweepRun::new(arm, seed))).collect();
+        runs.iter().try_for_each(|run| run.config.check())?;
+        Ok(Self { settings, baseline, arms, runs })
+    }
+
+    /// Its runs, in the order in which they start.
+    pub fn runs(&self) -> &[SweepRun] {
+        &self.runs
+    }
+
+    /// The cores that each run has to itself.
+    pub fn cores_per_run(&self) -> usize {
+        self.settings.cores_per_run
+    }
+
+    fn open(&self, out: &Path) -> Result<Directory, RunError> {
+        let directory = Directory::open(out, SWEEP)?;
+        for run in self.runs.iter().filter(|run| !run.is_finished(out)) {
+            publish(&out.join(&run.folder).with_extension("toml"), run.config.to_toml().as_bytes())?;
+        }
+        Ok(directory)
+    }
+
+    /// Makes the directory, and writes each unfinished run's config as `FOLDER.toml`, for training it elsewhere.
+    pub fn prepare(&self, out: &Path) -> Result<(), RunError> {
+        self.open(out).map(drop)
+    }
+
+    /// Trains the runs that `out` lacks, each in a process of the `lojfer` binary `program`, and rates them all through
+    /// `play`. `ended` hears of each run, with the cause if it failed.
+    pub fn run(
+        &self,
+        program: &Path,
+        out: &Path,
+        stop: &AtomicBool,
+        ended: &mut dyn FnMut(&SweepRun, Option<&str>),
+        play: &mut PlayStage,
+    ) -> Result<Results, RunError> {
+        let _directory = self.open(out)?;
+        let unrated = |run: &SweepRun| RunResult {
+            arm: run.arm.clone(),
+            seed: run.seed,
+            folder: run.folder.clone(),
+            elo: None,
+            error: None,
+        };
+        let mut runs: Vec<_> = self.runs.iter().map(unrated).collect();
+        let (waiting, whole) =
+            (self.runs.iter().filter(|run| !run.is_finished(out)), std::path::absolute(out).unwrap_or(out.to_owned()));
+        processes::train_all(waiting, (program, &whole, self.settings.cores_per_run), stop, &mut |run, error| {
+            ended(run, error.as_deref());
+            runs.iter_mut()
+                .filter(|result| result.folder == run.folder)
+                .for_each(|result| result.error.clone_from(&error));
+        })?;
+        let results = self.rate(out, runs, play)?;
+        publish(&out.join(Results::FILE), format!("{:#}\n", serde_json::json!(results)).as_bytes())?;
+        publish(&out.join("results.csv"), Table::new(&results.arms).to_csv().as_bytes())?;
+        publish(&out.join(Report::FILE), Report::of(out)?.html().as_bytes())?;
+        Ok(results)
+    }
+}

@@ -1,0 +1,129 @@
+//! Writing an ONNX graph, one operation at a time. A value is known by its name.
+
+use lojfer_eval::Tensors;
+
+use super::proto::{self, Attribute, FLOAT, INT64, INTEGERS, Node, ONE_INTEGER, Tensor};
+
+pub struct Graph<'a> {
+    pub proto: proto::Graph,
+    /// They have been checked to be the network's.
+    pub weights: &'a Tensors,
+}
+
+pub fn integer(name: &str, value: i64) -> Attribute {
+    Attribute { name: name.to_owned(), integer: Some(value), integers: Vec::new(), kind: ONE_INTEGER }
+}
+
+pub fn integers(name: &str, values: &[i64]) -> Attribute {
+    Attribute { name: name.to_owned(), integer: None, integers: values.to_vec(), kind: INTEGERS }
+}
+
+impl Graph<'_> {
+    pub fn apply_with(&mut self, operator: &str, inputs: &[&str], attributes: Vec<Attribute>) -> String {
+        let output = format!("{}_{}", operator.to_lowercase(), self.proto.nodes.len());
+        let (operator, inputs) = (operator.to_owned(), inputs.iter().map(|&name| name.to_owned()).collect());
+        self.proto.nodes.push(Node { inputs, output: output.clone(), operator, attributes });
+        output
+    }
+
+    pub fn apply(&mut self, operator: &str, inputs: &[&str]) -> String {
+        self.apply_with(operator, inputs, Vec::new())
+    }
+
+    pub fn output(&mut self, name: &str, value: &str, width: usize) {
+        let (inputs, operator) = (vec![value.to_owned()], "Identity".to_owned());
+        self.proto.nodes.push(Node { inputs, output: name.to_owned(), operator, attributes: Vec::new() });
+        self.proto.outputs.push(proto::Port::new(name, &[width]));
+    }
+
+    fn constant(&mut self, tensor: Tensor) -> String {
+        let name = format!("constant_{}", self.proto.constants.len());
+        self.proto.constants.push(Tensor { name: name.clone(), ..tensor });
+        name
+    }
+
+    pub fn weight(&mut self, name: &str) -> String {
+        let (array, name) = (&self.weights[name], name.to_owned());
+        let (shape, floats) = (array.shape.iter().map(|&size| size as i64).collect(), array.values.clone());
+        self.proto.constants.push(Tensor { name: name.clone(), shape, element: FLOAT, floats, integers: Vec::new() });
+        name
+    }
+
+    fn list(&mut self, values: &[i64]) -> String {
+        let (shape, integers) = (vec![values.len() as i64], values.to_vec());
+        self.constant(Tensor { shape, element: INT64, integers, ..Tensor::default() })
+    }
+
+    pub fn with_number(&mut self, operator: &str, input: &str, number: f32) -> String {
+        let number = self.constant(Tensor { element: FLOAT, floats: vec![number], ..Tensor::default() });
+        self.apply(operator, &[input, &number])
+    }
+
+    pub fn add_weight(&mut self, input: &str, name: &str) -> String {
+        let weight = self.weight(name);
+        self.apply("Add", &[input, &weight])
+    }
+
+    /// A size of 0 stays as it is.
+    pub fn reshape(&mut self, input: &str, shape: &[i64]) -> String {
+        let shape = self.list(shape);
+        self.apply("Reshape", &[input, &shape])
+    }
+
+    pub fn permute(&mut self, input: &str, order: &[i64]) -> String {
+        self.apply_with("Transpose", &[input], vec![integers("perm", order)])
+    }
+
+    /// The `index`th run of `width` along the last dimension.
+    pub fn part(&mut self, input: &str, index: usize, width: usize) -> String {
+        let [start, end, axis] = [(index * width) as i64, ((index + 1) * width) as i64, -1].map(|at| self.list(&[at]));
+        self.apply("Slice", &[input, &start, &end, &axis])
+    }
+
+    /// These places of each position's numbers.
+    pub fn pick(&mut self, input: &str, places: &[i64]) -> String {
+        let (flat, places) = (self.reshape(input, &[0, -1]), self.list(places));
+        self.apply_with("Gather", &[&flat, &places], vec![integer("axis", 1)])
+    }
+
+    pub fn reduce(&mut self, operator: &str, input: &str, axes: &[i64]) -> String {
+        self.apply_with(operator, &[input], vec![integers("axes", axes), integer("keepdims", 0)])
+    }
+
+    pub fn linear(&mut self, input: &str, name: &str) -> String {
+        let weight = self.weight(&format!("{name}.weight"));
+        let weight = self.permute(&weight, &[1, 0]);
+        let product = self.apply("MatMul", &[input, &weight]);
+        self.add_weight(&product, &format!("{name}.bias"))
+    }
+
+    pub fn linear_relu(&mut self, input: &str, name: &str) -> String {
+        let sums = self.linear(input, name);
+        self.apply("Relu", &[&sums])
+    }
+
+    /// ONNX's default epsilon is ours, here and in batch normalisation.
+    pub fn layer_norm(&mut self, input: &str, name: &str) -> String {
+        let [scale, shift] = ["weight", "bias"].map(|part| self.weight(&format!("{name}.{part}")));
+        self.apply("LayerNormalization", &[input, &scale, &shift])
+    }
+
+    pub fn convolution(&mut self, input: &str, name: &str) -> String {
+        let [weight, scale, shift, mean, variance] =
+            ["weight", "norm.weight", "norm.bias", "norm.running_mean", "norm.running_var"]
+                .map(|part| self.weight(&format!("{name}.{part}")));
+        let sums = self.apply_with("Conv", &[input, &weight], vec![integers("pads", &[1; 4])]);
+        self.apply("BatchNormalization", &[&sums, &scale, &shift, &mean, &variance])
+    }
+
+    pub fn convolution_relu(&mut self, input: &str, name: &str) -> String {
+        let sums = self.convolution(input, name);
+        self.apply("Relu", &[&sums])
+    }
+
+    /// An image, `[batch, channels, 8, 8]`, as `[batch, 64, channels]`.
+    pub fn tokens(&mut self, image: &str) -> String {
+        let flat = self.reshape(image, &[0, 0, 64]);
+        self.permute(&flat, &[0, 2, 1])
+    }
+}

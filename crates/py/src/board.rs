@@ -1,0 +1,262 @@
+use lojfer_rules::{self as rules, Color, Game, Position, Square, diagram};
+use pyo3::exceptions::PyIndexError;
+use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
+
+use crate::encode::plane_encoder;
+use crate::invalid;
+use crate::pieces::{Move, Outcome, Piece};
+
+/// A position and the moves that led to it. Its methods are named as python-chess names them, but it holds only legal
+/// positions and takes only legal moves.
+#[pyclass(eq, from_py_object, module = "lojfer")]
+#[derive(Clone)]
+pub struct Board {
+    pub game: Game,
+    /// Whether castling is written as the king's move to its rook.
+    #[pyo3(get)]
+    pub chess960: bool,
+}
+
+impl PartialEq for Board {
+    fn eq(&self, other: &Self) -> bool {
+        self.fen() == other.fen()
+    }
+}
+
+impl Board {
+    pub fn of(game: Game) -> Self {
+        Self { chess960: game.start().needs_chess960(), game }
+    }
+
+    fn position(&self) -> &Position {
+        self.game.position()
+    }
+
+    /// python-chess's moves have a `uci` method too.
+    fn legal(&self, mv: &Bound<PyAny>) -> PyResult<rules::Move> {
+        let text = mv.cast::<Move>().map_or_else(|_| mv.call_method0("uci")?.extract(), |mv| Ok(mv.get().uci()))?;
+        self.position().parse_uci(&text).map_err(invalid)
+    }
+
+    fn play(&mut self, mv: Result<rules::Move, rules::MoveError>) -> PyResult<Move> {
+        let mv = mv.map_err(invalid)?;
+        self.game.play(mv);
+        Ok(Move::of(mv, self.chess960))
+    }
+}
+
+#[pymethods]
+impl Board {
+    #[new]
+    #[pyo3(signature = (fen=None, chess960=false))]
+    fn new(fen: Option<&str>, chess960: bool) -> PyResult<Self> {
+        let board = Self::of(Game::new(fen.map(str::parse).transpose().map_err(invalid)?.unwrap_or_default()));
+        Ok(Self { chess960: chess960 || board.chess960, ..board })
+    }
+
+    /// The Chess960 start with this number, from 0 to 959.
+    #[staticmethod]
+    fn from_chess960_pos(number: i64) -> PyResult<Self> {
+        let number = u32::try_from(number)
+            .ok()
+            .filter(|&number| number < 960)
+            .ok_or_else(|| invalid("the starts are 0 to 959"))?;
+        Ok(Self { game: Game::new(Position::chess960(number, number)), chess960: true })
+    }
+
+    /// A copy of a `chess.Board`, with its moves.
+    #[staticmethod]
+    fn from_python_chess(board: &Bound<PyAny>) -> PyResult<Self> {
+        let fen: String = board.call_method0("root")?.call_method0("fen")?.extract()?;
+        let mut own = Self::new(Some(&fen), board.getattr("chess960")?.extract()?)?;
+        board.getattr("move_stack")?.try_iter()?.try_for_each(|mv| own.push(&mv?))?;
+        Ok(own)
+    }
+
+    /// A copy as a `chess.Board`, with its moves. python-chess must be installed.
+    fn to_python_chess<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let options = [("chess960", self.chess960)].into_py_dict(py)?;
+        let board = py.import("chess")?.call_method("Board", (self.root().fen(),), Some(&options))?;
+        self.move_stack().iter().try_for_each(|mv| board.call_method1("push_uci", (mv.uci(),)).map(drop))?;
+        Ok(board)
+    }
+
+    /// The position as a FEN.
+    fn fen(&self) -> String {
+        self.position().to_string()
+    }
+
+    /// True if White is to move.
+    #[getter]
+    fn turn(&self) -> bool {
+        self.position().turn() == Color::White
+    }
+
+    /// The number of the move, from 1.
+    #[getter]
+    fn fullmove_number(&self) -> u32 {
+        self.position().fullmove_number()
+    }
+
+    /// The plies since a capture or a pawn's move.
+    #[getter]
+    fn halfmove_clock(&self) -> u16 {
+        self.position().halfmove_clock()
+    }
+
+    /// The legal moves, as a list.
+    #[getter]
+    fn legal_moves(&self) -> Vec<Move> {
+        self.position().legal_moves().iter().map(|&mv| Move::of(mv, self.chess960)).collect()
+    }
+
+    /// The moves played.
+    #[getter]
+    fn move_stack(&self) -> Vec<Move> {
+        self.game.moves().iter().map(|&mv| Move::of(mv, self.chess960)).collect()
+    }
+
+    /// The piece on a square from a1 = 0 to h8 = 63, or None.
+    fn piece_at(&self, square: i64) -> PyResult<Option<Piece>> {
+        let square =
+            u8::try_from(square).ok().filter(|&square| square < 64).ok_or_else(|| invalid("squares are 0 to 63"))?;
+        Ok(self.position().piece_at(Square::new(square)).map(Piece))
+    }
+
+    /// The pieces by their squares.
+    fn piece_map(&self) -> std::collections::BTreeMap<u8, Piece> {
+        (0..64).filter_map(|square| Some((square, Piece(self.position().piece_at(Square::new(square))?)))).collect()
+    }
+
+    /// Whether the move can be played here.
+    fn is_legal(&self, r#move: &Bound<PyAny>) -> bool {
+        self.legal(r#move).is_ok()
+    }
+
+    /// Whether a legal move takes a piece.
+    fn is_capture(&self, r#move: &Bound<PyAny>) -> PyResult<bool> {
+        Ok(self.position().captured(self.legal(r#move)?).is_some())
+    }
+
+    /// Whether a legal move castles.
+    fn is_castling(&self, r#move: &Bound<PyAny>) -> PyResult<bool> {
+        Ok(self.legal(r#move)?.is_castle())
+    }
+
+    /// A legal move in standard algebraic notation.
+    fn san(&self, r#move: &Bound<PyAny>) -> PyResult<String> {
+        Ok(self.position().san(self.legal(r#move)?))
+    }
+
+    /// A legal move's place among a deep network's 4,672 policy outputs.
+    #[pyo3(signature = (r#move, encoder="compact"))]
+    fn move_index(&self, r#move: &Bound<PyAny>, encoder: &str) -> PyResult<u16> {
+        Ok(plane_encoder(encoder)?.orientation(self.position()).output(self.legal(r#move)?))
+    }
+
+    /// Reads a legal move in standard algebraic notation.
+    fn parse_san(&self, san: &str) -> PyResult<Move> {
+        Ok(Move::of(self.position().parse_san(san).map_err(invalid)?, self.chess960))
+    }
+
+    /// Plays a move. An illegal one is a ValueError.
+    fn push(&mut self, r#move: &Bound<PyAny>) -> PyResult<()> {
+        self.game.play(self.legal(r#move)?);
+        Ok(())
+    }
+
+    /// Plays a move such as `Nf3`, and returns it.
+    fn push_san(&mut self, san: &str) -> PyResult<Move> {
+        self.play(self.position().parse_san(san))
+    }
+
+    /// Plays a move such as `g1f3`, and returns it.
+    fn push_uci(&mut self, uci: &str) -> PyResult<Move> {
+        self.play(self.position().parse_uci(uci))
+    }
+
+    /// Takes the last move back, and returns it.
+    fn pop(&mut self) -> PyResult<Move> {
+        Ok(Move::of(self.game.undo().ok_or_else(|| PyIndexError::new_err("no move has been played"))?, self.chess960))
+    }
+
+    /// Whether the side to move is in check.
+    fn is_check(&self) -> bool {
+        self.position().is_check()
+    }
+
+    /// Whether it is mated.
+    fn is_checkmate(&self) -> bool {
+        self.position().is_checkmate()
+    }
+
+    /// Whether it has no move and is not in check.
+    fn is_stalemate(&self) -> bool {
+        !self.position().has_legal_move() && !self.is_check()
+    }
+
+    /// Whether neither side has the material to mate.
+    fn is_insufficient_material(&self) -> bool {
+        self.position().is_insufficient_material()
+    }
+
+    /// How the game has ended, or None. `claim_draw` counts a third repetition and fifty moves once they have happened.
+    #[pyo3(signature = (*, claim_draw=false))]
+    fn outcome(&self, claim_draw: bool) -> Option<Outcome> {
+        if claim_draw { self.game.outcome() } else { self.game.automatic_outcome() }.map(Outcome)
+    }
+
+    /// Whether the game has an outcome.
+    #[pyo3(signature = (*, claim_draw=false))]
+    fn is_game_over(&self, claim_draw: bool) -> bool {
+        self.outcome(claim_draw).is_some()
+    }
+
+    /// `1-0`, `0-1`, `1/2-1/2`, or `*` while the game goes on.
+    #[pyo3(signature = (*, claim_draw=false))]
+    fn result(&self, claim_draw: bool) -> &'static str {
+        self.outcome(claim_draw).map_or("*", |outcome| outcome.result())
+    }
+
+    /// A copy, with the moves.
+    fn copy(&self) -> Self {
+        self.clone()
+    }
+
+    /// The board before the first move.
+    fn root(&self) -> Self {
+        Self { game: Game::new(*self.game.start()), chess960: self.chess960 }
+    }
+
+    fn _repr_svg_(&self) -> String {
+        diagram::svg(self.position(), self.game.moves().last().copied())
+    }
+
+    fn __str__(&self) -> String {
+        let letter = |file, rank| {
+            self.position().piece_at(Square::at(file, rank)).map_or('.', |piece| piece.letter()).to_string()
+        };
+        (0..8)
+            .rev()
+            .map(|rank| (0..8).map(|file| letter(file, rank)).collect::<Vec<_>>().join(" "))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    fn __repr__(&self) -> String {
+        format!("Board('{}'{})", self.fen(), if self.chess960 { ", chess960=True" } else { "" })
+    }
+
+    fn __getnewargs__(&self) -> (String, bool) {
+        (self.root().fen(), self.chess960)
+    }
+
+    fn __getstate__(&self) -> Vec<String> {
+        self.move_stack().iter().map(Move::uci).collect()
+    }
+
+    fn __setstate__(&mut self, moves: Vec<String>) -> PyResult<()> {
+        moves.iter().try_for_each(|text| self.push_uci(text).map(drop))
+    }
+}

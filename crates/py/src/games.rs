@@ -1,0 +1,157 @@
+//! Self-play, and its games as training data.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+
+use lojfer_data::{GameRecord, ShardError, ShardWriter, TdLambda, Window, decode_shard, read_shard};
+use lojfer_rules::{Color, Move};
+use lojfer_search::{Counts, Purpose, keys};
+use lojfer_selfplay::{Plan, Pool};
+use numpy::IntoPyArray;
+use numpy::ndarray::Array2;
+use pyo3::exceptions::PyIndexError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::board::Board;
+use crate::encode::Inputs;
+use crate::host::Host;
+use crate::player::{Keys, Player, read_keys};
+use crate::{failed, invalid};
+
+#[pyclass(frozen)]
+pub struct Games {
+    records: Vec<GameRecord>,
+    td_lambda: f32,
+    /// Made when the first batch is asked for.
+    window: OnceLock<Window>,
+}
+
+impl Games {
+    fn of(records: Vec<GameRecord>, td_lambda: f32) -> PyResult<Self> {
+        match (0.0..=1.0).contains(&td_lambda) {
+            true => Ok(Self { records, td_lambda, window: OnceLock::new() }),
+            false => Err(invalid("`td_lambda` is from 0 to 1")),
+        }
+    }
+
+    fn window(&self) -> &Window {
+        self.window.get_or_init(|| {
+            let mut window = Window::new(TdLambda(self.td_lambda));
+            self.records.iter().for_each(|record| window.push(record.clone()));
+            window
+        })
+    }
+}
+
+#[pymethods]
+impl Games {
+    #[new]
+    fn new(py: Python, shards: Vec<Vec<u8>>, td_lambda: f32) -> PyResult<Self> {
+        let records = py.detach(|| shards.iter().map(|bytes| decode_shard(bytes)).collect::<Result<Vec<_>, _>>());
+        Self::of(records.map_err(invalid)?.concat(), td_lambda)
+    }
+
+    #[staticmethod]
+    fn read(py: Python, paths: Vec<PathBuf>, td_lambda: f32) -> PyResult<Self> {
+        let mut records = Vec::new();
+        for path in paths {
+            py.check_signals()?;
+            records.extend(py.detach(|| read_shard(&path)).map_err(|error| match error {
+                ShardError::Io(kind) => std::io::Error::new(kind, format!("{}: {kind}", path.display())).into(),
+                error => invalid(format_args!("{}: {error}", path.display())),
+            })?);
+        }
+        Self::of(records, td_lambda)
+    }
+
+    fn shards(&self, py: Python) -> Vec<Vec<u8>> {
+        py.detach(|| {
+            let mut shards = vec![ShardWriter::default()];
+            for record in &self.records {
+                shards.extend(shards.last().is_some_and(ShardWriter::is_full).then(ShardWriter::default));
+                shards.last_mut().into_iter().for_each(|shard| shard.push(record));
+            }
+            shards.into_iter().map(ShardWriter::finish).collect()
+        })
+    }
+
+    fn __getnewargs__(&self, py: Python) -> (Vec<Vec<u8>>, f32) {
+        (self.shards(py), self.td_lambda)
+    }
+
+    fn __len__(&self) -> usize {
+        self.records.len()
+    }
+
+    fn positions(&self) -> usize {
+        self.records.iter().map(GameRecord::positions).sum()
+    }
+
+    /// A game's number, board, random opening plies, whether White won, and why it ended.
+    fn game(&self, index: usize) -> PyResult<(u64, Board, usize, Option<bool>, String)> {
+        let record = self.records.get(index).ok_or_else(|| PyIndexError::new_err("there is no such game"))?;
+        let winner = record.winner.map(|side| side == Color::White);
+        Ok((record.number, Board::of(record.game()), record.opening_plies(), winner, record.end.to_string()))
+    }
+
+    /// How often each position should be drawn.
+    fn weights<'py>(&self, py: Python<'py>) -> Bound<'py, numpy::PyArray1<f32>> {
+        let weights = self.records.iter().flat_map(|record| (0..record.positions()).map(|index| record.weight(index)));
+        weights.collect::<Vec<_>>().into_pyarray(py)
+    }
+
+    fn batch<'py>(&self, py: Python<'py>, indices: Vec<i64>, encoder: &str) -> PyResult<Bound<'py, PyDict>> {
+        let (inputs, window) = (Inputs::named(encoder)?, py.detach(|| self.window()));
+        let sample = |&index: &i64| {
+            let sample = u64::try_from(index).ok().and_then(|index| window.get(index));
+            sample.ok_or_else(|| {
+                PyIndexError::new_err(format!("there is no position {index} among {}", window.positions()))
+            })
+        };
+        let samples = indices.iter().map(sample).collect::<PyResult<Vec<_>>>()?;
+        let lines: Vec<_> = py.detach(|| samples.iter().map(|sample| sample.line(inputs.history())).collect());
+        let label = |row: usize, legal: &[Move], labels: &mut [f32]| samples[row].fill_policy(legal, labels);
+        let batch = inputs.encode(py, &lines.iter().map(Vec::as_slice).collect::<Vec<_>>(), Some(&label))?;
+        let values: Vec<_> =
+            samples.iter().map(|sample| sample.value()).map(|value| [value.win, value.draw, value.loss]).collect();
+        batch.set_item("value", Array2::from(values).into_pyarray(py))?;
+        Ok(batch)
+    }
+}
+
+/// `keys` are those of a config's `[selfplay]` and `[search]`. Returns the games and the searches' counts.
+#[pyfunction]
+pub fn selfplay(
+    py: Python,
+    player: &Player,
+    numbers: (u64, u64),
+    keys: &str,
+    seed: u64,
+    workers: usize,
+    td_lambda: f32,
+) -> PyResult<(Games, String)> {
+    let (mut plan, mut host) = (Plan { seed, ..Plan::default() }, Host::new(py));
+    let known = keys::of(&plan.games);
+    let (own, search): (Keys, Keys) = read_keys(keys)?.into_iter().partition(|(key, _)| known.contains_key(key));
+    for (key, value) in &own {
+        plan.games = keys::set(&plan.games, key, value).map_err(invalid)?;
+    }
+    let search_keys = lojfer_search::SearchSettings::all_keys();
+    if let Some(key) = search.keys().find(|key| !search_keys.contains_key(*key)) {
+        return Err(invalid(keys::SettingError::unknown(
+            key,
+            known.keys().chain(search_keys.keys()).map(String::as_str),
+        )));
+    }
+    plan.search = plan.search.with_keys(&search, Purpose::SelfPlay).map_err(invalid)?;
+    let (model, empty) = (player.searcher(&mut host)?.0, Games::of(Vec::new(), td_lambda)?);
+    let played = host.run(|stop| {
+        Pool::play_all(plan, model, workers, numbers.0..numbers.1, || !stop.load(Ordering::Relaxed)).map_err(failed)
+    })?;
+    let mut counts = Counts::default();
+    let records =
+        played.into_iter().flatten().inspect(|played| counts += played.counts).map(|played| played.record).collect();
+    Ok((Games { records, ..empty }, serde_json::json!(counts).to_string()))
+}

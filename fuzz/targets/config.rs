@@ -1,0 +1,21 @@
+//! Configs and sweeps.
+
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use lojfer_experiment::Config;
+use lojfer_experiment::sweep::Sweep;
+
+fuzz_target!(|text: &str| {
+    // These keys name files.
+    if ["extend", "book", "\\"].iter().any(|word| text.contains(word)) {
+        return;
+    }
+    if let Ok(config) = Config::parse("fuzz.toml", text, &[]) {
+        assert_eq!(Config::parse("resolved.toml", &config.to_toml(), &[]), Ok(config));
+    }
+    let path = std::env::temp_dir().join(format!("lojfer-fuzz-{}.toml", std::process::id()));
+    std::fs::write(&path, text).unwrap();
+    assert!(Sweep::load(&path, &[]).ok().is_none_or(|sweep| (1..=1000).contains(&sweep.runs().len())));
+    std::fs::remove_file(path).unwrap();
+});

@@ -1,0 +1,21 @@
+//! A player whose settings are taken can move.
+
+#![no_main]
+
+use std::sync::atomic::AtomicBool;
+
+use libfuzzer_sys::fuzz_target;
+use lojfer_arena::{Player, PlayerSpec, Seat};
+use lojfer_rules::Game;
+
+fuzz_target!(|settings: &str| {
+    // Only a built-in player, so that no input names a file or a program.
+    let Ok(spec) = PlayerSpec::read(&format!("material,name=x,{settings}")) else { return };
+    if let Ok(mut player) = Player::load(spec, &|_, _| Err("no file is named".into())) {
+        let mut search = player.search().unwrap().1.clone();
+        (search.tree.memory_mb, player.allowance.nodes) = (1, Some(20));
+        let (player, stop) = (player.with_search("x", search), AtomicBool::new(false));
+        let reply = Seat::new(&player, &stop).choose(&Game::default()).unwrap();
+        assert!(Game::default().position().is_legal(reply.mv));
+    }
+});
