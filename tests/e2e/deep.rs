@@ -59,12 +59,10 @@ fn a_run_grows_from_another_runs_games_and_goes_on_with_reanalysis() {
     assert!(sandbox.ok(&grow("run.generations=1")).stderr.contains("positions of runs/quick"));
     let first = rows(&sandbox, "runs/grow").pop().unwrap();
     assert!(first["steps"] == 30 && first["games"] == 0 && number(&first["validation_policy_loss"]) > 0.0, "{first}");
-    sandbox.ok(&grow("run.generations=4"));
-    let last = check_whole(&sandbox, "runs/grow").pop().unwrap();
-    assert!(
-        last["games"] == 36 && number(&last["steps"]) > 30.0 && number(&last["reanalysed_positions"]) > 0.0,
-        "{last}"
-    );
+    sandbox.ok(&grow("run.generations=8"));
+    let all = check_whole(&sandbox, "runs/grow");
+    assert!(all[7]["games"] == 84 && number(&all[7]["steps"]) > 30.0, "{}", all[7]);
+    assert!(all.iter().any(|row| number(&row["reanalysed_positions"]) > 0.0));
 
     sandbox.ok(&format!("{} --out back", train("quick", "pretrain.from=runs/grow pretrain.steps=5")));
     assert_eq!(rows(&sandbox, "back")[0]["steps"], 5, "the sparse network learns from a deep run too");

@@ -30,9 +30,33 @@ impl Sandbox {
         String::from_utf8_lossy(&std::fs::read(self.path(name)).unwrap_or_default()).into_owned()
     }
 
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn read_json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.bytes(name)).unwrap()
+    }
+
+    /// The paths of the files in a folder and below it, in order.
+    pub fn files(&self, folder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
+        let names = entries.map(|entry| format!("{folder}/{}", entry.file_name().display()));
+        let mut files: Vec<_> =
+            names.flat_map(|name| if self.path(&name).is_dir() { self.files(&name) } else { vec![name] }).collect();
+        files.sort();
+        files
+    }
+
     /// Starts `lojfer` with a command line as a shell would split it.
     pub fn spawn(&self, line: &str) -> Running {
-        let mut command = Command::new(Path::new(MOCK).with_file_name("lojfer"));
+        self.spawn_under(&[], line)
+    }
+
+    /// The same, with the binary and its arguments after the words of another command.
+    pub fn spawn_under(&self, wrapper: &[&str], line: &str) -> Running {
+        let mut command = Command::new("env");
+        command.args(wrapper).arg(Path::new(MOCK).with_file_name("lojfer"));
         command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).env_clear();
         command.env("XDG_STATE_HOME", self.path("state")).env("PATH", "/usr/bin:/bin");
         Running(Some(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))

@@ -36,7 +36,7 @@ fn a_deterministic_player_scores_exactly_half_against_itself() {
 #[test]
 fn with_every_variant_256_nodes_beat_32() {
     let sandbox = Sandbox::new();
-    sandbox.ok("train --minutes 0 --set run.games=10000 --set network.width=64 --set selfplay.nodes=24 --set rating.time_share=0");
+    sandbox.ok("train --set deterministic=true --set run.games=10000 --set network.width=64 --set selfplay.nodes=24 --set rating.time_share=0");
     for name in StrategySettings::NAMES
         .iter()
         .filter(|name| StrategySettings::named(name, Purpose::Match).unwrap().takes_budget())

@@ -2,12 +2,18 @@
 
 mod deep;
 mod engines;
+mod experiments;
+mod faults;
+mod formats;
 mod harness;
+mod imports;
 mod interactive;
 mod laboratory;
+mod limits;
 mod matches;
 mod perft;
 mod stats;
 mod suites;
+mod sweeps;
 mod train;
 mod uci;

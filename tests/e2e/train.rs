@@ -6,11 +6,11 @@ use serde_json::Value;
 use crate::harness::{Sandbox, number, wait_until};
 
 /// Generations of a few hundredths of a second.
-const TINY: &str = "[run]\ngeneration_games = 30\ngeneration_seconds = 0\nminutes = 0\ngenerations = 3\n\
+pub const TINY: &str = "[run]\ngeneration_games = 30\ngeneration_seconds = 0\nminutes = 0\ngenerations = 3\n\
                     [network]\nwidth = 32\n[selfplay]\nnodes = 8\nmax_plies = 60\nbacklog = 4\n\
                     [replay]\nmin_positions = 500\nvalidation_every = 10\n[training]\nbatch_size = 256\n";
 
-fn tiny() -> Sandbox {
+pub fn tiny() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("tiny.toml", TINY);
     sandbox
@@ -40,7 +40,7 @@ pub fn check_whole(sandbox: &Sandbox, run: &str) -> Vec<Value> {
 fn a_tiny_seeded_run_learns_and_is_rated() {
     let sandbox = Sandbox::new();
     let ran = sandbox
-        .ok("train --minutes 0 --set run.games=4000 --set run.generation_games=800 --set run.generation_seconds=0 \
+        .ok("train --set deterministic=true --set run.games=4000 --set run.generation_games=800 --set run.generation_seconds=0 \
          --set network.width=64 --set selfplay.nodes=24 --set rating.time_share=0.2");
     assert!(
         ran.stdout.contains("Next:")
@@ -50,10 +50,9 @@ fn a_tiny_seeded_run_learns_and_is_rated() {
     assert!(number(&report["score"]) >= 0.8 && report["games"] == 100, "{report}");
 
     let rows = check_whole(&sandbox, "runs/quick");
-    let (first, last) = (&rows[0], &rows[4]);
-    assert!(
-        last["games"] == 4000 && number(&last["validation_policy_loss"]) < number(&first["validation_policy_loss"])
-    );
+    let last = &rows[4];
+    // An untrained value head has ln 3 = 1.1.
+    assert!(last["games"] == 4000 && number(&last["validation_value_loss"]) < 1.0, "{last}");
     assert!((number(&last["samples"]) / number(&last["positions"]) - 3.0).abs() < 0.1, "sample reuse: {last}");
     assert!(number(&last["elo"]) > 300.0 && number(&last["elo_error"]) > 0.0, "{last}");
     assert!(sandbox.read("runs/quick/ratings.json").contains("\"generation\":5"));
@@ -97,6 +96,17 @@ fn signals_save_and_kills_lose_no_generation() {
     assert!((window / number(&last["window_positions"]) - 1.0).abs() < 0.2, "{window} {last}");
     let rows = check_whole(&sandbox, "runs/tiny");
     assert!(rows.len() == goal && rows.windows(2).all(|pair| number(&pair[0]["steps"]) <= number(&pair[1]["steps"])));
+}
+
+#[test]
+fn old_files_are_cleared_out_unless_all_are_to_be_kept() {
+    let sandbox = tiny();
+    let train = "train tiny.toml --set run.generations=40 --set replay.max_positions=3000 --set rating.time_share=0";
+    assert!(sandbox.ok(&format!("{train} --set run.keep_mb=1 --out few")).stderr.contains("being deleted"));
+    sandbox.ok(&format!("{train} --set run.keep_mb=0 --out all"));
+    let counts = |run| ["checkpoints", "shards"].map(|kind| sandbox.files(&format!("{run}/{kind}")).len());
+    assert!(counts("all") == [41, 40] && counts("few")[0] == 3 && counts("few")[1] < 8, "{:?}", counts("few"));
+    assert!(sandbox.ok("train few --set run.generations=41").stderr.contains("resuming after generation 40"));
 }
 
 #[test]

@@ -1,0 +1,193 @@
+//! Kills, full disks and damage. `LOJFER_KILLS=200 ./run test --test e2e faults -- --nocapture` is the long form.
+
+use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+use std::time::Instant;
+
+use lojfer_rules::PgnReader;
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+use crate::experiments::{DETERMINISTIC, outcome};
+use crate::harness::{Ran, Sandbox, have, wait_until};
+use crate::sweeps::SMALL;
+use crate::train::{check_whole, rows, tiny};
+
+/// Each of the four kinds of work gets a quarter.
+fn kills() -> usize {
+    std::env::var("LOJFER_KILLS").map_or(16, |text| text.parse().unwrap()) / 4
+}
+
+/// What has been published under `out`: whole files, and the whole lines of those that grow.
+fn published(sandbox: &Sandbox, out: &str) -> BTreeMap<String, Vec<u8>> {
+    let is_kept =
+        |file: &String| ["/shards/", "/checkpoints/", "/games/", ".jsonl"].iter().any(|kind| file.contains(kind));
+    let files = sandbox
+        .files(out)
+        .into_iter()
+        .filter(is_kept)
+        .filter(|file| !file.contains("/staged/") && !file.ends_with(".partial"));
+    let content = |file: String| {
+        let mut bytes = sandbox.bytes(&file);
+        if file.ends_with(".jsonl") {
+            bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        }
+        (file, bytes)
+    };
+    files.map(content).collect()
+}
+
+/// Runs `command`, with `OUT` for its folder, once in peace and then under kills at random moments. Each time that it
+/// gets to its end, `check` is given both folders and both results.
+fn torment(sandbox: &Sandbox, command: &str, check: impl Fn([&str; 2], [&Ran; 2])) {
+    let (began, mut random) = (Instant::now(), StdRng::seed_from_u64(8));
+    let calm = sandbox.ok(&command.replace("OUT", "calm"));
+    let (whole, mut killed) = (began.elapsed(), 0);
+    for round in 0.. {
+        let (out, mut seen) = (format!("round-{round}"), BTreeMap::<_, Vec<u8>>::new());
+        let ran = loop {
+            let mut running = sandbox.spawn(&command.replace("OUT", &out));
+            if killed < kills() {
+                std::thread::sleep(whole.mul_f64(random.random_range(0.0..0.6)));
+                running.child().kill().unwrap();
+            }
+            let ran = running.finish();
+            // A sweep's runs are killed a moment after it.
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            let now = published(sandbox, &out);
+            for (file, before) in &seen {
+                assert!(now.get(file).is_some_and(|bytes| bytes.starts_with(before)), "{file} was lost or changed");
+            }
+            seen = now;
+            match ran.code {
+                None => killed += 1,
+                Some(0) => break ran,
+                Some(_) => panic!("it could not go on: {ran:?}"),
+            }
+        };
+        assert!(!sandbox.files(&out).iter().any(|file| file.contains("set-aside")));
+        check(["calm", &out], [&calm, &ran]);
+        if killed >= kills() {
+            return println!("{killed} kills over {} complete repeats of `{command}`", round + 1);
+        }
+    }
+}
+
+#[test]
+fn a_killed_run_loses_and_doubles_nothing() {
+    let sandbox = tiny();
+    torment(&sandbox, "train tiny.toml --set run.generations=60 --out OUT", |[_, out], _| {
+        assert_eq!(check_whole(&sandbox, out).len(), 60);
+    });
+}
+
+#[test]
+fn a_killed_deterministic_run_ends_as_if_it_had_not_been() {
+    let sandbox = tiny();
+    torment(&sandbox, &format!("train tiny.toml {DETERMINISTIC} --set run.games=1200 --out OUT"), |[calm, out], _| {
+        assert!(check_whole(&sandbox, out).len() == 40 && outcome(&sandbox, calm) == outcome(&sandbox, out));
+    });
+}
+
+#[test]
+fn a_killed_sweep_ends_with_the_same_results() {
+    let sandbox = tiny();
+    sandbox.write("study.toml", format!("{SMALL}[grid]\nreuse = [1, 3]\n"));
+    let command =
+        format!("sweep study.toml {DETERMINISTIC} --set run.games=240 --set sweep.games=200 --out OUT --json");
+    torment(&sandbox, &command, |_, [calm, ran]| assert_eq!(calm.stdout, ran.stdout));
+}
+
+fn games(sandbox: &Sandbox, out: &str) -> Vec<lojfer_rules::Game> {
+    PgnReader::new(&sandbox.bytes(&format!("{out}/games.pgn"))[..]).map(|read| read.unwrap().game).collect()
+}
+
+const MATCH: &str = "match material uniform --games 400 --nodes 60 --journal OUT/journal.jsonl --pgn OUT/games.pgn";
+
+#[test]
+fn a_killed_match_has_each_game_once() {
+    let sandbox = Sandbox::new();
+    torment(&sandbox, MATCH, |[calm, out], _| {
+        assert!(games(&sandbox, out).len() == 400 && games(&sandbox, out) == games(&sandbox, calm));
+    });
+}
+
+fn have_namespaces() -> bool {
+    have("unshare", Command::new("unshare").args(["-rm", "true"]).status().is_ok_and(|status| status.success()))
+}
+
+/// Runs a command on a small disk, which must stop it, and then with room. The disk's files end up in `out`.
+fn on_a_full_disk(sandbox: &Sandbox, command: &str, kilobytes: usize, out: &str) {
+    let script = format!(
+        "mkdir -p disk && mount -t tmpfs -o size={kilobytes}k none disk || exit; \"$@\"; echo \"code $?\"; \
+         mount -o remount,size=500m disk && \"$@\" && cp -r disk/out {out}"
+    );
+    let ran = sandbox
+        .spawn_under(&["unshare", "-rm", "sh", "-c", &script, "sh"], &command.replace("OUT", "disk/out"))
+        .finish();
+    assert!(
+        ran.code == Some(0) && ran.stdout.starts_with("code 1\n") && ran.stderr.contains("No space left"),
+        "{kilobytes}: {ran:?}"
+    );
+}
+
+#[test]
+fn a_full_disk_stops_the_work_cleanly_and_it_resumes() {
+    if !have_namespaces() {
+        return;
+    }
+    let (sandbox, train) = (tiny(), format!("train tiny.toml {DETERMINISTIC} --set run.games=450 --out OUT"));
+    sandbox.ok(&train.replace("OUT", "calm"));
+    for kilobytes in [8, 1000, 4500, 9000, 12_000] {
+        let out = format!("full-{kilobytes}");
+        on_a_full_disk(&sandbox, &train, kilobytes, &out);
+        assert!(check_whole(&sandbox, &out).len() == 15 && outcome(&sandbox, &out) == outcome(&sandbox, "calm"));
+    }
+    for kilobytes in [4, 50, 200] {
+        on_a_full_disk(&sandbox, MATCH, kilobytes, &format!("match-{kilobytes}"));
+        assert!(games(&sandbox, &format!("match-{kilobytes}")) == games(&sandbox, "match-4"));
+    }
+    assert_eq!(games(&sandbox, "match-4").len(), 400);
+}
+
+#[test]
+fn an_unwritable_directory_stops_the_run_cleanly_and_it_resumes() {
+    if !have_namespaces() {
+        return;
+    }
+    let sandbox = tiny();
+    // Without its powers, even root is bound by permissions.
+    let running = sandbox.spawn_under(&["unshare", "-U"], "train tiny.toml --set run.generations=100000");
+    wait_until("two generations", || rows(&sandbox, "runs/tiny").len() >= 2);
+    let permit =
+        |mode| std::fs::set_permissions(sandbox.path("runs/tiny/shards"), Permissions::from_mode(mode)).unwrap();
+    permit(0o555);
+    let ran = running.finish();
+    assert!(ran.code == Some(1) && ran.stderr.contains("shard: Permission denied"), "{ran:?}");
+    permit(0o755);
+    let goal = rows(&sandbox, "runs/tiny").len() + 3;
+    sandbox.ok(&format!("train tiny.toml --set run.generations={goal}"));
+    assert_eq!(check_whole(&sandbox, "runs/tiny").len(), goal);
+}
+
+#[test]
+fn a_flipped_bit_or_a_cut_is_named_and_set_aside() {
+    let (sandbox, mut random) = (tiny(), StdRng::seed_from_u64(8));
+    let train = |generations| format!("train tiny.toml --set window_share=1 --set run.generations={generations}");
+    sandbox.ok(&train(3));
+    let kinds = ["shards/N.shard", "state/N.safetensors", "checkpoints/N.safetensors", "latest.safetensors"];
+    for (generation, (kind, is_cut)) in (3..).zip(kinds.iter().flat_map(|kind| [(kind, false), (kind, true)])) {
+        let file = format!("runs/tiny/{}", kind.replace('N', &format!("{generation:06}")));
+        let mut bytes = sandbox.bytes(&file);
+        let place = random.random_range(bytes.len() / 2..bytes.len());
+        bytes[place] ^= 1 << random.random_range(0..8);
+        bytes.truncate(if is_cut { place } else { bytes.len() });
+        sandbox.write(&file, &bytes);
+        let ran = sandbox.ok(&train(generation + 1));
+        assert!(ran.stderr.contains(&format!("{file}: it is damaged")), "{ran:?}");
+        assert!(sandbox.files("runs/tiny/set-aside").iter().any(|kept| sandbox.bytes(kept) == bytes));
+        assert_eq!(rows(&sandbox, "runs/tiny").len(), generation + 1);
+    }
+}

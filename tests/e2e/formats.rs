@@ -1,0 +1,86 @@
+//! Files of version 1, in tests/version-1, must open in every later version. Never make them anew.
+
+use std::process::Command;
+
+use lojfer_eval::TensorFile;
+
+use crate::harness::{Sandbox, number};
+use crate::train::check_whole;
+
+fn stored() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/version-1/.");
+    assert!(Command::new("cp").args(["-R", folder]).arg(sandbox.path("")).status().unwrap().success());
+    sandbox
+}
+
+#[test]
+fn a_stored_run_reports_resumes_and_forks() {
+    let sandbox = stored();
+    assert_eq!(sandbox.ok("report run --csv metrics").stdout.lines().count(), 3);
+    let ran = sandbox.ok("train run --set run.games=18");
+    assert!(ran.stderr.contains("resuming after generation 2") && !ran.stderr.contains("set-aside"), "{ran:?}");
+    assert_eq!(check_whole(&sandbox, "run").len(), 3);
+    assert_eq!(sandbox.json("train --fork run@1 --out fork")["finished"], true);
+}
+
+#[test]
+fn a_stored_sparse_state_resumes() {
+    let (sandbox, train) = (stored(), "train --out sparse --set width=32 --set generation_games=1 --set run.games=");
+    sandbox.ok(&format!("{train}1"));
+    let state = zstd::decode_all(&sandbox.bytes("sparse-state.safetensors.zst")[..]).unwrap();
+    sandbox.write("sparse/state/000001.safetensors", state);
+    assert!(sandbox.ok(&format!("{train}2")).stderr.contains("resuming after generation 1"));
+}
+
+#[test]
+fn stored_networks_give_the_answers_that_they_gave() {
+    let sandbox = stored();
+    for (player, expected) in sandbox.read_json("answers.json").as_object().unwrap() {
+        let report = sandbox.json(&format!("analyse startpos --player {player},search=value,precision=f32"));
+        let found = report["moves"].as_array().unwrap().iter().find(|entry| entry["move"] == "e2e4").unwrap();
+        for part in ["/prior", "/wdl/0", "/wdl/2"] {
+            let [found, expected] = [found, expected].map(|answer| number(answer.pointer(part).unwrap()));
+            assert!((found - expected).abs() < 1e-4, "{player}{part}: {found}, not {expected}");
+        }
+    }
+}
+
+#[test]
+fn a_stored_import_and_journal_open() {
+    let sandbox = stored();
+    let games = lojfer_data::read_shard(&sandbox.path("import/shards/000001.shard")).unwrap();
+    assert!(games.len() == 2 && games[1].game().position().is_checkmate() && games[0].positions() == 2);
+    let ran = sandbox.ok("match material random --games 4 --nodes 8 --max-moves 12 --journal journal.jsonl");
+    assert!(ran.stderr.contains("resuming with 2 games"), "{ran:?}");
+}
+
+#[test]
+fn a_newer_file_is_refused_by_name_and_left_alone() {
+    let tensors = |format| TensorFile { description: ().into(), tensors: Default::default() }.to_bytes(format, 2);
+    let resume = "train run --set run.games=18";
+    let mut shard = stored().bytes("run/shards/000002.shard");
+    let end = shard.len() - 4;
+    shard[8] = 2;
+    let checksum = crc32fast::hash(&shard[..end]).to_le_bytes();
+    shard[end..].copy_from_slice(&checksum);
+    let journal = stored().read("journal.jsonl").replace("\"version\":1", "\"version\":2");
+    for (file, content, command) in [
+        ("run/lojfer-run", b"2\n".to_vec(), resume),
+        ("run/run.json", b"{\"version\":2}".to_vec(), resume),
+        ("run/state/000002.safetensors", tensors("lojfer-checkpoint"), resume),
+        ("run/shards/000002.shard", shard, resume),
+        ("sparse.safetensors", tensors("lojfer-network"), "match sparse.safetensors random"),
+        ("import/lojfer-import", b"2\n".to_vec(), "train --set pretrain.from=import --set pretrain.steps=1"),
+        ("journal.jsonl", journal.into_bytes(), "match material random --journal journal.jsonl"),
+    ] {
+        let sandbox = stored();
+        sandbox.write(file, &content);
+        let (ran, name) = (sandbox.run(command), file.split("/lojfer-").next().unwrap());
+        assert!(
+            ran.code == Some(2) && [name, "version 2", "upgrade Lojfer"].iter().all(|part| ran.stderr.contains(part)),
+            "{ran:?}"
+        );
+        assert!(sandbox.bytes(file) == content);
+    }
+}

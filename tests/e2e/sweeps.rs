@@ -1,0 +1,106 @@
+use serde_json::{Value, json};
+
+use crate::harness::{Sandbox, number, wait_until};
+use crate::train::{TINY, tiny};
+
+pub const SMALL: &str = "extend = 'tiny.toml'\n[sweep]\nseeds = 2\ngames = 24\nnodes = 8\nmax_moves = 40\n";
+
+fn study(tables: &str) -> Sandbox {
+    let sandbox = tiny();
+    sandbox.write("study.toml", format!("{SMALL}{tables}"));
+    sandbox
+}
+
+fn arms(sandbox: &Sandbox, options: &str) -> Vec<String> {
+    let plan = sandbox.json(&format!("sweep study.toml --dry-run --set sweep.seeds=1 {options}"));
+    plan["runs"].as_array().unwrap().iter().map(|run| run["arm"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn arms_grids_and_draws_multiply() {
+    assert_eq!(arms(&study("[grid]\nreuse = [2, 3]\n"), ""), ["reuse=3", "reuse=2"], "the config's own value leads");
+    assert_eq!(arms(&study("[grid]\n'replay.reuse' = [1, 2]\n"), ""), ["base", "reuse=1", "reuse=2"]);
+    let both = study("[arms]\na = {}\nb.search.search = 'puct'\n[grid.selfplay]\nnodes = [4, 6]\n");
+    assert_eq!(arms(&both, ""), ["a nodes=4", "a nodes=6", "b nodes=4", "b nodes=6"]);
+
+    let random = study(
+        "[random]\nlearning_rate = { log = [1e-4, 1e-2] }\nselfplay.nodes = { uniform = [4, 9] }\nwidth = [32, 64]\n",
+    );
+    let drawn = arms(&random, "");
+    assert!(drawn.len() == 9 && drawn == arms(&random, "") && drawn != arms(&random, "--set sweep.seed=1"));
+    for name in &drawn[1..] {
+        let values: Vec<f64> = name.split(' ').map(|word| word.split_once('=').unwrap().1.parse().unwrap()).collect();
+        assert!((1e-4..=1e-2).contains(&values[0]) && (4.0..=9.0).contains(&values[1]) && values[1].fract() == 0.0);
+    }
+}
+
+#[test]
+fn a_failed_arm_stops_no_other_and_a_second_run_skips_what_is_done() {
+    let sandbox = study("[arms]\nplain = {}\n'../<b>' = { reuse = 1 }\nbroken = { inference.device = 'cuda:99' }\n");
+    let ran = sandbox.run("sweep study.toml --json");
+    assert!(
+        ran.code == Some(1) && ran.stderr.contains("2 of 6 runs failed; the first was broken, seed 1: "),
+        "{ran:?}"
+    );
+    let results: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let [plain, other, broken] = &results["arms"].as_array().unwrap()[..] else { panic!("{results}") };
+    assert!(plain["elo"] == 0.0 && broken["elo"].is_null() && broken["failed"] == 2, "{results}");
+    assert!(other["seeds"] == 2 && number(&other["elo_error"]) > number(&other["seed_spread"]));
+    assert_eq!(other["changes"], json!({ "replay.reuse": 1.0 }));
+    assert!(
+        sandbox.read("runs/study/report.html").contains("../&lt;b&gt;")
+            && sandbox.read("runs/study/results.csv").lines().count() == 4
+    );
+
+    let ran = sandbox.run("sweep study.toml");
+    assert!(ran.stderr.contains("4 of them already done") && !ran.stderr.contains("plain, seed"), "{ran:?}");
+    assert!(ran.stdout.contains("baseline") && sandbox.read_json("runs/study/results.json") == results);
+}
+
+#[test]
+fn sigterm_saves_the_runs_under_way() {
+    let sandbox = study("[grid]\nreuse = [1, 3]\n[run]\ngenerations = 100000\n");
+    let running = sandbox.spawn("sweep study.toml");
+    wait_until("a shard", || sandbox.files("runs/study/runs").iter().any(|file| file.ends_with("shards/000002.shard")));
+    sandbox.refuses("sweep study.toml", "another process");
+    let ran = running.signal("TERM");
+    assert!(ran.code == Some(130) && ran.stderr.contains("the same command resumes"), "{ran:?}");
+    let run = sandbox.files("runs/study/runs").into_iter().find(|file| file.ends_with("shards/000002.shard")).unwrap();
+    let run = run.split("/shards").next().unwrap().trim_end_matches("/staged");
+    assert_eq!(sandbox.json(&format!("train {run} --set run.generations=1"))["finished"], true, "it has let go");
+}
+
+#[test]
+fn a_bad_sweep_is_refused_before_any_work() {
+    for (tables, cause) in [
+        ("", "a sweep needs [arms], [grid] or [random]"),
+        ("[grid]\nreplay.resue = [1]", "study.toml:8: `replay.resue`: there is no such key; did you mean `reuse`?"),
+        ("[grid]\nreuse = 2", "give a list"),
+        ("[grid]\nwidth = [32, 33]", "33 is not a multiple of 32"),
+        ("[arms]\na = {}\nlong = { run.minutes = 5 }", "all arms share their budget"),
+        ("[arms]\na = 1", "an arm is a table"),
+        ("[random]\nreuse = { log = [0, 1] }", "above 0 for `log`"),
+        ("baseline = 'c'\n[arms]\na = {}\nb = {}", "`sweep.baseline`: there is no such arm; there are `a`, `b`"),
+        ("serach = 'puct'", "did you mean `search`?"),
+    ] {
+        let sandbox = study(tables);
+        sandbox.refuses("sweep study.toml", cause);
+        assert!(!sandbox.path("runs").exists());
+    }
+    let sandbox = study("[grid]\nreuse = [1, 2]");
+    sandbox.refuses("train study.toml", "run the file with `lojfer sweep`");
+    sandbox.refuses("sweep study.toml --out .", "not a sweep directory");
+    assert_eq!(sandbox.read("tiny.toml"), TINY);
+}
+
+#[test]
+fn the_shipped_studies_run_by_name_at_a_shrunken_size() {
+    let sandbox = Sandbox::new();
+    let shrunken =
+        "--set run.games=6 --set selfplay.max_plies=20 --set sweep.seeds=1 --set sweep.games=2 --set sweep.nodes=4";
+    for study in ["value-targets", "selfplay-search", "inputs"] {
+        let results = sandbox.json(&format!("sweep studies/{study} {shrunken}"));
+        let arms = results["arms"].as_array().unwrap();
+        assert!(arms.len() == 3 && arms[1..].iter().all(|arm| arm["changes"] != json!({}) && arm["elo"].is_number()));
+    }
+}
