@@ -1,0 +1,51 @@
+"""Reinforcement learning for chess: rules, search, self-play, training and matches.
+
+`lojfer.nn` (PyTorch), `lojfer.frames` (pandas) and `lojfer.cluster` (Ray) are imported on their own.
+"""
+
+from ._arena import MatchResult, match
+from ._boards import PgnGame, encode, read_pgn
+from ._environment import Environment
+from ._games import Game, Games, selfplay
+from ._native import VERSION, Board, Move, Outcome, Piece
+from ._player import Evaluation, Player
+from ._results import Line, Node, SearchResult
+from ._training import sweep, train
+from ._types import POLICY_SIZE, Evaluator
+
+__version__ = VERSION
+WHITE, BLACK = True, False
+PAWN, KNIGHT, BISHOP, ROOK, QUEEN, KING = range(1, 7)
+
+__all__ = [
+    "BISHOP",
+    "BLACK",
+    "KING",
+    "KNIGHT",
+    "PAWN",
+    "POLICY_SIZE",
+    "QUEEN",
+    "ROOK",
+    "WHITE",
+    "Board",
+    "Environment",
+    "Evaluation",
+    "Evaluator",
+    "Game",
+    "Games",
+    "Line",
+    "MatchResult",
+    "Move",
+    "Node",
+    "Outcome",
+    "PgnGame",
+    "Piece",
+    "Player",
+    "SearchResult",
+    "encode",
+    "match",
+    "read_pgn",
+    "selfplay",
+    "sweep",
+    "train",
+]

@@ -1,0 +1,25 @@
+"""The `lojfer` command of an installed package."""
+
+import os
+import sys
+
+from ._command import BAD_INPUT, BINARY, INTERRUPTED, environment
+
+
+def main() -> None:
+    """Becomes the binary, or for `lojfer cluster` drives it."""
+    try:
+        if sys.argv[1:2] == ["cluster"]:
+            from .cluster._cli import run
+
+            sys.exit(run(sys.argv[2:]))
+        os.execve(BINARY, ["lojfer", *sys.argv[1:]], environment())
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except (ImportError, OSError, RuntimeError, ValueError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT if isinstance(error, ValueError) else 1)
+
+
+if __name__ == "__main__":
+    main()

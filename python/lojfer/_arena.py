@@ -1,0 +1,84 @@
+"""Matches."""
+
+import json
+import tempfile
+import warnings
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import _native
+from ._player import Player, PlayerLike, as_player
+from ._types import PathLike, check_counts, to_json
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """A match from its first player's side. `elo_error` is half the width of the 95% interval."""
+
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    elo: float
+    elo_error: float
+    los: float
+    """The likelihood that it is the stronger."""
+    pairs: list[int]
+    """How many pairs of games scored 0, 0.5, 1, 1.5 and 2 points."""
+    duplicate_pairs: int
+    """Pairs that repeated earlier games, and are in no other count."""
+    ends: dict[str, int]
+    pgn: str = field(repr=False)
+    """All its games."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    games: int
+    nodes: int | None
+    movetime: int | None
+    tc: str | None
+    book: PathLike | None
+    chess960: bool
+    max_moves: int | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        check_counts(games=self.games, nodes=self.nodes, movetime=self.movetime, max_moves=self.max_moves)
+        check_counts(0, seed=self.seed)
+
+    def play(self, first: Player, second: Player, **more: Any) -> tuple[str, list[str]]:
+        return _native.contest(first._native, second._native, to_json(asdict(self) | more))
+
+    def conclude(self, first: Player, second: Player, **more: Any) -> MatchResult:
+        with tempfile.TemporaryDirectory() as folder:
+            pgn = Path(folder, "games.pgn")
+            figures, skipped = self.play(first, second, pgn=pgn, **more)
+            for message in skipped:
+                warnings.warn(message, stacklevel=3)
+            return MatchResult(**json.loads(figures), pgn=pgn.read_text("utf-8"))
+
+
+def match(
+    first: PlayerLike,
+    second: PlayerLike,
+    games: int = 100,
+    *,
+    nodes: int | None = None,
+    movetime: int | None = None,
+    tc: str | None = None,
+    book: PathLike | None = None,
+    chess960: bool = False,
+    max_moves: int | None = None,
+    seed: int = 0,
+    concurrency: int | None = None,
+) -> MatchResult:
+    """Plays each opening with both colours, as `lojfer match` does.
+
+    A player's own limits replace these; with none, a move is 800 nodes. `movetime` is in milliseconds, and `tc` is a
+    clock such as `"10+0.1"`.
+    """
+    check_counts(concurrency=concurrency)
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed)
+    return terms.conclude(as_player(first), as_player(second), concurrency=concurrency)

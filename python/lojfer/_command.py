@@ -1,0 +1,93 @@
+"""Running the `lojfer` binary that the package carries. It uses the libtorch of the installed torch."""
+
+import contextlib
+import importlib.util
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import IO, TypeAlias
+
+from ._types import PathLike, Settings, to_json
+
+TORCH_VERSION = "2.15.0"
+BINARY = Path(__file__).with_name("_bin") / "lojfer"
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+Log: TypeAlias = Callable[[str], object] | None
+
+
+def print_progress(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def environment() -> dict[str, str]:
+    torch = importlib.util.find_spec("torch")
+    if torch is None or torch.origin is None or metadata.version("torch").split("+")[0] != TORCH_VERSION:
+        raise RuntimeError(f"the lojfer command needs this very torch: pip install torch=={TORCH_VERSION}")
+    libraries, variables = Path(torch.origin).with_name("lib"), dict(os.environ)
+    additions = {"LD_LIBRARY_PATH": str(libraries), "DYLD_LIBRARY_PATH": str(libraries)}
+    # The binary is not linked to CUDA, so that it also runs with a torch that has none.
+    if (libraries / "libtorch_cuda.so").exists() and any(map(os.path.exists, ["/dev/nvidiactl", "/dev/dxg"])):
+        additions["LD_PRELOAD"] = "libtorch_cuda.so"
+    for name, value in additions.items():
+        variables[name] = os.pathsep.join(filter(None, [value, variables.get(name)]))
+    return variables
+
+
+def config_arguments(config: PathLike | None, out: PathLike | None, overrides: Settings | None) -> list[str]:
+    """The words that `train` and `sweep` share. They end the command line, so that no name is taken for a flag."""
+    words = [f"--set={key}={to_json(value)}" for key, value in (overrides or {}).items()]
+    words += [] if out is None else [f"--out={os.fspath(out)}"]
+    return [*words, "--json", "--", *([] if config is None else [os.fspath(config)])]
+
+
+@contextlib.contextmanager
+def started(arguments: list[str], log: Log) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The input and the output of a running command. An exception asks it to save, and waits for that.
+
+    Its own failure becomes a ValueError for bad input, and otherwise a RuntimeError.
+    """
+    pipe, last_lines = subprocess.PIPE, [""]
+    process = subprocess.Popen([BINARY, *arguments], stdin=pipe, stdout=pipe, stderr=pipe, env=environment())
+    assert process.stdin and process.stdout and process.stderr
+    messages, log_errors = process.stderr, list[Exception]()
+
+    def relay() -> None:
+        for line in (raw.decode(errors="replace").rstrip() for raw in messages):
+            if line.startswith("error: ") or not last_lines[0].startswith("error: "):
+                last_lines[0] = line
+            try:
+                if log is not None and not log_errors:
+                    log(line)
+            except Exception as error:  # noqa: BLE001 - raised again below, on the caller's thread
+                log_errors.append(error)
+                process.terminate()
+
+    thread = threading.Thread(target=relay, daemon=True)
+    thread.start()
+    try:
+        yield process.stdin, process.stdout
+    except BaseException:
+        process.terminate()
+        raise
+    finally:
+        for stream in (process.stdin, process.stdout):
+            with contextlib.suppress(BrokenPipeError):
+                stream.close()
+        code = process.wait()
+        thread.join()
+        messages.close()
+    if log_errors:
+        raise log_errors[0]
+    if code == INTERRUPTED:
+        raise KeyboardInterrupt
+    cause = last_lines[0].removeprefix("error: ") if code > 0 else f"lojfer was ended by signal {-code}"
+    if code == BAD_INPUT:
+        raise ValueError(cause)
+    if code != 0:
+        raise RuntimeError(cause)

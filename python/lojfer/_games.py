@@ -1,0 +1,113 @@
+"""Self-play, and games as training data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._native import Board
+from ._player import GENERAL_KEYS, PlayerLike, as_player
+from ._types import Batch, Floats, PathLike, check_counts, to_json
+
+TD_LAMBDA = 0.8
+
+
+class Game(NamedTuple):
+    """A stored game. `winner` is True for White, False for Black, and None for a draw or a game cut short."""
+
+    number: int
+    board: Board
+    opening_plies: int
+    winner: bool | None
+    end: str
+
+
+class Games:
+    """Games with their searches' targets, held in memory at about 150 bytes a position.
+
+    `source` is a run, a folder of `lojfer import`, a shard, or a list of those. The value target is a TD(λ) return:
+    1 is the result alone, 0 the search value alone.
+    """
+
+    def __init__(self, source: PathLike | Iterable[PathLike], td_lambda: float = TD_LAMBDA) -> None:
+        shards: list[Path] = []
+        for path in map(Path, [source] if isinstance(source, str | os.PathLike) else source):
+            found = sorted([*path.glob("shards/*.shard"), *path.glob("*.shard")]) if path.is_dir() else [path]
+            if not found:
+                raise ValueError(f"{path} holds no shards")
+            shards += found
+        self._native = _native.Games.read(shards, td_lambda)
+
+    @classmethod
+    def _of(cls, native: _native.Games) -> Games:
+        games = cls.__new__(cls)
+        games._native = native
+        return games
+
+    def __len__(self) -> int:
+        return len(self._native)
+
+    def __getitem__(self, index: int) -> Game:
+        return Game(*self._native.game(range(len(self))[index]))
+
+    def __iter__(self) -> Iterator[Game]:
+        return (self[index] for index in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<Games: {len(self)} games, {self.positions} positions>"
+
+    @property
+    def positions(self) -> int:
+        """The number of searched positions."""
+        return self._native.positions()
+
+    @property
+    def weights(self) -> Floats:
+        """How often our trainer would draw each position. Those at 0, such as an unfinished import's, teach nothing."""
+        return self._native.weights()
+
+    def batch(self, indices: Iterable[int], encoder: str = "compact") -> Batch:
+        """These positions as `encode` gives them, with the targets `value` and `policy`."""
+        return self._native.batch([int(index) for index in indices], encoder)
+
+    def batches(self, size: int, encoder: str = "compact", *, seed: int | None = 0) -> Iterator[Batch]:
+        """One pass over the positions that have any weight: shuffled, or with `seed=None` in order."""
+        check_counts(size=size)
+        order = np.flatnonzero(self.weights)
+        if seed is not None:
+            np.random.default_rng(seed).shuffle(order)
+        return (self.batch(order[start : start + size], encoder) for start in range(0, len(order), size))
+
+    def save(self, folder: PathLike) -> None:
+        """Writes the games into a new folder, which `pretrain.from` can name."""
+        (Path(folder) / "shards").mkdir(parents=True)
+        for number, shard in enumerate(self._native.shards(), 1):
+            (Path(folder) / f"shards/{number:06}.shard").write_bytes(shard)
+
+
+def selfplay(
+    player: PlayerLike,
+    games: int,
+    *,
+    seed: int = 0,
+    first: int = 0,
+    workers: int = 1,
+    td_lambda: float = TD_LAMBDA,
+    **settings: Any,
+) -> Games:
+    """Plays the games numbered from `first`. A game depends on the seed and its number, not on the workers.
+
+    `settings` are the keys of a config's `[selfplay]` and `[search]`, such as `nodes=32, search="puct"`. They go on top
+    of the player's own, and the rest are as in a default run.
+    """
+    check_counts(games=games, workers=workers)
+    check_counts(0, seed=seed, first=first)
+    player = as_player(player)
+    own = {key: value for key, value in player.settings.items() if key == "nodes" or key not in GENERAL_KEYS}
+    numbers, keys = (first, first + games), to_json(own | settings)
+    return Games._of(_native.selfplay(player._native, numbers, keys, seed, workers, td_lambda)[0])

@@ -1,0 +1,96 @@
+"""Players: a network, a baseline, an outside engine or a Python callable, with search settings."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._boards import as_board, as_boards
+from ._evaluators import adapt
+from ._results import SearchResult, search_result
+from ._types import Evaluator, Floats, PathLike, check_counts, to_json
+
+DEFAULT_NODES = 800
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A network's answers, a row for each board."""
+
+    wdl: Floats
+    """The chances of a win, a draw and a loss for the side to move."""
+    priors: Floats
+    """A probability for each of `board.legal_moves`, in that order, padded with zeros."""
+
+    @property
+    def score(self) -> Floats:
+        """The expected scores, from 0 to 1."""
+        return self.wdl[:, 0] + self.wdl[:, 1] * np.float32(0.5)
+
+
+class Player:
+    """Something that plays chess.
+
+    `source` is a name as the command line takes it (`"runs/a@12"`, `"material"`, `"uci:stockfish"`), a path, an
+    `Evaluator`, a torch module, or another player. `settings` are the keys of docs/search.md, the limits `nodes`,
+    `movetime` and `tc`, and for Python evaluators and deep networks `batch_size`, `cache_mb`, `device` and `precision`.
+    """
+
+    def __init__(self, source: PlayerLike, **settings: Any) -> None:
+        self._head: str
+        self._network: Path | None
+        self._model: Any
+        if isinstance(source, Player):
+            self._head, self._network, self._model, own = source._head, source._network, source._model, source.settings
+            # Another search has other keys.
+            if settings.get("search", own.get("search")) != own.get("search"):
+                own = {key: value for key, value in own.items() if key in GENERAL_KEYS}
+        elif callable(source):
+            self._head, self._network, self._model = "uniform", None, source
+            own = {"name": getattr(source, "__name__", type(source).__name__)}
+        else:
+            self._head, self._network, keys = _native.read_player(os.fspath(source))
+            self._model, own = None, json.loads(keys)
+            if self._network and json.loads(_native.read_network(self._network)[0]).get("architecture") != "sparse":
+                from . import nn
+
+                self._model, self._head, self._network = nn.load(self._network), "uniform", None
+                own = {"device": "auto", **own}
+        self.settings: dict[str, Any] = {**own, **settings}
+        """Its settings, with its `name`. Changing them changes nothing: make a new player from this one."""
+        placement = self.settings.get("device", ""), self.settings.get("precision", "f32")
+        evaluator = None if self._model is None else adapt(self._model, *placement)
+        self._native = _native.Player(self._head, self._network, to_json(self.settings), evaluator)
+
+    def evaluate(self, boards: Iterable[Any]) -> Evaluation:
+        """The network's own opinion of boards or FENs, with no search."""
+        return Evaluation(*_native.evaluate(self._native, as_boards(boards)))
+
+    def search(self, board: Any, nodes: int | None = None, *, seed: int = 0) -> SearchResult:
+        """Searches a board or a FEN, for the player's own `nodes` or 800 unless told."""
+        return self.search_many([as_board(board)], nodes, seed=seed)[0]
+
+    def search_many(self, boards: Iterable[Any], nodes: int | None = None, *, seed: int = 0) -> list[SearchResult]:
+        """Searches many boards side by side, so that an evaluator gets full batches."""
+        nodes = self.settings.get("nodes", DEFAULT_NODES) if nodes is None else nodes
+        check_counts(nodes=nodes)
+        check_counts(0, seed=seed)
+        return [search_result(found) for found in _native.search(self._native, as_boards(boards), nodes, seed)]
+
+    def __repr__(self) -> str:
+        return f"<Player {', '.join(f'{key}={value}' for key, value in self.settings.items())}>"
+
+
+GENERAL_KEYS = {"name", "nodes", "movetime", "tc", "depth", "device", "precision", "batch_size", "threads", "cache_mb"}
+PlayerLike: TypeAlias = Player | PathLike | Evaluator
+
+
+def as_player(source: PlayerLike) -> Player:
+    return source if isinstance(source, Player) else Player(source)

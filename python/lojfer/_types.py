@@ -1,0 +1,33 @@
+"""Types and checks that the package's modules share."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+POLICY_SIZE = 4672
+
+Floats: TypeAlias = NDArray[np.float32]
+Batch: TypeAlias = dict[str, NDArray[Any]]
+PathLike: TypeAlias = str | os.PathLike[str]
+Settings: TypeAlias = Mapping[str, Any]
+Evaluator: TypeAlias = Callable[[Floats], tuple[Any, Any]]
+"""From planes `[N, C, 8, 8]` to `(value, policy)`.
+
+The value is for the side to move: logits of a win, a draw and a loss `[N, 3]`, or a number from -1 to 1 `[N]`.
+The policy is logits `[N, 4672]`, or None for a uniform one. An attribute `encoder` chooses the planes.
+"""
+
+
+def to_json(value: object) -> str:
+    """JSON in which paths are text and NumPy's scalars are numbers."""
+    return json.dumps(value, default=lambda own: own.item() if isinstance(own, np.generic) else os.fspath(own))
+
+
+def check_counts(least: int = 1, **counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, int | np.integer) and least <= count < 2**63):
+            raise ValueError(f"`{name}` must be a whole number from {least}, not {count!r}")

@@ -1,0 +1,123 @@
+"""A run whose learner is here and whose games are played by Ray's workers.
+
+The learner decides which games are played with which weights, and which shards count. This is its go-between.
+"""
+
+import contextlib
+import json
+import math
+import queue
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import IO, Any
+
+import ray
+
+from .. import _native
+from .._command import Log, print_progress, started
+from .._player import Player
+from .._training import train_arguments
+from .._types import PathLike, Settings, to_json
+from ._tasks import cancelling, connect, submit
+
+# A few tasks wait in Ray's queue, so that no worker waits for the learner's next word.
+TASKS_PER_WORKER = 1.5
+CENSUS_SECONDS = 1.0
+
+
+def play(config: dict[str, Any], weights: bytes, first: int, games: int) -> tuple[int, bytes, str]:
+    inference = config["inference"]
+    # Ray shows a task only its own GPU, as the first.
+    placement = inference | {"device": "cpu" if inference["device"] == "cpu" else "auto"}
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "network").write_bytes(weights)
+        player = Player(Path(folder, "network"), **placement)
+    keys, seed = to_json(config["selfplay"] | config["search"]), config["run"]["seed"]
+    played, counts = _native.selfplay(player._native, (first, first + games), keys, seed, 1, 0.0)
+    return first, played.shards()[0], counts
+
+
+class GoBetween:
+    def __init__(self, to_learner: IO[bytes], from_learner: IO[bytes], gpus: float) -> None:
+        self.to_learner, self.from_learner, self.gpus = to_learner, from_learner, gpus
+        self.events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        self.tasks: set[Any] = set()
+        self.config: dict[str, Any] | None = None
+        self.weights: Any = None
+        self.summary: dict[str, Any] = {}
+        self.asked = 0
+        self.room, self.census_time = 0, -math.inf
+
+    def listen(self) -> None:
+        try:
+            for line in self.from_learner:
+                message = json.loads(line)
+                if "weights" in message:
+                    message["weights"] = self.from_learner.read(message["weights"])
+                self.events.put(message)
+        except ValueError:
+            # The pipe was closed under it, or the learner died within a line. Its exit code tells which.
+            pass
+        finally:
+            self.events.put(None)
+
+    def send(self, heading: dict[str, Any], content: bytes = b"") -> None:
+        """Blocks while the learner is behind. If it has ended, its last words are on their way."""
+        with contextlib.suppress(BrokenPipeError):
+            self.to_learner.write(json.dumps(heading).encode() + b"\n" + content)
+            self.to_learner.flush()
+
+    def take(self, event: dict[str, Any]) -> None:
+        if "config" in event:
+            self.config = event["config"]
+        elif "weights" in event:
+            self.weights = ray.put(event["weights"])
+        elif "first" in event:
+            task = submit(play, self.config, self.weights, event["first"], event["games"], gpus=self.gpus)
+            self.tasks.add(task)
+            self.asked -= 1
+            task.future().add_done_callback(lambda future: self.events.put({"task": task, "future": future}))
+        elif "task" in event:
+            self.tasks.remove(event["task"])
+            first, shard, counts = event["future"].result()
+            self.send({"shard": {"first": first, "bytes": len(shard), "counts": json.loads(counts)}}, shard)
+        else:
+            self.summary = event
+
+    def ask_for_work(self) -> None:
+        if time.monotonic() - self.census_time >= CENSUS_SECONDS:
+            resources, self.census_time = ray.cluster_resources(), time.monotonic()
+            workers = min(resources.get("CPU", 0), resources.get("GPU", 0) / self.gpus if self.gpus else math.inf)
+            self.room = math.ceil(TASKS_PER_WORKER * max(1, workers))
+        if self.config is not None and (wanted := self.room - len(self.tasks) - self.asked) > 0:
+            self.asked += wanted
+            self.send({"want": wanted})
+
+    def run(self) -> dict[str, Any]:
+        threading.Thread(target=self.listen, daemon=True).start()
+        with cancelling(self.tasks):
+            while True:
+                with contextlib.suppress(queue.Empty):
+                    if (event := self.events.get(timeout=CENSUS_SECONDS)) is None:
+                        return self.summary
+                    self.take(event)
+                self.ask_for_work()
+
+
+def train(
+    config: PathLike | None = None,
+    out: PathLike | None = None,
+    *,
+    minutes: float | None = None,
+    overrides: Settings | None = None,
+    fork: str | None = None,
+    log: Log = print_progress,
+    address: str | None = None,
+    gpus_per_task: float = 0,
+) -> dict[str, Any]:
+    """As `lojfer.train`, with self-play on the cluster. Each task takes a core, and this share of a GPU."""
+    connect(address)
+    with started(["train", "--remote", *train_arguments(config, out, minutes, overrides, fork)], log) as pipes:
+        return GoBetween(*pipes, gpus_per_task).run()

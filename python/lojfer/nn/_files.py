@@ -1,0 +1,53 @@
+"""Modules from and to network files."""
+
+import json
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+import torch
+
+from .. import _native
+from .._types import PathLike, to_json
+from ._resnet import ResNet
+from ._sparse import Sparse
+from ._transformer import Transformer
+
+Network: TypeAlias = Sparse | ResNet | Transformer
+ARCHITECTURES: dict[str, type[Network]] = {"sparse": Sparse, "resnet": ResNet, "transformer": Transformer}
+
+
+def _stored(module: Network) -> dict[str, torch.Tensor]:
+    return {name: tensor for name, tensor in module.state_dict().items() if not name.endswith("num_batches_tracked")}
+
+
+def load(source: PathLike) -> Network:
+    """The network in a file, a run or `RUN@GENERATION`, on the CPU and in evaluation mode."""
+    path = Path(source) if os.path.isfile(source) else _native.read_player(os.fspath(source))[1]
+    if path is None:
+        raise ValueError(f"`{source}` has no network")
+    description, encoder, arrays = _native.read_network(path)
+    sizes = json.loads(description)
+    try:
+        architecture = ARCHITECTURES[sizes.pop("architecture")]
+        # Loading leaves the caller's random numbers as they were.
+        with torch.random.fork_rng(devices=[]):
+            module = architecture(**sizes)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{path}: this version has no network such as {description}") from error
+    shapes = {name: tuple(tensor.shape) for name, tensor in _stored(module).items()}
+    if encoder != _native.sizes(module.encoder)[0] or shapes != {name: array.shape for name, array in arrays.items()}:
+        raise ValueError(f"{path}: its tensors or its encoder are not those of {description}")
+    module.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, strict=False)
+    return module.eval()
+
+
+def save(module: Network, path: PathLike) -> None:
+    """Writes a network file that every Lojfer command can play with."""
+    if not isinstance(module, Sparse | ResNet | Transformer):
+        raise TypeError("only Sparse, ResNet and Transformer have a file format; other modules play as evaluators")
+    arrays = {name: tensor.float().cpu().numpy() for name, tensor in _stored(module).items()}
+    content = _native.network_bytes(to_json(module.description), _native.sizes(module.encoder)[0], arrays)
+    partial = Path(f"{os.fspath(path)}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)

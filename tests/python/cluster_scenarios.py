@@ -1,0 +1,72 @@
+import json
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import ray
+from conftest import command
+from ray_nodes import ADDRESS, Node, attempts_to_leave
+
+import lojfer
+from lojfer import cluster, frames
+
+SMALL = {"run.minutes": 0, "network.width": 32, "selfplay.nodes": 16, "replay.min_positions": 2000}
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    """The head has no core to give, so all games are played on the other nodes."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        started = [Node(folder, head=True, cpus=0), Node(folder, cpus=2)]
+        ray.init(address=ADDRESS, log_to_driver=False)
+        yield started, folder
+        ray.shutdown()
+        for node in started:
+            node.kill()
+    assert attempts_to_leave() == 0
+
+
+def test_a_run_outlives_its_only_worker_and_counts_each_game_once(nodes, tmp_path):
+    (started, folder), lines = nodes, []
+    keys = SMALL | {"run.games": 4000, "run.generation_games": 200, "cluster.task_games": 25}
+    with ThreadPoolExecutor() as threads:
+        training = threads.submit(cluster.train, out=tmp_path / "run", overrides=keys, log=lines.append)
+        while not any(line.startswith("gen") for line in lines) and not training.done():
+            time.sleep(0.01)
+        started[1].kill()
+        time.sleep(1)
+        assert not training.done()
+        started.append(Node(folder, cpus=2))
+        summary = training.result()
+    numbers = [game.number for game in lojfer.Games(tmp_path / "run")]
+    assert summary["finished"] and len(numbers) == len(set(numbers)) == summary["metrics"]["games"] == 4000
+    assert summary["metrics"]["samples"] / summary["metrics"]["positions"] == pytest.approx(3, abs=0.1)
+    assert lojfer.match(tmp_path / "run", f"{tmp_path}/run@0", 40, nodes=30).score > 0.7
+
+
+def test_a_deep_run_goes_by_the_command_line_and_resumes_locally(nodes, tmp_path):
+    keys = ["run.games=8", "blocks=1", "channels=8", "inference.batch_size=2", "max_plies=10", "min_positions=20"]
+    result = command(
+        "cluster", "train", "resnet-cpu", "--address", ADDRESS, *(f"--set={key}" for key in keys), cwd=tmp_path
+    )
+    assert result.returncode == 0 and json.loads(result.stdout)["metrics"]["games"] == 8, result.stderr
+    assert lojfer.train(tmp_path / "runs/resnet-cpu", overrides={"run.games": 10}, log=None)["metrics"]["games"] == 10
+    with pytest.raises(ValueError, match="did you mean"):
+        cluster.train(out=tmp_path / "bad", overrides={"selfplay.node": 1}, log=None)
+
+
+def test_a_match_gives_the_games_of_a_local_one(nodes, run, tmp_path):
+    (tmp_path / "book.pgn").write_text("".join(f"1. {file}3 *\n\n1. {file}4 *\n\n" for file in "abcdefgh"))
+    terms = {"games": 22, "nodes": 20, "book": tmp_path / "book.pgn", "seed": 3}
+    there, here = cluster.match(run, "material", pairs_per_task=4, **terms), lojfer.match(run, "material", **terms)
+    assert there.pairs == here.pairs and frames.games(there).board.tolist() == frames.games(here).board.tolist()
+
+
+def test_a_sweeps_runs_come_back_whole(nodes, study, tmp_path):
+    lines = []
+    results = cluster.sweep(study, tmp_path / "out", log=lines.append)
+    assert sum("done on the cluster" in line for line in lines) == 4 and any(
+        "4 of them already done" in line for line in lines
+    )
+    assert [len(lojfer.Games(tmp_path / "out" / run["folder"])) for run in results["runs"]] == [60] * 4

@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lojfer
+
+ROOT = Path(__file__).parents[2]
+TINY = {
+    "run.deterministic": True,
+    "run.games": 1500,
+    "run.generation_games": 250,
+    "network.width": 32,
+    "selfplay.nodes": 16,
+    "replay.min_positions": 2000,
+    "rating.time_share": 0.3,
+    "rating.games": 12,
+    "rating.nodes": 8,
+}
+
+
+def need(tool, is_there):
+    """CI installs every tool, and sets a variable so that none is skipped silently."""
+    if not is_there:
+        assert "LOJFER_REQUIRE_TOOLS" not in os.environ, f"{tool} is not installed"
+        pytest.skip(f"{tool} is not installed")
+
+
+def command(*words, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "lojfer", *words], capture_output=True, text=True, check=False, **options
+    )
+
+
+def random_boards(count, plies, seed=0, **options):
+    games = lojfer.Environment(count, seed=seed, **options)
+    for _ in range(plies):
+        games.step(games.sample())
+    return [games.board(index) for index in range(count)]
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    return Path(lojfer.train(out=tmp_path_factory.mktemp("runs") / "tiny", overrides=TINY, log=None)["run"])
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """A sweep's file, with an arm whose name is markup."""
+    file = tmp_path_factory.mktemp("studies") / "study.toml"
+    file.write_text(
+        "[run]\ngames = 60\ngeneration_games = 20\n[network]\nwidth = 32\n[replay]\nmin_positions = 1000\n"
+        "[selfplay]\nnodes = 8\n[sweep]\nseeds = 2\ngames = 12\nnodes = 8\nmax_moves = 30\n"
+        "[arms]\nplain = {}\n'</script><img src=x onerror=alert(1)>' = { replay.reuse = 1 }\n"
+    )
+    return file
+
+
+@pytest.fixture(scope="session")
+def swept(study):
+    lojfer.sweep(study, study.with_suffix(""), log=None)
+    return study.with_suffix("")

@@ -1,0 +1,112 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from conftest import ROOT, command, random_boards
+
+import lojfer
+from lojfer import nn
+
+PROMOTING = "r3k2r/1P6/8/8/8/8/6p1/R3K2R {} KQkq - 0 1"
+FENS = [PROMOTING.format("w"), PROMOTING.format("b"), *(board.fen() for board in random_boards(6, 41))]
+DEEP = {
+    "resnet": lambda: nn.ResNet(blocks=2, channels=12, squeeze_excitation=True, global_pooling=True),
+    "alphazero": lambda: nn.ResNet(blocks=1, channels=8, encoder="alphazero", policy_head="planes"),
+    "transformer": lambda: nn.Transformer(layers=2, width=14, heads=3),
+}
+SPARSE = {inputs: lambda inputs=inputs: nn.Sparse(width=64, inputs=inputs) for inputs in ("summaries", "pieces")}
+
+
+def shaken(make, path):
+    """A saved module in which no tensor is still at its start, where a wrong one might not show."""
+    torch.manual_seed(0)
+    module = make().eval()
+    for name, tensor in module.state_dict().items():
+        if tensor.is_floating_point():
+            tensor += (0.02 if name.startswith("trunk") else 0.2) * (torch.rand_like(tensor) - 0.5)
+    nn.save(module, path)
+    return module
+
+
+def answers(module, boards):
+    batch = lojfer.encode(boards, module.encoder)
+    with torch.no_grad():
+        return module(*(torch.from_numpy(batch[key]) for key in ("planes", "inputs", "moves") if key in batch))
+
+
+def check_against_rust(path):
+    example = (ROOT / "python/lojfer/_bin/lojfer").resolve().with_name("examples") / "float_outputs"
+    expected = map(json.loads, subprocess.check_output([example, path, *FENS]).splitlines())
+    module, boards = nn.load(path), [lojfer.Board(fen, chess960=True) for fen in FENS]
+    for board, value, policy, rust in zip(boards, *answers(module, boards), expected, strict=True):
+        assert value.softmax(0).tolist() == pytest.approx(rust["wdl"], abs=1e-4)
+        for slot, move in enumerate(board.legal_moves):
+            index = slot if isinstance(module, nn.Sparse) else board.move_index(move, module.encoder)
+            assert policy[index].item() == pytest.approx(rust["logits"][move.uci()], abs=1e-4)
+
+
+@pytest.mark.parametrize("name", DEEP | SPARSE)
+def test_a_saved_module_computes_the_same_in_rust(name, tmp_path):
+    module = shaken((DEEP | SPARSE)[name], tmp_path / "net")
+    check_against_rust(tmp_path / "net")
+    assert torch.equal(answers(module, FENS)[1], answers(nn.load(tmp_path / "net"), FENS)[1])
+    played = lojfer.Player(tmp_path / "net", device="cpu").evaluate(FENS).wdl
+    assert np.allclose(played, answers(module, FENS)[0].softmax(1), atol=0.02 if name in SPARSE else 1e-5)
+
+
+def test_a_trained_network_loads_and_saves_unchanged(run, tmp_path):
+    check_against_rust(run / "latest.safetensors")
+    nn.save(nn.load(f"{run}@2"), tmp_path / "net")
+    ours, theirs = (lojfer.Player(source).evaluate(FENS) for source in (tmp_path / "net", f"{run}@2"))
+    assert (ours.priors == theirs.priors).all()
+
+
+@pytest.mark.parametrize("name", DEEP)
+def test_onnx_computes_the_same(name, tmp_path):
+    module = shaken(DEEP[name], tmp_path / "net.safetensors")
+    assert command("export", tmp_path / "net.safetensors").returncode == 0
+    session = onnxruntime.InferenceSession(tmp_path / "net.onnx")
+    for fens in (FENS, FENS[:1]):
+        outputs = session.run(["value", "policy"], {"planes": lojfer.encode(fens, module.encoder)["planes"]})
+        assert all(
+            np.allclose(ours, theirs, atol=1e-4) for ours, theirs in zip(outputs, answers(module, fens), strict=True)
+        )
+
+
+def test_a_sparse_network_has_no_onnx(run):
+    refusal = command("export", run)
+    assert refusal.returncode == 2 and "sparse" in refusal.stderr
+
+
+@pytest.mark.parametrize("make", [DEEP["resnet"], SPARSE["summaries"]])
+def test_a_module_learns_from_a_data_loader(make, run):
+    torch.manual_seed(0)
+    module = make()
+    loader = torch.utils.data.DataLoader(nn.Positions(run, module.encoder), 64, shuffle=True)
+    optimiser, batch, losses = torch.optim.Adam(module.parameters(), 0.01), next(iter(loader)), []
+    for _ in range(30):
+        _, policy = module(*(batch[key] for key in ("planes", "inputs", "moves") if key in batch))
+        losses.append(torch.nn.functional.cross_entropy(policy.masked_fill(~batch["mask"], -1e4), batch["policy"]))
+        optimiser.zero_grad()
+        losses[-1].backward()
+        optimiser.step()
+    least = torch.special.entr(batch["policy"]).sum(1).mean()
+    assert losses[-1] - least < 0.5 * (losses[0] - least)
+
+
+def test_playing_leaves_a_module_as_it_was():
+    module = DEEP["resnet"]()
+    assert len(lojfer.selfplay(module, 2, nodes=4, max_plies=4)) == 2
+    assert module.stem.norm.training and not module.stem.norm.running_mean.any()
+
+
+@pytest.mark.parametrize("imports", ["torch, lojfer", "lojfer, torch"])
+def test_torch_may_be_imported_before_or_after(imports):
+    script = (
+        f"import {imports}; from lojfer import nn; print(lojfer.Player(nn.ResNet()).search(lojfer.Board(), 9).nodes)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "9\n"
