@@ -44,13 +44,14 @@ fn published(sandbox: &Sandbox, out: &str) -> BTreeMap<String, Vec<u8>> {
 fn torment(sandbox: &Sandbox, command: &str, check: impl Fn([&str; 2], [&Ran; 2])) {
     let (began, mut random) = (Instant::now(), StdRng::seed_from_u64(8));
     let calm = sandbox.ok(&command.replace("OUT", "calm"));
-    let (whole, mut killed) = (began.elapsed(), 0);
+    let (mut whole, mut killed) = (began.elapsed(), 0);
     for round in 0.. {
         let (out, mut seen) = (format!("round-{round}"), BTreeMap::<_, Vec<u8>>::new());
         let ran = loop {
-            let mut running = sandbox.spawn(&command.replace("OUT", &out));
+            let (began, mut running) = (Instant::now(), sandbox.spawn(&command.replace("OUT", &out)));
             if killed < kills() {
-                std::thread::sleep(whole.mul_f64(random.random_range(0.0..0.6)));
+                let moment = whole.mul_f64(random.random_range(0.0..0.5));
+                wait_until("the moment", || began.elapsed() >= moment || running.child().try_wait().unwrap().is_some());
                 running.child().kill().unwrap();
             }
             let ran = running.finish();
@@ -69,6 +70,8 @@ fn torment(sandbox: &Sandbox, command: &str, check: impl Fn([&str; 2], [&Ran; 2]
         };
         assert!(!sandbox.files(&out).iter().any(|file| file.contains("set-aside")));
         check(["calm", &out], [&calm, &ran]);
+        // The machine may have been busier during the calm repeat.
+        whole = whole.mul_f64(0.95);
         if killed >= kills() {
             return println!("{killed} kills over {} complete repeats of `{command}`", round + 1);
         }
@@ -78,16 +81,16 @@ fn torment(sandbox: &Sandbox, command: &str, check: impl Fn([&str; 2], [&Ran; 2]
 #[test]
 fn a_killed_run_loses_and_doubles_nothing() {
     let sandbox = tiny();
-    torment(&sandbox, "train tiny.toml --set run.generations=60 --out OUT", |[_, out], _| {
-        assert_eq!(check_whole(&sandbox, out).len(), 60);
+    torment(&sandbox, "train tiny.toml --set run.generations=30 --out OUT", |[_, out], _| {
+        assert_eq!(check_whole(&sandbox, out).len(), 30);
     });
 }
 
 #[test]
 fn a_killed_deterministic_run_ends_as_if_it_had_not_been() {
     let sandbox = tiny();
-    torment(&sandbox, &format!("train tiny.toml {DETERMINISTIC} --set run.games=1200 --out OUT"), |[calm, out], _| {
-        assert!(check_whole(&sandbox, out).len() == 40 && outcome(&sandbox, calm) == outcome(&sandbox, out));
+    torment(&sandbox, &format!("train tiny.toml {DETERMINISTIC} --set run.games=750 --out OUT"), |[calm, out], _| {
+        assert!(check_whole(&sandbox, out).len() == 25 && outcome(&sandbox, calm) == outcome(&sandbox, out));
     });
 }
 

@@ -167,3 +167,26 @@ fn every_variant_answers_under_a_clock() {
         );
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_endless_search_stays_within_its_hash() {
+    const HASH_KB: usize = 16 << 10;
+    for search in ["puct", "graph", "alphabeta"] {
+        let mut engine = Engine::start("uci");
+        let status = format!("/proc/{}/status", engine.process.child().id());
+        let kilobytes = || {
+            let text = std::fs::read_to_string(&status).unwrap();
+            text.split("RssAnon:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap()
+        };
+        engine.ask(&format!("setoption name search value {search}\nsetoption name Hash value 16\nisready"), "readyok");
+        let before = kilobytes();
+        engine.process.send("go infinite");
+        // Enough to fill the tree several times over.
+        let nodes = |line: &str| line.split(" nodes ").nth(1)?.split(' ').next()?.parse::<u64>().ok();
+        while nodes(&engine.ask("", "info depth").pop().unwrap()) < Some(1_500_000) {}
+        // The allowance is for the thread's stack and buffers.
+        assert!(kilobytes() < before + HASH_KB + 1024, "{search}: from {before} to {} kB", kilobytes());
+        engine.best("stop");
+    }
+}

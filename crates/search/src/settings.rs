@@ -43,10 +43,11 @@ impl TreeSettings {
         Self { policy_temperature, tree_reuse: true, mate_proving: true, transpositions: false, memory_mb: 256 }
     }
 
-    /// Keeping a subtree takes a copy of it, so a tree may fill only half of the memory.
+    /// Keeping a subtree takes a copy of it, and growing arrays leave old ones behind, so a tree may fill only
+    /// three eighths of the memory.
     #[inline]
     pub(crate) fn live_bytes(&self) -> usize {
-        self.memory_mb << 19
+        3 * (self.memory_mb << 17)
     }
 }
 
