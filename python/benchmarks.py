@@ -23,6 +23,8 @@ SECONDS = 3
 GAMES = 1024
 SEARCHES = 128
 SIMULATIONS = 32
+# The file is imported this many times over, so that starting up counts for little.
+IMPORTS = 20
 
 Work = Callable[[], int]
 
@@ -92,12 +94,12 @@ def pgx_peers() -> tuple[Work, Work]:
 def import_seconds(path: str) -> tuple[float, float]:
     began = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([sys.executable, "-m", "lojfer", "import", path, "--out", folder], check=True)
+        subprocess.run([sys.executable, "-m", "lojfer", "import", *[path] * IMPORTS, "--out", folder], check=True)
     middle = time.perf_counter()
     with open(path, encoding="utf-8", errors="replace") as file:
         while chess.pgn.read_game(file):
             pass
-    return middle - began, time.perf_counter() - middle
+    return (middle - began) / IMPORTS, time.perf_counter() - middle
 
 
 def main() -> None:

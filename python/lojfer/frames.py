@@ -34,8 +34,10 @@ def metrics(run: PathLike) -> pd.DataFrame:
         # The last line may be half written.
         with contextlib.suppress(ValueError):
             rows.append(json.loads(line))
-    frame = pd.json_normalize(rows)
-    return frame.astype({column: float for column in frame.columns if frame[column].isna().all()})
+    # Openings would make hundreds of columns, so they stay dictionaries.
+    openings = [row.pop("openings", {}) for row in rows]
+    frame = pd.json_normalize(rows).assign(openings=openings)
+    return frame.astype({column: float for column in frame.columns if frame[column].isna().all()}).copy()
 
 
 def ratings(run: PathLike) -> pd.DataFrame:

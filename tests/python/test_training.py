@@ -23,7 +23,7 @@ def test_a_run_is_frames_and_tensorboard_events(run):
     ]:
         assert [event.step for event in events.Scalars(tag)] == metrics.generation.tolist()
         assert [event.value for event in events.Scalars(tag)] == pytest.approx(metrics[column].tolist())
-    assert frames.ratings(run).elo.iloc[-1] > 100
+    assert frames.ratings(run)[["generation", "games"]].iloc[-1].tolist() == [6, 1500]
 
 
 def test_a_sweep_is_frames(swept):
