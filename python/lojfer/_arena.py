@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _native
 from ._player import Player, PlayerLike, as_player
-from ._types import PathLike, check_counts, to_json
+from ._types import MOST_THREADS, PathLike, check_counts, to_json
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,6 @@ def match(
     A player's own limits replace these; with none, a move is 800 nodes. `movetime` is in milliseconds, and `tc` is a
     clock such as `"10+0.1"`.
     """
-    check_counts(concurrency=concurrency)
+    check_counts(1, MOST_THREADS, concurrency=concurrency)
     terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed)
     return terms.conclude(as_player(first), as_player(second), concurrency=concurrency)

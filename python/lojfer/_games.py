@@ -12,7 +12,7 @@ import numpy as np
 from . import _native
 from ._native import Board
 from ._player import GENERAL_KEYS, PlayerLike, as_player
-from ._types import Batch, Floats, PathLike, check_counts, to_json
+from ._types import MOST_THREADS, Batch, Floats, PathLike, check_counts, to_json
 
 TD_LAMBDA = 0.8
 
@@ -105,7 +105,8 @@ def selfplay(
     `settings` are the keys of a config's `[selfplay]` and `[search]`, such as `nodes=32, search="puct"`. They go on top
     of the player's own, and the rest are as in a default run.
     """
-    check_counts(games=games, workers=workers)
+    check_counts(games=games)
+    check_counts(1, MOST_THREADS, workers=workers)
     check_counts(0, seed=seed, first=first)
     player = as_player(player)
     own = {key: value for key, value in player.settings.items() if key == "nodes" or key not in GENERAL_KEYS}

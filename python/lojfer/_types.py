@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 POLICY_SIZE = 4672
+MOST_THREADS = 4096
 
 Floats: TypeAlias = NDArray[np.float32]
 Batch: TypeAlias = dict[str, NDArray[Any]]
@@ -27,7 +28,7 @@ def to_json(value: object) -> str:
     return json.dumps(value, default=lambda own: own.item() if isinstance(own, np.generic) else os.fspath(own))
 
 
-def check_counts(least: int = 1, **counts: int | None) -> None:
+def check_counts(least: int = 1, most: int = 2**63 - 1, /, **counts: int | None) -> None:
     for name, count in counts.items():
-        if count is not None and not (isinstance(count, int | np.integer) and least <= count < 2**63):
-            raise ValueError(f"`{name}` must be a whole number from {least}, not {count!r}")
+        if count is not None and not (isinstance(count, int | np.integer) and least <= count <= most):
+            raise ValueError(f"`{name}` must be a whole number from {least} to {most}, not {count!r}")

@@ -112,6 +112,7 @@ def test_bad_settings_are_named():
         (lambda: lojfer.Player("random").evaluate([]), "has no evaluator"),
         (lambda: lojfer.Player("nowhere"), "no such file"),
         (lambda: lojfer.Player("material").search("7k/5QQ1/8/8/8/8/8/K7 b - -"), "no legal move"),
+        (lambda: lojfer.selfplay("material", 1, workers=5000), "from 1 to 4096"),
         (lambda: lojfer.match("random", "random", 0), "`games` must be"),
     ]:
         with pytest.raises(ValueError, match=cause):
