@@ -28,7 +28,7 @@ class Game(NamedTuple):
 
 
 class Games:
-    """Games with their searches' targets, held in memory at about 150 bytes a position.
+    """Games with their searches' targets, held in memory.
 
     `source` is a run, a folder of `lojfer import`, a shard, or a list of those. The value target is a TD(λ) return:
     1 is the result alone, 0 the search value alone.
