@@ -1,6 +1,6 @@
 //! Reading the TOML files that users write, and writing results whole.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -26,11 +26,7 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
 
 /// Replaces a file in one step, so that a kill leaves the old one or the new.
 pub(crate) fn publish(path: &Path, text: &str) -> Result<(), ArenaError> {
-    let mut partial = path.as_os_str().to_owned();
-    partial.push(".partial");
-    fs::write(&partial, text)
-        .and_then(|()| fs::rename(&partial, path))
-        .map_err(|error| ArenaError::writing(path, error))
+    lojfer_eval::write_whole(path, text.as_bytes()).map_err(|error| ArenaError::writing(path, error))
 }
 
 /// Adds all of `text` or none of it, so that a full disk leaves no fragment behind.

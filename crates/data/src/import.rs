@@ -1,12 +1,12 @@
 //! Recorded games as shards, for a supervised start. The move played is the policy target, and the result the value.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossbeam::channel::{self, Sender};
-use lojfer_eval::Wdl;
+use lojfer_eval::{Wdl, write_whole};
 use lojfer_rules::{Color, Game, PgnError, PgnGame, PgnReader, text};
 
 use crate::{End, GameRecord, ShardWriter};
@@ -190,15 +190,12 @@ fn write_shards(records: impl Iterator<Item = GameRecord>, out: &Path) -> Result
             plies += record.positions();
             shard.push(&record);
         }
-        let (path, partial) = (out.join(format!("shards/{number:06}.shard")), out.join(".partial"));
+        let path = out.join(format!("shards/{number:06}.shard"));
         let publish = || {
             if number == 1 {
-                fs::create_dir_all(out.join("shards"))?;
-                fs::write(out.join(MARKER), format!("{VERSION}\n"))?;
+                write_whole(&out.join(MARKER), format!("{VERSION}\n").as_bytes())?;
             }
-            let mut file = File::create(&partial)?;
-            file.write_all(&shard.finish()).and_then(|()| file.sync_all())?;
-            fs::rename(&partial, &path)
+            write_whole(&path, &shard.finish())
         };
         publish().map_err(|error| ImportError::Output { path: path.clone(), error })?;
     }

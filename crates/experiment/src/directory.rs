@@ -2,7 +2,7 @@
 //! moment.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -44,6 +44,11 @@ impl Kind {
             _ => Ok(true),
         }
     }
+}
+
+/// Whether a folder is a run's, of any version.
+pub fn is_run(folder: &Path) -> bool {
+    RUN.marker(folder).exists()
 }
 
 pub(crate) struct Directory {
@@ -89,16 +94,7 @@ impl Directory {
 
 /// Writes a file whole and durably, replacing any that is there.
 pub(crate) fn publish(path: &Path, bytes: &[u8]) -> Result<(), RunError> {
-    let mut partial = path.as_os_str().to_owned();
-    partial.push(".partial");
-    let write = || -> io::Result<()> {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        let mut file = File::create(&partial)?;
-        file.write_all(bytes).and_then(|()| file.sync_all())?;
-        fs::rename(&partial, path)
-    };
-    // On a full disk the fragment would only take up what little room there is.
-    write().inspect_err(|_| _ = fs::remove_file(&partial)).at(path)
+    lojfer_eval::write_whole(path, bytes).at(path)
 }
 
 /// Adds to a file. What a kill or a full disk cuts short is mended when the run resumes.

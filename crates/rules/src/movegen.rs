@@ -129,16 +129,27 @@ impl Position {
 
     #[inline(always)]
     fn count_moves(&self, us: Color) -> usize {
-        let mut count = Count(0);
-        self.generate(us, &mut count);
+        let (mut count, limits) = (Count(0), self.constraints(us));
+        if !limits.in_check && (limits.straight_pins | limits.diagonal_pins).is_empty() {
+            // The usual case. With its constants spelt out, it compiles to code that knows of no pins.
+            let (none, targets) = (Bitboard::EMPTY, !self.by_color(us));
+            let free = Constraints { in_check: false, targets, straight_pins: none, diagonal_pins: none };
+            self.generate_within(us, free, &mut count);
+        } else {
+            self.generate_within(us, limits, &mut count);
+        }
         count.0
     }
 
     /// `us` is the side to move; a caller that knows it as a constant gets code made for that colour.
     #[inline(always)]
     fn generate(&self, us: Color, sink: &mut impl Sink) {
+        self.generate_within(us, self.constraints(us), sink);
+    }
+
+    #[inline(always)]
+    fn generate_within(&self, us: Color, limits: Constraints, sink: &mut impl Sink) {
         let (own, occupied) = (self.by_color(us), self.occupied());
-        let limits = self.constraints(us);
         let pinned = limits.straight_pins | limits.diagonal_pins;
 
         self.pawn_moves(us, &limits, sink);

@@ -70,6 +70,12 @@ impl Move {
         if self.0 & PROMOTION == 0 { None } else { Some(Role::ALL[(self.0 >> 12 & 3) as usize + 1]) }
     }
 
+    /// Whether this is neither castling, nor a promotion, nor a capture en passant.
+    #[inline(always)]
+    pub const fn is_plain(self) -> bool {
+        self.0 & KIND == 0
+    }
+
     /// Whether this is castling.
     #[inline(always)]
     pub const fn is_castle(self) -> bool {

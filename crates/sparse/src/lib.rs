@@ -5,6 +5,7 @@
 
 mod kernel;
 mod network;
+mod recent;
 mod shape;
 mod table;
 

@@ -1,9 +1,11 @@
 use std::sync::Arc;
 
-use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MoveFeatures, View, departures};
+use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, View};
 use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Wdl};
+use lojfer_rules::{Bitboard, Move};
 
 use crate::kernel::{GROUP, Job, Lanes};
+use crate::recent::Recent;
 use crate::table::{BLOCK, Block, ONE, Table};
 use crate::{Kernel, SparseShape};
 
@@ -66,31 +68,44 @@ impl Weights {
     }
 
     #[inline(always)]
-    fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], features: &mut Vec<MoveFeatures>) {
+    fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], recent: &mut Recent) {
         for index in 0..batch.len() {
             let request = batch.request(index);
-            let (view, mut buffer) = (View::new(request.position, self.inputs), [0; MAX_ACTIVE]);
-            lanes.accumulate(&self.trunk, self.trunk_bias.row(0, trunk.len()), view.inputs(&mut buffer), trunk);
+            let (position, hash) = (request.position, request.position.hash());
+            let view = match recent.recall(hash, trunk) {
+                Some(attacks) => View::with_attacks(position, self.inputs, attacks),
+                None => {
+                    let (view, mut buffer) = (View::new(position, self.inputs), [0; MAX_ACTIVE]);
+                    lanes.accumulate(&self.trunk, self.trunk_bias.row(0, trunk.len()), view.inputs(&mut buffer), trunk);
+                    recent.keep(hash, view.attacks(), trunk);
+                    view
+                }
+            };
             if let Some(value) = request.value {
                 *value = self.value(lanes, trunk);
             }
             if !request.moves.is_empty() {
-                features.clear();
-                features.extend(view.moves(request.moves));
-                self.policy(lanes, trunk, features, request.logits);
+                self.policy(lanes, trunk, &view, request.moves, request.logits);
             }
         }
     }
 
     #[inline(always)]
-    fn policy(&self, lanes: impl Lanes, trunk: &[Block], moves: &[MoveFeatures], logits: &mut [f32]) {
-        let mut leaving = [0; 64];
-        for (square, row) in departures(moves) {
-            leaving[square] = lanes.product(&self.policy, row, trunk);
+    fn policy(&self, lanes: impl Lanes, trunk: &[Block], view: &View, moves: &[Move], logits: &mut [f32]) {
+        let (mut departures, mut origins) = ([0; 64], Bitboard::EMPTY);
+        for ((logit, mv), features) in logits.iter_mut().zip(moves).zip(view.moves(moves)) {
+            let arrival = lanes.product(&self.policy, features.arrival, trunk) as f32;
+            *logit = arrival * self.policy_scale + self.policy_bias[usize::from(features.kind)];
+            departures[mv.from().index()] = features.departure;
+            origins |= mv.from();
+        }
+        let mut leaving = [0.0; 64];
+        for origin in origins {
+            leaving[origin.index()] =
+                lanes.product(&self.policy, departures[origin.index()], trunk) as f32 * self.policy_scale;
         }
         for (logit, mv) in logits.iter_mut().zip(moves) {
-            let products = lanes.product(&self.policy, mv.arrival, trunk) as f32 + leaving[mv.origin()] as f32;
-            *logit = products * self.policy_scale + self.policy_bias[usize::from(mv.kind)];
+            *logit += leaving[mv.from().index()];
         }
     }
 
@@ -118,7 +133,7 @@ pub struct SparseNetwork {
     weights: Arc<Weights>,
     kernel: Kernel,
     trunk: Vec<Block>,
-    features: Vec<MoveFeatures>,
+    recent: Recent,
 }
 
 impl SparseNetwork {
@@ -129,14 +144,14 @@ impl SparseNetwork {
             weights: Arc::new(Weights::quantise(file, shape)),
             kernel: Kernel::available()[0],
             trunk: vec![Block([0; BLOCK]); shape.width / BLOCK],
-            features: Vec::new(),
+            recent: Recent::new(shape.width / BLOCK),
         })
     }
 
     /// The same network on another kernel.
     #[must_use]
     pub fn with_kernel(self, kernel: Kernel) -> Self {
-        Self { kernel, ..self }
+        Self { kernel, recent: Recent::new(self.trunk.len()), ..self }
     }
 }
 
@@ -145,12 +160,12 @@ struct Answer<'a>(&'a mut SparseNetwork, &'a mut Batch);
 impl Job for Answer<'_> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
-        let Self(SparseNetwork { weights, trunk, features, .. }, batch) = self;
+        let Self(SparseNetwork { weights, trunk, recent, .. }, batch) = self;
         // At the usual widths the loops unroll and the trunk stays in registers.
         match trunk.len() {
-            4 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 4], features),
-            8 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 8], features),
-            _ => weights.answer(lanes, batch, trunk, features),
+            4 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 4], recent),
+            8 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 8], recent),
+            _ => weights.answer(lanes, batch, trunk, recent),
         }
     }
 }

@@ -153,3 +153,8 @@ impl Comparison {
         rows
     }
 }
+
+/// Whether a folder holds a comparison, finished or not.
+pub fn is_at(folder: &Path) -> bool {
+    folder.join(STATE).is_dir()
+}

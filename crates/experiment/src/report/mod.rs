@@ -71,7 +71,7 @@ impl Report {
             run::report(root)
         } else if SWEEP.is_at(root)? {
             pools::sweep(root)
-        } else if root.join("compare-state").is_dir() {
+        } else if lojfer_arena::compare::is_at(root) {
             pools::comparison(root)
         } else {
             Err(RunError::refused(root, "it is not the directory of a run, a sweep or a comparison"))

@@ -65,7 +65,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.dry_run {
         return dry_run(&config, arguments.json);
     }
-    let is_run = source.join("lojfer-run").exists();
+    let is_run = lojfer_experiment::is_run(source);
     let out = arguments.out.clone().unwrap_or_else(|| if is_run { source.to_owned() } else { default_out(source) });
 
     let (mut display, stop) = (Display::new(&config, &out, arguments.remote), stop_flag()?);
