@@ -1,6 +1,7 @@
 //! Iterative-deepening alpha-beta over the same evaluator as the tree searches. This file has the root's iterations,
 //! and [`walk`] the search below it.
 
+mod correction;
 mod order;
 mod settings;
 mod table;
@@ -96,6 +97,7 @@ impl AlphaBeta {
         self.moves.clear();
         if !keeps_knowledge {
             self.walk.history.clear();
+            self.walk.corrections.clear();
             if !self.is_helper {
                 self.walk.table.clear();
             }

@@ -1,6 +1,6 @@
 //! The order in which moves are tried.
 
-use lojfer_rules::{Move, Position, Role};
+use lojfer_rules::{Move, Position, Role, Square};
 
 /// A move that is waiting for its turn.
 #[derive(Clone, Copy, Debug)]
@@ -10,38 +10,53 @@ pub(super) struct Waiting {
     pub promise: f32,
 }
 
-/// How often each quiet move has refuted others, from -1 to 1.
+/// Role × square.
+const ARRIVALS: usize = 6 * 64;
+/// Answers are kept in bytes, as there are many.
+const ANSWER_UNIT: f32 = i8::MAX as f32;
+
+/// How often each move has refuted others, from -1 to 1: anywhere, and as an answer to the move before.
 #[derive(Clone, Debug)]
-pub(super) struct History(Vec<f32>);
+pub(super) struct History {
+    anywhere: Vec<f32>,
+    answers: Vec<i8>,
+}
 
 impl History {
     pub fn new() -> Self {
-        Self(vec![0.0; 2 * 64 * 64])
+        Self { anywhere: vec![0.0; 2 * 64 * 64], answers: vec![0; 2 * ARRIVALS * ARRIVALS] }
     }
 
     pub fn clear(&mut self) {
-        self.0.fill(0.0);
+        self.anywhere.fill(0.0);
+        self.answers.fill(0);
+    }
+
+    /// Where `mv` is kept, in a position that `last` led to.
+    #[inline(always)]
+    fn indices(position: &Position, last: Move, mv: Move) -> (usize, usize) {
+        let turn = position.turn() as usize;
+        let arrival = |at: Square, to: Square| position.role_at(at).map_or(0, |role| role as usize) * 64 + to.index();
+        let answer = (turn * ARRIVALS + arrival(last.to(), last.to())) * ARRIVALS + arrival(mv.from(), mv.to());
+        ((turn * 64 + mv.from().index()) * 64 + mv.to().index(), answer)
     }
 
     #[inline(always)]
-    fn index(position: &Position, mv: Move) -> usize {
-        (position.turn() as usize * 64 + mv.from().index()) * 64 + mv.to().index()
-    }
-
-    #[inline(always)]
-    pub fn of(&self, position: &Position, mv: Move) -> f32 {
-        self.0[Self::index(position, mv)]
+    pub fn of(&self, position: &Position, last: Move, mv: Move) -> (f32, f32) {
+        let (anywhere, answer) = Self::indices(position, last, mv);
+        (self.anywhere[anywhere], f32::from(self.answers[answer]) * ANSWER_UNIT.recip())
     }
 
     /// Raises the last of the moves `tried`, which refuted the position, and lowers the others.
     #[inline]
-    pub fn reward(&mut self, position: &Position, tried: &[Waiting], depth: i32) {
-        const RATE_PER_PLY: f32 = 0.015;
-        const MOST_RATE: f32 = 0.15;
-        let rate = (RATE_PER_PLY * depth as f32).min(MOST_RATE);
+    pub fn reward(&mut self, position: &Position, last: Move, tried: &[Waiting], depth: i32) {
+        let (rate, answer_rate) = ((0.015 * depth as f32).min(0.15), (0.04 * depth as f32).min(0.3));
         for (index, &Waiting { mv, .. }) in tried.iter().enumerate() {
-            let record = &mut self.0[Self::index(position, mv)];
-            *record += rate * (if index + 1 == tried.len() { 1.0 } else { -1.0 } - *record);
+            let verdict = if index + 1 == tried.len() { 1.0 } else { -1.0 };
+            let (anywhere, answer) = Self::indices(position, last, mv);
+            self.anywhere[anywhere] += rate * (verdict - self.anywhere[anywhere]);
+            let record = f32::from(self.answers[answer]);
+            self.answers[answer] = (record + answer_rate * (verdict * ANSWER_UNIT - record)) as i8;
         }
     }
 }

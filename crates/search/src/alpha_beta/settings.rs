@@ -21,6 +21,18 @@ pub struct AlphaBetaSettings {
     /// The weight, beside `ln(prior)`, of how often a move has refuted others in this game's searches.
     #[garde(range(min = 0.0, max = 100.0))]
     pub history_weight: f32,
+    /// The same for how often it has refuted others as an answer to the move just played.
+    #[garde(range(min = 0.0, max = 100.0))]
+    pub answer_weight: f32,
+    /// The weight of how far searches have differed from the evaluator where the pawns or a side's pieces stood alike.
+    #[garde(range(min = 0.0, max = 10.0))]
+    pub correction_weight: f32,
+    /// How many plies more a later move is reduced if the mover's value has fallen in two plies than if it has risen.
+    #[garde(range(min = 0.0, max = 10.0))]
+    pub trend_reduction: f32,
+    /// And how much wider the margin for not searching a position is then.
+    #[garde(range(max = 10_000))]
+    pub trend_margin: u32,
     /// Near the leaves, a position is not searched if its value exceeds beta by this much for each ply left.
     #[garde(range(max = 10_000))]
     pub stand_margin: u32,
@@ -46,6 +58,10 @@ impl Default for AlphaBetaSettings {
             policy_pruning: 1.9,
             pruning_growth: 0.76,
             history_weight: 2.0,
+            answer_weight: 1.5,
+            correction_weight: 1.0,
+            trend_reduction: 0.6,
+            trend_margin: 30,
             stand_margin: 36,
             futility_margin: 26,
             capture_margin: 170,

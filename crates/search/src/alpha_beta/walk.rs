@@ -7,6 +7,7 @@ use lojfer_eval::{Batch, Wanted, Wdl, softmax};
 use lojfer_rules::{Move, Position, Role, earlier_occurrences};
 
 use super::AlphaBetaSettings;
+use super::correction::Corrections;
 use super::order::{History, Waiting, is_quiet, list_forcing, promote_best};
 use super::table::{AT_LEAST, AT_MOST, Entry, Table};
 use crate::math::rough_ln;
@@ -56,6 +57,12 @@ struct Frame {
     in_check: bool,
     /// The evaluator's opinion, as it gave it.
     value: i32,
+    /// That opinion, corrected.
+    estimate: i32,
+    /// A half if the mover's estimate has fallen since its last turn, and minus a half if it has risen.
+    decline: f32,
+    /// The table's score and bounds.
+    remembered: (i32, u8),
     best_score: i32,
     /// The table's move, until one raises alpha. The default move stands for none.
     best_move: Move,
@@ -71,11 +78,20 @@ struct Frame {
     child_is_principal: bool,
 }
 
+impl Frame {
+    /// Whether a score with these bounds shows which way the estimate is wrong.
+    #[inline(always)]
+    fn is_improved_by(&self, score: i32, bounds: u8) -> bool {
+        score.abs() < MATE_BOUND && bounds & (if score > self.estimate { AT_LEAST } else { AT_MOST }) != 0
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Walk {
     pub settings: AlphaBetaSettings,
     pub table: Arc<Table>,
     pub history: History,
+    pub corrections: Corrections,
     shared: TreeSettings,
     step: Step,
     frames: Vec<Frame>,
@@ -110,6 +126,7 @@ impl Walk {
             settings,
             table,
             history: History::new(),
+            corrections: Corrections::new(),
             shared,
             step: Step::Enter,
             frames: Vec::new(),
@@ -236,23 +253,37 @@ impl Walk {
             if is_trusted && entry.bounds & needed != 0 {
                 return Step::Leave(score);
             }
-            (frame.value, frame.best_move) = (entry.value.into(), entry.best);
+            (frame.value, frame.best_move, frame.remembered) = (entry.value.into(), entry.best, (score, entry.bounds));
         }
         if frame.value == UNKNOWN && !frame.in_check { Step::AskValue } else { Step::Prune }
     }
 
-    /// The newest frame's value, fading as the fifty-move rule nears, which makes the better side press on.
+    /// Corrects the newest frame's value, and returns it, or the table's score where that is known to be nearer.
     #[inline(always)]
-    fn value(&self) -> i32 {
+    fn estimate(&mut self) -> i32 {
         let ply = self.frames.len() - 1;
-        self.frames[ply].value * (200 - i32::from(self.line[self.root + ply].halfmove_clock())) / 200
+        let earlier = self.frames[ply.saturating_sub(2)];
+        let (frame, position) = (&mut self.frames[ply], &self.line[self.root + ply]);
+        // Fading as the fifty-move rule nears makes the better side press on.
+        let faded = frame.value * (200 - i32::from(position.halfmove_clock())) / 200;
+        frame.estimate = faded + (self.settings.correction_weight * self.corrections.of(position)) as i32;
+        let is_rising = !frame.in_check && (ply <= 2 || earlier.in_check || frame.estimate > earlier.estimate);
+        frame.decline = 0.5 - f32::from(is_rising);
+        let (score, bounds) = frame.remembered;
+        if frame.is_improved_by(score, bounds) { score } else { frame.estimate }
+    }
+
+    /// The move that led to the newest frame; the default at the root.
+    #[inline(always)]
+    fn last_move(&self) -> Move {
+        self.frames.len().checked_sub(2).map_or(Move::default(), |parent| self.frames[parent].child_move)
     }
 
     /// Decides whether the position is worth its moves.
     #[inline(always)]
     fn prune(&mut self) -> Step {
-        let (ply, value, settings) = (self.frames.len() - 1, self.value(), &self.settings);
-        let follows_pass = self.frames[ply - 1].child_move == Move::default();
+        let (ply, value, settings) = (self.frames.len() - 1, self.estimate(), &self.settings);
+        let follows_pass = self.last_move() == Move::default();
         let (frame, position) = (&mut self.frames[ply], &self.line[self.root + ply]);
         if frame.depth == 0 {
             if !frame.in_check {
@@ -267,7 +298,9 @@ impl Walk {
             return Step::NextMove;
         }
         if !frame.in_check && !frame.is_principal && value >= frame.beta && frame.beta > -MATE_BOUND {
-            if frame.depth <= PRUNING_DEPTH && value - settings.stand_margin as i32 * frame.depth >= frame.beta {
+            let margin =
+                settings.stand_margin as i32 * frame.depth + (settings.trend_margin as f32 * frame.decline) as i32;
+            if frame.depth <= PRUNING_DEPTH && value - margin >= frame.beta {
                 frame.best_score = value.midpoint(frame.beta);
                 return self.finish();
             }
@@ -299,13 +332,15 @@ impl Walk {
 
     #[inline(always)]
     fn list_by_policy(&mut self) -> Step {
-        let ply = self.frames.len() - 1;
+        let (ply, last) = (self.frames.len() - 1, self.last_move());
         let (frame, position, (hash, moves, priors)) =
             (&mut self.frames[ply], &self.line[self.root + ply], &mut self.policy);
         softmax(priors, self.shared.policy_temperature);
         let tried = self.moves.get(frame.first).map(|waiting| waiting.mv);
         for (&mv, &prior) in moves.iter().zip(priors.iter()).filter(|entry| Some(*entry.0) != tried) {
-            let promise = rough_ln(prior) + self.settings.history_weight * self.history.of(position, mv);
+            let (anywhere, as_answer) = self.history.of(position, last, mv);
+            let promise =
+                rough_ln(prior) + self.settings.history_weight * anywhere + self.settings.answer_weight * as_answer;
             self.moves.push(Waiting { mv, promise });
         }
         (frame.has_all_moves, *hash) = (true, 0);
@@ -314,12 +349,13 @@ impl Walk {
 
     #[inline(always)]
     fn next_move(&mut self) -> Step {
-        let (ply, value, settings) = (self.frames.len() - 1, self.value(), &self.settings);
+        let (ply, settings) = (self.frames.len() - 1, &self.settings);
         let (frame, position) = (&mut self.frames[ply], &self.line[self.root + ply]);
         // Nothing is skipped until some move is known not to be mated.
         let may_skip = ply > 0 && frame.best_score > -MATE_BOUND && frame.depth <= PRUNING_DEPTH;
-        let is_futile =
-            may_skip && !frame.in_check && value + settings.futility_margin as i32 * frame.depth <= frame.alpha;
+        let is_futile = may_skip
+            && !frame.in_check
+            && frame.estimate + settings.futility_margin as i32 * frame.depth <= frame.alpha;
         let least_promise = -(settings.policy_pruning + settings.pruning_growth * frame.depth as f32);
         let Waiting { mv, promise } = loop {
             if frame.next == self.moves.len() {
@@ -344,7 +380,8 @@ impl Walk {
         (frame.child_move, frame.child_depth, frame.child_reduction) = (mv, (frame.depth - 1).max(0), 0);
         if place > 1 && frame.depth >= 2 {
             let late = settings.reduction * rough_ln(frame.depth as f32) * rough_ln(place as f32);
-            let plies = late - settings.policy_reduction * promise - f32::from(frame.is_principal) + 0.5;
+            let doubt = settings.trend_reduction * frame.decline - settings.policy_reduction * promise;
+            let plies = late + doubt - f32::from(frame.is_principal) + 0.5;
             frame.child_reduction = (plies as i32).clamp(0, frame.child_depth);
         }
         let is_principal = frame.is_principal && (place == 1 || frame.depth == 0);
@@ -381,7 +418,7 @@ impl Walk {
     /// Takes a child's score, or searches the child again more carefully.
     #[inline(always)]
     fn resume(&mut self, score: i32) -> Step {
-        let ply = self.frames.len() - 1;
+        let (ply, last) = (self.frames.len() - 1, self.last_move());
         let frame = &mut self.frames[ply];
         if frame.child_move == Move::default() {
             if score < frame.beta {
@@ -412,7 +449,7 @@ impl Walk {
         if score < frame.beta {
             return Step::NextMove;
         }
-        self.history.reward(&self.line[self.root + ply], &self.moves[frame.first..frame.next], frame.depth);
+        self.history.reward(&self.line[self.root + ply], last, &self.moves[frame.first..frame.next], frame.depth);
         self.finish()
     }
 
@@ -426,6 +463,13 @@ impl Walk {
             _ if frame.is_principal && frame.has_raised_alpha => AT_LEAST | AT_MOST,
             _ => AT_MOST,
         };
+        let position = &self.line[self.root + ply];
+        // What a capture or a check brings is tactics, and not an error that would recur.
+        let is_calm = !frame.in_check && (!frame.has_raised_alpha || is_quiet(position, frame.best_move));
+        let was_searched = ply > 0 && frame.depth > 0 && frame.next > frame.first;
+        if was_searched && is_calm && frame.is_improved_by(frame.best_score, bounds) {
+            self.corrections.learn(position, frame.best_score - frame.estimate, frame.depth);
+        }
         // The root may be searched without some of its moves.
         if ply > 0 && self.table.get(hash).is_none_or(|old| i32::from(old.depth) <= frame.depth + 3) {
             let (score, value) = (shifted(frame.best_score, ply as i32) as i16, frame.value as i16);
