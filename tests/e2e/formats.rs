@@ -26,7 +26,10 @@ fn a_stored_run_reports_resumes_and_forks() {
 
 #[test]
 fn a_stored_sparse_state_resumes() {
-    let (sandbox, train) = (stored(), "train --out sparse --set width=32 --set generation_games=1 --set run.games=");
+    let (sandbox, train) = (
+        stored(),
+        "train --out sparse --set width=32 --set inputs=summaries --set generation_games=1 --set run.games=",
+    );
     sandbox.ok(&format!("{train}1"));
     let state = zstd::decode_all(&sandbox.bytes("sparse-state.safetensors.zst")[..]).unwrap();
     sandbox.write("sparse/state/000001.safetensors", state);
@@ -83,4 +86,18 @@ fn a_newer_file_is_refused_by_name_and_left_alone() {
         );
         assert!(sandbox.bytes(file) == content);
     }
+}
+
+#[test]
+fn a_network_at_half_size_judges_alike() {
+    let sandbox = stored();
+    sandbox.ok("export sparse.safetensors --half");
+    assert!(100 * sandbox.bytes("sparse.half.safetensors").len() < 51 * sandbox.bytes("sparse.safetensors").len());
+    let [whole, half] = ["sparse", "sparse.half"].map(|name| {
+        number(
+            &sandbox.json(&format!("analyse startpos --player {name}.safetensors,search=value"))["moves"][0]["wdl"][0],
+        )
+    });
+    assert!((whole - half).abs() < 0.005, "{whole} {half}");
+    sandbox.refuses("export sparse.safetensors --half --out sparse.safetensors", "overwrite the network itself");
 }

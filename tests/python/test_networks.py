@@ -18,7 +18,7 @@ DEEP = {
     "alphazero": lambda: nn.ResNet(blocks=1, channels=8, encoder="alphazero", policy_head="planes"),
     "transformer": lambda: nn.Transformer(layers=2, width=14, heads=3),
 }
-SPARSE = {inputs: lambda inputs=inputs: nn.Sparse(width=64, inputs=inputs) for inputs in ("summaries", "pieces")}
+SPARSE = {inputs: lambda inputs=inputs: nn.Sparse(width=64, inputs=inputs) for inputs in ("races", "pieces")}
 
 
 def shaken(make, path):
@@ -82,7 +82,7 @@ def test_a_sparse_network_has_no_onnx(run):
     assert refusal.returncode == 2 and "sparse" in refusal.stderr
 
 
-@pytest.mark.parametrize("make", [DEEP["resnet"], SPARSE["summaries"]])
+@pytest.mark.parametrize("make", [DEEP["resnet"], SPARSE["races"]])
 def test_a_module_learns_from_a_data_loader(make, run):
     torch.manual_seed(0)
     module = make()

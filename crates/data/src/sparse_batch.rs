@@ -1,5 +1,4 @@
 use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MoveFeatures, View};
-use lojfer_rules::Position;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
@@ -7,6 +6,10 @@ use crate::Sample;
 
 /// Rows of moves are padded to a multiple of this, so that libtorch sees few shapes.
 pub(crate) const MOVE_PADDING: usize = 16;
+
+/// The samples that one thread encodes at a time.
+const PART: usize = 64;
+const USUAL_MOVES: usize = 40;
 
 /// Samples encoded for the sparse network, a row each. Rows are padded with zeros beyond their counts.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,23 +27,47 @@ pub struct SparseBatch {
     pub value: Array2<f32>,
 }
 
+/// Fills in `inputs` and `counts`, and returns the features and labels of all the samples' moves, end to end.
+fn encode(
+    samples: &[Sample],
+    set: InputSet,
+    inputs: &mut [[u16; MAX_ACTIVE]],
+    counts: &mut [(usize, usize)],
+) -> (Vec<MoveFeatures>, Vec<f32>) {
+    let room = samples.len() * USUAL_MOVES;
+    let (mut features, mut labels) = (Vec::with_capacity(room), Vec::with_capacity(room));
+    for ((sample, inputs), count) in samples.iter().zip(inputs).zip(counts) {
+        let position = sample.position();
+        let (view, legal) = (View::new(&position, set), position.legal_moves());
+        *count = (view.inputs(inputs).len(), legal.len());
+        let (view, first) = (view.moves(), labels.len());
+        features.extend(legal.iter().map(|&mv| view.features(mv)));
+        labels.resize(features.len(), 0.0);
+        sample.fill_policy(&legal, &mut labels[first..]);
+    }
+    (features, labels)
+}
+
 impl SparseBatch {
     /// Encodes `samples`, on the threads of the current rayon pool.
     pub fn new(samples: &[Sample], set: InputSet) -> Self {
-        let positions: Vec<Position> = samples.par_iter().map(Sample::position).collect();
-        let mut counts: Vec<_> = positions.par_iter().map(|p| (0, p.perft(1) as usize)).collect();
+        let (mut inputs, mut counts) = (vec![[0; MAX_ACTIVE]; samples.len()], vec![(0, 0); samples.len()]);
+        let parts = (samples.par_chunks(PART), inputs.par_chunks_mut(PART), counts.par_chunks_mut(PART));
+        let parts: Vec<_> =
+            parts.into_par_iter().map(|(samples, inputs, counts)| encode(samples, set, inputs, counts)).collect();
+
         let width = counts.iter().map(|count| count.1).max().unwrap_or(1).next_multiple_of(MOVE_PADDING);
-        let mut inputs = vec![[0; MAX_ACTIVE]; samples.len()];
         let mut moves = vec![MoveFeatures::default(); samples.len() * width];
         let mut policy = vec![0.0; samples.len() * width];
-        (samples, &positions, &mut inputs, &mut counts, moves.par_chunks_mut(width), policy.par_chunks_mut(width))
-            .into_par_iter()
-            .for_each(|(sample, position, inputs, count, moves, policy)| {
-                let (view, legal) = (View::new(position, set), position.legal_moves());
-                count.0 = view.inputs(inputs).len();
-                moves.iter_mut().zip(view.moves(&legal)).for_each(|(slot, features)| *slot = features);
-                sample.fill_policy(&legal, policy);
-            });
+        let mut rows = moves.chunks_mut(width).zip(policy.chunks_mut(width));
+        for ((features, labels), counts) in parts.iter().zip(counts.chunks(PART)) {
+            let mut first = 0;
+            for (&(_, count), (moves, policy)) in counts.iter().zip(&mut rows) {
+                moves[..count].copy_from_slice(&features[first..][..count]);
+                policy[..count].copy_from_slice(&labels[first..][..count]);
+                first += count;
+            }
+        }
         let shape = (samples.len(), width);
         Self {
             inputs: inputs.into(),

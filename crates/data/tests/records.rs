@@ -84,7 +84,10 @@ fn batches_from_disk_hold_what_the_search_saw() {
         let position = game.positions()[sample.record().opening_plies() + sample.index()];
         let view = View::new(&position, Default::default());
         assert_eq!(batch.inputs_of(row), view.inputs(&mut [0; MAX_ACTIVE]));
-        assert_eq!(batch.moves_of(row), view.moves(&position.legal_moves()).collect::<Vec<_>>());
+        assert_eq!(
+            batch.moves_of(row),
+            position.legal_moves().iter().map(|&mv| view.moves().features(mv)).collect::<Vec<_>>()
+        );
         for (&label, (_, share)) in batch.policy.row(row).iter().zip(policy(&position)) {
             assert!((label - share).abs() < 0.2 * share + 0.001, "{label} for {share}");
         }

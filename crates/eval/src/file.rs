@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::path::Path;
 
+use half::f16;
 use safetensors::tensor::{Metadata, TensorView};
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
@@ -71,16 +72,29 @@ fn checksum<'a>(description: &Value, tensors: impl Iterator<Item = &'a [u8]>) ->
     hasher.finalize()
 }
 
-fn encode(format: &str, version: u32, description: Value, tensors: &Tensors) -> Vec<u8> {
-    let little_endian = |array: &Array| array.values.iter().flat_map(|value| value.to_le_bytes()).collect();
+/// `dtype` is one of the two that [`decode`] reads.
+fn encode(format: &str, version: u32, description: Value, tensors: &Tensors, dtype: Dtype) -> Vec<u8> {
+    let little_endian = |array: &Array| match dtype {
+        Dtype::F16 => array.values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect(),
+        _ => array.values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+    };
     let bytes: Vec<Vec<u8>> = tensors.values().map(little_endian).collect();
     let crc32 = checksum(&description, bytes.iter().map(Vec::as_slice));
     let header = json!(Header { format: format.to_owned(), version, crc32, description });
     let views = tensors.iter().zip(&bytes).map(|((name, array), bytes)| {
-        (name, TensorView::new(Dtype::F32, array.shape.clone(), bytes).expect("an array's values fill its shape"))
+        (name, TensorView::new(dtype, array.shape.clone(), bytes).expect("an array's values fill its shape"))
     });
     let metadata = HashMap::from([(METADATA_KEY.to_owned(), header.to_string())]);
     safetensors::serialize(views, Some(metadata)).expect("a header of names and shapes is valid and small")
+}
+
+fn decode(view: &TensorView) -> Option<Vec<f32>> {
+    let values: Vec<f32> = match view.dtype() {
+        Dtype::F32 => view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
+        Dtype::F16 => view.data().as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect(),
+        _ => return None,
+    };
+    values.iter().all(|value| value.is_finite()).then_some(values)
 }
 
 impl TensorFile {
@@ -89,7 +103,7 @@ impl TensorFile {
     /// # Panics
     /// If an array's values do not fill its shape.
     pub fn to_bytes(&self, format: &str, version: u32) -> Vec<u8> {
-        encode(format, version, self.description.clone(), &self.tensors)
+        encode(format, version, self.description.clone(), &self.tensors, Dtype::F32)
     }
 
     /// A file's bytes. One that is not as long as its header says is refused before they are read.
@@ -134,10 +148,8 @@ impl TensorFile {
         }
         let mut tensors = Tensors::new();
         for (name, view) in views {
-            let values: Vec<f32> = view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
-            if view.dtype() != Dtype::F32 || !values.iter().all(|value| value.is_finite()) {
-                return Err(FileError::Mismatch(format!("its tensor `{name}` is not all finite 32-bit floats")));
-            }
+            let unfit = || FileError::Mismatch(format!("its tensor `{name}` is not all finite 16- or 32-bit floats"));
+            let values = decode(&view).ok_or_else(unfit)?;
             tensors.insert(name, Array { shape: view.shape().to_vec(), values });
         }
         Ok(Self { description: header.description, tensors })
@@ -188,7 +200,21 @@ impl NetworkFile {
 
     /// The file's bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        encode(Self::FORMAT, Self::VERSION, json!({ "network": self.network, "encoder": self.encoder }), &self.tensors)
+        self.encode(Dtype::F32)
+    }
+
+    /// The bytes of a file half as large, with the weights rounded to 16-bit floats.
+    pub fn to_half_bytes(&self) -> Result<Vec<u8>, FileError> {
+        let is_too_large = |array: &Array| array.values.iter().any(|value| value.abs() > f16::MAX.to_f32());
+        match self.tensors.iter().find(|tensor| is_too_large(tensor.1)) {
+            Some((name, _)) => Err(FileError::Mismatch(format!("its tensor `{name}` is too large for 16-bit floats"))),
+            None => Ok(self.encode(Dtype::F16)),
+        }
+    }
+
+    fn encode(&self, dtype: Dtype) -> Vec<u8> {
+        let description = json!({ "network": self.network, "encoder": self.encoder });
+        encode(Self::FORMAT, Self::VERSION, description, &self.tensors, dtype)
     }
 
     /// Reads a file's bytes.
@@ -223,6 +249,14 @@ mod tests {
     }
 
     #[test]
+    fn half_floats_round_trip_and_what_they_cannot_hold_is_refused() {
+        let (mut network, bytes) = (network(), network().to_half_bytes().unwrap());
+        assert!(bytes.len() < network.to_bytes().len() && NetworkFile::from_bytes(&bytes).unwrap() == network);
+        network.tensors.get_mut("w").unwrap().values[0] = 1e5;
+        assert!(network.to_half_bytes().unwrap_err().to_string().contains("`w` is too large"));
+    }
+
+    #[test]
     fn damage_is_noticed() {
         let mut bytes = network().to_bytes();
         assert!(refusal(&bytes[..bytes.len() - 1]).contains("damaged"));
@@ -233,8 +267,9 @@ mod tests {
 
     #[test]
     fn other_formats_and_newer_versions_are_named() {
-        assert!(refusal(&encode("lojfer-checkpoint", 1, Value::Null, &Tensors::new())).contains("a lojfer-checkpoint"));
-        assert!(refusal(&encode(NetworkFile::FORMAT, 9, Value::Null, &Tensors::new())).contains("version 9"));
+        let empty = |format, version| encode(format, version, Value::Null, &Tensors::new(), Dtype::F32);
+        assert!(refusal(&empty("lojfer-checkpoint", 1)).contains("a lojfer-checkpoint"));
+        assert!(refusal(&empty(NetworkFile::FORMAT, 9)).contains("version 9"));
     }
 
     #[test]

@@ -5,12 +5,15 @@ mod games;
 
 use std::collections::BTreeSet;
 
-use lojfer_eval::sparse::{INPUTS, InputSet, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
+use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
 use lojfer_rules::Position;
 
 fn encoding(position: &Position) -> (BTreeSet<u16>, BTreeSet<MoveFeatures>) {
-    let view = View::new(position, InputSet::Summaries);
-    (view.inputs(&mut [0; MAX_ACTIVE]).iter().copied().collect(), view.moves(&position.legal_moves()).collect())
+    let view = View::new(position, InputSet::Races);
+    (
+        view.inputs(&mut [0; MAX_ACTIVE]).iter().copied().collect(),
+        position.legal_moves().iter().map(|&mv| view.moves().features(mv)).collect(),
+    )
 }
 
 #[test]
@@ -31,7 +34,7 @@ fn every_piece_and_every_legal_move_has_its_own_index() {
                 (inputs.range(..3072).count(), moves.len()),
                 (position.occupied().len(), position.legal_moves().len())
             );
-            assert!(inputs.iter().all(|&input| usize::from(input) < INPUTS));
+            assert!(inputs.iter().all(|&input| usize::from(input) < InputSet::Races.rows()));
             assert!(moves.iter().all(|mv| mv.arrival < mv.departure && usize::from(mv.departure) < MOVE_ROWS));
             assert!(moves.iter().all(|mv| usize::from(mv.kind) < MOVE_KINDS));
         }
@@ -47,10 +50,12 @@ fn indices_are_the_documented_ones() {
     // The rook has 10 squares and a safe check, and the opponent's pawn is passed.
     let (own, theirs) = ([0, 16, 32 + 6, 48, 64, 100 + 4, 116], [0, 16, 32, 48, 64, 100, 116, 148 + 46]);
     let summaries = own.map(|input| 3072 + input).into_iter().chain(theirs.map(|input| 3072 + 212 + input));
-    assert_eq!(encoding(&position).0, inputs.into_iter().chain(summaries).collect());
-    let check = [position.parse_san("Ra1+").unwrap()];
+    // That pawn is on its third rank, its king is two steps nearer to the square ahead, and the rook attacks that.
+    let race = 3496 + 160 + (3 + 2) * 4 + 2;
+    assert_eq!(encoding(&position).0, inputs.into_iter().chain(summaries).chain([race]).collect());
+    let check = position.parse_san("Ra1+").unwrap();
     let features = MoveFeatures { arrival: (3 * 64 + 7) * 2, departure: 768 + (3 * 64 + 6) * 2, kind: 3 * 480 + 2 };
-    assert_eq!(View::new(&position, InputSet::Summaries).moves(&check).next(), Some(features));
+    assert_eq!(View::new(&position, InputSet::Summaries).moves().features(check), features);
 }
 
 #[test]
@@ -60,4 +65,12 @@ fn a_smaller_set_of_inputs_leaves_out_what_it_says() {
     let [pieces, attacks, all] = [InputSet::Pieces, InputSet::Attacks, InputSet::Summaries].map(inputs);
     assert!(attacks == all[..4] && all.len() > 4 && pieces != attacks);
     assert!(pieces.iter().copied().eq(attacks.iter().map(|input| input & !3)));
+}
+
+#[test]
+fn a_race_knows_who_moves_first_and_a_board_full_of_passed_pawns_has_none() {
+    let races = |fen: &str| encoding(&fen.parse().unwrap()).0.range(3496..).map(|input| (input - 3496) % 160).collect();
+    let [uncaught, caught]: [Vec<u16>; 2] = ["w", "b"].map(|turn| races(&format!("8/8/8/P3k3/8/8/8/7K {turn} - -")));
+    assert_eq!((uncaught, caught), (vec![(2 * 8 + 7) * 4], vec![2 * 8 * 4]));
+    assert!(races("k6K/PPPPPPPP/PPPPPPPP/PPPPPPPP/pppppppp/pppppppp/pppppppp/8 b - -").is_empty());
 }

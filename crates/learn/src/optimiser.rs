@@ -4,7 +4,7 @@
 //! A step's cost is its number of passes over the parameters. To save two, AdamW's ε is added as part of each
 //! squared gradient, and the weight decay of several steps is applied at once.
 
-use tch::{Kind, Tensor};
+use tch::{Device, Kind, Tensor};
 
 use crate::{Optimiser, Parameters};
 
@@ -27,6 +27,16 @@ fn orthogonalised(matrix: &Tensor) -> Tensor {
         let gram = matrix.matmul(&matrix.tr());
         (gram.matmul(&gram) * quintic + gram * cubic).matmul(&matrix) + matrix * linear
     })
+}
+
+/// Tensors of one shape, cut along their first dimension so that a slice of each fits in a core's cache. Several
+/// passes over the slices then cost little more than one. A GPU gets them whole.
+fn slices<const N: usize>(tensors: [&Tensor; N]) -> impl Iterator<Item = [Tensor; N]> {
+    const SLICE_FLOATS: usize = 1 << 15;
+    let is_cut = tensors[0].device() == Device::Cpu && tensors[0].numel() > SLICE_FLOATS;
+    let count = tensors[0].numel().div_ceil(SLICE_FLOATS) as i64;
+    let parts = tensors.map(|tensor| if is_cut { tensor.chunk(count, 0) } else { vec![tensor.shallow_clone()] });
+    (0..parts[0].len()).map(move |index| parts.each_ref().map(|parts| parts[index].shallow_clone()))
 }
 
 #[derive(Debug)]
@@ -69,16 +79,18 @@ impl OptimiserState {
                 if decay > 0.0 && self.steps.is_multiple_of(DECAY_STEPS) {
                     parameter *= (1.0 - rate * decay).powi(DECAY_STEPS as i32);
                 }
-                let _ = mean.lerp_(&scratch, 1.0 - BETA_1);
                 if self.kind == Optimiser::Muon && parameter.dim() == 4 {
-                    let ahead = mean.lerp(&scratch, 1.0 - BETA_1).flatten(1, 3);
+                    let ahead = mean.lerp_(&scratch, 1.0 - BETA_1).lerp(&scratch, 1.0 - BETA_1).flatten(1, 3);
                     let size = MUON_STEP * (ahead.size().into_iter().max().unwrap_or(1) as f64).sqrt();
                     parameter -= orthogonalised(&ahead).view_as(&scratch) * (rate * size);
                 } else {
-                    let _ = square.lerp_(&floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA_2);
-                    let mut factor = square.rsqrt_out(&scratch);
-                    factor *= -step_size;
-                    let _ = parameter.addcmul_(mean, &factor);
+                    for [mut parameter, scratch, mut mean, mut square] in slices([&parameter, &scratch, mean, square]) {
+                        let _ = mean.lerp_(&scratch, 1.0 - BETA_1);
+                        let _ = square.lerp_(&floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA_2);
+                        let mut factor = square.rsqrt_out(&scratch);
+                        factor *= -step_size;
+                        let _ = parameter.addcmul_(&mean, &factor);
+                    }
                 }
             } else {
                 *mean *= BETA_1;
@@ -94,7 +106,6 @@ impl OptimiserState {
 
 #[cfg(test)]
 mod tests {
-    use tch::Device;
     use tch::nn::{self, OptimizerConfig};
 
     use super::*;

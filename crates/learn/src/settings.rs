@@ -54,7 +54,7 @@ pub struct TrainingSettings {
     /// The learning rate at its peak.
     #[garde(range(min = 0.0, max = 1.0))]
     pub learning_rate: f64,
-    /// Steps over which the rate rises to its peak.
+    /// Steps over which the rate rises to its peak, unless a fifth of the run is over sooner.
     #[garde(skip)]
     pub warmup_steps: u64,
     /// How the rate falls.
@@ -105,7 +105,7 @@ impl Default for TrainingSettings {
             batch_size: 1024,
             threads: 1,
             learning_rate: 0.003,
-            warmup_steps: 20,
+            warmup_steps: 2000,
             decay_start: 0.3,
             final_rate_share: 0.03,
             weight_decay: 0.01,
@@ -123,10 +123,13 @@ impl Default for TrainingSettings {
     }
 }
 
+/// As a share of the run, so that a short run still learns.
+const LONGEST_WARMUP: f64 = 0.2;
+
 impl TrainingSettings {
     /// The learning rate after `steps` steps, when `progress` of the run, from 0 to 1, is done.
     pub fn rate(&self, steps: u64, progress: f64) -> f64 {
-        let warmed = ((steps + 1) as f64 / (self.warmup_steps as f64 + 1.0)).min(1.0);
+        let warmed = ((steps + 1) as f64 / (self.warmup_steps as f64 + 1.0)).max(progress / LONGEST_WARMUP).min(1.0);
         if self.schedule == Schedule::Steps {
             let drops = [1.0, 3.0, 5.0].iter().filter(|&&sevenths| 7.0 * progress >= sevenths).count();
             return self.learning_rate * warmed * self.final_rate_share.powf(drops as f64 / 3.0);
@@ -147,6 +150,7 @@ mod tests {
             learning_rate: 0.2,
             schedule: Schedule::Steps,
             final_rate_share: 0.001,
+            warmup_steps: 0,
             ..Default::default()
         };
         let rates = [0.1, 0.2, 0.5, 0.9].map(|done| settings.rate(99, done));
@@ -158,5 +162,6 @@ mod tests {
         let settings = TrainingSettings { learning_rate: 1.0, warmup_steps: 3, ..TrainingSettings::default() };
         let rates = [(0, 0.0), (9, 0.3), (9, 0.65), (9, 1.0), (9, 1.5)].map(|(steps, done)| settings.rate(steps, done));
         assert!(rates.iter().zip([0.25, 1.0, 0.515, 0.03, 0.03]).all(|(got, want)| (got - want).abs() < 1e-9));
+        assert_eq!(settings.rate(0, 0.1), 0.5, "a short run cuts the warm-up short");
     }
 }

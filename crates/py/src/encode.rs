@@ -47,7 +47,8 @@ pub fn pack<'a>(lines: impl Iterator<Item = &'a [Position]>, encoder: &dyn Encod
 impl Inputs {
     pub fn named(name: &str) -> PyResult<Self> {
         match name {
-            "sparse" | "sparse-summaries" => Ok(Self::Sparse(InputSet::Summaries)),
+            "sparse" | "sparse-races" => Ok(Self::Sparse(InputSet::Races)),
+            "sparse-summaries" => Ok(Self::Sparse(InputSet::Summaries)),
             "sparse-attacks" => Ok(Self::Sparse(InputSet::Attacks)),
             "sparse-pieces" => Ok(Self::Sparse(InputSet::Pieces)),
             _ => plane_encoder(name).map(Self::Planes),
@@ -125,7 +126,7 @@ pub fn encode<'py>(py: Python<'py>, boards: Vec<Board>, encoder: &str) -> PyResu
 pub fn sizes(encoder: &str) -> PyResult<(&'static str, Vec<usize>)> {
     Ok(match Inputs::named(encoder)? {
         Inputs::Planes(encoder) => (encoder.name(), vec![encoder.planes().0 + encoder.planes().1]),
-        Inputs::Sparse(_) => (sparse::ENCODER, vec![sparse::INPUTS, sparse::MOVE_ROWS, sparse::MOVE_KINDS]),
+        Inputs::Sparse(set) => (sparse::ENCODER, vec![set.rows(), sparse::MOVE_ROWS, sparse::MOVE_KINDS]),
     })
 }
 

@@ -22,6 +22,7 @@ mod notation;
 mod piece;
 mod position;
 mod setup;
+mod sink;
 mod square;
 pub mod text;
 mod zobrist;

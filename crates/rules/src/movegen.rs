@@ -1,71 +1,10 @@
-//! Fully legal move generation. Moves leave as sets of destinations, so that counting them needs no list.
+//! Fully legal move generation.
+
+use std::hint::select_unpredictable;
 
 use crate::position::union;
-use crate::{Bitboard, Color, Move, MoveList, Position, Role, Square, attacks};
-
-trait Sink {
-    fn piece(&mut self, from: Square, targets: Bitboard);
-    /// Pawn moves that each add `step` to their square's index.
-    fn pawns(&mut self, targets: Bitboard, step: i8);
-    fn promotions(&mut self, targets: Bitboard, step: i8);
-    fn special(&mut self, mv: Move);
-}
-
-struct Count(usize);
-
-impl Sink for Count {
-    #[inline(always)]
-    fn piece(&mut self, _: Square, targets: Bitboard) {
-        self.0 += targets.len();
-    }
-
-    #[inline(always)]
-    fn pawns(&mut self, targets: Bitboard, _: i8) {
-        self.0 += targets.len();
-    }
-
-    #[inline(always)]
-    fn promotions(&mut self, targets: Bitboard, _: i8) {
-        self.0 += 4 * targets.len();
-    }
-
-    #[inline(always)]
-    fn special(&mut self, _: Move) {
-        self.0 += 1;
-    }
-}
-
-struct Each<F>(F);
-
-impl<F: FnMut(Move)> Sink for Each<F> {
-    #[inline(always)]
-    fn piece(&mut self, from: Square, targets: Bitboard) {
-        for to in targets {
-            self.0(Move::plain(from, to));
-        }
-    }
-
-    #[inline(always)]
-    fn pawns(&mut self, targets: Bitboard, step: i8) {
-        for to in targets {
-            self.0(Move::plain(to.offset(-step), to));
-        }
-    }
-
-    #[inline(always)]
-    fn promotions(&mut self, targets: Bitboard, step: i8) {
-        for to in targets {
-            for role in [Role::Queen, Role::Rook, Role::Bishop, Role::Knight] {
-                self.0(Move::promoting(to.offset(-step), to, role));
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn special(&mut self, mv: Move) {
-        self.0(mv);
-    }
-}
+use crate::sink::{Count, Each, Sink};
+use crate::{Bitboard, Color, Move, MoveList, Position, Role, attacks};
 
 /// What the enemy's aim at the mover's king does to the other pieces.
 struct Constraints {
@@ -82,7 +21,7 @@ impl Position {
     #[inline]
     pub fn legal_moves(&self) -> MoveList {
         let mut moves = MoveList::new();
-        self.for_each_move(|mv| moves.push(mv));
+        self.generate(self.turn, &mut moves);
         moves
     }
 
@@ -104,7 +43,10 @@ impl Position {
         // A pawn that the king cannot see is not pinned, which nearly always settles it.
         let unseen = !(attacks::rook(king, occupied) | attacks::bishop(king, occupied));
         let pushes = (self.pieces(us, Role::Pawn) & unseen).shifted(us.forward()) & !occupied;
-        pushes.any() && !self.is_check() || self.count_moves(us) > 0
+        let is_safe = |step| self.attackers(step, !us, occupied ^ king).is_empty();
+        pushes.any() && !self.is_check()
+            || (attacks::king(king) & !self.by_color(us)).into_iter().any(is_safe)
+            || self.count_moves(us) > 0
     }
 
     /// The number of move sequences of length `depth`. The last ply is counted without being played.
@@ -122,9 +64,33 @@ impl Position {
     fn count_replies(&self, them: Color) -> u64 {
         let mut count = 0;
         for &mv in &self.legal_moves() {
-            count += self.after(mv).count_moves(them) as u64;
+            count += match self.pieces_after(mv, !them) {
+                Some(next) => next.count_moves(them) as u64,
+                None => self.after(mv).perft(1),
+            };
         }
         count
+    }
+
+    /// As much of [`after`](Self::after) as move generation reads, which then stays in registers. It has no answer
+    /// for special moves, or where a capture en passant may follow.
+    #[inline(always)]
+    fn pieces_after(&self, mv: Move, us: Color) -> Option<Self> {
+        let (from, to, pawns) = (Bitboard::from(mv.from()), Bitboard::from(mv.to()), self.by_role(Role::Pawn));
+        let (west, east) = attacks::pawn_flanks(!us, self.pieces(!us, Role::Pawn));
+        let passed = (from & pawns).shifted(us.forward()) & to.shifted(-us.forward());
+        if !mv.is_plain() | (passed & (west | east)).any() {
+            return None;
+        }
+        let moved = |set: Bitboard| select_unpredictable((set & from).any(), set ^ from | to, set & !to);
+        let (own, enemy) = (self.by_color(us) ^ from ^ to, self.by_color(!us) & !to);
+        Some(Self {
+            roles: self.roles.map(moved),
+            colors: if us == Color::White { [own, enemy] } else { [enemy, own] },
+            castling_rooks: self.castling_rooks & enemy,
+            en_passant: None,
+            ..*self
+        })
     }
 
     #[inline(always)]

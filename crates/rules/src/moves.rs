@@ -16,6 +16,7 @@ const KIND: u16 = 15 << 12;
 
 /// A move. Castling goes from the king's square to its rook's, which is unambiguous in Chess960 too.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
 pub struct Move(u16);
 
 impl Move {

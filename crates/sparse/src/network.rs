@@ -1,8 +1,7 @@
 use std::sync::Arc;
 
 use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, View};
-use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Wdl};
-use lojfer_rules::{Bitboard, Move};
+use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Request, Wdl};
 
 use crate::kernel::{GROUP, Job, Lanes};
 use crate::recent::Recent;
@@ -70,7 +69,7 @@ impl Weights {
     #[inline(always)]
     fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], recent: &mut Recent) {
         for index in 0..batch.len() {
-            let request = batch.request(index);
+            let mut request = batch.request(index);
             let (position, hash) = (request.position, request.position.hash());
             let view = match recent.recall(hash, trunk) {
                 Some(attacks) => View::with_attacks(position, self.inputs, attacks),
@@ -81,31 +80,25 @@ impl Weights {
                     view
                 }
             };
-            if let Some(value) = request.value {
+            if let Some(value) = request.value.take() {
                 *value = self.value(lanes, trunk);
             }
             if !request.moves.is_empty() {
-                self.policy(lanes, trunk, &view, request.moves, request.logits);
+                self.policy(lanes, trunk, &view, request);
             }
         }
     }
 
     #[inline(always)]
-    fn policy(&self, lanes: impl Lanes, trunk: &[Block], view: &View, moves: &[Move], logits: &mut [f32]) {
-        let (mut departures, mut origins) = ([0; 64], Bitboard::EMPTY);
-        for ((logit, mv), features) in logits.iter_mut().zip(moves).zip(view.moves(moves)) {
-            let arrival = lanes.product(&self.policy, features.arrival, trunk) as f32;
-            *logit = arrival * self.policy_scale + self.policy_bias[usize::from(features.kind)];
-            departures[mv.from().index()] = features.departure;
-            origins |= mv.from();
+    fn policy(&self, lanes: impl Lanes, trunk: &[Block], view: &View, request: Request) {
+        let (view, mut leaving) = (view.moves(), [0.0; 64]);
+        for origin in request.position.by_color(request.position.turn()) {
+            leaving[origin.index()] = lanes.product(&self.policy, view.departure(origin), trunk) as f32;
         }
-        let mut leaving = [0.0; 64];
-        for origin in origins {
-            leaving[origin.index()] =
-                lanes.product(&self.policy, departures[origin.index()], trunk) as f32 * self.policy_scale;
-        }
-        for (logit, mv) in logits.iter_mut().zip(moves) {
-            *logit += leaving[mv.from().index()];
+        for (logit, &mv) in request.logits.iter_mut().zip(request.moves) {
+            let features = view.features(mv);
+            let products = lanes.product(&self.policy, features.arrival, trunk) as f32 + leaving[mv.from().index()];
+            *logit = products * self.policy_scale + self.policy_bias[usize::from(features.kind)];
         }
     }
 

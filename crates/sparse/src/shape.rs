@@ -1,5 +1,5 @@
 use garde::Validate;
-use lojfer_eval::sparse::{ENCODER, INPUTS, InputSet, MOVE_KINDS, MOVE_ROWS};
+use lojfer_eval::sparse::{ENCODER, InputSet, MOVE_KINDS, MOVE_ROWS};
 use lojfer_eval::{Array, FileError, NetworkFile, TensorFile, Tensors};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -40,7 +40,7 @@ impl SparseShape {
     pub fn tensors(self) -> [(&'static str, Vec<usize>); 9] {
         let Self { width, value_hidden, .. } = self;
         [
-            ("trunk.weight", vec![INPUTS, width]),
+            ("trunk.weight", vec![self.inputs.rows(), width]),
             ("trunk.bias", vec![width]),
             ("value.hidden.weight", vec![value_hidden, width]),
             ("value.hidden.bias", vec![value_hidden]),

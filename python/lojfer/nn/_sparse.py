@@ -19,7 +19,7 @@ class Table(nn.Module):
 class Sparse(nn.Module):
     """The `sparse` architecture. Its arguments are the keys of `[network]`. In play its weights are rounded."""
 
-    def __init__(self, *, width: int = 128, value_hidden: int = 16, inputs: str = "summaries") -> None:
+    def __init__(self, *, width: int = 128, value_hidden: int = 16, inputs: str = "races") -> None:
         super().__init__()
         if width <= 0 or width % BLOCK:
             raise ValueError(f"`width` must be a multiple of {BLOCK}, not {width}")

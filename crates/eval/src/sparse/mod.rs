@@ -4,25 +4,39 @@
 //! follows from the rules: kinds of piece are ordered, but none is given a value.
 
 mod moves;
+mod race;
+mod squares;
 mod summary;
 
 use lojfer_rules::attacks::AttackMaps;
-use lojfer_rules::{Bitboard, Color, Position, Role};
-pub use moves::{MOVE_KINDS, MOVE_ROWS, MoveFeatures, departures};
+use lojfer_rules::{Color, Position, Role};
+pub use moves::{MOVE_KINDS, MOVE_ROWS, MoveFeatures, MoveView, departures};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use squares::{by_square, slot, transposed};
 
 /// The name by which network files ask for this encoding.
 pub const ENCODER: &str = "sparse-attacks-1";
 /// Inputs come in runs of this many that are akin: for a piece, those that differ only in who attacks and defends it.
 pub const ATTACK_STATES: usize = 4;
-/// The pieces' inputs, then the mover's summary and the opponent's.
-pub const INPUTS: usize = PIECE_INPUTS + 2 * summary::PER_SIDE;
 /// The most inputs that are active at once: a piece on every square, 48 of them passed pawns, and the summaries.
 pub const MAX_ACTIVE: usize = 128;
 
 /// Owner × role × square × attacked × defended.
 const PIECE_INPUTS: usize = 2 * 6 * 64 * ATTACK_STATES;
+
+/// The mover's summary and the opponent's lie between the pieces and the races.
+const FIRST_RACE: usize = PIECE_INPUTS + 2 * summary::PER_SIDE;
+
+/// The square in each slot.
+const SQUARES: [u16; 64] = {
+    let (mut squares, mut slot) = ([0; 64], 0);
+    while slot < 64 {
+        squares[slot] = transposed(slot) as u16;
+        slot += 1;
+    }
+    squares
+};
 
 /// How much of a position the sparse network is shown. Each set adds to the one before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -34,34 +48,18 @@ pub enum InputSet {
     /// Also whether each piece, and each move's origin and target, is attacked and defended.
     Attacks,
     /// Also each side's mobility, king safety, checks, threats and passed pawns.
-    #[default]
     Summaries,
+    /// Also how far each passed pawn has come, what is in its way, and which king is nearer.
+    #[default]
+    Races,
 }
 
-/// For each square, the number whose binary digits, lowest first, say which of `sets` hold it. It vectorises.
-#[inline(always)]
-fn by_square<const N: usize>(sets: [Bitboard; N]) -> [u8; 64] {
-    let mut numbers = [0; 64];
-    for (digit, set) in sets.iter().enumerate() {
-        let mut ranks = [0; 64];
-        for (squares, rank) in ranks.as_chunks_mut::<8>().0.iter_mut().zip(set.0.to_le_bytes()) {
-            *squares = [rank; 8];
-        }
-        for square in 0..64 {
-            numbers[square] |= if ranks[square] & FILE_BITS[square] != 0 { 1 << digit } else { 0 };
-        }
+impl InputSet {
+    /// The rows of a network's trunk. The first three sets have the same, though only the third uses all of them.
+    pub fn rows(self) -> usize {
+        FIRST_RACE + if self == Self::Races { 2 * race::PER_SIDE } else { 0 }
     }
-    numbers
 }
-
-const FILE_BITS: [u8; 64] = {
-    let (mut bits, mut square) = ([0; 64], 0);
-    while square < 64 {
-        bits[square] = 1 << (square % 8);
-        square += 1;
-    }
-    bits
-};
 
 /// A position as the sparse network sees it.
 #[derive(Clone, Debug)]
@@ -100,32 +98,41 @@ impl<'a> View<'a> {
         self.attacks
     }
 
-    /// The active inputs, each below [`INPUTS`], written to the start of `buffer`.
+    /// The active inputs, each below [`InputSet::rows`], written to the start of `buffer`.
     #[inline(always)]
     pub fn inputs<'b>(&self, buffer: &'b mut [u16; MAX_ACTIVE]) -> &'b [u16] {
         let (position, us, [own, enemy]) = (self.position, self.position.turn(), &self.attacks);
         let (occupied, theirs) = (position.occupied(), position.by_color(!us));
         let by_piece = self.piece_inputs();
         for (count, square) in occupied.into_iter().enumerate() {
-            buffer[count % MAX_ACTIVE] = by_piece[square.index()];
+            buffer[count % MAX_ACTIVE] = by_piece[slot(square)];
         }
         let mut count = occupied.len();
-        if self.set != InputSet::Summaries {
+        if matches!(self.set, InputSet::Pieces | InputSet::Attacks) {
             return &buffer[..count];
         }
-        let mut push = |is_theirs: bool, input: usize| {
-            buffer[count % MAX_ACTIVE] = (PIECE_INPUTS + usize::from(is_theirs) * summary::PER_SIDE + input) as u16;
+        let mut push = |input: usize| {
+            buffer[count % MAX_ACTIVE] = input as u16;
             count += 1;
         };
-        summary::inputs(position, us, own, enemy).into_iter().for_each(|input| push(false, input));
-        summary::inputs(position, !us, enemy, own).into_iter().for_each(|input| push(true, input));
-        for square in summary::passed_pawns(position) {
-            push(theirs.contains(square), summary::PASSED + (square.index() ^ self.flip));
+        let summaries = [PIECE_INPUTS, PIECE_INPUTS + summary::PER_SIDE];
+        summary::inputs(position, us, own, enemy).into_iter().for_each(|input| push(summaries[0] + input));
+        summary::inputs(position, !us, enemy, own).into_iter().for_each(|input| push(summaries[1] + input));
+        let passed = summary::passed_pawns(position);
+        let has_races = self.set == InputSet::Races && passed.len() <= race::MOST_PAWNS;
+        for pawn in passed {
+            let owner = usize::from(theirs.contains(pawn));
+            push(summaries[owner] + summary::PASSED + (pawn.index() ^ self.flip));
+            if has_races {
+                let input =
+                    race::input(position, pawn, [us, !us][owner], &self.attacks[owner], &self.attacks[1 - owner]);
+                push(FIRST_RACE + owner * race::PER_SIDE + input);
+            }
         }
         &buffer[..count]
     }
 
-    /// For each occupied square, its piece's input. Working out all 64 side by side is quicker than 30 in turn.
+    /// For each occupied slot, its piece's input. Working out all 64 side by side is quicker than 30 in turn.
     #[inline(always)]
     fn piece_inputs(&self) -> [u16; 64] {
         let (theirs, [own, enemy]) = (self.position.by_color(!self.position.turn()), &self.attacks);
@@ -139,10 +146,10 @@ impl<'a> View<'a> {
             theirs,
         ]);
         let mut inputs = [0; 64];
-        for square in 0..64 {
-            let facts = u16::from(facts[square]);
+        for slot in 0..64 {
+            let (facts, square) = (u16::from(facts[slot]), SQUARES[slot] ^ self.flip as u16);
             let (state, role, owner) = (facts & 3, facts >> 2 & 7, facts >> 5);
-            inputs[square] = ((6 * owner + role) * 64 + (square as u16 ^ self.flip as u16)) * ATTACK_STATES as u16 + state;
+            inputs[slot] = ((6 * owner + role) * 64 + square) * ATTACK_STATES as u16 + state;
         }
         inputs
     }

@@ -1,8 +1,9 @@
 //! What the policy is told about a move.
 
-use lojfer_rules::{Bitboard, Move, Role, attacks};
+use lojfer_rules::{Bitboard, Move, Position, Role, Square, attacks};
 
-use super::{View, by_square};
+use super::View;
+use super::squares::{by_square, slot};
 
 /// Arriving or leaving × role × square × whether the enemy attacks that square.
 pub const MOVE_ROWS: usize = 2 * 6 * 64 * 2;
@@ -16,7 +17,7 @@ const ATTACKERS: usize = 6;
 
 // The bits of what is known about a square.
 const ATTACKED: u8 = 1;
-const REACHED: u8 = 2;
+/// By the mover. The bit below says that it is reached at all.
 const REACHED_TWICE: u8 = 4;
 /// For each role, the bits that say that it gives check from the square.
 const CHECKS: [u8; 6] = [8, 16, 32, 64, 32 | 64, 0];
@@ -51,13 +52,69 @@ pub fn departures(moves: &[MoveFeatures]) -> impl Iterator<Item = (usize, u16)> 
     Bitboard(origins).into_iter().map(move |square| (square.index(), rows[square.index()]))
 }
 
-impl View<'_> {
-    /// The features of legal moves.
+/// A position as the policy sees it.
+#[derive(Clone, Debug)]
+pub struct MoveView<'a> {
+    position: &'a Position,
+    flip: usize,
+    /// By slot, the lightest enemy attacker.
+    attackers: [u8; 64],
+    /// By slot, the bits above.
+    known: [u8; 64],
+}
+
+impl MoveView<'_> {
+    /// A legal move's features.
     #[inline(always)]
-    pub fn moves<'m>(&'m self, moves: &'m [Move]) -> impl Iterator<Item = MoveFeatures> + 'm {
+    pub fn features(&self, mv: Move) -> MoveFeatures {
+        let (from, to) = (mv.from(), mv.to());
+        let role = self.role(from);
+        let (mut lands_as, mut effect) = (role, self.position.role_at(to).map_or(0, |victim| victim as usize + 1));
+        if !mv.is_plain() {
+            lands_as = mv.promotion().unwrap_or(role);
+            effect = match mv.promotion() {
+                Some(Role::Queen) => effect,
+                Some(under) => 5 + under as usize,
+                None if mv.is_castle() => 9,
+                None => 1,
+            };
+        }
+        // Unless it is a pawn pushed ahead, the moving piece is itself one of those that reach the target.
+        let is_push = (role == Role::Pawn) & (from.file() == to.file());
+        let defended = self.is(to, REACHED_TWICE >> u8::from(is_push));
+        let kind = (role as usize * EFFECTS + effect) * ATTACKERS + usize::from(self.attackers[slot(to)]);
+        let kind = kind * 8 + 4 * defended + 2 * self.is(to, CHECKS[lands_as as usize]) + self.is(from, ATTACKED);
+        MoveFeatures { arrival: self.row(role, to), departure: self.departure(from), kind: kind as u16 }
+    }
+
+    /// The departure row of every move from this square.
+    #[inline(always)]
+    pub fn departure(&self, from: Square) -> u16 {
+        MOVE_ROWS as u16 / 2 + self.row(self.role(from), from)
+    }
+
+    #[inline(always)]
+    fn row(&self, role: Role, square: Square) -> u16 {
+        ((role as usize * 64 + (square.index() ^ self.flip)) * 2 + self.is(square, ATTACKED)) as u16
+    }
+
+    #[inline(always)]
+    fn is(&self, square: Square, bits: u8) -> usize {
+        usize::from(self.known[slot(square)] & bits != 0)
+    }
+
+    #[inline(always)]
+    fn role(&self, square: Square) -> Role {
+        self.position.role_at(square).unwrap_or(Role::Pawn)
+    }
+}
+
+impl<'a> View<'a> {
+    /// What the moves' features are read from.
+    #[inline(always)]
+    pub fn moves(&self) -> MoveView<'a> {
         let (position, us) = (self.position, self.position.turn());
         let (king, occupied, [own, enemy]) = (position.king(!us), position.occupied(), &self.attacks);
-        let attackers = by_square(self.lightest_attackers());
         let known = by_square([
             enemy.any,
             own.any,
@@ -67,35 +124,7 @@ impl View<'_> {
             attacks::bishop(king, occupied),
             attacks::rook(king, occupied),
         ]);
-
-        moves.iter().map(
-            #[inline(always)]
-            move |&mv| {
-                let (from, to) = (mv.from().index(), mv.to().index());
-                let role = position.role_at(mv.from()).unwrap_or(Role::Pawn);
-                let (mut lands_as, mut effect) = (role, position.role_at(mv.to()).map_or(0, |role| role as usize + 1));
-                if !mv.is_plain() {
-                    lands_as = mv.promotion().unwrap_or(role);
-                    effect = match mv.promotion() {
-                        Some(Role::Queen) => effect,
-                        Some(under) => 5 + under as usize,
-                        None if mv.is_castle() => 9,
-                        None => 1,
-                    };
-                }
-                let is = |square: usize, bits: u8| usize::from(known[square] & bits != 0);
-                // Unless it is a pawn pushed ahead, the moving piece is itself one of those that reach the target.
-                let is_push = role as usize | (from ^ to) & 7 == 0;
-                let defended = is(to, if is_push { REACHED } else { REACHED_TWICE });
-                let row = |square: usize| (role as usize * 64 + (square ^ self.flip)) * 2 + is(square, ATTACKED);
-                let kind = (role as usize * EFFECTS + effect) * ATTACKERS + usize::from(attackers[to]);
-                MoveFeatures {
-                    arrival: row(to) as u16,
-                    departure: (MOVE_ROWS / 2 + row(from)) as u16,
-                    kind: (kind * 8 + 4 * defended + 2 * is(to, CHECKS[lands_as as usize]) + is(from, ATTACKED)) as u16,
-                }
-            },
-        )
+        MoveView { position, flip: self.flip, attackers: by_square(self.lightest_attackers()), known }
     }
 
     /// The three binary digits, for every square, of its lightest enemy attacker's number below [`ATTACKERS`].

@@ -2,7 +2,7 @@
 //! that multiplies each sample by just its own few rows. The dense layers and the losses stay with autograd.
 
 use lojfer_data::SparseBatch;
-use lojfer_eval::sparse::{INPUTS, MOVE_KINDS, MOVE_ROWS, departures};
+use lojfer_eval::sparse::{MOVE_KINDS, MOVE_ROWS, departures};
 use rayon::prelude::*;
 use tch::{Device, Kind, Tensor};
 
@@ -23,8 +23,8 @@ fn empty(shape: &[usize]) -> Tensor {
 }
 
 impl Buffers {
-    pub fn new(width: usize) -> Self {
-        Self { trunk: empty(&[INPUTS, width]).zero_(), policy: empty(&[MOVE_ROWS, width]).zero_(), terms: Vec::new() }
+    pub fn new(inputs: usize, width: usize) -> Self {
+        Self { trunk: empty(&[inputs, width]).zero_(), policy: empty(&[MOVE_ROWS, width]).zero_(), terms: Vec::new() }
     }
 }
 

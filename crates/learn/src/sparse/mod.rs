@@ -6,7 +6,7 @@ mod rows;
 use std::sync::Arc;
 
 use lojfer_data::{GameRecord, Sample, SparseBatch, TdLambda, Window};
-use lojfer_eval::sparse::{ATTACK_STATES, INPUTS, MOVE_KINDS, MOVE_ROWS, MoveFeatures};
+use lojfer_eval::sparse::{ATTACK_STATES, MOVE_KINDS, MOVE_ROWS, MoveFeatures};
 use lojfer_eval::{FileError, Model, NetworkFile, Wdl};
 use lojfer_rules::{Game, Position};
 use lojfer_sparse::{SparseNetwork, SparseShape};
@@ -42,8 +42,8 @@ impl Sparse {
         let (width, hidden) = (shape.width, shape.value_hidden);
         let mut parameters = Parameters::new(seed, Device::Cpu);
         Self {
-            trunk: parameters.add("trunk.weight", &[INPUTS, width], 0.0, 0.0),
-            shared: parameters.add(SHARED, &[INPUTS / ATTACK_STATES, width], 0.0, TRUNK_DEVIATION),
+            trunk: parameters.add("trunk.weight", &[shape.inputs.rows(), width], 0.0, 0.0),
+            shared: parameters.add(SHARED, &[shape.inputs.rows() / ATTACK_STATES, width], 0.0, TRUNK_DEVIATION),
             trunk_bias: parameters.add("trunk.bias", &[width], TRUNK_BIAS, 0.0),
             policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, 0.002),
             policy_bias: parameters.add("policy.bias", &[MOVE_KINDS], 0.0, 0.0),
@@ -54,7 +54,7 @@ impl Sparse {
                 parameters.add("value.output.bias", &[3], 0.0, 0.0),
                 parameters.add("value.skip.weight", &[3, width], 0.0, 0.01),
             ],
-            buffers: fused::Buffers::new(width),
+            buffers: fused::Buffers::new(shape.inputs.rows(), width),
             shape,
             settings: settings.clone(),
             parameters,
@@ -72,8 +72,10 @@ impl Sparse {
 
     fn value_logits(&self, trunk: &Tensor) -> Tensor {
         let [hidden, hidden_bias, output, output_bias, skip] = &self.value;
-        trunk.linear(hidden, Some(hidden_bias)).relu().linear(output, Some(output_bias))
-            + trunk.linear(skip, None::<Tensor>)
+        // The trunk is by far the largest operand, so the hidden layer and the skip share one pass over it.
+        let both = trunk.matmul(&Tensor::cat(&[hidden, skip], 0).tr());
+        let parts = both.split_with_sizes([self.shape.value_hidden as i64, 3], 1);
+        (&parts[0] + hidden_bias).relu().linear(output, Some(output_bias)) + &parts[1]
     }
 
     /// The value and policy logits, in libtorch operations alone.

@@ -31,19 +31,21 @@ pub(super) fn gather(table: &[f32], terms: impl Iterator<Item = Term> + Clone, s
 /// Clears `table`, then adds every vector of `sources` to the rows that `terms` lists for its index, weighted.
 ///
 /// Each thread owns a range of rows and takes the sources in order, so the sums do not depend on the thread count.
-pub(super) fn scatter<T: Iterator<Item = Term>>(
+pub(super) fn scatter<T: Iterator<Item = Term> + Clone>(
     table: &mut [f32],
     sources: &[f32],
     width: usize,
     terms: impl Fn(usize) -> T + Sync,
 ) {
     #[inline(always)]
-    fn tile<const N: usize>(part: &mut [f32], first: usize, source: &[f32], terms: impl Iterator<Item = Term>) {
-        let (source, part) = (source.as_chunks::<N>().0, part.as_chunks_mut::<N>().0);
-        for (row, weight) in terms {
-            let Some(start) = usize::from(row).checked_sub(first).map(|row| row * source.len()) else { continue };
-            for (target, source) in part.iter_mut().skip(start).zip(source) {
-                add_scaled(target, source, weight);
+    fn tile<const N: usize>(part: &mut [f32], first: usize, source: &[f32], terms: impl Iterator<Item = Term> + Clone) {
+        let (tiles, part) = (source.len() / N, part.as_chunks_mut::<N>().0);
+        for (tile, &source) in source.as_chunks::<N>().0.iter().enumerate() {
+            for (row, weight) in terms.clone() {
+                let place = usize::from(row).wrapping_sub(first).wrapping_mul(tiles).wrapping_add(tile);
+                if let Some(target) = part.get_mut(place) {
+                    add_scaled(target, &source, weight);
+                }
             }
         }
     }

@@ -21,7 +21,7 @@ pub enum Command {
     Sweep(sweep::Arguments),
     /// Write the HTML report of a run, a sweep or a comparison, or one of its tables as CSV
     Report(report::Arguments),
-    /// Write a deep network as ONNX
+    /// Write a network as ONNX, or at half its size
     Export(export::Arguments),
     /// Print the reference of all config keys
     Keys {

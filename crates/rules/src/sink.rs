@@ -1,0 +1,111 @@
+//! Where generated moves go. They come as sets of destinations, so that counting them needs no list.
+
+use crate::{Bitboard, Move, MoveList, Role, Square};
+
+pub(crate) trait Sink {
+    fn piece(&mut self, from: Square, targets: Bitboard);
+    /// Pawn moves that each add `step` to their square's index.
+    fn pawns(&mut self, targets: Bitboard, step: i8);
+    fn promotions(&mut self, targets: Bitboard, step: i8);
+    fn special(&mut self, mv: Move);
+}
+
+pub(crate) struct Count(pub usize);
+
+impl Sink for Count {
+    #[inline(always)]
+    fn piece(&mut self, _: Square, targets: Bitboard) {
+        self.0 += targets.len();
+    }
+
+    #[inline(always)]
+    fn pawns(&mut self, targets: Bitboard, _: i8) {
+        self.0 += targets.len();
+    }
+
+    #[inline(always)]
+    fn promotions(&mut self, targets: Bitboard, _: i8) {
+        self.0 += 4 * targets.len();
+    }
+
+    #[inline(always)]
+    fn special(&mut self, _: Move) {
+        self.0 += 1;
+    }
+}
+
+pub(crate) struct Each<F>(pub F);
+
+impl<F: FnMut(Move)> Sink for Each<F> {
+    #[inline(always)]
+    fn piece(&mut self, from: Square, targets: Bitboard) {
+        for to in targets {
+            self.0(Move::plain(from, to));
+        }
+    }
+
+    #[inline(always)]
+    fn pawns(&mut self, targets: Bitboard, step: i8) {
+        for to in targets {
+            self.0(Move::plain(to.offset(-step), to));
+        }
+    }
+
+    #[inline(always)]
+    fn promotions(&mut self, targets: Bitboard, step: i8) {
+        for to in targets {
+            for role in [Role::Queen, Role::Rook, Role::Bishop, Role::Knight] {
+                self.0(Move::promoting(to.offset(-step), to, role));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn special(&mut self, mv: Move) {
+        self.0(mv);
+    }
+}
+
+impl Sink for MoveList {
+    #[inline(always)]
+    fn piece(&mut self, from: Square, targets: Bitboard) {
+        list(self, targets, 1 << 6, from.index() as i16);
+    }
+
+    #[inline(always)]
+    fn pawns(&mut self, targets: Bitboard, step: i8) {
+        list(self, targets, (1 << 6) + 1, (-step).into());
+    }
+
+    #[inline(always)]
+    fn promotions(&mut self, targets: Bitboard, step: i8) {
+        Each(|mv| self.push(mv)).promotions(targets, step);
+    }
+
+    #[inline(always)]
+    fn special(&mut self, mv: Move) {
+        self.push(mv);
+    }
+}
+
+/// Adds a move for each of `targets`, whose bits are `factor × target + term`.
+#[inline(always)]
+fn list(moves: &mut MoveList, targets: Bitboard, factor: i16, term: i16) {
+    // A loop would end in a mispredicted branch for nearly every piece.
+    #[cfg(all(target_arch = "x86_64", target_feature = "avx512vbmi2"))]
+    if targets.len() <= 16 && moves.remaining_capacity() >= 16 {
+        use std::arch::x86_64::*;
+        // SAFETY: the target has these instructions, a move is any 16 bits, and the list has room for the 16 written.
+        unsafe {
+            let squares = std::mem::transmute::<[u8; 64], __m512i>(std::array::from_fn(|square| square as u8));
+            let packed = _mm256_cvtepu8_epi16(_mm512_castsi512_si128(_mm512_maskz_compress_epi8(targets.0, squares)));
+            let bits = _mm256_add_epi16(_mm256_mullo_epi16(packed, _mm256_set1_epi16(factor)), _mm256_set1_epi16(term));
+            let count = moves.len();
+            _mm256_storeu_si256(moves.as_mut_ptr().add(count).cast(), bits);
+            return moves.set_len(count + targets.len());
+        }
+    }
+    for to in targets {
+        moves.push(Move::from_bits((factor * to.index() as i16 + term) as u16));
+    }
+}
