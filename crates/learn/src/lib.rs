@@ -16,5 +16,6 @@ pub use device::{gpus, libtorch_version};
 pub use loss::Losses;
 pub use parameters::Parameters;
 pub use settings::{Gradients, Optimiser, Schedule, TrainingSettings};
+#[doc(hidden)]
 pub use sparse::sparse_in_floats;
 pub use trainer::{LearnError, Trainer};

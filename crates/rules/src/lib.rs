@@ -28,7 +28,9 @@ pub mod text;
 mod zobrist;
 
 pub use bitboard::Bitboard;
-pub use game::{Game, MAX_PLIES, Outcome, Termination, earlier_occurrences};
+#[doc(hidden)]
+pub use game::earlier_occurrences;
+pub use game::{Game, MAX_PLIES, Outcome, Termination};
 pub use moves::{MAX_MOVES, Move, MoveList};
 pub use notation::epd::{Epd, EpdError};
 pub use notation::fen::FenError;

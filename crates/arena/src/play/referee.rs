@@ -30,13 +30,6 @@ pub enum EndReason {
     Flood,
 }
 
-impl EndReason {
-    /// Whether a player ended the game by a fault of its own.
-    pub fn is_forfeit(self) -> bool {
-        self >= Self::Time
-    }
-}
-
 impl fmt::Display for EndReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::json!(self).as_str().unwrap_or_default().replace('_', " "))

@@ -85,6 +85,7 @@ impl<'a> View<'a> {
     }
 
     /// The view again, from the [`attacks`](Self::attacks) of an earlier one of the same position.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn with_attacks(position: &'a Position, set: InputSet, attacks: [AttackMaps; 2]) -> Self {
         let us = position.turn();
@@ -93,6 +94,7 @@ impl<'a> View<'a> {
     }
 
     /// What the mover and the opponent are seen to attack.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn attacks(&self) -> [AttackMaps; 2] {
         self.attacks

@@ -42,6 +42,7 @@ impl MoveFeatures {
 }
 
 /// Each origin among a position's moves, with its departure row. The moves of one piece share that row.
+#[doc(hidden)]
 #[inline(always)]
 pub fn departures(moves: &[MoveFeatures]) -> impl Iterator<Item = (usize, u16)> + use<> {
     let (mut rows, mut origins) = ([0; 64], 0);
