@@ -59,6 +59,22 @@ fn a_stored_import_and_journal_open() {
 }
 
 #[test]
+fn a_stored_sweep_comparison_and_tuning_go_on() {
+    let sandbox = stored();
+    assert_eq!(sandbox.ok("report sweep --csv arms").stdout.lines().count(), 3);
+    assert!(sandbox.ok("sweep sweep.toml --out sweep").stderr.contains("2 of them already done"));
+
+    let rows = sandbox.read_json("comparison/results.json")["rows"].clone();
+    assert_eq!(sandbox.ok("report comparison --csv results").stdout.lines().count(), 3);
+    assert_eq!(sandbox.json("compare comparison.toml --out comparison")["rows"], rows, "speeds are not measured anew");
+
+    // The stored state is one step from its end, and far from where a new tuning would get to.
+    let tune = "tune material exploration=0:50 --nodes 8 --games 64 --max-moves 6 --sprt-games 2 --out tuned.toml";
+    let stored = number(&sandbox.read_json("tuned.tuning.json")["numbers"][0]);
+    assert!((number(&sandbox.json(tune)["tuned"]["exploration"]) - stored).abs() < 10.0 && stored > 30.0);
+}
+
+#[test]
 fn a_newer_file_is_refused_by_name_and_left_alone() {
     let tensors = |format| TensorFile { description: ().into(), tensors: Default::default() }.to_bytes(format, 2);
     let resume = "train run --set run.games=18";
