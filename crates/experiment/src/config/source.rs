@@ -16,6 +16,8 @@ macro_rules! built_in {
 
 pub(super) const BUILT_IN: &[(&str, &str)] = built_in!(
     "quick",
+    "hour",
+    "overnight",
     "resnet-cpu",
     "resnet-gpu",
     "transformer-gpu",
