@@ -21,7 +21,7 @@ from lojfer import frames, nn
 
 assert frames.metrics("runs/quick").steps.iloc[-1] > 0
 assert lojfer.Player("runs/quick").search("6k1/5ppp/8/8/8/8/8/R3K3 w - -", 2000).mate == 1
-assert isinstance(nn.load("runs/quick"), nn.Sparse)
+assert isinstance(nn.load("runs/quick"), nn.Sparse) and isinstance(nn.load("default"), nn.Sparse)
 assert "site-packages" in lojfer.__file__
 PYTHON
   rm -rf venv runs

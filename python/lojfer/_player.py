@@ -38,7 +38,7 @@ class Evaluation:
 class Player:
     """Something that plays chess.
 
-    `source` is a name as the command line takes it (`"runs/a@12"`, `"material"`, `"uci:stockfish"`), a path, an
+    `source` is a name as the command line takes it (`"runs/a@12"`, `"default"`, `"uci:stockfish"`), a path, an
     `Evaluator`, a torch module, or another player. `settings` are the keys of docs/search.md, the limits `nodes`,
     `movetime` and `tc`, and for Python evaluators and deep networks `batch_size`, `cache_mb`, `device` and `precision`.
     """

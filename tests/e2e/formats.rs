@@ -117,3 +117,13 @@ fn a_network_at_half_size_judges_alike() {
     assert!((whole - half).abs() < 0.005, "{whole} {half}");
     sandbox.refuses("export sparse.safetensors --half --out sparse.safetensors", "overwrite the network itself");
 }
+
+#[test]
+fn the_built_in_network_is_exported_without_loss() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("export default --half");
+    let [built_in, copy] = ["default", "default.half.safetensors"]
+        .map(|player| sandbox.json(&format!("analyse startpos --player {player},search=value"))["moves"].clone());
+    assert!(built_in[0]["wdl"].is_array() && built_in == copy, "{built_in} {copy}");
+    sandbox.refuses("export material --half", "`material` has no network");
+}

@@ -15,6 +15,7 @@ fn play(flags: &str, typed: &str) -> String {
 fn a_person_can_move_take_back_and_resign() {
     let screen = play("", "undo\ne5\ng1f3\nundo\nfen\ne4\ndraw\nresign");
     for part in [
+        "You play White against default.",
         " 1  R  N  B  Q  K  B  N  R ",
         "no move to take back",
         "`e5` is illegal",

@@ -23,6 +23,12 @@ fn a_deterministic_player_scores_exactly_half_against_itself() {
 }
 
 #[test]
+fn the_built_in_network_beats_material_with_a_tenth_of_the_nodes() {
+    let report = Sandbox::new().json("match default,nodes=40 material,nodes=400 --games 20");
+    assert!(number(&report["score"]) > 0.9, "{report}");
+}
+
+#[test]
 fn each_player_keeps_its_own_settings_and_limits() {
     let sandbox = Sandbox::new();
     sandbox.write("players/deep.toml", "player = 'material'\nname = 'Deep'\nnodes = 1500\n");

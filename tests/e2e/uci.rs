@@ -43,7 +43,7 @@ fn has(lines: &[String], part: &str) -> bool {
 }
 
 #[test]
-fn with_no_command_it_speaks_uci_and_says_that_it_plays_by_material() {
+fn with_no_command_it_speaks_uci_and_plays_the_built_in_network() {
     let mut engine = Engine::start("");
     let greeting = engine.ask("uci", "uciok");
     assert!(
@@ -51,13 +51,21 @@ fn with_no_command_it_speaks_uci_and_says_that_it_plays_by_material() {
             .iter()
             .all(|name| has(&greeting, &format!("option name {name} type")))
     );
-    assert!(has(&engine.ask("isready", "readyok"), "playing by material"));
+    assert_eq!(engine.ask("isready", "readyok"), ["readyok"]);
+    let opening = |engine: &mut Engine| {
+        let lines = engine.ask("position startpos\ngo nodes 3000", "bestmove");
+        lines.iter().rev().find_map(|line| Some(line.split_once(" pv ")?.1.to_owned())).unwrap()
+    };
+    let line = opening(&mut engine);
+    assert_eq!(line, opening(&mut Engine::start("uci --net default")));
+    assert_ne!(line, opening(&mut Engine::start("uci --net material,search=alphabeta")));
     assert_eq!(engine.best("position fen 4k3/8/8/3q4/4P3/8/8/4K3 w - -\ngo nodes 500"), "e4d5");
 }
 
 #[test]
 fn a_missing_network_is_reported_and_isready_is_answered() {
-    assert!(has(&Engine::start("uci --net absent.safetensors").ask("isready", "readyok"), "absent.safetensors"));
+    let lines = Engine::start("uci --net absent.safetensors").ask("isready", "readyok");
+    assert!(has(&lines, "absent.safetensors") && has(&lines, "playing by material"), "{lines:?}");
 }
 
 #[test]

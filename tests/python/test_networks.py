@@ -65,6 +65,13 @@ def test_a_trained_network_loads_and_saves_unchanged(run, tmp_path):
     assert (ours.priors == theirs.priors).all()
 
 
+def test_the_built_in_network_loads_as_a_module():
+    played = lojfer.Player("default").evaluate(FENS).wdl
+    assert np.allclose(played, answers(nn.load("default"), FENS)[0].softmax(1), atol=0.02)
+    with pytest.raises(ValueError, match="`material` has no network"):
+        nn.load("material")
+
+
 @pytest.mark.parametrize("name", DEEP)
 def test_onnx_computes_the_same(name, tmp_path):
     module = shaken(DEEP[name], tmp_path / "net.safetensors")

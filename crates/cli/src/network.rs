@@ -26,16 +26,6 @@ pub fn player(text: &str) -> Result<Player, ArenaError> {
 
 /// What `--help` says under every command that takes players.
 pub const PLAYER_HELP: &str = "\
-A player is random, material, uniform, a network file, a run (runs/a, or runs/a@12 for a generation),
-uci:COMMAND, or a TOML file. Settings follow after commas: runs/a,search=gumbel,nodes=64 or
+A player is default (the built-in network), random, material, uniform, a network file, a run (runs/a, or runs/a@12
+for a generation), uci:COMMAND, or a TOML file. Settings follow after commas: runs/a,search=gumbel,nodes=64 or
 uci:stockfish,option.Hash=64,tc=10+0.1. A player's own nodes, movetime or tc replace the command's.";
-
-/// No network ships yet, so a command that is given no player says what it falls back on.
-pub fn player_or_material(name: Option<&str>) -> &str {
-    name.unwrap_or_else(|| {
-        crate::output::note(
-            "no --player given, so this is `material`; name a trained run, such as --player runs/quick",
-        );
-        "material"
-    })
-}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
+use lojfer_arena::DEFAULT_NETWORK;
 use lojfer_eval::{Array, FileError, NetworkFile};
 use lojfer_rules::{PgnError, PgnReader, text};
 use numpy::ndarray::ArrayD;
@@ -18,13 +19,16 @@ use crate::{invalid, os_error};
 type Arrays<'py> = BTreeMap<String, Bound<'py, PyArrayDyn<f32>>>;
 type TaggedGame = (Vec<(String, String)>, Board);
 
-/// The architecture as JSON, the encoder's name, and the tensors.
+/// The architecture as JSON, the encoder's name, and the tensors. With no path, those of the built-in network.
 #[pyfunction]
-pub fn read_network(py: Python<'_>, path: PathBuf) -> PyResult<(String, String, Arrays<'_>)> {
-    let file = py.detach(|| NetworkFile::read(&path)).map_err(|error| match error {
-        FileError::Io(error) => os_error(&path, &error),
-        error => invalid(format_args!("{}: {error}", path.display())),
-    })?;
+pub fn read_network(py: Python<'_>, path: Option<PathBuf>) -> PyResult<(String, String, Arrays<'_>)> {
+    let file = match path {
+        None => NetworkFile::from_bytes(DEFAULT_NETWORK).map_err(invalid)?,
+        Some(path) => py.detach(|| NetworkFile::read(&path)).map_err(|error| match error {
+            FileError::Io(error) => os_error(&path, &error),
+            error => invalid(format_args!("{}: {error}", path.display())),
+        })?,
+    };
     let array = |(name, Array { shape, values })| {
         Ok((name, ArrayD::from_shape_vec(shape, values).map_err(invalid)?.into_pyarray(py)))
     };

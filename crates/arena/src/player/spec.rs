@@ -14,6 +14,10 @@ use super::{EngineCommand, Kind, LoadModel, Player};
 use crate::ArenaError;
 use crate::files::read_toml;
 
+/// The network file of the player `default`.
+#[doc(hidden)]
+pub static DEFAULT_NETWORK: &[u8] = include_bytes!("../../../../networks/default.safetensors");
+const BUILT_IN: [&str; 4] = ["default", "random", "material", "uniform"];
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 const COMMON_KEYS: [&str; 5] = ["name", "nodes", "movetime", "tc", "depth"];
 const ENGINE_KEYS: [&str; 2] = ["timeout", "option.NAME"];
@@ -77,8 +81,8 @@ fn network_path(name: &str, base: &Path) -> Result<PathBuf, String> {
         Some(latest) if latest.exists() => Ok(latest),
         Some(_) => Err("it is a directory, but not a run's: it has no latest.safetensors".to_owned()),
         None if path.exists() => Ok(path),
-        None => Err("there is no such file; a player is random, material, uniform, a network file, a run directory, \
-                     RUN@GENERATION, uci:COMMAND or a TOML file, and settings follow as in `,nodes=64`"
+        None => Err("there is no such file; a player is default, random, material, uniform, a network file, a run \
+                     directory, RUN@GENERATION, uci:COMMAND or a TOML file, and settings follow as in `,nodes=64`"
             .to_owned()),
     }
 }
@@ -105,7 +109,7 @@ fn check_keys<'a>(keys: &Keys, own: impl Iterator<Item = &'a str>) -> Result<(),
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub struct PlayerSpec {
-    /// `random`, `material`, `uniform` or `uci:COMMAND`; with a network file, the name that led to it.
+    /// `default`, `random`, `material`, `uniform` or `uci:COMMAND`; with a network file, the name that led to it.
     pub head: String,
     pub network: Option<PathBuf>,
     /// Its settings, with its `name`.
@@ -131,17 +135,12 @@ impl PlayerSpec {
     /// Paths are taken from `base`.
     fn new(head: &str, mut keys: Keys, base: &Path, name: &str) -> Result<Self, String> {
         keys.entry("name").or_insert(name.into());
-        match head {
-            "default" => Err("no network ships with this version; train one, and name its run".to_owned()),
-            _ if head.starts_with("uci:") || ["random", "material", "uniform"].contains(&head) => {
-                Ok(Self { head: head.to_owned(), network: None, keys })
-            }
-            _ => {
-                let network = Some(network_path(head, base)?);
-                let whole = std::path::absolute(base.join(head)).map_err(|error| error.to_string())?;
-                Ok(Self { head: whole.to_string_lossy().into_owned(), network, keys })
-            }
+        if head.starts_with("uci:") || BUILT_IN.contains(&head) {
+            return Ok(Self { head: head.to_owned(), network: None, keys });
         }
+        let network = Some(network_path(head, base)?);
+        let whole = std::path::absolute(base.join(head)).map_err(|error| error.to_string())?;
+        Ok(Self { head: whole.to_string_lossy().into_owned(), network, keys })
     }
 }
 
@@ -198,16 +197,16 @@ impl Player {
         check_keys(&keys, SearchSettings::all_keys().keys().chain(keys::of(&placement).keys()).map(String::as_str))?;
         let settings = SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?;
         player.source.insert("player".to_owned(), head.into());
+        let mut network = |bytes: &[u8]| {
+            (player.has_default_search, player.checksum) = (keys.is_empty(), crc32fast::hash(bytes));
+            load(&NetworkFile::from_bytes(bytes)?, &placement)
+        };
         let model: Arc<dyn Model> = match (head, &spec.network) {
+            (_, Some(path)) => network(&TensorFile::read_bytes(path)?)?,
+            ("default", None) => network(DEFAULT_NETWORK)?,
             ("material", None) => Arc::new(Material),
             ("uniform", None) => Arc::new(Uniform),
             (_, None) => return Err("it has no network".into()),
-            (_, Some(path)) => {
-                let bytes = TensorFile::read_bytes(path)?;
-                player.has_default_search = keys.is_empty();
-                player.checksum = crc32fast::hash(&bytes);
-                load(&NetworkFile::from_bytes(&bytes)?, &placement)?
-            }
         };
         player.kind = Kind::Search { model, settings };
         Ok(player)

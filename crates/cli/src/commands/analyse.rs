@@ -6,7 +6,7 @@ use lojfer_search::strategy::StrategySettings;
 use serde_json::json;
 
 use super::contest::LimitFlags;
-use crate::network::{PLAYER_HELP, player_or_material};
+use crate::network::PLAYER_HELP;
 use crate::output::{CsvFlag, say, stop_flag, table};
 
 const DEFAULT_NODES: u64 = 200_000;
@@ -18,9 +18,9 @@ pub struct Arguments {
     /// The position, or `startpos`
     #[arg(required = true)]
     fen: Vec<String>,
-    /// Who analyses [default: material]
-    #[arg(long, value_name = "PLAYER")]
-    player: Option<String>,
+    /// Who analyses
+    #[arg(long, value_name = "PLAYER", default_value = "default")]
+    player: String,
     /// How many moves to show
     #[arg(long, value_name = "N", default_value_t = 8)]
     lines: usize,
@@ -55,8 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             if position.is_check() { "checkmate" } else { "stalemate" }
         );
     }
-    let player =
-        arguments.limits.player(player_or_material(arguments.player.as_deref()), Allowance::nodes(DEFAULT_NODES))?;
+    let player = arguments.limits.player(&arguments.player, Allowance::nodes(DEFAULT_NODES))?;
     let (_, settings) =
         player.search().context("--player must be a network or a baseline: no other player shows its search")?;
     let stop = stop_flag()?;

@@ -10,7 +10,7 @@ use lojfer_rules::{Color, Game, PgnWriter, Position, Square};
 
 use super::analyse::numbered;
 use super::contest::LimitFlags;
-use crate::network::{PLAYER_HELP, player_or_material};
+use crate::network::PLAYER_HELP;
 use crate::output::say;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(1);
@@ -23,9 +23,9 @@ const LEVEL: i32 = 15;
 #[derive(clap::Args)]
 #[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is one second."))]
 pub struct Arguments {
-    /// Your opponent [default: material]
-    #[arg(long, value_name = "PLAYER")]
-    player: Option<String>,
+    /// Your opponent
+    #[arg(long, value_name = "PLAYER", default_value = "default")]
+    player: String,
     /// Take the black pieces
     #[arg(long)]
     black: bool,
@@ -54,10 +54,7 @@ struct Session<'a> {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let start: Position = arguments.fen.as_deref().map(str::parse).transpose().context("--fen")?.unwrap_or_default();
-    let player = arguments
-        .limits
-        .player(player_or_material(arguments.player.as_deref()), Allowance::move_time(DEFAULT_TIME))?
-        .into_engine();
+    let player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
     let open = |path: &PathBuf| {
         std::fs::File::options().create(true).append(true).open(path).with_context(|| path.display().to_string())
     };

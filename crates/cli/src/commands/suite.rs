@@ -16,7 +16,7 @@ pub struct Arguments {
     /// An EPD file, or Lichess puzzles as .csv
     file: PathBuf,
     /// The solver
-    #[arg(long, value_name = "PLAYER")]
+    #[arg(long, value_name = "PLAYER", default_value = "default")]
     player: String,
     /// Problems solved at once [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]

@@ -156,20 +156,18 @@ impl Engine {
             let (model, settings) = player.search().context("it must be a network")?;
             anyhow::Ok((Arc::clone(model), settings.clone()))
         };
-        self.model = Arc::new(Material);
-        let reason = match (!self.options.network.is_empty()).then(|| load(&self.options.network)) {
-            Some(Ok((model, settings))) => {
-                (self.model, self.network_message) = (model, None);
-                return settings;
+        let name = if self.options.network.is_empty() { "default" } else { &self.options.network };
+        let (model, settings, message) = match load(name) {
+            Ok((model, settings)) => (model, settings, None),
+            // The built-in network would play so well that the mistake might go unnoticed.
+            Err(error) => {
+                let reason = format!("error: cannot load the network: {error:#}");
+                note(&reason);
+                (Arc::new(Material) as _, SearchSettings::alpha_beta(), Some(format!("{reason}: playing by material")))
             }
-            Some(Err(error)) => {
-                note(format_args!("error: cannot load the network: {error:#}"));
-                format!("error: cannot load the network: {error:#}")
-            }
-            None => "no network given (--net FILE, or EvalFile)".to_owned(),
         };
-        self.network_message = Some(format!("{reason}: playing by material"));
-        SearchSettings::alpha_beta()
+        (self.model, self.network_message) = (model, message);
+        settings
     }
 
     /// Searches, and returns what follows `bestmove`.

@@ -22,7 +22,7 @@ const COMMANDS: [&str; 11] =
 
 #[derive(Default, clap::Args)]
 pub struct Arguments {
-    /// The network file or run, with any settings after commas; without one the engine plays by material
+    /// The network file or run, with any settings after commas [default: the built-in network]
     #[arg(long, value_name = "FILE")]
     net: Option<PathBuf>,
 }

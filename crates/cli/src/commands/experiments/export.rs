@@ -1,7 +1,7 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use lojfer_arena::PlayerSpec;
+use lojfer_arena::{DEFAULT_NETWORK, PlayerSpec};
 use lojfer_eval::NetworkFile;
 
 use crate::output::{say, write_file};
@@ -11,7 +11,7 @@ use crate::output::{say, write_file};
 ONNX is for deep networks. Its input `planes` is N x C x 8 x 8, and its outputs are logits: `value`, N x 3, and
 `policy`, N x 4672.")]
 pub struct Arguments {
-    /// A network file, or a run (runs/a, or runs/a@12 for a generation)
+    /// A network file, a run (runs/a, or runs/a@12 for a generation), or default
     network: String,
     /// Write a network file in 16-bit floats, half as large, and not ONNX
     #[arg(long)]
@@ -22,17 +22,22 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let path = PlayerSpec::read(&arguments.network)?
-        .network
-        .with_context(|| format!("`{}` has no network file", arguments.network))?;
+    let PlayerSpec { head, network: path, .. } = PlayerSpec::read(&arguments.network)?;
+    ensure!(path.is_some() || head == "default", "`{}` has no network", arguments.network);
+    let name = path.as_deref().unwrap_or(Path::new(&head));
     let convert = || {
-        let file = NetworkFile::read(&path)?;
+        let file = path.as_deref().map_or_else(|| NetworkFile::from_bytes(DEFAULT_NETWORK), NetworkFile::read)?;
         anyhow::Ok(if arguments.half { file.to_half_bytes()? } else { lojfer_learn::to_onnx(&file)? })
     };
     let (ending, kind) = if arguments.half { ("half.safetensors", "safetensors") } else { ("onnx", "onnx") };
-    let out = arguments.out.clone().unwrap_or_else(|| path.with_extension(ending));
-    ensure!(out.canonicalize().ok() != Some(path.canonicalize()?), "--out: that would overwrite the network itself");
-    write_file(&out, kind, &convert().with_context(|| path.display().to_string())?)?;
+    let out = arguments.out.clone().unwrap_or_else(|| name.with_extension(ending));
+    if let Some(path) = &path {
+        ensure!(
+            out.canonicalize().ok() != Some(path.canonicalize()?),
+            "--out: that would overwrite the network itself"
+        );
+    }
+    write_file(&out, kind, &convert().with_context(|| name.display().to_string())?)?;
     say(out.display());
     Ok(())
 }
