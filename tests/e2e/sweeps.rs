@@ -98,9 +98,11 @@ fn the_shipped_studies_run_by_name_at_a_shrunken_size() {
     let sandbox = Sandbox::new();
     let shrunken =
         "--set run.games=6 --set selfplay.max_plies=20 --set sweep.seeds=1 --set sweep.games=2 --set sweep.nodes=4";
-    for study in ["value-targets", "selfplay-search", "inputs"] {
+    for (study, count) in [("value-targets", 3), ("selfplay-search", 3), ("inputs", 4)] {
         let results = sandbox.json(&format!("sweep studies/{study} {shrunken}"));
         let arms = results["arms"].as_array().unwrap();
-        assert!(arms.len() == 3 && arms[1..].iter().all(|arm| arm["changes"] != json!({}) && arm["elo"].is_number()));
+        assert!(
+            arms.len() == count && arms[1..].iter().all(|arm| arm["changes"] != json!({}) && arm["elo"].is_number())
+        );
     }
 }

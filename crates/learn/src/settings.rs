@@ -54,7 +54,7 @@ pub struct TrainingSettings {
     /// The learning rate at its peak.
     #[garde(range(min = 0.0, max = 1.0))]
     pub learning_rate: f64,
-    /// Steps over which the rate rises to its peak, unless a fifth of the run is over sooner.
+    /// Steps over which the rate rises to its peak, unless a fifth of the run or of `pretrain.steps` is over sooner.
     #[garde(skip)]
     pub warmup_steps: u64,
     /// How the rate falls.

@@ -85,7 +85,8 @@ impl Inputs {
                         .iter()
                         .enumerate()
                         .for_each(|(slot, &input)| inputs[(row, slot)] = i64::from(input));
-                    for (slot, mv) in view.moves(legal).enumerate() {
+                    let move_view = view.moves();
+                    for (slot, mv) in legal.iter().map(|&mv| move_view.features(mv)).enumerate() {
                         (0..3).for_each(|part| {
                             moves[(row, slot, part)] = i64::from([mv.arrival, mv.departure, mv.kind][part])
                         });

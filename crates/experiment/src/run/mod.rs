@@ -141,7 +141,12 @@ impl<'a> Run<'a> {
         observer: &'a mut dyn Observer,
         stop: &'a AtomicBool,
     ) -> Result<(Self, Provenance), RunError> {
-        let mut trainer = Trainer::new(&config.network, &config.training, &config.placement(), config.run.seed)?;
+        let mut training = config.training.clone();
+        if !config.pretrain.from.is_empty() && config.pretrain.steps > 0 {
+            // Otherwise a short supervised start would be over before the rate had risen.
+            training.warmup_steps = training.warmup_steps.min(config.pretrain.steps / 5);
+        }
+        let mut trainer = Trainer::new(&config.network, &training, &config.placement(), config.run.seed)?;
         let is_new = STATES.generations(out)?.is_empty();
         let parent = (is_new && !config.run.fork.is_empty()).then(|| Parent::read(config, &mut trainer)).transpose()?;
         let directory = Directory::open(out, RUN)?;

@@ -33,10 +33,8 @@ fn shapes() -> [DeepShape; 3] {
 fn on_cpu(precision: Precision) -> (TrainingSettings, Placement) {
     let mut placement = Placement::default();
     (placement.device, placement.precision, placement.cache_mb) = ("cpu".to_owned(), precision, 0);
-    (
-        TrainingSettings { device: "cpu".to_owned(), precision, policy_weight: 1.0, ..TrainingSettings::default() },
-        placement,
-    )
+    let brief = TrainingSettings { warmup_steps: 20, ..TrainingSettings::default() };
+    (TrainingSettings { device: "cpu".to_owned(), precision, policy_weight: 1.0, ..brief }, placement)
 }
 
 fn trained(shape: DeepShape, precision: Precision, window: &Window, steps: u64) -> Trainer {

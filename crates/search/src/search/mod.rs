@@ -19,6 +19,8 @@ const SETTLED_PER_GATHER: u32 = 256;
 /// A smaller tree is all in the cache anyway, and copying a larger one would hold up the clock.
 const FIRST_TIDY_BYTES: usize = 1 << 18;
 const LAST_TIDY_BYTES: usize = 1 << 22;
+/// The allocator may keep the arrays that a tree outgrows between these sizes, so they are crossed in one step.
+const RESERVING_BYTES: std::ops::Range<usize> = 1 << 19..1 << 25;
 const INLINE_ROUNDS: usize = 64;
 const VISITS_PER_LEAF: usize = 8;
 const FEWEST_LEAVES: usize = 4;
@@ -299,6 +301,9 @@ impl<S: Strategy> Search<S> {
     /// Lays siblings side by side again, which keeps a growing tree quick to descend, and prunes a full one.
     fn tidy(&mut self) {
         let room = self.settings.live_bytes();
+        if self.tree.bytes() >= RESERVING_BYTES.start {
+            self.tree.reserve(room.min(RESERVING_BYTES.end));
+        }
         self.tree.compact(if self.tree.bytes() > room { room / 2 } else { room });
         self.plan_tidying();
     }

@@ -42,6 +42,19 @@ impl Tree {
         self.open_root(&moves);
     }
 
+    /// Takes address space for growing to `bytes`, and for the copy. Only the part that is written takes memory.
+    pub(crate) fn reserve(&mut self, bytes: usize) {
+        fn make_room<T>(items: &mut Vec<T>, bytes: usize) {
+            items.reserve_exact((bytes / size_of::<T>()).saturating_sub(items.len()));
+        }
+        SCRATCH.with_borrow_mut(|kept| {
+            for tree in [self, kept] {
+                make_room(&mut tree.nodes, bytes);
+                make_room(&mut tree.edges, bytes);
+            }
+        });
+    }
+
     /// Copies breadth first, which also lays siblings side by side, in their order.
     fn keep(&mut self, root: NodeId, min_visits: u32) {
         SCRATCH.with_borrow_mut(|kept| {
