@@ -1,18 +1,17 @@
 //! AdamW (Loshchilov and Hutter 2019), Muon (Jordan et al. 2024) and SGD in libtorch operations. tch's own cannot
 //! save their state.
-//!
-//! A step's cost is its number of passes over the parameters. To save two, AdamW's ε is added as part of each
-//! squared gradient, and the weight decay of several steps is applied at once.
 
-use tch::{Device, Kind, Tensor};
+mod fused;
+
+use fused::Operands;
+use tch::Tensor;
 
 use crate::{Optimiser, Parameters};
 
 const BETA_1: f64 = 0.9;
 const BETA_2: f64 = 0.999;
 const EPSILON: f64 = 1e-8;
-const DECAY_STEPS: u64 = 8;
-/// The mean gradients of rarely used rows fade towards subnormal numbers, on which many processors crawl. Clearing those
+/// The running means of rarely used rows fade towards subnormal numbers, on which many processors crawl. Clearing those
 /// below `NEGLIGIBLE` this often keeps them out of that range.
 const CLEARING_STEPS: u64 = 256;
 const NEGLIGIBLE: f64 = 1e-24;
@@ -27,16 +26,6 @@ fn orthogonalised(matrix: &Tensor) -> Tensor {
         let gram = matrix.matmul(&matrix.tr());
         (gram.matmul(&gram) * quintic + gram * cubic).matmul(&matrix) + matrix * linear
     })
-}
-
-/// Tensors of one shape, cut along their first dimension so that a slice of each fits in a core's cache. Several
-/// passes over the slices then cost little more than one. A GPU gets them whole.
-fn slices<const N: usize>(tensors: [&Tensor; N]) -> impl Iterator<Item = [Tensor; N]> {
-    const SLICE_FLOATS: usize = 1 << 15;
-    let is_cut = tensors[0].device() == Device::Cpu && tensors[0].numel() > SLICE_FLOATS;
-    let count = tensors[0].numel().div_ceil(SLICE_FLOATS) as i64;
-    let parts = tensors.map(|tensor| if is_cut { tensor.chunk(count, 0) } else { vec![tensor.shallow_clone()] });
-    (0..parts[0].len()).map(move |index| parts.each_ref().map(|parts| parts[index].shallow_clone()))
 }
 
 #[derive(Debug)]
@@ -64,40 +53,33 @@ impl OptimiserState {
         [(means, &self.means), ("adamw.square", &self.squares)].into_iter().flat_map(named).collect()
     }
 
-    /// Takes a step. The gradients are overwritten, as that saves allocating and filling a temporary.
     pub fn step(&mut self, parameters: &Parameters, gradients: Vec<Tensor>, rate: f64, weight_decay: f64) {
         let _no_grad = tch::no_grad_guard();
         self.steps += 1;
-        let unbiased = |beta: f64| 1.0 - beta.powf(self.steps as f64);
-        let step_size = rate * unbiased(BETA_2).sqrt() / unbiased(BETA_1);
-        let floor = Tensor::full([1], EPSILON * EPSILON, (Kind::Float, parameters.device()));
+        let (mut decaying, mut others) = (Vec::new(), Vec::new());
         for (index, ((_, parameter), gradient)) in parameters.iter().zip(gradients).enumerate() {
-            let (mut parameter, scratch, mean) =
+            let (mut parameter, gradient, mean) =
                 (parameter.shallow_clone(), gradient.contiguous(), &mut self.means[index]);
-            let decay = if parameter.dim() > 1 { weight_decay } else { 0.0 };
-            if let Some(square) = self.squares.get_mut(index) {
-                if decay > 0.0 && self.steps.is_multiple_of(DECAY_STEPS) {
-                    parameter *= (1.0 - rate * decay).powi(DECAY_STEPS as i32);
+            let (decay, group) = if parameter.dim() > 1 { (weight_decay, &mut decaying) } else { (0.0, &mut others) };
+            match self.kind {
+                Optimiser::Sgd => {
+                    *mean *= BETA_1;
+                    *mean += gradient + &parameter * decay;
+                    parameter -= &*mean * rate;
                 }
-                if self.kind == Optimiser::Muon && parameter.dim() == 4 {
-                    let ahead = mean.lerp_(&scratch, 1.0 - BETA_1).lerp(&scratch, 1.0 - BETA_1).flatten(1, 3);
+                Optimiser::Muon if parameter.dim() == 4 => {
+                    let ahead = mean.lerp_(&gradient, 1.0 - BETA_1).lerp(&gradient, 1.0 - BETA_1).flatten(1, 3);
                     let size = MUON_STEP * (ahead.size().into_iter().max().unwrap_or(1) as f64).sqrt();
-                    parameter -= orthogonalised(&ahead).view_as(&scratch) * (rate * size);
-                } else {
-                    for [mut parameter, scratch, mut mean, mut square] in slices([&parameter, &scratch, mean, square]) {
-                        let _ = mean.lerp_(&scratch, 1.0 - BETA_1);
-                        let _ = square.lerp_(&floor.addcmul_out(&scratch, &scratch, &scratch), 1.0 - BETA_2);
-                        let mut factor = square.rsqrt_out(&scratch);
-                        factor *= -step_size;
-                        let _ = parameter.addcmul_(&mean, &factor);
-                    }
+                    parameter *= 1.0 - rate * decay;
+                    parameter -= orthogonalised(&ahead).view_as(&gradient) * (rate * size);
                 }
-            } else {
-                *mean *= BETA_1;
-                *mean += scratch + &parameter * decay;
-                parameter -= &*mean * rate;
+                _ => group.push(Operands::new([&parameter, &gradient, mean, &self.squares[index]])),
             }
-            if self.steps.is_multiple_of(CLEARING_STEPS) {
+        }
+        fused::adamw(&decaying, self.steps, rate, weight_decay);
+        fused::adamw(&others, self.steps, rate, 0.0);
+        if self.steps.is_multiple_of(CLEARING_STEPS) {
+            for mean in self.means.iter_mut().chain(&mut self.squares) {
                 let _ = mean.masked_fill_(&mean.abs().lt(NEGLIGIBLE), 0.0);
             }
         }
@@ -107,6 +89,7 @@ impl OptimiserState {
 #[cfg(test)]
 mod tests {
     use tch::nn::{self, OptimizerConfig};
+    use tch::{Device, Kind};
 
     use super::*;
 
@@ -139,7 +122,27 @@ mod tests {
                 reference.backward_step(&loss(&theirs));
             }
             // The decay alone moves a weight by about 0.014.
-            assert!(ours.allclose(&theirs, 0.0, 5e-4, false), "{kind:?}");
+            assert!(ours.allclose(&theirs, 0.0, 1e-5, false), "{kind:?}");
         }
+    }
+
+    #[test]
+    fn matrices_decay_and_biases_do_not() {
+        for kind in [Optimiser::AdamW, Optimiser::Muon, Optimiser::Sgd] {
+            let mut parameters = Parameters::new(1, Device::Cpu);
+            let shapes = [&[3][..], &[3, 5], &[3, 5, 1, 1]];
+            let tensors = shapes.map(|shape| parameters.add(&format!("{shape:?}"), shape, 1.0, 0.0));
+            let gradients = tensors.iter().map(Tensor::zeros_like).collect();
+            OptimiserState::new(kind, &parameters).step(&parameters, gradients, 0.5, 0.5);
+            assert_eq!(tensors.map(|tensor| tensor.mean(None).double_value(&[])), [1.0, 0.75, 0.75], "{kind:?}");
+        }
+    }
+
+    #[test]
+    #[should_panic(expected = "a gradient is unlike its parameter")]
+    fn a_short_gradient_never_reaches_the_kernel() {
+        let mut parameters = Parameters::new(1, Device::Cpu);
+        let short = parameters.add("weight", &[64, 64], 0.0, 1.0).get(0).zeros_like();
+        OptimiserState::new(Optimiser::AdamW, &parameters).step(&parameters, vec![short], 0.1, 0.0);
     }
 }
