@@ -96,6 +96,18 @@ fn a_supervised_start_learns_the_moves_and_self_play_goes_on() {
 }
 
 #[test]
+fn the_warm_up_ends_within_a_supervised_start_and_the_metrics_say_so() {
+    let sandbox = tiny();
+    sandbox.write("a.pgn", "1. h4 h5 2. a4 a5 1-0\n\n".repeat(100));
+    sandbox.ok("import a.pgn --out games");
+    let keys = "--set pretrain.from=games --set warmup_steps=1000000 --set decay_start=1 --set run.generations=0";
+    for (run, length) in [("counted", "steps=20"), ("timed", "minutes=0.005")] {
+        sandbox.ok(&format!("train tiny.toml {keys} --set run.games=30 --set pretrain.{length} --out {run}"));
+        assert_eq!(number(&rows(&sandbox, run)[0]["learning_rate"]), 0.003, "{run}");
+    }
+}
+
+#[test]
 fn the_public_games_import_together() {
     let Some(folder) = public_data("pgn") else { return };
     let files: Vec<_> =

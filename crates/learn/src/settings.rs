@@ -54,7 +54,7 @@ pub struct TrainingSettings {
     /// The learning rate at its peak.
     #[garde(range(min = 0.0, max = 1.0))]
     pub learning_rate: f64,
-    /// Steps over which the rate rises to its peak, unless a fifth of the run or of `pretrain.steps` is over sooner.
+    /// Steps over which the rate rises to its peak, unless a fifth of the run or of its pretraining is over sooner.
     #[garde(skip)]
     pub warmup_steps: u64,
     /// How the rate falls.
@@ -123,13 +123,20 @@ impl Default for TrainingSettings {
     }
 }
 
-/// As a share of the run, so that a short run still learns.
+/// As a share of a run or of its pretraining, so that a short one still learns.
 const LONGEST_WARMUP: f64 = 0.2;
 
 impl TrainingSettings {
     /// The learning rate after `steps` steps, when `progress` of the run, from 0 to 1, is done.
     pub fn rate(&self, steps: u64, progress: f64) -> f64 {
-        let warmed = ((steps + 1) as f64 / (self.warmup_steps as f64 + 1.0)).max(progress / LONGEST_WARMUP).min(1.0);
+        self.rate_with_pretraining(steps, progress, 0.0)
+    }
+
+    /// As [`rate`](Self::rate), in a run whose supervised start is `pretrained` of the way.
+    #[doc(hidden)]
+    pub fn rate_with_pretraining(&self, steps: u64, progress: f64, pretrained: f64) -> f64 {
+        let by_steps = (steps + 1) as f64 / (self.warmup_steps as f64 + 1.0);
+        let warmed = by_steps.max(progress.max(pretrained) / LONGEST_WARMUP).min(1.0);
         if self.schedule == Schedule::Steps {
             let drops = [1.0, 3.0, 5.0].iter().filter(|&&sevenths| 7.0 * progress >= sevenths).count();
             return self.learning_rate * warmed * self.final_rate_share.powf(drops as f64 / 3.0);
@@ -163,5 +170,6 @@ mod tests {
         let rates = [(0, 0.0), (9, 0.3), (9, 0.65), (9, 1.0), (9, 1.5)].map(|(steps, done)| settings.rate(steps, done));
         assert!(rates.iter().zip([0.25, 1.0, 0.515, 0.03, 0.03]).all(|(got, want)| (got - want).abs() < 1e-9));
         assert_eq!(settings.rate(0, 0.1), 0.5, "a short run cuts the warm-up short");
+        assert_eq!(settings.rate_with_pretraining(0, 0.0, 0.1), 0.5, "as does a short pretraining");
     }
 }

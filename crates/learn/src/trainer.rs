@@ -76,6 +76,11 @@ impl Trainer {
 
     /// Takes one step on `samples`, at the learning rate for when `progress` of the run, from 0 to 1, is done.
     pub fn step(&mut self, samples: &[Sample], progress: f64) -> Result<Losses, LearnError> {
+        self.step_at(samples, self.settings.rate(self.steps(), progress))
+    }
+
+    /// Takes one step on `samples` at this learning rate, whatever the settings' schedule.
+    pub fn step_at(&mut self, samples: &[Sample], rate: f64) -> Result<Losses, LearnError> {
         if samples.is_empty() {
             return Err(LearnError::NoData);
         }
@@ -84,7 +89,6 @@ impl Trainer {
         if !(losses.value + losses.policy).is_finite() {
             return Err(LearnError::Diverged);
         }
-        let rate = self.settings.rate(self.steps(), progress);
         guarded(|| self.optimiser.step(self.network.parameters(), gradients, rate, self.settings.weight_decay))?;
         // Early on the average reaches back over a quarter of the steps, so that the random start soon fades.
         let reach = (self.steps() as f64 / 4.0).min(self.settings.averaging_steps as f64).max(1.0);

@@ -47,11 +47,20 @@ impl Run<'_> {
             .max(share(last.generation as f64 + self.generation_done(), run.generations as f64))
     }
 
-    pub(super) fn is_pretraining(&self) -> bool {
+    /// The share of the supervised start that is done, if the run has one. A fork has its parent's behind it.
+    fn pretrained(&self) -> Option<f64> {
         let pretrain = &self.config.pretrain;
         let done = share(self.seconds(), 60.0 * pretrain.minutes)
             .max(share(self.trainer.steps() as f64, pretrain.steps as f64));
-        !pretrain.from.is_empty() && done < 1.0 && self.bookmark.metrics.games == 0 && self.config.run.fork.is_empty()
+        (!pretrain.from.is_empty() && self.config.run.fork.is_empty()).then_some(done)
+    }
+
+    pub(super) fn is_pretraining(&self) -> bool {
+        self.pretrained().is_some_and(|done| done < 1.0) && self.bookmark.metrics.games == 0
+    }
+
+    pub(super) fn learning_rate(&self) -> f64 {
+        self.config.training.rate_with_pretraining(self.trainer.steps(), self.done(), self.pretrained().unwrap_or(0.0))
     }
 
     /// At this sitting's pace, when the run is `done` of the way.

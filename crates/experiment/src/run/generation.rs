@@ -25,7 +25,7 @@ impl Run<'_> {
 
     fn progress(&self) -> Progress {
         let (mut metrics, done) = (self.tally.row(&self.bookmark.metrics, self.seconds()), self.done().min(1.0));
-        metrics.learning_rate = self.config.training.rate(self.trainer.steps(), done);
+        metrics.learning_rate = self.learning_rate();
         metrics.window_positions = self.replay.training.positions();
         metrics.logging_seconds = self.logbook.spent.as_secs_f64();
         if let Some(pool) = self.source.as_ref().and_then(Source::pool) {

@@ -141,12 +141,7 @@ impl<'a> Run<'a> {
         observer: &'a mut dyn Observer,
         stop: &'a AtomicBool,
     ) -> Result<(Self, Provenance), RunError> {
-        let mut training = config.training.clone();
-        if !config.pretrain.from.is_empty() && config.pretrain.steps > 0 {
-            // Otherwise a short supervised start would be over before the rate had risen.
-            training.warmup_steps = training.warmup_steps.min(config.pretrain.steps / 5);
-        }
-        let mut trainer = Trainer::new(&config.network, &training, &config.placement(), config.run.seed)?;
+        let mut trainer = Trainer::new(&config.network, &config.training, &config.placement(), config.run.seed)?;
         let is_new = STATES.generations(out)?.is_empty();
         let parent = (is_new && !config.run.fork.is_empty()).then(|| Parent::read(config, &mut trainer)).transpose()?;
         let directory = Directory::open(out, RUN)?;
@@ -291,7 +286,7 @@ impl<'a> Run<'a> {
     fn step(&mut self) -> Result<(), RunError> {
         let (began, size) = (Instant::now(), self.config.training.batch_size);
         let samples = self.replay.training.sample(size, self.config.run.seed.rotate_left(32) ^ self.trainer.steps());
-        let losses = self.trainer.step(&samples, self.done())?;
+        let losses = self.trainer.step_at(&samples, self.learning_rate())?;
         self.tally.add_step(size, losses);
         self.tally.trainer_seconds += began.elapsed().as_secs_f64();
         self.report();
