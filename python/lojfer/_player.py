@@ -35,6 +35,11 @@ class Evaluation:
         return self.wdl[:, 0] + self.wdl[:, 1] * np.float32(0.5)
 
 
+def _is_deep(network: Path) -> bool:
+    description: dict[str, object] = json.loads(_native.read_network("", network)[0])
+    return description.get("architecture") != "sparse"
+
+
 class Player:
     """Something that plays chess.
 
@@ -58,7 +63,7 @@ class Player:
         else:
             self._head, self._network, keys = _native.read_player(os.fspath(source))
             self._model, own = None, json.loads(keys)
-            if self._network and json.loads(_native.read_network(self._network)[0]).get("architecture") != "sparse":
+            if self._network and _is_deep(self._network):
                 from . import nn
 
                 self._model, self._head, self._network = nn.load(self._network), "uniform", None

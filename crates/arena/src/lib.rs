@@ -26,7 +26,7 @@ pub use error::ArenaError;
 pub use ladder::{Anchor, Ladder, Placing};
 pub use openings::Openings;
 pub use play::{Adjudication, EndReason, Reply, Score, Seat};
-pub use player::{Allowance, DEFAULT_NETWORK, LoadModel, Player, PlayerSpec, checkpoints};
+pub use player::{Allowance, LoadModel, Player, PlayerSpec, checkpoints};
 pub use stages::{PlayStage, Stages};
 pub use table::Table;
 pub use tuning::Tuning;

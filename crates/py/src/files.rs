@@ -1,10 +1,10 @@
 //! Network files and PGN.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use lojfer_arena::DEFAULT_NETWORK;
+use lojfer_arena::PlayerSpec;
 use lojfer_eval::{Array, FileError, NetworkFile};
 use lojfer_rules::{PgnError, PgnReader, text};
 use numpy::ndarray::ArrayD;
@@ -13,22 +13,23 @@ use pyo3::prelude::*;
 
 use crate::board::Board;
 use crate::host::Host;
-use crate::player::read_keys;
+use crate::player::{Keys, read_keys};
 use crate::{invalid, os_error};
 
 type Arrays<'py> = BTreeMap<String, Bound<'py, PyArrayDyn<f32>>>;
 type TaggedGame = (Vec<(String, String)>, Board);
 
-/// The architecture as JSON, the encoder's name, and the tensors. With no path, those of the built-in network.
+/// The network of a player's head and file: its architecture as JSON, its encoder's name, and its tensors.
 #[pyfunction]
-pub fn read_network(py: Python<'_>, path: Option<PathBuf>) -> PyResult<(String, String, Arrays<'_>)> {
-    let file = match path {
-        None => NetworkFile::from_bytes(DEFAULT_NETWORK).map_err(invalid)?,
-        Some(path) => py.detach(|| NetworkFile::read(&path)).map_err(|error| match error {
-            FileError::Io(error) => os_error(&path, &error),
-            error => invalid(format_args!("{}: {error}", path.display())),
-        })?,
-    };
+pub fn read_network(py: Python<'_>, head: String, network: Option<PathBuf>) -> PyResult<(String, String, Arrays<'_>)> {
+    let spec = PlayerSpec { head, network, keys: Keys::new() };
+    let name = spec.network.as_deref().unwrap_or(Path::new(&spec.head));
+    let read = || spec.network_bytes()?.map(|bytes| NetworkFile::from_bytes(&bytes)).transpose();
+    let file = py.detach(read).map_err(|error| match error {
+        FileError::Io(error) => os_error(name, &error),
+        error => invalid(format_args!("{}: {error}", name.display())),
+    })?;
+    let file = file.ok_or_else(|| invalid(format_args!("`{}` has no network", spec.head)))?;
     let array = |(name, Array { shape, values })| {
         Ok((name, ArrayD::from_shape_vec(shape, values).map_err(invalid)?.into_pyarray(py)))
     };

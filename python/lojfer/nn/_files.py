@@ -24,9 +24,7 @@ def _stored(module: Network) -> dict[str, torch.Tensor]:
 def load(source: PathLike) -> Network:
     """The network in a file, a run, `RUN@GENERATION` or `default`, on the CPU and in evaluation mode."""
     head, path = ("", Path(source)) if os.path.isfile(source) else _native.read_player(os.fspath(source))[:2]
-    if path is None and head != "default":
-        raise ValueError(f"`{source}` has no network")
-    description, encoder, arrays = _native.read_network(path)
+    description, encoder, arrays = _native.read_network(head, path)
     sizes = json.loads(description)
     try:
         architecture = ARCHITECTURES[sizes.pop("architecture")]

@@ -9,7 +9,7 @@ use std::time::Duration;
 use lojfer_eval::{Model, NetworkFile, Placement};
 use lojfer_search::SearchSettings;
 use serde_json::{Map, Value};
-pub use spec::{DEFAULT_NETWORK, PlayerSpec, checkpoints};
+pub use spec::{PlayerSpec, checkpoints};
 
 use crate::TimeControl;
 

@@ -1,11 +1,12 @@
 //! Players as users name them: `runs/a@12,search=gumbel,nodes=64`.
 
+use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lojfer_eval::{Material, Model, NetworkFile, Placement, TensorFile, Uniform};
+use lojfer_eval::{FileError, Material, Model, NetworkFile, Placement, TensorFile, Uniform};
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use serde_json::{Map, Value};
@@ -15,8 +16,7 @@ use crate::ArenaError;
 use crate::files::read_toml;
 
 /// The network file of the player `default`.
-#[doc(hidden)]
-pub static DEFAULT_NETWORK: &[u8] = include_bytes!("../../../../networks/default.safetensors");
+static DEFAULT_NETWORK: &[u8] = include_bytes!("../../../../networks/default.safetensors");
 const BUILT_IN: [&str; 4] = ["default", "random", "material", "uniform"];
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 const COMMON_KEYS: [&str; 5] = ["name", "nodes", "movetime", "tc", "depth"];
@@ -132,6 +132,14 @@ impl PlayerSpec {
         read().map_err(|problem| ArenaError::Input(format!("player `{text}`: {problem}")))
     }
 
+    /// The contents of its network file, or of the built-in one. `None` for a player without a network.
+    pub fn network_bytes(&self) -> Result<Option<Cow<'static, [u8]>>, FileError> {
+        match &self.network {
+            Some(path) => Ok(Some(TensorFile::read_bytes(path)?.into())),
+            None => Ok((self.head == "default").then_some(DEFAULT_NETWORK.into())),
+        }
+    }
+
     /// Paths are taken from `base`.
     fn new(head: &str, mut keys: Keys, base: &Path, name: &str) -> Result<Self, String> {
         keys.entry("name").or_insert(name.into());
@@ -154,12 +162,12 @@ impl Player {
     pub fn load(spec: PlayerSpec, load: &LoadModel) -> Result<Self, ArenaError> {
         let name = spec.keys.get("name").map_or(spec.head.clone(), as_text);
         let player =
-            Self::build(spec, load).map_err(|problem| ArenaError::Input(format!("player `{name}`: {problem}")))?;
+            Self::build(&spec, load).map_err(|problem| ArenaError::Input(format!("player `{name}`: {problem}")))?;
         Ok(Self { name, ..player })
     }
 
-    fn build(spec: PlayerSpec, load: &LoadModel) -> Result<Self, Box<dyn std::error::Error>> {
-        let (head, mut keys) = (spec.head.as_str(), spec.keys);
+    fn build(spec: &PlayerSpec, load: &LoadModel) -> Result<Self, Box<dyn std::error::Error>> {
+        let (head, mut keys) = (spec.head.as_str(), spec.keys.clone());
         let mut player = Self::random();
         keys.shift_remove("name");
         player.allowance.nodes = take_count(&mut keys, "nodes")?;
@@ -197,13 +205,11 @@ impl Player {
         check_keys(&keys, SearchSettings::all_keys().keys().chain(keys::of(&placement).keys()).map(String::as_str))?;
         let settings = SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?;
         player.source.insert("player".to_owned(), head.into());
-        let mut network = |bytes: &[u8]| {
-            (player.has_default_search, player.checksum) = (keys.is_empty(), crc32fast::hash(bytes));
-            load(&NetworkFile::from_bytes(bytes)?, &placement)
-        };
-        let model: Arc<dyn Model> = match (head, &spec.network) {
-            (_, Some(path)) => network(&TensorFile::read_bytes(path)?)?,
-            ("default", None) => network(DEFAULT_NETWORK)?,
+        let model: Arc<dyn Model> = match (head, spec.network_bytes()?) {
+            (_, Some(bytes)) => {
+                (player.has_default_search, player.checksum) = (keys.is_empty(), crc32fast::hash(&bytes));
+                load(&NetworkFile::from_bytes(&bytes)?, &placement)?
+            }
             ("material", None) => Arc::new(Material),
             ("uniform", None) => Arc::new(Uniform),
             (_, None) => return Err("it has no network".into()),

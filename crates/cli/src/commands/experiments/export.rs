@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use lojfer_arena::{DEFAULT_NETWORK, PlayerSpec};
+use lojfer_arena::PlayerSpec;
 use lojfer_eval::NetworkFile;
 
 use crate::output::{say, write_file};
@@ -22,16 +22,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let PlayerSpec { head, network: path, .. } = PlayerSpec::read(&arguments.network)?;
-    ensure!(path.is_some() || head == "default", "`{}` has no network", arguments.network);
-    let name = path.as_deref().unwrap_or(Path::new(&head));
+    let spec = PlayerSpec::read(&arguments.network)?;
+    let name = spec.network.as_deref().unwrap_or(Path::new(&spec.head));
+    let bytes = spec.network_bytes().with_context(|| name.display().to_string())?;
+    let bytes = bytes.with_context(|| format!("`{}` has no network", arguments.network))?;
     let convert = || {
-        let file = path.as_deref().map_or_else(|| NetworkFile::from_bytes(DEFAULT_NETWORK), NetworkFile::read)?;
+        let file = NetworkFile::from_bytes(&bytes)?;
         anyhow::Ok(if arguments.half { file.to_half_bytes()? } else { lojfer_learn::to_onnx(&file)? })
     };
     let (ending, kind) = if arguments.half { ("half.safetensors", "safetensors") } else { ("onnx", "onnx") };
     let out = arguments.out.clone().unwrap_or_else(|| name.with_extension(ending));
-    if let Some(path) = &path {
+    if let Some(path) = &spec.network {
         ensure!(
             out.canonicalize().ok() != Some(path.canonicalize()?),
             "--out: that would overwrite the network itself"
