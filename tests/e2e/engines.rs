@@ -72,6 +72,9 @@ fn rate_without_stockfish_says_how_to_get_it() {
     let ran = Sandbox::new().ok("rate material --nodes 800 --games 40 --stockfish none");
     assert!(ran.stderr.contains("apt install stockfish") && ran.stdout.contains("relative to `random`"), "{ran:?}");
     assert!(ran.stdout.lines().any(|line| line.starts_with("material ") && line.ends_with("50.0%")), "{ran:?}");
+    if program("glaurung").is_some() {
+        assert!(ran.stdout.contains("Glaurung"), "it is an anchor with or without Stockfish: {ran:?}");
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ const DEFAULT_TIME: Duration = Duration::from_millis(50);
 const ESTIMATE: &str = "Absolute ratings are estimates. The anchors were rated at other time controls, and skill levels \
 compress differences, so prefer full-strength engines at equal time.";
 const RELATIVE: &str = "This rating is relative to `random` = 0, and cannot be compared with any published list.";
-const NO_STOCKFISH: &str = "Stockfish was not found, so the ladder has only the built-in players. Install it with \
+const NO_STOCKFISH: &str = "Without Stockfish the ladder has no skill levels. Install it with \
 `apt install stockfish` or `brew install stockfish`, or name it with --stockfish.";
 
 #[derive(clap::Args)]
@@ -62,7 +62,7 @@ fn ladder(arguments: &Arguments, anchor_time: Allowance) -> Result<Ladder> {
         player.allowance = player.allowance.or(anchor_time);
         ladder.add(player, rating);
     }
-    if arguments.anchor.is_empty() && stockfish.is_some() {
+    if arguments.anchor.is_empty() {
         ladder.add_installed();
     }
     Ok(ladder)
