@@ -37,6 +37,15 @@ pub fn check_whole(sandbox: &Sandbox, run: &str) -> Vec<Value> {
 }
 
 #[test]
+fn the_suggested_command_extends_a_run_whichever_limit_ended_it() {
+    let sandbox = tiny();
+    let ran = sandbox.ok("train tiny.toml --minutes 5 --set run.generations=1 --set run.games=1000");
+    let arguments = ran.stdout.split_once(" train runs/tiny ").unwrap().1;
+    sandbox.ok(&format!("train runs/tiny {arguments}"));
+    assert_eq!(rows(&sandbox, "runs/tiny").len(), 3);
+}
+
+#[test]
 fn a_tiny_seeded_run_learns_and_is_rated() {
     let sandbox = Sandbox::new();
     let ran = sandbox

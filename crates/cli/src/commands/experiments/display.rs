@@ -146,6 +146,17 @@ impl Observer for Display {
     }
 }
 
+/// Every limit is raised, since whichever is reached first ends a run.
+fn tripled_limits(Config { run, .. }: &Config) -> String {
+    let limits = [
+        ("--minutes ", (3.0 * run.minutes).ceil() as u64),
+        ("--set run.games=", run.games.saturating_mul(3)),
+        ("--set run.generations=", run.generations.saturating_mul(3)),
+    ];
+    let flags = limits.iter().filter(|(_, limit)| *limit > 0).map(|(flag, limit)| format!("{flag}{limit}"));
+    flags.collect::<Vec<_>>().join(" ")
+}
+
 pub fn closing_lines(summary: &Summary, config: &Config, out: &Path) -> String {
     let metrics = &summary.metrics;
     let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
@@ -155,10 +166,7 @@ pub fn closing_lines(summary: &Summary, config: &Config, out: &Path) -> String {
     let untrained =
         if metrics.steps == 0 { " It is untrained: the run was too short to fill `replay.min_positions`." } else { "" };
     let more = match summary.finished {
-        true if config.run.games > 0 => {
-            format!("train on:   {program} train {run} --set run.games={}", 3 * config.run.games)
-        }
-        true => format!("train on:   {program} train {run} --minutes {:.0}", (metrics.seconds / 20.0).max(1.0)),
+        true => format!("train on:   {program} train {run} {}", tripled_limits(config)),
         false => "resume:     the same command".to_owned(),
     };
     format!(
