@@ -129,3 +129,23 @@ fn tables_come_as_csv_and_overwrite_no_other_file() {
     sandbox.refuses("report runs/tiny --out tiny.toml", "is no .html file");
     sandbox.refuses("report runs", "not the directory of a run");
 }
+
+#[test]
+fn a_csv_file_that_cannot_be_written_costs_no_result() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes.txt", "mine");
+    sandbox.write("one.epd", "6k1/5ppp/8/8/8/8/8/R3K3 w - - bm Ra8#;");
+    for (command, result) in [
+        ("match material random --games 2", "Score"),
+        ("tournament material random --games 2", "Elo"),
+        ("suite one.epd --player material", "solved 1 of 1"),
+        ("analyse startpos --player material", "prior"),
+    ] {
+        for taken in ["notes.txt", "."] {
+            sandbox.refuses(&format!("{command} --nodes 50 --csv {taken}"), "is no .csv file");
+        }
+        let ran = sandbox.run(&format!("{command} --nodes 50 --csv notes.txt/t.csv"));
+        assert!(ran.code == Some(1) && ran.stderr.contains("cannot write") && ran.stdout.contains(result), "{ran:?}");
+    }
+    assert_eq!(sandbox.read("notes.txt"), "mine");
+}

@@ -63,6 +63,14 @@ def test_a_match_gives_the_games_of_a_local_one(nodes, run, tmp_path):
     assert there.pairs == here.pairs and frames.games(there).board.tolist() == frames.games(here).board.tolist()
 
 
+def test_a_match_by_the_command_line_checks_its_pgn_file_first(nodes, tmp_path):
+    words = ["cluster", "match", "material", "random", "--games=2", "--nodes=20", "--address", ADDRESS, "--pgn"]
+    refused = command(*words, "absent/games.pgn", cwd=tmp_path)
+    assert refused.returncode == 2 and "absent/games.pgn" in refused.stderr
+    played = command(*words, "games.pgn", cwd=tmp_path)
+    assert played.returncode == 0 and len(lojfer.read_pgn(tmp_path / "games.pgn")) == 2, played.stderr
+
+
 def test_a_sweeps_runs_come_back_whole(nodes, study, tmp_path):
     lines = []
     results = cluster.sweep(study, tmp_path / "out", log=lines.append)

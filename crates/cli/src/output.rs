@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lojfer_arena::{ArenaError, Table};
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -98,10 +99,16 @@ pub fn resumable<T>(outcome: anyhow::Result<T>) -> anyhow::Result<T> {
     outcome
 }
 
-/// Writes a result. It replaces only a file of its own kind, so that a slip of the hand destroys no other.
-pub fn write_file(path: &Path, extension: &str, bytes: &[u8]) -> anyhow::Result<()> {
+/// A result replaces only a file of its own kind, so that a slip of the hand destroys no other.
+fn check_replaceable(path: &Path, extension: &str) -> anyhow::Result<()> {
     let is_other = path.is_file() && path.extension().is_none_or(|own| !own.eq_ignore_ascii_case(extension));
-    anyhow::ensure!(!is_other, "{} exists and is no .{extension} file; choose another name", path.display());
+    let name = path.display();
+    anyhow::ensure!(!is_other && !path.is_dir(), "{name} exists and is no .{extension} file; choose another name");
+    Ok(())
+}
+
+pub fn write_file(path: &Path, extension: &str, bytes: &[u8]) -> anyhow::Result<()> {
+    check_replaceable(path, extension)?;
     let write = || path.parent().map(std::fs::create_dir_all).transpose().and_then(|_| std::fs::write(path, bytes));
     Ok(write().map_err(|error| Exit::Failed(format!("cannot write {}: {error}", path.display())))?)
 }
@@ -109,11 +116,17 @@ pub fn write_file(path: &Path, extension: &str, bytes: &[u8]) -> anyhow::Result<
 #[derive(clap::Args)]
 pub struct CsvFlag {
     /// Also write the table to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(csv_path))]
     csv: Option<PathBuf>,
 }
 
+/// Checked before the work, which may take hours.
+fn csv_path(path: PathBuf) -> anyhow::Result<PathBuf> {
+    check_replaceable(&path, "csv").map(|()| path)
+}
+
 impl CsvFlag {
+    /// Comes after the results are printed, so that a failure to write does not lose them.
     pub fn write(&self, records: impl IntoIterator<Item = impl serde::Serialize>) -> anyhow::Result<()> {
         self.csv.as_ref().map_or(Ok(()), |path| write_file(path, "csv", Table::new(records).to_csv().as_bytes()))
     }

@@ -22,8 +22,17 @@ def setting(text: str) -> tuple[str, Any]:
     return key, value
 
 
+def appendable(path: str) -> str:
+    """Checked before the games, which would otherwise be lost."""
+    try:
+        with open(path, "a", encoding="utf-8"):
+            return path
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{path}: {error.strerror}") from error
+
+
 def parser() -> argparse.ArgumentParser:
-    about = "Run on a Ray cluster. The arguments are those of the same commands on one machine; the result is JSON."
+    about = "Run on a Ray cluster. Each argument means what it does on one machine; the result is JSON."
     whole = argparse.ArgumentParser("lojfer cluster", description=about)
     commands = whole.add_subparsers(dest="command", required=True)
     training = commands.add_parser("train", help="learn here, with self-play on the cluster")
@@ -36,8 +45,9 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--out", metavar="DIR")
         command.add_argument("--set", dest="overrides", type=setting, action="append", metavar="KEY=VALUE")
     playing = commands.add_parser("match", help="play a match on the cluster")
-    for name in ("first", "second", "--tc", "--book", "--pgn"):
+    for name in ("first", "second", "--tc", "--book"):
         playing.add_argument(name)
+    playing.add_argument("--pgn", type=appendable, metavar="FILE")
     for name in ("--games", "--nodes", "--movetime", "--max-moves", "--seed", "--pairs-per-task"):
         playing.add_argument(name, type=int, metavar="N")
     playing.add_argument("--chess960", action="store_true")

@@ -82,12 +82,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         })
     };
     let moves: Vec<_> = lines.iter().map(entry).collect();
-    arguments.csv.write(&moves)?;
     if arguments.json {
         say(
             json!({ "fen": position.to_string(), "best": reply.mv.uci(style), "nodes": counts.simulations, "moves": moves }),
         );
-        return Ok(());
+        return arguments.csv.write(&moves);
     }
     lines.truncate(arguments.lines);
     let percent = |share: f32| format!("{:.1}%", 100.0 * share);
@@ -108,5 +107,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let (mover, seconds) = (position.turn(), reply.time.as_secs_f64());
     say(format_args!("{} nodes in {seconds:.2} s; values are for {mover}", counts.simulations));
-    Ok(())
+    arguments.csv.write(&moves)
 }

@@ -51,10 +51,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         play(contest, &stop, |_| label.to_owned())
     };
     let rows = resumable(comparison.run(&stop, &mut play_stage, &|| bar.inc(1)).map_err(Into::into))?;
-    arguments.csv.write(&rows)?;
     if arguments.json {
         say(comparison.report(&rows));
-        return Ok(());
+        return arguments.csv.write(&rows);
     }
     for group in rows.chunk_by(|a, b| a.budget == b.budget) {
         let (title, lead) = (group[0].budget.to_string(), format!("over {}", group[0].variant));
@@ -64,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         say(table(std::iter::once(heading.map(str::to_owned).to_vec()).chain(ranked.into_iter().map(cells))) + "\n");
     }
     say(format_args!("Intervals are 95%. results.json, results.csv and elo.svg are in {}", out.display()));
-    Ok(())
+    arguments.csv.write(&rows)
 }
 
 fn cells(row: &Row) -> Vec<String> {

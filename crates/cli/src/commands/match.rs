@@ -60,9 +60,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let more =
         [stats::figures(tally.pairs, sprt), json!({ "finished": standings.finished, "games_per_second": speed })];
     more.iter().filter_map(Value::as_object).flatten().for_each(|(key, value)| report[key] = value.clone());
-    arguments.csv.write([&report])?;
     if arguments.json {
-        say(report);
+        say(&report);
     } else {
         let [a, b] =
             [0, 1].map(|index| format!("{} ({})", players[index].name, players[index].allowance.or(contest.allowance)));
@@ -73,6 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         say(format_args!("{}\nEnds   {}", stats::lines(tally.pairs, sprt), listed(&tally.ends)));
         warnings(tally, players).for_each(say);
     }
+    arguments.csv.write([&report])?;
     finished(standings.finished)
 }
 

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use lojfer_arena::Allowance;
-use lojfer_arena::suite::{Rate, Suite};
+use lojfer_arena::suite::{Rate, Results, Suite};
+use lojfer_arena::{Allowance, Player};
 
 use super::contest::LimitFlags;
 use crate::network::PLAYER_HELP;
@@ -46,6 +46,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let results = suite.run(&player, threads, &*stop_flag()?, &|| bar.inc(1))?;
     drop(bar);
 
+    if arguments.json {
+        let mut report = serde_json::json!(results);
+        report["skipped"] = skipped.into();
+        say(report);
+    } else {
+        show(&player, &results, skipped);
+    }
     let bands = results.bands.iter().map(|(lowest, rate)| (format!("{lowest}+"), rate));
     let groups = [("all".to_owned(), &results.all)]
         .into_iter()
@@ -53,13 +60,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .chain(results.themes.iter().map(|(theme, rate)| (theme.clone(), rate)));
     arguments.csv.write(
         groups.map(|(group, rate)| serde_json::json!({ "group": group, "solved": rate.solved, "total": rate.total })),
-    )?;
-    if arguments.json {
-        let mut report = serde_json::json!(results);
-        report["skipped"] = skipped.into();
-        say(report);
-        return Ok(());
-    }
+    )
+}
+
+fn show(player: &Player, results: &Results, skipped: u64) {
     let bands = results.bands.iter().map(|(lowest, &rate)| row(format!("{lowest}+"), rate)).collect();
     let themes = results.themes.iter().map(|(theme, &rate)| row(theme.clone(), rate)).collect();
     for (title, rows) in [("rating", bands), ("theme", themes)] {
@@ -76,5 +80,4 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     ];
     let extras: String = extras.into_iter().flatten().map(|extra| format!("; {extra}")).collect();
     say(format_args!("{} ({}) solved {solved} of {total}, {rate}{extras}", player.name, player.allowance));
-    Ok(())
 }

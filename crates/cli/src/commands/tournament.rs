@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
-use lojfer_arena::stats::{Pairs, fit_ratings};
-use lojfer_arena::{Standings, checkpoints};
+use lojfer_arena::stats::{Pairs, Rating, fit_ratings};
+use lojfer_arena::{Player, Standings, checkpoints};
 use serde_json::json;
 
 use super::contest::{GameFlags, JournalFlag, LimitFlags};
@@ -86,15 +86,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let (rating, all) = (ratings[index], results(&standings, index, None));
         json!({ "name": players[index].name, "elo": rating.elo, "elo_error": rating.elo_error, "games": 2 * all.count(), "score": all.score() })
     };
-    arguments.csv.write(order.iter().map(entry))?;
+    let entries: Vec<_> = order.iter().map(entry).collect();
     if arguments.json {
         let pairings: Vec<_> = standings.tallies.iter().map(|tally| tally_json(tally, players)).collect();
-        say(
-            json!({ "players": order.iter().map(entry).collect::<Vec<_>>(), "pairings": pairings, "finished": standings.finished }),
-        );
-        return finished(standings.finished);
+        say(json!({ "players": entries, "pairings": pairings, "finished": standings.finished }));
+    } else {
+        show(players, &standings, &ratings, &order);
     }
+    arguments.csv.write(entries)?;
+    finished(standings.finished)
+}
 
+/// The cross table, with the players in `order`.
+fn show(players: &[Player], standings: &Standings, ratings: &[Rating], order: &[usize]) {
     let percent =
         |pairs: Pairs| if pairs.count() == 0 { "-".to_owned() } else { format!("{:.0}%", 100.0 * pairs.score()) };
     let heading = ["player", "Elo", "±", "games", "score"]
@@ -102,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .into_iter()
         .chain((1..=order.len()).map(|rank| rank.to_string()));
     let rows = order.iter().zip(1..).map(|(&index, rank)| {
-        let (rating, all) = (ratings[index], results(&standings, index, None));
+        let (rating, all) = (ratings[index], results(standings, index, None));
         let name = format!("{rank:>2} {}", players[index].name);
         let own = [
             name,
@@ -112,11 +116,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             percent(all),
         ];
         own.into_iter()
-            .chain(order.iter().map(|&opponent| percent(results(&standings, index, Some(opponent)))))
+            .chain(order.iter().map(|&opponent| percent(results(standings, index, Some(opponent)))))
             .collect()
     });
     say(table(std::iter::once(heading.collect()).chain(rows)));
     say("Ratings and their 95% intervals are relative to the pool's mean.");
     standings.tallies.iter().flat_map(|tally| warnings(tally, players)).for_each(say);
-    finished(standings.finished)
 }
