@@ -80,6 +80,7 @@ impl Trainer {
     }
 
     /// Takes one step on `samples` at this learning rate, whatever the settings' schedule.
+    #[doc(hidden)]
     pub fn step_at(&mut self, samples: &[Sample], rate: f64) -> Result<Losses, LearnError> {
         if samples.is_empty() {
             return Err(LearnError::NoData);

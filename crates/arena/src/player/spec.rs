@@ -133,6 +133,7 @@ impl PlayerSpec {
     }
 
     /// The contents of its network file, or of the built-in one. `None` for a player without a network.
+    #[doc(hidden)]
     pub fn network_bytes(&self) -> Result<Option<Cow<'static, [u8]>>, FileError> {
         match &self.network {
             Some(path) => Ok(Some(TensorFile::read_bytes(path)?.into())),
