@@ -132,7 +132,7 @@ pub fn selfplay(
     workers: usize,
     td_lambda: f32,
 ) -> PyResult<(Games, String)> {
-    let (mut plan, mut host) = (Plan { seed, ..Plan::default() }, Host::new(py));
+    let (mut plan, mut host) = (Plan::seeded(seed), Host::new(py));
     let known = keys::of(&plan.games);
     let (own, search): (Keys, Keys) = read_keys(keys)?.into_iter().partition(|(key, _)| known.contains_key(key));
     for (key, value) in &own {

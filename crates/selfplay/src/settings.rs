@@ -88,6 +88,7 @@ impl Default for SelfPlaySettings {
 
 /// All that decides a game, beside the model and the game's number.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 #[allow(missing_docs)]
 pub struct Plan {
     pub seed: u64,
@@ -98,9 +99,16 @@ pub struct Plan {
     pub fixed_batches: bool,
 }
 
+impl Plan {
+    /// The default settings with this seed.
+    pub fn seeded(seed: u64) -> Self {
+        let (games, search) = (SelfPlaySettings::default(), SearchSettings::new(Purpose::SelfPlay));
+        Self { seed, games, search, fixed_batches: false }
+    }
+}
+
 impl Default for Plan {
     fn default() -> Self {
-        let (games, search) = (SelfPlaySettings::default(), SearchSettings::new(Purpose::SelfPlay));
-        Self { seed: 0, games, search, fixed_batches: false }
+        Self::seeded(0)
     }
 }

@@ -22,7 +22,7 @@ fn a_game_depends_on_its_seed_and_number_alone() {
     assert_eq!(records, pooled(&plan, Material, 1, 12));
     assert_eq!(records[7], GameDriver::new(&plan).play(7, &mut Material).unwrap().record);
     assert_ne!(records[7].game(), records[8].game());
-    assert_ne!(records[7], GameDriver::new(&Plan { seed: 1, ..plan }).play(7, &mut Material).unwrap().record);
+    assert_ne!(records[7], GameDriver::new(&Plan::seeded(1)).play(7, &mut Material).unwrap().record);
 }
 
 #[test]
@@ -94,7 +94,8 @@ fn reanalysis_keeps_the_moves_and_takes_the_new_networks_view() {
 }
 
 fn plan_for(search: &str, nodes: u64) -> Plan {
-    let mut plan = Plan { search: SearchSettings::named(search, Purpose::SelfPlay).unwrap(), ..Plan::default() };
+    let mut plan = Plan::default();
+    plan.search = SearchSettings::named(search, Purpose::SelfPlay).unwrap();
     (plan.games.nodes, plan.games.max_plies, plan.games.resign_score) = (nodes, 60, 1.0);
     plan
 }

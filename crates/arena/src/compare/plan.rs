@@ -15,6 +15,7 @@ const MAX_ENTRANTS: usize = 500;
 /// What each move of a comparison's player may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "budget_kind", content = "budget", rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Budget {
     /// The variant takes no budget.
     None,

@@ -14,6 +14,7 @@ const MAX_BOUND: f64 = 200.0;
 /// The scale of a test's bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum EloModel {
     /// Normalized Elo, where a test's length does not depend on the draw rate.
     Normalized,

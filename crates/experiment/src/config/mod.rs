@@ -120,8 +120,9 @@ impl Config {
     }
 
     pub(crate) fn plan(&self) -> Plan {
-        let (seed, fixed_batches) = (self.run.seed, self.run.deterministic);
-        Plan { seed, games: self.selfplay, search: self.search.clone(), fixed_batches }
+        let mut plan = Plan::seeded(self.run.seed);
+        (plan.games, plan.search, plan.fixed_batches) = (self.selfplay, self.search.clone(), self.run.deterministic);
+        plan
     }
 
     /// Where self-play runs. Which games a cache answers depends on timing, so a deterministic run has none.
