@@ -1,7 +1,7 @@
 //! Network files and PGN.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use lojfer_arena::PlayerSpec;
@@ -23,7 +23,7 @@ type TaggedGame = (Vec<(String, String)>, Board);
 #[pyfunction]
 pub fn read_network(py: Python<'_>, head: String, network: Option<PathBuf>) -> PyResult<(String, String, Arrays<'_>)> {
     let spec = PlayerSpec { head, network, keys: Keys::new() };
-    let name = spec.network.as_deref().unwrap_or(Path::new(&spec.head));
+    let name = spec.network_name();
     let read = || spec.network_bytes()?.map(|bytes| NetworkFile::from_bytes(&bytes)).transpose();
     let file = py.detach(read).map_err(|error| match error {
         FileError::Io(error) => os_error(name, &error),

@@ -141,6 +141,12 @@ impl PlayerSpec {
         }
     }
 
+    /// What messages call its network: the file, or else the head.
+    #[doc(hidden)]
+    pub fn network_name(&self) -> &Path {
+        self.network.as_deref().unwrap_or(Path::new(&self.head))
+    }
+
     /// Paths are taken from `base`.
     fn new(head: &str, mut keys: Keys, base: &Path, name: &str) -> Result<Self, String> {
         keys.entry("name").or_insert(name.into());

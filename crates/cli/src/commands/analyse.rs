@@ -86,9 +86,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         say(
             json!({ "fen": position.to_string(), "best": reply.mv.uci(style), "nodes": counts.simulations, "moves": moves }),
         );
-        return arguments.csv.write(&moves);
+    } else {
+        lines.truncate(arguments.lines);
+        show(position, &lines);
+        let (mover, seconds) = (position.turn(), reply.time.as_secs_f64());
+        say(format_args!("{} nodes in {seconds:.2} s; values are for {mover}", counts.simulations));
     }
-    lines.truncate(arguments.lines);
+    arguments.csv.write(&moves)
+}
+
+fn show(position: Position, lines: &[Line]) {
     let percent = |share: f32| format!("{:.1}%", 100.0 * share);
     let heading = ["move", "prior", "visits", "score", "win", "draw", "loss"].map(str::to_owned).to_vec();
     let rows = lines.iter().map(|line| {
@@ -105,7 +112,4 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     {
         say(format_args!("{row}  {variation}"));
     }
-    let (mover, seconds) = (position.turn(), reply.time.as_secs_f64());
-    say(format_args!("{} nodes in {seconds:.2} s; values are for {mover}", counts.simulations));
-    arguments.csv.write(&moves)
 }

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use lojfer_arena::Contest;
@@ -53,8 +53,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let rows = resumable(comparison.run(&stop, &mut play_stage, &|| bar.inc(1)).map_err(Into::into))?;
     if arguments.json {
         say(comparison.report(&rows));
-        return arguments.csv.write(&rows);
+    } else {
+        show(&rows, &out);
     }
+    arguments.csv.write(&rows)
+}
+
+fn show(rows: &[Row], out: &Path) {
     for group in rows.chunk_by(|a, b| a.budget == b.budget) {
         let (title, lead) = (group[0].budget.to_string(), format!("over {}", group[0].variant));
         let heading = [&title, "Elo", &lead, "games", "nodes/s", "nodes/move", "cache hits", "bytes/node", "solved"];
@@ -63,7 +68,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         say(table(std::iter::once(heading.map(str::to_owned).to_vec()).chain(ranked.into_iter().map(cells))) + "\n");
     }
     say(format_args!("Intervals are 95%. results.json, results.csv and elo.svg are in {}", out.display()));
-    arguments.csv.write(&rows)
 }
 
 fn cells(row: &Row) -> Vec<String> {

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use lojfer_arena::PlayerSpec;
@@ -23,7 +23,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let spec = PlayerSpec::read(&arguments.network)?;
-    let name = spec.network.as_deref().unwrap_or(Path::new(&spec.head));
+    let name = spec.network_name();
     let bytes = spec.network_bytes().with_context(|| name.display().to_string())?;
     let bytes = bytes.with_context(|| format!("`{}` has no network", arguments.network))?;
     let convert = || {
