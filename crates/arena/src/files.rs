@@ -26,7 +26,7 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
 
 /// Replaces a file in one step, so that a kill leaves the old one or the new.
 pub(crate) fn publish(path: &Path, text: &str) -> Result<(), ArenaError> {
-    lojfer_eval::write_whole(path, text.as_bytes()).map_err(|error| ArenaError::writing(path, error))
+    lojfer_store::write_whole(path, text.as_bytes()).map_err(|error| ArenaError::writing(path, error))
 }
 
 /// Adds all of `text` or none of it, so that a full disk leaves no fragment behind.

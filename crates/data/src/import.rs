@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossbeam::channel::{self, Sender};
-use lojfer_eval::{Wdl, write_whole};
+use lojfer_eval::Wdl;
 use lojfer_rules::{Color, Game, PgnError, PgnGame, PgnReader, text};
+use lojfer_store::write_whole;
 
 use crate::{End, GameRecord, ShardWriter};
 

@@ -10,7 +10,6 @@ mod placement;
 pub mod planes;
 mod softmax;
 pub mod sparse;
-mod storage;
 mod wdl;
 
 pub use baseline::{Material, Uniform};
@@ -20,6 +19,4 @@ pub use evaluator::{EvalError, Evaluator, Model, Needs};
 pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
 pub use placement::{Placement, Precision, Usage, cores};
 pub use softmax::softmax;
-#[doc(hidden)]
-pub use storage::write_whole;
 pub use wdl::Wdl;

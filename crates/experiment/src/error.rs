@@ -2,8 +2,7 @@ use std::path::{Path, PathBuf};
 
 use lojfer_learn::LearnError;
 use lojfer_selfplay::SelfPlayError;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use lojfer_store::StoreError;
 
 use crate::ConfigError;
 
@@ -48,6 +47,15 @@ impl RunError {
     }
 }
 
+impl From<StoreError> for RunError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Refused { path, problem } => Self::Refused { path, problem },
+            StoreError::Io { path, error } => Self::Io { path, error },
+        }
+    }
+}
+
 /// Names the file in an I/O error.
 pub(crate) trait At<T> {
     fn at(self, path: &Path) -> Result<T, RunError>;
@@ -55,17 +63,6 @@ pub(crate) trait At<T> {
 
 impl<T> At<T> for std::io::Result<T> {
     fn at(self, path: &Path) -> Result<T, RunError> {
-        self.map_err(|error| RunError::Io { path: path.to_owned(), error })
+        Ok(lojfer_store::At::at(self, path)?)
     }
-}
-
-/// Reads a JSON file whose `version` is at most this one.
-pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, known: u32) -> Result<T, RunError> {
-    let damaged = |error| RunError::refused(path, format!("it is damaged ({error}); restore it or move it away"));
-    let content: Value = serde_json::from_slice(&std::fs::read(path).at(path)?).map_err(damaged)?;
-    if let Some(found) = content["version"].as_u64().filter(|&found| found > known.into()) {
-        let problem = format!("it is version {found} of its format, and this program reads {known}: upgrade Lojfer");
-        return Err(RunError::refused(path, problem));
-    }
-    serde_json::from_value(content).map_err(damaged)
 }

@@ -1,7 +1,6 @@
 //! Experiments: configs, training runs and their directories, sweeps over them, and reports.
 
 mod config;
-mod directory;
 mod error;
 mod estimate;
 pub mod report;
@@ -11,7 +10,11 @@ pub mod sweep;
 pub use config::{
     ClusterSettings, Config, ConfigError, PretrainSettings, RatingSettings, ReplaySettings, RunSettings, reference,
 };
-pub use directory::is_run;
 pub use error::RunError;
 pub use estimate::Estimate;
 pub use run::{Link, Metrics, Observer, Progress, Stages, Summary, split_checkpoint, train, train_remotely};
+
+/// Whether a folder is a run's, of any version.
+pub fn is_run(folder: &std::path::Path) -> bool {
+    lojfer_store::directory::RUN.marker(folder).exists()
+}

@@ -1,7 +1,6 @@
 //! Players as users name them: `runs/a@12,search=gumbel,nodes=64`.
 
 use std::borrow::Cow;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +8,7 @@ use std::time::Duration;
 use lojfer_eval::{FileError, Material, Model, NetworkFile, Placement, TensorFile, Uniform};
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
+use lojfer_store::layout::{LATEST, NETWORKS};
 use serde_json::{Map, Value};
 
 use super::{EngineCommand, Kind, LoadModel, Player};
@@ -26,11 +26,7 @@ type Keys = Map<String, Value>;
 
 /// The generations for which a run has a network, oldest first; none if `run` is not a run directory.
 pub fn checkpoints(run: &Path) -> Vec<u64> {
-    let generation = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".safetensors")?.parse().ok();
-    let mut generations: Vec<u64> =
-        fs::read_dir(run.join("checkpoints")).into_iter().flatten().flatten().filter_map(generation).collect();
-    generations.sort_unstable();
-    generations
+    NETWORKS.generations(run).unwrap_or_default()
 }
 
 /// Splits at commas, but for those in a path, a command or a value: a setting is a plain word and an equals sign.
@@ -70,14 +66,14 @@ fn network_path(name: &str, base: &Path) -> Result<PathBuf, String> {
         let generations = checkpoints(&run);
         return match (wanted.filter(|wanted| generations.contains(wanted)), generations.first().zip(generations.last()))
         {
-            (Some(generation), _) => Ok(run.join(format!("checkpoints/{generation:06}.safetensors"))),
+            (Some(generation), _) => Ok(NETWORKS.path(&run, generation)),
             (None, Some((first, last))) => {
                 Err(format!("the run has generations {first} to {last}, and no `{generation}`"))
             }
             (None, None) => Err(format!("{} is not a run directory", run.display())),
         };
     }
-    match path.is_dir().then(|| path.join("latest.safetensors")) {
+    match path.is_dir().then(|| path.join(LATEST)) {
         Some(latest) if latest.exists() => Ok(latest),
         Some(_) => Err("it is a directory, but not a run's: it has no latest.safetensors".to_owned()),
         None if path.exists() => Ok(path),

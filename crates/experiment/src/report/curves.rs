@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::chart::{Axis, Chart, Point, Series, Style};
-use crate::error::read_versioned;
 use crate::run::layout::{self, RATINGS};
 use crate::{Metrics, RunError};
+use lojfer_store::read_versioned;
 
 /// The rarer kinds in a chart of shares are joined as `other`.
 const MOST_SHARES: usize = 7;

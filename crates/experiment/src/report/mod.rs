@@ -15,7 +15,8 @@ use lojfer_arena::Table;
 use serde_json::Value;
 
 use crate::RunError;
-use crate::directory::{RUN, SWEEP};
+use lojfer_store::directory::RUN;
+use lojfer_store::directory::SWEEP;
 
 type LazyTable = Box<dyn Fn() -> Table>;
 

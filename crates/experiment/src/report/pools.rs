@@ -11,10 +11,10 @@ use super::curves::{Counts, History, line, over_time, strength, totals};
 use super::games::{self, MOST_GAMES};
 use super::words::short;
 use super::{Report, Section};
-use crate::error::read_versioned;
 use crate::run::layout::CONFIG;
 use crate::sweep::{ArmResult, Results};
 use crate::{Config, Metrics, RunError};
+use lojfer_store::read_versioned;
 
 /// More lines than this cannot be told apart, so only the baseline and the best arms have one.
 const MOST_LINES: usize = 12;

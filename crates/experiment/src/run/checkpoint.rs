@@ -16,9 +16,10 @@ use serde_json::{Value, json};
 
 use super::layout::{GAMES, LATEST, NETWORKS, SHARDS, STAGED, STATES};
 use super::rating::Ledger;
-use crate::directory::{Directory, publish};
 use crate::error::At;
 use crate::{Metrics, Observer, RunError};
+use lojfer_store::Directory;
+use lojfer_store::publish;
 
 const FORMAT: &str = "lojfer-checkpoint";
 const VERSION: u32 = 1;
@@ -98,7 +99,7 @@ fn unstage(root: &Path, generation: u64) -> Result<(), RunError> {
     for series in [SHARDS, GAMES, NETWORKS] {
         let (from, to) = (series.path(&staged, generation), series.path(root, generation));
         if from.exists() {
-            to.parent().map(fs::create_dir_all).transpose().and_then(|_| fs::rename(&from, &to)).at(&to)?;
+            lojfer_store::rename(&from, &to).at(&to)?;
         }
     }
     if staged.exists() { fs::remove_dir_all(&staged).at(&staged) } else { Ok(()) }

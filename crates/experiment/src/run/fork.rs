@@ -10,9 +10,10 @@ use super::checkpoint::Bookmark;
 use super::layout::{self, INHERITED, NETWORKS, SHARDS};
 use super::provenance::{Ancestor, Provenance};
 use super::replay::window_size;
-use crate::directory::{RUN, publish};
 use crate::error::At;
 use crate::{Config, RunError};
+use lojfer_store::directory::RUN;
+use lojfer_store::publish;
 
 /// Parts `RUN@GENERATION`. A name without a generation is all run.
 pub fn split_checkpoint(name: &str) -> (&Path, Option<u64>) {

@@ -9,8 +9,9 @@ use super::checkpoint::Bookmark;
 use super::layout::{METRICS, RATINGS, metrics_lines};
 use super::tensorboard;
 use crate::RunError;
-use crate::directory::{append, publish};
 use crate::report::Report;
+use lojfer_store::append;
+use lojfer_store::publish;
 
 const EVENTS: &str = "tensorboard/events.out.tfevents.lojfer";
 /// A report is left for this many times as long as it took to make, since that grows with the run.
@@ -67,7 +68,7 @@ impl Logbook {
     fn write_ratings(&mut self, bookmark: &Bookmark) -> Result<(), RunError> {
         let is_new = std::mem::replace(&mut self.rating_seconds, bookmark.ledger.seconds_spent) != self.rating_seconds;
         match is_new.then(|| bookmark.ledger.report()).flatten() {
-            Some(ratings) => publish(&self.root.join(RATINGS), format!("{ratings}\n").as_bytes()),
+            Some(ratings) => Ok(publish(&self.root.join(RATINGS), format!("{ratings}\n").as_bytes())?),
             None => Ok(()),
         }
     }

@@ -38,8 +38,10 @@ use replay::Replay;
 use source::Source;
 
 use crate::config::Change;
-use crate::directory::{Directory, RUN, publish};
 use crate::{Config, ConfigError, RunError};
+use lojfer_store::Directory;
+use lojfer_store::directory::RUN;
+use lojfer_store::publish;
 
 /// How a call to [`train`] ended.
 #[derive(Clone, Debug)]

@@ -7,8 +7,9 @@ use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use crate::RunError;
 use crate::config::Change;
-use crate::directory::publish;
-use crate::error::{At, read_versioned};
+use crate::error::At;
+use lojfer_store::publish;
+use lojfer_store::read_versioned;
 
 const FILE: &str = "run.json";
 const VERSION: u32 = 1;
@@ -80,11 +81,11 @@ impl Provenance {
 
     pub fn read(root: &Path) -> Result<Option<Self>, RunError> {
         let path = root.join(FILE);
-        if path.try_exists().at(&path)? { read_versioned(&path, VERSION).map(Some) } else { Ok(None) }
+        if path.try_exists().at(&path)? { Ok(Some(read_versioned(&path, VERSION)?)) } else { Ok(None) }
     }
 
     pub fn write(&self, root: &Path) -> Result<(), RunError> {
-        publish(&root.join(FILE), format!("{:#}\n", serde_json::json!(self)).as_bytes())
+        Ok(publish(&root.join(FILE), format!("{:#}\n", serde_json::json!(self)).as_bytes())?)
     }
 
     pub fn begin_sitting(&mut self, after_generation: u64, changes: Vec<Change>) {

@@ -8,8 +8,9 @@ use super::Run;
 use super::checkpoint::set_aside;
 use super::layout::{INHERITED, SHARDS};
 use crate::RunError;
-use crate::directory::{IMPORT, RUN};
 use crate::error::At;
+use lojfer_store::directory::IMPORT;
+use lojfer_store::directory::RUN;
 
 /// Shards, newest first, that are gathered until they hold enough positions to train on.
 struct Gathered {

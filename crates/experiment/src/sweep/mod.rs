@@ -17,10 +17,12 @@ use settings::{MAX_RUNS, Seeds};
 
 use crate::config::SWEEP_TABLES;
 use crate::config::source::{self, Entry, Layer, Reader};
-use crate::directory::{Directory, SWEEP, publish};
 use crate::report::Report;
 use crate::run::provenance::Provenance;
 use crate::{Config, ConfigError, RunError};
+use lojfer_store::Directory;
+use lojfer_store::directory::SWEEP;
+use lojfer_store::publish;
 
 const MAX_SLUG_CHARS: usize = 40;
 

@@ -1,0 +1,123 @@
+//! Writing that a kill, a power cut or a full disk cannot leave half done.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{At, StoreError};
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes a folder's entries durable. A file's own sync does not cover its name.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    #[cfg(test)]
+    tests::SYNCED.with_borrow_mut(|synced| synced.push(folder.to_owned()));
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        // Some file systems cannot sync a folder, and a folder may be writable without being readable.
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::InvalidInput | ErrorKind::Unsupported | ErrorKind::PermissionDenied
+            ) =>
+        {
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+/// Makes a folder and any missing ones above it, durably.
+pub(crate) fn create_folder(folder: &Path) -> io::Result<()> {
+    let missing = folder.ancestors().take_while(|above| !above.as_os_str().is_empty() && !above.exists());
+    let missing: Vec<&Path> = missing.collect();
+    fs::create_dir_all(folder)?;
+    missing.into_iter().rev().try_for_each(|made| sync_folder(folder_of(made)))
+}
+
+/// Moves a file durably, replacing any that is at `to`. Missing folders are made.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    create_folder(folder_of(to))?;
+    fs::rename(from, to)?;
+    sync_folder(folder_of(to))
+}
+
+/// Writes a file whole and durably, replacing any that is there. Missing folders are made.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut partial = path.as_os_str().to_owned();
+    partial.push(".partial");
+    let write = || {
+        create_folder(folder_of(path))?;
+        let mut file = File::create(&partial)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        rename(partial.as_ref(), path)
+    };
+    // On a full disk the fragment would only take up what little room there is.
+    write().inspect_err(|_| _ = fs::remove_file(&partial))
+}
+
+/// As [`write_whole`], with the path in the error.
+pub fn publish(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+    write_whole(path, bytes).at(path)
+}
+
+/// Adds to a file durably. If that fails, as on a full disk, the file is left as it was.
+pub fn append(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+    let mut file = File::options().create(true).append(true).open(path).at(path)?;
+    let length = file.metadata().at(path)?.len();
+    let written = file.write_all(bytes).and_then(|()| file.sync_data());
+    written.inspect_err(|_| _ = file.set_len(length)).at(path)
+}
+
+/// Reads a JSON file whose `version` is at most `known`.
+pub fn read_versioned<T: DeserializeOwned>(path: &Path, known: u32) -> Result<T, StoreError> {
+    let damaged = |error| StoreError::refused(path, format!("it is damaged ({error}); restore it or move it away"));
+    let bytes = fs::read(path).at(path)?;
+    let text = String::from_utf8_lossy(&bytes);
+    // An editor may have added a byte-order mark.
+    let content: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
+    if let Some(found) = content["version"].as_u64().filter(|&found| found > known.into()) {
+        let problem = format!("it is version {found} of its format, and this program reads {known}: upgrade Lojfer");
+        return Err(StoreError::refused(path, problem));
+    }
+    serde_json::from_value(content).map_err(damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::path::PathBuf;
+
+    use super::*;
+
+    thread_local! {
+        /// The folders that this thread has synced, since only a power cut would show a missing sync.
+        pub static SYNCED: RefCell<Vec<PathBuf>> = const { RefCell::new(Vec::new()) };
+    }
+
+    #[test]
+    fn every_new_name_is_followed_by_a_sync_of_its_folder() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path();
+        write_whole(&root.join("a/b/file"), b"text").unwrap();
+        assert_eq!(SYNCED.take(), [root.to_owned(), root.join("a"), root.join("a/b")]);
+
+        rename(&root.join("a/b/file"), &root.join("a/moved")).unwrap();
+        assert_eq!(SYNCED.take(), [root.join("a")]);
+        assert_eq!(fs::read(root.join("a/moved")).unwrap(), b"text");
+    }
+
+    #[test]
+    fn a_failed_write_leaves_no_fragment() {
+        let scratch = tempfile::tempdir().unwrap();
+        let taken = scratch.path().join("taken");
+        fs::create_dir(&taken).unwrap();
+        assert!(write_whole(&taken, b"text").is_err());
+        assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 1);
+    }
+}
