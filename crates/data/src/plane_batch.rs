@@ -33,7 +33,7 @@ pub struct PlaneBatch {
     pub reply: MoveLabels,
     /// The win, draw and loss labels.
     pub value: Array2<f32>,
-    /// The plies until the game ended, or -1 if it was cut short.
+    /// The plies until the game ended, or -1 if it was not played to its end.
     pub plies_left: Array1<f32>,
 }
 
@@ -81,7 +81,8 @@ impl PlaneBatch {
         let ((bits, constants), (policy, reply)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
             samples.par_iter().map(encode).collect();
         let plies_left = |sample: &Sample| match sample.record().end {
-            End::PlyLimit => -1.0,
+            // These stop a game at a moment that the position does not decide.
+            End::PlyLimit | End::Resignation | End::Agreement => -1.0,
             _ => (sample.record().positions() - sample.index()) as f32,
         };
         Self {
@@ -89,7 +90,7 @@ impl PlaneBatch {
             constants: constants.concat(),
             policy: MoveLabels::new(&policy),
             reply: MoveLabels::new(&reply),
-            value: crate::window::value_labels(samples),
+            value: crate::sample::value_labels(samples),
             plies_left: samples.iter().map(plies_left).collect(),
         }
     }

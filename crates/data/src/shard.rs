@@ -118,6 +118,15 @@ impl ShardWriter {
         }
     }
 
+    /// Adds the games of another shard in the making, which another thread may have encoded.
+    #[doc(hidden)]
+    pub fn append(&mut self, mut other: Self) {
+        self.games += other.games;
+        for (column, more) in self.columns.each().into_iter().zip(other.columns.each()) {
+            column.append(more);
+        }
+    }
+
     /// Whether the shard should be finished now, to stay well within what readers take.
     pub fn is_full(&self) -> bool {
         let Columns { ranks, levels, .. } = &self.columns;

@@ -3,6 +3,7 @@ use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
 use crate::Sample;
+use crate::sample::{prefetch_policies, prefetch_positions, value_labels};
 
 /// Rows of moves are padded to a multiple of this, so that libtorch sees few shapes.
 pub(crate) const MOVE_PADDING: usize = 16;
@@ -34,6 +35,8 @@ fn encode(
     inputs: &mut [[u16; MAX_ACTIVE]],
     counts: &mut [(usize, usize)],
 ) -> (Vec<MoveFeatures>, Vec<f32>) {
+    prefetch_positions(samples);
+    prefetch_policies(samples.iter());
     let room = samples.len() * USUAL_MOVES;
     let (mut features, mut labels) = (Vec::with_capacity(room), Vec::with_capacity(room));
     for ((sample, inputs), count) in samples.iter().zip(inputs).zip(counts) {
@@ -74,7 +77,7 @@ impl SparseBatch {
             moves: Array2::from_shape_vec(shape, moves).expect("it was made to this shape"),
             counts: counts.into(),
             policy: Array2::from_shape_vec(shape, policy).expect("it was made to this shape"),
-            value: crate::window::value_labels(samples),
+            value: value_labels(samples),
         }
     }
 

@@ -201,3 +201,50 @@ fn weights_survive_a_shard_and_set_how_often_a_position_is_drawn() {
     let [never, often] = [0, 1].map(|index| samples.iter().filter(|sample| sample.index() == index).count());
     assert!(never == 0 && (2900..3100).contains(&often), "{never} {often}");
 }
+
+#[test]
+fn only_a_game_that_was_played_to_its_end_has_moves_left() {
+    for &end in End::ALL {
+        let mut game = record(0, &played("e4 e5"), 0, Wdl::DRAW);
+        game.end = end;
+        let mut window = Window::new(TdLambda(0.0));
+        window.push(game);
+        let is_cut = [End::Resignation, End::Agreement, End::PlyLimit].contains(&end);
+        let batch = PlaneBatch::new(&[window.get(0).unwrap()], &Compact);
+        assert_eq!(batch.plies_left[0], if is_cut { -1.0 } else { 2.0 }, "{end}");
+    }
+}
+
+#[test]
+fn a_snapshot_of_a_window_keeps_its_games_while_the_window_moves_on() {
+    let game = played("e4 e5 Nf3");
+    let numbers = |window: &Window| -> Vec<u64> {
+        (0..window.positions()).map(|index| window.get(index).unwrap().record().number).collect()
+    };
+    let thrice = |games: std::ops::Range<u64>| -> Vec<u64> { games.flat_map(|number| [number; 3]).collect() };
+    let mut window = Window::new(TdLambda(0.0));
+    let mut snapshots = Vec::new();
+    for number in 0..1000 {
+        window.push(record(number, &game, 0, Wdl::DRAW));
+        window.trim(900);
+        snapshots.push(window.clone());
+    }
+    let (ticket, old) = window.pick_old(1).map(|(ticket, old)| (ticket, old.number)).unwrap();
+    assert!(window.refresh(ticket, record(old, &game, 0, Wdl::WIN)));
+    for (snapshot, end) in snapshots.iter().zip(1_u64..) {
+        assert_eq!(numbers(snapshot), thrice(end.saturating_sub(300)..end));
+    }
+    let value = |window: &Window| window.get(3 * (old - 700)).unwrap().value();
+    assert_eq!([value(&window), value(&snapshots[999])], [Wdl::WIN, Wdl::DRAW]);
+}
+
+#[test]
+fn games_that_were_encoded_apart_make_the_same_shard() {
+    let mut joined = ShardWriter::default();
+    for record in &records() {
+        let mut alone = ShardWriter::default();
+        alone.push(record);
+        joined.append(alone);
+    }
+    assert!(joined.finish() == shard(&records()));
+}

@@ -5,6 +5,12 @@ use crate::{Batch, Usage};
 #[error("evaluation failed: {0}")]
 pub struct EvalError(pub String);
 
+/// The first line of what a panic said.
+pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+    text.and_then(|text| text.lines().next()).unwrap_or_default().to_owned()
+}
+
 /// How an evaluator wants to be asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -3,6 +3,7 @@
 
 mod baseline;
 mod batch;
+pub mod batching;
 mod cache;
 mod evaluator;
 mod file;
@@ -15,6 +16,8 @@ mod wdl;
 pub use baseline::{Material, Uniform};
 pub use batch::{Batch, Frame, Request, Wanted};
 pub use cache::Cache;
+#[doc(hidden)]
+pub use evaluator::panic_message;
 pub use evaluator::{EvalError, Evaluator, Model, Needs};
 pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
 pub use placement::{Placement, Precision, Usage, cores};

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use garde::Validate;
 use lojfer_data::Sample;
+use lojfer_eval::batching::Service;
 use lojfer_eval::{FileError, Model, NetworkFile, Placement};
 use lojfer_sparse::{SparseNetwork, SparseShape};
 use schemars::JsonSchema;
@@ -12,7 +13,11 @@ use tch::Tensor;
 use crate::deep::shape::DeepShape;
 use crate::deep::{self, Deep, inference};
 use crate::sparse::Sparse;
-use crate::{LearnError, Losses, Parameters, ResNetShape, TrainingSettings, TransformerShape, device};
+use crate::team::Team;
+use crate::{
+    BatchEncoder, LearnError, Losses, Parameters, ResNetShape, TrainingBatch, TrainingSettings, TransformerShape,
+    device,
+};
 
 /// A network as the trainer sees it.
 pub trait Architecture: Send {
@@ -24,6 +29,18 @@ pub trait Architecture: Send {
 
     /// The losses on some samples, and the gradient of their weighted sum for each of the parameters.
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>);
+
+    /// What builds its batches on other threads, if they can be built there.
+    #[doc(hidden)]
+    fn batch_encoder(&self) -> Option<BatchEncoder> {
+        None
+    }
+
+    /// As [`gradients`](Self::gradients), with the two losses left in a tensor. `None` for another encoder's batch.
+    #[doc(hidden)]
+    fn batch_gradients(&mut self, _batch: &TrainingBatch, _team: &Team) -> Option<(Tensor, Vec<Tensor>)> {
+        None
+    }
 
     /// The present weights as a network file.
     fn export(&self) -> NetworkFile;
@@ -96,6 +113,26 @@ impl NetworkSettings {
         }
     }
 
+    /// About how many weights it has, and how many activations a sample keeps for the backward pass. It builds nothing.
+    #[doc(hidden)]
+    pub fn size(self) -> NetworkSize {
+        const SQUARES: usize = 64;
+        let (weights, activations) = match self {
+            Self::Sparse(shape) => {
+                (shape.tensors().iter().map(|(_, sizes)| sizes.iter().product::<usize>()).sum(), 2 * shape.width)
+            }
+            // A block has two 3×3 convolutions, each with a normalisation and an activation after it.
+            Self::ResNet(ResNetShape { blocks, channels, .. }) => {
+                ((2 * blocks + 1) * 9 * channels * channels, (2 * blocks + 1) * 2 * SQUARES * channels)
+            }
+            Self::Transformer(TransformerShape { layers, width, expansion, .. }) => {
+                let matrices = layers * (4 + 2 * expansion) + 2;
+                (matrices * width * width, matrices * SQUARES * width)
+            }
+        };
+        NetworkSize { weights, activations }
+    }
+
     pub(crate) fn build(
         self,
         training: &TrainingSettings,
@@ -108,6 +145,35 @@ impl NetworkSettings {
                 device::require_cpu(&training.device).and(device::require_cpu(&placement.device))?;
                 Ok(Box::new(Sparse::new(shape, training, seed)))
             }
+        }
+    }
+}
+
+/// A count of floats.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct NetworkSize {
+    pub weights: usize,
+    pub activations: usize,
+}
+
+/// Makes models of one architecture from its weights. Those of a deep network share its devices' threads.
+pub struct Inference(Option<Arc<Service>>);
+
+impl Inference {
+    /// Starts the threads that `placement` asks for.
+    pub fn start(network: NetworkSettings, placement: &Placement) -> Result<Self, LearnError> {
+        match network.shape() {
+            Ok(shape) => Ok(Self(Some(inference::start_service(shape, placement)?))),
+            Err(_) => device::require_cpu(&placement.device).map(|()| Self(None)),
+        }
+    }
+
+    /// These weights, ready for search.
+    pub fn model(&self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
+        match &self.0 {
+            Some(service) => Ok(service.model(file)),
+            None => Ok(Arc::new(SparseNetwork::new(&file)?)),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Training through libtorch: architectures, losses and the optimiser.
 
 mod architecture;
+mod batch;
 mod deep;
 mod device;
 mod loss;
@@ -8,9 +9,16 @@ mod optimiser;
 mod parameters;
 mod settings;
 mod sparse;
+mod team;
+#[cfg(test)]
+mod test_games;
 mod trainer;
 
 pub use architecture::{Architecture, NetworkSettings, forward_rate, load_model, to_onnx};
+#[doc(hidden)]
+pub use architecture::{Inference, NetworkSize};
+#[doc(hidden)]
+pub use batch::{BatchEncoder, TrainingBatch};
 pub use deep::shape::{PolicyHead, ResNetShape, TransformerShape};
 pub use device::{gpus, libtorch_version};
 pub use loss::Losses;

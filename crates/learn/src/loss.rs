@@ -19,6 +19,16 @@ impl Losses {
     pub fn new(value: &Tensor, policy: &Tensor) -> Self {
         Self { value: value.double_value(&[]), policy: policy.double_value(&[]) }
     }
+
+    /// Joins two scalar tensors without reading them, which would wait for their device.
+    pub(crate) fn stack(value: &Tensor, policy: &Tensor) -> Tensor {
+        Tensor::stack(&[value.detach(), policy.detach()], 0)
+    }
+
+    /// Reads what [`stack`](Self::stack) made.
+    pub(crate) fn read(stacked: &Tensor) -> Self {
+        Self::new(&stacked.get(0), &stacked.get(1))
+    }
 }
 
 impl AddAssign for Losses {

@@ -42,19 +42,20 @@ pub enum Schedule {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct TrainingSettings {
-    /// Positions in a step.
+    /// Positions in a step. Unless it is set, a sparse run chooses it by `run.cores`.
     #[garde(range(min = 1, max = 1_048_576))]
     pub batch_size: usize,
-    /// Threads for the trainer. More pay only with larger batches.
-    #[garde(range(min = 1, max = 1024))]
+    /// Threads that share each step. In a run, 0 means as `run.cores` suggests.
+    #[garde(range(max = 1024))]
     pub threads: usize,
     /// The optimiser.
     #[garde(skip)]
     pub optimiser: Optimiser,
-    /// The learning rate at its peak.
+    /// The learning rate at its peak. Unless it is set, it rises with a batch size that the run has chosen.
     #[garde(range(min = 0.0, max = 1.0))]
     pub learning_rate: f64,
     /// Steps over which the rate rises to its peak, unless a fifth of the run or of its pretraining is over sooner.
+    /// Unless it is set, it falls with a batch size that the run has chosen.
     #[garde(skip)]
     pub warmup_steps: u64,
     /// How the rate falls.
@@ -72,6 +73,9 @@ pub struct TrainingSettings {
     /// The policy loss's weight beside the value loss's 1.
     #[garde(range(min = 0.0, max = 1000.0))]
     pub policy_weight: f64,
+    /// The share of each batch from which the sparse network learns its policy, which is most of a sample's cost.
+    #[garde(range(min = 0.01, max = 1.0))]
+    pub policy_share: f64,
     /// How the sparse network's gradients are computed.
     #[garde(skip)]
     pub gradients: Gradients,
@@ -110,6 +114,7 @@ impl Default for TrainingSettings {
             final_rate_share: 0.03,
             weight_decay: 0.01,
             policy_weight: 0.08,
+            policy_share: 1.0,
             gradients: Gradients::Fused,
             optimiser: Optimiser::AdamW,
             schedule: Schedule::Linear,

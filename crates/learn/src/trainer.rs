@@ -2,13 +2,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use lojfer_data::Sample;
-use lojfer_eval::{FileError, Model, NetworkFile, Placement, TensorFile, Tensors};
+use lojfer_eval::{FileError, Model, NetworkFile, Placement, TensorFile, Tensors, panic_message};
 use tch::Tensor;
 
 use crate::device::use_threads;
 use crate::optimiser::OptimiserState;
 use crate::parameters::{shape_of, to_arrays, to_tensor};
-use crate::{Architecture, Losses, NetworkSettings, TrainingSettings};
+use crate::team::Team;
+use crate::{Architecture, BatchEncoder, Gradients, Losses, NetworkSettings, TrainingBatch, TrainingSettings};
 
 const AVERAGE: &str = "average.";
 
@@ -27,22 +28,30 @@ pub enum LearnError {
     Torch(String),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error("the learner's threads could not start: {0}")]
+    Threads(String),
 }
 
-/// A network with its optimiser. Batches are encoded on the rayon pool in which its methods are called.
+/// A network with its optimiser. Each step is shared among the settings' `threads`.
 pub struct Trainer {
     network: Box<dyn Architecture>,
     optimiser: OptimiserState,
     /// The moving average of each parameter and buffer; empty without averaging.
     averages: Vec<Tensor>,
     settings: TrainingSettings,
+    /// The fused sparse step is shared by a team of our own, and any other by libtorch's threads.
+    team: Team,
+    /// The sum of the losses that [`learn`](Self::learn) has left unread.
+    unread_losses: Option<Tensor>,
 }
 
 /// tch reports a failure, such as a full device, by a panic.
 fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, LearnError> {
-    let first_line = |text: &String| text.lines().next().unwrap_or_default().to_owned();
-    catch_unwind(AssertUnwindSafe(work))
-        .map_err(|panic| LearnError::Torch(panic.downcast_ref().map(first_line).unwrap_or_default()))
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| LearnError::Torch(panic_message(&*panic)))
+}
+
+fn torch_threads(settings: &TrainingSettings, team: &Team) -> usize {
+    (settings.threads / team.size()).max(1)
 }
 
 impl Trainer {
@@ -53,12 +62,18 @@ impl Trainer {
         placement: &Placement,
         seed: u64,
     ) -> Result<Self, LearnError> {
-        guarded(|| Ok(Self::with_architecture(network.build(settings, placement, seed)?, settings)))?
+        let is_fused = matches!(network, NetworkSettings::Sparse(_)) && settings.gradients == Gradients::Fused;
+        let team = Team::new(if is_fused { settings.threads } else { 1 })?;
+        guarded(|| Ok(Self::with_team(network.build(settings, placement, seed)?, settings, team)))?
     }
 
     /// A trainer for any architecture.
     pub fn with_architecture(network: Box<dyn Architecture>, settings: &TrainingSettings) -> Self {
-        use_threads(settings.threads);
+        Self::with_team(network, settings, Team::default())
+    }
+
+    fn with_team(network: Box<dyn Architecture>, settings: &TrainingSettings, team: Team) -> Self {
+        use_threads(torch_threads(settings, &team));
         let averaged = network.parameters().with_buffers().filter(|_| settings.averaging_steps > 0);
         let averages = averaged.map(|(_, tensor)| tensor.detach().copy()).collect();
         Self {
@@ -66,6 +81,8 @@ impl Trainer {
             network,
             averages,
             settings: settings.clone(),
+            team,
+            unread_losses: None,
         }
     }
 
@@ -76,51 +93,96 @@ impl Trainer {
 
     /// Takes one step on `samples`, at the learning rate for when `progress` of the run, from 0 to 1, is done.
     pub fn step(&mut self, samples: &[Sample], progress: f64) -> Result<Losses, LearnError> {
-        self.step_at(samples, self.settings.rate(self.steps(), progress))
-    }
-
-    /// Takes one step on `samples` at this learning rate, whatever the settings' schedule.
-    #[doc(hidden)]
-    pub fn step_at(&mut self, samples: &[Sample], rate: f64) -> Result<Losses, LearnError> {
         if samples.is_empty() {
             return Err(LearnError::NoData);
         }
-        use_threads(self.settings.threads);
-        let (losses, gradients) = guarded(|| self.network.gradients(samples))?;
-        if !(losses.value + losses.policy).is_finite() {
-            return Err(LearnError::Diverged);
-        }
-        guarded(|| self.optimiser.step(self.network.parameters(), gradients, rate, self.settings.weight_decay))?;
-        // Early on the average reaches back over a quarter of the steps, so that the random start soon fades.
-        let reach = (self.steps() as f64 / 4.0).min(self.settings.averaging_steps as f64).max(1.0);
-        for (average, (_, tensor)) in self.averages.iter_mut().zip(self.network.parameters().with_buffers()) {
-            let _ = average.lerp_(&tensor.detach(), reach.recip());
-        }
+        let (losses, gradients) = match self.batch_encoder() {
+            Some(encoder) => {
+                let (losses, gradients) = self.batch_gradients(&encoder.encode(samples))?;
+                (guarded(|| Losses::read(&losses))?, gradients)
+            }
+            None => {
+                use_threads(torch_threads(&self.settings, &self.team));
+                guarded(|| self.network.gradients(samples))?
+            }
+        };
+        let losses = finite_losses(losses)?;
+        self.update(gradients, self.settings.rate(self.steps(), progress))?;
         Ok(losses)
     }
 
-    /// The mean losses on `samples`, without learning from them. `None` if there are none.
-    pub fn losses(&mut self, samples: &[Sample]) -> Result<Option<Losses>, LearnError> {
-        let (_no_grad, mut total) = (tch::no_grad_guard(), Losses::default());
-        for part in samples.chunks(self.settings.batch_size) {
-            total += guarded(|| self.network.losses(part))? / (samples.len() as f64 / part.len() as f64);
+    /// What builds the batches for [`learn`](Self::learn). Every built-in architecture has one.
+    #[doc(hidden)]
+    pub fn batch_encoder(&self) -> Option<BatchEncoder> {
+        self.network.batch_encoder()
+    }
+
+    /// Takes one step at this learning rate. It does not wait for the losses, so divergence shows only when they are
+    /// taken or the weights are exported.
+    #[doc(hidden)]
+    pub fn learn(&mut self, batch: &TrainingBatch, rate: f64) -> Result<(), LearnError> {
+        let (losses, gradients) = self.batch_gradients(batch)?;
+        self.unread_losses = Some(match self.unread_losses.take() {
+            Some(earlier) => guarded(|| earlier + losses)?,
+            None => losses,
+        });
+        self.update(gradients, rate)
+    }
+
+    /// The sum of the losses of [`learn`](Self::learn)'s steps since the last call.
+    #[doc(hidden)]
+    pub fn take_losses(&mut self) -> Result<Losses, LearnError> {
+        let unread = self.unread_losses.take();
+        finite_losses(guarded(|| unread.as_ref().map(Losses::read).unwrap_or_default())?)
+    }
+
+    fn batch_gradients(&mut self, batch: &TrainingBatch) -> Result<(Tensor, Vec<Tensor>), LearnError> {
+        use_threads(torch_threads(&self.settings, &self.team));
+        guarded(|| self.network.batch_gradients(batch, &self.team))?
+            .ok_or_else(|| LearnError::Torch("the batch was encoded for another architecture".to_owned()))
+    }
+
+    fn update(&mut self, gradients: Vec<Tensor>, rate: f64) -> Result<(), LearnError> {
+        let parameters = self.network.parameters();
+        guarded(|| self.optimiser.step(parameters, gradients, rate, self.settings.weight_decay, &self.team))?;
+        // Early on the average reaches back over a quarter of the steps, so that the random start soon fades.
+        let reach = (self.optimiser.steps as f64 / 4.0).min(self.settings.averaging_steps as f64).max(1.0);
+        for (average, (_, tensor)) in self.averages.iter_mut().zip(parameters.with_buffers()) {
+            let _ = average.lerp_(&tensor.detach(), reach.recip());
         }
-        Ok((!samples.is_empty()).then_some(total))
+        Ok(())
+    }
+
+    /// Exchanges the weights with their averages. A second call undoes it.
+    fn swap_averages(&self) {
+        for (average, (_, tensor)) in self.averages.iter().zip(self.network.parameters().with_buffers()) {
+            let own = tensor.copy();
+            tensor.shallow_clone().copy_(average);
+            average.shallow_clone().copy_(&own);
+        }
+    }
+
+    /// The mean losses of the exported weights on `samples`, without learning from them. `None` if there are none.
+    pub fn losses(&mut self, samples: &[Sample]) -> Result<Option<Losses>, LearnError> {
+        let _no_grad = tch::no_grad_guard();
+        self.swap_averages();
+        let mean = guarded(|| {
+            let mut mean = Losses::default();
+            for part in samples.chunks(self.settings.batch_size) {
+                mean += self.network.losses(part) / (samples.len() as f64 / part.len() as f64);
+            }
+            mean
+        });
+        self.swap_averages();
+        Ok((!samples.is_empty()).then_some(mean?))
     }
 
     /// The weights as a network file: the averaged ones, where they are averaged.
     pub fn export(&self) -> Result<NetworkFile, LearnError> {
         let _no_grad = tch::no_grad_guard();
-        let swap = || {
-            for (average, (_, tensor)) in self.averages.iter().zip(self.network.parameters().with_buffers()) {
-                let own = tensor.copy();
-                tensor.shallow_clone().copy_(average);
-                average.shallow_clone().copy_(&own);
-            }
-        };
-        swap();
+        self.swap_averages();
         let file = self.network.export();
-        swap();
+        self.swap_averages();
         finite(&file.tensors)?;
         Ok(file)
     }
@@ -178,6 +240,10 @@ impl Trainer {
             .map(|((name, _), average)| (format!("{AVERAGE}{name}"), average));
         own.chain(averages).chain(self.optimiser.named(parameters)).collect()
     }
+}
+
+fn finite_losses(losses: Losses) -> Result<Losses, LearnError> {
+    if (losses.value + losses.policy).is_finite() { Ok(losses) } else { Err(LearnError::Diverged) }
 }
 
 fn finite(tensors: &Tensors) -> Result<(), LearnError> {

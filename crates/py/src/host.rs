@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam::channel::{self, Receiver, Sender};
+use lojfer_eval::batching::{Answers, Device, Service};
 use lojfer_eval::planes::{Encoder, MOVE_OUTPUTS, Packed};
 use lojfer_eval::{EvalError, Model, NetworkFile, Placement, Wdl};
-use lojfer_selfplay::batching::{Answers, Device, Service};
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 

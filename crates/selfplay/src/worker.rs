@@ -4,15 +4,14 @@
 use std::ops::Range;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
 
-use crossbeam::channel::Sender;
 use lojfer_eval::{Batch, EvalError, Evaluator};
 
 use crate::pool::Shared;
-use crate::{GameDriver, Played, SelfPlayError};
+use crate::{GameDriver, Played};
 
-type Games = Sender<Result<Played, SelfPlayError>>;
+/// Takes a finished game, and may keep the worker waiting.
+type Deliver<'a> = &'a dyn Fn(Played);
 
 /// Games that share a batch, with one request each.
 struct Group {
@@ -31,7 +30,7 @@ fn current_evaluator(shared: &Shared) -> (u64, Box<dyn Evaluator>) {
     (version, shared.model.lock().unwrap_or_else(PoisonError::into_inner).evaluator())
 }
 
-pub(crate) fn run(shared: &Shared, games: &Games) -> Result<(), EvalError> {
+pub(crate) fn run(shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
     let mut groups = vec![Group::new(shared)];
     let size = groups[0].drivers.len() as u64;
     if size > 1 && shared.plan.fixed_batches {
@@ -40,20 +39,20 @@ pub(crate) fn run(shared: &Shared, games: &Games) -> Result<(), EvalError> {
             && !shared.stop.load(Ordering::Relaxed)
         {
             let own_games = Some(first..shared.end_game.min(first + size));
-            play(&mut [Group { own_games, ..Group::new(shared) }], shared, games)?;
+            play(&mut [Group { own_games, ..Group::new(shared) }], shared, deliver)?;
         }
         return Ok(());
     }
     if size > 1 {
         groups.resize_with(shared.plan.games.groups, || Group::new(shared));
     }
-    play(&mut groups, shared, games)
+    play(&mut groups, shared, deliver)
 }
 
-fn play(groups: &mut [Group], shared: &Shared, games: &Games) -> Result<(), EvalError> {
+fn play(groups: &mut [Group], shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
     while groups.iter().any(|group| !group.drivers.is_empty()) && !shared.stop.load(Ordering::Relaxed) {
         for group in &mut *groups {
-            group.turn(shared, games)?;
+            group.turn(shared, deliver)?;
         }
     }
     Ok(())
@@ -76,12 +75,12 @@ impl Group {
 
     /// Takes the answers to the last batch, and sends the next.
     #[inline]
-    fn turn(&mut self, shared: &Shared, games: &Games) -> Result<(), EvalError> {
+    fn turn(&mut self, shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
         self.evaluator.collect(&mut self.batch)?;
         // Among many games, each takes its answer just before its next descent, while its tree is in the cache.
         let is_alone = self.drivers.len() == 1;
         if is_alone {
-            self.drivers[0].apply(&self.batch).into_iter().for_each(|played| deliver(played, shared, games));
+            self.drivers[0].apply(&self.batch).into_iter().for_each(deliver);
         } else {
             std::mem::swap(&mut self.batch, &mut self.answered);
         }
@@ -93,7 +92,7 @@ impl Group {
         // A game goes on past mates and remembered positions until it needs the network, which keeps batches full.
         drivers.retain_mut(|driver| {
             if !is_alone {
-                driver.apply(answered).into_iter().for_each(|played| deliver(played, shared, games));
+                driver.apply(answered).into_iter().for_each(deliver);
             }
             while !shared.stop.load(Ordering::Relaxed) && (driver.is_playing() || start_next(driver, own_games, shared))
             {
@@ -105,7 +104,7 @@ impl Group {
                     }
                     driver.count_recalled();
                 }
-                driver.apply(batch).into_iter().for_each(|played| deliver(played, shared, games));
+                driver.apply(batch).into_iter().for_each(deliver);
                 batch.truncate(index);
             }
             false
@@ -125,13 +124,4 @@ fn start_next(driver: &mut GameDriver, own_games: &mut Option<Range<u64>>, share
     }
     let number = shared.next_game.fetch_add(1, Ordering::Relaxed);
     (number < shared.end_game).then(|| driver.start(number)).is_some()
-}
-
-fn deliver(played: Played, shared: &Shared, games: &Games) {
-    let (started, must_wait) = (Instant::now(), games.is_full());
-    // Nobody listens only once the pool has set `stop`.
-    games.send(Ok(played)).ok();
-    if must_wait {
-        shared.paused_nanos.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
-    }
 }

@@ -3,11 +3,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use lojfer_eval::batching::{Answers, Device, Service};
 use lojfer_eval::planes::{AlphaZero, Compact, Encoder, Packed};
 use lojfer_eval::{Batch, EvalError, Evaluator, Model, Needs, NetworkFile, Placement, Wdl};
 use lojfer_rules::Game;
 use lojfer_search::{Purpose, Search, SearchSettings, Task};
-use lojfer_selfplay::batching::{Answers, Device, Service};
 use lojfer_selfplay::{GameDriver, Plan, Pool};
 
 #[derive(Clone, Copy)]

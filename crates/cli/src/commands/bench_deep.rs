@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use lojfer_eval::batching::{Answers, Device, Service};
 use lojfer_eval::planes::{Compact, Packed};
 use lojfer_eval::{EvalError, Model, NetworkFile, Placement, Precision, Usage, Wdl};
 use lojfer_learn::{NetworkSettings, ResNetShape, Trainer, TrainingSettings, forward_rate};
-use lojfer_selfplay::batching::{Answers, Device, Service};
 use lojfer_selfplay::{Plan, Pool};
 
 use super::bench::Report;

@@ -288,7 +288,9 @@ impl<'a> Run<'a> {
     fn step(&mut self) -> Result<(), RunError> {
         let (began, size) = (Instant::now(), self.config.training.batch_size);
         let samples = self.replay.training.sample(size, self.config.run.seed.rotate_left(32) ^ self.trainer.steps());
-        let losses = self.trainer.step_at(&samples, self.learning_rate())?;
+        let batch = self.trainer.batch_encoder().expect("it is built in").encode(&samples);
+        self.trainer.learn(&batch, self.learning_rate())?;
+        let losses = self.trainer.take_losses()?;
         self.tally.add_step(size, losses);
         self.tally.trainer_seconds += began.elapsed().as_secs_f64();
         self.report();

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use lojfer_eval::batching::{Answers, Device, Service};
 use lojfer_eval::planes::Packed;
 use lojfer_eval::{EvalError, Frame, NetworkFile, Placement, Wdl};
 use lojfer_rules::Position;
-use lojfer_selfplay::batching::{Answers, Device, Service};
 use tch::{Kind, Tensor};
 
 use super::network::Network;

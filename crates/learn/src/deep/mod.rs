@@ -15,14 +15,17 @@ use heads::Policy;
 use layers::Builder;
 use lojfer_data::{MoveLabels, PlaneBatch, Sample};
 use lojfer_eval::{FileError, Model, NetworkFile, Placement};
-use lojfer_selfplay::batching::Service;
 use network::{AUXILIARY, Network};
 use shape::{DeepShape, PolicyHead};
 use tch::{Kind, Reduction, Tensor};
 
 use crate::loss::{MASKED, cross_entropy};
 use crate::parameters::{matrix, to_arrays};
-use crate::{Architecture, LearnError, Losses, NetworkSettings, Parameters, TrainingSettings, device};
+use crate::team::Team;
+use crate::{
+    Architecture, BatchEncoder, Inference, LearnError, Losses, NetworkSettings, Parameters, TrainingBatch,
+    TrainingSettings, device,
+};
 
 /// The softened policy label is the policy label to the power of one over this.
 const SOFT_TEMPERATURE: f64 = 4.0;
@@ -37,7 +40,9 @@ pub(crate) struct Deep {
     /// The heads for the opponent's reply and for the softened policy.
     reply: Policy,
     soft_policy: Policy,
-    service: Arc<Service>,
+    placement: Placement,
+    /// Started when the first model is asked for.
+    inference: Option<Inference>,
 }
 
 /// Checks that a file holds exactly the network that it describes.
@@ -67,15 +72,22 @@ impl Deep {
         let mut head =
             |name| Policy::new(builder, &format!("{AUXILIARY}{name}"), PolicyHead::Attention, network.channels);
         let (reply, soft_policy) = (head("reply")?, head("soft_policy")?);
-        let service = inference::start_service(shape, placement)?;
-        Ok(Self { shape, settings: settings.clone(), parameters, network, reply, soft_policy, service })
+        device::for_inference(placement)?;
+        device::keep_freed_memory();
+        let (settings, placement) = (settings.clone(), placement.clone());
+        Ok(Self { shape, settings, parameters, network, reply, soft_policy, placement, inference: None })
+    }
+
+    fn encode(&self, samples: &[Sample]) -> PlaneBatch {
+        PlaneBatch::new(samples, self.shape.encoding().encoder())
     }
 
     /// The two losses that are reported, and the weighted sum of all. A head whose weight is 0 is not computed.
-    fn objective(&self, samples: &[Sample], learning: bool) -> (Losses, Tensor) {
-        let (batch, network) = (PlaneBatch::new(samples, self.shape.encoding().encoder()), &self.network);
-        let tokens = network.tokens(&network.expand(&batch.bits, &batch.constants, samples.len()), learning);
-        let rows = Tensor::arange(samples.len() as i64, (Kind::Int64, network.device)).unsqueeze(1);
+    fn objective(&self, batch: &PlaneBatch, learning: bool) -> (Tensor, Tensor) {
+        let network = &self.network;
+        let count = batch.value.nrows();
+        let tokens = network.tokens(&network.expand(&batch.bits, &batch.constants, count), learning);
+        let rows = Tensor::arange(count as i64, (Kind::Int64, network.device)).unsqueeze(1);
         let logits = |head: &Policy, moves: &MoveLabels| {
             let outputs = matrix(&moves.outputs).to(network.device).to_kind(Kind::Int64);
             head.forward(&tokens, &rows, &outputs.clamp_min(0), learning).masked_fill(&outputs.lt(0), f64::from(MASKED))
@@ -107,7 +119,7 @@ impl Deep {
             (settings.moves_left_weight, &moves_left),
         ];
         let extras = extras.into_iter().filter(|extra| extra.0 > 0.0).map(|(weight, loss)| loss() * weight);
-        (Losses::new(&value, &policy), extras.fold(value + policy * settings.policy_weight, |sum, loss| sum + loss))
+        (Losses::stack(&value, &policy), extras.fold(value + policy * settings.policy_weight, |sum, loss| sum + loss))
     }
 }
 
@@ -117,12 +129,22 @@ impl Architecture for Deep {
     }
 
     fn losses(&mut self, samples: &[Sample]) -> Losses {
-        self.objective(samples, false).0
+        Losses::read(&self.objective(&self.encode(samples), false).0)
     }
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
-        let (losses, objective) = self.objective(samples, true);
-        (losses, self.parameters.gradients(&objective))
+        let (losses, objective) = self.objective(&self.encode(samples), true);
+        (Losses::read(&losses), self.parameters.gradients(&objective))
+    }
+
+    fn batch_encoder(&self) -> Option<BatchEncoder> {
+        Some(BatchEncoder::Planes(self.shape.encoding()))
+    }
+
+    fn batch_gradients(&mut self, batch: &TrainingBatch, _: &Team) -> Option<(Tensor, Vec<Tensor>)> {
+        let TrainingBatch::Planes(batch) = batch else { return None };
+        let (losses, objective) = self.objective(batch, true);
+        Some((losses, self.parameters.gradients(&objective)))
     }
 
     fn export(&self) -> NetworkFile {
@@ -134,7 +156,11 @@ impl Architecture for Deep {
     }
 
     fn model(&mut self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
-        Ok(self.service.model(file))
+        let inference = match &mut self.inference {
+            Some(started) => started,
+            none => none.insert(Inference::start(self.shape.into(), &self.placement)?),
+        };
+        inference.model(file)
     }
 }
 

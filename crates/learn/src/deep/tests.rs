@@ -1,17 +1,11 @@
-use lojfer_data::{TdLambda, Window};
+use lojfer_data::Window;
 use lojfer_eval::planes::Encoding;
-use lojfer_eval::{Batch, Material, Precision, Wanted};
+use lojfer_eval::{Batch, Precision, Wanted};
 use lojfer_rules::Position;
-use lojfer_selfplay::{GameDriver, Plan};
 
 use super::*;
+use crate::test_games::window;
 use crate::{ResNetShape, Trainer, TransformerShape, load_model};
-
-fn window() -> Window {
-    let (mut window, mut driver) = (Window::new(TdLambda(0.5)), GameDriver::new(&Plan::default()));
-    (0..60).for_each(|number| window.push(driver.play(number, &mut Material).unwrap().record));
-    window
-}
 
 fn shapes() -> [DeepShape; 3] {
     let plain = ResNetShape { blocks: 1, channels: 16, ..ResNetShape::default() };

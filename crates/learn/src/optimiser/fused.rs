@@ -14,6 +14,9 @@ type Argument = u64;
 /// The version of the interface that these arguments follow: 2.10.
 const INTERFACE: u64 = 2 << 56 | 10 << 48;
 
+/// Parts are whole multiples of this, so that the kernel treats each number alike however a tensor is split.
+const PART_FLOATS: usize = 4096;
+
 unsafe extern "C" {
     fn aoti_torch_new_tensor_handle(tensor: *const c_void, handle: *mut *mut c_void) -> i32;
     fn torch_new_list_reserve_size(size: usize, list: *mut *mut c_void) -> i32;
@@ -50,6 +53,14 @@ impl Operands {
         assert!(tensors.iter().all(is_alike), "a gradient is unlike its parameter, of size {:?}", tensors[0].size());
         assert!(tensors.iter().all(|tensor| tensor.is_contiguous()), "parameter {:?} has gaps", tensors[0].size());
         Self(tensors.map(|tensor| tensor.view(-1)))
+    }
+
+    /// The `index`th of `count` nearly equal parts, unless that is empty.
+    pub fn part(&self, index: usize, count: usize) -> Option<Self> {
+        let size = self.0[0].numel();
+        let each = size.div_ceil(count).next_multiple_of(PART_FLOATS);
+        let length = each.min(size.checked_sub(index * each)?) as i64;
+        (length > 0).then(|| Self(self.0.each_ref().map(|tensor| tensor.narrow(0, (index * each) as i64, length))))
     }
 }
 

@@ -6,6 +6,7 @@ mod fused;
 use fused::Operands;
 use tch::Tensor;
 
+use crate::team::Team;
 use crate::{Optimiser, Parameters};
 
 const BETA_1: f64 = 0.9;
@@ -53,7 +54,7 @@ impl OptimiserState {
         [(means, &self.means), ("adamw.square", &self.squares)].into_iter().flat_map(named).collect()
     }
 
-    pub fn step(&mut self, parameters: &Parameters, gradients: Vec<Tensor>, rate: f64, weight_decay: f64) {
+    pub fn step(&mut self, parameters: &Parameters, gradients: Vec<Tensor>, rate: f64, weight_decay: f64, team: &Team) {
         let _no_grad = tch::no_grad_guard();
         self.steps += 1;
         let (mut decaying, mut others) = (Vec::new(), Vec::new());
@@ -76,8 +77,17 @@ impl OptimiserState {
                 _ => group.push(Operands::new([&parameter, &gradient, mean, &self.squares[index]])),
             }
         }
-        fused::adamw(&decaying, self.steps, rate, weight_decay);
-        fused::adamw(&others, self.steps, rate, 0.0);
+        let parts = |group: &[Operands], member| -> Vec<Operands> {
+            group.iter().filter_map(|whole| whole.part(member, team.size())).collect()
+        };
+        // The first member gets the small tensors whole, so the last takes those that do not decay.
+        let tasks = (0..team.size()).map(|member| (parts(&decaying, member), parts(&others, team.size() - 1 - member)));
+        let steps = self.steps;
+        team.share(tasks, |(decaying, others)| {
+            let _no_grad = tch::no_grad_guard();
+            fused::adamw(&decaying, steps, rate, weight_decay);
+            fused::adamw(&others, steps, rate, 0.0);
+        });
         if self.steps.is_multiple_of(CLEARING_STEPS) {
             for mean in self.means.iter_mut().chain(&mut self.squares) {
                 let _ = mean.masked_fill_(&mean.abs().lt(NEGLIGIBLE), 0.0);
@@ -118,7 +128,7 @@ mod tests {
             for step in 0..48 {
                 let angles = Tensor::arange(12, (Kind::Float, Device::Cpu)) * (1.0 + 0.02 * f64::from(step));
                 let loss = |weight: &Tensor| (weight * angles.cos().view([4, 3])).sum(Kind::Float);
-                optimiser.step(&parameters, parameters.gradients(&loss(&ours)), 0.003, 0.1);
+                optimiser.step(&parameters, parameters.gradients(&loss(&ours)), 0.003, 0.1, &Team::default());
                 reference.backward_step(&loss(&theirs));
             }
             // The decay alone moves a weight by about 0.014.
@@ -133,7 +143,7 @@ mod tests {
             let shapes = [&[3][..], &[3, 5], &[3, 5, 1, 1]];
             let tensors = shapes.map(|shape| parameters.add(&format!("{shape:?}"), shape, 1.0, 0.0));
             let gradients = tensors.iter().map(Tensor::zeros_like).collect();
-            OptimiserState::new(kind, &parameters).step(&parameters, gradients, 0.5, 0.5);
+            OptimiserState::new(kind, &parameters).step(&parameters, gradients, 0.5, 0.5, &Team::default());
             assert_eq!(tensors.map(|tensor| tensor.mean(None).double_value(&[])), [1.0, 0.75, 0.75], "{kind:?}");
         }
     }
@@ -143,6 +153,6 @@ mod tests {
     fn a_short_gradient_never_reaches_the_kernel() {
         let mut parameters = Parameters::new(1, Device::Cpu);
         let short = parameters.add("weight", &[64, 64], 0.0, 1.0).get(0).zeros_like();
-        OptimiserState::new(Optimiser::AdamW, &parameters).step(&parameters, vec![short], 0.1, 0.0);
+        OptimiserState::new(Optimiser::AdamW, &parameters).step(&parameters, vec![short], 0.1, 0.0, &Team::default());
     }
 }

@@ -1,7 +1,10 @@
 //! The sparse network in floats. Its twin in `lojfer-sparse` plays; a test holds the two together.
 
 mod fused;
+mod memory;
+mod policy;
 mod rows;
+mod value;
 
 use std::sync::Arc;
 
@@ -11,10 +14,12 @@ use lojfer_eval::{FileError, Model, NetworkFile, Wdl};
 use lojfer_rules::{Game, Position};
 use lojfer_sparse::{SparseNetwork, SparseShape};
 use tch::{Device, Tensor};
+use value::ValueHead;
 
 use crate::loss::{MASKED, cross_entropy};
 use crate::parameters::{matrix, to_arrays};
-use crate::{Architecture, Gradients, LearnError, Losses, Parameters, TrainingSettings};
+use crate::team::Team;
+use crate::{Architecture, BatchEncoder, Gradients, LearnError, Losses, Parameters, TrainingBatch, TrainingSettings};
 
 /// A trunk unit starts at this, give or take about 0.3 over its inputs, so that few are clipped from the start.
 const TRUNK_BIAS: f32 = 0.3;
@@ -32,14 +37,13 @@ pub(crate) struct Sparse {
     trunk_bias: Tensor,
     policy: Tensor,
     policy_bias: Tensor,
-    /// The hidden layer's weight and bias, the output layer's, and the skip's weight.
-    value: [Tensor; 5],
+    value: ValueHead,
     buffers: fused::Buffers,
 }
 
 impl Sparse {
     pub fn new(shape: SparseShape, settings: &TrainingSettings, seed: u64) -> Self {
-        let (width, hidden) = (shape.width, shape.value_hidden);
+        let width = shape.width;
         let mut parameters = Parameters::new(seed, Device::Cpu);
         Self {
             trunk: parameters.add("trunk.weight", &[shape.inputs.rows(), width], 0.0, 0.0),
@@ -47,14 +51,8 @@ impl Sparse {
             trunk_bias: parameters.add("trunk.bias", &[width], TRUNK_BIAS, 0.0),
             policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, 0.002),
             policy_bias: parameters.add("policy.bias", &[MOVE_KINDS], 0.0, 0.0),
-            value: [
-                parameters.add("value.hidden.weight", &[hidden, width], 0.0, (width as f32).sqrt().recip()),
-                parameters.add("value.hidden.bias", &[hidden], 0.1, 0.0),
-                parameters.add("value.output.weight", &[3, hidden], 0.0, 0.1),
-                parameters.add("value.output.bias", &[3], 0.0, 0.0),
-                parameters.add("value.skip.weight", &[3, width], 0.0, 0.01),
-            ],
-            buffers: fused::Buffers::new(shape.inputs.rows(), width),
+            value: ValueHead::new(&mut parameters, width, shape.value_hidden),
+            buffers: fused::Buffers::new(shape),
             shape,
             settings: settings.clone(),
             parameters,
@@ -70,16 +68,8 @@ impl Sparse {
         (self.by_attack_state(&self.trunk) + self.shared.unsqueeze(1)).view_as(&self.trunk)
     }
 
-    fn value_logits(&self, trunk: &Tensor) -> Tensor {
-        let [hidden, hidden_bias, output, output_bias, skip] = &self.value;
-        // The trunk is by far the largest operand, so the hidden layer and the skip share one pass over it.
-        let both = trunk.matmul(&Tensor::cat(&[hidden, skip], 0).tr());
-        let parts = both.split_with_sizes([self.shape.value_hidden as i64, 3], 1);
-        (&parts[0] + hidden_bias).relu().linear(output, Some(output_bias)) + &parts[1]
-    }
-
-    /// The value and policy logits, in libtorch operations alone.
-    fn logits(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
+    /// The clipped trunk and the policy logits, in libtorch operations alone.
+    fn forward(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
         let (mut inputs, mut offsets) = (Vec::new(), Vec::new());
         for row in 0..batch.counts.len() {
             offsets.push(inputs.len() as i64);
@@ -99,19 +89,30 @@ impl Sparse {
         let policy = products.gather(1, &indices(|mv| mv.arrival), false)
             + products.gather(1, &indices(|mv| mv.departure), false)
             + self.policy_bias.take(&indices(|mv| mv.kind));
-        (self.value_logits(&trunk), policy.masked_fill(&Tensor::from_slice(&padding).view(shape), f64::from(MASKED)))
+        (trunk, policy.masked_fill(&Tensor::from_slice(&padding).view(shape), f64::from(MASKED)))
     }
 
-    /// The losses and their weighted sum.
-    fn objective(&self, batch: &SparseBatch, (value, policy): (&Tensor, &Tensor)) -> (Losses, Tensor) {
-        let (value, policy) =
-            (cross_entropy(value, &matrix(&batch.value)), cross_entropy(policy, &matrix(&batch.policy)));
-        (Losses::new(&value, &policy), value + policy * self.settings.policy_weight)
+    /// The value and policy logits, a row for each sample.
+    fn logits(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
+        let (trunk, policy) = self.forward(batch);
+        (self.value.log_probabilities(&trunk).tr(), policy)
     }
 
-    fn autograd_objective(&self, batch: &SparseBatch) -> (Losses, Tensor) {
-        let (value, policy) = self.logits(batch);
-        self.objective(batch, (&value, &policy))
+    /// The value and policy losses, and their weighted sum.
+    fn objective(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
+        let (trunk, logits) = self.forward(batch);
+        let value = self.value.total_loss(&trunk, &matrix(&batch.value)) / batch.counts.len() as f64;
+        let policy = cross_entropy(&logits, &matrix(&batch.policy));
+        (Losses::stack(&value, &policy), value + policy * self.settings.policy_weight)
+    }
+
+    fn encoder(&self) -> BatchEncoder {
+        let inputs = self.shape.inputs;
+        let policy_share = self.settings.policy_share;
+        match self.settings.gradients {
+            Gradients::Fused => BatchEncoder::Lists { inputs, policy_share },
+            Gradients::Autograd => BatchEncoder::Padded { inputs, policy_share },
+        }
     }
 }
 
@@ -121,16 +122,28 @@ impl Architecture for Sparse {
     }
 
     fn losses(&mut self, samples: &[Sample]) -> Losses {
-        self.autograd_objective(&SparseBatch::new(samples, self.shape.inputs)).0
+        Losses::read(&self.objective(&SparseBatch::new(samples, self.shape.inputs)).0)
     }
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
-        let batch = SparseBatch::new(samples, self.shape.inputs);
-        if self.settings.gradients == Gradients::Fused {
-            return self.fused_gradients(&batch);
+        let batch = self.encoder().encode(samples);
+        let (losses, gradients) = self.batch_gradients(&batch, &Team::default()).expect("the batch is its own");
+        (Losses::read(&losses), gradients)
+    }
+
+    fn batch_encoder(&self) -> Option<BatchEncoder> {
+        Some(self.encoder())
+    }
+
+    fn batch_gradients(&mut self, batch: &TrainingBatch, team: &Team) -> Option<(Tensor, Vec<Tensor>)> {
+        match batch {
+            TrainingBatch::Lists(batch) => Some(self.fused_gradients(batch, team)),
+            TrainingBatch::Padded(batch) => {
+                let (losses, objective) = self.objective(batch);
+                Some((losses, self.parameters.gradients(&objective)))
+            }
+            TrainingBatch::Planes(_) => None,
         }
-        let (losses, objective) = self.autograd_objective(&batch);
-        (losses, self.parameters.gradients(&objective))
     }
 
     fn export(&self) -> NetworkFile {

@@ -1,6 +1,5 @@
 //! Loops over the rows of a float table, shaped so that the compiler keeps a tile of a row in vector registers.
 
-use rayon::prelude::*;
 use wide::f32x16;
 
 /// Widths are multiples of this.
@@ -9,7 +8,7 @@ const WIDE: usize = 128;
 const LANES: usize = 16;
 
 /// A row's index and its coefficient.
-pub(super) type Term = (u16, f32);
+pub(super) type Term = (usize, f32);
 
 /// Adds a weighted sum of rows of `table` to `sum`, which is as wide as they are.
 #[inline]
@@ -20,43 +19,12 @@ pub(super) fn gather(table: &[f32], terms: impl Iterator<Item = Term> + Clone, s
         for (tile, sum) in sum.as_chunks_mut::<N>().0.iter_mut().enumerate() {
             let mut local = *sum;
             for (row, weight) in terms.clone() {
-                add_scaled(&mut local, &table[usize::from(row) * width + tile], weight);
+                add_scaled(&mut local, &table[row * width + tile], weight);
             }
             *sum = local;
         }
     }
     if sum.len().is_multiple_of(WIDE) { tiles::<WIDE>(table, terms, sum) } else { tiles::<NARROW>(table, terms, sum) }
-}
-
-/// Clears `table`, then adds every vector of `sources` to the rows that `terms` lists for its index, weighted.
-///
-/// Each thread owns a range of rows and takes the sources in order, so the sums do not depend on the thread count.
-pub(super) fn scatter<T: Iterator<Item = Term> + Clone>(
-    table: &mut [f32],
-    sources: &[f32],
-    width: usize,
-    terms: impl Fn(usize) -> T + Sync,
-) {
-    #[inline(always)]
-    fn tile<const N: usize>(part: &mut [f32], first: usize, source: &[f32], terms: impl Iterator<Item = Term> + Clone) {
-        let (tiles, part) = (source.len() / N, part.as_chunks_mut::<N>().0);
-        for (tile, &source) in source.as_chunks::<N>().0.iter().enumerate() {
-            for (row, weight) in terms.clone() {
-                let place = usize::from(row).wrapping_sub(first).wrapping_mul(tiles).wrapping_add(tile);
-                if let Some(target) = part.get_mut(place) {
-                    add_scaled(target, &source, weight);
-                }
-            }
-        }
-    }
-    let rows_each = (table.len() / width).div_ceil(rayon::current_num_threads());
-    table.par_chunks_mut(rows_each * width).enumerate().for_each(|(part_index, part)| {
-        part.fill(0.0);
-        for (index, source) in sources.chunks_exact(width).enumerate() {
-            let add = if width.is_multiple_of(WIDE) { tile::<WIDE> } else { tile::<NARROW> };
-            add(part, part_index * rows_each, source, terms(index));
-        }
-    });
 }
 
 /// The product of one row of `table` with `vector`.

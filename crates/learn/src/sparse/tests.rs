@@ -1,15 +1,9 @@
-use lojfer_eval::{Batch, Material, Needs, Placement, Wanted};
-use lojfer_selfplay::{GameDriver, Plan};
+use lojfer_eval::{Batch, Needs, Placement, Wanted};
 use tch::Kind;
 
 use super::*;
+use crate::test_games::window;
 use crate::{NetworkSettings, Trainer};
-
-fn window() -> Window {
-    let (mut window, mut driver) = (Window::new(TdLambda(0.8)), GameDriver::new(&Plan::default()));
-    (0..100).for_each(|number| window.push(driver.play(number, &mut Material).unwrap().record));
-    window
-}
 
 fn shape(width: usize) -> SparseShape {
     let mut shape = SparseShape::default();
@@ -24,32 +18,62 @@ fn trained(width: usize, window: &Window) -> Sparse {
     let mut optimiser = crate::optimiser::OptimiserState::new(settings.optimiser, &network.parameters);
     for step in 0..300 {
         let gradients = network.gradients(&window.sample(256, step)).1;
-        optimiser.step(&network.parameters, gradients, settings.learning_rate, 0.0);
+        optimiser.step(&network.parameters, gradients, settings.learning_rate, 0.0, &Team::default());
     }
     network
 }
 
 #[test]
-fn fused_gradients_equal_autograds_on_any_number_of_threads() {
+fn fused_gradients_equal_autograds_for_any_policy_share() {
     let window = window();
-    let samples = window.sample(300, u64::MAX);
-    for width in [96, 256] {
+    let samples = window.sample(1300, u64::MAX);
+    for (width, policy_share) in [(96, 1.0), (256, 0.3)] {
         let mut network = trained(width, &window);
-        let on = |threads, network: &mut Sparse| {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            let (losses, gradients) = pool.install(|| network.gradients(&samples));
-            (losses, gradients.iter().map(Tensor::copy).collect::<Vec<_>>())
-        };
-        let (fused, threaded) = (on(1, &mut network), on(3, &mut network));
+        network.settings.policy_share = policy_share;
+        let (fused_losses, fused) = network.gradients(&samples);
         network.settings.gradients = Gradients::Autograd;
-        let plain = on(1, &mut network);
-        assert!((fused.0.value - plain.0.value).abs() < 1e-5 && (fused.0.policy - plain.0.policy).abs() < 1e-5);
+        let (losses, plain) = network.gradients(&samples);
+        assert!((fused_losses.value - losses.value).abs() < 1e-5 && (fused_losses.policy - losses.policy).abs() < 1e-4);
         for (index, (name, _)) in network.parameters.iter().enumerate() {
-            let largest = plain.1[index].abs().max().double_value(&[]);
-            assert!(largest > 0.0 && fused.1[index].allclose(&plain.1[index], 0.0, 1e-3 * largest, false), "{name}");
-            assert!(fused.1[index].allclose(&threaded.1[index], 0.0, 1e-6 * largest, false), "{name}");
+            let largest = plain[index].abs().max().double_value(&[]);
+            assert!(largest > 0.0 && fused[index].allclose(&plain[index], 0.0, 1e-3 * largest, false), "{name}");
         }
     }
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit_of_the_weights() {
+    let window = window();
+    let state_on = |threads| {
+        let settings = TrainingSettings { threads, policy_share: 0.25, ..TrainingSettings::default() };
+        let mut trainer =
+            Trainer::new(&NetworkSettings::Sparse(shape(32)), &settings, &Placement::default(), 1).unwrap();
+        let encoder = trainer.batch_encoder().unwrap();
+        for step in 0..4 {
+            trainer.learn(&encoder.encode(&window.sample(1700, step)), 0.01).unwrap();
+        }
+        (trainer.take_losses().unwrap(), trainer.state().unwrap())
+    };
+    assert!(state_on(1) == state_on(3));
+}
+
+#[test]
+fn losses_are_those_of_the_exported_weights() {
+    let window = window();
+    let samples = window.sample(500, u64::MAX);
+    let trainer = |averaging_steps| {
+        let settings = TrainingSettings { averaging_steps, warmup_steps: 0, ..TrainingSettings::default() };
+        Trainer::new(&NetworkSettings::Sparse(shape(32)), &settings, &Placement::default(), 1).unwrap()
+    };
+    let (mut averaged, mut raw, mut exported) = (trainer(100), trainer(0), trainer(0));
+    for step in 0..40 {
+        averaged.step(&window.sample(64, step), 0.0).unwrap();
+        raw.step(&window.sample(64, step), 0.0).unwrap();
+    }
+    exported.import(&averaged.export().unwrap()).unwrap();
+    let [averaged, raw, exported] =
+        [averaged, raw, exported].map(|mut own| own.losses(&samples).unwrap().unwrap().value);
+    assert!((averaged - exported).abs() < 1e-6 && (averaged - raw).abs() > 1e-3, "{averaged} {raw} {exported}");
 }
 
 /// docs/networks.md states these tolerances.

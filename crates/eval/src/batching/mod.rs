@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
+use crate::planes::{Encoder, Packed};
+use crate::{Cache, EvalError, Evaluator, Model, NetworkFile, Placement, Usage, Wdl};
 use client::{Client, Snapshot};
 use crossbeam::channel::{self, Receiver, Sender};
-use lojfer_eval::planes::{Encoder, Packed};
-use lojfer_eval::{Cache, EvalError, Evaluator, Model, NetworkFile, Placement, Usage, Wdl};
 
-use crate::pool::panic_message;
+use crate::panic_message;
 
 /// A device's answers to a [`Packed`] batch.
 #[derive(Clone, Debug, Default)]

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use crate::{Batch, Cache, EvalError, Evaluator, Needs, NetworkFile};
 use crossbeam::channel::{self, Receiver};
-use lojfer_eval::{Batch, Cache, EvalError, Evaluator, Needs, NetworkFile};
 
 use super::{Job, Parcel, Service, add_time};
 

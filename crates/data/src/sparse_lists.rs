@@ -1,0 +1,185 @@
+//! A batch in the form that the sparse learner is quickest on.
+//!
+//! Each table is indexed both ways. Lists by sample serve the forward pass. Lists by row turn the backward pass's
+//! scatter into a gather, which threads can share by rows without reading each other's terms.
+
+use std::ops::Range;
+
+use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MOVE_ROWS, MoveView, View, departures};
+use lojfer_rules::{MAX_MOVES, Move};
+
+use crate::Sample;
+use crate::sample::{prefetch_policies, prefetch_positions};
+
+/// The samples that are fetched from memory together.
+const PREFETCHED: usize = 64;
+const USUAL_INPUTS: usize = 48;
+const USUAL_TERMS: usize = 48;
+
+/// Lists of different lengths, stored end to end.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lists<T> {
+    /// The items of all lists.
+    pub items: Vec<T>,
+    /// Where each list begins, and where the last ends.
+    bounds: Vec<u32>,
+}
+
+impl<T: Copy + Default> Lists<T> {
+    fn with_capacity(lists: usize, items: usize) -> Self {
+        let mut bounds = Vec::with_capacity(lists + 1);
+        bounds.push(0);
+        Self { items: Vec::with_capacity(items), bounds }
+    }
+
+    fn end_list(&mut self) {
+        self.bounds.push(self.items.len() as u32);
+    }
+
+    /// Where in `items` these lists lie.
+    #[inline]
+    pub fn span(&self, lists: Range<usize>) -> Range<usize> {
+        self.bounds[lists.start] as usize..self.bounds[lists.end] as usize
+    }
+
+    /// One list.
+    #[inline]
+    pub fn get(&self, list: usize) -> &[T] {
+        &self.items[self.span(list..list + 1)]
+    }
+}
+
+impl Lists<u16> {
+    /// For each number below `rows`, where it occurs, in order. `place` is given the list and the index in `items`.
+    fn transposed<U: Copy + Default>(&self, rows: usize, place: impl Fn(usize, usize) -> U) -> Lists<U> {
+        let mut bounds = vec![0_u32; rows + 1];
+        for &row in &self.items {
+            bounds[usize::from(row) + 1] += 1;
+        }
+        for row in 0..rows {
+            bounds[row + 1] += bounds[row];
+        }
+        let mut next = bounds.clone();
+        let mut items = vec![U::default(); self.items.len()];
+        for list in 0..self.bounds.len() - 1 {
+            for (&row, index) in self.get(list).iter().zip(self.span(list..list + 1)) {
+                let slot = &mut next[usize::from(row)];
+                items[*slot as usize] = place(list, index);
+                *slot += 1;
+            }
+        }
+        Lists { items, bounds }
+    }
+}
+
+/// A legal move of a sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LabelledMove {
+    /// Its probability in the policy target.
+    pub label: f32,
+    /// The index of its learned number.
+    pub kind: u16,
+    /// Which of the sample's policy rows is its departure's. Its arrival's has the move's own index.
+    pub departure: u16,
+}
+
+/// One use of a policy row.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PolicyTerm {
+    /// The sample.
+    pub sample: u32,
+    /// The index among the items of [`SparseLists::policy_rows`].
+    pub term: u32,
+}
+
+/// Samples encoded for the sparse network, without padding.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SparseLists {
+    /// Each sample's win, draw and loss labels.
+    pub values: Vec<[f32; 3]>,
+    /// Each sample's active inputs.
+    pub inputs: Lists<u16>,
+    /// For each input, the samples in which it is active.
+    pub samples_by_input: Lists<u32>,
+    /// Each sample's legal moves; none for a sample that teaches the value alone.
+    pub moves: Lists<LabelledMove>,
+    /// Each sample's policy rows: an arrival for each move, and then a departure for each piece that can move.
+    pub policy_rows: Lists<u16>,
+    /// For each policy row, its uses.
+    pub terms_by_policy_row: Lists<PolicyTerm>,
+    /// How many samples teach the policy.
+    pub policy_samples: usize,
+}
+
+/// Whether the sample with this index is among an evenly spread `share` of a batch. The first always is.
+#[inline]
+pub fn teaches_policy(index: usize, share: f64) -> bool {
+    ((index + 1) as f64 * share).ceil() > (index as f64 * share).ceil()
+}
+
+fn push_policy(
+    sample: &Sample,
+    view: &MoveView,
+    legal: &[Move],
+    moves: &mut Vec<LabelledMove>,
+    policy_rows: &mut Vec<u16>,
+) {
+    let features: arrayvec::ArrayVec<_, MAX_MOVES> = legal.iter().map(|&mv| view.features(mv)).collect();
+    let mut labels = [0.0; MAX_MOVES];
+    sample.fill_policy(legal, &mut labels);
+    policy_rows.extend(features.iter().map(|mv| mv.arrival));
+    let mut departure_of = [0; 64];
+    for ((origin, row), index) in departures(&features).zip(legal.len() as u16..) {
+        departure_of[origin] = index;
+        policy_rows.push(row);
+    }
+    let labelled = features.iter().zip(labels);
+    moves.extend(labelled.map(|(mv, label)| LabelledMove {
+        label,
+        kind: mv.kind,
+        departure: departure_of[mv.origin()],
+    }));
+}
+
+impl SparseLists {
+    /// Encodes `samples` on this thread. Only `policy_share` of them get their moves, which are most of the cost.
+    pub fn new(samples: &[Sample], set: InputSet, policy_share: f64) -> Self {
+        let policy_room = (samples.len() as f64 * policy_share) as usize * USUAL_TERMS;
+        let mut values = Vec::with_capacity(samples.len());
+        let mut inputs = Lists::with_capacity(samples.len(), samples.len() * USUAL_INPUTS);
+        let mut moves = Lists::with_capacity(samples.len(), policy_room);
+        let mut policy_rows = Lists::with_capacity(samples.len(), policy_room);
+        let mut policy_samples = 0;
+        let mut buffer = [0; MAX_ACTIVE];
+        for block in samples.chunks(PREFETCHED) {
+            let numbered = block.iter().zip(values.len()..);
+            prefetch_positions(block);
+            prefetch_policies(numbered.clone().filter(|(_, index)| teaches_policy(*index, policy_share)).map(|s| s.0));
+            for (sample, index) in numbered {
+                let position = sample.position();
+                let view = View::new(&position, set);
+                let value = sample.value();
+                values.push([value.win, value.draw, value.loss]);
+                inputs.items.extend_from_slice(view.inputs(&mut buffer));
+                if teaches_policy(index, policy_share) {
+                    policy_samples += 1;
+                    let legal = position.legal_moves();
+                    push_policy(sample, &view.moves(), &legal, &mut moves.items, &mut policy_rows.items);
+                }
+                inputs.end_list();
+                moves.end_list();
+                policy_rows.end_list();
+            }
+        }
+        Self {
+            samples_by_input: inputs.transposed(set.rows(), |sample, _| sample as u32),
+            terms_by_policy_row: policy_rows
+                .transposed(MOVE_ROWS, |sample, term| PolicyTerm { sample: sample as u32, term: term as u32 }),
+            values,
+            inputs,
+            moves,
+            policy_rows,
+            policy_samples,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The sparse network's policy for one sample, forward and backward.
+
+use lojfer_data::LabelledMove;
+
+use super::rows::product;
+
+#[derive(Clone, Copy)]
+pub(super) struct PolicyHead<'a> {
+    pub table: &'a [f32],
+    pub bias: &'a [f32],
+    /// The weight of one sample's loss in the objective.
+    pub weight: f32,
+}
+
+/// What a thread adds up over its samples.
+pub(super) struct PolicySums {
+    pub loss: f64,
+    pub to_bias: Vec<f32>,
+    probabilities: Vec<f32>,
+}
+
+impl PolicySums {
+    pub fn new(kinds: usize) -> Self {
+        Self { loss: 0.0, to_bias: vec![0.0; kinds], probabilities: Vec::new() }
+    }
+}
+
+impl PolicyHead<'_> {
+    /// Adds a sample's loss and the bias's gradient to `sums`. Each of `terms` becomes the objective's gradient for
+    /// the product of `trunk` with the row that `rows` has in that place.
+    pub fn learn(self, trunk: &[f32], moves: &[LabelledMove], rows: &[u16], terms: &mut [f32], sums: &mut PolicySums) {
+        for (term, &row) in terms.iter_mut().zip(rows) {
+            *term = product(self.table, row, trunk);
+        }
+        let logit = |(mv, arrival): (&LabelledMove, &f32)| {
+            arrival + terms[usize::from(mv.departure)] + self.bias[usize::from(mv.kind)]
+        };
+        let logits = &mut sums.probabilities;
+        logits.clear();
+        logits.extend(moves.iter().zip(&*terms).map(logit));
+        let top_logit = logits.iter().copied().fold(f32::MIN, f32::max);
+        let mean_gap: f32 = moves.iter().zip(&*logits).map(|(mv, logit)| mv.label * (top_logit - logit)).sum();
+        lojfer_eval::softmax(logits, 1.0);
+        // A move's log-probability is the likeliest move's less the gap between their logits.
+        let top_probability = sums.probabilities.iter().copied().fold(0.0, f32::max);
+        sums.loss += f64::from(mean_gap - top_probability.ln());
+
+        terms[moves.len()..].fill(0.0);
+        for (index, (mv, probability)) in moves.iter().zip(&sums.probabilities).enumerate() {
+            let gradient = self.weight * (probability - mv.label);
+            terms[index] = gradient;
+            terms[usize::from(mv.departure)] += gradient;
+            sums.to_bias[usize::from(mv.kind)] += gradient;
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The threads that share a step on the CPU.
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::LearnError;
+use crate::device::use_threads;
+
+/// The calling thread and its helpers, which sleep between tasks.
+///
+/// Tasks are dealt out in turn rather than stolen. A thread then gets the same rows at every step and finds them in its
+/// cache, and no thread takes over the others' work when there are fewer cores than threads.
+#[derive(Default)]
+pub struct Team {
+    helpers: Option<ThreadPool>,
+}
+
+impl Team {
+    /// A team of this many threads, the caller included.
+    pub(crate) fn new(threads: usize) -> Result<Self, LearnError> {
+        if threads <= 1 {
+            return Ok(Self::default());
+        }
+        let helpers = ThreadPoolBuilder::new()
+            .num_threads(threads - 1)
+            .thread_name(|index| format!("learner-{}", index + 1))
+            .start_handler(|_| use_threads(1));
+        let helpers = helpers.build().map_err(|error| LearnError::Threads(error.to_string()))?;
+        Ok(Self { helpers: Some(helpers) })
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        1 + self.helpers.as_ref().map_or(0, ThreadPool::current_num_threads)
+    }
+
+    /// Does `work` for every task, and returns when all are done.
+    pub(crate) fn share<T: Send>(&self, tasks: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
+        let Some(helpers) = &self.helpers else { return tasks.into_iter().for_each(work) };
+        let mut hands: Vec<Vec<T>> = std::iter::repeat_with(Vec::new).take(self.size()).collect();
+        for (index, task) in tasks.into_iter().enumerate() {
+            hands[index % self.size()].push(task);
+        }
+        let hands: Vec<_> = hands.into_iter().map(Mutex::new).collect();
+        let play = |member: usize| {
+            for task in hands[member].lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+                work(task);
+            }
+        };
+        helpers.in_place_scope(|scope| {
+            scope.spawn_broadcast(|_, helper| play(helper.index() + 1));
+            play(0);
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_task_is_done_once_and_always_by_the_same_thread() {
+        let mut names = vec![String::new(); 7];
+        Team::new(3).unwrap().share(&mut names, |name| name.push_str(std::thread::current().name().unwrap()));
+        let own = std::thread::current().name().unwrap().to_owned();
+        assert_eq!(names, [&own, "learner-1", "learner-2", &own, "learner-1", "learner-2", &own]);
+    }
+}

@@ -1,0 +1,39 @@
+//! Games for the tests to learn from.
+
+use lojfer_data::{End, GameRecord, TdLambda, Window};
+use lojfer_eval::{Material, Wdl, softmax};
+use lojfer_rules::{Game, Move};
+use rand::SeedableRng;
+use rand::seq::IndexedRandom;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+const MOST_PLIES: usize = 120;
+
+/// Both sides like to capture, and value a position by its material.
+fn game(number: u64) -> GameRecord {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(number);
+    let mut game = Game::default();
+    let mut record = GameRecord::new(number, &game);
+    while game.outcome().is_none() && record.positions() < MOST_PLIES {
+        let position = *game.position();
+        let moves = position.legal_moves();
+        let mut shares: Vec<f32> = moves.iter().map(|&mv| -Material::balance(&position.after(mv)) as f32).collect();
+        softmax(&mut shares, 0.3);
+        let policy: Vec<(Move, f32)> = moves.iter().copied().zip(shares).collect();
+        let (mv, _) = *policy.choose_weighted(&mut random, |entry| entry.1).unwrap();
+        let lead = Material::balance(&position) as f32 / 3.0;
+        record.push(mv, Wdl::from_logits([lead, 0.0, -lead]), &policy);
+        game.play(mv);
+    }
+    record.end = game.outcome().map_or(End::PlyLimit, |outcome| outcome.termination.into());
+    record.winner = game.outcome().and_then(|outcome| outcome.winner);
+    record
+}
+
+pub(crate) fn window() -> Window {
+    let mut window = Window::new(TdLambda(0.5));
+    for number in 0..100 {
+        window.push(game(number));
+    }
+    window
+}
