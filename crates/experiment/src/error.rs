@@ -24,8 +24,10 @@ pub enum RunError {
     SelfPlay(#[from] SelfPlayError),
     #[error(transparent)]
     Arena(#[from] lojfer_arena::ArenaError),
-    #[error("the trainer's threads could not start: {0}")]
+    #[error("the run's threads could not start: {0}")]
     Threads(String),
+    #[error("the run's {stage} panicked: {message}")]
+    Panic { stage: &'static str, message: String },
     #[error("the cluster sent what cannot be read: {0}")]
     Remote(String),
 }
@@ -44,6 +46,12 @@ impl RunError {
 
     pub(crate) fn refused(path: &Path, problem: impl ToString) -> Self {
         Self::Refused { path: path.to_owned(), problem: problem.to_string() }
+    }
+}
+
+impl From<lojfer_eval::EvalError> for RunError {
+    fn from(error: lojfer_eval::EvalError) -> Self {
+        Self::SelfPlay(error.into())
     }
 }
 

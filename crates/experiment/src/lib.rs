@@ -1,20 +1,36 @@
-//! Experiments: configs, training runs and their directories, sweeps over them, and reports.
+//! Experiments: configs, training runs and their directories, and sweeps over them.
+//!
+//! [`train`] opens a run's directory (`run/`) and starts its stages (`pipeline/`). The loop that drives them is in
+//! `pipeline/driver.rs`.
 
+mod compat;
 mod config;
+mod costs;
 mod error;
 mod estimate;
-pub mod report;
+mod machine;
+mod memory;
+mod observer;
+mod pipeline;
+mod rating;
+mod replay;
 mod run;
 pub mod sweep;
 
+#[allow(deprecated)]
+pub use compat::report;
 pub use config::{
-    ClusterSettings, Config, ConfigError, PretrainSettings, RatingSettings, ReplaySettings, RunSettings, reference,
+    ClusterSettings, Config, ConfigError, PretrainSettings, RatingSettings, ReplaySettings, RunSettings, Threads,
+    reference,
 };
+#[doc(hidden)]
+pub use costs::{Costs, learner_rate};
 pub use error::RunError;
 pub use estimate::Estimate;
-pub use run::{Link, Metrics, Observer, Progress, Stages, Summary, split_checkpoint, train, train_remotely};
-
-/// Whether a folder is a run's, of any version.
-pub fn is_run(folder: &std::path::Path) -> bool {
-    lojfer_store::directory::RUN.marker(folder).exists()
-}
+pub use lojfer_store::metrics::{Metrics, Stages};
+pub use lojfer_store::ratings::Rated;
+pub use observer::{Observer, Progress};
+pub use pipeline::Link;
+pub use run::{Summary, is_run, split_checkpoint, train, train_remotely};
+#[doc(hidden)]
+pub use run::{check_start, config_for_fork};

@@ -74,6 +74,7 @@ pub struct TrainingSettings {
     #[garde(range(min = 0.0, max = 1000.0))]
     pub policy_weight: f64,
     /// The share of each batch from which the sparse network learns its policy, which is most of a sample's cost.
+    /// Unless it is set, a sparse run takes a quarter.
     #[garde(range(min = 0.01, max = 1.0))]
     pub policy_share: f64,
     /// How the sparse network's gradients are computed.

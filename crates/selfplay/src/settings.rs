@@ -56,7 +56,8 @@ pub struct SelfPlaySettings {
     /// The share of games that ignore resignation. They teach mating, and measure how often resigning is wrong.
     #[garde(range(min = 0.0, max = 1.0))]
     pub play_out_share: f64,
-    /// Finished games that may wait for the trainer before the workers pause.
+    /// Finished games that may wait for the trainer before all workers pause. The first pauses at a quarter of it.
+    /// Unless it is set, a sparse run raises it with `run.cores`.
     #[garde(range(min = 1, max = 1_000_000))]
     pub backlog: usize,
     /// For a deep network, each worker's groups of `inference.batch_size` games. It searches in one group while the

@@ -4,10 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use lojfer_rules::text::Lines;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{At, StoreError};
+
+const MAX_JSON_BYTES: usize = 1 << 28;
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
@@ -77,10 +80,8 @@ pub fn append(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
 /// Reads a JSON file whose `version` is at most `known`.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path, known: u32) -> Result<T, StoreError> {
     let damaged = |error| StoreError::refused(path, format!("it is damaged ({error}); restore it or move it away"));
-    let bytes = fs::read(path).at(path)?;
-    let text = String::from_utf8_lossy(&bytes);
-    // An editor may have added a byte-order mark.
-    let content: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
+    let text = File::open(path).and_then(|file| Lines::new(file).read_all(MAX_JSON_BYTES)).at(path)?;
+    let content: Value = serde_json::from_str(&text).map_err(damaged)?;
     if let Some(found) = content["version"].as_u64().filter(|&found| found > known.into()) {
         let problem = format!("it is version {found} of its format, and this program reads {known}: upgrade Lojfer");
         return Err(StoreError::refused(path, problem));

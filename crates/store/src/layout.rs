@@ -21,6 +21,8 @@ pub const REPORT: &str = "report.html";
 pub const EVENTS: &str = "tensorboard/events.out.tfevents.lojfer";
 /// A generation's files wait here until its state is written.
 pub const STAGED: &str = "staged";
+/// The results of a sweep or a comparison.
+pub const RESULTS: &str = "results.json";
 
 /// A kind of file of which each generation has one.
 #[derive(Clone, Copy, Debug)]

@@ -1,4 +1,4 @@
-//! What Lojfer keeps on disk: durable writing, directories that one process has to itself, and the layout of a run.
+//! What Lojfer keeps on disk: durable writing, directories that one process has to itself, and a run's layout and files.
 //!
 //! This crate serves the other crates, and its interface may change in any release.
 
@@ -6,6 +6,9 @@ pub mod directory;
 mod error;
 mod file;
 pub mod layout;
+pub mod metrics;
+pub mod provenance;
+pub mod ratings;
 
 pub use directory::Directory;
 pub use error::{At, StoreError};

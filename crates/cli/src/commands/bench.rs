@@ -97,7 +97,7 @@ fn measure_sparse(arguments: &Arguments, time: Duration, report: &mut Report) ->
         report.add(&format!("selfplay_{kernel}_nodes_per_second"), nodes);
     }
     #[cfg(feature = "torch")]
-    measure_trainer(&network, time, report)?;
+    super::bench_training::measure(&network, time, report)?;
 
     let signatures =
         kernels.iter().map(|&kernel| signature(&mut noise.clone().with_kernel(kernel))).collect::<Result<Vec<_>>>()?;
@@ -110,7 +110,7 @@ fn measure_sparse(arguments: &Arguments, time: Duration, report: &mut Report) ->
 }
 
 /// Repeats `work` for `time` after one warm-up, and returns what it counted a second.
-fn rate(time: Duration, mut work: impl FnMut() -> Result<u64>) -> Result<f64> {
+pub fn rate(time: Duration, mut work: impl FnMut() -> Result<u64>) -> Result<f64> {
     work()?;
     let (began, mut count) = (Instant::now(), 0);
     while count == 0 || began.elapsed() < time {
@@ -122,32 +122,4 @@ fn rate(time: Duration, mut work: impl FnMut() -> Result<u64>) -> Result<f64> {
 fn selfplay_rate(model: Arc<dyn Model>, workers: usize, time: Duration) -> Result<f64> {
     let mut pool = Pool::start(Plan::default(), model, workers, 0..u64::MAX)?;
     rate(time, || Ok(pool.next().context("the workers stopped")??.counts.evaluations))
-}
-
-/// Whole steps on one thread: sampling, encoding, gradients and the optimiser.
-#[cfg(feature = "torch")]
-fn measure_trainer(network: &SparseNetwork, time: Duration, report: &mut Report) -> Result<()> {
-    use lojfer_data::{TdLambda, Window};
-    use lojfer_learn::{Gradients, NetworkSettings, Trainer, TrainingSettings};
-
-    let mut window = Window::new(TdLambda(0.8));
-    for played in
-        Pool::start(Plan::default(), Arc::new(network.clone()), 1, 0..(100.0 * time.as_secs_f64()) as u64 + 1)?
-    {
-        window.push(played?.record);
-    }
-    for (key, gradients) in [("trainer", Gradients::Fused), ("trainer_autograd", Gradients::Autograd)] {
-        let mut settings = TrainingSettings::default();
-        settings.gradients = gradients;
-        let samples = rayon::ThreadPoolBuilder::new().num_threads(1).build()?.install(|| {
-            let mut trainer = Trainer::new(&NetworkSettings::default(), &settings, &Default::default(), 1)?;
-            rate(time, || {
-                Ok(trainer
-                    .step(&window.sample(settings.batch_size, trainer.steps()), 0.0)
-                    .map(|_| settings.batch_size as u64)?)
-            })
-        })?;
-        report.add(&format!("{key}_samples_per_second"), samples);
-    }
-    Ok(())
 }

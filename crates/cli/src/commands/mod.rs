@@ -5,6 +5,8 @@ pub mod bench;
 #[cfg(feature = "torch")]
 mod bench_deep;
 mod bench_search;
+#[cfg(feature = "torch")]
+mod bench_training;
 pub mod compare;
 mod contest;
 #[cfg(feature = "torch")]

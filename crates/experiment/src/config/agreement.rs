@@ -1,39 +1,21 @@
 //! Keys that must agree with each other, and with those of a run's earlier sittings.
 
 use lojfer_search::strategy::StrategySettings;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use lojfer_store::provenance::Change;
 
 use super::Config;
 
-/// A key whose value differs between two configs. It is `null` in one that lacks it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Change {
-    pub key: String,
-    pub from: Value,
-    pub to: Value,
-}
-
-impl std::fmt::Display for Change {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
-        write!(f, "`{}` from {} to {}", self.key, shown(&self.from), shown(&self.to))
-    }
-}
-
-impl Change {
-    /// Why a run cannot go on after this change, if it cannot.
-    pub fn obstacle(&self) -> Option<&'static str> {
-        match self.key.as_str() {
-            key if key.starts_with("network.") => Some(
-                "the saved weights are those of another [network]; restore it, or start a new run on this one's games \
-                 with `pretrain.from`",
-            ),
-            "run.seed" | "run.fork" => Some("a run keeps its origin; choose another `--out`, or use `--fork`"),
-            "training.optimiser" => Some("the saved state is another optimiser's; use `--fork`"),
-            "replay.validation_every" => Some("games that were trained on would be used to validate; use `--fork`"),
-            _ => None,
-        }
+/// Why a run cannot go on after this change, if it cannot.
+pub(crate) fn obstacle(change: &Change) -> Option<&'static str> {
+    match change.key.as_str() {
+        key if key.starts_with("network.") => Some(
+            "the saved weights are those of another [network]; restore it, or start a new run on this one's games with \
+             `pretrain.from`",
+        ),
+        "run.seed" | "run.fork" => Some("a run keeps its origin; choose another `--out`, or use `--fork`"),
+        "training.optimiser" => Some("the saved state is another optimiser's; use `--fork`"),
+        "replay.validation_every" => Some("games that were trained on would be used to validate; use `--fork`"),
+        _ => None,
     }
 }
 
@@ -50,7 +32,7 @@ impl Config {
     /// The first rule that is broken: the keys that it concerns, and the mend.
     pub(super) fn disagreement(&self) -> Option<(&'static [&'static str], &'static str)> {
         let Self { run, replay, pretrain, .. } = self;
-        let rules: [(bool, &[&str], &str); 9] = [
+        let rules: [(bool, &[&str], &str); 10] = [
             (
                 run.deterministic && (run.games == 0 || run.minutes > 0.0 || run.generations > 0),
                 &["run.deterministic", "run.games"],
@@ -95,6 +77,11 @@ impl Config {
                 replay.min_positions > replay.max_positions,
                 &["replay.min_positions", "replay.max_positions"],
                 "`replay.min_positions` is greater than `replay.max_positions`",
+            ),
+            (
+                !self.is_sparse() && self.training.policy_share < 1.0,
+                &["training.policy_share", "network.architecture"],
+                "`training.policy_share` is for the sparse network; a deep one learns its policy from every sample",
             ),
         ];
         rules.into_iter().find(|rule| rule.0).map(|(_, keys, problem)| (keys, problem))

@@ -1,6 +1,7 @@
 //! A run's configuration: defaults, then the files that a file extends, then that file, then overrides.
 
 mod agreement;
+mod cores;
 pub mod reference;
 mod sections;
 pub(crate) mod source;
@@ -8,10 +9,11 @@ pub(crate) mod source;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub(crate) use agreement::Change;
+pub(crate) use agreement::obstacle;
+pub use cores::Threads;
 use garde::Validate;
 use lojfer_eval::Placement;
-use lojfer_learn::{NetworkSettings, TrainingSettings};
+use lojfer_learn::{Gradients, NetworkSettings, TrainingSettings};
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::{Plan, SelfPlaySettings};
@@ -56,14 +58,17 @@ pub struct Config {
 }
 
 impl Default for Config {
+    /// The keys' defaults. [`load`](Self::load) and [`parse`](Self::parse) also fit them to the machine.
     fn default() -> Self {
+        let mut training = TrainingSettings::default();
+        training.threads = 0;
         Self {
             run: RunSettings::default(),
             network: NetworkSettings::default(),
             selfplay: SelfPlaySettings::default(),
             search: SearchSettings::new(Purpose::SelfPlay),
             replay: ReplaySettings::default(),
-            training: TrainingSettings::default(),
+            training,
             inference: Placement::default(),
             rating: RatingSettings::default(),
             pretrain: PretrainSettings::default(),
@@ -72,9 +77,25 @@ impl Default for Config {
     }
 }
 
+/// A config before it is fitted to a machine.
+pub(crate) struct Written {
+    pub config: Config,
+    set_keys: Vec<String>,
+}
+
+impl Written {
+    /// The config for a process that may use this many cores.
+    pub fn fitted(&self, available_cores: usize) -> Config {
+        let mut config = self.config.clone();
+        let cores = if config.run.cores > 0 { config.run.cores } else { available_cores };
+        config.fit_learning(cores, |key| self.set_keys.iter().any(|set| set == key));
+        config
+    }
+}
+
 impl Config {
     /// Reads a TOML file, a run directory's config or the built-in config of that name, and applies overrides of the
-    /// form `section.key=value`.
+    /// form `section.key=value`. Keys that are left unset and depend on `run.cores` are then chosen.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, ConfigError> {
         let mut reader = Reader::default();
         reader.file(Path::new(""), path)?;
@@ -91,6 +112,10 @@ impl Config {
     }
 
     pub(crate) fn from_layers(layers: &[Layer]) -> Result<Self, ConfigError> {
+        Ok(Self::as_written(layers)?.fitted(lojfer_eval::cores()))
+    }
+
+    pub(crate) fn as_written(layers: &[Layer]) -> Result<Written, ConfigError> {
         let (mut config, mut places) = (Self::default(), BTreeMap::new());
         for layer in layers {
             let mut layer =
@@ -106,7 +131,9 @@ impl Config {
         if config.run.deterministic {
             (config.run.minutes, config.run.generations) = (0.0, 0);
         }
-        let Some((keys, problem)) = config.disagreement() else { return Ok(config) };
+        let Some((keys, problem)) = config.disagreement() else {
+            return Ok(Written { config, set_keys: places.into_keys().collect() });
+        };
         let last_set = keys.iter().filter_map(|&key| places.get(key)).max();
         Err(ConfigError(last_set.map_or(problem.to_owned(), |(_, place)| format!("{place}: {problem}"))))
     }
@@ -129,7 +156,25 @@ impl Config {
     pub(crate) fn placement(&self) -> Placement {
         let mut placement = self.inference.clone();
         placement.cache_mb *= usize::from(!self.run.deterministic);
+        if placement.threads == 0 {
+            placement.threads = self.run.core_count();
+        }
         placement
+    }
+
+    /// The training settings, with the learner's threads decided.
+    pub(crate) fn learner_settings(&self) -> TrainingSettings {
+        let mut settings = self.training.clone();
+        settings.threads = self.threads().learners;
+        settings
+    }
+
+    pub(crate) fn is_sparse(&self) -> bool {
+        matches!(self.network, NetworkSettings::Sparse(_))
+    }
+
+    fn has_fused_step(&self) -> bool {
+        self.is_sparse() && self.training.gradients == Gradients::Fused
     }
 
     /// The config with every key written out.
@@ -214,7 +259,7 @@ mod tests {
 
     #[test]
     fn the_quick_config_is_the_default() {
-        assert_eq!(Config::load(Path::new("quick"), &[]), Ok(Config::default()));
+        assert_eq!(Config::load(Path::new("quick"), &[]), parse("", &[]));
     }
 
     #[test]

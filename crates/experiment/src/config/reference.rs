@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::LazyLock;
 
 use lojfer_eval::Placement;
-use lojfer_learn::{NetworkSettings, TrainingSettings};
+use lojfer_learn::NetworkSettings;
 use lojfer_search::strategy::StrategySettings;
 use lojfer_search::{Purpose, SearchSettings, keys};
 use lojfer_selfplay::SelfPlaySettings;
@@ -14,7 +14,7 @@ use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{ClusterSettings, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
+use super::{ClusterSettings, Config, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
 use crate::sweep::SweepSettings;
 
 struct Key {
@@ -107,7 +107,7 @@ fn config_sections() -> Vec<Section> {
         plain::<SelfPlaySettings>("selfplay"),
         section("search", searches),
         plain::<ReplaySettings>("replay"),
-        plain::<TrainingSettings>("training"),
+        section("training", vec![("", Config::default().training)]),
         plain::<Placement>("inference"),
         plain::<RatingSettings>("rating"),
         plain::<PretrainSettings>("pretrain"),

@@ -26,9 +26,15 @@ pub struct RunSettings {
     /// A generation ends after this many games. 0 means never.
     #[garde(range(max = 1_u64 << 50))]
     pub generation_games: u64,
+    /// The cores that the run plans for. 0 means those that the process may use.
+    #[garde(range(max = 4096))]
+    pub cores: usize,
     /// Self-play threads. 0 means one for each core.
     #[garde(range(max = 4096))]
     pub workers: usize,
+    /// Threads that build batches. 0 means one for every two of the learner's.
+    #[garde(range(max = 1024))]
+    pub loaders: usize,
     /// Games of each generation that are also written as PGN.
     #[garde(range(max = 1_000_000))]
     pub sample_games: usize,
@@ -38,7 +44,8 @@ pub struct RunSettings {
     /// A deterministic run plays this many games with the same weights, and then trains on them.
     #[garde(range(min = 1, max = 8192))]
     pub round_games: u64,
-    /// A run, or `RUN@GENERATION`, whose weights and recent games this one starts from. Empty means random weights.
+    /// What the run starts from: a run or `RUN@GENERATION`, with its recent games; a network file; or `default`.
+    /// Empty means random weights.
     #[garde(skip)]
     pub fork: String,
     /// Old shards and checkpoints are deleted to keep the run's files within about this many megabytes. 0 keeps all.
@@ -55,7 +62,9 @@ impl Default for RunSettings {
             generations: 0,
             generation_seconds: 15.0,
             generation_games: 0,
+            cores: 0,
             workers: 0,
+            loaders: 0,
             sample_games: 4,
             deterministic: false,
             round_games: 64,
@@ -68,7 +77,11 @@ impl Default for RunSettings {
 impl RunSettings {
     /// The number of self-play threads on this machine.
     pub fn worker_count(&self) -> usize {
-        if self.workers > 0 { self.workers } else { lojfer_eval::cores() }
+        if self.workers > 0 { self.workers } else { self.core_count() }
+    }
+
+    pub(crate) fn core_count(&self) -> usize {
+        if self.cores > 0 { self.cores } else { lojfer_eval::cores() }
     }
 }
 
@@ -94,7 +107,8 @@ pub struct ReplaySettings {
     /// The window's greatest size, at about 100 bytes a position.
     #[garde(range(min = 1))]
     pub max_positions: u64,
-    /// Workers get new weights after this many new positions.
+    /// Workers get new weights after this many new positions. Unless it is set, a sparse run raises it with
+    /// `run.cores`.
     #[garde(range(min = 1))]
     pub publish_positions: u64,
     /// One game in this many is kept out of training, to measure the validation loss. 0 means none.
@@ -129,7 +143,7 @@ impl Default for ReplaySettings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct RatingSettings {
-    /// The most of the run's time that rating may take. 0 turns it off.
+    /// The most of the run's time, on all its cores, that rating may take. 0 turns it off.
     #[garde(range(min = 0.0, max = 0.9))]
     pub time_share: f64,
     /// Games for each rated checkpoint, as far as that time allows.

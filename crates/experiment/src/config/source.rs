@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use lojfer_rules::text::{Lines, excerpt};
 use lojfer_search::keys;
+use lojfer_store::directory::RUN;
+use lojfer_store::layout::CONFIG;
 use serde_json::Value;
 use toml::de::DeTable;
 
@@ -72,6 +74,12 @@ pub(crate) fn overrides(texts: &[String]) -> Result<Layer, ConfigError> {
     texts.iter().map(read).collect()
 }
 
+/// Whether a run still has its config.
+pub(crate) fn has_config(run: &Path) -> bool {
+    File::open(run.join(CONFIG))
+        .is_ok_and(|file| !Lines::new(file).read_all(MAX_BYTES).is_ok_and(|text| text.trim().is_empty()))
+}
+
 /// Follows `extend` from file to file. A file's layer comes after those of the files that it extends.
 #[derive(Default)]
 pub(crate) struct Reader {
@@ -85,7 +93,23 @@ impl Reader {
     /// Reads a file, a run directory's config, or the built-in config of that name.
     pub fn file(&mut self, folder: &Path, name: &Path) -> Result<(), ConfigError> {
         let path = folder.join(name);
-        let path = if path.join("config.toml").is_file() { path.join("config.toml") } else { path };
+        let is_run = RUN.marker(&path).exists();
+        let path = if is_run || path.join(CONFIG).is_file() { path.join(CONFIG) } else { path };
+        if is_run && !has_config(path.parent().unwrap_or(folder)) {
+            return Err(ConfigError(format!(
+                "{}: it is missing or empty; restore it, or name the config that made the run, as in \
+                 `lojfer train quick --out RUN`",
+                path.display()
+            )));
+        }
+        if is_run {
+            // A run's config has every key that its version knew. Without this one, it learned from whole batches.
+            self.layers.push(vec![Entry {
+                path: vec!["training".to_owned(), "policy_share".to_owned()],
+                value: 1.0.into(),
+                place: path.display().to_string(),
+            }]);
+        }
         let built_in = BUILT_IN.iter().find(|config| Path::new(config.0) == name && !path.is_file());
         if let Some((name, text)) = built_in {
             // No file is under this folder, so a built-in config extends only built-in ones.

@@ -8,18 +8,18 @@ use std::fs;
 use std::path::Path;
 
 use lojfer_data::{GameRecord, ShardWriter};
-use lojfer_eval::{FileError, NetworkFile, TensorFile};
+use lojfer_eval::{FileError, NetworkFile, TensorFile, Tensors};
 use lojfer_learn::Trainer;
 use lojfer_rules::PgnWriter;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::layout::{GAMES, LATEST, NETWORKS, SHARDS, STAGED, STATES};
-use super::rating::Ledger;
+use lojfer_store::layout::{GAMES, LATEST, NETWORKS, SHARDS, STAGED, STATES};
+use lojfer_store::{Directory, publish};
+
 use crate::error::At;
+use crate::rating::Ledger;
 use crate::{Metrics, Observer, RunError};
-use lojfer_store::Directory;
-use lojfer_store::publish;
 
 const FORMAT: &str = "lojfer-checkpoint";
 const VERSION: u32 = 1;
@@ -28,36 +28,27 @@ const STATES_KEPT: usize = 2;
 
 /// Where a run stands, beside its tensors.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Bookmark {
+pub(crate) struct RunState {
     /// The row of the last finished generation.
     pub metrics: Metrics,
     /// Above the number of every game so far.
     pub next_game: u64,
-    /// Samples that the trainer still owes for the positions that it has been given.
+    /// The credit: samples that are due to be trained on.
     pub samples_owed: f64,
     pub ledger: Ledger,
     /// In a fork, the positions that its ancestors had searched. They count towards the size of the window.
     pub inherited_positions: u64,
 }
 
-/// The games of the generation under way.
-#[derive(Default)]
-pub(crate) struct Harvest {
-    shard: ShardWriter,
-    samples: Vec<String>,
-}
-
-impl Harvest {
-    pub fn is_full(&self) -> bool {
-        self.shard.is_full()
-    }
-
-    pub fn push(&mut self, record: &GameRecord, generation: u64, sample_games: usize) {
-        self.shard.push(record);
-        if self.samples.len() < sample_games {
-            self.samples.push(pgn(record, generation));
-        }
-    }
+/// All that a generation leaves on disk. Generation 0, the untrained network, has no games.
+pub(crate) struct Checkpoint<'a> {
+    pub state: &'a RunState,
+    /// The network's file.
+    pub network: Vec<u8>,
+    /// The learner's state.
+    pub tensors: Tensors,
+    pub shard: ShardWriter,
+    pub sample_games: Vec<GameRecord>,
 }
 
 fn pgn(record: &GameRecord, generation: u64) -> String {
@@ -71,26 +62,30 @@ fn pgn(record: &GameRecord, generation: u64) -> String {
     if record.result(game.start().turn()).is_some() { writer.winner(record.winner) } else { writer }.to_string()
 }
 
-/// Writes the generation that `bookmark` describes. Generation 0, the untrained network, has no games.
-pub(crate) fn save(root: &Path, trainer: &Trainer, bookmark: &Bookmark, games: Harvest) -> Result<(), RunError> {
-    let (staged, generation) = (root.join(STAGED), bookmark.metrics.generation);
-    // Both fail on weights that are not finite, before anything is written.
-    let (network, tensors) = (trainer.export()?.to_bytes(), trainer.state()?);
-    let commit = || {
-        if generation > 0 {
-            publish(&SHARDS.path(&staged, generation), &games.shard.finish())?;
-        }
-        if !games.samples.is_empty() {
-            publish(&GAMES.path(&staged, generation), games.samples.concat().as_bytes())?;
-        }
-        publish(&NETWORKS.path(&staged, generation), &network)?;
-        let state = TensorFile { description: json!(bookmark), tensors };
-        publish(&STATES.path(root, generation), &state.to_bytes(FORMAT, VERSION))
-    };
-    commit().inspect_err(|_| _ = fs::remove_dir_all(&staged))?;
-    unstage(root, generation)?;
-    publish(&root.join(LATEST), &network)?;
-    STATES.newest_first(root)?.iter().skip(STATES_KEPT).try_for_each(|old| fs::remove_file(old).at(old))
+impl Checkpoint<'_> {
+    pub fn save(self, root: &Path) -> Result<(), RunError> {
+        let Self { state, network, tensors, shard, sample_games } = self;
+        let generation = state.metrics.generation;
+        let staged = root.join(STAGED);
+        let commit = || {
+            if generation > 0 {
+                publish(&SHARDS.path(&staged, generation), &shard.finish())?;
+            }
+            if !sample_games.is_empty() {
+                let games: String = sample_games.iter().map(|record| pgn(record, generation)).collect();
+                publish(&GAMES.path(&staged, generation), games.as_bytes())?;
+            }
+            publish(&NETWORKS.path(&staged, generation), &network)?;
+            let file = TensorFile { description: json!(state), tensors };
+            publish(&STATES.path(root, generation), &file.to_bytes(FORMAT, VERSION))
+        };
+        // A state that is in place counts, even if its folder could not be synced, and then it needs the staged files.
+        let withdraw = |_: &_| _ = STATES.path(root, generation).exists() || fs::remove_dir_all(&staged).is_ok();
+        commit().inspect_err(withdraw)?;
+        unstage(root, generation)?;
+        publish(&root.join(LATEST), &network)?;
+        STATES.newest_first(root)?.iter().skip(STATES_KEPT).try_for_each(|old| fs::remove_file(old).at(old))
+    }
 }
 
 /// Moves a saved generation's files into place, and clears away those of one that was never saved.
@@ -121,7 +116,7 @@ pub(crate) fn restore(
     directory: &Directory,
     trainer: &mut Trainer,
     observer: &mut dyn Observer,
-) -> Result<Option<Bookmark>, RunError> {
+) -> Result<Option<RunState>, RunError> {
     let root = &directory.root;
     let mut damaged = Vec::new();
     for generation in STATES.generations(root)?.into_iter().rev() {
@@ -136,9 +131,9 @@ pub(crate) fn restore(
                     continue;
                 }
             };
-        let bookmark =
-            Bookmark::deserialize::<Value>(state.description).map_err(|error| RunError::refused(&path, error))?;
-        trainer.restore(&state.tensors, bookmark.metrics.steps).map_err(|error| {
+        let run_state =
+            RunState::deserialize::<Value>(state.description).map_err(|error| RunError::refused(&path, error))?;
+        trainer.restore(&state.tensors, run_state.metrics.steps).map_err(|error| {
             RunError::refused(&path, format!("it was saved under another [network] or optimiser: {error}"))
         })?;
         for (path, why) in damaged {
@@ -160,7 +155,7 @@ pub(crate) fn restore(
                 publish(&path, &network)?;
             }
         }
-        return Ok(Some(bookmark));
+        return Ok(Some(run_state));
     }
     match damaged.pop() {
         Some((path, why)) => {

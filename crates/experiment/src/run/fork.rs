@@ -1,19 +1,23 @@
-//! Starting a run from another one's checkpoint.
+//! Starting a run from another one's checkpoint, or from a bare network.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use lojfer_arena::PlayerSpec;
 use lojfer_eval::NetworkFile;
-use lojfer_learn::{NetworkSettings, Trainer};
-
-use super::checkpoint::Bookmark;
-use super::layout::{self, INHERITED, NETWORKS, SHARDS};
-use super::provenance::{Ancestor, Provenance};
-use super::replay::window_size;
-use crate::error::At;
-use crate::{Config, RunError};
+use lojfer_learn::NetworkSettings;
 use lojfer_store::directory::RUN;
-use lojfer_store::publish;
+use lojfer_store::layout::{INHERITED, NETWORKS, SHARDS};
+use lojfer_store::provenance::{Ancestor, Provenance};
+use lojfer_store::{metrics, publish};
+use serde_json::json;
+
+use super::RunState;
+use crate::error::At;
+use crate::replay::window_size;
+use crate::{Config, RunError};
+
+const BUILT_IN: &str = "default";
 
 /// Parts `RUN@GENERATION`. A name without a generation is all run.
 pub fn split_checkpoint(name: &str) -> (&Path, Option<u64>) {
@@ -22,41 +26,83 @@ pub fn split_checkpoint(name: &str) -> (&Path, Option<u64>) {
     numbered.unwrap_or((Path::new(name), None))
 }
 
+/// The network in a file, or the built-in one.
+fn read_network(name: &str) -> Result<NetworkFile, RunError> {
+    let path = Path::new(name);
+    let file = if path.is_file() {
+        NetworkFile::read(path)
+    } else if name == BUILT_IN {
+        let spec = PlayerSpec::read(BUILT_IN)?;
+        spec.network_bytes().and_then(|bytes| NetworkFile::from_bytes(&bytes.unwrap_or_default()))
+    } else {
+        let problem =
+            "there is nothing to fork here; give a run directory, RUN@GENERATION, a network file or `default`";
+        return Err(RunError::refused(path, problem));
+    };
+    file.map_err(|error| RunError::refused(path, error))
+}
+
+/// The config of a fork that names none, with `overrides`: its parent run's, or else a built-in one with the sizes of
+/// the parent network.
+pub fn config_for_fork(fork: &str, overrides: &[String]) -> Result<Config, RunError> {
+    let (root, _) = split_checkpoint(fork);
+    if RUN.is_at(root)? {
+        return Ok(Config::load(root, overrides)?);
+    }
+    let network = NetworkSettings::of(&read_network(fork)?).map_err(|error| RunError::refused(fork.as_ref(), error))?;
+    let base = if matches!(network, NetworkSettings::Sparse(_)) { "quick" } else { "resnet-cpu" };
+    let sizes = lojfer_search::keys::of(&network).into_iter().map(|(key, value)| format!("network.{key} = {value}\n"));
+    Ok(Config::parse(fork, &format!("extend = {}\n{}", json!(base), sizes.collect::<String>()), overrides)?)
+}
+
 pub(super) struct Parent {
+    pub network: NetworkFile,
     /// Its ancestors, and then itself.
     pub lineage: Vec<Ancestor>,
     /// The shards that the fork's first window reaches, newest first.
     shards: Vec<PathBuf>,
+    /// What the user should know of it.
+    pub notice: Option<String>,
 }
 
 impl Parent {
-    /// Gives `trainer` the weights of the checkpoint that `run.fork` names.
-    pub fn read(config: &Config, trainer: &mut Trainer) -> Result<Self, RunError> {
-        let (root, wanted) = split_checkpoint(&config.run.fork);
-        if !RUN.is_at(root)? {
-            return Err(RunError::refused(root, "it is not a run directory, so it cannot be forked"));
+    /// What `run.fork` names; `None` if the run is no fork.
+    pub fn read(config: &Config) -> Result<Option<Self>, RunError> {
+        let name = config.run.fork.as_str();
+        let parent = match split_checkpoint(name) {
+            _ if name.is_empty() => return Ok(None),
+            (root, generation) if RUN.is_at(root)? => Self::of_run(config, root, generation)?,
+            _ => Self::of_network(name)?,
+        };
+        if NetworkSettings::of(&parent.network).ok() != Some(config.network) {
+            let sizes = &parent.network.network;
+            let problem = format!("its [network] is {sizes}, which a fork must keep; `pretrain.from` starts another");
+            return Err(RunError::refused(name.as_ref(), problem));
         }
+        Ok(Some(parent))
+    }
+
+    fn of_network(name: &str) -> Result<Self, RunError> {
+        let network = read_network(name)?;
+        let path = Path::new(name);
+        let whole = if path.is_file() { std::path::absolute(path).at(path)? } else { path.to_owned() };
+        let lineage = vec![Ancestor { run: whole.to_string_lossy().into_owned(), ..Ancestor::default() }];
+        Ok(Self { network, lineage, shards: Vec::new(), notice: None })
+    }
+
+    fn of_run(config: &Config, root: &Path, wanted: Option<u64>) -> Result<Self, RunError> {
         let kept = NETWORKS.generations(root)?;
         let Some(generation) = wanted.or(kept.last().copied()).filter(|generation| kept.contains(generation)) else {
             let nearest = kept.iter().min_by_key(|kept| kept.abs_diff(wanted.unwrap_or(0)));
             let mend = nearest.map(|nearest| format!("; the nearest is {nearest}")).unwrap_or_default();
             return Err(RunError::refused(config.run.fork.as_ref(), format!("the run has no such checkpoint{mend}")));
         };
-        let path = NETWORKS.path(root, generation);
-        let file = NetworkFile::read(&path).map_err(|error| RunError::refused(&path, error))?;
-        if NetworkSettings::of(&file).ok() != Some(config.network) {
-            let problem =
-                format!("its [network] is {}, which a fork must keep; `pretrain.from` starts another", file.network);
-            return Err(RunError::refused(&path, problem));
-        }
-        trainer.import(&file).map_err(|error| RunError::refused(&path, error))?;
+        let network = crate::rating::read_checkpoint(root, generation)?;
 
-        let mut rows = layout::metrics(root)?;
+        let mut rows = metrics::read(root)?;
         rows.retain(|row| row.generation <= generation);
-        let (last, mut lineage) = (
-            rows.last().cloned().unwrap_or_default(),
-            Provenance::read(root)?.map(|own| own.lineage).unwrap_or_default(),
-        );
+        let last = rows.last().cloned().unwrap_or_default();
+        let mut lineage = Provenance::read(root)?.map(|own| own.lineage).unwrap_or_default();
         let run = std::path::absolute(root).at(root)?.to_string_lossy().into_owned();
         lineage.push(Ancestor { run, generation, games: last.games, positions: last.positions, seconds: last.seconds });
 
@@ -64,11 +110,16 @@ impl Parent {
         let outside = rows.iter().rfind(|row| last.positions - row.positions >= reach).map(|row| row.generation);
         let own = (outside.unwrap_or(0) + 1..=generation).rev().map(|generation| SHARDS.path(root, generation));
         let inherited = if last.positions < reach { INHERITED.newest_first(root)? } else { Vec::new() };
-        Ok(Self { lineage, shards: own.filter(|path| path.exists()).chain(inherited).collect() })
+        let shards: Vec<_> = own.filter(|path| path.exists()).chain(inherited).collect();
+        let notice = (shards.is_empty() && last.positions > 0).then(|| {
+            let folder = root.join(SHARDS.folder);
+            format!("{}: the checkpoint's games are gone, so the fork starts from its weights alone", folder.display())
+        });
+        Ok(Self { network, lineage, shards, notice })
     }
 
     /// Links or copies the parent's games into the fork, which then stands alone, and returns where the fork starts.
-    pub fn bequeath(&self, root: &Path) -> Result<Bookmark, RunError> {
+    pub fn bequeath(&self, root: &Path) -> Result<RunState, RunError> {
         INHERITED.newest_first(root)?.iter().try_for_each(|stale| fs::remove_file(stale).at(stale))?;
         for (shard, number) in self.shards.iter().rev().zip(1..) {
             let target = INHERITED.path(root, number);
@@ -77,10 +128,10 @@ impl Parent {
                 publish(&target, &fs::read(shard).at(shard)?)?;
             }
         }
-        Ok(Bookmark {
+        Ok(RunState {
             next_game: self.lineage.iter().map(|ancestor| ancestor.games).sum(),
             inherited_positions: self.lineage.iter().map(|ancestor| ancestor.positions).sum(),
-            ..Bookmark::default()
+            ..RunState::default()
         })
     }
 }

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Run;
-use super::layout::{GAMES, INHERITED, NETWORKS, SHARDS, STATES};
-use crate::RunError;
+use lojfer_store::layout::{GAMES, INHERITED, NETWORKS, SHARDS, STATES};
+
+use super::RunState;
 use crate::error::At;
+use crate::{Config, RunError};
 
 /// The newest checkpoints are those that the two saved states go with.
 const NEWEST_KEPT: usize = 2;
@@ -21,56 +22,52 @@ fn least_missed(generations: &[u64], champion: u64, is_rated: impl Fn(u64) -> bo
     candidates.min_by_key(|&index| (is_rated(generations[index]), generations[index + 1] - generations[index - 1]))
 }
 
-impl Run<'_> {
-    pub(super) fn clear_out(&mut self) -> Result<(), RunError> {
-        let (root, room, ledger) = (&self.directory.root, self.config.run.keep_mb * 1_000_000, &self.bookmark.ledger);
-        if room == 0 {
-            return Ok(());
-        }
-        let mut doomed: Vec<PathBuf> = Vec::new();
-        let mut generations = NETWORKS.generations(root)?;
-        let files = |generation| [NETWORKS, GAMES].map(|series| series.path(root, generation));
-        let kept = generations.iter().flat_map(|&generation| files(generation)).chain(STATES.newest_first(root)?);
-        let mut bytes: u64 = kept.map(|path| size(&path)).sum();
-        while bytes > room / 2
-            && let Some(index) = least_missed(&generations, ledger.champion, |generation| ledger.has_rated(generation))
-        {
-            for path in files(generations.remove(index)).into_iter().filter(|path| path.exists()) {
-                bytes -= size(&path);
-                doomed.push(path);
-            }
-        }
-
-        // The state before the newest must be able to fill its window too, and validation games are not in it.
-        let (positions, last) = (&self.logbook.positions, &self.bookmark.metrics);
-        let share = 1.0
-            - 1.0
-                / if self.config.replay.validation_every > 0 {
-                    self.config.replay.validation_every as f64
-                } else {
-                    f64::MAX
-                };
-        let reach = (1.05 * last.window_positions as f64 / share) as u64;
-        let outside = positions[positions.len().saturating_sub(NEWEST_KEPT)].checked_sub(reach);
-        let inherited = INHERITED.newest_first(root)?.into_iter().rev().map(|path| (0, path));
-        let own = SHARDS.generations(root)?.into_iter().map(|generation| (generation, SHARDS.path(root, generation)));
-        let shards: Vec<_> = inherited.chain(own).collect();
-        bytes += shards.iter().map(|shard| size(&shard.1)).sum::<u64>();
-        for (generation, path) in shards {
-            if bytes > room
-                && positions.get(generation as usize).zip(outside).is_some_and(|(&end, outside)| end < outside)
-            {
-                bytes -= size(&path);
-                doomed.push(path);
-            }
-        }
-
-        if !doomed.is_empty() && !std::mem::replace(&mut self.has_cleared_out, true) {
-            self.observer
-                .notice("old shards or checkpoints are now being deleted to stay within `run.keep_mb`; 0 keeps all");
-        }
-        doomed.iter().try_for_each(|path| fs::remove_file(path).at(path))
+/// Deletes what the run has no room for, and returns whether there was any. `positions` has the running total after
+/// each generation, from 0.
+pub(crate) fn clear_out(config: &Config, root: &Path, state: &RunState, positions: &[u64]) -> Result<bool, RunError> {
+    let room = config.run.keep_mb * 1_000_000;
+    if room == 0 {
+        return Ok(false);
     }
+    let ledger = &state.ledger;
+    let mut doomed: Vec<PathBuf> = Vec::new();
+    let mut generations = NETWORKS.generations(root)?;
+    let files = |generation| [NETWORKS, GAMES].map(|series| series.path(root, generation));
+    let kept = generations.iter().flat_map(|&generation| files(generation)).chain(STATES.newest_first(root)?);
+    let mut bytes: u64 = kept.map(|path| size(&path)).sum();
+    let champion = state.metrics.champion.unwrap_or(0);
+    while bytes > room / 2
+        && let Some(index) = least_missed(&generations, champion, |generation| ledger.has_rated(generation))
+    {
+        for path in files(generations.remove(index)).into_iter().filter(|path| path.exists()) {
+            bytes -= size(&path);
+            doomed.push(path);
+        }
+    }
+
+    // The state before the newest must be able to fill its window too, and validation games are not in it.
+    let training_share = match config.replay.validation_every {
+        0 => 1.0,
+        every => 1.0 - 1.0 / every as f64,
+    };
+    let reach = (1.05 * state.metrics.window_positions as f64 / training_share) as u64;
+    let outside = positions[positions.len().saturating_sub(NEWEST_KEPT)].checked_sub(reach);
+    let inherited = INHERITED.newest_first(root)?.into_iter().rev().map(|path| (0, path));
+    let own = SHARDS.generations(root)?.into_iter().map(|generation| (generation, SHARDS.path(root, generation)));
+    let shards: Vec<_> = inherited.chain(own).collect();
+    bytes += shards.iter().map(|shard| size(&shard.1)).sum::<u64>();
+    for (generation, path) in shards {
+        let is_outside = positions.get(generation as usize).zip(outside).is_some_and(|(&end, outside)| end < outside);
+        if bytes > room && is_outside {
+            bytes -= size(&path);
+            doomed.push(path);
+        }
+    }
+
+    for path in &doomed {
+        fs::remove_file(path).at(path)?;
+    }
+    Ok(!doomed.is_empty())
 }
 
 #[cfg(test)]

@@ -1,9 +1,17 @@
 //! Metrics as TensorBoard's event records.
 
+use std::fs::{self, File};
+use std::path::Path;
+
+use lojfer_store::{append, publish};
 use prost::Message;
 use serde_json::Value;
 
-use crate::Metrics;
+use crate::error::At;
+use crate::{Metrics, RunError};
+
+/// The status with which an event tells readers to forget all steps from its own on.
+const RESTART: i32 = 1;
 
 #[derive(Message)]
 struct Event {
@@ -15,6 +23,14 @@ struct Event {
     file_version: Option<String>,
     #[prost(message, optional, tag = "5")]
     summary: Option<Summary>,
+    #[prost(message, optional, tag = "7")]
+    session_log: Option<SessionLog>,
+}
+
+#[derive(Message)]
+struct SessionLog {
+    #[prost(int32, tag = "1")]
+    status: i32,
 }
 
 #[derive(Message)]
@@ -32,16 +48,55 @@ struct Scalar {
 }
 
 /// The length and the message, each followed by its masked checksum.
-fn record(event: &Event) -> Vec<u8> {
+fn framed(message: &[u8]) -> Vec<u8> {
     const MASK: u32 = 0xa282_ead8;
     let checksum = |bytes: &[u8]| crc32c::crc32c(bytes).rotate_right(15).wrapping_add(MASK).to_le_bytes();
-    let message = event.encode_to_vec();
     let length = (message.len() as u64).to_le_bytes();
-    [&length[..], &checksum(&length), &message, &checksum(&message)].concat()
+    [&length[..], &checksum(&length), message, &checksum(message)].concat()
+}
+
+fn record(event: &Event) -> Vec<u8> {
+    framed(&event.encode_to_vec())
+}
+
+/// The event that `bytes` begin with and the length of its record, if that is whole.
+fn first_event(bytes: &[u8]) -> Option<(Event, usize)> {
+    let length = usize::try_from(u64::from_le_bytes(*bytes.first_chunk()?)).ok()?;
+    let message = bytes.get(12..)?.get(..length)?;
+    let whole = framed(message);
+    Some((Event::decode(message).ok().filter(|_| bytes.starts_with(&whole))?, whole.len()))
+}
+
+/// Makes the file end with the last of `rows`. It is only ever cut or added to, because a running TensorBoard keeps it
+/// open, and would see nothing more of one that was replaced.
+pub(super) fn catch_up(path: &Path, rows: &[Metrics], start_time: f64) -> Result<(), RunError> {
+    if !path.exists() {
+        publish(path, &[])?;
+    }
+    let bytes = fs::read(path).at(path)?;
+    let mut whole = 0;
+    let mut logged = 0;
+    while let Some((event, length)) = first_event(&bytes[whole..]) {
+        whole += length;
+        logged = if event.session_log.is_some() { event.step - 1 } else { event.step };
+    }
+    if whole < bytes.len() {
+        File::options().write(true).open(path).and_then(|file| file.set_len(whole as u64)).at(path)?;
+    }
+    let mut missing = if whole == 0 { heading(start_time) } else { Vec::new() };
+    let newest = rows.last().map_or(0, |row| row.generation as i64);
+    if logged > newest {
+        let session_log = Some(SessionLog { status: RESTART });
+        missing.extend(record(&Event { wall_time: start_time, step: newest + 1, session_log, ..Event::default() }));
+    }
+    for row in rows.iter().filter(|row| row.generation as i64 > logged) {
+        missing.extend(generation(row, start_time));
+    }
+    Ok(append(path, &missing)?)
 }
 
 /// The record with which a file begins.
-pub(super) fn heading(start_time: f64) -> Vec<u8> {
+fn heading(start_time: f64) -> Vec<u8> {
     record(&Event { wall_time: start_time, file_version: Some("brain.Event:2".to_owned()), ..Event::default() })
 }
 
@@ -68,5 +123,35 @@ pub(super) fn generation(row: &Metrics, start_time: f64) -> Vec<u8> {
         }
     }
     let (wall_time, step) = (start_time + row.seconds, row.generation as i64);
-    record(&Event { wall_time, step, file_version: None, summary: Some(Summary { values }) })
+    record(&Event { wall_time, step, summary: Some(Summary { values }), ..Event::default() })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    #[test]
+    fn a_reader_that_keeps_the_file_open_gets_every_generation_once_across_resumes() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("events");
+        let row = |generation| serde_json::from_value(serde_json::json!({ "generation": generation })).unwrap();
+        let rows: Vec<Metrics> = (1..=4).map(row).collect();
+        catch_up(&path, &rows[..2], 0.0).unwrap();
+        let mut reader = File::open(&path).unwrap();
+
+        append(&path, &generation(&rows[2], 0.0)[..30]).unwrap();
+        for saved in [4, 4, 3, 3, 4] {
+            catch_up(&path, &rows[..saved], 0.0).unwrap();
+        }
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).unwrap();
+        let mut steps = Vec::new();
+        while let Some((event, length)) = first_event(&bytes) {
+            steps.push(if event.session_log.is_some() { -event.step } else { event.step });
+            bytes.drain(..length);
+        }
+        assert!(bytes.is_empty() && steps == [0, 1, 2, 3, 4, -4, 4], "{steps:?}");
+    }
 }

@@ -13,12 +13,22 @@ use crate::{Config, ConfigError};
 /// The arm that changes nothing.
 const BASE: &str = "base";
 /// Keys that all arms share, so that their budgets are equal.
-const SHARED: [&str; 6] =
-    ["run.minutes", "run.games", "run.generations", "run.seed", "run.workers", "run.deterministic"];
+const SHARED: [&str; 7] =
+    ["run.minutes", "run.games", "run.generations", "run.seed", "run.cores", "run.workers", "run.deterministic"];
 
 pub(super) struct Arm {
     pub name: String,
+    /// Fitted to the cores of one run.
     pub config: Config,
+    /// Before that, so that it is the same on every machine.
+    pub written: Config,
+}
+
+impl Arm {
+    fn new(name: String, layers: &[Layer], settings: &SweepSettings) -> Result<Self, ConfigError> {
+        let written = Config::as_written(layers)?;
+        Ok(Self { name, config: written.fitted(settings.cores_per_run), written: written.config })
+    }
 }
 
 /// Some keys, and what an arm's name says of them.
@@ -127,17 +137,17 @@ pub(super) fn expand(entries: &[Entry], base: &[Layer], settings: &SweepSettings
     };
     let mut arms: Vec<Arm> = Vec::new();
     for Choice { words, keys } in axes.iter().fold(vec![Choice::default()], product) {
-        let (name, config) = (words.join(" "), Config::from_layers(&[base, &[keys]].concat())?);
+        let new = Arm::new(words.join(" "), &[base, &[keys]].concat(), settings)?;
         // A draw may come up twice.
-        if !arms.iter().any(|arm| arm.name == name) {
-            arms.push(Arm { name, config });
+        if !arms.iter().any(|arm| arm.name == new.name) {
+            arms.push(new);
         }
     }
     if !has_names || arms.len() == 1 && arms[0].name != BASE {
-        let config = Config::from_layers(base)?;
-        match arms.iter().position(|arm| arm.config == config) {
+        let base = Arm::new(BASE.to_owned(), base, settings)?;
+        match arms.iter().position(|arm| arm.written == base.written) {
             Some(index) => arms[..=index].rotate_right(1),
-            None => arms.insert(0, Arm { name: BASE.to_owned(), config }),
+            None => arms.insert(0, base),
         }
     }
     Ok(arms)

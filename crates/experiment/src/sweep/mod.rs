@@ -10,15 +10,16 @@ use std::sync::atomic::AtomicBool;
 
 use arms::Arm;
 use lojfer_arena::{Openings, PlayStage, Table};
+use lojfer_report::Report;
 use lojfer_search::{Purpose, SearchSettings, keys};
+use lojfer_store::layout::RESULTS;
+use lojfer_store::provenance::Provenance;
 pub use results::{ArmResult, Results, RunResult};
 pub(crate) use settings::SweepSettings;
 use settings::{MAX_RUNS, Seeds};
 
 use crate::config::SWEEP_TABLES;
 use crate::config::source::{self, Entry, Layer, Reader};
-use crate::report::Report;
-use crate::run::provenance::Provenance;
 use crate::{Config, ConfigError, RunError};
 use lojfer_store::Directory;
 use lojfer_store::directory::SWEEP;
@@ -43,12 +44,13 @@ pub struct SweepRun {
 impl SweepRun {
     fn new(arm: &Arm, seed: u64) -> Self {
         let safe = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' };
-        let (slug, mut config) =
-            (arm.name.chars().take(MAX_SLUG_CHARS).map(safe).collect::<String>(), arm.config.clone());
-        // Only what differs from the defaults counts, so that a version with more keys finds the same folder.
-        config.run.seed = Config::default().run.seed;
+        let slug: String = arm.name.chars().take(MAX_SLUG_CHARS).map(safe).collect();
+        // Only what differs from the defaults counts, so that a version with more keys finds the same folder. Stored
+        // folders were named when one learner thread was the default.
+        let changes = arm.written.changes_since(&Config::default()).into_iter().map(|change| (change.key, change.to));
         let changes: Vec<_> =
-            config.changes_since(&Config::default()).into_iter().map(|change| (change.key, change.to)).collect();
+            changes.filter(|(key, value)| key != "run.seed" && !(key == "training.threads" && *value == 1)).collect();
+        let mut config = arm.config.clone();
         let checksum = crc32fast::hash(serde_json::json!([arm.name, changes]).to_string().as_bytes());
         config.run.seed = seed;
         Self { arm: arm.name.clone(), seed, folder: format!("runs/{slug}-{checksum:08x}/seed-{seed}"), config }
@@ -174,7 +176,7 @@ impl Sweep {
                 .for_each(|result| result.error.clone_from(&error));
         })?;
         let results = self.rate(out, runs, play)?;
-        publish(&out.join(Results::FILE), format!("{:#}\n", serde_json::json!(results)).as_bytes())?;
+        publish(&out.join(RESULTS), format!("{:#}\n", serde_json::json!(results)).as_bytes())?;
         publish(&out.join("results.csv"), Table::new(&results.arms).to_csv().as_bytes())?;
         publish(&out.join(Report::FILE), Report::of(out)?.html().as_bytes())?;
         Ok(results)

@@ -7,34 +7,36 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::SweepRun;
-use crate::RunError;
 use crate::error::At;
+use crate::{RunError, machine};
 
 const POLL: Duration = Duration::from_millis(10);
 
-/// Pins the process to the `slot`th group of `cores` among ours, and has it killed if we are.
+/// Has the process pinned to these CPUs, and killed if we are.
 #[cfg(target_os = "linux")]
-fn confine(command: &mut Command, slot: usize, cores: usize) {
+fn confine(command: &mut Command, cpus: &[usize]) {
     use std::os::unix::process::CommandExt;
 
-    const SIZE: usize = size_of::<libc::cpu_set_t>();
-    // SAFETY: all zeros is the empty set, the calls get its true size, and every index is below `CPU_SETSIZE`. Between
-    // fork and exec only system calls are made.
+    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+    use rustix::thread::{CpuSet, sched_setaffinity};
+
+    let mut own = CpuSet::new();
+    for &cpu in cpus {
+        own.set(cpu);
+    }
+    let parent = getpid();
+    // SAFETY: between fork and exec only system calls are made.
     unsafe {
-        let (mut ours, mut own, parent) = (std::mem::zeroed(), std::mem::zeroed(), libc::getpid());
-        libc::sched_getaffinity(0, SIZE, &mut ours);
-        let allowed = (0..libc::CPU_SETSIZE as usize).filter(|&core| libc::CPU_ISSET(core, &ours));
-        allowed.skip(slot * cores).take(cores).for_each(|core| libc::CPU_SET(core, &mut own));
         command.pre_exec(move || {
-            libc::sched_setaffinity(0, SIZE, &own);
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            if libc::getppid() == parent { Ok(()) } else { Err(std::io::ErrorKind::Interrupted.into()) }
+            sched_setaffinity(None, &own).ok();
+            set_parent_process_death_signal(Some(Signal::KILL)).ok();
+            if getppid() == Some(parent) { Ok(()) } else { Err(std::io::ErrorKind::Interrupted.into()) }
         });
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn confine(_: &mut Command, _: usize, _: usize) {}
+fn confine(_: &mut Command, _: &[usize]) {}
 
 /// Dropping it asks the run to save, and waits for that.
 struct Process<'a>(Child, &'a SweepRun);
@@ -55,7 +57,7 @@ impl Drop for Process<'_> {
     }
 }
 
-fn start(program: &Path, folder: &Path, slot: usize, cores: usize) -> Result<Child, RunError> {
+fn start(program: &Path, folder: &Path, cpus: &[usize]) -> Result<Child, RunError> {
     let (log, mut command) = (folder.with_extension("log"), Command::new(program));
     command.arg("train").arg("--out").arg(folder).arg(folder.with_extension("toml"));
     command
@@ -64,7 +66,7 @@ fn start(program: &Path, folder: &Path, slot: usize, cores: usize) -> Result<Chi
         .stderr(File::options().create(true).append(true).open(&log).at(&log)?);
     // Ctrl-C reaches the sweep alone, which passes it on once.
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    confine(&mut command, slot, cores);
+    confine(&mut command, cpus);
     command.spawn().at(program)
 }
 
@@ -81,7 +83,9 @@ pub(super) fn train_all<'a>(
     stop: &AtomicBool,
     ended: &mut dyn FnMut(&SweepRun, Option<String>),
 ) -> Result<(), RunError> {
-    let mut slots: Vec<Option<Process>> = (0..(lojfer_eval::cores() / cores).max(1)).map(|_| None).collect();
+    let cpus = machine::cpus_to_use();
+    let groups: Vec<&[usize]> = cpus.chunks(cores).take((cpus.len() / cores).max(1)).collect();
+    let mut slots: Vec<Option<Process>> = groups.iter().map(|_| None).collect();
     while !stop.load(Ordering::Relaxed) {
         for (index, slot) in slots.iter_mut().enumerate() {
             if let Some(Process(child, run)) = slot
@@ -93,7 +97,7 @@ pub(super) fn train_all<'a>(
             if slot.is_none()
                 && let Some(run) = runs.next()
             {
-                *slot = Some(Process(start(program, &out.join(&run.folder), index, cores)?, run));
+                *slot = Some(Process(start(program, &out.join(&run.folder), groups[index])?, run));
             }
         }
         if slots.iter().all(Option::is_none) {

@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use lojfer_arena::stats::fit_groups;
 use lojfer_arena::{Allowance, Contest, PlayStage, Player, PlayerSpec, Stages, Tally};
+use lojfer_eval::NetworkFile;
+use lojfer_store::layout::LATEST;
+use lojfer_store::metrics;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Sweep, SweepRun};
 use crate::error::At;
-use crate::run::layout::{self, LATEST};
 use crate::{Metrics, RunError};
 
 /// A sweep's `results.json`.
@@ -69,16 +71,23 @@ pub struct RunResult {
 }
 
 impl Results {
-    pub(crate) const FILE: &str = "results.json";
-    pub(crate) const VERSION: u32 = 1;
+    const VERSION: u32 = 1;
 }
 
 impl Sweep {
     fn player(&self, out: &Path, run: &SweepRun) -> Result<Player, RunError> {
+        let folder = out.join(&run.folder);
+        let network = folder.join(LATEST);
+        if let Err(error) = NetworkFile::read(&network) {
+            return Err(RunError::refused(
+                &network,
+                format!("{error}; `lojfer train {}` restores it", folder.display()),
+            ));
+        }
         let mut keys = lojfer_search::keys::of(&run.config.inference);
         keys.insert("name".to_owned(), json!(format!("{}, seed {}", run.arm, run.seed)));
         keys.insert("search".to_owned(), json!(self.settings.search));
-        let spec = PlayerSpec { head: run.folder.clone(), network: Some(out.join(&run.folder).join(LATEST)), keys };
+        let spec = PlayerSpec { head: run.folder.clone(), network: Some(network), keys };
         Ok(Player::load(spec, &|file, placement| Ok(lojfer_learn::load_model(file, placement)?))?)
     }
 
@@ -126,7 +135,7 @@ impl Sweep {
             let (rating, mut positions) = (group_of(&arm.name).map(|group| &ratings[group]), 0);
             for (&player, &elo) in own.iter().zip(rating.iter().flat_map(|rating| &rating.members)) {
                 runs[rated[player]].elo = Some(elo);
-                positions += layout::metrics(&out.join(&runs[rated[player]].folder))?
+                positions += metrics::read(&out.join(&runs[rated[player]].folder))?
                     .last()
                     .map_or(0, |row: &Metrics| row.positions);
             }

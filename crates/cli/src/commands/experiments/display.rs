@@ -14,7 +14,7 @@ pub struct Display {
     bar: ProgressBar,
     /// Shown once the run is known to start.
     heading: Option<String>,
-    /// The ratings of this sitting.
+    /// The Elo curve as it was last fitted.
     curve: Vec<f64>,
 }
 
@@ -130,7 +130,7 @@ impl Observer for Display {
             format!("{} games", short(metrics.games as f64)),
             losses(metrics.value_loss, metrics.policy_loss),
         ];
-        self.curve.extend(metrics.elo);
+        self.curve = progress.curve.iter().map(|rated| rated.elo).collect();
         parts.extend(metrics.elo.zip(metrics.elo_error).map(|(elo, error)| format!("Elo {elo:.0} ± {error:.0}")));
         let gate = metrics.gate_score.zip(metrics.champion);
         parts.extend(gate.map(|(score, champion)| format!("gate {:.0}%, champion {champion}", 100.0 * score)));

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use lojfer_experiment::report::Report;
+use lojfer_report::Report;
 
 use super::classified;
 use crate::output::{say, write_file};
@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let report = Report::of(&arguments.directory).map_err(classified)?;
+    let report = Report::of(&arguments.directory).map_err(|error| classified(error.into()))?;
     let Some(name) = &arguments.csv else {
         let out = arguments.out.clone().unwrap_or_else(|| arguments.directory.join(Report::FILE));
         write_file(&out, "html", report.html().as_bytes())?;

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use lojfer_experiment::{Config, Estimate, Link, split_checkpoint, train, train_remotely};
+use lojfer_experiment::{Config, Estimate, Link, check_start, config_for_fork, is_run, train, train_remotely};
 use serde_json::json;
 
 use super::display::{Display, closing_lines};
@@ -21,7 +21,7 @@ pub struct Arguments {
     /// Override a key, as in --set selfplay.nodes=64
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// Start from another run's checkpoint and recent games
+    /// Start from another run's checkpoint and recent games, from a network file, or from `default`
     #[arg(long, value_name = "RUN[@GENERATION]", requires = "out")]
     fork: Option<String>,
     /// Print the config with every key and an estimate of time, memory and disk, without training
@@ -35,16 +35,23 @@ pub struct Arguments {
     remote: bool,
 }
 
-fn dry_run(config: &Config, json: bool) -> Result<()> {
+fn dry_run(config: &Config, out: &Path, json: bool) -> Result<()> {
+    check_start(config, out).map_err(classified)?;
+    let threads = config.threads();
     let estimate = Estimate::of(config).map_err(classified)?;
     if json {
-        say(json!({ "config": lojfer_search::keys::of(config), "estimate": estimate }));
+        say(json!({ "config": lojfer_search::keys::of(config), "threads": threads, "estimate": estimate }));
     } else {
         let basis =
             estimate.missing_device.as_ref().map_or("this machine".to_owned(), |why| format!("this CPU, as {why}"));
         say(format_args!(
-            "{}\n# Roughly {}.\n# That is from a second's trial on {basis}.",
+            "{}\n# Cores: {}. Workers: {}. Loaders: {}. Learner threads: {}.\n# Roughly {}.\n\
+             # That is from a second's trial on {basis}.",
             config.to_toml(),
+            threads.cores,
+            threads.workers,
+            threads.loaders,
+            threads.learners,
             forecast(&estimate)
         ));
     }
@@ -52,21 +59,23 @@ fn dry_run(config: &Config, json: bool) -> Result<()> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let parent = arguments.fork.as_deref().map(|fork| split_checkpoint(fork).0);
-    let source = arguments.config.as_deref().or(parent).unwrap_or(Path::new("quick"));
+    let source = arguments.config.as_deref().unwrap_or(Path::new("quick"));
     let mut overrides = arguments.set.clone();
     overrides.extend(arguments.minutes.map(|minutes| format!("run.minutes={minutes}")));
     overrides.extend(arguments.fork.as_ref().map(|fork| format!("run.fork={}", json!(fork))));
-    let config = Config::load(source, &overrides)?;
+    let config = match (&arguments.config, &arguments.fork) {
+        (None, Some(fork)) => config_for_fork(fork, &overrides).map_err(classified)?,
+        _ => Config::load(source, &overrides)?,
+    };
     ensure!(
         !config.run.deterministic || arguments.minutes.is_none_or(|minutes| minutes == 0.0),
         "--minutes: a deterministic run is limited by `run.games` alone"
     );
+    let out =
+        arguments.out.clone().unwrap_or_else(|| if is_run(source) { source.to_owned() } else { default_out(source) });
     if arguments.dry_run {
-        return dry_run(&config, arguments.json);
+        return dry_run(&config, &out, arguments.json);
     }
-    let is_run = lojfer_experiment::is_run(source);
-    let out = arguments.out.clone().unwrap_or_else(|| if is_run { source.to_owned() } else { default_out(source) });
 
     let (mut display, stop) = (Display::new(&config, &out, arguments.remote), stop_flag()?);
     let summary = match arguments.remote {

@@ -5,8 +5,8 @@ use lojfer_rules::diagram::PIECES;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Value, json};
 
-use super::words::short;
-use super::{Report, Section};
+use crate::words::short;
+use crate::{Report, Section};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 

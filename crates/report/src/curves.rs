@@ -3,40 +3,28 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use lojfer_store::metrics::{self, Metrics};
+use lojfer_store::ratings::{Rated, Ratings, Scale};
 
-use super::chart::{Axis, Chart, Point, Series, Style};
-use crate::run::layout::{self, RATINGS};
-use crate::{Metrics, RunError};
-use lojfer_store::read_versioned;
+use crate::ReportError;
+use crate::chart::{Axis, Chart, Point, Series, Style};
 
 /// The rarer kinds in a chart of shares are joined as `other`.
 const MOST_SHARES: usize = 7;
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Rated {
-    pub generation: u64,
-    pub elo: f64,
-    pub elo_error: f64,
-}
-
-pub(super) struct History {
+pub(crate) struct History {
     pub rows: Vec<Metrics>,
     pub ratings: Vec<Rated>,
+    pub scale: Option<Scale>,
 }
 
-pub(super) type Counts = fn(&Metrics) -> &BTreeMap<String, u64>;
+pub(crate) type Counts = fn(&Metrics) -> &BTreeMap<String, u64>;
 
 impl History {
-    pub fn read(root: &Path) -> Result<Self, RunError> {
-        #[derive(Deserialize)]
-        struct Ratings {
-            checkpoints: Vec<Rated>,
-        }
+    pub fn read(root: &Path) -> Result<Self, ReportError> {
         // The run writes this file anew from its state, so a damaged one is no reason to fail.
-        let ratings =
-            read_versioned::<Ratings>(&root.join(RATINGS), 1).map(|file| file.checkpoints).unwrap_or_default();
-        Ok(Self { rows: layout::metrics(root)?, ratings })
+        let (ratings, scale) = Ratings::read(root).map(|file| (file.checkpoints, file.scale)).unwrap_or_default();
+        Ok(Self { rows: metrics::read(root)?, ratings, scale })
     }
 
     fn elo(&self, axis: Axis) -> impl Iterator<Item = Point> {
@@ -49,7 +37,7 @@ impl History {
 }
 
 /// A line over time, the mean of these runs.
-pub(super) fn line(name: &str, runs: &[History], value: impl Fn(&Metrics) -> Option<f64>) -> Series {
+pub(crate) fn line(name: &str, runs: &[History], value: impl Fn(&Metrics) -> Option<f64>) -> Series {
     let points = runs
         .iter()
         .flat_map(|run| &run.rows)
@@ -57,12 +45,12 @@ pub(super) fn line(name: &str, runs: &[History], value: impl Fn(&Metrics) -> Opt
     Series::new(name, runs.len(), points)
 }
 
-pub(super) fn over_time(title: &str, style: Style, series: Vec<Series>) -> Chart {
+pub(crate) fn over_time(title: &str, style: Style, series: Vec<Series>) -> Chart {
     Chart { title: title.to_owned(), axis: Axis::Seconds, style, series }
 }
 
 /// Elo against time and against evaluations, with a line for each group of runs. A lone line has its interval.
-pub(super) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
+pub(crate) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
     [("time", Axis::Seconds), ("evaluations", Axis::Count("network evaluations"))].map(|(name, axis)| {
         let line = |&(name, runs): &(&str, &[History])| {
             let points = runs.iter().flat_map(|run| run.elo(axis));
@@ -82,7 +70,7 @@ pub(super) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
 }
 
 /// The kinds that these rows count, the commonest first, each with its percentage.
-pub(super) fn totals<'a>(rows: impl Iterator<Item = &'a Metrics>, counts: Counts) -> Vec<(&'a str, f64)> {
+pub(crate) fn totals<'a>(rows: impl Iterator<Item = &'a Metrics>, counts: Counts) -> Vec<(&'a str, f64)> {
     let mut sums = BTreeMap::<&str, u64>::new();
     rows.flat_map(counts).for_each(|(kind, count)| *sums.entry(kind).or_default() += count);
     let all: u64 = sums.values().sum();
@@ -92,7 +80,7 @@ pub(super) fn totals<'a>(rows: impl Iterator<Item = &'a Metrics>, counts: Counts
     kinds
 }
 
-pub(super) fn shares(title: &str, runs: &[History], counts: Counts) -> Chart {
+pub(crate) fn shares(title: &str, runs: &[History], counts: Counts) -> Chart {
     let kinds: Vec<&str> = totals(runs.iter().flat_map(|run| &run.rows), counts).iter().map(|kind| kind.0).collect();
     let (common, rare) = kinds.split_at(kinds.len().min(MOST_SHARES));
     let band = |name: &str, kinds: &[&str]| {

@@ -7,7 +7,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use serde_json::{Value, json};
 
-use super::words::{clock, short};
+use crate::words::{clock, short};
 
 /// Twice the size at which it is shown, since plotters rounds to whole units.
 const SIZE: (u32, u32) = (1080, 560);
@@ -20,7 +20,7 @@ const COLOURS: [u32; 12] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Point {
+pub(crate) struct Point {
     pub x: f64,
     pub y: f64,
     /// Half the width of the 95% interval, or 0.
@@ -28,7 +28,7 @@ pub(super) struct Point {
 }
 
 #[derive(Clone)]
-pub(super) struct Series {
+pub(crate) struct Series {
     pub name: String,
     pub points: Vec<Point>,
 }
@@ -51,7 +51,7 @@ impl Series {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Axis {
+pub(crate) enum Axis {
     Seconds,
     /// A count of the named things.
     Count(&'static str),
@@ -60,7 +60,7 @@ pub(super) enum Axis {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Style {
+pub(crate) enum Style {
     Lines,
     /// Lines over an axis that starts at 0.
     Amounts,
@@ -70,7 +70,7 @@ pub(super) enum Style {
     Intervals,
 }
 
-pub(super) struct Chart {
+pub(crate) struct Chart {
     pub title: String,
     pub axis: Axis,
     pub style: Style,

@@ -3,17 +3,16 @@
 use std::path::Path;
 
 use lojfer_arena::Table;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::chart::{Axis, Chart, Point, Series, Style};
-use super::curves::{Counts, History, line, over_time, strength, totals};
-use super::games::{self, MOST_GAMES};
-use super::words::short;
-use super::{Report, Section};
-use crate::run::layout::CONFIG;
-use crate::sweep::{ArmResult, Results};
-use crate::{Config, Metrics, RunError};
+use crate::chart::{Axis, Chart, Point, Series, Style};
+use crate::curves::{Counts, History, line, over_time, strength, totals};
+use crate::games::{self, MOST_GAMES};
+use crate::words::short;
+use crate::{Report, ReportError, Section, config};
+use lojfer_store::layout::RESULTS;
+use lojfer_store::metrics::Metrics;
 use lojfer_store::read_versioned;
 
 /// More lines than this cannot be told apart, so only the baseline and the best arms have one.
@@ -21,6 +20,34 @@ const MOST_LINES: usize = 12;
 const MOST_INTERVALS: usize = 40;
 /// An odd step through the rating games meets other pairings and both colours.
 const GAME_STEP: usize = 3;
+
+/// What is drawn of a sweep's results.
+#[derive(Deserialize)]
+struct Results {
+    baseline: String,
+    conditions: String,
+    arms: Vec<ArmResult>,
+    runs: Vec<RunResult>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ArmResult {
+    arm: String,
+    elo: Option<f64>,
+    elo_error: Option<f64>,
+    /// The table's further columns.
+    #[serde(flatten)]
+    others: Map<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RunResult {
+    arm: String,
+    seed: u64,
+    folder: String,
+    elo: Option<f64>,
+    error: Option<String>,
+}
 
 /// A row for each entrant, with the keys on which not all agree.
 fn differences(heading: &str, entrants: &[(String, Map<String, Value>)]) -> Table {
@@ -68,11 +95,14 @@ fn ratings(results: &Results, ranked: &[&ArmResult]) -> Section {
     section
 }
 
-pub(super) fn sweep(root: &Path) -> Result<Report, RunError> {
-    if !root.join(Results::FILE).exists() {
-        return Err(RunError::refused(root, "the sweep has no results yet; each of its runs has a report under runs/"));
+pub(crate) fn sweep(root: &Path) -> Result<Report, ReportError> {
+    if !root.join(RESULTS).exists() {
+        return Err(ReportError::refused(
+            root,
+            "the sweep has no results yet; each of its runs has a report under runs/",
+        ));
     }
-    let results: Results = read_versioned(&root.join(Results::FILE), Results::VERSION)?;
+    let results: Results = read_versioned(&root.join(RESULTS), 1)?;
     let mut ranked: Vec<_> = results.arms.iter().filter(|arm| arm.elo.is_some()).collect();
     ranked.sort_by(|a, b| b.elo.unwrap_or_default().total_cmp(&a.elo.unwrap_or_default()));
     let mut report = Report::new(root, "Sweep");
@@ -91,7 +121,7 @@ pub(super) fn sweep(root: &Path) -> Result<Report, RunError> {
     let lines = |title, style, value: fn(&Metrics) -> Option<f64>| {
         over_time(title, style, groups.iter().map(|(name, runs)| line(name, runs, value)).collect())
     };
-    let about = "Means over seeds. Each run rates only its own checkpoints, and soon beats the baselines in every game, so compare arms by the result above. Losses compare only where the targets are alike.";
+    let about = "Means over seeds. The curves share a scale, but rest on few games with short searches, so compare arms by the result above. Losses compare only where the targets are alike.";
     let training = Section::new("Training", about).with(strength(&groups)).with([
         lines("Value loss", Style::Lines, |row| row.value_loss),
         lines("Policy loss", Style::Lines, |row| row.policy_loss),
@@ -116,9 +146,7 @@ pub(super) fn sweep(root: &Path) -> Result<Report, RunError> {
             })),
         );
     }
-    let keys = |arm: &ArmResult| {
-        folders(arm).iter().find_map(|folder| Config::load(&folder.join(CONFIG), &[]).ok()).map(|config| config.keys())
-    };
+    let keys = |arm: &ArmResult| folders(arm).iter().find_map(|folder| config::keys(folder));
     let mut keys: Vec<_> = results.arms.iter().filter_map(|arm| Some((arm.arm.clone(), keys(arm)?))).collect();
     keys.iter_mut().for_each(|(_, keys)| _ = keys.shift_remove("run.seed"));
     configs.table("config", "Keys in which the arms differ", differences("arm", &keys));
@@ -127,14 +155,14 @@ pub(super) fn sweep(root: &Path) -> Result<Report, RunError> {
     Ok(report)
 }
 
-pub(super) fn comparison(root: &Path) -> Result<Report, RunError> {
+pub(crate) fn comparison(root: &Path) -> Result<Report, ReportError> {
     #[derive(Deserialize)]
     struct Comparison {
         player: String,
         variants: Map<String, Value>,
         rows: Vec<Map<String, Value>>,
     }
-    let Comparison { player, variants, rows } = read_versioned(&root.join(Results::FILE), 1)?;
+    let Comparison { player, variants, rows } = read_versioned(&root.join(RESULTS), 1)?;
     let number = |row: &Map<String, Value>, key: &str| row.get(key).and_then(Value::as_f64).unwrap_or_default();
     let mut report = Report::new(root, &format!("Comparison of searches with {player}"));
     let games = rows.iter().map(|row| number(row, "games")).sum::<f64>() / 2.0;

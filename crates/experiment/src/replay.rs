@@ -1,12 +1,17 @@
 //! The training and validation windows.
 
-use lojfer_data::{GameRecord, Mixed, TdLambda, Window};
+use lojfer_data::{GameRecord, LabelledGame, Mixed, TdLambda, Window};
 
 use crate::ReplaySettings;
 
 /// The training window's size when a run has searched this many positions.
 pub(crate) fn window_size(settings: &ReplaySettings, positions: u64) -> u64 {
     ((positions as f64 * settings.window_share) as u64).clamp(settings.min_positions, settings.max_positions)
+}
+
+/// What labels a run's games.
+pub(crate) fn value_target(settings: &ReplaySettings) -> Mixed<TdLambda> {
+    Mixed { target: TdLambda(settings.td_lambda), result_share: settings.result_share }
 }
 
 pub(crate) struct Replay {
@@ -17,8 +22,7 @@ pub(crate) struct Replay {
 
 impl Replay {
     pub fn new(settings: &ReplaySettings) -> Self {
-        let window =
-            || Window::new(Mixed { target: TdLambda(settings.td_lambda), result_share: settings.result_share });
+        let window = || Window::new(value_target(settings));
         Self { settings: settings.clone(), training: window(), validation: window() }
     }
 
@@ -27,12 +31,12 @@ impl Replay {
     }
 
     /// Adds a game to the window that it belongs in, and trims that as for a training window of `size`.
-    pub fn push(&mut self, record: GameRecord, size: u64) {
-        if self.is_for_training(&record) {
-            self.training.push(record);
+    pub fn push(&mut self, game: LabelledGame, size: u64) {
+        if self.is_for_training(game.record()) {
+            self.training.push_labelled(game);
             self.training.trim(size);
         } else {
-            self.validation.push(record);
+            self.validation.push_labelled(game);
             self.validation.trim(size.div_ceil(self.settings.validation_every));
         }
     }
@@ -54,10 +58,8 @@ mod tests {
         let (mut replay, mut plan) = (Replay::new(&settings), Plan::default());
         plan.games.max_plies = 2;
         for number in 0..40 {
-            replay.push(
-                GameDriver::new(&plan).play(number, &mut Uniform).unwrap().record,
-                window_size(&settings, 2 * number + 2),
-            );
+            let record = GameDriver::new(&plan).play(number, &mut Uniform).unwrap().record;
+            replay.push(LabelledGame::new(record, &value_target(&settings)), window_size(&settings, 2 * number + 2));
         }
         let games = |window: &Window| window.sample(2000, 0).iter().map(|s| s.record().number).collect::<HashSet<_>>();
         assert_eq!(games(&replay.validation), HashSet::from([20, 24, 28, 32, 36]));

@@ -6,7 +6,7 @@ use std::path::Path;
 use lojfer_rules::{PgnGame, PgnReader};
 use serde_json::{Value, json};
 
-pub(super) const MOST_GAMES: usize = 8;
+pub(crate) const MOST_GAMES: usize = 8;
 const MOST_PLIES: usize = 600;
 
 fn sample(read: &PgnGame) -> Value {
@@ -21,7 +21,7 @@ fn sample(read: &PgnGame) -> Value {
 }
 
 /// Every `step`th game of a file, up to `count`. A file that is gone or damaged only leaves the page with fewer.
-pub(super) fn read(path: &Path, step: usize, count: usize) -> Vec<Value> {
+pub(crate) fn read(path: &Path, step: usize, count: usize) -> Vec<Value> {
     let games = File::open(path).into_iter().flat_map(|file| PgnReader::new(file).map_while(Result::ok));
     games.step_by(step).take(count).map(|game| sample(&game)).collect()
 }

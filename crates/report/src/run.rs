@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use lojfer_arena::Table;
+use lojfer_store::layout::GAMES;
+use lojfer_store::metrics::Metrics;
+use lojfer_store::provenance::Provenance;
 use serde_json::json;
 
-use super::chart::Style;
-use super::curves::{History, line, over_time, shares, strength};
-use super::games::{self, MOST_GAMES};
-use super::words::{clock, short};
-use super::{Report, Section};
-use crate::run::layout::{CONFIG, GAMES};
-use crate::run::provenance::Provenance;
-use crate::{Config, Metrics, RunError};
+use crate::chart::Style;
+use crate::curves::{History, line, over_time, shares, strength};
+use crate::games::{self, MOST_GAMES};
+use crate::words::{clock, short};
+use crate::{Report, ReportError, Section, config};
 
 const OPENING_ROWS: usize = 8;
 
@@ -34,11 +34,10 @@ fn openings(rows: &[Metrics]) -> Table {
     }))
 }
 
-fn origins(root: &Path, provenance: Option<&Provenance>) -> Result<Section, RunError> {
-    let (config, mut section) = (Config::load(&root.join(CONFIG), &[])?, Section::new("Config and origin", ""));
-    let changes = config.changes_since(&Config::default());
-    let changes =
-        changes.iter().map(|change| json!({ "key": change.key, "this run": change.to, "default": change.from }));
+fn origins(root: &Path, provenance: Option<&Provenance>) -> Section {
+    let mut section = Section::new("Config and origin", "");
+    let changes = config::changed_keys(root).into_iter();
+    let changes = changes.map(|(key, value, default)| json!({ "key": key, "this run": value, "default": default }));
     section.table("config", "Differences from the default config", Table::new(changes));
     let sittings = provenance.iter().flat_map(|provenance| &provenance.sittings).map(|sitting| {
         let (hardware, changes) = (&sitting.hardware, sitting.changes.iter().map(|change| change.to_string().replace('`', "")));
@@ -53,12 +52,12 @@ fn origins(root: &Path, provenance: Option<&Provenance>) -> Result<Section, RunE
     });
     section.table("sittings", "Sittings", Table::new(sittings));
     section.table("lineage", "Forked from", Table::new(provenance.iter().flat_map(|provenance| &provenance.lineage)));
-    Ok(section)
+    section
 }
 
-pub(super) fn report(root: &Path) -> Result<Report, RunError> {
+pub(crate) fn report(root: &Path) -> Result<Report, ReportError> {
     let (runs, provenance) = ([History::read(root)?], Provenance::read(root)?);
-    let (History { rows, ratings }, mut report) = (&runs[0], Report::new(root, "Training run"));
+    let (History { rows, ratings, scale }, mut report) = (&runs[0], Report::new(root, "Training run"));
     let last = rows.last().cloned().unwrap_or_default();
     report.subject += if provenance.as_ref().is_some_and(|own| own.finished) { ", finished" } else { ", not finished" };
     report.figures.extend(
@@ -70,8 +69,16 @@ pub(super) fn report(root: &Path) -> Result<Report, RunError> {
             .map(|(count, name)| (short(count as f64), name)),
     );
 
-    let about = "Checkpoints play earlier ones and fixed baselines. The band is the 95% interval, most of which all points share, so the shape is surer than the height.";
-    let strength = Section::new("Strength", about).with(strength(&[("Elo", &runs)]));
+    let about = match scale {
+        Some(scale) => format!(
+            "Checkpoints play fixed opponents and earlier checkpoints of about their strength, and the whole curve is fitted to all those games. The band is the 95% interval. The curve compares with any other on the scale {}.",
+            scale.name
+        ),
+        None => "These checkpoints met no opponent of known strength, so the curve compares with no other.".to_owned(),
+    };
+    let mut strength = Section::new("Strength", &about).with(strength(&[("Elo", &runs)]));
+    let anchors = scale.iter().flat_map(|scale| &scale.anchors).filter(|anchor| anchor.games > 0);
+    strength.table("anchors", "Fixed opponents", Table::new(anchors));
     let pair = |title, training: fn(&Metrics) -> Option<f64>, validation: fn(&Metrics) -> Option<f64>| {
         over_time(title, Style::Lines, vec![line("training", &runs, training), line("validation", &runs, validation)])
     };
@@ -96,8 +103,8 @@ pub(super) fn report(root: &Path) -> Result<Report, RunError> {
         .rev()
         .flat_map(|&generation| games::read(&GAMES.path(root, generation), 1, 1))
         .collect();
-    report.sections = vec![strength, losses, speeds, play, origins(root, provenance.as_ref())?];
-    let [History { rows, ratings }] = runs;
+    report.sections = vec![strength, losses, speeds, play, origins(root, provenance.as_ref())];
+    let [History { rows, ratings, .. }] = runs;
     report.unshown.push(("metrics", Box::new(move || Table::new(&rows))));
     report.unshown.push(("ratings", Box::new(move || Table::new(&ratings))));
     Ok(report)

@@ -9,14 +9,15 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::time::Duration;
 
 use crossbeam::channel::{self, Receiver, RecvTimeoutError};
-use lojfer_data::{GameRecord, decode_shard};
-use lojfer_eval::NetworkFile;
+use lojfer_data::{Target, decode_shard};
 use lojfer_learn::NetworkSettings;
 use lojfer_search::Counts;
 use lojfer_selfplay::Played;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::EncodedGame;
+use crate::replay::value_target;
 use crate::{Config, RunError};
 
 const VERSION: u32 = 1;
@@ -45,29 +46,32 @@ enum Heading {
 
 enum Message {
     Want(u64),
-    Shard { first: u64, games: Vec<GameRecord>, counts: Counts },
+    Shard { first: u64, games: Vec<EncodedGame> },
 }
 
 /// `None` once the driver has gone.
-fn read_message(input: &mut impl BufRead) -> Option<Result<Message, String>> {
+fn read_message(input: &mut impl BufRead, target: &dyn Target) -> Option<Result<Message, String>> {
     let mut line = String::new();
     input.take(MAX_LINE_BYTES).read_line(&mut line).ok().filter(|_| line.ends_with('\n'))?;
     Some(match serde_json::from_str(&line) {
         Ok(Heading::Want(tasks)) => Ok(Message::Want(tasks)),
-        Ok(Heading::Shard { first, bytes, counts }) => {
+        Ok(Heading::Shard { first, bytes, mut counts }) => {
             let mut shard = Vec::new();
             input.take(bytes.into()).read_to_end(&mut shard).ok().filter(|&read| read == bytes as usize)?;
-            decode_shard(&shard).map(|games| Message::Shard { first, games, counts }).map_err(|error| error.to_string())
+            // The task's counts go with its first game.
+            let encode = |record| EncodedGame::new(Played::new(record, std::mem::take(&mut counts)), target);
+            let games = decode_shard(&shard).map(|games| games.into_iter().map(encode).collect());
+            games.map(|games| Message::Shard { first, games }).map_err(|error| error.to_string())
         }
         Err(error) => Err(error.to_string()),
     })
 }
 
-pub(super) struct Remote {
+pub(crate) struct Remote {
     messages: Receiver<Result<Message, String>>,
     output: Box<dyn Write + Send>,
     /// Weights that the driver has yet to be sent.
-    weights: Option<NetworkFile>,
+    weights: Option<Vec<u8>>,
     task_games: u64,
     max_age: u64,
     next_game: u64,
@@ -76,18 +80,21 @@ pub(super) struct Remote {
     wanted: u64,
     /// The tasks that are out, by their first game: their size, and the generation in which they got their network.
     tasks: HashMap<u64, (u64, u64)>,
-    arrived: VecDeque<Played>,
+    arrived: VecDeque<EncodedGame>,
     pub dropped_games: u64,
     pub is_closed: bool,
 }
 
 impl Remote {
-    pub fn start(link: Link, config: &Config, weights: NetworkFile, games: std::ops::Range<u64>) -> Self {
-        let ((sender, messages), mut input) = (channel::bounded(2), BufReader::new(link.input));
+    pub fn start(link: Link, config: &Config, weights: Vec<u8>, games: std::ops::Range<u64>) -> Result<Self, RunError> {
+        let (sender, messages) = channel::bounded(2);
+        let mut input = BufReader::new(link.input);
+        let target = value_target(&config.replay);
         // It is left behind when the run ends, since a read cannot be cut short.
-        std::thread::spawn(move || {
-            std::iter::from_fn(|| read_message(&mut input)).try_for_each(|message| sender.send(message).ok())
+        let reader = std::thread::Builder::new().name("cluster".to_owned()).spawn(move || {
+            std::iter::from_fn(|| read_message(&mut input, &target)).try_for_each(|message| sender.send(message).ok())
         });
+        reader.map_err(|error| RunError::Threads(error.to_string()))?;
         let task_games = match (config.cluster.task_games, config.network) {
             (0, NetworkSettings::Sparse(_)) => SPARSE_TASK_GAMES,
             (0, _) => MAX_TASK_GAMES.min((config.selfplay.groups * config.inference.batch_size) as u64),
@@ -108,7 +115,7 @@ impl Remote {
             is_closed: false,
         };
         remote.send(json!({ "version": VERSION, "config": lojfer_search::keys::of(config) }), &[]);
-        remote
+        Ok(remote)
     }
 
     fn send(&mut self, heading: serde_json::Value, bytes: &[u8]) {
@@ -116,13 +123,13 @@ impl Remote {
         self.is_closed |= sent.and_then(|()| self.output.flush()).is_err();
     }
 
-    pub fn set_weights(&mut self, weights: NetworkFile) {
+    pub fn set_weights(&mut self, weights: Vec<u8>) {
         self.weights = Some(weights);
     }
 
-    /// The next game. A task is given out only once every game that came before its request has been taken, and so
-    /// trained on. That is what holds the cluster to the learner's pace.
-    pub fn receive(&mut self, patience: Duration, generation: u64) -> Result<Option<Played>, RunError> {
+    /// The next game. A task is given out only once every game that came before its request has been taken, and
+    /// its steps ordered. That is what holds the cluster to the learner's pace.
+    pub fn receive(&mut self, patience: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
         if self.arrived.is_empty() {
             match self.messages.recv_timeout(patience) {
                 Ok(message) => self.take(message.map_err(RunError::Remote)?, generation)?,
@@ -135,17 +142,25 @@ impl Remote {
         Ok(self.arrived.pop_front())
     }
 
+    /// The games that have come and were not taken.
+    pub fn finish(&mut self, generation: u64) -> Result<Vec<EncodedGame>, RunError> {
+        while let Ok(message) = self.messages.try_recv() {
+            self.take(message.map_err(RunError::Remote)?, generation)?;
+        }
+        Ok(self.arrived.drain(..).collect())
+    }
+
     fn take(&mut self, message: Message, generation: u64) -> Result<(), RunError> {
-        let (first, games, mut counts) = match message {
+        let (first, games) = match message {
             Message::Want(tasks) => {
                 self.wanted = self.wanted.saturating_add(tasks);
                 return Ok(());
             }
-            Message::Shard { first, games, counts } => (first, games, counts),
+            Message::Shard { first, games } => (first, games),
         };
         // A task that was run twice counts once.
         let Some((count, ordered)) = self.tasks.remove(&first) else { return Ok(()) };
-        if !games.iter().map(|game| game.number).eq(first..first + count) {
+        if !games.iter().map(|own| own.game.record().number).eq(first..first + count) {
             return Err(RunError::Remote(format!(
                 "the shard from game {first} on holds other games than were ordered"
             )));
@@ -154,13 +169,13 @@ impl Remote {
             self.dropped_games += count;
             self.unordered += count;
         } else {
-            self.arrived.extend(games.into_iter().map(|game| Played::new(game, std::mem::take(&mut counts))));
+            self.arrived.extend(games);
         }
         Ok(())
     }
 
     fn order(&mut self, generation: u64) {
-        if let Some(weights) = self.weights.take().map(|file| file.to_bytes()) {
+        if let Some(weights) = self.weights.take() {
             self.send(json!({ "weights": weights.len() }), &weights);
         }
         let (first, count) = (self.next_game, self.task_games.min(self.unordered));
@@ -172,7 +187,7 @@ impl Remote {
 
 #[cfg(test)]
 mod tests {
-    use lojfer_data::ShardWriter;
+    use lojfer_data::{GameRecord, ShardWriter};
     use lojfer_rules::Game;
 
     use super::*;
@@ -194,11 +209,10 @@ mod tests {
         config.cluster.task_games = 2;
         let script = [want(2), shard(0), want(1), shard(0), shard(2), want(5)].concat();
         let link = Link { input: Box::new(std::io::Cursor::new(script)), output: Box::new(std::io::sink()) };
-        let weights = NetworkFile { network: json!({}), encoder: String::new(), tensors: Default::default() };
-        let mut remote = Remote::start(link, &config, weights, 0..7);
+        let mut remote = Remote::start(link, &config, Vec::new(), 0..7).unwrap();
         let mut turn = |generation| {
             let played = remote.receive(Duration::from_secs(60), generation).unwrap();
-            (played.map(|played| played.record.number), remote.next_game, remote.dropped_games, remote.is_closed)
+            (played.map(|played| played.game.record().number), remote.next_game, remote.dropped_games, remote.is_closed)
         };
         assert_eq!(turn(0), (None, 4, 0, false));
         assert_eq!([turn(4), turn(4)], [(Some(0), 4, 0, false), (Some(1), 4, 0, false)]);

@@ -1,6 +1,15 @@
 //! Reports: one HTML file, which needs no network, for a run, a sweep or a comparison.
+//!
+//! A report is drawn from a directory's files alone, so it needs no libtorch, and the run may be under way.
+//!
+//! ```no_run
+//! let report = lojfer_report::Report::of("runs/quick".as_ref())?;
+//! std::fs::write("quick.html", report.html())?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod chart;
+mod config;
 mod curves;
 mod games;
 mod page;
@@ -12,9 +21,9 @@ use std::path::Path;
 
 use chart::Chart;
 use lojfer_arena::Table;
+pub use lojfer_store::StoreError as ReportError;
 use serde_json::Value;
 
-use crate::RunError;
 use lojfer_store::directory::RUN;
 use lojfer_store::directory::SWEEP;
 
@@ -58,7 +67,7 @@ impl Section {
 
 impl Report {
     /// The report's name in its directory.
-    pub const FILE: &str = "report.html";
+    pub const FILE: &str = lojfer_store::layout::REPORT;
 
     fn new(root: &Path, subject: &str) -> Self {
         let whole = root.canonicalize().unwrap_or(root.to_owned());
@@ -67,7 +76,7 @@ impl Report {
     }
 
     /// Reads the directory of a run, which may be under way, of a sweep, or of a comparison.
-    pub fn of(root: &Path) -> Result<Self, RunError> {
+    pub fn of(root: &Path) -> Result<Self, ReportError> {
         if RUN.is_at(root)? {
             run::report(root)
         } else if SWEEP.is_at(root)? {
@@ -75,7 +84,7 @@ impl Report {
         } else if lojfer_arena::compare::is_at(root) {
             pools::comparison(root)
         } else {
-            Err(RunError::refused(root, "it is not the directory of a run, a sweep or a comparison"))
+            Err(ReportError::refused(root, "it is not the directory of a run, a sweep or a comparison"))
         }
     }
 

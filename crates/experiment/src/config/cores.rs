@@ -1,0 +1,126 @@
+//! What follows from `run.cores`: the threads of each stage, and the learning settings that suit them.
+
+use super::Config;
+
+/// Learning's CPU time beside self-play's, for the sparse network at these reference settings.
+const LEARNING_COST: f64 = 1.0 / 3.0;
+const REFERENCE_REUSE: f64 = 3.0;
+const REFERENCE_NODES: f64 = 40.0;
+/// The share of the cores that the learner's threads get while there is no self-play.
+const PRETRAINING_SHARE: f64 = 0.75;
+/// A sparse step has a task for this many samples, so further threads would wait.
+const SAMPLES_A_THREAD: usize = 512;
+const LEARNER_THREADS_A_LOADER: usize = 2;
+/// The share of each batch from which the sparse network learns its policy, unless the config says.
+const POLICY_SHARE: f64 = 0.25;
+
+/// The threads of a run. There is a worker for every core, and workers pause to make room when the learner is behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Threads {
+    /// The cores that the run plans for.
+    pub cores: usize,
+    /// Threads that play games.
+    pub workers: usize,
+    /// Threads that build batches.
+    pub loaders: usize,
+    /// Threads that share each step.
+    pub learners: usize,
+}
+
+fn or_else(set: usize, chosen: usize) -> usize {
+    if set > 0 { set } else { chosen }
+}
+
+/// How many times the reference batch suits a machine. It doubles as the cores quadruple, which keeps the threads'
+/// waits for each other small and the steps many.
+fn batch_scale(cores: usize) -> usize {
+    1 << cores.max(2).next_power_of_two().ilog2().div_ceil(2).min(4)
+}
+
+impl Config {
+    /// The threads that it gets on this machine.
+    pub fn threads(&self) -> Threads {
+        let cores = self.run.core_count();
+        let cost =
+            LEARNING_COST * (self.replay.reuse / REFERENCE_REUSE) * (REFERENCE_NODES / self.selfplay.nodes as f64);
+        let share = cost / (1.0 + cost);
+        let share = if self.pretrain.from.is_empty() { share } else { share.max(PRETRAINING_SHARE) };
+        let wanted = ((cores as f64 * share).round() as usize).max(1);
+        let most_useful = self.training.batch_size.div_ceil(SAMPLES_A_THREAD);
+        let chosen = match (self.has_fused_step(), self.run.deterministic) {
+            // The stages take turns, so a step has all the cores. The fused one is the same on any number.
+            (true, true) => cores.min(most_useful),
+            (true, false) => wanted.min(most_useful),
+            (false, true) => 1,
+            (false, false) => wanted,
+        };
+        let learners = or_else(self.training.threads, chosen);
+        let loaders = or_else(self.run.loaders, learners.div_ceil(LEARNER_THREADS_A_LOADER));
+        Threads { cores, workers: self.run.worker_count(), loaders, learners }
+    }
+
+    /// Chooses the sparse network's learning settings for `cores`, but for the keys that `is_set`. A deterministic
+    /// run must learn the same on any machine, so nothing in it follows the cores.
+    pub(super) fn fit_learning(&mut self, cores: usize, is_set: impl Fn(&str) -> bool) {
+        if !self.is_sparse() {
+            return;
+        }
+        if !is_set("training.policy_share") {
+            self.training.policy_share = POLICY_SHARE;
+        }
+        if self.run.deterministic {
+            return;
+        }
+        let scale = batch_scale(cores);
+        if !is_set("training.batch_size") {
+            self.training.batch_size *= scale;
+            if !is_set("training.learning_rate") {
+                // Adam's rule (Malladi et al. 2022), to two figures.
+                self.training.learning_rate = (self.training.learning_rate * (scale as f64).sqrt() * 1e4).round() / 1e4;
+            }
+            if !is_set("training.warmup_steps") {
+                self.training.warmup_steps /= scale as u64;
+            }
+        }
+        // Publishing is the one part of the learner's work that its threads do not share.
+        if !is_set("replay.publish_positions") {
+            self.replay.publish_positions *= (scale * scale / 4) as u64;
+        }
+        if !is_set("selfplay.backlog") {
+            self.selfplay.backlog *= scale / 2;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn config(keys: &str) -> Config {
+        Config::parse("test", "", &keys.split_whitespace().map(str::to_owned).collect::<Vec<_>>()).unwrap()
+    }
+
+    #[test]
+    fn the_cores_decide_what_is_not_set() {
+        let chosen = |keys| {
+            let config = config(keys);
+            let Threads { workers, loaders, learners, .. } = config.threads();
+            ([workers, loaders, learners, config.training.batch_size], config.training.learning_rate)
+        };
+        assert_eq!(chosen("cores=1"), ([1, 1, 1, 2048], 0.0042));
+        assert_eq!(chosen("cores=2"), ([2, 1, 1, 2048], 0.0042));
+        assert_eq!(chosen("cores=16"), ([16, 2, 4, 4096], 0.006));
+        assert_eq!(chosen("cores=64"), ([64, 8, 16, 8192], 0.0085));
+        assert_eq!(chosen("cores=16 selfplay.nodes=800"), ([16, 1, 1, 4096], 0.006));
+        assert_eq!(chosen("cores=16 learning_rate=0.003"), ([16, 2, 4, 4096], 0.003));
+        let all_set = "cores=16 workers=3 loaders=5 training.threads=7 training.batch_size=1024";
+        assert_eq!(chosen(all_set), ([3, 5, 7, 1024], 0.003));
+    }
+
+    #[test]
+    fn a_deterministic_run_learns_alike_on_any_cores() {
+        let [few, many] = [1, 64].map(|cores| config(&format!("deterministic=true run.games=9 cores={cores}")));
+        assert_eq!((few.training, few.replay), (many.training, many.replay));
+    }
+}

@@ -1,0 +1,183 @@
+//! What each stage of a sparse run costs on this machine, and the speed that follows.
+
+use std::hint::black_box;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use lojfer_data::Window;
+use lojfer_eval::Model;
+use lojfer_learn::{Trainer, TrainingBatch};
+use lojfer_selfplay::GameDriver;
+
+use crate::machine::thread_time;
+use crate::pipeline::{EncodedGame, Intake};
+use crate::replay::{Replay, value_target};
+use crate::run::RunState;
+use crate::{Config, RunError};
+
+/// A trial of deep searches would not finish a game. Their time is in proportion to their nodes.
+const MOST_TRIAL_NODES: u64 = 64;
+const MOST_TRIAL_PLIES: usize = 400;
+const MOST_TRIAL_BATCH: usize = 8192;
+/// The trial's games are repeated to fill a window that, like a real one, is far larger than the processor's cache.
+const TRIAL_POSITIONS_A_SECOND: f64 = 1e6;
+const MOST_TRIAL_POSITIONS: f64 = 2e6;
+/// Batches that the learner's trial takes in turn.
+const TRIAL_BATCHES: u64 = 4;
+
+/// CPU seconds for each position of self-play. Those of the loaders and the learner cover all of its reuse.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Costs {
+    /// Playing and encoding.
+    pub selfplay: f64,
+    pub intake: f64,
+    pub loading: f64,
+    pub learning: f64,
+    /// Seconds for one publication, of which the learner's thread spends about half.
+    pub publication: f64,
+}
+
+/// Repeats `work` for `time`, and at least once. Returns this thread's CPU seconds for each thing that it counted.
+fn cost(time: Duration, mut work: impl FnMut() -> Result<usize, RunError>) -> Result<f64, RunError> {
+    let began = Instant::now();
+    let before = thread_time();
+    let mut count = 0;
+    while count == 0 || began.elapsed() < time {
+        count += work()?;
+    }
+    Ok((thread_time() - before).as_secs_f64() / count as f64)
+}
+
+fn trainer(config: &Config, threads: usize) -> Result<Trainer, RunError> {
+    let mut settings = config.training.clone();
+    settings.threads = threads;
+    Ok(Trainer::new(&config.network, &settings, &config.placement(), 0)?)
+}
+
+fn batch(trainer: &Trainer, window: &Window, size: usize, seed: u64) -> TrainingBatch {
+    trainer.batch_encoder().expect("every built-in architecture has one").encode(&window.sample(size, seed))
+}
+
+/// Samples a second, by the clock, of a learner with this many threads on batches that are already built.
+pub fn learner_rate(config: &Config, window: &Window, threads: usize, time: Duration) -> Result<f64, RunError> {
+    let mut trainer = trainer(config, threads)?;
+    let size = config.training.batch_size;
+    let batches: Vec<_> = (0..TRIAL_BATCHES).map(|seed| batch(&trainer, window, size, seed)).collect();
+    trainer.learn(&batches[0], 1e-4)?;
+    let began = Instant::now();
+    let mut samples = 0;
+    for batch in batches.iter().cycle() {
+        trainer.learn(batch, 1e-4)?;
+        samples += size;
+        if began.elapsed() >= time {
+            break;
+        }
+    }
+    Ok(samples as f64 / began.elapsed().as_secs_f64())
+}
+
+impl Costs {
+    /// Tries each stage alone for about `time`, with `model` in self-play, or else untrained weights.
+    pub fn measure(config: &Config, model: Option<Arc<dyn Model>>, time: Duration) -> Result<Self, RunError> {
+        // Under autograd the encoder would otherwise spread over threads whose time is not counted.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+        pool.map_err(|error| RunError::Threads(error.to_string()))?
+            .install(|| Self::on_this_thread(config, model, time))
+    }
+
+    fn on_this_thread(config: &Config, model: Option<Arc<dyn Model>>, time: Duration) -> Result<Self, RunError> {
+        let mut trainer = trainer(config, 1)?;
+        let mut evaluator = model.map_or_else(|| trainer.model(), Ok)?.evaluator();
+        let mut plan = config.plan();
+        plan.games.nodes = plan.games.nodes.min(MOST_TRIAL_NODES);
+        plan.games.max_plies = plan.games.max_plies.min(MOST_TRIAL_PLIES);
+        let target = value_target(&config.replay);
+        let mut driver = GameDriver::new(&plan);
+        let mut games = Vec::new();
+        let selfplay = cost(time, || {
+            let game = EncodedGame::new(driver.play(games.len() as u64, evaluator.as_mut())?, &target);
+            let positions = game.game.record().positions();
+            games.push(game);
+            Ok(positions)
+        })?;
+
+        let mut window = Window::new(target);
+        let wanted = (TRIAL_POSITIONS_A_SECOND * time.as_secs_f64()).min(MOST_TRIAL_POSITIONS) as u64;
+        for EncodedGame { game, .. } in games.iter().cycle() {
+            window.push(game.record().clone());
+            if window.positions() >= wanted {
+                break;
+            }
+        }
+        let mut intake = Intake::new(config, &RunState::default(), Replay::new(&config.replay));
+        let intake = cost(Duration::ZERO, || {
+            for game in games.drain(..) {
+                intake.take(game);
+                black_box(intake.draw());
+            }
+            Ok(intake.positions() as usize)
+        })?;
+
+        let size = config.training.batch_size.min(MOST_TRIAL_BATCH);
+        let mut batches = Vec::new();
+        let mut seeds = 0..;
+        let loading = cost(time / 2, || {
+            batches.truncate(TRIAL_BATCHES as usize);
+            batches.extend(seeds.next().map(|seed| batch(&trainer, &window, size, seed)));
+            Ok(size)
+        })?;
+        trainer.learn(&batches[0], 0.0)?;
+        let learning = cost(time / 2, || {
+            trainer.learn(&batches[trainer.steps() as usize % batches.len()], 0.0)?;
+            Ok(size)
+        })?;
+        let publication = cost(time / 10, || Ok(trainer.model().map(|_| 1)?))?;
+        Ok(Self {
+            selfplay: selfplay * config.selfplay.nodes as f64 / plan.games.nodes as f64,
+            intake,
+            loading: loading * config.replay.reuse,
+            learning: learning * config.replay.reuse,
+            publication,
+        })
+    }
+
+    /// The CPU seconds a position that publishing takes under `config`.
+    pub fn publishing(&self, config: &Config) -> f64 {
+        self.publication / config.replay.publish_positions as f64
+    }
+
+    /// The positions a second that `config` should reach on this many cores: that of the cores if all are busy, unless
+    /// a stage's threads are too few. It assumes that cores do not slow each other.
+    pub fn speed(&self, config: &Config, cores: usize) -> f64 {
+        let threads = config.threads();
+        let shared = |cost: f64, threads: usize| cost / threads.min(cores) as f64;
+        let publishing = self.publishing(config);
+        let playing = shared(self.selfplay, threads.workers);
+        let learning = shared(self.learning, threads.learners) + publishing / 2.0;
+        let all = (self.selfplay + self.intake + self.loading + self.learning + publishing) / cores as f64;
+        let slowest = match config.run.deterministic {
+            true => playing + learning,
+            false => playing.max(learning).max(shared(self.loading, threads.loaders)).max(self.intake),
+        };
+        (all / (1.0 - config.rating.time_share)).max(slowest).recip()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_speed_is_that_of_all_cores_until_one_stage_has_too_few_threads() {
+        let costs = Costs { selfplay: 40e-6, intake: 0.0, loading: 2e-6, learning: 8e-6, publication: 0.0 };
+        let speed = |keys: &[&str]| {
+            let keys: Vec<_> = keys.iter().map(|key| key.to_string()).collect();
+            costs.speed(&Config::parse("test", "cores = 16\ntime_share = 0", &keys).unwrap(), 16).round()
+        };
+        assert_eq!(
+            [speed(&[]), speed(&["training.threads=1"]), speed(&["workers=2"])],
+            [320_000.0, 125_000.0, 50_000.0]
+        );
+    }
+}

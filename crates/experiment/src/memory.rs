@@ -1,0 +1,115 @@
+//! The memory that a run needs, worked out from its config alone.
+
+use crate::{Config, ConfigError, machine};
+
+const PROGRAM_BYTES: f64 = 4e8;
+const WINDOW_BYTES_A_POSITION: f64 = 120.0;
+const TREE_BYTES_A_NODE: f64 = 350.0;
+/// Weights, gradients, the optimiser's two moments, and copies on their way to the workers and to disk.
+const COPIES_OF_WEIGHTS: f64 = 10.0;
+const FLOAT_BYTES: f64 = 4.0;
+/// A sparse worker that is waiting for a core keeps older weights alive, as 16-bit integers.
+const WORKER_BYTES_A_WEIGHT: f64 = 2.0;
+/// With more workers than this for each core, the other stages hardly ever run.
+const MOST_WORKERS_A_CORE: usize = 256;
+
+/// Bytes of main memory, by what needs them. A GPU's own memory is left out.
+pub(crate) struct Memory([(f64, &'static str); 5]);
+
+fn gigabytes(bytes: f64) -> String {
+    format!("{:.1} GB", bytes / 1e9)
+}
+
+impl Memory {
+    /// With this many positions in the replay window.
+    pub fn of(config: &Config, window_positions: f64) -> Self {
+        let size = config.network.size();
+        let workers = config.run.worker_count() as f64;
+        let on_cpu = match config.training.device.as_str() {
+            "auto" => config.is_sparse() || lojfer_learn::gpus().is_empty(),
+            device => device == "cpu",
+        };
+        let activations = if on_cpu { size.activations as f64 * config.training.batch_size as f64 } else { 0.0 };
+        let tree = (config.selfplay.nodes as f64 * TREE_BYTES_A_NODE).min(1e6 * config.search.tree.memory_mb as f64);
+        let (worker, cache) = match config.is_sparse() {
+            true => (tree + WORKER_BYTES_A_WEIGHT * size.weights as f64, 0.0),
+            false => (
+                tree * (config.selfplay.groups * config.inference.batch_size) as f64,
+                1e6 * config.placement().cache_mb as f64,
+            ),
+        };
+        Self([
+            (COPIES_OF_WEIGHTS * FLOAT_BYTES * size.weights as f64, "the network; make [network] smaller"),
+            (FLOAT_BYTES * activations, "a step; lower `training.batch_size`, or make [network] smaller"),
+            (workers * worker, "the games under way; lower `run.workers` or `selfplay.nodes`"),
+            (WINDOW_BYTES_A_POSITION * window_positions, "the replay window; lower `replay.min_positions`"),
+            (cache, "the cache; lower `inference.cache_mb`"),
+        ])
+    }
+
+    pub fn total(&self) -> f64 {
+        PROGRAM_BYTES + self.0.iter().map(|part| part.0).sum::<f64>()
+    }
+}
+
+/// Refuses a config that this process cannot hold even with the smallest window, before anything is built.
+pub(crate) fn check(config: &Config) -> Result<(), ConfigError> {
+    check_within(config, machine::memory_bytes() as f64, lojfer_eval::cores())
+}
+
+fn check_within(config: &Config, available: f64, cores: usize) -> Result<(), ConfigError> {
+    let memory = Memory::of(config, config.replay.min_positions as f64);
+    let needed = gigabytes(memory.total());
+    let workers = config.run.worker_count();
+    if memory.total() > available {
+        let (most, mend) = memory.0.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+        let (available, most) = (gigabytes(available), gigabytes(most));
+        Err(ConfigError(format!(
+            "this run needs about {needed} of memory, and may use {available} here. {most} of it is for {mend}"
+        )))
+    } else if workers > MOST_WORKERS_A_CORE * cores {
+        Err(ConfigError(format!(
+            "{workers} workers need about {needed} of memory, and would leave the learner no time on the {cores} cores \
+             here; lower `run.workers` or `run.cores`"
+        )))
+    } else {
+        Ok(())
+    }
+}
+
+/// A warning if the window may outgrow the memory. Whether it will depends on how far the run gets.
+pub(crate) fn warning(config: &Config) -> Option<String> {
+    let needed = Memory::of(config, config.replay.max_positions as f64).total();
+    let available = machine::memory_bytes() as f64;
+    (needed > available).then(|| {
+        format!(
+            "with a full replay window this run needs about {} of memory, and may use {} here; lower \
+             `replay.max_positions` for a long run",
+            gigabytes(needed),
+            gigabytes(available)
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_config_that_cannot_fit_is_refused_with_its_needs_and_the_key_to_lower() {
+        let check = |keys: &str| {
+            let keys: Vec<_> = keys.split_whitespace().map(str::to_owned).collect();
+            check_within(&Config::parse("test", "run.cores = 2", &keys).unwrap(), 8e9, 2).map_err(|error| error.0)
+        };
+        assert_eq!(check("run.cores=64"), Ok(()));
+        for (keys, cause) in [
+            ("architecture=resnet blocks=128 channels=2048 training.device=cpu", "make [network] smaller"),
+            ("run.workers=4096", "lower `run.workers`"),
+            ("width=4096 training.batch_size=1000000", "lower `training.batch_size`"),
+            ("min_positions=100000000 max_positions=100000000", "needs about 12.4 GB of memory, and may use 8.0 GB"),
+        ] {
+            let message = check(keys).unwrap_err();
+            assert!(message.contains(cause) && message.contains("GB of memory"), "{message}");
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The checkpointer validates each generation, saves it, logs it, and clears out old files.
+
+use std::path::Path;
+
+use crossbeam::channel::Receiver;
+use lojfer_learn::Inference;
+
+use super::learner::{Generation, Trained};
+use super::limit::Limit;
+use super::rater::Judged;
+use super::signals::Signals;
+use super::validation;
+use crate::run::{Checkpoint, Logbook, RunState, clear_out};
+use crate::{Config, Metrics, Progress, RunError};
+
+const VALIDATION_SAMPLES: u64 = 4096;
+
+pub(super) struct Checkpointer<'a, 'o> {
+    config: &'a Config,
+    root: &'a Path,
+    /// As it was last saved.
+    state: RunState,
+    logbook: &'a mut Logbook,
+    /// Validation has devices of its own, so that it shows in none of self-play's figures.
+    inference: Inference,
+    signals: &'a Signals<'o>,
+    /// Whether a cluster plays the games.
+    pub is_remote: bool,
+    limits_named: Vec<Limit>,
+    has_cleared_out: bool,
+}
+
+impl<'a, 'o> Checkpointer<'a, 'o> {
+    pub fn new(
+        config: &'a Config,
+        root: &'a Path,
+        state: RunState,
+        logbook: &'a mut Logbook,
+        signals: &'a Signals<'o>,
+    ) -> Result<Self, RunError> {
+        let mut placement = config.placement();
+        placement.cache_mb = 0;
+        placement.threads = 1;
+        Ok(Self {
+            config,
+            root,
+            state,
+            logbook,
+            inference: Inference::start(config.network, &placement)?,
+            signals,
+            is_remote: false,
+            limits_named: Vec::new(),
+            has_cleared_out: false,
+        })
+    }
+
+    /// Saves each generation that comes, and then takes its token from `unsaved`.
+    pub fn run(&mut self, generations: &Receiver<Judged>, unsaved: &Receiver<()>) -> Result<(), RunError> {
+        for generation in generations {
+            let progress = self.save(generation)?;
+            self.signals.observer().generation(&progress);
+            self.name_limit();
+            if clear_out(self.config, self.root, &self.state, &self.logbook.positions)? && !self.has_cleared_out {
+                self.has_cleared_out = true;
+                let notice =
+                    "old shards or checkpoints are now being deleted to stay within `run.keep_mb`; 0 keeps all";
+                self.signals.observer().notice(notice);
+            }
+            unsaved.try_recv().ok();
+        }
+        Ok(())
+    }
+
+    pub fn into_last_row(self) -> Metrics {
+        self.state.metrics
+    }
+
+    fn save(&mut self, Judged { trained, ledger, ratings }: Judged) -> Result<Progress, RunError> {
+        let Trained { generation: Generation { mut progress, closed, .. }, network, state: tensors } = trained;
+        let row = &mut progress.metrics;
+        let network_bytes = network.to_bytes();
+        let count = VALIDATION_SAMPLES.min(closed.validation.positions()) as usize;
+        let samples = closed.validation.sample(count, row.generation);
+        let losses = validation::losses(self.inference.model(network)?.as_ref(), &samples)?;
+        row.validation_value_loss = losses.map(|losses| losses.value);
+        row.validation_policy_loss = losses.map(|losses| losses.policy);
+        row.logging_seconds = self.logbook.spent.as_secs_f64();
+
+        let state = RunState {
+            metrics: row.clone(),
+            next_game: closed.next_game,
+            samples_owed: closed.credit,
+            ledger,
+            inherited_positions: self.state.inherited_positions,
+        };
+        let (shard, sample_games) = (closed.shard, closed.sample_games);
+        Checkpoint { state: &state, network: network_bytes, tensors, shard, sample_games }.save(self.root)?;
+        self.state = state;
+        self.logbook.add(row, ratings.as_ref())?;
+        progress.curve = ratings.map(|ratings| ratings.checkpoints).unwrap_or_default();
+        Ok(progress)
+    }
+
+    /// Says what the run chose and what limits it, once for each limit that it meets.
+    fn name_limit(&mut self) {
+        let limit = self.state.metrics.limited_by.as_deref().and_then(Limit::named);
+        if let Some(limit) = limit.filter(|limit| !self.limits_named.contains(limit)) {
+            self.limits_named.push(limit);
+            self.signals.observer().notice(&limit.line(self.config, self.is_remote));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicBool;
+
+    use crossbeam::channel::bounded;
+    use lojfer_store::Directory;
+    use lojfer_store::directory::RUN;
+    use lojfer_store::layout::SHARDS;
+
+    use super::*;
+    use crate::pipeline::testing::{config, trained, trainer};
+
+    #[test]
+    fn a_saved_generation_is_logged_and_restored_and_frees_its_place() {
+        let config = config("validation_every=2");
+        let folder = tempfile::tempdir().unwrap();
+        let directory = Directory::open(folder.path(), RUN).unwrap();
+        let mut logbook = Logbook::open(&directory, &RunState::default(), 0.0, &mut ()).unwrap();
+        let (mut observer, stop) = ((), AtomicBool::new(false));
+        let signals = Signals::new(&mut observer, &stop);
+        let (to_checkpointer, generations) = bounded(1);
+        let (tokens, unsaved) = bounded(1);
+        tokens.send(()).unwrap();
+        to_checkpointer
+            .send(Judged { trained: trained(&config, 1), ledger: Default::default(), ratings: None })
+            .unwrap();
+        drop(to_checkpointer);
+
+        let mut checkpointer =
+            Checkpointer::new(&config, folder.path(), RunState::default(), &mut logbook, &signals).unwrap();
+        checkpointer.run(&generations, &unsaved).unwrap();
+        let row = checkpointer.into_last_row();
+        assert!(tokens.is_empty() && row.games == 4 && row.validation_value_loss.is_some());
+        assert_eq!(lojfer_data::read_shard(&SHARDS.path(folder.path(), 1)).unwrap().len(), 4);
+
+        let mut resumed = trainer(&config, 99);
+        let state = crate::run::restore(&directory, &mut resumed, &mut ()).unwrap().unwrap();
+        assert!(resumed.state().unwrap() == trainer(&config, 1).state().unwrap() && state.next_game == 4);
+        assert_eq!(lojfer_store::metrics::read(folder.path()).unwrap(), [row]);
+    }
+}

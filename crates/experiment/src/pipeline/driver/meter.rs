@@ -1,0 +1,119 @@
+//! Where the time of the generation under way has gone, as the driver sees it.
+
+use std::time::{Duration, Instant};
+
+use lojfer_eval::Usage;
+use lojfer_selfplay::Pool;
+
+use crate::pipeline::EncodedGame;
+use crate::pipeline::budget::share;
+use crate::pipeline::limit::Waits;
+use crate::{Metrics, Stages, Threads};
+
+const REPORT_INTERVAL: Duration = Duration::from_millis(200);
+/// The learner is behind if the workers, or the driver where it has none, wait for it more than this share of the time.
+const MOST_WAITING: f64 = 0.5;
+
+type Workers<'a> = Option<&'a Pool<EncodedGame>>;
+
+fn paused(pool: Workers) -> Duration {
+    pool.map(Pool::paused).unwrap_or_default()
+}
+
+pub(super) struct Meter {
+    threads: Threads,
+    began: Instant,
+    reported: Instant,
+    for_learner: Duration,
+    for_saving: Duration,
+    /// The workers' pauses that are not this generation's learner's doing.
+    excused: Duration,
+    usage_before: Usage,
+}
+
+impl Meter {
+    pub fn new(threads: Threads) -> Self {
+        Self {
+            threads,
+            began: Instant::now(),
+            reported: Instant::now(),
+            for_learner: Duration::ZERO,
+            for_saving: Duration::ZERO,
+            excused: Duration::ZERO,
+            usage_before: Usage::default(),
+        }
+    }
+
+    /// Counts these workers' time from now on.
+    pub fn watch(&mut self, pool: Workers) {
+        self.excused = paused(pool);
+        self.usage_before = pool.and_then(Pool::usage).unwrap_or_default();
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.began.elapsed().as_secs_f64()
+    }
+
+    pub fn is_report_due(&mut self) -> bool {
+        let is_due = self.reported.elapsed() >= REPORT_INTERVAL;
+        if is_due {
+            self.reported = Instant::now();
+        }
+        is_due
+    }
+
+    pub fn waiting_for_learner<T>(&mut self, wait: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        let outcome = wait();
+        self.for_learner += began.elapsed();
+        outcome
+    }
+
+    pub fn waiting_for_saving<T>(&mut self, pool: Workers, wait: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        let paused_before = paused(pool);
+        let outcome = wait();
+        self.excused += paused(pool) - paused_before;
+        self.for_saving += began.elapsed();
+        outcome
+    }
+
+    fn workers_paused(&self, pool: Workers) -> f64 {
+        let for_learner = paused(pool).saturating_sub(self.excused);
+        share(for_learner.as_secs_f64(), self.seconds() * self.threads.workers as f64).min(1.0)
+    }
+
+    /// Fills in the workers' part of a row.
+    pub fn describe(&self, row: &mut Metrics, pool: Workers) {
+        row.workers_paused = self.workers_paused(pool);
+        row.stages = pool.and_then(Pool::usage).map(|usage| self.stages(usage - self.usage_before, row.workers_paused));
+    }
+
+    fn stages(&self, usage: Usage, paused: f64) -> Stages {
+        let seconds = self.seconds().max(1e-9);
+        let of_workers = |spent: f64| (spent / (seconds * self.threads.workers as f64)).min(1.0);
+        let mut stages = Stages::default();
+        stages.encode = of_workers(usage.encode_seconds);
+        stages.wait = of_workers(usage.wait_seconds);
+        stages.search = (1.0 - stages.encode - stages.wait - paused).max(0.0);
+        stages.device_busy = (usage.device_seconds / seconds).min(1.0);
+        stages.batch_fill = usage.batch_fill();
+        stages.cache_hits = usage.cache_hits as f64 / (usage.cache_hits + usage.positions).max(1) as f64;
+        stages.device_positions_per_second = usage.positions as f64 / seconds;
+        stages
+    }
+
+    /// Ends the generation, and begins to measure the next.
+    pub fn close(&mut self, pool: Workers) -> Waits {
+        let Threads { workers, loaders, learners, .. } = self.threads;
+        let is_learner_behind = match pool {
+            // Workers that pause to give the learner and the loaders their cores are no loss.
+            Some(_) => self.workers_paused(pool) > ((learners + loaders) as f64 / workers as f64).min(MOST_WAITING),
+            None => self.for_learner.as_secs_f64() > MOST_WAITING * self.seconds(),
+        };
+        let waits = Waits { seconds: self.seconds(), for_saving: self.for_saving, is_learner_behind };
+        *self = Self { reported: self.reported, ..Self::new(self.threads) };
+        self.watch(pool);
+        waits
+    }
+}

@@ -1,0 +1,192 @@
+//! The intake puts games into the window and the shard, and keeps the credit that holds the sample reuse.
+//!
+//! Each new training position adds `replay.reuse` samples to the credit, and each batch spends its size.
+
+use lojfer_data::{GameRecord, ShardWriter, Ticket, Window};
+
+use super::EncodedGame;
+use super::budget::share;
+use super::loaders::Draw;
+use super::tally::Tally;
+use crate::replay::{Replay, window_size};
+use crate::run::RunState;
+use crate::{Config, Metrics};
+
+/// What a generation leaves to be saved, beside its row and the learner's state.
+pub(crate) struct Closed {
+    pub shard: ShardWriter,
+    pub sample_games: Vec<GameRecord>,
+    pub validation: Window,
+    pub next_game: u64,
+    pub credit: f64,
+}
+
+pub(crate) struct Intake<'a> {
+    config: &'a Config,
+    replay: Replay,
+    last_row: Metrics,
+    /// Above the number of every game so far.
+    next_game: u64,
+    inherited_positions: u64,
+    /// Samples that are due to be trained on.
+    credit: f64,
+    /// Old games that are due to be searched again.
+    reanalyses_due: f64,
+    tally: Tally,
+    shard: ShardWriter,
+    sample_games: Vec<GameRecord>,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(config: &'a Config, state: &RunState, replay: Replay) -> Self {
+        Self {
+            config,
+            replay,
+            last_row: state.metrics.clone(),
+            next_game: state.next_game,
+            inherited_positions: state.inherited_positions,
+            credit: state.samples_owed,
+            reanalyses_due: 0.0,
+            tally: Tally::default(),
+            shard: ShardWriter::default(),
+            sample_games: Vec::new(),
+        }
+    }
+
+    /// The row of the last closed generation.
+    pub fn last_row(&self) -> &Metrics {
+        &self.last_row
+    }
+
+    pub fn next_game(&self) -> u64 {
+        self.next_game
+    }
+
+    /// The run's games so far.
+    pub fn games(&self) -> u64 {
+        self.last_row.games + self.tally.games
+    }
+
+    /// The run's positions so far.
+    pub fn positions(&self) -> u64 {
+        self.last_row.positions + self.tally.positions
+    }
+
+    /// The steps that have been ordered so far.
+    pub fn steps(&self) -> u64 {
+        self.last_row.steps + self.tally.steps
+    }
+
+    /// The share of the generation's games that it has. At 1 it must be closed before another game is taken.
+    pub fn fullness(&self) -> f64 {
+        if self.shard.is_full() { 1.0 } else { share(self.tally.games as f64, self.config.run.generation_games as f64) }
+    }
+
+    pub fn take(&mut self, EncodedGame { game, shard, counts, reanalysed }: EncodedGame) {
+        let record = game.record();
+        let samples = f64::from(record.total_weight()) * self.config.replay.reuse;
+        self.tally.counts += counts;
+        if let Some(ticket) = reanalysed {
+            let positions = record.positions() as u64;
+            if self.replay.training.refresh_labelled(ticket, game) {
+                self.tally.reanalysed_positions += positions;
+                self.credit += samples;
+            }
+            return;
+        }
+        self.tally.add_game(record);
+        self.shard.append(shard);
+        if self.sample_games.len() < self.config.run.sample_games {
+            self.sample_games.push(record.clone());
+        }
+        if self.replay.is_for_training(record) {
+            self.credit += samples;
+        }
+        self.next_game = self.next_game.max(record.number + 1);
+        self.reanalyses_due += self.config.replay.reanalyse;
+        self.replay.push(game, window_size(&self.config.replay, self.inherited_positions + self.positions()));
+    }
+
+    /// Counts games that a cluster played with too old a network.
+    pub fn count_dropped(&mut self, games: u64) {
+        self.tally.dropped_games += games;
+    }
+
+    /// An old game that is due to be searched again.
+    pub fn next_reanalysis(&mut self) -> Option<(Ticket, GameRecord)> {
+        if self.reanalyses_due < 1.0 {
+            return None;
+        }
+        self.reanalyses_due -= 1.0;
+        let (ticket, record) = self.replay.training.pick_old(self.games() << 8 | self.reanalyses_due as u64)?;
+        Some((ticket, record.clone()))
+    }
+
+    /// Whether the credit pays for a batch, and the window is large enough to draw one from.
+    pub fn has_credit(&self) -> bool {
+        self.credit >= self.config.training.batch_size as f64
+            && self.replay.training.positions() >= self.config.replay.min_positions
+    }
+
+    /// The next step's samples, which the credit pays for.
+    pub fn spend_credit(&mut self) -> Draw {
+        self.credit -= self.config.training.batch_size as f64;
+        self.draw()
+    }
+
+    /// The next step's samples, whatever the credit.
+    pub fn draw(&mut self) -> Draw {
+        let size = self.config.training.batch_size;
+        let seed = self.config.run.seed.rotate_left(32) ^ self.steps();
+        self.tally.steps += 1;
+        self.tally.samples += size as u64;
+        Draw { window: self.replay.training.clone(), size, seed }
+    }
+
+    /// The generation's row so far, when the run is `seconds` old.
+    pub fn row(&self, seconds: f64) -> Metrics {
+        let mut row = self.tally.row(&self.last_row, seconds);
+        row.window_positions = self.replay.training.positions();
+        row
+    }
+
+    /// Ends the generation with this row, and begins the next.
+    pub fn close(&mut self, row: &Metrics) -> Closed {
+        self.last_row = row.clone();
+        self.tally = Tally::default();
+        Closed {
+            shard: std::mem::take(&mut self.shard),
+            sample_games: std::mem::take(&mut self.sample_games),
+            validation: self.replay.validation.clone(),
+            next_game: self.next_game,
+            credit: self.credit,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pipeline::testing::{config, game};
+
+    #[test]
+    fn credit_holds_the_reuse_and_a_generation_keeps_each_game_once() {
+        let config = config("reuse=2.5 training.batch_size=16 min_positions=50 validation_every=5 generation_games=20");
+        let mut intake = Intake::new(&config, &RunState::default(), Replay::new(&config.replay));
+        let mut first_step = None;
+        for number in 0..20 {
+            intake.take(game(&config, number));
+            while intake.has_credit() {
+                first_step.get_or_insert(intake.spend_credit().window.positions());
+            }
+        }
+        assert!(first_step == Some(50) && intake.fullness() == 1.0);
+
+        // 16 of the games are for training, and each has 10 positions.
+        let row = intake.row(1.0);
+        let closed = intake.close(&row);
+        assert_eq!((row.positions, row.samples, closed.credit, closed.next_game), (200, 400, 0.0, 20));
+        let stored = lojfer_data::decode_shard(&closed.shard.finish()).unwrap();
+        assert!(stored.iter().map(|game| game.number).eq(0..20) && intake.fullness() == 0.0);
+    }
+}

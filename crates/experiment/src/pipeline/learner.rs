@@ -1,0 +1,194 @@
+//! The learner takes steps, and copies its weights out when it is told to. It touches no file and plays no game.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use crossbeam::channel::{Receiver, Sender};
+use lojfer_eval::{NetworkFile, Tensors};
+use lojfer_learn::{LearnError, Losses, Trainer, TrainingBatch};
+
+use super::intake::Closed;
+use super::limit::{Limit, Waits};
+use crate::{Metrics, Progress, RunError};
+
+/// Reading the losses waits for a device, so it is done no more often than this.
+const LOSS_INTERVAL: Duration = Duration::from_millis(200);
+
+/// What the pipeline asks of whatever learns.
+pub(super) trait Learner: Send {
+    fn learn(&mut self, batch: &TrainingBatch, rate: f64) -> Result<(), LearnError>;
+    /// The sum of the steps' losses since the last call.
+    fn take_losses(&mut self) -> Result<Losses, LearnError>;
+    /// The weights to play with.
+    fn export(&self) -> Result<NetworkFile, LearnError>;
+    /// All that resuming needs.
+    fn state(&self) -> Result<Tensors, LearnError>;
+}
+
+impl Learner for Trainer {
+    fn learn(&mut self, batch: &TrainingBatch, rate: f64) -> Result<(), LearnError> {
+        self.learn(batch, rate)
+    }
+
+    fn take_losses(&mut self) -> Result<Losses, LearnError> {
+        self.take_losses()
+    }
+
+    fn export(&self) -> Result<NetworkFile, LearnError> {
+        self.export()
+    }
+
+    fn state(&self) -> Result<Tensors, LearnError> {
+        self.state()
+    }
+}
+
+/// A generation on its way to disk. Each stage fills in its part of the row.
+pub(super) struct Generation {
+    pub progress: Progress,
+    pub closed: Closed,
+    pub waits: Waits,
+}
+
+/// A generation with the weights after its last step.
+pub(super) struct Trained {
+    pub generation: Generation,
+    pub network: NetworkFile,
+    pub state: Tensors,
+}
+
+pub(super) enum Order {
+    Step { batch: Receiver<TrainingBatch>, rate: f64 },
+    Publish,
+    Close(Box<Generation>),
+}
+
+/// The learner's work in the generation under way, as far as its losses have been read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Learned {
+    steps: u64,
+    losses: Losses,
+    busy: Duration,
+    /// Time spent waiting for a loader.
+    starved: Duration,
+}
+
+impl Learned {
+    /// Fills in the learner's part of the row of a generation that has lasted `seconds`.
+    pub fn describe(&self, row: &mut Metrics, seconds: f64) {
+        let mean = (self.steps > 0).then(|| self.losses / self.steps as f64);
+        row.value_loss = mean.map(|mean| mean.value);
+        row.policy_loss = mean.map(|mean| mean.policy);
+        row.trainer_busy = (self.busy.as_secs_f64() / seconds.max(1e-9)).min(1.0);
+    }
+}
+
+/// Carries out `orders` until they end, or until another stage has gone. `shown` is kept current for the display.
+pub(super) fn run(
+    mut learner: impl Learner,
+    orders: &Receiver<Order>,
+    to_publisher: &Sender<NetworkFile>,
+    to_rater: &Sender<Trained>,
+    shown: &Mutex<Learned>,
+) -> Result<(), RunError> {
+    let show = |learned| *shown.lock().unwrap_or_else(PoisonError::into_inner) = learned;
+    let mut learned = Learned::default();
+    let mut losses_read = Instant::now();
+    for order in orders {
+        let mut began = Instant::now();
+        match order {
+            Order::Step { batch, rate } => {
+                let Ok(batch) = batch.recv() else { break };
+                learned.starved += began.elapsed();
+                began = Instant::now();
+                learner.learn(&batch, rate)?;
+                learned.steps += 1;
+                if losses_read.elapsed() >= LOSS_INTERVAL {
+                    learned.losses += learner.take_losses()?;
+                    losses_read = Instant::now();
+                    show(learned);
+                }
+            }
+            Order::Publish => {
+                if to_publisher.send(learner.export()?).is_err() {
+                    break;
+                }
+            }
+            Order::Close(mut generation) => {
+                learned.losses += learner.take_losses()?;
+                let Generation { progress: Progress { metrics: row, .. }, waits, .. } = &mut *generation;
+                learned.describe(row, waits.seconds);
+                row.limited_by = Some(Limit::of(waits, learned.busy, learned.starved).name().to_owned());
+                learned = Learned::default();
+                show(learned);
+                let trained = Trained { generation: *generation, network: learner.export()?, state: learner.state()? };
+                if to_rater.send(trained).is_err() {
+                    break;
+                }
+            }
+        }
+        learned.busy += began.elapsed();
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crossbeam::channel::{bounded, unbounded};
+    use lojfer_eval::sparse::InputSet;
+    use lojfer_learn::BatchEncoder;
+    use serde_json::json;
+
+    use super::*;
+    use crate::pipeline::testing::{config, generation};
+
+    /// Its weights are the rates of its steps, and a step's value loss is its rate.
+    #[derive(Default)]
+    struct Recorder {
+        rates: Vec<f64>,
+        unread: Losses,
+    }
+
+    impl Learner for Recorder {
+        fn learn(&mut self, _: &TrainingBatch, rate: f64) -> Result<(), LearnError> {
+            self.rates.push(rate);
+            self.unread.value += rate;
+            Ok(())
+        }
+
+        fn take_losses(&mut self) -> Result<Losses, LearnError> {
+            Ok(std::mem::take(&mut self.unread))
+        }
+
+        fn export(&self) -> Result<NetworkFile, LearnError> {
+            Ok(NetworkFile { network: json!(self.rates), encoder: String::new(), tensors: Tensors::new() })
+        }
+
+        fn state(&self) -> Result<Tensors, LearnError> {
+            Ok(Tensors::new())
+        }
+    }
+
+    #[test]
+    fn weights_are_copied_out_at_their_place_in_the_sequence_and_nobody_need_take_them_first() {
+        let config = config("");
+        let step = |rate| {
+            let (sender, batch) = bounded(1);
+            sender.send(BatchEncoder::Lists { inputs: InputSet::Pieces, policy_share: 1.0 }.encode(&[])).unwrap();
+            Order::Step { batch, rate }
+        };
+        let close = |number| Order::Close(Box::new(generation(&config, number)));
+        let (to_learner, orders) = unbounded();
+        for order in [step(1.0), Order::Publish, step(3.0), close(1), step(8.0), close(2), step(9.0)] {
+            to_learner.send(order).unwrap();
+        }
+        drop(to_learner);
+        let (to_publisher, published) = bounded(2);
+        let (to_rater, trained) = bounded(2);
+        run(Recorder::default(), &orders, &to_publisher, &to_rater, &Mutex::default()).unwrap();
+
+        assert_eq!(published.try_iter().map(|file| file.network).collect::<Vec<_>>(), [json!([1.0])]);
+        let trained = trained.try_iter().map(|own| (own.network.network, own.generation.progress.metrics.value_loss));
+        assert_eq!(trained.collect::<Vec<_>>(), [(json!([1.0, 3.0]), Some(2.0)), (json!([1.0, 3.0, 8.0]), Some(8.0))]);
+    }
+}

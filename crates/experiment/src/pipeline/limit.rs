@@ -1,0 +1,95 @@
+//! Which stage holds a run back, and how to say so.
+
+use std::time::Duration;
+
+use crate::Config;
+
+/// Above this share of a generation spent waiting for earlier ones to be saved, saving is the limit.
+const NOTABLE_WAIT: f64 = 0.25;
+
+/// What the intake waited for during a generation.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Waits {
+    /// The generation's length.
+    pub seconds: f64,
+    /// For earlier generations to be rated, gated and saved.
+    pub for_saving: Duration,
+    /// Whether the learner kept more cores from self-play than its own threads and the loaders can use.
+    pub is_learner_behind: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Limit {
+    SelfPlay,
+    Learner,
+    Loaders,
+    Saving,
+}
+
+impl Limit {
+    const ALL: [Self; 4] = [Self::SelfPlay, Self::Learner, Self::Loaders, Self::Saving];
+
+    /// `busy` and `starved` are the learner's times at work and waiting for a loader.
+    pub fn of(waits: &Waits, busy: Duration, starved: Duration) -> Self {
+        match waits.is_learner_behind {
+            _ if waits.for_saving.as_secs_f64() > NOTABLE_WAIT * waits.seconds => Self::Saving,
+            true if starved > busy / 2 => Self::Loaders,
+            true => Self::Learner,
+            false => Self::SelfPlay,
+        }
+    }
+
+    /// As `limited_by` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SelfPlay => "self-play",
+            Self::Learner => "learner",
+            Self::Loaders => "loaders",
+            Self::Saving => "saving",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|limit| limit.name() == name)
+    }
+
+    /// One line on what the run chose, and on this limit.
+    pub fn line(self, config: &Config, is_remote: bool) -> String {
+        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let threads = config.threads();
+        let workers = if is_remote { "a cluster's workers".to_owned() } else { counted(threads.workers, "worker") };
+        let advice = match self {
+            Self::SelfPlay => "self-play limits this run, as it should",
+            Self::Learner => {
+                "the trainer limits this run: with cores to spare, raise `training.threads` and `training.batch_size`; \
+                 or lower `replay.reuse`"
+            }
+            Self::Loaders => "the loaders limit this run: with cores to spare, raise `run.loaders`",
+            Self::Saving => "gating and saving limit this run: make generations longer, or lower `rating.gate_games`",
+        };
+        format!(
+            "{}: {workers}, {}, {}, batches of {} at a rate of {}, new weights every {} positions; {advice}",
+            counted(threads.cores, "core"),
+            counted(threads.loaders, "loader"),
+            counted(threads.learners, "learner thread"),
+            config.training.batch_size,
+            config.training.learning_rate,
+            config.replay.publish_positions,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_for_gating_or_for_a_loader_is_not_blamed_on_the_learner() {
+        let limit = |for_saving, is_learner_behind, starved| {
+            let waits = Waits { seconds: 10.0, for_saving: Duration::from_secs(for_saving), is_learner_behind };
+            Limit::of(&waits, Duration::from_secs(4), Duration::from_secs(starved))
+        };
+        let limits = [limit(0, false, 3), limit(0, true, 1), limit(0, true, 3), limit(5, true, 0)];
+        assert_eq!(limits, Limit::ALL);
+    }
+}

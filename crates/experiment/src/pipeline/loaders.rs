@@ -1,0 +1,60 @@
+//! The loaders draw samples from snapshots of the window and encode them, ahead of the learner.
+
+use crossbeam::channel::{Receiver, Sender};
+use lojfer_data::Window;
+use lojfer_learn::{BatchEncoder, TrainingBatch};
+
+use crate::RunError;
+
+/// All that decides a batch.
+pub(crate) struct Draw {
+    pub window: Window,
+    pub size: usize,
+    pub seed: u64,
+}
+
+pub(super) struct Job {
+    pub draw: Draw,
+    /// The learner waits at the other end when the batch's turn comes.
+    pub batch: Sender<TrainingBatch>,
+}
+
+/// Serves `jobs` on this many threads until there are no more.
+pub(super) fn run(threads: usize, encoder: BatchEncoder, jobs: &Receiver<Job>) -> Result<(), RunError> {
+    // In a pool of their own, encoders that use rayon stay on these threads.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("loader-{index}"));
+    pool.build().map_err(|error| RunError::Threads(error.to_string()))?.broadcast(|_| {
+        for Job { draw, batch } in jobs {
+            // Nobody waits for it if the learner has failed.
+            batch.send(encoder.encode(&draw.window.sample(draw.size, draw.seed))).ok();
+        }
+    });
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crossbeam::channel::{bounded, unbounded};
+    use lojfer_eval::sparse::InputSet;
+
+    use super::*;
+    use crate::pipeline::testing::window;
+
+    #[test]
+    fn each_batch_is_that_of_its_draw_whichever_loader_builds_it() {
+        let window = window(30);
+        let encoder = BatchEncoder::Lists { inputs: InputSet::default(), policy_share: 0.5 };
+        let (to_loaders, jobs) = unbounded();
+        let order = |seed| {
+            let (batch, awaited) = bounded(1);
+            to_loaders.send(Job { draw: Draw { window: window.clone(), size: 40, seed }, batch }).unwrap();
+            awaited
+        };
+        let awaited: Vec<_> = (0..20).map(order).collect();
+        drop(to_loaders);
+        run(3, encoder, &jobs).unwrap();
+        for (awaited, seed) in awaited.iter().zip(0..) {
+            assert!(awaited.recv().unwrap() == encoder.encode(&window.sample(40, seed)));
+        }
+    }
+}

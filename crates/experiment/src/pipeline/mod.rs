@@ -1,0 +1,129 @@
+//! The stages of a run. Each owns its state and its threads, and they meet only through bounded channels.
+//!
+//! ```text
+//! sources ──encoded games──▶ intake ──snapshots of the window──▶ loaders ──batches──▶ learner
+//!    ▲                          └───────────── orders, in sequence ─────────────────▶    │
+//!    └──────── publisher ◀──────────────────── weights ◀─────────────────────────────────┤
+//!                  ▲                                                                     ▼
+//!                  └────────── a new champion ────────── rater ◀── finished generations ─┘
+//!                                                          └──▶ checkpointer ──▶ files
+//! ```
+//!
+//! The [`driver`] turns the intake's credit into orders. The learner carries them out in sequence, and a batch depends
+//! only on its order, so no thread's timing has a say in what is learned from a given sequence of games.
+
+mod budget;
+mod checkpointer;
+mod driver;
+mod intake;
+mod learner;
+mod limit;
+mod loaders;
+mod publisher;
+mod rater;
+mod signals;
+mod sources;
+mod tally;
+#[cfg(test)]
+mod testing;
+mod validation;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::thread::{Scope, ScopedJoinHandle};
+
+pub(crate) use budget::{is_finished, is_pretraining};
+use checkpointer::Checkpointer;
+use crossbeam::channel::bounded;
+use driver::{Driver, Links};
+pub(crate) use intake::Intake;
+use lojfer_eval::panic_message;
+use lojfer_learn::Trainer;
+use publisher::Publisher;
+use rater::Rater;
+use signals::Signals;
+pub(crate) use sources::EncodedGame;
+pub use sources::Link;
+
+use crate::replay::Replay;
+use crate::run::{Logbook, RunState};
+use crate::{Config, Metrics, Observer, RunError};
+
+/// Batches that each loader may have built or begun ahead of the learner.
+const BATCHES_AHEAD: usize = 2;
+/// Generations that may be on their way to disk. Each channel on that way has room for all, so the learner never waits.
+const UNSAVED_GENERATIONS: usize = 2;
+
+/// A run that has been opened, with all that its stages start from.
+pub(crate) struct Pipeline<'a> {
+    pub config: &'a Config,
+    pub root: &'a std::path::Path,
+    pub state: RunState,
+    pub trainer: Trainer,
+    pub replay: Replay,
+    pub logbook: &'a mut Logbook,
+}
+
+type Stage<'scope> = ScopedJoinHandle<'scope, Result<(), RunError>>;
+
+/// Starts a stage's thread. If the stage fails, the others are told to halt.
+fn start<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    signals: &'scope Signals,
+    stage: &'static str,
+    work: impl FnOnce() -> Result<(), RunError> + Send + 'scope,
+) -> Result<Stage<'scope>, RunError> {
+    let guarded = move || {
+        let panicked = |panic: Box<_>| Err(RunError::Panic { stage, message: panic_message(&*panic) });
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked).inspect_err(|_| signals.halt())
+    };
+    let thread = std::thread::Builder::new().name(stage.to_owned());
+    thread.spawn_scoped(scope, guarded).map_err(|error| RunError::Threads(error.to_string()))
+}
+
+impl Pipeline<'_> {
+    /// Works until the budget is spent or `stop` is set, and returns the row of the last saved generation.
+    pub fn run(self, link: Option<Link>, observer: &mut dyn Observer, stop: &AtomicBool) -> Result<Metrics, RunError> {
+        let Self { config, root, state, trainer, replay, logbook } = self;
+        let signals = &Signals::new(observer, stop);
+        let learned = &Mutex::default();
+        let loaders = config.threads().loaders;
+        let encoder = trainer.batch_encoder().expect("every built-in architecture has one");
+
+        let publisher = Publisher::new(config, link.is_some())?;
+        let rater = Rater::new(config, root, &state, signals);
+        let champion = rater.champion_weights()?;
+        let intake = Intake::new(config, &state, replay);
+        let mut checkpointer = Checkpointer::new(config, root, state, logbook, signals)?;
+        checkpointer.is_remote = link.is_some();
+
+        std::thread::scope(|scope| {
+            let (to_loaders, jobs) = bounded(BATCHES_AHEAD * loaders + 1);
+            let (to_learner, orders) = bounded(BATCHES_AHEAD * loaders);
+            let (to_publisher, snapshots) = bounded(2);
+            let (to_rater, trained) = bounded(UNSAVED_GENERATIONS);
+            let (to_checkpointer, rated) = bounded(UNSAVED_GENERATIONS);
+            let (unsaved, saved) = bounded(UNSAVED_GENERATIONS);
+            let weights = publisher.mailbox();
+            let champions = to_publisher.clone();
+            if let Some(champion) = champion {
+                champions.send(champion).ok();
+            }
+            let links = Links { to_loaders, to_learner, weights, unsaved, learned, signals };
+            let checkpointer = &mut checkpointer;
+            let stages = [
+                start(scope, signals, "loaders", move || loaders::run(loaders, encoder, &jobs))?,
+                start(scope, signals, "learner-0", move || {
+                    learner::run(trainer, &orders, &to_publisher, &to_rater, learned)
+                })?,
+                start(scope, signals, "publisher", move || publisher.run(&snapshots))?,
+                start(scope, signals, "rater", move || rater.run(&trained, &champions, &to_checkpointer))?,
+                start(scope, signals, "checkpointer", move || checkpointer.run(&rated, &saved))?,
+                start(scope, signals, "intake", move || Driver::new(config, intake, links).run(link))?,
+            ];
+            stages.into_iter().try_for_each(|stage| stage.join().expect("a stage catches its own panic"))
+        })?;
+        Ok(checkpointer.into_last_row())
+    }
+}

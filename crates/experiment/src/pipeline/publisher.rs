@@ -1,0 +1,70 @@
+//! The publisher makes snapshots of the weights ready for whoever plays the games.
+
+use std::sync::Arc;
+
+use crossbeam::channel::{Receiver, Sender, bounded};
+use lojfer_eval::{Model, NetworkFile};
+use lojfer_learn::Inference;
+
+use crate::{Config, RunError};
+
+pub(super) enum Weights {
+    /// For workers in this process.
+    Model(Arc<dyn Model>),
+    /// For a cluster: a network file.
+    Bytes(Vec<u8>),
+}
+
+pub(super) struct Publisher {
+    /// `None` for a cluster.
+    inference: Option<Inference>,
+    /// It holds only the newest weights, so the publisher never waits for their reader.
+    mailbox: (Sender<Weights>, Receiver<Weights>),
+}
+
+impl Publisher {
+    pub fn new(config: &Config, is_remote: bool) -> Result<Self, RunError> {
+        let inference = (!is_remote).then(|| Inference::start(config.network, &config.placement())).transpose()?;
+        Ok(Self { inference, mailbox: bounded(1) })
+    }
+
+    /// Where the newest weights arrive.
+    pub fn mailbox(&self) -> Receiver<Weights> {
+        self.mailbox.1.clone()
+    }
+
+    pub fn run(self, snapshots: &Receiver<NetworkFile>) -> Result<(), RunError> {
+        let (sender, unread) = &self.mailbox;
+        for file in snapshots {
+            let weights = match &self.inference {
+                Some(inference) => Weights::Model(inference.model(file)?),
+                None => Weights::Bytes(file.to_bytes()),
+            };
+            unread.try_recv().ok();
+            sender.send(weights).ok();
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pipeline::testing::{config, trainer};
+
+    #[test]
+    fn weights_that_nobody_took_give_way_to_newer_ones() {
+        let config = config("");
+        let files = [1, 2, 3].map(|seed| trainer(&config, seed).export().unwrap());
+        let (sender, snapshots) = bounded(3);
+        for file in &files {
+            sender.send(file.clone()).unwrap();
+        }
+        drop(sender);
+        let publisher = Publisher::new(&config, true).unwrap();
+        let mailbox = publisher.mailbox();
+        publisher.run(&snapshots).unwrap();
+        let arrived: Vec<_> = mailbox.iter().collect();
+        assert!(matches!(&arrived[..], [Weights::Bytes(bytes)] if *bytes == files[2].to_bytes()));
+    }
+}

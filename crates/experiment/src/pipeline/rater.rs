@@ -1,0 +1,161 @@
+//! The rater plays each generation's rating and gating games, beside self-play and learning.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crossbeam::channel::{Receiver, Sender};
+use lojfer_eval::{Model, NetworkFile};
+use lojfer_store::ratings::Ratings;
+
+use super::learner::Trained;
+use super::signals::Signals;
+use crate::rating::{Ledger, Matches, checkpoint_player, rate, read_checkpoint};
+use crate::run::RunState;
+use crate::{Config, Metrics, Progress, RunError};
+
+/// A generation with the rating pool as it stands after its games.
+pub(super) struct Judged {
+    pub trained: Trained,
+    pub ledger: Ledger,
+    pub ratings: Option<Ratings>,
+}
+
+pub(super) struct Rater<'a, 'o> {
+    config: &'a Config,
+    root: &'a Path,
+    ledger: Ledger,
+    ratings: Option<Ratings>,
+    /// Under gating, the champion's weights, once it has been challenged or crowned. Its file may yet be on its way.
+    champion: Option<Arc<dyn Model>>,
+    signals: &'a Signals<'o>,
+}
+
+impl<'a, 'o> Rater<'a, 'o> {
+    pub fn new(config: &'a Config, root: &'a Path, state: &RunState, signals: &'a Signals<'o>) -> Self {
+        let mut ledger = state.ledger.clone();
+        // Without gating the newest network played, so it is the champion when gating is turned on.
+        ledger.champion = state.metrics.champion.unwrap_or(state.metrics.generation);
+        Self { config, root, ratings: ledger.ratings(), ledger, champion: None, signals }
+    }
+
+    /// The weights that self-play starts with under gating; `None` without it.
+    pub fn champion_weights(&self) -> Result<Option<NetworkFile>, RunError> {
+        self.config.rating.gating.then(|| read_checkpoint(self.root, self.ledger.champion)).transpose()
+    }
+
+    /// Judges each generation that comes, and sends the weights of each new champion to `champions`.
+    pub fn run(
+        mut self,
+        generations: &Receiver<Trained>,
+        champions: &Sender<NetworkFile>,
+        judged: &Sender<Judged>,
+    ) -> Result<(), RunError> {
+        for mut trained in generations {
+            let Trained { generation, network, .. } = &mut trained;
+            self.rate(&mut generation.progress, network)?;
+            if self.config.rating.gating && self.gate(&mut generation.progress.metrics, network)? {
+                champions.send(network.clone()).ok();
+            }
+            if judged.send(Judged { trained, ledger: self.ledger.clone(), ratings: self.ratings.clone() }).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn rate(&mut self, progress: &mut Progress, network: &NetworkFile) -> Result<(), RunError> {
+        let signals = self.signals;
+        let is_stopped = || signals.is_stopped() || signals.is_halted();
+        rate(self.config, self.root, &mut self.ledger, network, progress, &is_stopped)?;
+        let row = &mut progress.metrics;
+        if self.ledger.has_rated(row.generation) {
+            self.ratings = self.ledger.ratings();
+            let rated = self.ratings.as_ref().and_then(|ratings| ratings.checkpoints.last());
+            row.elo = rated.map(|rated| rated.elo);
+            row.elo_error = rated.map(|rated| rated.elo_error);
+        }
+        row.rating_seconds = self.ledger.seconds_spent;
+        Ok(())
+    }
+
+    /// Lets the generation challenge the champion, and returns whether it won.
+    fn gate(&mut self, row: &mut Metrics, network: &NetworkFile) -> Result<bool, RunError> {
+        let config = self.config;
+        let load = |file: &NetworkFile| lojfer_learn::load_model(file, &config.placement());
+        let challenger = load(network)?;
+        let champion = match &self.champion {
+            Some(champion) => Arc::clone(champion),
+            None => load(&read_checkpoint(self.root, self.ledger.champion)?)?,
+        };
+        let signals = self.signals;
+        let is_stopped = || signals.is_stopped() || signals.is_halted();
+        let mut matches = Matches::new(config, !row.generation, config.run.worker_count(), &is_stopped);
+        let players = [&challenger, &champion].map(|model| checkpoint_player(Arc::clone(model)));
+        let pairs = matches.play(players, config.rating.gate_games.div_ceil(2))?;
+        row.gate_score = pairs.map(|pairs| pairs.score());
+
+        let has_won = row.gate_score.is_some_and(|score| score >= config.rating.gate_score);
+        if has_won {
+            self.ledger.champion = row.generation;
+        }
+        self.champion = Some(if has_won { challenger } else { champion });
+        row.champion = Some(self.ledger.champion);
+        Ok(has_won)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicBool;
+
+    use crossbeam::channel::unbounded;
+    use lojfer_store::layout::NETWORKS;
+
+    use super::*;
+    use crate::pipeline::testing::{config, trained, trainer};
+
+    /// The rows of two generations after a run's seventh, and the weights that self-play is given.
+    fn judge(keys: &str) -> (Vec<Metrics>, Vec<NetworkFile>) {
+        let config = config(keys);
+        let folder = tempfile::tempdir().unwrap();
+        let seventh = trainer(&config, 7).export().unwrap().to_bytes();
+        lojfer_store::publish(&NETWORKS.path(folder.path(), 7), &seventh).unwrap();
+        let mut state = RunState::default();
+        state.metrics.generation = 7;
+        let (mut observer, stop) = ((), AtomicBool::new(false));
+        let signals = Signals::new(&mut observer, &stop);
+        let rater = Rater::new(&config, folder.path(), &state, &signals);
+        let first = rater.champion_weights().unwrap();
+
+        let (to_rater, generations) = unbounded();
+        let (to_publisher, champions) = unbounded();
+        let (to_checkpointer, judged) = unbounded();
+        for number in [8, 9] {
+            to_rater.send(trained(&config, number)).unwrap();
+        }
+        drop(to_rater);
+        rater.run(&generations, &to_publisher, &to_checkpointer).unwrap();
+        let rows = judged.try_iter().map(|judged| judged.trained.generation.progress.metrics);
+        (rows.collect(), first.into_iter().chain(champions.try_iter()).collect())
+    }
+
+    #[test]
+    fn gating_starts_from_the_newest_network_and_publishes_only_winners() {
+        let weights = |seed| trainer(&config(""), seed).export().unwrap().to_bytes();
+        for (score, champions, published) in [(0, [8, 9], &[7, 8, 9][..]), (1, [7, 7], &[7])] {
+            let (rows, files) =
+                judge(&format!("gating=true gate_games=8 gate_score={score} rating.nodes=2 time_share=0"));
+            assert!(rows.iter().map(|row| row.champion).eq(champions.map(Some)));
+            assert!(files.iter().map(NetworkFile::to_bytes).eq(published.iter().copied().map(weights)));
+        }
+    }
+
+    #[test]
+    fn untrained_networks_are_rated_near_random_play() {
+        let (rows, published) = judge("rating.games=40 rating.nodes=1");
+        assert!(published.is_empty());
+        for row in rows {
+            assert!(row.elo.unwrap().abs() < 200.0 && row.elo_error.unwrap() < 200.0, "{row:?}");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Where games come from: workers in this process, or a cluster.
+
+mod remote;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use lojfer_data::{LabelledGame, ShardWriter, Target, Ticket};
+use lojfer_search::Counts;
+use lojfer_selfplay::{Played, Pool};
+pub use remote::Link;
+use remote::Remote;
+
+use super::publisher::Weights;
+use crate::replay::value_target;
+use crate::{Config, RunError};
+
+/// A game with all the work done that it needs, by the thread that played it.
+pub(crate) struct EncodedGame {
+    pub game: LabelledGame,
+    /// A shard of this game alone. Empty for a reanalysis, which is not stored.
+    pub shard: ShardWriter,
+    pub counts: Counts,
+    /// For an old game that was searched again, its ticket.
+    pub reanalysed: Option<Ticket>,
+}
+
+impl EncodedGame {
+    pub fn new(Played { record, counts, reanalysed, .. }: Played, target: &dyn Target) -> Self {
+        let mut shard = ShardWriter::default();
+        if reanalysed.is_none() {
+            shard.push(&record);
+        }
+        Self { game: LabelledGame::new(record, target), shard, counts, reanalysed }
+    }
+}
+
+pub(super) enum Source {
+    Local(Pool<EncodedGame>),
+    Remote(Box<Remote>),
+}
+
+impl Source {
+    /// Starts on the games with these numbers. A cluster's weights need its `link`.
+    pub fn start(config: &Config, weights: Weights, link: Option<Link>, games: Range<u64>) -> Result<Self, RunError> {
+        match (weights, link) {
+            (Weights::Model(model), _) => {
+                let target = value_target(&config.replay);
+                let encode = move |played| EncodedGame::new(played, &target);
+                Ok(Self::Local(Pool::start_with(config.plan(), model, config.run.worker_count(), games, encode)?))
+            }
+            (Weights::Bytes(bytes), Some(link)) => {
+                Ok(Self::Remote(Box::new(Remote::start(link, config, bytes, games)?)))
+            }
+            (Weights::Bytes(_), None) => unreachable!("the publisher makes bytes only for a run with a link"),
+        }
+    }
+
+    pub fn pool(&self) -> Option<&Pool<EncodedGame>> {
+        match self {
+            Self::Local(pool) => Some(pool),
+            Self::Remote(_) => None,
+        }
+    }
+
+    pub fn set_weights(&mut self, weights: Weights) {
+        match (self, weights) {
+            (Self::Local(pool), Weights::Model(model)) => pool.set_model(model),
+            (Self::Remote(remote), Weights::Bytes(bytes)) => remote.set_weights(bytes),
+            _ => unreachable!("a publisher makes one kind of weights"),
+        }
+    }
+
+    /// A game, if one comes within `patience`. `generation` is the last closed one.
+    pub fn receive(&mut self, patience: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
+        match self {
+            Self::Local(pool) => Ok(pool.receive(patience)?),
+            Self::Remote(remote) => remote.receive(patience, generation),
+        }
+    }
+
+    /// Whether a cluster's driver has gone.
+    pub fn is_closed(&self) -> bool {
+        matches!(self, Self::Remote(remote) if remote.is_closed)
+    }
+
+    /// The games dropped since the last call, because their network was too old.
+    pub fn take_dropped(&mut self) -> u64 {
+        match self {
+            Self::Local(_) => 0,
+            Self::Remote(remote) => std::mem::take(&mut remote.dropped_games),
+        }
+    }
+
+    /// Starts no more games, and returns the finished ones that had not been taken.
+    pub fn finish(&mut self, generation: u64) -> Result<Vec<EncodedGame>, RunError> {
+        match self {
+            Self::Local(pool) => {
+                pool.stop();
+                Ok(pool.collect::<Result<_, _>>()?)
+            }
+            Self::Remote(remote) => remote.finish(generation),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use lojfer_eval::Uniform;
+
+    use super::*;
+    use crate::pipeline::testing::config;
+
+    #[test]
+    fn games_that_were_finished_and_not_taken_survive_the_end() {
+        let config = config("workers=1 backlog=5");
+        let mut source = Source::start(&config, Weights::Model(Arc::new(Uniform)), None, 7..u64::MAX).unwrap();
+        // The worker pauses once the backlog is full.
+        while source.pool().unwrap().paused().is_zero() {
+            std::thread::yield_now();
+        }
+        let games = source.finish(0).unwrap();
+        assert!(games.iter().map(|own| own.game.record().number).eq(7..12));
+        for EncodedGame { game, shard, .. } in games {
+            assert_eq!(lojfer_data::decode_shard(&shard.finish()).unwrap(), [game.record().clone()]);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! A run's rating games so far, and the curve that is fitted to them.
+
+use lojfer_arena::stats::{Pairing, Pairs, Rating, fit_ratings};
+use lojfer_store::ratings::{Anchor, Baseline, Rated, Ratings, Scale};
+use serde::{Deserialize, Serialize};
+
+use super::scale::{self, ANCHORS};
+
+const RANDOM: usize = 0;
+const MATERIAL: usize = 1;
+const BASELINES: usize = 2;
+/// A pairing beyond this score says only that the gap is wide. The fit's prior would read it as a gap of a certain
+/// size, and many such pairings against one weak opponent pull all checkpoints to one level.
+const MOST_TELLING_SCORE: f64 = 0.95;
+
+/// Someone who plays rating games.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Entrant {
+    Material,
+    Checkpoint(u64),
+    /// By its index among [`ANCHORS`].
+    Anchor(usize),
+}
+
+/// It is saved with the run's state.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Ledger {
+    /// The rated generations. In the pool they are numbered after the baselines.
+    generations: Vec<u64>,
+    /// Games within the pool.
+    pairings: Vec<Pairing>,
+    /// Games of the pool's players, who come first, against the anchors.
+    #[serde(default)]
+    anchor_pairings: Vec<Pairing>,
+    pub seconds_spent: f64,
+    /// What a game took at the last rating.
+    pub(super) game_seconds: Option<f64>,
+    /// How much of the run was done at the last rating.
+    pub(super) last_done: f64,
+    /// Under gating, the generation that plays the self-play games.
+    pub champion: u64,
+}
+
+/// The pairings that tell a gap, and as few of the others as will tie every player to one whose rating is fixed.
+fn telling(mut pairings: Vec<Pairing>, fixed: &[Option<f64>]) -> Vec<Pairing> {
+    let lopsidedness = |pairing: &Pairing| (pairing.pairs.score() - 0.5).abs();
+    pairings.sort_by(|a, b| lopsidedness(a).total_cmp(&lopsidedness(b)));
+    let mut group: Vec<usize> = (0..fixed.len()).map(|own| if fixed[own].is_some() { RANDOM } else { own }).collect();
+    pairings.retain(|pairing| {
+        let [kept, merged] = pairing.players.map(|player| group[player]);
+        for own in group.iter_mut().filter(|own| **own == merged) {
+            *own = kept;
+        }
+        kept != merged || lopsidedness(pairing) <= MOST_TELLING_SCORE - 0.5
+    });
+    pairings
+}
+
+impl Ledger {
+    pub fn has_rated(&self, generation: u64) -> bool {
+        self.generations.contains(&generation)
+    }
+
+    pub(super) fn has_rated_material(&self) -> bool {
+        self.pairings.iter().chain(&self.anchor_pairings).any(|pairing| pairing.players[0] == MATERIAL)
+            || self.pairings.iter().any(|pairing| pairing.players[1] == MATERIAL)
+    }
+
+    /// A pool player's number. A new checkpoint is entered.
+    fn number(&mut self, entrant: Entrant) -> usize {
+        match entrant {
+            Entrant::Material => MATERIAL,
+            Entrant::Anchor(index) => index,
+            Entrant::Checkpoint(generation) => {
+                let known = self.generations.iter().position(|&rated| rated == generation);
+                BASELINES
+                    + known.unwrap_or_else(|| {
+                        self.generations.push(generation);
+                        self.generations.len() - 1
+                    })
+            }
+        }
+    }
+
+    /// Records the results of `player`, who is no anchor.
+    pub(super) fn add(&mut self, player: Entrant, opponent: Entrant, pairs: Pairs) {
+        let players = [self.number(player), self.number(opponent)];
+        let list = if matches!(opponent, Entrant::Anchor(_)) { &mut self.anchor_pairings } else { &mut self.pairings };
+        match list.iter_mut().find(|pairing| pairing.players == players) {
+            Some(earlier) => earlier.pairs = Pairs(std::array::from_fn(|kind| earlier.pairs.0[kind] + pairs.0[kind])),
+            None => list.push(Pairing { players, pairs }),
+        }
+    }
+
+    /// The ratings of the pool's players, and after them the anchors'.
+    fn fit(&self) -> Vec<Rating> {
+        let pool = BASELINES + self.generations.len();
+        let own = (0..pool).map(|player| (player == RANDOM).then_some(0.0));
+        let fixed: Vec<_> = own.chain(ANCHORS.iter().map(|anchor| Some(anchor.1))).collect();
+        let renumbered = |&Pairing { players: [own, anchor], pairs }| Pairing { players: [own, pool + anchor], pairs };
+        let pairings = self.pairings.iter().copied().chain(self.anchor_pairings.iter().map(renumbered));
+        fit_ratings(&fixed, &telling(pairings.collect(), &fixed))
+    }
+
+    /// The whole pool as it is fitted now. `None` before the first rating.
+    pub fn ratings(&self) -> Option<Ratings> {
+        if self.generations.is_empty() {
+            return None;
+        }
+        let fitted = self.fit();
+        let checkpoints = self.generations.iter().zip(&fitted[BASELINES..]);
+        let checkpoints = checkpoints.map(|(&generation, rating)| Rated::new(generation, rating.elo, rating.elo_error));
+        let anchor = |(index, &(rung, elo)): (usize, &(scale::Rung, f64))| {
+            let pairings = self.anchor_pairings.iter().filter(|pairing| pairing.players[1] == index);
+            Anchor { player: rung.name(), elo, games: pairings.map(|pairing| 2 * pairing.pairs.count()).sum() }
+        };
+        let scale = (!self.anchor_pairings.is_empty())
+            .then(|| Scale { name: scale::NAME.to_owned(), anchors: ANCHORS.iter().enumerate().map(anchor).collect() });
+        let Rating { elo, elo_error } = fitted[MATERIAL];
+        Some(Ratings::new(Baseline { elo, elo_error }, checkpoints.collect(), scale))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clean_sweeps_of_a_weak_opponent_do_not_flatten_a_rising_curve() {
+        let mut ledger = Ledger::default();
+        ledger.add(Entrant::Material, Entrant::Anchor(2), Pairs([5, 0, 5, 0, 5]));
+        ledger.add(Entrant::Checkpoint(1), Entrant::Anchor(9), Pairs([5, 0, 5, 0, 5]));
+        for generation in 1..=10 {
+            let player = Entrant::Checkpoint(generation);
+            ledger.add(player, Entrant::Material, Pairs([0, 0, 0, 0, 15]));
+            if generation > 1 {
+                // 64% is 100 Elo.
+                ledger.add(player, Entrant::Checkpoint(generation - 1), Pairs([4, 0, 10, 0, 11]));
+            }
+        }
+        let curve = ledger.ratings().unwrap().checkpoints;
+        assert!((curve[0].elo - ANCHORS[9].1).abs() < 1.0 && (curve[9].elo - curve[0].elo - 900.0).abs() < 30.0);
+    }
+
+    #[test]
+    fn a_checkpoint_that_won_every_game_still_has_a_rating_above_its_opponent() {
+        let mut ledger = Ledger::default();
+        ledger.add(Entrant::Checkpoint(3), Entrant::Anchor(15), Pairs([0, 0, 0, 0, 10]));
+        assert!((ANCHORS[15].1 + 400.0..ANCHORS[15].1 + 900.0).contains(&ledger.ratings().unwrap().checkpoints[0].elo));
+    }
+}

@@ -1,0 +1,96 @@
+//! `run.json`: what made a run, on what, and from what.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::layout::PROVENANCE;
+use crate::{At, StoreError, publish, read_versioned};
+
+const VERSION: u32 = 1;
+
+/// The whole file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Provenance {
+    version: u32,
+    /// The run's seed.
+    pub seed: u64,
+    /// Whether the last sitting spent its budget.
+    pub finished: bool,
+    /// The runs that it was forked from, the oldest first.
+    pub lineage: Vec<Ancestor>,
+    /// Each start of the command that had work to do.
+    pub sittings: Vec<Sitting>,
+}
+
+/// A run that was forked, with its totals at that checkpoint. Those of a bare network are 0.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Ancestor {
+    pub run: String,
+    pub generation: u64,
+    pub games: u64,
+    pub positions: u64,
+    pub seconds: f64,
+}
+
+/// One start of the command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Sitting {
+    pub started: String,
+    pub after_generation: u64,
+    pub lojfer: String,
+    pub commit: String,
+    pub libtorch: String,
+    pub hardware: Hardware,
+    /// How its config differs from that of the sitting before.
+    pub changes: Vec<Change>,
+}
+
+/// What a sitting could use.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Hardware {
+    pub cpu: String,
+    pub cores: usize,
+    pub memory_bytes: u64,
+    pub gpus: Vec<String>,
+    pub system: String,
+}
+
+/// A key whose value differs between two configs. It is `null` in one that lacks it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Change {
+    pub key: String,
+    pub from: Value,
+    pub to: Value,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
+        write!(f, "`{}` from {} to {}", self.key, shown(&self.from), shown(&self.to))
+    }
+}
+
+impl Provenance {
+    /// That of a run that has yet to start.
+    pub fn new(seed: u64, lineage: Vec<Ancestor>) -> Self {
+        Self { version: VERSION, seed, finished: false, lineage, sittings: Vec::new() }
+    }
+
+    /// `None` if the run has no such file.
+    pub fn read(run: &Path) -> Result<Option<Self>, StoreError> {
+        let path = run.join(PROVENANCE);
+        if path.try_exists().at(&path)? { read_versioned(&path, VERSION).map(Some) } else { Ok(None) }
+    }
+
+    /// Replaces the run's file.
+    pub fn write(&self, run: &Path) -> Result<(), StoreError> {
+        publish(&run.join(PROVENANCE), format!("{:#}\n", json!(self)).as_bytes())
+    }
+}

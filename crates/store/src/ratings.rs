@@ -1,0 +1,87 @@
+//! `ratings.json`: a run's Elo curve, fitted to all of its rating games so far.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::layout::RATINGS;
+use crate::{StoreError, publish, read_versioned};
+
+const VERSION: u32 = 1;
+
+/// A checkpoint's rating.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rated {
+    /// The checkpoint.
+    pub generation: u64,
+    /// Its rating above `random`.
+    pub elo: f64,
+    /// Half the width of the 95% interval.
+    pub elo_error: f64,
+}
+
+impl Rated {
+    #[doc(hidden)]
+    pub fn new(generation: u64, elo: f64, elo_error: f64) -> Self {
+        Self { generation, elo, elo_error }
+    }
+}
+
+/// A baseline's rating.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Baseline {
+    pub elo: f64,
+    pub elo_error: f64,
+}
+
+/// The fixed opponents that tie a curve down.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scale {
+    /// Curves on scales of one name can be compared.
+    pub name: String,
+    /// The opponents, weakest first.
+    pub anchors: Vec<Anchor>,
+}
+
+/// An opponent whose rating is fixed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Anchor {
+    pub player: String,
+    pub elo: f64,
+    /// The run's games against it.
+    pub games: u64,
+}
+
+/// The whole file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Ratings {
+    version: u32,
+    pub random: Baseline,
+    pub material: Baseline,
+    pub checkpoints: Vec<Rated>,
+    /// `None` if no game was against an anchor. The curve then compares with no other.
+    #[serde(default)]
+    pub scale: Option<Scale>,
+}
+
+impl Ratings {
+    /// `random` is 0 by definition.
+    pub fn new(material: Baseline, checkpoints: Vec<Rated>, scale: Option<Scale>) -> Self {
+        Self { version: VERSION, random: Baseline { elo: 0.0, elo_error: 0.0 }, material, checkpoints, scale }
+    }
+
+    /// A run's ratings.
+    pub fn read(run: &Path) -> Result<Self, StoreError> {
+        read_versioned(&run.join(RATINGS), VERSION)
+    }
+
+    /// Replaces the run's file.
+    pub fn write(&self, run: &Path) -> Result<(), StoreError> {
+        publish(&run.join(RATINGS), format!("{}\n", json!(self)).as_bytes())
+    }
+}
