@@ -1,14 +1,26 @@
-//! A game that is read survives being written.
+//! A game that is read survives being written, and a reader that resumes after any game reads the same games.
 
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use lojfer_rules::{PgnReader, PgnWriter};
+use lojfer_rules::{PgnError, PgnGame, PgnReader, PgnWriter};
+
+fn comparable(read: Result<PgnGame, PgnError>) -> Result<PgnGame, String> {
+    read.map_err(|error| error.to_string())
+}
 
 fuzz_target!(|bytes: &[u8]| {
-    for read in PgnReader::new(bytes).flatten() {
+    let games: Vec<_> = PgnReader::new(bytes).map(comparable).collect();
+    for read in games.iter().flatten() {
         let written = PgnWriter::new(&read.game).tag("Event", read.tag("Event").unwrap_or_default()).to_string();
         let again: Vec<_> = PgnReader::new(written.as_bytes()).map(|again| again.unwrap().game).collect();
-        assert_eq!(again, [read.game]);
+        assert_eq!(again, std::slice::from_ref(&read.game));
     }
+
+    let done = bytes.len() % (games.len() + 1);
+    let mut first = PgnReader::new(bytes);
+    assert_eq!(first.by_ref().take(done).count(), done);
+    let mut second = PgnReader::new(bytes);
+    assert!(second.skip_to(first.place()).unwrap());
+    assert_eq!(second.map(comparable).collect::<Vec<_>>(), games[done..]);
 });

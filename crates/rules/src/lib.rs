@@ -35,6 +35,8 @@ pub use moves::{MAX_MOVES, Move, MoveList};
 pub use notation::epd::{Epd, EpdError};
 pub use notation::fen::FenError;
 pub use notation::pgn_reader::{PgnError, PgnGame, PgnReader};
+#[doc(hidden)]
+pub use notation::pgn_reader::{PgnPlace, is_pgn_line};
 pub use notation::pgn_writer::PgnWriter;
 pub use notation::{CastlingStyle, MoveError};
 pub use piece::{Color, Piece, Role};

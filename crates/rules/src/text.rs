@@ -7,8 +7,12 @@ use std::path::Path;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
+#[doc(hidden)]
+pub use crate::notation::typography::plain;
+
 /// The longest line that is read, in bytes. The longest possible game takes an eighth of a megabyte.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
+const HEAD_BYTES: u64 = 1 << 16;
 const EXCERPT_CHARS: usize = 90;
 
 /// The start of a user's text, short and printable enough for an error message.
@@ -34,6 +38,15 @@ pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
         [b'7', b'z', 0xbc, 0xaf, ..] => unsupported("7-Zip"),
         _ => Ok(Box::new(file)),
     }
+}
+
+/// As [`open`], with a copy of the first bytes, which tell what kind of file it is better than its name does.
+#[doc(hidden)]
+pub fn open_with_head(path: &Path) -> io::Result<(Vec<u8>, impl Read + use<>)> {
+    let mut file = open(path)?;
+    let mut head = Vec::new();
+    file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok((head.clone(), io::Cursor::new(head).chain(file)))
 }
 
 /// A file's extension in lower case, looking past a final `.gz` or `.zst`.

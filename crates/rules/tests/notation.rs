@@ -117,3 +117,101 @@ fn a_game_without_moves_lends_nothing_to_the_next() {
         assert!(games.len() == 2 && *games[1].as_ref().unwrap().game.start() == Position::default(), "{movetext}");
     }
 }
+
+#[test]
+fn san_is_read_as_it_is_typeset() {
+    let position: Position = "3k4/P7/8/3pP3/8/8/8/4K1NR w K d6".parse().unwrap();
+    for (meant, forms) in [
+        ("exd6", &["exd6e.p.", "exd6 e.p.+", "exd6+ E.P.", "exd6ep", "e×d6 e. p.!", "exd6 (en passant)", "♙e5–d6"][..]),
+        (
+            "Nf3",
+            &["♘f3", "♞\u{fe0e}f3", "Nf3±", "Nf3+/−", "Nf3!⩲", "Nf3=/∞", "Nf3²", "Nf3!N", "Nf3†", "Ng1—f3", "g1f3!"],
+        ),
+        ("a8=N", &["a8N", "a8=♘", "a8(N)", "a8/N=", "a8=NN"]),
+    ] {
+        for form in forms {
+            assert_eq!(position.parse_san(form).map(|mv| position.san(mv)).as_deref(), Ok(meant), "{form}");
+        }
+    }
+    for unreadable in ["Sf3", "Nf3x", "±", "N", "e.p."] {
+        assert!(position.parse_san(unreadable).is_err(), "{unreadable}");
+    }
+}
+
+#[test]
+fn epd_is_read_with_escapes_and_as_it_is_typeset() {
+    let read = |operations: &str| format!("3k4/8/8/3pP3/8/8/8/4K2R w K d6 {operations}").parse::<Epd>().unwrap();
+    let escaped = read(r#"id "a \"b; c\\"; c0 "5\" tall"; bm exd6 e.p., 1. O–O ±;"#);
+    assert_eq!([escaped.get("id"), escaped.get("c0")], [Some(r#"a "b; c\"#), Some(r#"5" tall"#)]);
+    assert_eq!(escaped.moves("bm").unwrap().len(), 2);
+    assert_eq!(read(r#"c0 "C:\suites\"; id "x";"#).get("c0"), Some(r"C:\suites\"));
+    assert_eq!(
+        "3k4/8/8/8/8/8/8/4K2R w – –".parse::<Epd>().unwrap().position.to_string(),
+        "3k4/8/8/8/8/8/8/4K2R w - - 0 1"
+    );
+}
+
+/// Each game's `White` tag, plies and result.
+fn outline(text: &str) -> Vec<String> {
+    let outline = |read: lojfer_rules::PgnGame| {
+        let result =
+            read.result().map_or("*".to_owned(), |winner| winner.map_or("draw".into(), |side| side.to_string()));
+        format!("{} {} {result}", read.tag("White").unwrap_or("?"), read.game.moves().len())
+    };
+    PgnReader::new(text.as_bytes()).map(|read| read.map_or_else(|error| error.to_string(), outline)).collect()
+}
+
+#[test]
+fn pgn_is_read_as_it_is_typeset() {
+    for (result, forms) in [
+        ("White", &["1–0", "1 - 0", "1—0", "1 : 0", "1−0."][..]),
+        ("Black", &["0‑1", "0 – 1"]),
+        ("draw", &["½–½", "½ - ½", "1/2 – 1/2", "0.5-0.5", "½"]),
+    ] {
+        for form in forms {
+            let expected = [format!("? 1 {result}")];
+            assert_eq!(outline(&format!("1. e4 {form}")), expected, "{form}");
+            assert_eq!(outline(&format!("[Result \"{form}\"]\n1. e4")), expected, "{form}");
+        }
+    }
+    for capture in ["exd6 e.p.+", "exd6+ ep", "exd6e.p.+", "exd6 e. p.", "e×d6 (e.p.) ±", "exd6 en passant"] {
+        let text = format!("[White “A”]\n1.e4 e6 2.e5 ♚e7 3.f4 3…d5 4.{capture} Kxd6∓ 1-0");
+        assert_eq!(outline(&text), ["A 8 White"], "{capture}");
+    }
+    assert_eq!(outline("[FEN \"k7/7P/8/8/8/8/8/4K2R w K –\"] 1.0–0 Ka7 2.h8(Q) *"), ["? 3 *"]);
+}
+
+const WITHOUT_MOVES: [(&str, &[&str]); 9] = [
+    ("[White \"A\"]\n[Result \"0-1\"]\n\n[Date \"?\"]\n[White \"B\"]\n\n1. e4 1-0", &["A 0 Black", "B 1 White"]),
+    ("[White \"A\"]\n[Result \"0-1\"]\n[White \"B\"]\n1. e4 1-0", &["A 0 Black", "B 1 White"]),
+    ("[White \"A\"]\n{forfeit}\n[White \"B\"]\n\n[White \"C\"]", &["A 0 *", "B 0 *", "C 0 *"]),
+    ("[FEN \"k7/8/8/8/8/8/4P3/K7 w - -\"]\n\n\n[White \"B\"]\n[Black \"C\"]\n1. d4 *", &["? 0 *", "B 1 *"]),
+    // One game each, however their tags are spaced or doubled.
+    ("[Event \"a\"]\n\n[White \"A\"]\n[Date \"?\"]\n[Date \"?\"]\n\n1. e4 *", &["A 1 *"]),
+    ("[Event \"a\"]\n\n\n[White \"A\"]\n\n\n[Black \"B\"]\n\n\n1. e4 *", &["A 1 *"]),
+    // Nor do games need tags or results to end.
+    ("1. e4 e5\n1. d4 d5\n\n1.c4\n1... c5", &["? 2 *", "? 2 *", "? 2 *"]),
+    ("1. e4 (\n1. d4) e5 *", &["? 2 *"]),
+    ("1. e4 {open\n\n[White \"B\"]\n1. e4 *", &["a comment or variation in it is never closed", "B 1 *"]),
+];
+
+#[test]
+fn games_without_moves_or_event_tags_are_told_apart() {
+    for (text, expected) in WITHOUT_MOVES {
+        assert_eq!(outline(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_reader_resumes_after_any_game_of_the_same_text() {
+    for (text, games) in WITHOUT_MOVES {
+        for done in 1..=games.len() {
+            let mut first = PgnReader::new(text.as_bytes());
+            first.nth(done - 1);
+            let mut second = PgnReader::new(text.as_bytes());
+            assert!(second.skip_to(first.place()).unwrap());
+            assert!(!PgnReader::new(format!(" {text}").as_bytes()).skip_to(first.place()).unwrap());
+            assert!(second.map(Result::ok).eq(first.map(Result::ok)), "{text} after {done}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 use std::str::FromStr;
 
+use super::typography::{move_in, plain};
 use crate::{FenError, Move, MoveError, Position};
 
 const MAX_EPD_BYTES: usize = 1 << 16;
@@ -22,7 +23,7 @@ pub enum EpdError {
 pub struct Epd {
     /// The position.
     pub position: Position,
-    /// Each operation's code and its operands, without the quotation marks.
+    /// Each operation's code and its operands, without the quotation marks and with `\"` and `\\` unescaped.
     pub operations: Vec<(String, String)>,
 }
 
@@ -34,17 +35,50 @@ impl Epd {
 
     /// The moves that an operation such as `bm` lists; none if it is absent.
     pub fn moves(&self, code: &str) -> Result<Vec<Move>, MoveError> {
-        let words = self.get(code).unwrap_or_default().split([' ', '\t', ',']);
-        // Some files set check signs apart from their moves.
-        let words = words.filter(|word| word.contains(char::is_alphanumeric));
-        words.map(|word| self.position.parse_san(word)).collect()
+        let operands = plain(self.get(code).unwrap_or_default());
+        let words = operands.split(|c: char| c.is_whitespace() || c == ',');
+        words.filter_map(move_in).map(|san| self.position.parse_san(san)).collect()
     }
 }
 
-/// Splits off the first word, which ends at white space or a semicolon.
+/// Splits off the first word, which ends at white space, a semicolon or a quotation mark.
 fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim_start();
-    text.split_at(text.find(|c: char| c.is_whitespace() || c == ';').unwrap_or(text.len()))
+    text.split_at(text.find(|c: char| c.is_whitespace() || matches!(c, ';' | '"')).unwrap_or(text.len()))
+}
+
+/// The operations in the text after a position. `None` if a quotation mark is left open.
+fn operations(text: &str, has_escapes: bool) -> Option<Vec<(String, String)>> {
+    let mut operations = Vec::new();
+    let mut rest = text;
+    while !rest.is_empty() {
+        let (code, after_code) = first_word(rest);
+        let mut characters = after_code.trim_start().chars();
+        let mut operands = String::new();
+        let mut is_quoted = false;
+        // White space at the end counts only within quotation marks.
+        let mut length = 0;
+        while let Some(character) = characters.next().filter(|&c| c != ';' || is_quoted) {
+            let escapes = has_escapes && is_quoted && characters.as_str().starts_with(['"', '\\']);
+            match character {
+                '\\' if escapes => operands.extend(characters.next()),
+                '"' => is_quoted = !is_quoted,
+                _ => operands.push(character),
+            }
+            if is_quoted || !character.is_whitespace() {
+                length = operands.len();
+            }
+        }
+        if is_quoted {
+            return None;
+        }
+        operands.truncate(length);
+        if !code.is_empty() {
+            operations.push((code.to_owned(), operands));
+        }
+        rest = characters.as_str();
+    }
+    Some(operations)
 }
 
 impl FromStr for Epd {
@@ -61,19 +95,10 @@ impl FromStr for Epd {
             fen.push(word);
             rest = tail;
         }
-        let mut position: Position = fen.join(" ").parse()?;
+        let mut position: Position = plain(&fen.join(" ")).parse()?;
 
-        let mut quoted = false;
-        let parts = rest.split(|c| {
-            quoted ^= c == '"';
-            c == ';' && !quoted
-        });
-        let operations = parts.map(first_word).filter(|(code, _)| !code.is_empty());
-        let operations = operations.map(|(code, operands)| (code.to_owned(), operands.trim().replace('"', "")));
-        let operations: Vec<_> = operations.collect();
-        if quoted {
-            return Err(EpdError::OpenQuote);
-        }
+        // A backslash before the last quotation mark may be the end of a Windows path.
+        let operations = operations(rest, true).or_else(|| operations(rest, false)).ok_or(EpdError::OpenQuote)?;
         for (code, operands) in &operations {
             match code.as_str() {
                 "hmvc" => position.halfmove_clock = operands.parse().unwrap_or(position.halfmove_clock),

@@ -3,8 +3,10 @@
 pub(crate) mod epd;
 pub(crate) mod fen;
 pub(crate) mod pgn_reader;
+mod pgn_tags;
 pub(crate) mod pgn_writer;
 mod san;
+pub(crate) mod typography;
 mod uci;
 
 pub use uci::CastlingStyle;

@@ -1,9 +1,10 @@
 use std::io::{self, Read};
 
+use super::pgn_tags::{self, Tags};
+use super::typography::{self, plain};
 use crate::text::{Lines, excerpt};
 use crate::{Color, Game, MAX_PLIES, Position};
 
-const MAX_TAG_BYTES: usize = 1 << 20;
 /// The `Variant` tags of the games that we play, in lower case and without spaces.
 const OUR_VARIANTS: [&str; 11] = [
     "",
@@ -47,15 +48,6 @@ pub struct PgnGame {
     marker: Option<Option<Color>>,
 }
 
-fn result(text: &str) -> Option<Option<Color>> {
-    match text {
-        "1-0" => Some(Some(Color::White)),
-        "0-1" => Some(Some(Color::Black)),
-        "1/2-1/2" | "½-½" | "1/2" => Some(None),
-        _ => None,
-    }
-}
-
 impl PgnGame {
     /// The value of a tag, whatever the case of its name.
     pub fn tag(&self, name: &str) -> Option<&str> {
@@ -65,16 +57,33 @@ impl PgnGame {
     /// The winner, or `Some(None)` for a draw, by the `Result` tag or the end of the moves. `None` if the game is
     /// unfinished, or if those two contradict each other.
     pub fn result(&self) -> Option<Option<Color>> {
-        let tagged = self.tag("Result").map(str::trim).and_then(result);
+        let tagged = self.tag("Result").map(str::trim).and_then(typography::result).map(|(winner, _)| winner);
         tagged.or(self.marker).filter(|&winner| self.marker.is_none_or(|marked| marked == winner))
     }
+}
+
+/// A place in a PGN text, from which another reader can go on.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PgnPlace {
+    /// The number of the line, from 1; 0 before the first.
+    pub line: usize,
+    /// How many bytes of that line are still to be read.
+    pub unread: usize,
+    /// The CRC-32 of the lines up to and including that one.
+    pub checksum: u32,
 }
 
 /// Reads the games of a PGN file one at a time. Comments, variations and annotations are passed over.
 pub struct PgnReader<R> {
     lines: Lines<R>,
-    /// How much is left of the line on which the previous game ended, and that line.
-    unread: Option<(usize, String)>,
+    /// The line that `place` is in.
+    line: String,
+    place: PgnPlace,
+    /// Whether the previous game ended on this line, and left the rest of it to the next.
+    has_rest: bool,
+    /// Tags that were read before it was clear that the previous game had no moves.
+    next_tags: Option<Tags>,
     failed: bool,
 }
 
@@ -82,11 +91,29 @@ pub struct PgnReader<R> {
 #[derive(Default)]
 struct Draft {
     read: PgnGame,
-    tag_bytes: usize,
+    tags: Tags,
+    /// The tags since the last gap. They may turn out to be the next game's.
+    latest_tags: Option<Tags>,
+    /// Since the last tag, move or line within a comment.
+    blank_lines: usize,
     in_moves: bool,
+    has_move: bool,
     in_comment: bool,
     variation_depth: usize,
     problem: Option<(usize, String)>,
+}
+
+/// Splits off the word of movetext that `text` starts with.
+fn first_word(text: &str) -> (&str, &str) {
+    let is_end = |c: char| c.is_whitespace() || matches!(c, '{' | '(' | ')' | ';' | '$' | '[');
+    let length = text.char_indices().skip(1).find(|&(_, c)| is_end(c)).map_or(text.len(), |end| end.0);
+    match text.as_bytes()[length..] {
+        // A promotion such as `e8(Q)` is no variation.
+        [b'(', b'Q' | b'R' | b'B' | b'N', b')', ..] if text[..length].ends_with(['1', '8']) => {
+            text.split_at(length + 3)
+        }
+        _ => text.split_at(length),
+    }
 }
 
 impl Draft {
@@ -94,13 +121,33 @@ impl Draft {
         self.problem.get_or_insert_with(|| (line, problem.to_string()));
     }
 
-    /// Reads from one line. If the game ends on it, returns the rest.
-    fn read_line<'a>(&mut self, mut text: &'a str, line: usize) -> Option<&'a str> {
-        // A comment that lost its brace must not swallow the games after it.
-        if self.in_comment && text.starts_with("[Event \"") {
+    /// Whether a line begins the next game although this one has had no result.
+    fn is_cut_off_by(&self, text: &str) -> bool {
+        if self.in_comment {
+            // A comment that lost its brace must not swallow the games after it.
+            return text.starts_with("[Event \"") || self.blank_lines > 0 && pgn_tags::unique_bit(text) != 0;
+        }
+        // Lists of openings have neither tags nor results.
+        let after_number = text.trim_start().strip_prefix("1.").map(str::trim_start);
+        after_number.is_some_and(|rest| rest.starts_with(|c: char| !matches!(c, '.' | '…' | '-')))
+            && self.has_move
+            && (self.read.tags.is_empty() || !self.read.game.moves().is_empty())
+            && self.variation_depth == 0
+            && self.read.game.start().turn() == Color::White
+    }
+
+    /// Reads `text`, which is what `place` has left of its line. If the game ends there, returns the rest.
+    fn read_line<'a>(&mut self, mut text: &'a str, place: PgnPlace) -> Option<&'a str> {
+        if self.is_cut_off_by(text) {
             return Some(text);
         }
-        if text.starts_with('%') && !self.in_comment {
+        if text.trim_start().is_empty() {
+            self.blank_lines += 1;
+            return self.close_tags().then_some(text);
+        }
+        if self.in_comment {
+            self.blank_lines = 0;
+        } else if text.starts_with('%') {
             return None;
         }
         loop {
@@ -110,109 +157,95 @@ impl Draft {
             }
             text = text.trim_start();
             let first = *text.as_bytes().first()?;
+            if !matches!(first, b'[' | b';') && self.close_tags() {
+                return Some(text);
+            }
             match first {
                 b';' => return None,
                 b'[' if self.in_moves || self.variation_depth > 0 => return Some(text),
-                // The tags of a game without moves must not become those of the next.
-                b'[' if text.starts_with("[Event \"") && self.read.tag("Event").is_some() => return Some(text),
-                b'[' => text = self.read_tag(text, line),
+                b'[' if self.latest_tags.as_ref().is_some_and(|tags| tags.is_repeated_by(text)) => {
+                    self.close_tags();
+                    return Some(text);
+                }
+                b'[' => {
+                    let start = PgnPlace { unread: text.len(), ..place };
+                    let blank_lines = std::mem::take(&mut self.blank_lines);
+                    text = self.latest_tags.get_or_insert_with(|| Tags::new(start, blank_lines)).read(text, place.line);
+                    continue;
+                }
                 b'{' => self.in_comment = true,
                 b'(' => self.variation_depth += 1,
                 b')' if self.variation_depth > 0 => self.variation_depth -= 1,
                 _ => {
-                    let is_end = |c: char| c.is_whitespace() || matches!(c, '{' | '(' | ')' | ';' | '$' | '[');
-                    let length = text.char_indices().skip(1).find(|&(_, c)| is_end(c)).map_or(text.len(), |end| end.0);
-                    let (word, rest) = text.split_at(length);
-                    if self.read_word(word, line) {
-                        return Some(rest);
+                    let (word, rest) = first_word(text);
+                    if self.variation_depth == 0 && first != b'$' {
+                        self.begin_moves(place.line);
+                        if let Some((winner, rest)) = typography::result(text) {
+                            self.read.marker = Some(winner);
+                            return Some(rest.trim_start_matches(['.', ',', '!']));
+                        }
+                        if word == "*" {
+                            return Some(rest);
+                        }
+                        self.read_word(&plain(word), place.line);
                     }
                     text = rest;
                     continue;
                 }
             }
-            text = &text[usize::from(first != b'[')..];
+            text = &text[1..];
         }
     }
 
-    fn read_tag<'a>(&mut self, text: &'a str, line: usize) -> &'a str {
-        self.note_start(line);
-        // Programs leave quotation marks unescaped, so a value ends only at one before a closing bracket.
-        // A value that ends in a lone backslash, as a Windows path may, ends at the last one.
-        let ends = || {
-            text.match_indices('"')
-                .skip(1)
-                .map(|found| found.0)
-                .filter(|at| text[at + 1..].trim_start().starts_with(']'))
-        };
-        let is_unescaped = |&at: &usize| (at - text[..at].trim_end_matches('\\').len()).is_multiple_of(2);
-        let Some((open, close)) = text.find('"').zip(ends().find(is_unescaped).or_else(|| ends().last())) else {
-            self.fail(line, format!("the tag `{}` is not of the form [Name \"value\"]", excerpt(text)));
-            return "";
-        };
-        self.tag_bytes += close;
-        if self.tag_bytes > MAX_TAG_BYTES {
-            self.fail(line, format!("the tags are longer than {MAX_TAG_BYTES} bytes"));
-            return "";
+    /// Adds the latest tags to the game's, unless they are the next game's. Returns whether they are.
+    fn close_tags(&mut self) -> bool {
+        if let Some(latest) = self.latest_tags.take_if(|latest| !self.tags.end_before(latest)) {
+            self.tags.append(latest);
         }
-        let value = text[open + 1..close].replace("\\\"", "\"").replace("\\\\", "\\");
-        self.read.tags.push((text[1..open].trim().to_owned(), value));
-        &text[close + 1..].trim_start()[1..]
+        self.latest_tags.is_some()
     }
 
-    fn note_start(&mut self, line: usize) {
-        if self.read.line == 0 {
-            self.read.line = line;
+    fn begin_moves(&mut self, line: usize) {
+        if std::mem::replace(&mut self.in_moves, true) {
+            return;
         }
-    }
-
-    fn set_up(&mut self) {
-        self.in_moves = true;
+        let tags = std::mem::take(&mut self.tags);
+        self.read.line = if tags.start.line == 0 { line } else { tags.start.line };
+        self.read.tags = tags.pairs;
+        self.problem = tags.problem;
         let variant = self.read.tag("Variant").unwrap_or_default().to_owned();
         if !OUR_VARIANTS.contains(&variant.to_lowercase().replace([' ', '-'], "").as_str()) {
             self.fail(self.read.line, format!("it is a game of {}, not of chess or Chess960", excerpt(&variant)));
         }
-        match self.read.tag("FEN").filter(|fen| !fen.is_empty()).map(str::parse::<Position>) {
+        match self.read.tag("FEN").filter(|fen| !fen.is_empty()).map(|fen| plain(fen).parse::<Position>()) {
             Some(Ok(start)) => self.read.game = Game::new(start),
             Some(Err(error)) => self.fail(self.read.line, error),
             None => {}
         }
     }
 
-    /// Returns whether the word is the result that ends the game.
-    fn read_word(&mut self, word: &str, line: usize) -> bool {
-        if self.variation_depth > 0 || word.starts_with('$') {
-            return false;
+    fn read_word(&mut self, word: &str, line: usize) {
+        self.read.has_null_move |= matches!(typography::unnumbered(word), "--" | "Z0" | "@@@@") || word == "0000";
+        let Some(san) = typography::move_in(word) else { return };
+        self.has_move = true;
+        self.blank_lines = 0;
+        if self.problem.is_some() || self.read.has_null_move {
+            return;
         }
-        self.note_start(line);
-        if !self.in_moves {
-            self.set_up();
-        }
-        self.read.marker = result(word);
-        if self.read.marker.is_some() || word == "*" {
-            return true;
-        }
-        let unnumbered = word.trim_start_matches(|c: char| c.is_ascii_digit());
-        let san = if word.starts_with("0-0") { word } else { unnumbered.trim_start_matches(['.', '…']) };
-        self.read.has_null_move |= matches!(san, "--" | "Z0" | "@@@@") || word == "0000";
-        let is_move = san.contains(char::is_alphanumeric) && san != "e.p." && san != "N";
-        if is_move && self.problem.is_none() && !self.read.has_null_move {
-            match self.read.game.position().parse_san(san) {
-                Ok(_) if self.read.game.moves().len() >= MAX_PLIES => {
-                    self.fail(line, format!("it has over {MAX_PLIES} plies"))
-                }
-                Ok(mv) => self.read.game.play(mv),
-                Err(error) => self.fail(line, error),
+        match self.read.game.position().parse_san(san) {
+            Ok(_) if self.read.game.moves().len() >= MAX_PLIES => {
+                self.fail(line, format!("it has over {MAX_PLIES} plies"))
             }
+            Ok(mv) => self.read.game.play(mv),
+            Err(error) => self.fail(line, error),
         }
-        false
     }
 
+    /// `None` if there was no game, but only comments or nothing.
     fn finish(mut self) -> Option<Result<PgnGame, PgnError>> {
+        self.begin_moves(0);
         if self.read.line == 0 {
             return None;
-        }
-        if !self.in_moves {
-            self.set_up();
         }
         if self.in_comment || self.variation_depth > 0 {
             self.fail(self.read.line, "a comment or variation in it is never closed");
@@ -224,7 +257,50 @@ impl Draft {
 impl<R: Read> PgnReader<R> {
     /// Starts at the beginning of `source`.
     pub fn new(source: R) -> Self {
-        Self { lines: Lines::new(source), unread: None, failed: false }
+        let lines = Lines::new(source);
+        Self { lines, line: String::new(), place: PgnPlace::default(), has_rest: false, next_tags: None, failed: false }
+    }
+
+    /// Where the next game begins.
+    #[doc(hidden)]
+    pub fn place(&self) -> PgnPlace {
+        self.next_tags.as_ref().map_or(self.place, |tags| tags.start)
+    }
+
+    /// Takes a new reader to `place` without reading any game, or to the end if the text is shorter. Returns whether
+    /// the text so far is the one that `place` was taken from.
+    #[doc(hidden)]
+    pub fn skip_to(&mut self, place: PgnPlace) -> io::Result<bool> {
+        while self.place.line < place.line && self.next_line()? {}
+        let fits = self.line.len().checked_sub(place.unread).is_some_and(|start| self.line.is_char_boundary(start));
+        self.place.unread = if fits { place.unread } else { 0 };
+        self.has_rest = true;
+        Ok(self.place == place)
+    }
+
+    /// Returns whether there is one.
+    fn next_line(&mut self) -> io::Result<bool> {
+        let Some(line) = self.lines.next().transpose()? else { return Ok(false) };
+        let mut hasher = crc32fast::Hasher::new_with_initial(self.place.checksum);
+        hasher.update(line.as_bytes());
+        hasher.update(b"\n");
+        self.place = PgnPlace { line: self.lines.number(), unread: line.len(), checksum: hasher.finalize() };
+        self.line = line;
+        Ok(true)
+    }
+
+    /// Reads to the end of a game, and returns whether any text may follow it.
+    fn read_game(&mut self, draft: &mut Draft) -> io::Result<bool> {
+        while std::mem::take(&mut self.has_rest) || self.next_line()? {
+            let rest = draft.read_line(&self.line[self.line.len() - self.place.unread..], self.place);
+            self.place.unread = rest.map_or(0, str::len);
+            if rest.is_some() {
+                self.has_rest = true;
+                return Ok(true);
+            }
+        }
+        draft.close_tags();
+        Ok(false)
     }
 }
 
@@ -232,25 +308,29 @@ impl<R: Read> Iterator for PgnReader<R> {
     type Item = Result<PgnGame, PgnError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let mut draft = Draft::default();
         while !self.failed {
-            let whole = |text: String| (text.len(), text);
-            let (left, text) = match self.unread.take().map(Ok).or_else(|| Some(self.lines.next()?.map(whole))) {
-                Some(Ok(line)) => line,
-                Some(Err(error)) => {
+            let mut draft = Draft { latest_tags: self.next_tags.take(), ..Draft::default() };
+            let has_more = match self.read_game(&mut draft) {
+                Ok(has_more) => has_more,
+                Err(error) => {
                     self.failed = true;
                     return Some(Err(PgnError::Io(error)));
                 }
-                None => break,
             };
-            if let Some(rest) = draft.read_line(&text[text.len() - left..], self.lines.number()) {
-                self.unread = Some((rest.len(), text));
-                match std::mem::take(&mut draft).finish() {
-                    None => continue,
-                    finished => return finished,
-                }
+            self.next_tags = draft.latest_tags.take();
+            match draft.finish() {
+                None if has_more => {}
+                game => return game,
             }
         }
-        draft.finish()
+        None
     }
+}
+
+/// Whether a line is one that only PGN has: a tag, or the first moves of a game.
+#[doc(hidden)]
+pub fn is_pgn_line(line: &str) -> bool {
+    let has_moves = |read: PgnGame| !read.game.moves().is_empty();
+    pgn_tags::name(line.trim_start()).is_some()
+        || PgnReader::new(line.as_bytes()).next().is_some_and(|read| read.is_ok_and(has_moves))
 }

@@ -1,3 +1,5 @@
+use super::typography::{is_sign, plain};
+use crate::text::excerpt;
 use crate::{Bitboard, Move, MoveError, Position, Role, Square};
 
 /// What a move's text says about it.
@@ -6,10 +8,26 @@ enum Description {
     Piece { role: Role, origins: Bitboard, to: Square, promotion: Option<Role> },
 }
 
+/// A move without what may follow it: check signs, evaluations, `e.p.`, and the `N` of a novelty.
+fn without_annotations(text: &str) -> &str {
+    let text = text.trim_end_matches(is_sign);
+    let without = |suffix: &str| {
+        let (rest, end) = text.split_at_checked(text.len().checked_sub(suffix.len())?)?;
+        end.eq_ignore_ascii_case(suffix).then_some(rest)
+    };
+    let rest = match text.as_bytes() {
+        [.., b'1'..=b'8'] => None,
+        // After a pawn's move to the last rank, an `N` is a knight.
+        [b'a'..=b'h' | b'P', .., b'1' | b'8' | b'=' | b'/' | b'(', b'N'] => None,
+        [.., b'N'] => without("N"),
+        _ => ["e.p", "e. p", "ep", "en passant"].into_iter().find_map(without),
+    };
+    rest.map_or(text, |rest| rest.trim_end_matches(is_sign))
+}
+
 impl Description {
     fn read(text: &str) -> Option<Self> {
-        let text = text.trim_end_matches(['+', '#', '!', '?']);
-        match text.strip_suffix("e.p.").unwrap_or(text).as_bytes() {
+        match text.as_bytes() {
             b"O-O" | b"0-0" | b"o-o" => Some(Self::Castle { h_side: true }),
             b"O-O-O" | b"0-0-0" | b"o-o-o" => Some(Self::Castle { h_side: false }),
             [letter @ (b'P' | b'N' | b'B' | b'R' | b'Q' | b'K'), rest @ ..] => {
@@ -21,7 +39,7 @@ impl Description {
 
     fn read_squares(role: Role, text: &[u8]) -> Option<Self> {
         let (text, promotion) = match text {
-            [rest @ .., b'=', letter] | [rest @ .., letter @ b'A'..=b'z'] => {
+            [rest @ .., b'=' | b'/' | b'(', letter] | [rest @ .., letter @ b'A'..=b'z'] => {
                 (rest, Some(Role::from_letter(char::from(*letter))?))
             }
             _ => (text, None),
@@ -100,9 +118,11 @@ impl Position {
     }
 
     /// The legal move that `text` names in standard algebraic notation. The usual liberties are understood: `0-0`,
-    /// `e8Q`, `Ng1-f3`, wrong or missing check signs, `!?`, and UCI moves.
+    /// `e8Q`, `Ng1-f3`, `♘f3`, `e.p.`, wrong or missing check signs, `!?`, `±`, and UCI moves.
     pub fn parse_san(&self, text: &str) -> Result<Move, MoveError> {
-        let description = Description::read(text).ok_or_else(|| MoveError::unreadable(text))?;
+        let ascii = plain(text);
+        let bare = without_annotations(&ascii);
+        let description = Description::read(bare).ok_or_else(|| MoveError::unreadable(text))?;
         let (mut found, mut matches) = (Move::default(), 0);
         self.for_each_move(|mv| {
             if description.fits(self, mv) {
@@ -111,8 +131,8 @@ impl Position {
         });
         match matches {
             1 => Ok(found),
-            0 => self.parse_uci(text.trim_end_matches(['+', '#'])).map_err(|_| MoveError::illegal(text, self)),
-            _ => Err(MoveError::Ambiguous { text: text.to_owned(), fen: self.to_string() }),
+            0 => self.parse_uci(bare).map_err(|_| MoveError::illegal(text, self)),
+            _ => Err(MoveError::Ambiguous { text: excerpt(text), fen: self.to_string() }),
         }
     }
 }
