@@ -2,7 +2,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::harness::{Sandbox, number, public_data};
+use crate::harness::{Sandbox, number, public_data, wait_until};
 use crate::train::{rows, tiny};
 
 const GAMES: &str = "[White \"Åsa\"]\n[WhiteElo \"2100\"]\n[BlackElo \"1900\"]\n\n1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6 4. Qxf7# 1-0\n\n\
@@ -15,6 +15,47 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     packer.write_all(bytes).unwrap();
     packer.finish().unwrap()
+}
+
+fn stored(sandbox: &Sandbox, out: &str) -> Vec<lojfer_data::GameRecord> {
+    let shards = sandbox.files(&format!("{out}/shards"));
+    shards.iter().flat_map(|shard| lojfer_data::read_shard(&sandbox.path(shard)).unwrap()).collect()
+}
+
+#[test]
+fn a_killed_import_resumes_and_no_other_joins_it() {
+    let sandbox = Sandbox::new();
+    let shuffles = "Nf3 Nf6 Ng1 Ng8 ".repeat(25);
+    let many: String = (0..6000).map(|round| format!("[Round \"{round}\"]\n\n{shuffles}1-0\n\n")).collect();
+    sandbox.write("a.pgn", GAMES);
+    sandbox.write("b.pgn", &many);
+    let whole = sandbox.json("import a.pgn b.pgn --out whole");
+
+    // The pipe stays open, so the import waits with one shard written and more games in memory.
+    let mut running = sandbox.spawn("import a.pgn /dev/stdin --out parts");
+    running.send(&many);
+    wait_until("a shard is written", || sandbox.path("parts/shards/000001.shard").exists());
+    sandbox.refuses("import b.pgn --out parts", "another process");
+    running.signal("KILL");
+    // As if the kill had come between the state and the shard's move.
+    sandbox.write("parts/staged/shards/000001.shard", sandbox.bytes("parts/shards/000001.shard"));
+    std::fs::remove_file(sandbox.path("parts/shards/000001.shard")).unwrap();
+
+    sandbox.refuses("import b.pgn b.pgn --out parts", "from other games");
+    sandbox.write("b.pgn", many.replace('\n', "\r\n"));
+    for _ in 0..2 {
+        assert_eq!(sandbox.json("import a.pgn b.pgn --out parts"), whole);
+        assert!(stored(&sandbox, "parts") == stored(&sandbox, "whole"));
+    }
+    assert_eq!(whole["games"], 6003);
+}
+
+#[test]
+fn an_import_of_nothing_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.pgn", GAMES);
+    sandbox.ok("import a.pgn --out none --min-rating 3000");
+    assert!(!sandbox.path("none").exists());
 }
 
 #[test]
@@ -68,7 +109,7 @@ fn filters_choose_by_rating_and_result() {
 }
 
 #[test]
-fn a_cut_download_keeps_what_came_before_and_no_folder_is_overwritten() {
+fn a_cut_download_resumes_once_it_is_whole_and_no_folder_is_overwritten() {
     let sandbox = Sandbox::new();
     let packed = gzip(
         (0..20_000).map(|round| format!("[Round \"{round}\"]\n\n1. e4 e5 1-0\n\n")).collect::<String>().as_bytes(),
@@ -76,7 +117,13 @@ fn a_cut_download_keeps_what_came_before_and_no_folder_is_overwritten() {
     sandbox.write("cut.pgn.gz", &packed[..packed.len() / 2]);
     sandbox.refuses("import cut.pgn.gz --out kept", "games before are kept");
     assert!(lojfer_data::read_shard(&sandbox.path("kept/shards/000001.shard")).unwrap().len() > 5000);
-    sandbox.refuses("import cut.pgn.gz --out kept", "already holds files");
+    sandbox.write("other.pgn", GAMES);
+    sandbox.refuses("import other.pgn --out kept", "already holds files");
+    sandbox.refuses("import other.pgn --out .", "already holds files");
+    sandbox.write("cut.pgn.gz", &packed);
+    sandbox.refuses("import cut.pgn.gz --out kept --result draw", "already holds files");
+    assert_eq!(sandbox.json("import cut.pgn.gz --out kept")["games"], 20_000);
+    assert!(stored(&sandbox, "kept").iter().map(|game| game.number).eq(0..20_000));
     sandbox.refuses("import cut.pgn.gz absent.pgn --out none", "absent.pgn");
     assert!(!sandbox.path("none").exists());
 }

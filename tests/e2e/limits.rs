@@ -73,6 +73,15 @@ fn an_outsize_game_is_skipped_and_the_next_is_read() {
     }
 }
 
+/// Any step that is quadratic in the tags would meet the limit on processor time.
+#[test]
+fn many_tags_take_time_in_proportion() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.pgn", "[A\"\"]\n".repeat(200_000) + &"[Event \"\n".repeat(200_000));
+    let ran = sandbox.spawn_under(&["prlimit", "--cpu=30"], "import a.pgn --out games --json").finish();
+    assert!(ran.code == Some(0) && ran.stdout.contains("\"games\":0"), "{:?}", ran.code);
+}
+
 #[test]
 fn the_engine_outlives_outsize_lines() {
     let sandbox = Sandbox::new();

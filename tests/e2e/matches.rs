@@ -130,6 +130,25 @@ fn other_programs_read_our_pgn() {
 }
 
 #[test]
+fn a_book_is_known_by_its_content_and_a_wrong_file_gets_one_message() {
+    let sandbox = Sandbox::new();
+    let after_e4 = "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq - 0 1";
+    // The start's key, e2e4, and a weight of 1.
+    let polyglot = 0x463b_9618_1691_fc9c_031c_0001_0000_0000_u128.to_be_bytes();
+    for (name, content) in
+        [("moves.txt", &b"[Event \"?\"]\n\n1. e4 *\n"[..]), ("fen.pgn", after_e4.as_bytes()), ("my.book", &polyglot)]
+    {
+        sandbox.write(name, content);
+        sandbox.ok(&format!("match random random --games 2 --book {name} --pgn {name}-games.pgn"));
+        let game = &games(&sandbox, &format!("{name}-games.pgn"))[0].game;
+        assert!(game.positions()[..2].contains(&after_e4.parse().unwrap()), "{name}");
+    }
+    sandbox.write("prose.txt", "Call me a book.\n".repeat(1000));
+    let ran = sandbox.run("match random random --book prose.txt");
+    assert!(ran.code == Some(2) && ran.stderr.lines().count() == 1 && ran.stderr.contains("Line 1: "), "{ran:?}");
+}
+
+#[test]
 fn the_public_books_are_played() {
     let Some(folder) = public_data("books") else { return };
     for file in std::fs::read_dir(folder).unwrap() {

@@ -45,7 +45,8 @@ fn puzzles_are_scored_by_band_and_theme_however_they_were_saved() {
         ),
     );
     sandbox.write("bare.csv", PUZZLES.split_once('\n').unwrap().1);
-    for file in ["sheet.csv", "bare.csv"] {
+    sandbox.write("tabs.txt", PUZZLES.replace(',', "\t"));
+    for file in ["sheet.csv", "bare.csv", "tabs.txt"] {
         assert_eq!(sandbox.json(&format!("suite {file} --player material --nodes 2000")), report);
     }
     sandbox.write("other.csv", "a,b\n1,2\n");

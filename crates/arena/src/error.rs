@@ -2,6 +2,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use lojfer_eval::EvalError;
+use lojfer_store::StoreError;
 
 /// Why games could not be played.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +26,17 @@ impl ArenaError {
 
     pub(crate) fn writing(path: &Path, problem: impl Display) -> Self {
         Self::Failed(format!("cannot write {}: {problem}", path.display()))
+    }
+}
+
+/// The arena uses the store only for outputs.
+#[doc(hidden)]
+impl From<StoreError> for ArenaError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Refused { path, problem } => Self::in_file(&path, problem),
+            StoreError::Io { path, error } => Self::writing(&path, error),
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Reading the TOML files that users write, and writing results whole.
 
 use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use lojfer_rules::text::Lines;
@@ -26,16 +25,7 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
 
 /// Replaces a file in one step, so that a kill leaves the old one or the new.
 pub(crate) fn publish(path: &Path, text: &str) -> Result<(), ArenaError> {
-    lojfer_store::write_whole(path, text.as_bytes()).map_err(|error| ArenaError::writing(path, error))
-}
-
-/// Adds all of `text` or none of it, so that a full disk leaves no fragment behind.
-pub(crate) fn append(mut file: &File, path: &Path, text: &str) -> Result<(), ArenaError> {
-    let before = file.metadata().map(|metadata| metadata.len());
-    file.write_all(text.as_bytes()).map_err(|error| {
-        before.and_then(|length| file.set_len(length)).ok();
-        ArenaError::writing(path, error)
-    })
+    Ok(lojfer_store::publish(path, text.as_bytes())?)
 }
 
 /// Files are named by what they depend on, so a changed plan neither reuses nor overwrites them.

@@ -52,10 +52,33 @@ pub struct Placing {
     pub by_full_strength: bool,
     /// Whether it is on the anchors' absolute scale; otherwise `random` is 0.
     pub is_absolute: bool,
+    /// Whether all its games were played.
+    pub finished: bool,
+}
+
+/// One of the matches that place a player.
+#[allow(missing_docs)]
+pub struct Meeting<'a> {
+    pub players: [&'a Player; 2],
+    pub pairs: usize,
+    /// Its number, from 1, by which to vary the openings.
+    pub number: u64,
+    /// About how many pairs are to come after these.
+    pub later_pairs: usize,
+}
+
+/// The results of a [`Meeting`], for its first player.
+#[allow(missing_docs)]
+pub struct Played {
+    pub pairs: Pairs,
+    /// `false` ends the placing.
+    pub finished: bool,
 }
 
 /// Plays a first player against a second for some pairs. The last argument differs between calls, to vary the openings.
 type Play<'a> = dyn FnMut([&Player; 2], usize, u64) -> Result<Pairs, ArenaError> + 'a;
+
+type PlayMeeting<'a> = dyn FnMut(&Meeting) -> Result<Played, ArenaError> + 'a;
 
 fn engine(name: String, program: &Path, options: Vec<(String, String)>) -> Player {
     let command =
@@ -114,55 +137,144 @@ impl Ladder {
     /// Bisects the graded rungs with short matches and tries each full-strength engine, then spends `pairs` on the
     /// opponents that tell the most.
     pub fn place(&self, player: &Player, pairs: usize, play: &mut Play) -> Result<Placing, ArenaError> {
-        // The player's index in the pool follows the anchors'.
-        let (own, graded) = (self.anchors.len(), self.anchors.iter().filter(|anchor| !anchor.full_strength).count());
-        let (mut results, mut calls) = (BTreeMap::<[usize; 2], Pairs>::new(), 0);
-        let mut meet = |players: [usize; 2], pairs: usize| {
-            calls += 1;
-            let played = play(
-                players.map(|index| self.anchors.get(index).map_or(player, |anchor| &anchor.player)),
-                pairs,
-                calls,
-            )?;
-            let total = results.entry(players).or_default();
-            (0..5).for_each(|kind| total.0[kind] += played.0[kind]);
-            Ok::<_, ArenaError>(total.score())
+        let mut play_whole = |meeting: &Meeting| {
+            Ok(Played { pairs: play(meeting.players, meeting.pairs, meeting.number)?, finished: true })
         };
+        self.place_until_stopped(player, pairs, &mut play_whole)
+    }
 
-        let (mut low, mut high) = (0, graded - 1);
+    /// As [`place`](Self::place). After an unfinished meeting the placing rests on the games so far, and is
+    /// [`ArenaError::Interrupted`] if none of those was against an opponent of known rating.
+    #[doc(hidden)]
+    pub fn place_until_stopped(
+        &self,
+        player: &Player,
+        pairs: usize,
+        play: &mut PlayMeeting,
+    ) -> Result<Placing, ArenaError> {
+        let mut pool = Pool {
+            anchors: &self.anchors,
+            player,
+            rungs: self.anchors.iter().filter(|anchor| !anchor.full_strength).count(),
+            results: BTreeMap::new(),
+            telling: Vec::new(),
+            meetings: 0,
+        };
+        match pool.play_all(pairs, play) {
+            Ok(()) => Ok(pool.placing(true)),
+            Err(ArenaError::Interrupted) if pool.has_a_scale() => Ok(pool.placing(false)),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// A player, the anchors, and their games so far. The player's index follows the anchors'.
+struct Pool<'a> {
+    anchors: &'a [Anchor],
+    player: &'a Player,
+    /// How many of the anchors are graded rungs.
+    rungs: usize,
+    results: BTreeMap<[usize; 2], Pairs>,
+    /// The full-strength anchors against which the player's score is telling.
+    telling: Vec<usize>,
+    meetings: u64,
+}
+
+impl Pool<'_> {
+    /// Returns the first player's score in all its games against the second.
+    fn meet(
+        &mut self,
+        indices: [usize; 2],
+        pairs: usize,
+        later_pairs: usize,
+        play: &mut PlayMeeting,
+    ) -> Result<f64, ArenaError> {
+        self.meetings += 1;
+        let players = indices.map(|index| self.anchors.get(index).map_or(self.player, |anchor| &anchor.player));
+        let played = play(&Meeting { players, pairs, number: self.meetings, later_pairs })?;
+        if played.pairs.count() == 0 && !played.finished {
+            return Err(ArenaError::Interrupted);
+        }
+        let total = self.results.entry(indices).or_default();
+        for (sum, count) in total.0.iter_mut().zip(played.pairs.0) {
+            *sum += count;
+        }
+        if played.finished { Ok(total.score()) } else { Err(ArenaError::Interrupted) }
+    }
+
+    fn play_all(&mut self, pairs: usize, play: &mut PlayMeeting) -> Result<(), ArenaError> {
+        let own = self.anchors.len();
+        let after_probes = |probes: usize| probes * PROBE_PAIRS + pairs;
+
+        let (mut low, mut high) = (0, self.rungs - 1);
         while high - low > 1 {
             let middle = low.midpoint(high);
-            *(if meet([own, middle], PROBE_PAIRS)? > 0.5 { &mut low } else { &mut high }) = middle;
+            let halvings_left = (high - low - 1).ilog2() as usize;
+            if self.meet([own, middle], PROBE_PAIRS, after_probes(halvings_left + own - self.rungs), play)? > 0.5 {
+                low = middle;
+            } else {
+                high = middle;
+            }
         }
-        let mut telling = Vec::new();
-        for anchor in graded..own {
-            telling.extend(TELLING_SCORES.contains(&meet([own, anchor], PROBE_PAIRS)?).then_some(anchor));
-        }
-        let by_full_strength = !telling.is_empty();
-        let opponents = if by_full_strength { telling } else { vec![low, high] };
-        for &anchor in &opponents {
-            meet([own, anchor], pairs.div_ceil(opponents.len()))?;
-        }
-        // The built-in players have no known rating, so they are tied to the rungs above them.
-        for rung in (low..graded - 1).filter(|&rung| !by_full_strength && self.anchors[rung].rating.is_none()) {
-            meet([rung, rung + 1], pairs.div_ceil(2))?;
+        for anchor in self.rungs..own {
+            if TELLING_SCORES.contains(&self.meet([own, anchor], PROBE_PAIRS, after_probes(own - anchor - 1), play)?) {
+                self.telling.push(anchor);
+            }
         }
 
-        let is_absolute = by_full_strength || self.anchors[graded - 1].rating.is_some();
-        let counts = |players: &[usize; 2]| {
-            if by_full_strength { opponents.contains(&players[1]) } else { is_absolute || players[1] < graded }
-        };
-        let pairings: Vec<_> = results
-            .iter()
-            .filter(|result| counts(result.0))
-            .map(|(&players, &pairs)| Pairing { players, pairs })
-            .collect();
+        let opponents = if self.telling.is_empty() { vec![low, high] } else { self.telling.clone() };
+        let share = pairs.div_ceil(opponents.len());
+        let mut matches: Vec<_> = opponents.iter().map(|&anchor| ([own, anchor], share)).collect();
+        if self.telling.is_empty() {
+            // The built-in players have no known rating, so they are tied to the rungs above them.
+            let unrated = (low..self.rungs - 1).filter(|&rung| self.anchors[rung].rating.is_none());
+            matches.extend(unrated.map(|rung| ([rung, rung + 1], pairs.div_ceil(2))));
+        }
+        let mut later_pairs = matches.iter().map(|&(_, pairs)| pairs).sum();
+        for (indices, pairs) in matches {
+            later_pairs -= pairs;
+            self.meet(indices, pairs, later_pairs, play)?;
+        }
+        Ok(())
+    }
+
+    fn is_absolute(&self) -> bool {
+        !self.telling.is_empty() || self.anchors[self.rungs - 1].rating.is_some()
+    }
+
+    /// The ratings that fix the scale.
+    fn known_ratings(&self) -> Vec<Option<f64>> {
         let mut known: Vec<_> = self.anchors.iter().map(|anchor| anchor.rating).chain([None]).collect();
-        known[0] = (!is_absolute).then_some(0.0);
-        let ratings = fit_ratings(&known, &pairings);
-        let own_results = results.iter().filter(|(players, _)| players[0] == own);
-        let results = own_results.map(|(&[_, anchor], &pairs)| (anchor, ratings[anchor].elo, pairs)).collect();
-        Ok(Placing { rating: ratings[own], results, by_full_strength, is_absolute })
+        known[0] = (!self.is_absolute()).then_some(0.0);
+        known
+    }
+
+    /// The results that the rating rests on.
+    fn pairings(&self) -> impl Iterator<Item = Pairing> {
+        let counts = |opponent: usize| match self.telling[..] {
+            [] => self.is_absolute() || opponent < self.rungs,
+            _ => self.telling.contains(&opponent),
+        };
+        let pairings = self.results.iter().map(|(&players, &pairs)| Pairing { players, pairs });
+        pairings.filter(move |pairing| counts(pairing.players[1]))
+    }
+
+    fn has_a_scale(&self) -> bool {
+        let known = self.known_ratings();
+        self.pairings().any(|pairing| pairing.pairs.count() > 0 && known[pairing.players[1]].is_some())
+    }
+
+    fn placing(&self, finished: bool) -> Placing {
+        let own = self.anchors.len();
+        let ratings = fit_ratings(&self.known_ratings(), &self.pairings().collect::<Vec<_>>());
+        let own_results = self.results.iter().filter(|(players, _)| players[0] == own);
+        Placing {
+            rating: ratings[own],
+            results: own_results.map(|(&[_, anchor], &pairs)| (anchor, ratings[anchor].elo, pairs)).collect(),
+            by_full_strength: !self.telling.is_empty(),
+            is_absolute: self.is_absolute(),
+            finished,
+        }
     }
 }
 
@@ -200,6 +312,18 @@ mod tests {
             assert!((placing.rating.elo - rating).abs() < 10.0 && placing.is_absolute, "{placing:?}");
             assert_eq!(placing.by_full_strength, by_full_strength);
         }
+    }
+
+    #[test]
+    fn an_interrupted_placing_rests_on_the_games_so_far() {
+        let ladder = Ladder::new(Some(Path::new("stockfish")));
+        let stopped_after = |pairs: Pairs| {
+            ladder.place_until_stopped(&Player::random(), 50, &mut |_| Ok(Played { pairs, finished: false }))
+        };
+        let level = stopped_after(Pairs([1, 0, 1, 0, 1])).unwrap();
+        let [(_, anchor_rating, _)] = level.results[..] else { panic!("{level:?}") };
+        assert!(!level.finished && (level.rating.elo - anchor_rating).abs() < 1.0, "{level:?}");
+        assert!(matches!(stopped_after(Pairs::default()), Err(ArenaError::Interrupted)));
     }
 
     #[test]

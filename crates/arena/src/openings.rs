@@ -1,17 +1,15 @@
 //! The positions from which pairs of games are played.
 
 use std::collections::HashSet;
-use std::io::Read;
 use std::path::Path;
 
 use lojfer_eval::Material;
-use lojfer_rules::text::{self, Lines};
-use lojfer_rules::{Epd, Game, PgnError, PgnReader, Position};
+use lojfer_rules::{Game, Position};
 use lojfer_search::strategy::Random;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use crate::ArenaError;
+use crate::{ArenaError, book};
 
 const GENERATED_PLIES: usize = 8;
 /// Plies of all moves that the check for quietness searches before it looks at captures alone.
@@ -20,8 +18,7 @@ const QUIET_DEPTH: i32 = 2;
 /// An endless, seeded sequence of openings.
 #[derive(Clone, Debug)]
 pub struct Openings {
-    /// The start and moves of each; a book of millions could not keep all their positions.
-    lines: Vec<(Position, Box<[lojfer_rules::Move]>)>,
+    lines: Vec<book::Line>,
     generator: Option<Generator>,
     /// Tells sequences apart, so that a contest is never resumed with another.
     pub(crate) identity: String,
@@ -41,41 +38,11 @@ impl Openings {
         Self { lines: Vec::new(), generator: Some(generator), identity: format!("generated {seed} {chess960}") }
     }
 
-    /// The openings of a PGN or EPD file in a seeded order, repeated if they run out. Each entry that cannot be played
-    /// is named in a message to `skipped`.
+    /// The openings of a PGN, EPD or Polyglot file in a seeded order, repeated if they run out. Each entry that cannot
+    /// be played is named in a message to `skipped`.
     pub fn from_book(path: &Path, seed: u64, skipped: &mut dyn FnMut(String)) -> Result<Self, ArenaError> {
-        let (mut lines, mut hasher) = (Vec::new(), crc32fast::Hasher::new());
-        let mut add = |line: usize, opening: Result<Game, String>| match opening {
-            Ok(game) if game.outcome().is_none() => {
-                hasher.update(&game.position().hash().to_le_bytes());
-                lines.push((*game.start(), game.moves().into()));
-            }
-            other => {
-                let problem = other.err().unwrap_or("the game is already over".to_owned());
-                skipped(format!("{}:{line}: skipped: {problem}", path.display()));
-            }
-        };
-        let file = text::open(path).map_err(|error| ArenaError::in_file(path, error))?;
-        if text::extension(path) == "pgn" {
-            for read in PgnReader::new(file) {
-                match read {
-                    Ok(read) if read.has_null_move => add(read.line, Err("it has a null move".to_owned())),
-                    Ok(read) => add(read.line, Ok(read.game)),
-                    Err(PgnError::Game { line, problem }) => add(line, Err(problem)),
-                    Err(error) => return Err(ArenaError::in_file(path, error)),
-                }
-            }
-        } else {
-            for_each_epd(path, file, |line, epd| add(line, epd.map(|epd| Game::new(epd.position))))?;
-        }
-        if lines.is_empty() {
-            return Err(ArenaError::in_file(
-                path,
-                "it has no opening to play; a book is a .pgn file, or has a FEN on each line",
-            ));
-        }
-        lines.shuffle(&mut Random::seed_from_u64(seed));
-        Ok(Self { lines, generator: None, identity: format!("book {seed} {:08x}", hasher.finalize()) })
+        let (lines, checksum) = book::read(path, &mut Random::seed_from_u64(seed), skipped)?;
+        Ok(Self { lines, generator: None, identity: format!("book {seed} {checksum:08x}") })
     }
 
     /// The sequence of just the opening with this number.
@@ -98,21 +65,6 @@ impl Openings {
         moves.iter().for_each(|&mv| game.play(mv));
         game
     }
-}
-
-/// Calls `visit` with the number and record of every line that is neither blank nor a `#` comment.
-pub(crate) fn for_each_epd(
-    path: &Path,
-    file: impl Read,
-    mut visit: impl FnMut(usize, Result<Epd, String>),
-) -> Result<(), ArenaError> {
-    for (text, line) in Lines::new(file).zip(1..) {
-        let text = text.map_err(|error| ArenaError::in_file(path, error))?;
-        if !text.trim().is_empty() && !text.trim_start().starts_with('#') {
-            visit(line, text.parse::<Epd>().map_err(|error| error.to_string()));
-        }
-    }
-    Ok(())
 }
 
 impl Generator {

@@ -1,44 +1,70 @@
 //! A contest's games as PGN.
 
+use std::collections::HashSet;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
-use lojfer_rules::{Game, Move, PgnWriter};
+use lojfer_rules::text::{self, Lines};
+use lojfer_rules::{Game, Move, PgnError, PgnReader, PgnWriter, is_pgn_line};
+use lojfer_store::output::Appender;
 
 use crate::play::{Finished, Note};
-use crate::{ArenaError, EndReason, Player, files};
+use crate::{ArenaError, EndReason, Player};
 
 const ID_TAG: &str = "ContestId";
 
-/// A file that games are added to. Whatever it held before stays.
+/// Opens or creates a file to add games to. One that holds anything but plain PGN is refused.
+pub fn open_pgn(path: &Path) -> Result<Appender, ArenaError> {
+    let check = |head: &[u8]| {
+        let mut lines = Lines::new(head).map_while(Result::ok).filter(|line| !line.trim().is_empty());
+        // Other text may quote a game, so only a file named as PGN may have a title or a comment above its first.
+        let is_pgn = lines.next().is_none_or(|first| is_pgn_line(&first))
+            || text::extension(path) == "pgn" && lines.any(|line| is_pgn_line(&line));
+        if is_pgn { Ok(()) } else { Err("it exists and is not PGN; choose another `--pgn`".to_owned()) }
+    };
+    Ok(Appender::open(path, 1, check)?)
+}
+
+/// Refuses now what [`open_pgn`] would refuse after the games.
+pub fn check_pgn(path: &Path) -> Result<(), ArenaError> {
+    // Closing a pipe would end its reader.
+    if path.is_file() || path.is_dir() || !path.exists() {
+        open_pgn(path)?;
+    }
+    Ok(())
+}
+
+/// The rounds of a contest's games in a file. They are read as PGN, since another program may have saved it since.
+fn rounds_in(path: &Path, id: &str) -> io::Result<HashSet<String>> {
+    let mut rounds = HashSet::new();
+    // Reading a pipe would wait for ever, and reading the games takes far longer than looking for the id.
+    if !path.is_file() || !Lines::new(File::open(path)?).map_while(Result::ok).any(|line| line.contains(id)) {
+        return Ok(rounds);
+    }
+    for read in PgnReader::new(File::open(path)?) {
+        match read {
+            Ok(game) if game.tag(ID_TAG) == Some(id) => rounds.extend(game.tag("Round").map(str::to_owned)),
+            Err(PgnError::Io(error)) => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(rounds)
+}
+
+/// A file that a contest's games are added to, each once.
 pub(crate) struct PgnFile {
-    file: File,
-    path: PathBuf,
+    file: Appender,
     id: String,
-    /// This contest's games that an earlier sitting has already written.
-    to_skip: usize,
-    /// What must come before the first new game to part it from the old text.
-    separator: &'static str,
+    /// The rounds that an earlier sitting has written.
+    written: HashSet<String>,
 }
 
 impl PgnFile {
     pub fn open(path: &Path, id: &str) -> Result<Self, ArenaError> {
-        let file = File::options()
-            .create(true)
-            .read(true)
-            .append(true)
-            .open(path)
-            .map_err(|error| ArenaError::in_file(path, error))?;
-        let (tag, mut to_skip, mut separator) = (format!("[{ID_TAG} \"{id}\"]"), 0, "");
-        // Reading a pipe or a terminal would wait for ever.
-        if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-            for line in BufReader::new(&file).split(b'\n').map_while(Result::ok) {
-                to_skip += usize::from(line == tag.as_bytes());
-                separator = if line.trim_ascii().is_empty() { "" } else { "\n\n" };
-            }
-        }
-        Ok(Self { file, path: path.to_owned(), id: id.to_owned(), to_skip, separator })
+        let file = open_pgn(path)?;
+        let written = rounds_in(path, id).map_err(|error| ArenaError::in_file(path, error))?;
+        Ok(Self { file, id: id.to_owned(), written })
     }
 
     /// `players` are White and Black.
@@ -49,8 +75,7 @@ impl PgnFile {
         opening: &Game,
         finished: &Finished,
     ) -> Result<(), ArenaError> {
-        if self.to_skip > 0 {
-            self.to_skip -= 1;
+        if self.written.contains(round) {
             return Ok(());
         }
         let mut game = opening.clone();
@@ -76,8 +101,7 @@ impl PgnFile {
             _ => pgn.tag("WhiteLimit", players[0].allowance).tag("BlackLimit", players[1].allowance),
         };
         pgn = pgn.tag("Termination", termination(finished.end)).tag("EndReason", finished.end).tag(ID_TAG, &self.id);
-        let text = format!("{}{}", std::mem::take(&mut self.separator), pgn.comments(comments));
-        files::append(&self.file, &self.path, &text)
+        Ok(self.file.append(&pgn.comments(comments).to_string())?)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `lojfer` command.
 
 mod commands;
+mod files;
 mod network;
 mod output;
 mod uci;
@@ -62,7 +63,16 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) if error.use_stderr() => error.exit(),
+        // The help and the version, whose loss clap would not report.
+        Err(text) => {
+            output::check_stdout(text.print());
+            return output::exit_code(Ok(()));
+        }
+    };
+    let outcome = match command {
         #[cfg(feature = "torch")]
         Some(Command::Experiment(command)) => commands::experiments::run(&command),
         #[cfg(not(feature = "torch"))]
@@ -82,8 +92,11 @@ fn main() -> ExitCode {
         Some(Command::Play(arguments)) => commands::play::run(&arguments),
         Some(Command::Perft(arguments)) => commands::perft::run(&arguments),
         Some(Command::Bench(arguments)) => commands::bench::run(&arguments),
-        None if std::io::stdin().is_terminal() => Cli::command().print_help().map_err(Into::into),
+        None if std::io::stdin().is_terminal() => {
+            output::check_stdout(Cli::command().print_help());
+            Ok(())
+        }
         None => uci::run(&uci::Arguments::default()),
     };
-    outcome.map_or_else(output::report_error, |()| ExitCode::SUCCESS)
+    output::exit_code(outcome)
 }

@@ -1,21 +1,28 @@
 //! What all commands share in talking to the user: results, errors, exit codes and signals.
 
 use std::fmt;
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lojfer_arena::{ArenaError, Table};
+use lojfer_store::output::Format;
 use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::files;
 
 pub const RESUME_HINT: &str = "interrupted; the same command resumes";
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
+const CSV: Format = Format::named("csv");
+
+/// The first failure to write to standard output.
+static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
 
 /// An error that is not the input's fault. Any other error exits as bad input.
 #[derive(Debug)]
@@ -35,6 +42,20 @@ impl fmt::Display for Exit {
 
 impl std::error::Error for Exit {}
 
+/// Reports how a command ended, and any failure to write its results.
+pub fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
+    check_stdout(io::stdout().flush());
+    let code = outcome.err().map(report_error);
+    if let Some(error) = STDOUT_ERROR.get() {
+        note(format_args!("error: cannot write to standard output: {error}"));
+        return FAILED.into();
+    }
+    code.unwrap_or_else(|| {
+        files::remove_spent();
+        ExitCode::SUCCESS
+    })
+}
+
 pub fn report_error(error: anyhow::Error) -> ExitCode {
     let code = match (error.downcast_ref(), error.downcast_ref()) {
         (Some(Exit::Interrupted), _) | (_, Some(ArenaError::Interrupted)) => return INTERRUPTED.into(),
@@ -45,14 +66,21 @@ pub fn report_error(error: anyhow::Error) -> ExitCode {
     code.into()
 }
 
-/// Writes a line of results. Unlike `println!`, it does not panic when the reader has gone.
+/// Keeps a failed write for [`exit_code`]. A reader that has seen enough and gone, as `head` does, is no failure.
+pub fn check_stdout(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+        STDOUT_ERROR.set(error).ok();
+    }
+}
+
+/// Writes a line of results. If that fails, the command goes on, so that its files are written, and fails at its end.
 pub fn say(line: impl fmt::Display) {
-    writeln!(std::io::stdout(), "{line}").ok();
+    check_stdout(writeln!(io::stdout(), "{line}"));
 }
 
 /// Writes a line of progress or advice.
 pub fn note(line: impl fmt::Display) {
-    writeln!(std::io::stderr(), "{line}").ok();
+    writeln!(io::stderr(), "{line}").ok();
 }
 
 /// A flag that Ctrl-C or SIGTERM sets. A second Ctrl-C ends the process at once.
@@ -99,18 +127,9 @@ pub fn resumable<T>(outcome: anyhow::Result<T>) -> anyhow::Result<T> {
     outcome
 }
 
-/// A result replaces only a file of its own kind, so that a slip of the hand destroys no other.
-fn check_replaceable(path: &Path, extension: &str) -> anyhow::Result<()> {
-    let is_other = path.is_file() && path.extension().is_none_or(|own| !own.eq_ignore_ascii_case(extension));
-    let name = path.display();
-    anyhow::ensure!(!is_other && !path.is_dir(), "{name} exists and is no .{extension} file; choose another name");
-    Ok(())
-}
-
+/// Writes a result whole. It replaces only a file of its own kind.
 pub fn write_file(path: &Path, extension: &str, bytes: &[u8]) -> anyhow::Result<()> {
-    check_replaceable(path, extension)?;
-    let write = || path.parent().map(std::fs::create_dir_all).transpose().and_then(|_| std::fs::write(path, bytes));
-    Ok(write().map_err(|error| Exit::Failed(format!("cannot write {}: {error}", path.display())))?)
+    Ok(Format::named(extension).write(path, bytes).map_err(ArenaError::from)?)
 }
 
 #[derive(clap::Args)]
@@ -122,13 +141,17 @@ pub struct CsvFlag {
 
 /// Checked before the work, which may take hours.
 fn csv_path(path: PathBuf) -> anyhow::Result<PathBuf> {
-    check_replaceable(&path, "csv").map(|()| path)
+    CSV.check(&path)?;
+    files::output(&path)?;
+    Ok(path)
 }
 
 impl CsvFlag {
     /// Comes after the results are printed, so that a failure to write does not lose them.
     pub fn write(&self, records: impl IntoIterator<Item = impl serde::Serialize>) -> anyhow::Result<()> {
-        self.csv.as_ref().map_or(Ok(()), |path| write_file(path, "csv", Table::new(records).to_csv().as_bytes()))
+        self.csv
+            .as_ref()
+            .map_or(Ok(()), |path| write_file(path, CSV.extension, Table::new(records).to_csv().as_bytes()))
     }
 }
 

@@ -1,24 +1,26 @@
 //! Recorded games as shards, for a supervised start. The move played is the policy target, and the result the value.
 
-use std::fs;
-use std::io;
+mod folder;
+
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossbeam::channel::{self, Sender};
+use folder::{Folder, Progress};
 use lojfer_eval::Wdl;
-use lojfer_rules::{Color, Game, PgnError, PgnGame, PgnReader, text};
-use lojfer_store::write_whole;
+use lojfer_rules::{Color, Game, PgnError, PgnGame, PgnPlace, PgnReader, text};
+use lojfer_store::StoreError;
+use serde::{Deserialize, Serialize};
 
 use crate::{End, GameRecord, ShardWriter};
 
-/// The file that marks an import's folder, and holds its version.
-const MARKER: &str = "lojfer-import";
-const VERSION: u32 = 1;
-/// A shard ends at this many plies, which bounds the memory.
+/// A shard ends after this many plies, which bounds the memory and what a kill loses.
 const SHARD_PLIES: usize = 500_000;
 /// Games go to the writing thread in parcels of this many plies.
 const PARCEL_PLIES: usize = 10_000;
+/// On resuming, the stop flag is looked at after this many lines.
+const SKIPPED_LINES: usize = 100_000;
 
 /// Which games to take. The default takes all.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +47,7 @@ impl Filter {
 }
 
 /// What an import has read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Totals {
     /// Games stored.
@@ -75,8 +77,21 @@ fn refused(path: &Path, problem: impl ToString) -> ImportError {
     ImportError::Input { path: path.to_owned(), problem: problem.to_string() }
 }
 
-/// Streams PGN files into shards under `out`, which must be new or empty, until they end or `stop` is set. Each game
-/// that is skipped or cut is named in a message to `notice`.
+#[doc(hidden)]
+impl From<StoreError> for ImportError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Refused { path, problem } => Self::Input { path, problem },
+            StoreError::Io { path, error } => Self::Output { path, error },
+        }
+    }
+}
+
+/// Streams PGN files into shards under `out`, until they end or `stop` is set. Each game that is skipped or cut is
+/// named in a message to `notice`.
+///
+/// `out` must be new or empty, or hold an import of the same games and filter, which is then resumed. The totals include
+/// its games, and `progress` is first shown those alone.
 pub fn import(
     files: &[PathBuf],
     out: &Path,
@@ -89,70 +104,139 @@ pub fn import(
     for path in files.iter().filter(|path| !path.exists() || path.is_file() || path.is_dir()) {
         text::open(path).map_err(|error| refused(path, error))?;
     }
-    if fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(refused(out, "it already holds files; choose another `--out`"));
-    }
+    let (mut folder, done) = Folder::open(out, files.len(), filter)?;
+    progress(done.totals);
     let (sender, parcels) = channel::bounded(8);
     std::thread::scope(|scope| {
-        let writer = scope.spawn(|| write_shards(parcels.into_iter().flatten(), out));
-        let mut reader = Reader { filter, stop, notice, progress, sender, totals: Totals::default() };
-        let read = files.iter().try_for_each(|path| reader.read(path)).map(|()| reader.totals);
+        let writer = scope.spawn(|| write_shards(parcels.into_iter(), &mut folder));
+        let mut reader = Reader { filter, stop, notice, show: progress, sender, progress: done, records: Vec::new() };
+        let read = reader.read_all(files, out).map(|()| reader.progress.totals);
         drop(reader);
         writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(read)
     })
+}
+
+/// Some games, and how far the import is once they are stored.
+struct Parcel {
+    records: Vec<GameRecord>,
+    progress: Progress,
 }
 
 struct Reader<'a> {
     filter: &'a Filter,
     stop: &'a AtomicBool,
     notice: &'a mut dyn FnMut(String),
-    progress: &'a dyn Fn(Totals),
-    sender: Sender<Vec<GameRecord>>,
-    totals: Totals,
+    show: &'a dyn Fn(Totals),
+    sender: Sender<Parcel>,
+    progress: Progress,
+    /// The games that have not been sent yet.
+    records: Vec<GameRecord>,
 }
 
 impl Reader<'_> {
-    fn read(&mut self, path: &Path) -> Result<(), ImportError> {
-        let (mut parcel, mut plies, mut outcome) = (Vec::new(), 0, Ok(()));
-        let games = PgnReader::new(text::open(path).map_err(|error| refused(path, error))?);
-        for read in games.take_while(|_| !self.stop.load(Ordering::Relaxed)) {
-            match read {
-                Ok(game) if self.filter.takes(&game) => {
-                    plies += 1 + game.game.moves().len();
-                    parcel.push(self.take(&game, path));
+    /// Passes over what an earlier sitting has stored, checking that it is the same text, and reads the rest.
+    fn read_all(&mut self, files: &[PathBuf], out: &Path) -> Result<(), ImportError> {
+        let done = self.progress;
+        let mut skipped = Progress::default();
+        for (index, path) in files.iter().enumerate() {
+            let unreadable = |error| refused(path, error);
+            let mut games = PgnReader::new(text::open(path).map_err(unreadable)?);
+            let is_done = index < done.whole_files;
+            let place =
+                if is_done { PgnPlace { line: usize::MAX, ..PgnPlace::default() } } else { self.progress.place };
+            let is_there = self.skip(&mut games, place).map_err(unreadable)?;
+            if self.is_stopped() {
+                break;
+            }
+            if is_done {
+                skipped.finish_file(games.place());
+                if skipped.whole_files == done.whole_files && skipped.checksum != done.checksum {
+                    return Err(folder::holds_another_import(out));
                 }
-                Ok(_) => self.totals.filtered += 1,
-                Err(PgnError::Game { line, problem }) => {
-                    self.totals.skipped += 1;
+                continue;
+            }
+            if !is_there {
+                return Err(folder::holds_another_import(out));
+            }
+            let outcome = self.read(games, path);
+            let is_sent = self.send();
+            outcome?;
+            if !is_sent || self.is_stopped() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// [`PgnReader::skip_to`] in steps, because a whole database takes minutes and Ctrl-C must be answered.
+    fn skip(&self, games: &mut PgnReader<impl Read>, place: PgnPlace) -> io::Result<bool> {
+        for line in (0..place.line).step_by(SKIPPED_LINES) {
+            games.skip_to(PgnPlace { line, ..PgnPlace::default() })?;
+            if games.place().line < line || self.is_stopped() {
+                return Ok(false);
+            }
+        }
+        games.skip_to(place)
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// Returns `false` if the writer has failed, which then says why.
+    fn send(&mut self) -> bool {
+        (self.show)(self.progress.totals);
+        self.sender.send(Parcel { records: std::mem::take(&mut self.records), progress: self.progress }).is_ok()
+    }
+
+    fn read(&mut self, mut games: PgnReader<impl Read>, path: &Path) -> Result<(), ImportError> {
+        let mut plies = 0;
+        loop {
+            let read = games.next();
+            // Ctrl-C also ends a program that feeds a pipe, so this game may be cut short.
+            if self.is_stopped() {
+                return Ok(());
+            }
+            match read {
+                None => {
+                    self.progress.finish_file(games.place());
+                    return Ok(());
+                }
+                Some(Ok(game)) if self.filter.takes(&game) => {
+                    plies += 1 + game.game.moves().len();
+                    self.take(&game, path);
+                }
+                Some(Ok(_)) => self.progress.totals.filtered += 1,
+                Some(Err(PgnError::Game { line, problem })) => {
+                    self.progress.totals.skipped += 1;
                     (self.notice)(format!("{}:{line}: skipped: {problem}", path.display()));
                 }
-                Err(error) => {
-                    outcome = Err(refused(path, format!("{error}; the {} games before are kept", self.totals.games)));
+                Some(Err(error)) => {
+                    let kept = self.progress.totals.games;
+                    return Err(refused(path, format!("{error}; the {kept} games before are kept")));
                 }
             }
+            self.progress.place = games.place();
             if plies >= PARCEL_PLIES {
                 plies = 0;
-                (self.progress)(self.totals);
-                // The writer has failed, and says why.
-                if self.sender.send(std::mem::take(&mut parcel)).is_err() {
-                    break;
+                if !self.send() {
+                    return Ok(());
                 }
             }
         }
-        self.sender.send(parcel).ok();
-        outcome
     }
 
-    fn take(&mut self, read: &PgnGame, path: &Path) -> GameRecord {
-        let record = record(self.totals.games, read);
-        self.totals.games += 1;
-        self.totals.plies += record.positions() as u64;
-        self.totals.unfinished += u64::from(record.end == End::PlyLimit);
+    fn take(&mut self, read: &PgnGame, path: &Path) {
+        let totals = &mut self.progress.totals;
+        let record = record(totals.games, read);
+        totals.games += 1;
+        totals.plies += record.positions() as u64;
+        totals.unfinished += u64::from(record.end == End::PlyLimit);
         if read.has_null_move {
             let (file, line, plies) = (path.display(), read.line, record.positions());
             (self.notice)(format!("{file}:{line}: it has a null move, so only the {plies} plies before are kept"));
         }
-        record
+        self.records.push(record);
     }
 }
 
@@ -179,26 +263,21 @@ fn record(number: u64, read: &PgnGame) -> GameRecord {
     record
 }
 
-/// The folder is made with the first shard, so that an import of nothing leaves nothing.
-fn write_shards(records: impl Iterator<Item = GameRecord>, out: &Path) -> Result<(), ImportError> {
-    let mut records = records.peekable();
-    for number in 1.. {
-        if records.peek().is_none() {
-            break;
-        }
-        let (mut shard, mut plies) = (ShardWriter::default(), 0);
-        while let Some(record) = records.next_if(|_| plies < SHARD_PLIES && !shard.is_full()) {
+fn write_shards(parcels: impl Iterator<Item = Parcel>, folder: &mut Folder) -> Result<(), ImportError> {
+    let mut shard: Option<ShardWriter> = None;
+    let mut plies = 0;
+    let mut unsaved = None;
+    for parcel in parcels {
+        for record in &parcel.records {
             plies += record.positions();
-            shard.push(&record);
+            shard.get_or_insert_default().push(record);
         }
-        let path = out.join(format!("shards/{number:06}.shard"));
-        let publish = || {
-            if number == 1 {
-                write_whole(&out.join(MARKER), format!("{VERSION}\n").as_bytes())?;
-            }
-            write_whole(&path, &shard.finish())
-        };
-        publish().map_err(|error| ImportError::Output { path: path.clone(), error })?;
+        unsaved = Some(parcel.progress);
+        if let Some(full) = shard.take_if(|shard| plies >= SHARD_PLIES || shard.is_full()) {
+            folder.save(Some(&full.finish()), parcel.progress)?;
+            plies = 0;
+            unsaved = None;
+        }
     }
-    Ok(())
+    unsaved.map_or(Ok(()), |progress| folder.save(shard.map(ShardWriter::finish).as_deref(), progress))
 }

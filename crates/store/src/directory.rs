@@ -22,6 +22,10 @@ pub const RUN: Kind = Kind("run");
 pub const SWEEP: Kind = Kind("sweep");
 /// Imported games.
 pub const IMPORT: Kind = Kind("import");
+/// A comparison of searches.
+pub const COMPARISON: Kind = Kind("comparison");
+/// The journals of `lojfer rate`.
+pub const RATING: Kind = Kind("rating");
 
 impl Kind {
     /// The file that marks `root` as of this kind.

@@ -7,6 +7,8 @@ mod error;
 mod file;
 pub mod layout;
 pub mod metrics;
+pub mod output;
+pub mod placings;
 pub mod provenance;
 pub mod ratings;
 

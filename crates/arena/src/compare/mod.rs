@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 pub use costs::Costs;
+use lojfer_store::Directory;
+use lojfer_store::directory::COMPARISON;
 use plan::Entrant;
 pub use plan::{Budget, Plan};
 use serde::Serialize;
@@ -58,6 +60,7 @@ pub struct Comparison {
     entrants: Vec<Entrant>,
     suite: Option<Suite>,
     out: PathBuf,
+    _lock: Directory,
     /// Threads that play games.
     pub concurrency: usize,
 }
@@ -68,12 +71,9 @@ impl Comparison {
         let entrants = plan.entrants(load)?;
         let suite = plan.suite.as_deref().map(|path| Suite::read(path, skipped)).transpose()?;
         plan.book.as_deref().map(|path| Openings::from_book(path, 0, skipped)).transpose()?;
-        if !out.join(STATE).is_dir() && fs::read_dir(out).is_ok_and(|mut files| files.next().is_some()) {
-            return Err(ArenaError::in_file(out, "it holds files and is not a comparison's; choose another `--out`"));
-        }
-        fs::create_dir_all(out.join(STATE)).map_err(|error| ArenaError::in_file(out, error))?;
+        let _lock = claim(out)?;
         let concurrency = lojfer_eval::cores();
-        Ok(Self { plan, entrants, suite, out: out.to_owned(), concurrency })
+        Ok(Self { plan, entrants, suite, out: out.to_owned(), _lock, concurrency })
     }
 
     /// Plays and measures whatever an earlier call has not, and writes `results.json`, `results.csv`, `elo.svg`
@@ -152,6 +152,20 @@ impl Comparison {
         }
         rows
     }
+}
+
+/// Makes or takes up a comparison's folder, and locks it.
+fn claim(out: &Path) -> Result<Directory, ArenaError> {
+    if !COMPARISON.is_at(out)? && fs::read_dir(out).is_ok_and(|mut files| files.next().is_some()) {
+        if !is_at(out) {
+            return Err(ArenaError::in_file(out, "it holds files and is not a comparison's; choose another `--out`"));
+        }
+        // Lojfer 0.1 wrote no marker.
+        lojfer_store::append(&COMPARISON.marker(out), b"")?;
+    }
+    let directory = Directory::open(out, COMPARISON)?;
+    fs::create_dir_all(out.join(STATE)).map_err(|error| ArenaError::writing(out, error))?;
+    Ok(directory)
 }
 
 /// Whether a folder holds a comparison, finished or not.

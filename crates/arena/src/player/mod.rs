@@ -1,5 +1,6 @@
 //! Who plays, and under which limits.
 
+mod checksum;
 mod spec;
 
 use std::error::Error;

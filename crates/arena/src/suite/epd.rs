@@ -1,6 +1,6 @@
 //! Problems from EPD records.
 
-use lojfer_rules::text::excerpt;
+use lojfer_rules::text::{excerpt, plain};
 use lojfer_rules::{Epd, Move};
 
 use super::{Goal, Problem};
@@ -10,7 +10,8 @@ pub(super) fn problem(record: &Epd, line: usize) -> Result<Problem, String> {
     // Some collections give a mate's distance in place of its move, as `bm #3`.
     let distance = record.get("bm").and_then(|text| text.strip_prefix('#'));
     let read_mate = |text: &str| {
-        text.parse()
+        plain(text)
+            .parse()
             .ok()
             .filter(|&moves| moves != 0)
             .ok_or_else(|| format!("`{}` is not a number of moves to mate", excerpt(text)))

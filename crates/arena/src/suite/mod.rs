@@ -7,9 +7,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use lojfer_rules::{Game, Move, Position, text};
+use lojfer_rules::text::{self, Lines};
+use lojfer_rules::{Epd, Game, Move, Position};
 use serde::Serialize;
 
+use crate::entries::{Entries, for_each_epd};
 use crate::{ArenaError, Player, Score, Seat};
 
 const BAND_WIDTH: u32 = 200;
@@ -126,29 +128,22 @@ impl Results {
 }
 
 impl Suite {
-    /// Reads Lichess puzzles from a `.csv` or `.tsv` file, and EPD from any other. Each line that cannot be used is
-    /// named in a message to `skipped`.
+    /// Reads a table of Lichess puzzles or an EPD file, whatever its name. Each line that cannot be used is named in a
+    /// message to `skipped`.
     pub fn read(path: &Path, skipped: &mut dyn FnMut(String)) -> Result<Self, ArenaError> {
-        let mut problems = Vec::new();
-        let mut add = |line: usize, problem: Result<Problem, String>| match problem {
-            Ok(problem) => problems.push(problem),
-            Err(why) => skipped(format!("{}:{line}: skipped: {why}", path.display())),
-        };
-        let file = text::open(path).map_err(|error| ArenaError::in_file(path, error))?;
-        if ["csv", "tsv"].contains(&text::extension(path).as_str()) {
+        let (head, file) = text::open_with_head(path).map_err(|error| ArenaError::in_file(path, error))?;
+        let head: Vec<String> = Lines::new(&head[..]).map_while(Result::ok).collect();
+        let is_named_a_table = ["csv", "tsv"].contains(&text::extension(path).as_str());
+        let is_table = puzzles::is_table(&head.join("\n"))
+            || is_named_a_table && !head.iter().any(|line| line.parse::<Epd>().is_ok());
+        let mut entries = Entries::new(path, skipped);
+        let mut add = |line, problem| entries.add(line, problem);
+        if is_table {
             puzzles::read(file, &mut add).map_err(|problem| ArenaError::in_file(path, problem))?;
         } else {
-            crate::openings::for_each_epd(path, file, |line, record| {
-                add(line, record.and_then(|record| epd::problem(&record, line)))
-            })?;
+            for_each_epd(path, file, |line, record| add(line, record.and_then(|record| epd::problem(&record, line))))?;
         }
-        if problems.is_empty() {
-            return Err(ArenaError::in_file(
-                path,
-                "it has no problem to solve; give EPD with `bm`, `am` or `dm`, or a Lichess puzzle .csv",
-            ));
-        }
-        Ok(Self(problems))
+        entries.finish("it has no problem to solve; give EPD with `bm`, `am` or `dm`, or Lichess puzzles").map(Self)
     }
 
     /// The number of problems.

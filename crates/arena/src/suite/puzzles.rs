@@ -4,7 +4,7 @@ use std::io::Read;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 use lojfer_rules::Position;
-use lojfer_rules::text::{Lines, excerpt};
+use lojfer_rules::text::{Lines, excerpt, plain};
 
 use super::{Goal, Problem};
 
@@ -29,8 +29,8 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
 }
 
 fn header(row: &StringRecord) -> Option<Columns> {
-    let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let columns = COLUMNS.map(|(name, _)| row.iter().position(|cell| plain(cell) == name));
+    let bare = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let columns = COLUMNS.map(|(name, _)| row.iter().position(|cell| bare(cell) == name));
     (columns[1].is_some() && columns[2].is_some()).then_some(columns)
 }
 
@@ -51,6 +51,11 @@ fn layout(text: &str) -> Option<(u8, Columns, usize)> {
             .map(|_| (delimiter, COLUMNS.map(|column| Some(column.1)), 0))
     };
     DELIMITERS.into_iter().find_map(headed).or_else(|| DELIMITERS.into_iter().find_map(bare))
+}
+
+/// Whether a file that starts with this text is a table of puzzles.
+pub(super) fn is_table(head: &str) -> bool {
+    layout(head).is_some()
 }
 
 pub(super) fn read(file: impl Read, add: &mut dyn FnMut(usize, Result<Problem, String>)) -> Result<(), String> {
@@ -81,7 +86,7 @@ fn whole_number(text: &str) -> Option<u32> {
 }
 
 fn puzzle([id, fen, moves, rating, themes]: [&str; 5], line: usize) -> Result<Problem, String> {
-    let position = fen.parse::<Position>().map_err(|error| error.to_string())?;
+    let position = plain(fen).parse::<Position>().map_err(|error| error.to_string())?;
     let (mut reached, mut solution) = (position, Vec::new());
     for text in moves.split_whitespace() {
         let mv = reached.parse_san(text).map_err(|error| error.to_string())?;

@@ -38,6 +38,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     plan.player = arguments.player.clone().unwrap_or(plan.player);
     plan.games = arguments.games.unwrap_or(plan.games);
     plan.suite = arguments.suite.clone().or(plan.suite);
+    for input in [&arguments.file].into_iter().chain(&plan.suite).chain(&plan.book) {
+        crate::files::input(input)?;
+    }
     let out = arguments
         .out
         .clone()

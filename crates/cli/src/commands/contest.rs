@@ -1,13 +1,15 @@
 //! What the commands that play games share: their flags, their journal and their progress bar.
 
-use std::path::PathBuf;
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::value_parser;
-use lojfer_arena::{Adjudication, Allowance, ArenaError, Contest, Openings, Player, Standings, TimeControl};
+use lojfer_arena::{Adjudication, Allowance, ArenaError, Contest, Journal, Openings, Player, Standings, TimeControl};
 
+use crate::files;
 use crate::output::{RESUME_HINT, note, progress_bar};
 
 /// How often progress is written as a line when there is no terminal for a bar.
@@ -46,7 +48,7 @@ impl LimitFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Games")]
 pub struct GameFlags {
-    /// Openings from a PGN or EPD file [default: generated]
+    /// Openings from a PGN, EPD or Polyglot file [default: generated]
     #[arg(long, value_name = "FILE")]
     book: Option<PathBuf>,
     /// Generate Chess960 openings
@@ -70,6 +72,9 @@ pub struct GameFlags {
     /// Add the games to this file
     #[arg(long, value_name = "FILE")]
     pgn: Option<PathBuf>,
+    /// Some commands play many contests.
+    #[arg(skip)]
+    has_played: Cell<bool>,
 }
 
 /// Reads exactly `N` numbers parted by commas.
@@ -80,14 +85,31 @@ pub fn numbers<T: std::str::FromStr, const N: usize>(text: &str) -> Result<[T; N
 }
 
 impl GameFlags {
+    /// Comes before the work, since a tuning writes its first game after hours.
+    fn check_files(&self) -> Result<()> {
+        if let Some(book) = &self.book {
+            files::input(book)?;
+        }
+        if let Some(pgn) = &self.pgn {
+            files::output(pgn)?;
+            lojfer_arena::check_pgn(pgn)?;
+        }
+        Ok(())
+    }
+
     /// A round robin. `variation` is added to the seed.
     pub fn contest(&self, players: Vec<Player>, games: u64, allowance: Allowance, variation: u64) -> Result<Contest> {
         let mut contest = Contest::new(players, games.div_ceil(2).try_into()?);
         contest.seed = self.seed.wrapping_add(variation);
+        let is_first = !self.has_played.replace(true);
         contest.openings = match &self.book {
-            Some(path) => Openings::from_book(path, contest.seed, &mut note)?,
+            Some(path) if is_first => Openings::from_book(path, contest.seed, &mut note)?,
+            Some(path) => Openings::from_book(path, contest.seed, &mut drop)?,
             None => Openings::generated(contest.seed, self.chess960),
         };
+        if is_first {
+            self.check_files()?;
+        }
         contest.allowance = allowance.or(contest.allowance);
         contest.concurrency = self.concurrency.map_or(contest.concurrency, usize::from);
         contest.adjudication = Adjudication::default();
@@ -116,32 +138,34 @@ impl JournalFlag {
         stop: &AtomicBool,
         describe: impl Fn(&Standings) -> String,
     ) -> Result<Standings> {
-        contest.journal = self.journal.clone().or_else(|| default_journal(contest));
-        let standings = play(contest, stop, describe);
-        let has_no_pair = |path: &PathBuf| {
-            std::fs::read(path).is_ok_and(|bytes| bytes.iter().filter(|&&byte| byte == b'\n').count() == 1)
+        contest.journal = match &self.journal {
+            Some(path) => {
+                files::output(path)?;
+                Some(path.clone())
+            }
+            None => Journal::default_path(&contest.identity()).inspect_err(|why| cannot_resume(why, "FILE")).ok(),
         };
-        let is_spent =
-            |path: &&PathBuf| standings.as_ref().is_ok_and(|standings| standings.finished || has_no_pair(path));
-        if let Some(path) = contest.journal.as_ref().filter(|_| self.journal.is_none()).filter(is_spent) {
-            std::fs::remove_file(path).ok();
-        }
-        if standings.as_ref().is_ok_and(|standings| !standings.finished) && contest.journal.is_some() {
+        let standings = play(contest, stop, describe)?;
+        let Some(path) = &contest.journal else { return Ok(standings) };
+        if !standings.finished {
             note(RESUME_HINT);
         }
-        Ok(standings?)
+        if self.journal.is_none() && standings.finished {
+            files::remove_on_success(path.clone());
+        } else if self.journal.is_none() && has_no_pair(path) {
+            std::fs::remove_file(path).ok();
+        }
+        Ok(standings)
     }
 }
 
-fn default_journal(contest: &Contest) -> Option<PathBuf> {
-    let state = std::env::var_os("XDG_STATE_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    let folder = state.map(|state| state.join("lojfer")).filter(|folder| std::fs::create_dir_all(folder).is_ok());
-    if folder.is_none() {
-        note("there is no state directory to write to, so this contest cannot be resumed; `--journal FILE` mends that");
-    }
-    Some(folder?.join(format!("contest-{:08x}.jsonl", crc32fast::hash(contest.identity().as_bytes()))))
+fn has_no_pair(journal: &Path) -> bool {
+    std::fs::read(journal).is_ok_and(|bytes| bytes.iter().filter(|&&byte| byte == b'\n').count() == 1)
+}
+
+/// Says that the games go on without a journal. `value` is what `--journal` takes.
+pub fn cannot_resume(why: &str, value: &str) {
+    note(format_args!("these games cannot be resumed, since {why}; `--journal {value}` mends that"));
 }
 
 /// Plays a contest under a progress bar.

@@ -1,3 +1,4 @@
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -6,7 +7,7 @@ use anyhow::{Result, ensure};
 use lojfer_data::import::{Filter, ImportError, Totals, import};
 use lojfer_rules::Color;
 
-use crate::output::{Exit, finished, note, progress_bar, say, short, stop_flag};
+use crate::output::{Exit, RESUME_HINT, finished, note, progress_bar, say, short, stop_flag};
 
 #[derive(clap::Args)]
 #[command(after_help = "To start a run from the games: lojfer train --set pretrain.from=DIR --set pretrain.minutes=2")]
@@ -14,7 +15,7 @@ pub struct Arguments {
     /// PGN files, plain or packed by gzip or zstd
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// A new directory for the shards
+    /// A new directory for the shards, or that of this import, to resume it
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Take only games in which both players are rated at least this
@@ -41,20 +42,29 @@ fn winners(result: &str) -> &'static [Option<Color>] {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let out = &arguments.out;
     let mut filter = Filter::default();
     (filter.min_rating, filter.max_rating) = (arguments.min_rating, arguments.max_rating);
     ensure!(filter.min_rating <= filter.max_rating.or(filter.min_rating), "--min-rating is above --max-rating");
     filter.winners = arguments.result.iter().flat_map(|result| winners(result)).copied().collect();
-    let (stop, bar, began) = (stop_flag()?, progress_bar(None, "games"), Instant::now());
-    let (mut notice, progress) =
-        (|message| bar.suspend(|| note(message)), |totals: Totals| bar.set_position(totals.games));
+    let stop = stop_flag()?;
+    let bar = progress_bar(None, "games");
+    let began = Instant::now();
+    let mut notice = |message| bar.suspend(|| note(message));
+    let resumed = OnceCell::new();
+    let progress = |totals: Totals| {
+        if resumed.set(totals).is_ok() && totals.games > 0 {
+            bar.suspend(|| {
+                note(format_args!("{} has {} games; checking the files against them", out.display(), totals.games))
+            });
+        }
+        bar.set_position(totals.games);
+    };
     let totals =
-        import(&arguments.files, &arguments.out, &filter, &stop, &mut notice, &progress).map_err(
-            |error| match error {
-                ImportError::Output { .. } => Exit::Failed(error.to_string()).into(),
-                _ => anyhow::Error::from(error),
-            },
-        )?;
+        import(&arguments.files, out, &filter, &stop, &mut notice, &progress).map_err(|error| match error {
+            ImportError::Output { .. } => Exit::Failed(error.to_string()).into(),
+            _ => anyhow::Error::from(error),
+        })?;
     drop(bar);
 
     let Totals { games, plies, skipped, filtered, unfinished, .. } = totals;
@@ -63,7 +73,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             serde_json::json!({ "games": games, "plies": plies, "skipped": skipped, "filtered": filtered, "unfinished": unfinished }),
         );
     } else {
-        let speed = short((plies as f64 / began.elapsed().as_secs_f64()).round());
+        let new_plies = plies - resumed.get().map_or(0, |before| before.plies);
+        let speed = short((new_plies as f64 / began.elapsed().as_secs_f64()).round());
         say(format_args!(
             "{games} games of {plies} plies, {speed} plies a second; {skipped} skipped, {filtered} filtered out"
         ));
@@ -74,5 +85,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if games == 0 {
         note("no game was taken, so nothing was written");
     }
-    finished(!stop.load(Ordering::Relaxed))
+    let is_stopped = stop.load(Ordering::Relaxed);
+    if is_stopped {
+        note(RESUME_HINT);
+    }
+    finished(!is_stopped)
 }

@@ -1,4 +1,3 @@
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -79,7 +78,7 @@ fn check_suite(path: &Path, arguments: &Arguments) -> Result<(u64, usize)> {
 }
 
 fn read_suite(path: &Path) -> Result<Vec<Case>> {
-    let file = File::open(path).with_context(|| path.display().to_string())?;
+    let file = lojfer_rules::text::open(path).with_context(|| path.display().to_string())?;
     let (mut cases, mut position) = (Vec::new(), None);
     for (text, line) in Lines::new(file).zip(1..) {
         let read = || {

@@ -4,14 +4,14 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use lojfer_arena::{Allowance, Score, Seat};
+use lojfer_arena::{Allowance, ArenaError, Score, Seat, open_pgn};
 use lojfer_rules::text::Lines;
 use lojfer_rules::{Color, Game, PgnWriter, Position, Square};
 
 use super::analyse::numbered;
 use super::contest::LimitFlags;
 use crate::network::PLAYER_HELP;
-use crate::output::say;
+use crate::output::{check_stdout, say};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(1);
 const HELP: &str = "Type a move (Nf3 or g1f3), or: undo, draw, resign, moves, fen, flip, help, quit.";
@@ -55,10 +55,7 @@ struct Session<'a> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let start: Position = arguments.fen.as_deref().map(str::parse).transpose().context("--fen")?.unwrap_or_default();
     let player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
-    let open = |path: &PathBuf| {
-        std::fs::File::options().create(true).append(true).open(path).with_context(|| path.display().to_string())
-    };
-    let pgn_file = arguments.pgn.as_ref().map(open).transpose()?;
+    let pgn_file = arguments.pgn.as_deref().map(open_pgn).transpose()?;
     let (person, never) = (if arguments.black { Color::Black } else { Color::White }, AtomicBool::new(false));
     let mut session =
         Session { game: Game::new(start), person, view: person, opponent: Seat::new(&player, &never), opinion: None };
@@ -72,10 +69,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         say(format_args!("{}: {reason}.", winner.map_or("Draw".to_owned(), |winner| format!("{winner} wins"))));
         pgn = pgn.winner(*winner).tag("EndReason", reason);
     }
-    match pgn_file {
-        Some(mut file) => write!(file, "{pgn}").context("--pgn")?,
-        None => say(format_args!("\n{}", pgn.to_string().trim_end())),
+    let saved = pgn_file.map(|mut file| file.append(&pgn.to_string()));
+    // A game that could not be saved is shown, so that it is not lost.
+    if !matches!(saved, Some(Ok(()))) {
+        say(format_args!("\n{}", pgn.to_string().trim_end()));
     }
+    saved.transpose().map_err(ArenaError::from)?;
     ending.map(drop)
 }
 
@@ -100,9 +99,8 @@ impl Session<'_> {
             if let Some(outcome) = outcome {
                 return Ok(Some((outcome.winner, outcome.termination.to_string())));
             }
-            write!(std::io::stdout(), "{}> ", if position.is_check() { "check " } else { "" })
-                .and_then(|()| std::io::stdout().flush())
-                .ok();
+            check_stdout(write!(std::io::stdout(), "{}> ", if position.is_check() { "check " } else { "" }));
+            check_stdout(std::io::stdout().flush());
             let Some(line) = input.next().transpose()? else { return Ok(None) };
             match line.trim() {
                 "" => {}

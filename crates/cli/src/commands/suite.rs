@@ -13,7 +13,7 @@ const DEFAULT_NODES: u64 = 10_000;
 #[derive(clap::Args)]
 #[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is 10000 nodes."))]
 pub struct Arguments {
-    /// An EPD file, or Lichess puzzles as .csv
+    /// An EPD file, or a table of Lichess puzzles
     file: PathBuf,
     /// The solver
     #[arg(long, value_name = "PLAYER", default_value = "default")]
@@ -35,6 +35,7 @@ fn row(name: String, Rate { solved, total }: Rate) -> Vec<String> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    crate::files::input(&arguments.file)?;
     let player = arguments.limits.player(&arguments.player, Allowance::nodes(DEFAULT_NODES))?;
     let mut skipped = 0;
     let suite = Suite::read(&arguments.file, &mut |message| {

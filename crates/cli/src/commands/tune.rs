@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -42,11 +42,19 @@ pub struct Arguments {
     sprt_flags: SprtFlags,
 }
 
+fn check_free(out: &Path) -> Result<()> {
+    ensure!(!out.exists(), "{} exists already; move it away, or choose another `--out`", out.display());
+    Ok(())
+}
+
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (out, sprt, start) =
         (&arguments.out, arguments.sprt_flags.test(Some(arguments.sprt))?, player(&arguments.player)?);
     ensure!(out.extension().is_some_and(|extension| extension == "toml"), "--out: a player file's name ends in .toml");
-    ensure!(!out.exists(), "{} exists already; choose another `--out`", out.display());
+    check_free(out)?;
+    for own in [out.clone(), out.with_extension("tuning.json"), out.with_extension("tuning.jsonl")] {
+        crate::files::output(&own)?;
+    }
     let contest = |players, games, variation| {
         arguments.game_flags.contest(players, games, arguments.limits.allowance(), variation)
     };
@@ -84,6 +92,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         None => "NOT confirmed: the SPRT reached no verdict",
     };
     let summary = format!("{verdict}. Elo {} against its start, over {} games.", stats::elo(pairs), 2 * pairs.count());
+    // The games took long enough for a file to have appeared.
+    check_free(out)?;
     Tuning::write(&tuned, out, &summary)?;
     for progress in [state, out.with_extension("tuning.jsonl")] {
         std::fs::remove_file(progress).ok();

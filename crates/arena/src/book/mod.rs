@@ -1,0 +1,74 @@
+//! Opening books: PGN, EPD and Polyglot.
+
+mod polyglot;
+
+use std::io::Read;
+use std::path::Path;
+
+use lojfer_rules::text::{self, Lines};
+use lojfer_rules::{Epd, Game, Move, PgnError, PgnReader, Position, is_pgn_line};
+use lojfer_search::strategy::Random;
+use rand::seq::SliceRandom;
+
+use crate::ArenaError;
+use crate::entries::{Entries, for_each_epd};
+
+/// An opening's start and moves. A book of millions could not keep all their positions.
+pub(crate) type Line = (Position, Box<[Move]>);
+
+/// A book's openings in a random order, and a checksum of them.
+pub(crate) fn read(
+    path: &Path,
+    random: &mut Random,
+    skipped: &mut dyn FnMut(String),
+) -> Result<(Vec<Line>, u32), ArenaError> {
+    let (head, file) = text::open_with_head(path).map_err(|error| ArenaError::in_file(path, error))?;
+    let extension = text::extension(path);
+    if polyglot::is_book(&head, &extension) {
+        return polyglot::read(file, random).map_err(|problem| ArenaError::in_file(path, problem));
+    }
+    let mut entries = Entries::new(path, skipped);
+    let mut hasher = crc32fast::Hasher::new();
+    let mut add = |line: usize, opening: Result<Game, String>| {
+        let playable = opening.and_then(|game| match game.outcome() {
+            Some(_) => Err("the game is already over".to_owned()),
+            None => {
+                hasher.update(&game.position().hash().to_le_bytes());
+                Ok((*game.start(), game.moves().into()))
+            }
+        });
+        entries.add(line, playable);
+    };
+    if is_pgn(&head).unwrap_or(extension == "pgn") {
+        for_each_game(path, file, add)?;
+    } else {
+        for_each_epd(path, file, |line, epd| add(line, epd.map(|epd| Game::new(epd.position))))?;
+    }
+    let mut lines = entries.finish("it has no opening to play; a book is PGN, Polyglot, or a FEN on each line")?;
+    lines.shuffle(random);
+    Ok((lines, hasher.finalize()))
+}
+
+/// Whether text is PGN and not EPD, by the first line that can be only one of them.
+fn is_pgn(head: &[u8]) -> Option<bool> {
+    Lines::new(head).map_while(Result::ok).find_map(|line| match line.parse::<Epd>() {
+        Ok(_) => Some(false),
+        Err(_) => is_pgn_line(&line).then_some(true),
+    })
+}
+
+fn for_each_game(
+    path: &Path,
+    file: impl Read,
+    mut visit: impl FnMut(usize, Result<Game, String>),
+) -> Result<(), ArenaError> {
+    for read in PgnReader::new(file) {
+        match read {
+            Ok(read) if read.has_null_move => visit(read.line, Err("it has a null move".to_owned())),
+            Ok(read) => visit(read.line, Ok(read.game)),
+            Err(PgnError::Game { line, problem }) => visit(line, Err(problem)),
+            Err(error) => return Err(ArenaError::in_file(path, error)),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,206 @@
+mod progress;
+mod run;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use lojfer_arena::{Allowance, ArenaError, Journal, Ladder, Meeting, Placing, Played, Player};
+use lojfer_store::directory::RATING;
+use lojfer_store::placings::{self, AnchorResult};
+use lojfer_store::{Directory, StoreError};
+use progress::Progress;
+use run::Origin;
+use serde_json::json;
+
+use super::contest::{GameFlags, LimitFlags, cannot_resume};
+use super::r#match::warnings;
+use crate::files;
+use crate::network::PLAYER_HELP;
+use crate::output::{CsvFlag, RESUME_HINT, finished, note, say, stop_flag, table};
+
+const DEFAULT_TIME: Duration = Duration::from_millis(50);
+const ESTIMATE: &str = "Absolute ratings are estimates. The anchors were rated at other time controls, and skill levels \
+compress differences, so prefer full-strength engines at equal time.";
+const RELATIVE: &str = "This rating is relative to `random` = 0, and cannot be compared with any published list.";
+const NO_STOCKFISH: &str = "Without Stockfish the ladder has no skill levels. Install it with \
+`apt install stockfish` or `brew install stockfish`, or name it with --stockfish.";
+
+#[derive(clap::Args)]
+#[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is 50 ms, for full-strength anchors too."))]
+pub struct Arguments {
+    /// The player to rate
+    player: String,
+    /// A full-strength opponent and its rating, such as uci:toga2=2850 [default: Glaurung, if installed]
+    #[arg(long, value_name = "PLAYER=RATING")]
+    anchor: Vec<String>,
+    /// Stockfish's program, or `none` to do without its skill levels [default: look for it]
+    #[arg(long, value_name = "FILE")]
+    stockfish: Option<PathBuf>,
+    /// Games against the most telling anchors, after a few that find them
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    games: u32,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    csv: CsvFlag,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    game_flags: GameFlags,
+    /// Record finished pairs in this directory and keep it, so that the rating can be extended too
+    /// [default: under ~/.local/state/lojfer, removed at the end]
+    #[arg(long, value_name = "DIR")]
+    journal: Option<PathBuf>,
+}
+
+fn ladder(arguments: &Arguments, anchor_time: Allowance) -> Result<Ladder> {
+    let stockfish = arguments
+        .stockfish
+        .clone()
+        .or_else(|| Ladder::find_program("stockfish"))
+        .filter(|path| path.as_os_str() != "none");
+    if stockfish.is_none() {
+        note(NO_STOCKFISH);
+    }
+    let mut ladder = Ladder::new(stockfish.as_deref());
+    for text in &arguments.anchor {
+        let parts = text
+            .rsplit_once('=')
+            .and_then(|(name, rating)| Some((name, rating.parse().ok().filter(|r| (-1e4..1e4).contains(r))?)));
+        let (name, rating) =
+            parts.with_context(|| format!("--anchor {text}: write it as PLAYER=RATING, such as uci:toga2=2850"))?;
+        let mut player = crate::network::player(name)?;
+        player.allowance = player.allowance.or(anchor_time);
+        ladder.add(player, rating);
+    }
+    if arguments.anchor.is_empty() {
+        ladder.add_installed();
+    }
+    Ok(ladder)
+}
+
+/// The locked folder of the rating's journals, one for each match. `None` if none can be written.
+fn journals(named: Option<&Path>, id: &str) -> Result<Option<Directory>> {
+    let default = || Journal::default_folder().inspect_err(|why| cannot_resume(why, "DIR")).ok();
+    let Some(root) = named.map(Path::to_owned).or_else(|| Some(default()?.join(format!("rating-{id}")))) else {
+        return Ok(None);
+    };
+    match Directory::open(&root, RATING) {
+        Ok(directory) => Ok(Some(directory)),
+        Err(StoreError::Refused { problem, .. }) => {
+            let problem = problem.split(';').next().unwrap_or_default();
+            anyhow::bail!("{}: {problem}; choose another `--journal`", root.display())
+        }
+        Err(error) => Err(ArenaError::from(error).into()),
+    }
+}
+
+fn checksum(identity: &str) -> String {
+    format!("{:08x}", crc32fast::hash(identity.as_bytes()))
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let origin = Origin::of(&arguments.player)?;
+    let player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
+    // An engine's nodes are not ours, so an anchor gets the player's time, but never its node count.
+    let mut anchor_time = player.allowance;
+    anchor_time.nodes = None;
+    anchor_time.depth = None;
+    let anchor_time = anchor_time.or(Allowance::move_time(DEFAULT_TIME));
+    let ladder = ladder(arguments, anchor_time)?;
+    let stop = stop_flag()?;
+
+    let everyone = ladder.anchors().iter().map(|anchor| &anchor.player).chain([&player]).cloned().collect();
+    let id = checksum(&arguments.game_flags.contest(everyone, 0, anchor_time, 0)?.identity());
+    let journals = journals(arguments.journal.as_deref(), &id)?;
+    let mut progress = Progress::new();
+    let mut play = |meeting: &Meeting| {
+        let players = meeting.players.map(Player::clone).to_vec();
+        let contest = arguments.game_flags.contest(players, 2 * meeting.pairs as u64, anchor_time, meeting.number);
+        let mut contest =
+            contest.map_err(|error| error.downcast().unwrap_or_else(|other| ArenaError::Input(other.to_string())))?;
+        let name = format!("{}.jsonl", checksum(&contest.identity()));
+        contest.journal = journals.as_ref().map(|directory| directory.root.join(name));
+        let standings = contest.play(&stop, &mut |standings| progress.update(meeting, standings))?;
+        let tally = &standings.tallies[0];
+        for warning in warnings(tally, &contest.players) {
+            progress.note(warning);
+        }
+        progress.end_meeting(meeting, &standings, tally.pairs);
+        Ok(Played { pairs: tally.pairs, finished: standings.finished })
+    };
+    let placing = ladder.place_until_stopped(&player, arguments.games.div_ceil(2) as usize, &mut play);
+    drop(progress);
+
+    let is_interrupted = match &placing {
+        Ok(placing) => !placing.finished,
+        Err(error) => matches!(error, ArenaError::Interrupted),
+    };
+    match &journals {
+        Some(_) if is_interrupted => note(RESUME_HINT),
+        Some(directory) if arguments.journal.is_none() => files::remove_on_success(directory.root.clone()),
+        _ => {}
+    }
+    let generation = origin.as_ref().and_then(|origin| origin.generation);
+    let result = summary(id, generation, &player, &ladder, &placing?);
+    report(&result, arguments.json);
+    let kept = origin.map_or(Ok(()), |origin| origin.keep(&result));
+    arguments.csv.write(&result.anchors).and(kept)?;
+    finished(result.finished)
+}
+
+fn summary(
+    id: String,
+    generation: Option<u64>,
+    player: &Player,
+    ladder: &Ladder,
+    placing: &Placing,
+) -> placings::Placing {
+    let anchors = placing.results.iter().map(|&(index, rating, pairs)| AnchorResult {
+        name: ladder.anchors()[index].player.name.clone(),
+        rating,
+        games: 2 * pairs.count(),
+        score: pairs.score(),
+    });
+    placings::Placing {
+        id,
+        generation,
+        player: player.name.clone(),
+        limit: player.allowance.to_string(),
+        elo: placing.rating.elo,
+        elo_error: placing.rating.elo_error,
+        absolute: placing.is_absolute,
+        basis: if placing.by_full_strength { "full-strength anchors" } else { "all anchors" }.to_owned(),
+        finished: placing.finished,
+        anchors: anchors.collect(),
+    }
+}
+
+fn report(result: &placings::Placing, json: bool) {
+    let caveat = if result.absolute { ESTIMATE } else { RELATIVE };
+    if json {
+        return say(json!({
+            "player": result.player,
+            "elo": result.elo,
+            "elo_error": result.elo_error,
+            "absolute": result.absolute,
+            "basis": result.basis,
+            "anchors": result.anchors,
+            "note": caveat,
+            "finished": result.finished,
+        }));
+    }
+    let heading = ["anchor", "rating", "games", "score"].map(str::to_owned).to_vec();
+    let rows = result.anchors.iter().map(|AnchorResult { name, rating, games, score }| {
+        vec![name.clone(), format!("{rating:.0}"), games.to_string(), format!("{:.1}%", 100.0 * score)]
+    });
+    say(table(std::iter::once(heading).chain(rows)));
+    let placings::Placing { player, limit, elo, elo_error, basis, .. } = result;
+    say(format_args!("\n{player} ({limit}): {elo:.0} ± {elo_error:.0} (95%), by {basis}"));
+    if !result.finished {
+        say("This is a partial result, from the games before the interruption.");
+    }
+    say(caveat);
+}

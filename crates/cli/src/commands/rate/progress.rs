@@ -1,0 +1,77 @@
+//! How far a rating has come, over all its matches.
+
+use std::time::Instant;
+
+use indicatif::{HumanDuration, ProgressBar};
+use lojfer_arena::stats::Pairs;
+use lojfer_arena::{Meeting, Standings};
+
+use crate::commands::contest::LINE_INTERVAL;
+use crate::output::{note, progress_bar};
+
+pub struct Progress {
+    bar: ProgressBar,
+    began: Instant,
+    last_line: Instant,
+    /// In the matches that have ended.
+    earlier_pairs: usize,
+    /// How many of those came from journals, and so say nothing of the speed.
+    resumed_pairs: usize,
+    has_said_resuming: bool,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        let now = Instant::now();
+        let bar = progress_bar(Some(0), "games");
+        Self { bar, began: now, last_line: now, earlier_pairs: 0, resumed_pairs: 0, has_said_resuming: false }
+    }
+
+    pub fn note(&self, line: impl std::fmt::Display) {
+        self.bar.suspend(|| note(line));
+    }
+
+    /// The end of a line of progress: the time left, once there are new games to tell it from and games to come.
+    fn time_left(&self, meeting: &Meeting, standings: &Standings) -> String {
+        let played = self.earlier_pairs + standings.pairs_played;
+        let new = played.saturating_sub(self.resumed_pairs + standings.pairs_resumed);
+        let left = meeting.pairs.saturating_sub(standings.pairs_played) + meeting.later_pairs;
+        if new == 0 || left == 0 {
+            return String::new();
+        }
+        format!("; about {} left", HumanDuration(self.began.elapsed().mul_f64(left as f64 / new as f64)))
+    }
+
+    pub fn update(&mut self, meeting: &Meeting, standings: &Standings) {
+        let games = 2 * (self.earlier_pairs + standings.pairs_played);
+        let planned = 2 * (self.earlier_pairs + meeting.pairs + meeting.later_pairs);
+        let [first, second] = meeting.players.map(|player| &player.name);
+        self.bar.set_length(planned as u64);
+        self.bar.set_position(games as u64);
+        self.bar.set_message(format!("{first} against {second}"));
+        if standings.pairs_resumed > 0 && standings.pairs_played <= standings.pairs_resumed {
+            self.bar.reset_eta();
+            if !std::mem::replace(&mut self.has_said_resuming, true) {
+                self.note("resuming with the games already played");
+            }
+        }
+        if self.bar.is_hidden() && self.last_line.elapsed() >= LINE_INTERVAL {
+            self.last_line = Instant::now();
+            note(format_args!("{games} of about {planned} games{}", self.time_left(meeting, standings)));
+        }
+    }
+
+    pub fn end_meeting(&mut self, meeting: &Meeting, standings: &Standings, pairs: Pairs) {
+        if standings.finished {
+            let [first, second] = meeting.players.map(|player| &player.name);
+            let percent = 100.0 * pairs.score();
+            let time_left = self.time_left(meeting, standings);
+            self.note(format_args!(
+                "{first} against {second}: {percent:.0}% of {} games{time_left}",
+                2 * pairs.count()
+            ));
+        }
+        self.earlier_pairs += standings.pairs_played;
+        self.resumed_pairs += standings.pairs_resumed;
+    }
+}

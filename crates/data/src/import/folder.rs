@@ -1,0 +1,143 @@
+//! An import's directory, and the record in it from which an interrupted import goes on.
+
+use std::fs;
+use std::path::Path;
+
+use lojfer_rules::PgnPlace;
+use lojfer_store::directory::IMPORT;
+use lojfer_store::layout::{SHARDS, STAGED};
+use lojfer_store::{At, Directory, publish, read_versioned, rename};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Filter, ImportError, Totals, refused};
+
+const STATE: &str = "import.json";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "PgnPlace")]
+struct StoredPlace {
+    line: usize,
+    unread: usize,
+    checksum: u32,
+}
+
+/// How far the files have been read. They are known by their text, so they may be moved, packed or piped.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// How many have been read to their end.
+    pub whole_files: usize,
+    /// Of the text of those.
+    pub checksum: u32,
+    /// In the file after them.
+    #[serde(with = "StoredPlace")]
+    pub place: PgnPlace,
+    pub totals: Totals,
+}
+
+impl Progress {
+    pub fn finish_file(&mut self, end: PgnPlace) {
+        let mut hasher = crc32fast::Hasher::new_with_initial(self.checksum);
+        hasher.update(&end.checksum.to_le_bytes());
+        self.checksum = hasher.finalize();
+        self.whole_files += 1;
+        self.place = PgnPlace::default();
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    version: u32,
+    /// The number of files and the filter.
+    request: Value,
+    shards: u64,
+    progress: Progress,
+}
+
+pub(super) fn holds_another_import(out: &Path) -> ImportError {
+    refused(out, "it already holds files, from other games or filters; choose another `--out`")
+}
+
+pub(super) struct Folder {
+    directory: Directory,
+    state: State,
+    is_new: bool,
+}
+
+impl Folder {
+    /// Locks `out`, and returns how far an earlier sitting has come.
+    pub fn open(out: &Path, files: usize, filter: &Filter) -> Result<(Self, Progress), ImportError> {
+        let mut winners: Vec<_> = filter.winners.iter().map(|winner| winner.map(|side| side.to_string())).collect();
+        winners.sort();
+        winners.dedup();
+        let request = json!({
+            "files": files,
+            "min_rating": filter.min_rating,
+            "max_rating": filter.max_rating,
+            "winners": winners,
+        });
+        let is_new = !out.exists();
+        if fs::read_dir(out).is_ok_and(|mut files| files.next().is_some()) && !IMPORT.is_at(out)? {
+            return Err(refused(out, "it already holds files; choose another `--out`"));
+        }
+        let directory = Directory::open(out, IMPORT)?;
+        let state = match out.join(STATE) {
+            path if path.exists() => read_versioned(&path, VERSION)?,
+            _ => State { version: VERSION, request: request.clone(), shards: 0, progress: Progress::default() },
+        };
+        let folder = Self { directory, state, is_new };
+        folder.publish_staged()?;
+        let found = SHARDS.generations(out)?;
+        if folder.state.request != request || found.last().is_some_and(|&last| last > folder.state.shards) {
+            return Err(holds_another_import(out));
+        }
+        if found.len() as u64 != folder.state.shards {
+            return Err(refused(out, "some of its shards are missing; restore them, or choose another `--out`"));
+        }
+        let progress = folder.state.progress;
+        Ok((folder, progress))
+    }
+
+    /// Stores a shard, if there is one, and the progress that includes it. The shard counts once the state is written,
+    /// so a kill at any moment neither loses a game nor stores one twice.
+    pub fn save(&mut self, shard: Option<&[u8]>, progress: Progress) -> Result<(), ImportError> {
+        let root = &self.directory.root;
+        if let Some(bytes) = shard {
+            publish(&SHARDS.path(&root.join(STAGED), self.state.shards + 1), bytes)?;
+            self.state.shards += 1;
+        }
+        if self.state.shards > 0 {
+            self.state.progress = progress;
+            publish(&root.join(STATE), format!("{:#}\n", json!(self.state)).as_bytes())?;
+        }
+        self.publish_staged()
+    }
+
+    /// Moves the shard that the state counts into place, and drops one that it does not.
+    fn publish_staged(&self) -> Result<(), ImportError> {
+        let root = &self.directory.root;
+        let staged = root.join(STAGED);
+        if !staged.exists() {
+            return Ok(());
+        }
+        let (from, to) = (SHARDS.path(&staged, self.state.shards), SHARDS.path(root, self.state.shards));
+        if from.exists() {
+            rename(&from, &to).at(&to)?;
+        }
+        Ok(fs::remove_dir_all(&staged).at(&staged)?)
+    }
+}
+
+impl Drop for Folder {
+    /// An import of nothing leaves nothing.
+    fn drop(&mut self) {
+        let root = &self.directory.root;
+        if fs::read_dir(root).is_ok_and(|files| files.count() == 1) {
+            fs::remove_file(IMPORT.marker(root)).ok();
+            if self.is_new {
+                fs::remove_dir(root).ok();
+            }
+        }
+    }
+}

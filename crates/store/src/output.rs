@@ -1,0 +1,284 @@
+//! The files that users name as outputs. A slip of the hand must destroy nothing: a file is replaced or added to only
+//! if it is of the output's own kind, and never if the same command uses it for something else.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use crate::{At, StoreError, write_whole};
+
+/// This much of a file's start is looked at to tell its kind.
+const HEAD_BYTES: u64 = 1 << 16;
+const PACKED_EXTENSIONS: [&str; 6] = ["gz", "zst", "bz2", "xz", "zip", "7z"];
+
+/// What makes two paths the same file, whatever links lead to it.
+#[derive(Debug, PartialEq)]
+enum Identity {
+    Existing { device: u64, inode: u64 },
+    New(PathBuf),
+}
+
+impl Identity {
+    /// `None` for a device or a pipe, which can serve twice.
+    fn of(path: &Path) -> Option<Self> {
+        if let Ok(file) = fs::metadata(path) {
+            return file.is_file().then(|| Self::Existing { device: file.dev(), inode: file.ino() });
+        }
+        let path = std::path::absolute(path).ok()?;
+        let resolve = |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
+        path.ancestors().find_map(resolve).map(Self::New)
+    }
+}
+
+/// The files of one command. Each is declared before the work, in any order.
+#[derive(Debug, Default)]
+pub struct Claims {
+    inputs: Vec<PathBuf>,
+    outputs: Vec<PathBuf>,
+}
+
+fn is_among(path: &Path, others: &[PathBuf]) -> bool {
+    let identity = Identity::of(path);
+    identity.is_some() && others.iter().any(|other| Identity::of(other) == identity)
+}
+
+impl Claims {
+    const ALSO_AN_INPUT: &str = "it is both an input and an output; choose another name for the output";
+
+    /// No file yet.
+    pub const fn new() -> Self {
+        Self { inputs: Vec::new(), outputs: Vec::new() }
+    }
+
+    /// Declares a file that is read.
+    pub fn input(&mut self, path: &Path) -> Result<(), StoreError> {
+        if is_among(path, &self.outputs) {
+            return Err(StoreError::refused(path, Self::ALSO_AN_INPUT));
+        }
+        self.inputs.push(path.to_owned());
+        Ok(())
+    }
+
+    /// Declares a file that is written.
+    pub fn output(&mut self, path: &Path) -> Result<(), StoreError> {
+        if is_among(path, &self.inputs) {
+            return Err(StoreError::refused(path, Self::ALSO_AN_INPUT));
+        }
+        if is_among(path, &self.outputs) {
+            return Err(StoreError::refused(path, "it is named for two outputs; give each its own file"));
+        }
+        self.outputs.push(path.to_owned());
+        Ok(())
+    }
+}
+
+fn head(file: &File) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    file.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+/// A kind of output that is written whole.
+#[derive(Clone, Copy, Debug)]
+pub struct Format<'a> {
+    /// The extension of such files.
+    pub extension: &'a str,
+    /// Text near the start of such a file, by which it is known under any name.
+    pub signature: Option<&'a str>,
+}
+
+impl<'a> Format<'a> {
+    /// A format that is known by its extension alone.
+    pub const fn named(extension: &'a str) -> Self {
+        Self { extension, signature: None }
+    }
+
+    fn is_at(self, path: &Path) -> bool {
+        let has_signature = |signature: &str| {
+            let head = File::open(path).and_then(|file| head(&file)).unwrap_or_default();
+            String::from_utf8_lossy(&head).contains(signature)
+        };
+        path.extension().is_some_and(|own| own.eq_ignore_ascii_case(self.extension))
+            || self.signature.is_some_and(has_signature)
+    }
+
+    /// Refuses a path that [`write`](Self::write) would refuse, so that a command can do so before its work.
+    pub fn check(self, path: &Path) -> Result<(), StoreError> {
+        let Ok(old) = fs::metadata(path) else { return Ok(()) };
+        if old.is_dir() || old.is_file() && old.len() > 0 && !self.is_at(path) {
+            let problem = format!("it exists and is no .{} file; choose another name", self.extension);
+            return Err(StoreError::refused(path, problem));
+        }
+        Ok(())
+    }
+
+    /// Writes a file, in the place of any of this format. If that fails, the old one is left as it was.
+    pub fn write(self, path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+        self.check(path)?;
+        let Ok(old) = fs::metadata(path) else { return write_whole(path, bytes).at(path) };
+        // Renaming would not ask whether the file itself may be written.
+        let mut file = File::options().append(true).open(path).at(path)?;
+        if !old.is_file() {
+            return file.write_all(bytes).at(path);
+        }
+        let target = path.canonicalize().at(path)?;
+        write_whole(&target, bytes).at(path)?;
+        // Some file systems have no permissions to set.
+        fs::set_permissions(&target, old.permissions()).ok();
+        Ok(())
+    }
+}
+
+/// A text file that is added to. Whatever it held before stays.
+#[derive(Debug)]
+pub struct Appender {
+    file: File,
+    path: PathBuf,
+    line_end: &'static str,
+    /// What must come before the first new text, to part it from the old.
+    separator: String,
+}
+
+/// Why plain text cannot be added to a file of this name and start, if it cannot.
+fn obstacle(path: &Path, head: &[u8]) -> Option<&'static str> {
+    let is_named_packed =
+        path.extension().is_some_and(|own| PACKED_EXTENSIONS.iter().any(|packed| own.eq_ignore_ascii_case(packed)));
+    let mut first_line = head.iter().take_while(|&&byte| byte != b'\n');
+    match head {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("it is UTF-16 text; save it as UTF-8, or choose another name"),
+        _ if is_named_packed => Some("only plain text is written, and this is a packed file's name; choose another"),
+        _ if first_line.any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()) => {
+            Some("it exists and is not plain text; choose another name")
+        }
+        _ => None,
+    }
+}
+
+impl Appender {
+    /// Opens or creates a file whose entries are parted by `blank_lines`. If it holds anything, `check` is shown its
+    /// first bytes, and says why it is of another kind if it is.
+    pub fn open(
+        path: &Path,
+        blank_lines: usize,
+        check: impl FnOnce(&[u8]) -> Result<(), String>,
+    ) -> Result<Self, StoreError> {
+        let refuse = |problem: &dyn std::fmt::Display| StoreError::refused(path, problem);
+        // Reading a pipe or a terminal would wait for ever.
+        let old = path.is_file().then(|| File::open(path)).transpose().at(path)?;
+        let head = old.as_ref().map(head).transpose().at(path)?.unwrap_or_default();
+        if let Some(problem) = obstacle(path, &head) {
+            return Err(refuse(&problem));
+        }
+        let mut line_end = "\n";
+        let mut separator = String::new();
+        if let Some(old) = old.filter(|_| !head.is_empty()) {
+            check(&head).map_err(|problem| refuse(&problem))?;
+            line_end = first_line_end(&head);
+            let present = final_line_ends(&old).at(path)?;
+            separator = "\n".repeat((blank_lines + 1).saturating_sub(present));
+        }
+        let file = match File::options().create(true).append(true).open(path) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory | ErrorKind::NotADirectory) =>
+            {
+                return Err(refuse(&error));
+            }
+            opened => opened.at(path)?,
+        };
+        Ok(Self { file, path: path.to_owned(), line_end, separator })
+    }
+
+    /// Takes the file for this process alone. Returns `false` if another has it.
+    pub fn lock(&self) -> bool {
+        // Some network file systems have no locks.
+        !matches!(self.file.try_lock(), Err(fs::TryLockError::WouldBlock))
+    }
+
+    /// Adds all of `text`, with the file's own line endings, or none of it.
+    pub fn append(&mut self, text: &str) -> Result<(), StoreError> {
+        let text = format!("{}{text}", self.separator).replace('\n', self.line_end);
+        let length = self.file.metadata().at(&self.path)?.len();
+        // A full disk must leave no fragment behind.
+        self.file.write_all(text.as_bytes()).inspect_err(|_| _ = self.file.set_len(length)).at(&self.path)?;
+        self.separator.clear();
+        Ok(())
+    }
+}
+
+fn first_line_end(head: &[u8]) -> &'static str {
+    match head.iter().position(|byte| b"\r\n".contains(byte)).map(|start| &head[start..]) {
+        Some([b'\r', b'\n', ..]) => "\r\n",
+        Some([b'\r', ..]) => "\r",
+        _ => "\n",
+    }
+}
+
+/// How many line endings a file ends with, up to a few.
+fn final_line_ends(file: &File) -> io::Result<usize> {
+    let length = file.metadata()?.len();
+    let mut tail = vec![0; length.min(8) as usize];
+    let start = length - tail.len() as u64;
+    file.read_exact_at(&mut tail, start)?;
+    let tail = String::from_utf8_lossy(&tail).replace("\r\n", "\n");
+    Ok(tail.len() - tail.trim_end_matches(['\r', '\n']).len())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn a_file_is_known_through_links_and_before_it_exists() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = |name: &str| scratch.path().join(name);
+        fs::write(path("input"), "text").unwrap();
+        fs::hard_link(path("input"), path("hard")).unwrap();
+        symlink(scratch.path(), path("folder")).unwrap();
+
+        let mut claims = Claims::new();
+        claims.input(&path("input")).unwrap();
+        claims.input(&path("hard")).unwrap();
+        claims.output(&path("new/output")).unwrap();
+        for taken in ["hard", "folder/input", "folder/new/output"] {
+            assert!(claims.output(&path(taken)).is_err(), "{taken}");
+        }
+        assert!(claims.input(&path("./new/output")).is_err());
+        for _ in 0..2 {
+            claims.output(Path::new("/dev/null")).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_replaced_file_keeps_its_links_and_permissions() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = |name: &str| scratch.path().join(name);
+        fs::write(path("table.csv"), "old").unwrap();
+        fs::set_permissions(path("table.csv"), fs::Permissions::from_mode(0o600)).unwrap();
+        symlink("table.csv", path("link.csv")).unwrap();
+
+        Format::named("csv").write(&path("link.csv"), b"new").unwrap();
+        assert!(Format::named("html").write(&path("table.csv"), b"page").is_err());
+        assert_eq!(fs::read(path("table.csv")).unwrap(), b"new");
+        assert_eq!(fs::metadata(path("table.csv")).unwrap().mode() & 0o777, 0o600);
+    }
+
+    #[test]
+    fn added_text_is_set_apart_and_takes_the_files_line_endings() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join("file");
+        for (old, new) in [
+            ("", "b\n\n"),
+            ("a", "a\n\nb\n\n"),
+            ("a\n\n", "a\n\nb\n\n"),
+            ("a\r\n", "a\r\n\r\nb\r\n\r\n"),
+            ("a\r\r", "a\r\rb\r\r"),
+        ] {
+            fs::write(&path, old).unwrap();
+            Appender::open(&path, 1, |_| Ok(())).unwrap().append("b\n\n").unwrap();
+            assert_eq!(fs::read_to_string(&path).unwrap(), new);
+        }
+    }
+}

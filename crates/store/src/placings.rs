@@ -1,0 +1,76 @@
+//! What `lojfer rate` has found for a run's networks, as the run keeps it for its report.
+
+use std::fs::File;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{StoreError, publish, read_versioned};
+
+/// The file within the run.
+pub const FILE: &str = "placings.json";
+const VERSION: u32 = 1;
+
+/// The result of one `lojfer rate`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Placing {
+    /// A checksum of the network, its settings, the anchors and the openings.
+    pub id: String,
+    /// The network's generation; `None` if no checkpoint is that network.
+    pub generation: Option<u64>,
+    /// The player as it was named, with any settings.
+    pub player: String,
+    /// Its limit in words, such as `50 ms a move`.
+    pub limit: String,
+    /// Its rating.
+    pub elo: f64,
+    /// Half the width of the 95% interval.
+    pub elo_error: f64,
+    /// Whether the rating is on the anchors' scale; otherwise `random` is 0.
+    pub absolute: bool,
+    /// The anchors that the rating rests on: `all anchors` or `full-strength anchors`.
+    pub basis: String,
+    /// `false` if the games were interrupted.
+    pub finished: bool,
+    /// The opponents that it played.
+    pub anchors: Vec<AnchorResult>,
+}
+
+/// A player's games against one anchor.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AnchorResult {
+    /// The anchor's name.
+    pub name: String,
+    /// The anchor's rating.
+    pub rating: f64,
+    /// How many games were counted.
+    pub games: u64,
+    /// The player's score in them, from 0 to 1.
+    pub score: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    placings: Vec<Placing>,
+}
+
+/// A run's placings, oldest first; none if it has never been rated.
+pub fn read(run: &Path) -> Result<Vec<Placing>, StoreError> {
+    let path = run.join(FILE);
+    if !path.exists() {
+        return Ok(Vec::new());
+    }
+    Ok(read_versioned::<Stored>(&path, VERSION)?.placings)
+}
+
+/// Adds a placing. It takes the place of an unfinished one of the same `id`, and of an equal one.
+pub fn add(run: &Path, placing: &Placing) -> Result<(), StoreError> {
+    // Several ratings may end at once. The run's marker cannot be the lock, because a trainer may be holding that.
+    let _lock = File::open(run).and_then(|folder| folder.lock().map(|()| folder));
+    let mut placings = read(run)?;
+    placings.retain(|old| old.id != placing.id || old.finished && old != placing);
+    placings.push(placing.clone());
+    let stored = serde_json::json!(Stored { version: VERSION, placings });
+    publish(&run.join(FILE), format!("{stored:#}\n").as_bytes())
+}
