@@ -51,6 +51,9 @@ class Terms:
     def play(self, first: Player, second: Player, **more: Any) -> tuple[str, list[str]]:
         return _native.contest(first._native, second._native, to_json(asdict(self) | more))
 
+    def identity(self, first: Player, second: Player, **more: Any) -> str:
+        return _native.contest_identity(first._native, second._native, to_json(asdict(self) | more))
+
     def conclude(self, first: Player, second: Player, **more: Any) -> MatchResult:
         with tempfile.TemporaryDirectory() as folder:
             pgn = Path(folder, "games.pgn")

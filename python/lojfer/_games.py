@@ -84,10 +84,8 @@ class Games:
         return (self.batch(order[start : start + size], encoder) for start in range(0, len(order), size))
 
     def save(self, folder: PathLike) -> None:
-        """Writes the games into a new folder, which `pretrain.from` can name."""
-        (Path(folder) / "shards").mkdir(parents=True)
-        for number, shard in enumerate(self._native.shards(), 1):
-            (Path(folder) / f"shards/{number:06}.shard").write_bytes(shard)
+        """Writes the games into a new or empty folder, which `pretrain.from` can name."""
+        self._native.save(folder)
 
 
 def selfplay(

@@ -2,6 +2,7 @@ import json
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock, patch
 
 import pytest
 import ray
@@ -9,7 +10,8 @@ from conftest import command
 from ray_nodes import ADDRESS, Node, attempts_to_leave
 
 import lojfer
-from lojfer import cluster, frames
+from lojfer import cluster, frames, nn
+from lojfer.cluster import _matches
 
 SMALL = {"run.minutes": 0, "network.width": 32, "selfplay.nodes": 16, "replay.min_positions": 2000}
 
@@ -67,8 +69,32 @@ def test_a_match_by_the_command_line_checks_its_pgn_file_first(nodes, tmp_path):
     words = ["cluster", "match", "material", "random", "--games=2", "--nodes=20", "--address", ADDRESS, "--pgn"]
     refused = command(*words, "absent/games.pgn", cwd=tmp_path)
     assert refused.returncode == 2 and "absent/games.pgn" in refused.stderr
-    played = command(*words, "games.pgn", cwd=tmp_path)
-    assert played.returncode == 0 and len(lojfer.read_pgn(tmp_path / "games.pgn")) == 2, played.stderr
+    (tmp_path / "notes").write_text("mine")
+    assert command(*words, "notes", cwd=tmp_path).returncode == 2 and (tmp_path / "notes").read_text() == "mine"
+    for games in (2, 4):
+        played = command(*words, "games.pgn", "--journal=journal", f"--games={games}", cwd=tmp_path)
+        assert played.returncode == 0 and len(lojfer.read_pgn(tmp_path / "games.pgn")) == games, played.stderr
+
+
+def test_an_interrupted_match_plays_only_what_is_missing(nodes, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    terms, lines, wait, submit = {"games": 12, "nodes": 20}, [], ray.wait, _matches.submit
+    waits = iter([wait, wait, Mock(side_effect=KeyboardInterrupt)])
+    with patch.object(ray, "wait", lambda tasks: next(waits)(tasks)), pytest.raises(KeyboardInterrupt):
+        cluster.match("material", "random", pairs_per_task=2, **terms)
+    with patch.object(_matches, "submit", wraps=submit) as submitted:
+        resumed = cluster.match("material", "random", pairs_per_task=1, log=lines.append, **terms)
+    assert lines == ["resuming with 8 games already played"] and submitted.call_count == 2
+    whole = lojfer.match("material", "random", **terms)
+    assert frames.games(resumed).board.tolist() == frames.games(whole).board.tolist()
+    assert not any((tmp_path / "lojfer").iterdir())
+
+
+def test_a_journal_is_not_resumed_with_other_weights(nodes, tmp_path):
+    terms = {"games": 2, "nodes": 2, "max_moves": 5, "journal": tmp_path / "journal"}
+    cluster.match(nn.ResNet(blocks=1, channels=8), "random", **terms)
+    with pytest.raises(ValueError, match="other players"):
+        cluster.match(nn.ResNet(blocks=1, channels=8), "random", **terms)
 
 
 def test_a_sweeps_runs_come_back_whole(nodes, study, tmp_path):

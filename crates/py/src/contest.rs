@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lojfer_arena::{Allowance, Contest, Openings};
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::json;
@@ -24,29 +25,85 @@ struct Terms {
     pgn: Option<PathBuf>,
     /// Play only these pairs, and return them as text.
     part: Option<(usize, usize)>,
-    /// Such texts, whose pairs need not be played again.
+    journal: Option<PathBuf>,
+    /// Of each player's weights, if they are Python's.
     #[serde(default)]
-    parts: String,
+    checksums: [Option<u32>; 2],
+}
+
+impl Terms {
+    fn contest(&self, players: [&Player; 2], host: &mut Host, skipped: &mut dyn FnMut(String)) -> PyResult<Contest> {
+        let mut seated = Vec::new();
+        for (player, checksum) in players.into_iter().zip(self.checksums) {
+            let player = player.seated(host)?;
+            seated.push(match checksum {
+                Some(checksum) => player.with_checksum(checksum),
+                None => player,
+            });
+        }
+        let mut contest = Contest::new(seated, self.games.div_ceil(2));
+        contest.allowance = Allowance::default();
+        contest.allowance.nodes = self.nodes;
+        contest.allowance.move_time = self.movetime.map(|time| Duration::from_millis(time.into()));
+        contest.allowance.time_control = self.tc.as_deref().map(str::parse).transpose().map_err(invalid::<String>)?;
+        contest.openings = match &self.book {
+            Some(path) => Openings::from_book(path, self.seed, skipped).map_err(arena_error)?,
+            None => Openings::generated(self.seed, self.chess960),
+        };
+        contest.seed = self.seed;
+        contest.pgn.clone_from(&self.pgn);
+        contest.journal.clone_from(&self.journal);
+        contest.adjudication.max_moves = self.max_moves;
+        contest.concurrency = self.concurrency.map_or(contest.concurrency, usize::from);
+        Ok(contest)
+    }
+}
+
+/// The journal of a match whose parts are played elsewhere. It is locked until it is closed.
+#[pyclass]
+pub struct Journal {
+    journal: Option<lojfer_arena::Journal>,
+    /// The numbers of the pairs that it held when it was opened.
+    #[pyo3(get)]
+    pairs: Vec<usize>,
+}
+
+#[pymethods]
+impl Journal {
+    #[new]
+    fn new(path: PathBuf, identity: &str) -> PyResult<Self> {
+        let (journal, pairs) = lojfer_arena::Journal::open_for_parts(&path, identity).map_err(arena_error)?;
+        Ok(Self { journal: Some(journal), pairs })
+    }
+
+    #[staticmethod]
+    fn default_path(identity: &str) -> PyResult<PathBuf> {
+        lojfer_arena::Journal::default_path(identity).map_err(PyOSError::new_err)
+    }
+
+    fn append(&mut self, part: &str) -> PyResult<()> {
+        self.journal.as_mut().ok_or_else(|| invalid("the journal is closed"))?.append_part(part).map_err(arena_error)
+    }
+
+    fn close(&mut self) {
+        self.journal = None;
+    }
+}
+
+/// All that decides a match's games.
+#[pyfunction]
+pub fn contest_identity(py: Python, first: &Player, second: &Player, terms: &str) -> PyResult<String> {
+    let terms: Terms = serde_json::from_str(terms).map_err(invalid)?;
+    Ok(terms.contest([first, second], &mut Host::new(py), &mut drop)?.identity())
 }
 
 /// Plays a match, and returns its figures as JSON and what its book had to skip.
 #[pyfunction]
 pub fn contest(py: Python, first: &Player, second: &Player, terms: &str) -> PyResult<(String, Vec<String>)> {
-    let (terms, mut host): (Terms, _) = (serde_json::from_str(terms).map_err(invalid)?, Host::new(py));
-    let mut contest = Contest::new(vec![first.seated(&mut host)?, second.seated(&mut host)?], terms.games.div_ceil(2));
-    let (mut allowance, mut skipped) = (Allowance::default(), Vec::new());
-    (allowance.nodes, allowance.move_time) =
-        (terms.nodes, terms.movetime.map(|time| Duration::from_millis(time.into())));
-    allowance.time_control = terms.tc.map(|text| text.parse()).transpose().map_err(invalid::<String>)?;
-    contest.openings = match &terms.book {
-        Some(path) => {
-            Openings::from_book(path, terms.seed, &mut |message| skipped.push(message)).map_err(arena_error)?
-        }
-        None => Openings::generated(terms.seed, terms.chess960),
-    };
-    (contest.allowance, contest.seed, contest.pgn, contest.parts) = (allowance, terms.seed, terms.pgn, terms.parts);
-    contest.adjudication.max_moves = terms.max_moves;
-    contest.concurrency = terms.concurrency.map_or(contest.concurrency, usize::from);
+    let terms: Terms = serde_json::from_str(terms).map_err(invalid)?;
+    let mut host = Host::new(py);
+    let mut skipped = Vec::new();
+    let contest = terms.contest([first, second], &mut host, &mut |message| skipped.push(message))?;
     let outcome = host.run(|stop| {
         if let Some((first, end)) = terms.part {
             return contest.play_part(first..end, stop).map_err(arena_error);

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use lojfer_arena::PlayerSpec;
 use lojfer_eval::{Array, FileError, NetworkFile};
 use lojfer_rules::{PgnError, PgnReader, text};
+use lojfer_store::output::{Claims, Format};
 use numpy::ndarray::ArrayD;
 use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -14,7 +15,9 @@ use pyo3::prelude::*;
 use crate::board::Board;
 use crate::host::Host;
 use crate::player::{Keys, read_keys};
-use crate::{invalid, os_error};
+use crate::{arena_error, invalid, os_error, store_error};
+
+const NETWORK: Format = Format { extension: "safetensors", signature: Some("lojfer-network") };
 
 type Arrays<'py> = BTreeMap<String, Bound<'py, PyArrayDyn<f32>>>;
 type TaggedGame = (Vec<(String, String)>, Board);
@@ -52,6 +55,20 @@ pub fn network_bytes(
     };
     let tensors = tensors.into_iter().map(array).collect::<PyResult<_>>()?;
     Ok(NetworkFile { network: read_keys(network)?.into(), encoder, tensors }.to_bytes())
+}
+
+#[pyfunction]
+pub fn write_network(py: Python, path: PathBuf, content: &[u8]) -> PyResult<()> {
+    py.detach(|| NETWORK.write(&path, content)).map_err(store_error)
+}
+
+/// Refuses a match's files before its games, if one would be harmed or cannot be written.
+#[pyfunction]
+pub fn check_outputs(book: Option<PathBuf>, pgn: Option<PathBuf>, journal: Option<PathBuf>) -> PyResult<()> {
+    let mut claims = Claims::new();
+    book.iter().try_for_each(|path| claims.input(path)).map_err(store_error)?;
+    pgn.iter().chain(&journal).try_for_each(|path| claims.output(path)).map_err(store_error)?;
+    pgn.iter().try_for_each(|path| lojfer_arena::check_pgn(path)).map_err(arena_error)
 }
 
 /// The games with their tags, and a message for each that was skipped.

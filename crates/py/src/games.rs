@@ -8,9 +8,12 @@ use lojfer_data::{GameRecord, ShardError, ShardWriter, TdLambda, Window, decode_
 use lojfer_rules::{Color, Move};
 use lojfer_search::{Counts, Purpose, keys};
 use lojfer_selfplay::{Plan, Pool};
+use lojfer_store::directory::IMPORT;
+use lojfer_store::layout::SHARDS;
+use lojfer_store::{Directory, StoreError, publish};
 use numpy::IntoPyArray;
 use numpy::ndarray::Array2;
-use pyo3::exceptions::PyIndexError;
+use pyo3::exceptions::{PyFileExistsError, PyIndexError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -18,7 +21,7 @@ use crate::board::Board;
 use crate::encode::Inputs;
 use crate::host::Host;
 use crate::player::{Keys, Player, read_keys};
-use crate::{failed, invalid};
+use crate::{failed, invalid, store_error};
 
 #[pyclass(frozen)]
 pub struct Games {
@@ -74,6 +77,25 @@ impl Games {
                 shards.last_mut().into_iter().for_each(|shard| shard.push(record));
             }
             shards.into_iter().map(ShardWriter::finish).collect()
+        })
+    }
+
+    fn save(&self, py: Python, folder: PathBuf) -> PyResult<()> {
+        let shards = self.shards(py);
+        let write = || {
+            let _lock = Directory::open(&folder, IMPORT)?;
+            if !SHARDS.generations(&folder)?.is_empty() {
+                return Err(StoreError::refused(&folder, "it already holds games"));
+            }
+            shards.iter().zip(1..).try_for_each(|(shard, number)| publish(&SHARDS.path(&folder, number), shard))
+        };
+        py.detach(write).map_err(|error| match error {
+            StoreError::Refused { path, problem } => {
+                // The store's advice is for the command line.
+                let problem = problem.split(';').next().unwrap_or_default();
+                PyFileExistsError::new_err(format!("{}: {problem}; choose a new folder", path.display()))
+            }
+            error => store_error(error),
         })
     }
 

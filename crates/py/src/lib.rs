@@ -15,6 +15,7 @@ mod search;
 use std::fmt::Display;
 use std::path::Path;
 
+use lojfer_store::StoreError;
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -34,6 +35,13 @@ fn os_error(path: &Path, error: &std::io::Error) -> PyErr {
     }
 }
 
+fn store_error(error: StoreError) -> PyErr {
+    match error {
+        StoreError::Io { path, error } => os_error(&path, &error),
+        refusal => invalid(refusal),
+    }
+}
+
 fn arena_error(error: lojfer_arena::ArenaError) -> PyErr {
     if matches!(error, lojfer_arena::ArenaError::Input(_)) { invalid(error) } else { failed(error) }
 }
@@ -43,10 +51,10 @@ mod _native {
     #[pymodule_export]
     use super::{
         board::Board,
-        contest::contest,
+        contest::{Journal, contest, contest_identity},
         encode::{encode, move_outputs, sizes},
         environment::Environment,
-        files::{network_bytes, read_network, read_pgn},
+        files::{check_outputs, network_bytes, read_network, read_pgn, write_network},
         games::{Games, selfplay},
         pieces::{Move, Outcome, Piece},
         player::{Player, read_player},

@@ -4,9 +4,13 @@ import argparse
 import dataclasses
 import json
 import signal
+import sys
 from typing import Any
 
-from . import match, sweep, train
+from .. import _native
+from .._arena import Terms
+from . import sweep, train
+from ._matches import GAMES, played
 from ._tasks import connect
 
 
@@ -20,15 +24,6 @@ def setting(text: str) -> tuple[str, Any]:
         except ValueError:
             continue
     return key, value
-
-
-def appendable(path: str) -> str:
-    """Checked before the games, which would otherwise be lost."""
-    try:
-        with open(path, "a", encoding="utf-8"):
-            return path
-    except OSError as error:
-        raise argparse.ArgumentTypeError(f"{path}: {error.strerror}") from error
 
 
 def parser() -> argparse.ArgumentParser:
@@ -47,30 +42,47 @@ def parser() -> argparse.ArgumentParser:
     playing = commands.add_parser("match", help="play a match on the cluster")
     for name in ("first", "second", "--tc", "--book"):
         playing.add_argument(name)
-    playing.add_argument("--pgn", type=appendable, metavar="FILE")
+    for name in ("--pgn", "--journal"):
+        playing.add_argument(name, metavar="FILE")
     for name in ("--games", "--nodes", "--movetime", "--max-moves", "--seed", "--pairs-per-task"):
         playing.add_argument(name, type=int, metavar="N")
     playing.add_argument("--chess960", action="store_true")
+    playing.set_defaults(games=GAMES, seed=0)
     for command in (training, sweeping, playing):
         command.add_argument("--address", help="the head node's HOST:PORT (default: the cluster of this machine)")
         command.add_argument("--gpus-per-task", type=float, metavar="SHARE")
     return whole
 
 
+def print_json(result: dict[str, Any]) -> None:
+    # What `print` fails to write stays in its buffer, and would turn the exit code into 120.
+    try:
+        with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as output:
+            print(json.dumps(result), file=output)
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        raise RuntimeError(f"cannot write to standard output: {error.strerror}") from error
+
+
+def run_match(arguments: dict[str, Any]) -> None:
+    terms = Terms(**{field.name: arguments.pop(field.name, None) for field in dataclasses.fields(Terms)})
+    with played(terms=terms, **arguments) as result:
+        print_json({key: value for key, value in dataclasses.asdict(result).items() if key != "pgn"})
+
+
 def run(words: list[str]) -> int:
     arguments = {key: value for key, value in vars(parser().parse_args(words)).items() if value is not None}
-    command, pgn = arguments.pop("command"), arguments.pop("pgn", None)
+    command = arguments.pop("command")
+    if command == "match":
+        _native.check_outputs(arguments.get("book"), arguments.get("pgn"), arguments.get("journal"))
     connect(arguments.pop("address", None))
     # Ray's own handler would exit without waiting for the learner to save.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if command == "match":
-        result = dataclasses.asdict(match(**arguments))
-        games = result.pop("pgn")
-        if pgn is not None:
-            with open(pgn, "a", encoding="utf-8") as file:
-                file.write(games)
-    else:
-        arguments["overrides"] = dict(arguments.get("overrides", []))
-        result = train(**arguments) if command == "train" else sweep(**arguments)
-    print(json.dumps(result))
+        run_match(arguments)
+        return 0
+    arguments["overrides"] = dict(arguments.get("overrides", []))
+    result = train(**arguments) if command == "train" else sweep(**arguments)
+    print_json(result)
     return int(any(own["error"] for own in result.get("runs", [])))

@@ -1,16 +1,26 @@
 """A match whose pairs of games are shared out."""
 
+import contextlib
 import dataclasses
+import itertools
 import tempfile
+import warnings
+import zlib
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import ray
 
+from .. import _native
 from .._arena import MatchResult, Terms
+from .._command import Log, print_progress
 from .._player import Player, PlayerLike, as_player
-from .._types import PathLike, check_counts
+from .._types import PathLike, check_counts, to_json
 from ._tasks import cancelling, connect, submit
+
+GAMES = 100
+PAIRS_PER_TASK = 16
 
 # A player's name or callable, its network file's content, and its settings.
 Packed = tuple[Any, bytes | None, dict[str, Any]]
@@ -32,17 +42,97 @@ def play(players: list[Packed], book: bytes | None, terms: Terms, pairs: tuple[i
     with tempfile.TemporaryDirectory() as folder:
         first, second = (unpack(packed, Path(folder, str(index))) for index, packed in enumerate(players))
         if book is not None and terms.book is not None:
-            # Its name tells PGN from EPD.
+            # Its name tells its kind where its content does not.
             path = Path(folder, f"book-{Path(terms.book).name}")
             path.write_bytes(book)
             terms = dataclasses.replace(terms, book=path)
         return terms.play(first, second, part=pairs)[0]
 
 
+def weights_checksum(player: Player) -> int | None:
+    """Tells apart the deep networks that run in Python. None for any other player."""
+    if player._model is None:
+        return None
+    from ..nn import _files
+
+    if type(player._model) not in _files.ARCHITECTURES.values():
+        return None
+    return zlib.crc32(to_json(player.settings.get("precision")).encode(), zlib.crc32(_files._content(player._model)))
+
+
+def default_journal(identity: str, has_own_model: bool) -> Path | None:
+    """None if the match cannot be resumed without the user's help."""
+    if has_own_model:
+        # Nothing tells whether the model is still the one that played the journal's games.
+        return None
+    try:
+        return _native.Journal.default_path(identity)
+    except OSError as error:
+        warnings.warn(f"this match cannot be resumed, since {error}; `--journal FILE` mends that", stacklevel=2)
+        return None
+
+
+def missing_ranges(pairs: int, known: Collection[int], most: int) -> Iterator[tuple[int, int]]:
+    """The pairs that are not known, in ranges of at most `most`."""
+    for (is_known, _), group in itertools.groupby(range(pairs), lambda pair: (pair in known, pair // most)):
+        if not is_known:
+            numbers = list(group)
+            yield numbers[0], numbers[-1] + 1
+
+
+def play_missing(
+    terms: Terms, players: list[Player], journal: _native.Journal, pairs_per_task: int, gpus: float
+) -> None:
+    packed = ray.put([pack(player) for player in players])
+    book = ray.put(None if terms.book is None else Path(terms.book).read_bytes())
+    ranges = missing_ranges((terms.games + 1) // 2, set(journal.pairs), pairs_per_task)
+    tasks = [submit(play, packed, book, terms, pairs, gpus=gpus) for pairs in ranges]
+    with cancelling(tasks):
+        while tasks:
+            (done,), tasks[:] = ray.wait(tasks)
+            journal.append(ray.get(done))
+
+
+@contextlib.contextmanager
+def played(
+    first: PlayerLike,
+    second: PlayerLike,
+    terms: Terms,
+    *,
+    address: str | None = None,
+    pairs_per_task: int = PAIRS_PER_TASK,
+    gpus_per_task: float = 0,
+    journal: PathLike | None = None,
+    pgn: PathLike | None = None,
+    log: Log = print_progress,
+) -> Iterator[MatchResult]:
+    """A match's result. Its default journal stays until the caller has dealt with that and raised nothing."""
+    check_counts(pairs_per_task=pairs_per_task)
+    first, second = as_player(first), as_player(second)
+    players = [first, second]
+    checksums = [weights_checksum(player) for player in players]
+    identity = terms.identity(first, second, checksums=checksums)
+    _native.check_outputs(terms.book, pgn, journal)
+    connect(address)
+    has_own_model = any(player._model is not None and checksum is None for player, checksum in zip(players, checksums))
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(journal or default_journal(identity, has_own_model) or Path(scratch, "journal.jsonl"))
+        with contextlib.closing(_native.Journal(path, identity)) as opened:
+            if opened.pairs and log is not None:
+                log(f"resuming with {2 * len(opened.pairs)} games already played")
+            play_missing(terms, players, opened, pairs_per_task, gpus_per_task)
+        # These only read the journal, since it now has every pair.
+        yield terms.conclude(first, second, journal=path, checksums=checksums)
+        if pgn is not None:
+            terms.play(first, second, journal=path, checksums=checksums, pgn=pgn)
+        if journal is None:
+            path.unlink(missing_ok=True)
+
+
 def match(
     first: PlayerLike,
     second: PlayerLike,
-    games: int = 100,
+    games: int = GAMES,
     *,
     nodes: int | None = None,
     movetime: int | None = None,
@@ -52,20 +142,25 @@ def match(
     max_moves: int | None = None,
     seed: int = 0,
     address: str | None = None,
-    pairs_per_task: int = 16,
+    pairs_per_task: int = PAIRS_PER_TASK,
     gpus_per_task: float = 0,
+    journal: PathLike | None = None,
+    log: Log = print_progress,
 ) -> MatchResult:
-    """As `lojfer.match`, with the same games when the limits are in nodes. An outside engine must be on every node."""
-    check_counts(pairs_per_task=pairs_per_task)
-    terms, players = (
-        Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed),
-        [as_player(first), as_player(second)],
-    )
-    # No pair, so that bad terms are refused here.
-    terms.play(*players, part=(0, 0))
-    connect(address)
-    shared = ray.put([pack(player) for player in players]), ray.put(None if book is None else Path(book).read_bytes())
-    starts = range(0, (games + 1) // 2, pairs_per_task)
-    tasks = [submit(play, *shared, terms, (start, start + pairs_per_task), gpus=gpus_per_task) for start in starts]
-    with cancelling(tasks):
-        return terms.conclude(*players, parts="".join(ray.get(tasks)))
+    """As `lojfer.match`, with the same games when the limits are in nodes. An outside engine must be on every node.
+
+    After an interruption the same call resumes, from a journal such as `lojfer match` keeps. One named by `journal` is
+    kept, so that more `games` extend the match. A match with a model of your own resumes only from a named journal.
+    """
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed)
+    with played(
+        first,
+        second,
+        terms,
+        address=address,
+        pairs_per_task=pairs_per_task,
+        gpus_per_task=gpus_per_task,
+        journal=journal,
+        log=log,
+    ) as result:
+        return result

@@ -40,12 +40,13 @@ def load(source: PathLike) -> Network:
     return module.eval()
 
 
+def _content(module: Network) -> bytes:
+    arrays = {name: tensor.float().cpu().numpy() for name, tensor in _stored(module).items()}
+    return _native.network_bytes(to_json(module.description), _native.sizes(module.encoder)[0], arrays)
+
+
 def save(module: Network, path: PathLike) -> None:
-    """Writes a network file that every Lojfer command can play with."""
+    """Writes a network file that every Lojfer command can play with. It replaces no other kind of file."""
     if not isinstance(module, Sparse | ResNet | Transformer):
         raise TypeError("only Sparse, ResNet and Transformer have a file format; other modules play as evaluators")
-    arrays = {name: tensor.float().cpu().numpy() for name, tensor in _stored(module).items()}
-    content = _native.network_bytes(to_json(module.description), _native.sizes(module.encoder)[0], arrays)
-    partial = Path(f"{os.fspath(path)}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    _native.write_network(path, _content(module))
