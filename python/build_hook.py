@@ -1,14 +1,44 @@
 """Builds the extension and the `lojfer` binary for a wheel that runs on other processors than this one."""
 
+import json
 import os
 import platform
 import subprocess
 import sys
 import sysconfig
+import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+# The binary takes these from the torch package, on which the wheel depends.
+TORCH_LIBRARIES = {"libtorch.so", "libtorch_cpu.so", "libc10.so"}
+
+
+def audit(files: dict[str, str], plain_tag: str) -> dict[str, Any]:
+    """What auditwheel finds that these files need of a system."""
+    with tempfile.TemporaryDirectory() as folder:
+        wheel = Path(folder, f"lojfer-0-cp311-abi3-{plain_tag}.whl")
+        with zipfile.ZipFile(wheel, "w") as archive:
+            for source, name in files.items():
+                archive.write(source, name)
+            archive.writestr("lojfer-0.dist-info/RECORD", "".join(f"{name},,\n" for name in files.values()))
+        command = [sys.executable, "-m", "auditwheel", "show", "--json", str(wheel)]
+        return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+
+
+def platform_tag(files: dict[str, str]) -> str:
+    """On Linux, the oldest manylinux whose C and C++ libraries have every symbol that the files use."""
+    plain_tag = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+    if sys.platform != "linux":
+        return plain_tag
+    needs = audit(files, plain_tag)
+    if others := set(needs["external_libs"]) - TORCH_LIBRARIES:
+        print(f"the wheel gets no manylinux tag, because it needs {', '.join(sorted(others))}", file=sys.stderr)
+        return plain_tag
+    return str(needs["sym_tag"])
 
 
 class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -27,7 +57,7 @@ class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
             subprocess.run(command, cwd=root, env=os.environ | variables, check=True)
 
         library = target / "release" / ("liblojfer_py.dylib" if sys.platform == "darwin" else "liblojfer_py.so")
-        build_data["force_include"][str(library)] = "lojfer/_native.abi3.so"
-        build_data["force_include"][str(target / "release/lojfer")] = "lojfer/_bin/lojfer"
+        files = {str(library): "lojfer/_native.abi3.so", str(target / "release/lojfer"): "lojfer/_bin/lojfer"}
+        build_data["force_include"].update(files)
         build_data["pure_python"] = False
-        build_data["tag"] = "cp311-abi3-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data["tag"] = f"cp311-abi3-{platform_tag(files)}"

@@ -27,10 +27,26 @@ PYTHON
   rm -rf venv runs
 }
 
+# The tag must be one that can be published, and promise no older C library than the files ask for.
+check_tag() {
+  local promised needed
+  promised=$(sed -n 's/.*-manylinux_2_\([0-9]*\)_.*/\1/p' <<<"$1")
+  python3 -m zipfile --extract "$1" unpacked
+  needed=$(readelf --version-info unpacked/lojfer/{_bin/lojfer,_native.abi3.so} |
+    sed -n 's/.*Name: GLIBC_2\.\([0-9]*\).*Flags: none.*/\1/p' | sort -n | tail -n 1)
+  if [ -z "$promised" ] || [ "$promised" -lt "$needed" ]; then
+    echo "$1 needs glibc 2.$needed, and its tag does not say so" >&2
+    exit 1
+  fi
+}
+
 check_wheel() {
   python3 -m venv builder
   builder/bin/pip wheel --quiet --no-deps --wheel-dir "$root/dist" "$root"
-  use_package "$(ls -t "$root"/dist/lojfer-*.whl | head -n 1)"
+  local wheel
+  wheel=$(ls -t "$root"/dist/lojfer-*.whl | head -n 1)
+  check_tag "$wheel"
+  use_package "$wheel"
 }
 
 check_git() {
