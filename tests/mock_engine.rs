@@ -1,4 +1,5 @@
-//! A UCI engine that misbehaves on its third move: `mock-engine FAULT [FILE]`. It adds the ids of its processes to FILE.
+//! A UCI engine that misbehaves on its third move, or that has an odd but allowed habit: `mock-engine FAULT [FILE]`.
+//! It adds the ids of its processes to FILE.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -7,6 +8,7 @@ use std::time::Duration;
 use lojfer_rules::{CastlingStyle, Position};
 
 const LONG: Duration = Duration::from_secs(600);
+const CHATTER_INTERVAL: Duration = Duration::from_millis(50);
 
 fn main() -> std::io::Result<()> {
     let mut arguments = std::env::args().skip(1);
@@ -21,6 +23,18 @@ fn main() -> std::io::Result<()> {
     for line in std::io::stdin().lines() {
         match line?.split(' ').collect::<Vec<_>>()[..] {
             ["uci"] if fault == "mute" => {}
+            ["uci"] if fault == "babble" => loop {
+                writeln!(out, "info string loading")?;
+                std::thread::sleep(CHATTER_INTERVAL);
+            },
+            ["uci"] if fault == "tabs" => {
+                write!(out, "option\tname  Move\tChoice\ttype spin default 0 min 0 max 9\r\tuciok\r")?;
+                out.flush()?;
+            }
+            ["isready"] if fault == "unready" => {
+                eprintln!("cannot find my weights");
+                std::process::exit(1);
+            }
             ["uci"] => writeln!(out, "id name Mock\noption name Move Choice type spin default 0 min 0 max 9\nuciok")?,
             ["isready"] => writeln!(out, "readyok")?,
             ["ucinewgame"] => moves_made = 0,
@@ -40,6 +54,12 @@ fn main() -> std::io::Result<()> {
                     "crash" => std::process::exit(3),
                     "hang" => std::thread::sleep(LONG),
                     "slow" => std::thread::sleep(Duration::from_millis(700)),
+                    "busy" => {
+                        for depth in 1..=50 {
+                            writeln!(out, "info depth {depth}")?;
+                            std::thread::sleep(CHATTER_INTERVAL);
+                        }
+                    }
                     "flood" => loop {
                         writeln!(out, "info string {}", "chatter ".repeat(100))?;
                     },
@@ -49,7 +69,12 @@ fn main() -> std::io::Result<()> {
                     "illegal" => answer = "a1a1".to_owned(),
                     _ => {}
                 }
-                writeln!(out, "info depth 1 score cp 0\nbestmove {answer}")?;
+                let info = match fault.as_str() {
+                    "bound" => "info depth 9 score cp 300\ninfo depth 10 score cp 0 lowerbound".to_owned(),
+                    "pv-first" => format!("info depth 9\ninfo pv {answer} score cp 5"),
+                    _ => "info depth 1 score cp 0".to_owned(),
+                };
+                writeln!(out, "{info}\nbestmove {answer}")?;
             }
             ["quit"] => break,
             _ => {}

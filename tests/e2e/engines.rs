@@ -18,7 +18,6 @@ fn a_faulty_engine_forfeits_with_a_label_and_leaves_no_process() {
     for (fault, limit, label) in [
         ("crash", "nodes=1", "crash"),
         ("hang", "timeout=1", "hang"),
-        ("mute", "timeout=1", "hang"),
         ("flood", "nodes=1", "flood"),
         ("endless-line", "nodes=1", "flood"),
         ("illegal", "nodes=1", "illegal_move"),
@@ -29,6 +28,38 @@ fn a_faulty_engine_forfeits_with_a_label_and_leaves_no_process() {
         assert_eq!((&report["losses"], &report["forfeits"]), (&json!(4), &json!([{ label: 4 }, {}])), "{fault}");
         assert!(games(&sandbox, "g.pgn").iter().all(|game| game.tag("EndReason") == Some(&label.replace('_', " "))));
         wait_until_none_is_left(&sandbox);
+    }
+}
+
+#[test]
+fn an_engine_that_never_gets_ready_is_an_error_and_no_verdict() {
+    for (fault, cause) in [
+        ("mute", "it was silent for 1.0 s before `uciok`"),
+        ("babble", "before `uciok`"),
+        ("unready", "it exited before `readyok`"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.refuses(&format!("match \"uci:'{MOCK}' {fault} ids,timeout=1\" random --sprt 0,5"), cause);
+        wait_until_none_is_left(&sandbox);
+    }
+    Sandbox::new().refuses(&format!("tournament random \"uci:'{MOCK}' unready\""), "saying: cannot find my weights");
+}
+
+#[test]
+fn an_engine_that_keeps_writing_may_think_for_longer_than_its_timeout() {
+    let report = Sandbox::new().json(&format!("match \"uci:'{MOCK}' busy,timeout=2\" random --games 2 --max-moves 7"));
+    assert_eq!(report["forfeits"], json!([{}, {}]));
+}
+
+#[test]
+fn only_exact_scores_count_wherever_they_stand_in_the_line() {
+    for (habit, end, comment) in [("bound", "move_cap", "{+3.00/9 "), ("pv-first", "agreed_draw", "{+0.05/9 ")] {
+        let sandbox = Sandbox::new();
+        let engine = format!("uci:'{MOCK}' {habit}");
+        let rules = "--games 2 --draw 20,1,1 --max-moves 6 --pgn g.pgn";
+        let report = sandbox.json(&format!("match \"{engine},name=a\" \"{engine},name=b\" {rules}"));
+        assert_eq!(report["ends"], json!({ end: 2 }));
+        assert!(sandbox.read("g.pgn").contains(comment), "{habit}");
     }
 }
 
@@ -45,7 +76,7 @@ fn ctrl_c_leaves_no_engine_behind() {
 fn options_reach_the_engine_and_unknown_ones_are_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("third.toml", format!("player = \"uci:{MOCK}\"\n[option]\n\"move choice\" = 2\n"));
-    sandbox.ok(&format!("match third.toml 'uci:{MOCK},option.Move Choice=1' --games 2 --pgn g.pgn"));
+    sandbox.ok(&format!("match third.toml 'uci:{MOCK} tabs,option.Move Choice=1' --games 2 --pgn g.pgn"));
     let game = &games(&sandbox, "g.pgn")[0].game;
     assert_eq!(game.moves()[8..10], [game.positions()[8].legal_moves()[2], game.positions()[9].legal_moves()[1]]);
     sandbox

@@ -66,3 +66,18 @@ fn the_command_prints_the_figures() {
     assert!((0.1..0.3).contains(&number(&report["llr"])));
     sandbox.refuses("stats --pairs 1,2,3", "give 5 numbers");
 }
+
+#[test]
+fn a_match_corrects_for_overshoot_and_a_resumed_one_does_so_alike() {
+    let sandbox = Sandbox::new();
+    let line = "match material random --nodes 30 --max-moves 60 --sprt 0,60";
+    let whole = sandbox.json(line);
+    let overshoot = number(&whole["llr_overshoot"][1]);
+    assert!(whole["verdict"] == "H1" && overshoot > 0.0, "{whole}");
+    assert!(number(&whole["llr"]) >= number(&whole["llr_bounds"][1]) - overshoot);
+    sandbox.ok(&format!("{line} --journal j.jsonl --games 6"));
+    let resumed = sandbox.json(&format!("{line} --journal j.jsonl"));
+    for field in ["pairs", "llr", "llr_overshoot", "verdict"] {
+        assert_eq!(resumed[field], whole[field]);
+    }
+}

@@ -3,13 +3,14 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use lojfer_rules::Position;
+use lojfer_search::strategy::StrategySettings;
 
-use crate::harness::{Running, Sandbox};
+use crate::harness::{Running, Sandbox, wait_until};
 
 struct Engine {
     process: Running,
     lines: Receiver<String>,
-    _sandbox: Sandbox,
+    sandbox: Sandbox,
 }
 
 impl Engine {
@@ -18,7 +19,7 @@ impl Engine {
         let (mut process, (sender, lines)) = (sandbox.spawn(line), mpsc::channel());
         let output = BufReader::new(process.child().stdout.take().unwrap());
         std::thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
-        Self { process, lines, _sandbox: sandbox }
+        Self { process, lines, sandbox }
     }
 
     /// Sends commands, and returns the output up to the line that starts with `last`.
@@ -31,6 +32,11 @@ impl Engine {
             );
         }
         lines
+    }
+
+    /// The last `info` line of a search.
+    fn last_info(&mut self, commands: &str) -> String {
+        self.ask(commands, "bestmove").into_iter().rfind(|line| line.starts_with("info depth")).unwrap()
     }
 
     fn best(&mut self, commands: &str) -> String {
@@ -108,6 +114,107 @@ fn scores_lines_and_castling_are_written_as_asked() {
     assert_eq!(engine.best("position startpos moves f2f3 e7e5 g2g4 d8h4\ngo movetime 5"), "0000");
 }
 
+/// Mate in three by Rd1 alone, among several longer mates.
+const MATE_IN_THREE: &str = "8/3p4/2pP4/2k1P3/8/3RN2p/2PP3K/1R6 w - - 0 1";
+
+#[test]
+fn every_budget_goes_on_to_the_shortest_mate() {
+    let mut engine = Engine::start("uci");
+    for name in ["alphabeta", "puct", "gumbel"] {
+        engine.process.send(&format!("setoption name search value {name}\nposition fen {MATE_IN_THREE}"));
+        for limit in ["mate 3", "mate 9", "movetime 50000", "depth 30", "nodes 20000"] {
+            let info = engine.last_info(&format!("ucinewgame\ngo {limit}"));
+            let line: Vec<&str> = info.split_once(" pv ").unwrap().1.split(' ').collect();
+            assert!(info.contains("score mate 3 ") && line[0] == "b1d1" && line.len() == 5, "{name} {limit}: {info}");
+        }
+    }
+    let analysis = Sandbox::new().json(&format!("analyse {MATE_IN_THREE}"));
+    assert!(analysis["best"] == "b1d1" && analysis["moves"][0]["mate"] == 3, "{analysis}");
+}
+
+#[test]
+fn a_long_mate_comes_with_its_whole_line() {
+    let fen = "K7/8/8/6p1/4N1Q1/7r/7k/5n2 w - - 0 1";
+    let lines = Engine::start("uci").ask(&format!("position fen {fen}\ngo nodes 20000"), "bestmove");
+    let mates: Vec<&str> = lines.iter().filter_map(|line| Some(line.split_once("score mate ")?.1)).collect();
+    assert!(!mates.is_empty() && lines[lines.len() - 1].contains(" ponder "), "{lines:?}");
+    for info in mates {
+        let moves: usize = info.split(' ').next().unwrap().parse().unwrap();
+        let line: Vec<&str> = info.split_once(" pv ").unwrap().1.split(' ').collect();
+        let play = |position: Position, text: &&str| position.after(position.parse_uci(text).unwrap());
+        assert!(line.len() == 2 * moves - 1 && line.iter().fold(fen.parse().unwrap(), play).is_checkmate(), "{info}");
+    }
+}
+
+#[test]
+fn options_work_in_any_order_and_letter_case() {
+    let line_after = |options: &[&str]| {
+        let commands: String = options.iter().map(|option| format!("setoption name {option}\n")).collect();
+        let mut engine = Engine::start("uci");
+        assert_eq!(engine.ask(&format!("{commands}isready"), "readyok"), ["readyok"]);
+        let info = engine.last_info("go nodes 2000");
+        format!("{} {}", info.split(" nps ").next().unwrap(), info.split(" pv ").nth(1).unwrap())
+    };
+    let usual = line_after(&["search value puct", "exploration value 3", "first_play value absolute"]);
+    let alphabetical =
+        ["EvalFile value <EMPTY>", "Exploration\tvalue  3", "first_play value Absolute", "search value PUCT"];
+    assert_eq!(usual, line_after(&alphabetical));
+    assert_ne!(usual, line_after(&["search value puct"]));
+    let lines = Engine::start("uci").ask("setoption name exploration value 3\nisready", "readyok");
+    assert!(has(&lines, "`exploration`: the search \"alphabeta\" has no such key"), "{lines:?}");
+}
+
+#[test]
+fn a_network_keeps_the_spaces_of_its_path_and_the_keys_that_came_before_it() {
+    let mut engine = Engine::start("uci");
+    engine.sandbox.write("two  spaces.toml", "player = \"material\"\nsearch = \"Gumbel\"\n");
+    let commands = "setoption name candidates value 2\nsetoption name EvalFile value two  spaces.toml\nisready";
+    assert_eq!(engine.ask(commands, "readyok"), ["readyok"]);
+}
+
+#[test]
+fn a_null_move_passes_the_turn_unless_in_check() {
+    let mut engine = Engine::start("uci");
+    assert_eq!(engine.best("position startpos moves e2e4 0000 f1c4 0000 d1h5 0000\ngo depth 3"), "h5f7");
+    let lines = engine.ask("position startpos moves e2e4 f7f5 d1h5 0000\nisready", "readyok");
+    assert!(has(&lines, "move 4: `0000` cannot answer a check"), "{lines:?}");
+}
+
+#[test]
+fn a_displaced_king_or_rook_castles_only_in_chess960() {
+    let mut engine = Engine::start("uci");
+    for (rank, castling) in [("R2K3R", "d1h1"), ("1R2K2R", "e1b1")] {
+        let go = format!("go nodes 1 searchmoves {castling}");
+        let standard = format!("setoption name UCI_Chess960 value false\nposition fen 4k3/8/8/8/8/8/8/{rank} w KQkq -");
+        assert!(has(&engine.ask(&format!("{standard}\n{go}"), "bestmove"), "is illegal"), "{rank}");
+        assert_eq!(engine.best(&format!("setoption name UCI_Chess960 value TRUE\n{go}")), castling);
+    }
+}
+
+#[test]
+fn it_exits_once_nobody_reads_its_output() {
+    for closes_input in [true, false] {
+        let sandbox = Sandbox::new();
+        let mut process = sandbox.spawn("uci");
+        process.send("go depth 60");
+        process.child().stdout = None;
+        if closes_input {
+            process.child().stdin = None;
+        }
+        wait_until("it exits", || process.child().try_wait().unwrap().is_some());
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn threads_beyond_the_cores_take_turns() {
+    let mut engine = Engine::start("uci");
+    engine.ask("setoption name Threads value 256\ngo infinite", "info depth");
+    let threads = std::fs::read_dir(format!("/proc/{}/task", engine.process.child().id())).unwrap().count();
+    assert!((3..=lojfer_eval::cores() + 2).contains(&threads), "{threads}");
+    engine.best("stop");
+}
+
 #[test]
 fn no_move_comes_early_in_infinite_or_ponder() {
     let mut engine = Engine::start("uci");
@@ -167,7 +274,7 @@ fn more_threads_add_their_nodes_and_only_alpha_beta_has_them() {
 #[test]
 fn every_variant_answers_under_a_clock() {
     let mut engine = Engine::start("uci");
-    for name in lojfer_search::strategy::StrategySettings::NAMES {
+    for name in StrategySettings::NAMES {
         let lines = engine.ask(&format!("setoption name search value {name}\ngo wtime 200 btime 200"), "bestmove");
         assert!(
             !has(&lines, "error") && Position::default().parse_uci(&lines[lines.len() - 1][9..13]).is_ok(),

@@ -12,6 +12,14 @@ const HORIZON: u32 = 22;
 const STRETCH: f64 = 1.6;
 /// The most of the time left that one move may take.
 const MOST: f64 = 0.6;
+/// The moves whose overhead is set aside when no control is in sight: those of a long game.
+const LAGGED_MOVES: u32 = 80;
+/// So many overheads are never spent, so that one late move is not the last.
+const SPARE_OVERHEADS: u32 = 5;
+/// Where the overheads leave nothing, a move may still take this long, which shortens the game little,
+const LEAST_TIME: Duration = Duration::from_millis(4);
+/// or this share of the time left if that is less.
+const LEAST_SHARE: f64 = 0.04;
 
 /// The mover's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,12 +113,18 @@ impl Limits {
 }
 
 fn budget(clock: Clock, overhead: Duration) -> Duration {
-    let moves = f64::from(clock.moves_to_go.unwrap_or(HORIZON).clamp(1, HORIZON));
-    let (left, overhead) = (clock.remaining.as_secs_f64(), overhead.as_secs_f64());
-    // Several overheads are held back, so that one late move is not the last.
-    let usable = left - overhead * moves.min(5.0);
-    let fair = (usable + (moves - 1.0) * (clock.increment.as_secs_f64() - overhead / 4.0)) / moves;
-    Duration::from_secs_f64((STRETCH * fair).min(MOST * usable).max(0.0))
+    let moves = clock.moves_to_go.unwrap_or(HORIZON).clamp(1, HORIZON);
+    let lagged_moves = clock.moves_to_go.unwrap_or(LAGGED_MOVES).min(LAGGED_MOVES);
+    let spare_overheads = moves.min(SPARE_OVERHEADS);
+    let left = clock.remaining.as_secs_f64();
+    let overhead = overhead.as_secs_f64();
+    let usable = left - overhead * f64::from(spare_overheads);
+    // A gain is counted on only for the moves in sight, but a drain must be paid to the end of the game.
+    let gain = clock.increment.as_secs_f64() - overhead;
+    let later_moves = if gain >= 0.0 { moves - 1 } else { lagged_moves.saturating_sub(spare_overheads) };
+    let fair = (usable + gain * f64::from(later_moves)) / f64::from(moves);
+    let least = LEAST_TIME.as_secs_f64().min(LEAST_SHARE * left);
+    Duration::from_secs_f64((STRETCH * fair).min(MOST * usable).max(least))
 }
 
 /// The time at which a search stops.
@@ -158,5 +172,20 @@ mod tests {
         for (left, increment, moves_to_go) in [(5, 0, None), (100, 5000, None), (1000, 0, Some(1)), (0, 0, Some(0))] {
             assert!(time(left, increment, moves_to_go) <= ms(left * 6 / 10));
         }
+        assert!(time(100, 0, None) >= ms(3), "a short clock is still used");
+    }
+
+    #[test]
+    fn under_lag_a_clock_lasts_as_long_as_stockfishs() {
+        let moves_made = |control: &str, lag| {
+            let control: TimeControl = control.parse().unwrap();
+            let lag = Duration::from_millis(lag);
+            let after_move = |&clock: &Clock| control.after_move(clock, budget(clock, lag).div_f64(STRETCH) + lag);
+            std::iter::successors(Some(control.start()), after_move).take(1000).count()
+        };
+        // Stockfish's flag falls on moves 80 and 116.
+        assert!(moves_made("10", 100) >= 80 && moves_made("6", 10) >= 116);
+        assert!(moves_made("10+0.05", 100) >= 100);
+        assert_eq!([moves_made("40/6", 100), moves_made("1+0.15", 100)], [1000; 2]);
     }
 }

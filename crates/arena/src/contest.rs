@@ -79,6 +79,8 @@ pub struct Standings {
     pub pairs_played: usize,
     /// How many of them came from the journal.
     pub pairs_resumed: usize,
+    /// The contest's SPRT, with the overshoot that these pairs have shown.
+    pub sprt: Option<Sprt>,
     /// The SPRT's verdict, once there is one.
     pub verdict: Option<Verdict>,
     /// Whether the contest has come to its end.
@@ -141,6 +143,7 @@ impl Contest {
             pgn: self.pgn.as_deref().map(|path| PgnFile::open(path, &journal.id)).transpose()?,
             standings: Standings {
                 tallies: self.pairings.iter().map(|&players| Tally { players, ..Tally::default() }).collect(),
+                sprt: self.sprt,
                 ..Standings::default()
             },
             waiting: known
@@ -281,7 +284,11 @@ impl Scorer<'_> {
         {
             self.count(self.standings.pairs_played, &pair)?;
             self.standings.pairs_played += 1;
-            self.standings.verdict = self.contest.sprt.and_then(|sprt| sprt.verdict(self.standings.tallies[0].pairs));
+            if let Some(sprt) = &mut self.standings.sprt {
+                let pairs = self.standings.tallies[0].pairs;
+                sprt.observe(pairs);
+                self.standings.verdict = sprt.verdict(pairs);
+            }
         }
         self.standings.finished =
             self.standings.verdict.is_some() || self.standings.pairs_played == self.contest.pair_count();

@@ -24,8 +24,10 @@ fn the_sprt_errs_about_as_often_as_it_is_told_to() {
         for (elo, wrong, promised) in [(0.0, Verdict::H1, 0.05), (40.0, Verdict::H0, 0.1)] {
             let mut trial = || {
                 let mut pairs = Pairs::default();
+                let mut sprt = sprt;
                 loop {
                     play_pair(&mut pairs, elo, &mut random);
+                    sprt.observe(pairs);
                     if let Some(verdict) = sprt.verdict(pairs) {
                         return verdict;
                     }
@@ -36,6 +38,31 @@ fn the_sprt_errs_about_as_often_as_it_is_told_to() {
             assert!((0.4 * promised..1.4 * promised).contains(&rate));
         }
     }
+}
+
+#[test]
+fn equal_steps_overshoot_by_half_a_step_and_the_test_ends_that_much_sooner() {
+    let plain = Sprt::new(-40.0, 40.0, EloModel::Logistic, 0.05, 0.05).unwrap();
+    // Each won pair multiplies the likelihood ratio by the odds of 40 Elo.
+    let step = 0.1 * std::f64::consts::LN_10;
+    for (kind, verdict) in [(4, Verdict::H1), (0, Verdict::H0)] {
+        let mut sprt = plain;
+        let mut pairs = Pairs::default();
+        while sprt.verdict(pairs).is_none() {
+            pairs.0[kind] += 1;
+            sprt.observe(pairs);
+        }
+        let (below, above) = sprt.overshoot();
+        assert!((below + above - step / 2.0).abs() < 1e-3 && (above > 0.0) == (kind == 4), "{below} {above}");
+        assert_eq!(sprt.verdict(pairs), Some(verdict));
+    }
+    // Twelve such steps fall between this test's corrected bound and its plain one.
+    let plain = Sprt::new(-40.0, 40.0, EloModel::Logistic, 0.056, 0.056).unwrap();
+    let mut corrected = plain;
+    for won in 1..=12 {
+        corrected.observe(Pairs([0, 0, 0, 0, won]));
+    }
+    assert_eq!([plain, corrected].map(|sprt| sprt.verdict(Pairs([0, 0, 0, 0, 12]))), [None, Some(Verdict::H1)]);
 }
 
 #[test]

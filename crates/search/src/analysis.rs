@@ -60,6 +60,11 @@ pub(crate) fn moves_to_mate(plies: i32) -> Option<i32> {
     (plies != 0).then_some(if plies > 0 { (plies + 1) / 2 } else { plies / 2 })
 }
 
+/// The length in plies of a mate in this many moves, given or received.
+pub(crate) fn plies_to_mate(moves: i32) -> usize {
+    2 * moves.unsigned_abs() as usize - usize::from(moves > 0)
+}
+
 fn value(tree: &Tree, node: &Node) -> Wdl {
     if node.visits > 0 || node.proof != 0 { node.value() } else { tree[NodeId::ROOT].value().flipped() }
 }
@@ -67,8 +72,12 @@ fn value(tree: &Tree, node: &Node) -> Wdl {
 impl<S: Strategy> Search<S> {
     /// The move to play and the targets to learn. `None` if there is no legal move, or the root is not yet evaluated.
     pub fn conclude(&mut self) -> Option<Conclusion> {
-        if let Some(alpha_beta) = &self.alpha_beta {
-            let Line { moves, value, mate, .. } = alpha_beta.lines().next()?;
+        let only_line = match &self.alpha_beta {
+            _ if self.solved_mate.is_some() => self.lines().into_iter().next(),
+            Some(alpha_beta) => Some(alpha_beta.lines().next()?),
+            None => None,
+        };
+        if let Some(Line { moves, value, mate, .. }) = only_line {
             return Some(Conclusion { best: moves[0], value, mate, policy: vec![(moves[0], 1.0)] });
         }
         let tree = &self.tree;
@@ -91,9 +100,25 @@ impl<S: Strategy> Search<S> {
 
     /// A line for every root move, the most trusted first.
     pub fn lines(&self) -> Vec<Line> {
-        if let Some(alpha_beta) = &self.alpha_beta {
-            return alpha_beta.lines().collect();
+        let mut lines = match &self.alpha_beta {
+            Some(alpha_beta) => alpha_beta.lines().collect(),
+            None => self.tree_lines(),
+        };
+        if let Some(moves) = &self.solved_mate
+            && let Some(index) = lines.iter().position(|line| line.moves[0] == moves[0])
+        {
+            let plies = moves.len() as i32;
+            let wins = plies % 2 == 1;
+            let line = &mut lines[index];
+            line.moves.clone_from(moves);
+            line.value = if wins { Wdl::WIN } else { Wdl::LOSS };
+            line.mate = moves_to_mate(if wins { plies } else { -plies });
+            lines[..=index].rotate_right(1);
         }
+        lines
+    }
+
+    fn tree_lines(&self) -> Vec<Line> {
         let tree = &self.tree;
         let mut moves = tree.root_moves().to_vec();
         moves.sort_by(|&a, &b| merit(&tree[b], &tree[a]));
@@ -105,7 +130,13 @@ impl<S: Strategy> Search<S> {
             value: value(tree, &tree[id]),
             mate: mate(&tree[id]),
         };
-        moves.into_iter().map(line).collect()
+        let mut lines: Vec<Line> = moves.into_iter().map(line).collect();
+        for line in lines.iter_mut().take(self.line_count()) {
+            if let Some(mate) = line.mate {
+                self.complete_mating_line(&mut line.moves, plies_to_mate(mate));
+            }
+        }
+        lines
     }
 
     /// Alpha-beta's last iteration, or the simulations' mean length in plies.

@@ -17,6 +17,7 @@
 mod alpha_beta;
 mod analysis;
 pub mod keys;
+mod mate_solver;
 mod math;
 mod search;
 mod settings;

@@ -101,8 +101,13 @@ impl SearchSettings {
     }
 
     /// These settings with one key changed. Naming another `search` starts from its defaults for the purpose.
+    /// A value's letter case does not matter.
     pub fn with(&self, key: &str, value: &Value, purpose: Purpose) -> Result<Self, SettingError> {
         let own = keys::of(self);
+        let value = &match value.as_str().map(str::to_lowercase) {
+            Some(word) => word.parse().map_or(Value::String(word), Value::Bool),
+            None => value.clone(),
+        };
         if key == "search" && own[key] != *value {
             return Self::named(value.as_str().unwrap_or(&value.to_string()), purpose);
         }

@@ -25,12 +25,20 @@ pub struct Task {
     pub extra_lines: usize,
     /// Whether to leave out the noise at the root.
     pub noiseless: bool,
+    /// Whether to spend the rest of the budget on a shorter mate once one is found.
+    pub shortest_mate: bool,
+    /// Look for a mate in at most this many moves, as UCI's `go mate` does. It implies `shortest_mate`.
+    pub mate: Option<u32>,
 }
 
 impl Task {
     /// A search of this many simulations.
     pub fn nodes(nodes: u64) -> Self {
         Self { nodes: Some(nodes), ..Self::default() }
+    }
+
+    pub(crate) fn seeks_shortest_mate(&self) -> bool {
+        self.shortest_mate || self.mate.is_some()
     }
 
     pub(crate) fn simulations(&self) -> Option<u64> {

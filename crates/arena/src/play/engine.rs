@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use lojfer_rules::{CastlingStyle, Game, Position};
 
-use super::process::Process;
-use super::{EndReason, Fault, Reply, Score};
+use super::process::{Patience, Process};
+use super::uci_output::Message;
+use super::{EndReason, Fault, Reply};
 use crate::player::EngineCommand;
 use crate::{Allowance, ArenaError, Clock};
 
@@ -16,6 +17,9 @@ const FAIR_OPTIONS: [(&str, &str); 3] = [("Threads", "1"), ("OwnBook", "false"),
 const CHESS960: &str = "UCI_Chess960";
 /// An answer this long after the flag fell is a loss on time; none by then is a hang.
 const GRACE: Duration = Duration::from_secs(1);
+/// An engine that writes and never answers is given this many of its timeouts: to get ready, and for a move.
+const TIMEOUTS_TO_GET_READY: u32 = 10;
+const TIMEOUTS_FOR_A_MOVE: u32 = 100;
 
 pub(super) struct Engine {
     process: Process,
@@ -25,29 +29,56 @@ pub(super) struct Engine {
 }
 
 impl Engine {
-    pub fn start(command: &EngineCommand, stop: &AtomicBool) -> Result<Self, Fault> {
+    /// An engine that does not get as far as its first `readyok` has played no chess, so that is no forfeit.
+    pub fn start(command: &EngineCommand, stop: &AtomicBool) -> Result<Self, ArenaError> {
         let program = &command.words[0];
         let process = Process::spawn(&command.words)
             .map_err(|error| ArenaError::Input(format!("cannot run the engine `{program}`: {error}")))?;
-        let mut options = Vec::new();
-        process.send("uci");
-        process.wait_for("uciok", command.patience, stop, |line| {
-            let name = line.strip_prefix("option name ").and_then(|rest| rest.split(" type ").next());
-            options.extend(name.map(|name| name.trim().to_owned()));
+        let mut engine =
+            Self { process, command: command.clone(), options: Vec::new(), castling: CastlingStyle::Standard };
+        match engine.handshake(stop) {
+            Ok(()) => Ok(engine),
+            Err(Fault::Fatal(error)) => Err(error),
+            Err(Fault::Forfeit(_, detail)) => {
+                let cause = engine.process.last_error().map(|line| format!(", saying: {line}")).unwrap_or_default();
+                Err(ArenaError::Input(format!("cannot start the engine `{program}`: it {detail}{cause}")))
+            }
+        }
+    }
+
+    fn handshake(&mut self, stop: &AtomicBool) -> Result<(), Fault> {
+        self.process.send("uci");
+        self.process.wait_for("uciok", self.patience(Duration::ZERO, TIMEOUTS_TO_GET_READY), stop, |line| {
+            match Message::read(line) {
+                Message::UciOk => return Some(()),
+                Message::Option(name) => self.options.push(name),
+                _ => {}
+            }
+            None
         })?;
-        let engine = Self { process, command: command.clone(), options, castling: CastlingStyle::Standard };
         for (name, value) in FAIR_OPTIONS {
             // An engine without the option has nothing to turn off.
-            engine.set(name, value).ok();
+            self.set(name, value).ok();
         }
-        for (name, value) in &command.options {
-            engine.set(name, value)?;
+        for (name, value) in &self.command.options {
+            self.set(name, value)?;
         }
-        Ok(engine)
+        self.wait_until_ready(stop)
+    }
+
+    fn patience(&self, allotted: Duration, timeouts: u32) -> Patience {
+        let silence = self.command.patience;
+        Patience { allotted, silence, total: allotted + timeouts * silence }
+    }
+
+    fn wait_until_ready(&self, stop: &AtomicBool) -> Result<(), Fault> {
+        self.process.send("isready");
+        let patience = self.patience(Duration::ZERO, TIMEOUTS_TO_GET_READY);
+        self.process.wait_for("readyok", patience, stop, |line| (Message::read(line) == Message::ReadyOk).then_some(()))
     }
 
     fn set(&self, name: &str, value: &str) -> Result<(), ArenaError> {
-        let Some(name) = self.options.iter().find(|known| known.eq_ignore_ascii_case(name)) else {
+        let Some(name) = self.options.iter().find(|known| is_same_option(known, name)) else {
             let (program, known) = (&self.command.words[0], self.options.join(", "));
             return Err(ArenaError::Input(format!(
                 "the engine `{program}` has no option `{name}`; its options are: {known}"
@@ -58,14 +89,14 @@ impl Engine {
     }
 
     pub fn new_game(&mut self, start: &Position, stop: &AtomicBool) -> Result<(), Fault> {
-        let told =
-            self.command.options.iter().any(|(name, value)| name.eq_ignore_ascii_case(CHESS960) && value == "true");
+        let told = (self.command.options.iter())
+            .any(|(name, value)| is_same_option(name, CHESS960) && value.trim().eq_ignore_ascii_case("true"));
         let castling = if start.needs_chess960() || told { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
         if std::mem::replace(&mut self.castling, castling) != castling {
             self.set(CHESS960, &(castling == CastlingStyle::Chess960).to_string())?;
         }
-        self.process.send("ucinewgame\nisready");
-        self.process.wait_for("readyok", self.command.patience, stop, |_| ()).map(drop)
+        self.process.send("ucinewgame");
+        self.wait_until_ready(stop)
     }
 
     /// `clocks` are White's and Black's.
@@ -77,16 +108,33 @@ impl Engine {
         stop: &AtomicBool,
     ) -> Result<Reply, Fault> {
         let clock = clocks[game.position().turn() as usize];
-        let limit = match clock {
-            Some(clock) => clock.remaining + GRACE,
-            None => allowance.move_time.unwrap_or_default() + self.command.patience,
+        let patience = match clock {
+            Some(clock) => Patience { allotted: clock.remaining, silence: GRACE, total: clock.remaining + GRACE },
+            None => self.patience(allowance.move_time.unwrap_or_default(), TIMEOUTS_FOR_A_MOVE),
         };
         let request = format!("{}\n{}", self.position_command(game), go_command(allowance, clock, clocks));
-        let (began, mut score, mut depth) = (Instant::now(), None, 0);
+        let mut score = None;
+        // The depth of that score, and the last that was mentioned: a score may come on a later line than its depth.
+        let mut depth = 0;
+        let mut current_depth = 0;
+        let began = Instant::now();
         self.process.send(&request);
-        let answer = self.process.wait_for("bestmove", limit, stop, |line| read_info(line, &mut score, &mut depth))?;
+        let answer = self.process.wait_for("bestmove", patience, stop, |line| {
+            match Message::read(line) {
+                Message::BestMove(answer) => return Some(answer),
+                Message::Info(info) => {
+                    current_depth = info.depth.unwrap_or(current_depth);
+                    if info.score.is_some() {
+                        score = info.score;
+                        depth = current_depth;
+                    }
+                }
+                _ => {}
+            }
+            None
+        })?;
         let time = began.elapsed();
-        let mv = game.position().parse_uci(answer.split_whitespace().next().unwrap_or_default());
+        let mv = game.position().parse_uci(&answer);
         Ok(Reply {
             mv: mv.map_err(|error| Fault::Forfeit(EndReason::IllegalMove, error.to_string()))?,
             score,
@@ -127,12 +175,6 @@ fn go_command(allowance: &Allowance, own: Option<Clock>, clocks: [Option<Clock>;
     parts.join(" ")
 }
 
-fn read_info(line: &str, score: &mut Option<Score>, depth: &mut u32) {
-    let words: Vec<&str> = line.split_whitespace().take_while(|&word| word != "string" && word != "pv").collect();
-    let number =
-        |name| words.iter().position(|&word| word == name).and_then(|at| words.get(at + 1)?.parse::<i32>().ok());
-    let said = number("mate").map(Score::Mate).or(number("cp").map(Score::Centipawns));
-    if words.first() == Some(&"info") && said.is_some() && number("multipv").is_none_or(|rank| rank == 1) {
-        (*score, *depth) = (said, number("depth").map_or(*depth, i32::unsigned_abs));
-    }
+fn is_same_option(a: &str, b: &str) -> bool {
+    a.to_lowercase().split_whitespace().eq(b.to_lowercase().split_whitespace())
 }

@@ -4,6 +4,7 @@ mod engine;
 mod process;
 mod referee;
 mod seat;
+mod uci_output;
 pub(crate) mod worker;
 
 pub use referee::{Adjudication, EndReason};

@@ -1,6 +1,6 @@
 //! A child process that is spoken to in lines, and that cannot block us, flood us or outlive us.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,24 +11,53 @@ use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 use super::{EndReason, Fault};
 use crate::ArenaError;
 
-const MAX_LINE_BYTES: u64 = 1 << 20;
+const MAX_LINE_BYTES: usize = 1 << 20;
 /// An answer may be preceded by this much output, and this much more for each second that it takes.
 const OUTPUT_BYTES: f64 = 2e6;
 const OUTPUT_BYTES_A_SECOND: f64 = 2e5;
+const SHOWN_ERROR_CHARS: usize = 300;
 const STOP_POLL: Duration = Duration::from_millis(50);
 const TIME_TO_QUIT: Duration = Duration::from_millis(200);
+
+/// How long to wait for an answer.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    /// Silence does not count until this much time has passed.
+    pub allotted: Duration,
+    /// The longest silence.
+    pub silence: Duration,
+    /// The longest wait, however much is written.
+    pub total: Duration,
+}
 
 pub(super) struct Process {
     child: Child,
     input: Sender<String>,
     output: Receiver<Vec<u8>>,
+    /// The last line of its standard error, once that is closed.
+    last_error: Receiver<Vec<u8>>,
+}
+
+/// The lines of a stream, each with its ending, which UCI lets be `\n` or `\r`. One that is too long comes in parts.
+fn lines(stream: impl Read) -> impl Iterator<Item = Vec<u8>> {
+    let mut bytes = BufReader::new(stream).bytes().map_while(Result::ok);
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        for byte in bytes.by_ref().take(MAX_LINE_BYTES) {
+            line.push(byte);
+            if matches!(byte, b'\n' | b'\r') {
+                break;
+            }
+        }
+        (!line.is_empty()).then_some(line)
+    })
 }
 
 impl Process {
     pub fn spawn(words: &[String]) -> std::io::Result<Self> {
         let mut command = Command::new(&words[0]);
         // In a group of its own it is spared the terminal's Ctrl-C, and can be ended with all that it has started.
-        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
+        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         #[cfg(target_os = "linux")]
         // SAFETY: `prctl` is a plain system call, which is allowed between `fork` and `exec`.
         unsafe {
@@ -38,20 +67,20 @@ impl Process {
             });
         }
         let mut child = command.spawn()?;
-        let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both were piped");
-        let ((input, to_write), (read, output)) = (channel::unbounded::<String>(), channel::bounded(256));
+        let mut stdin = child.stdin.take().expect("it was piped");
+        let stdout = child.stdout.take().expect("it was piped");
+        let stderr = child.stderr.take().expect("it was piped");
+        let (input, to_write) = channel::unbounded::<String>();
+        let (read, output) = channel::bounded(256);
+        let (read_error, last_error) = channel::bounded(1);
         std::thread::spawn(move || to_write.iter().try_for_each(|text| stdin.write_all(text.as_bytes())));
+        std::thread::spawn(move || lines(stdout).try_for_each(|line| read.send(line)));
         std::thread::spawn(move || {
-            let mut stdout = BufReader::new(stdout);
-            loop {
-                let mut line = Vec::new();
-                let length = stdout.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line);
-                if length.unwrap_or(0) == 0 || read.send(line).is_err() {
-                    break;
-                }
+            if let Some(line) = lines(stderr).filter(|line| !line.trim_ascii().is_empty()).last() {
+                read_error.send(line).ok();
             }
         });
-        Ok(Self { child, input, output })
+        Ok(Self { child, input, output, last_error })
     }
 
     /// Sends lines. If the process has gone, the next wait says so.
@@ -59,17 +88,19 @@ impl Process {
         self.input.send(format!("{lines}\n")).ok();
     }
 
-    /// Shows `visit` each line until one starts with the word `awaited`, and returns the rest of that one.
-    pub fn wait_for(
+    /// Shows `read` each line until it returns the answer. Messages call that answer `awaited`.
+    pub fn wait_for<T>(
         &self,
         awaited: &str,
-        limit: Duration,
+        patience: Patience,
         stop: &AtomicBool,
-        mut visit: impl FnMut(&str),
-    ) -> Result<String, Fault> {
-        let (began, mut bytes) = (Instant::now(), 0);
+        mut read: impl FnMut(&str) -> Option<T>,
+    ) -> Result<T, Fault> {
         let forfeit = |reason, what: &str| Err(Fault::Forfeit(reason, format!("{what} before `{awaited}`")));
-        while let Some(left) = limit.checked_sub(began.elapsed()) {
+        let began = Instant::now();
+        let mut silent_since = patience.allotted;
+        let mut bytes = 0;
+        while let Some(left) = patience.total.min(silent_since + patience.silence).checked_sub(began.elapsed()) {
             if stop.load(Ordering::Relaxed) {
                 return Err(ArenaError::Interrupted.into());
             }
@@ -78,17 +109,27 @@ impl Process {
                 Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => return forfeit(EndReason::Crash, "exited"),
             };
+            silent_since = silent_since.max(began.elapsed());
             bytes += line.len();
             if bytes as f64 > OUTPUT_BYTES + OUTPUT_BYTES_A_SECOND * began.elapsed().as_secs_f64() {
                 return forfeit(EndReason::Flood, "wrote megabytes");
             }
-            let line = String::from_utf8_lossy(&line);
-            match line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), "")) {
-                (word, rest) if word == awaited => return Ok(rest.to_owned()),
-                _ => visit(line.trim()),
+            if let Some(answer) = read(&String::from_utf8_lossy(&line)) {
+                return Ok(answer);
             }
         }
-        forfeit(EndReason::Hang, &format!("let {:.1} s pass", limit.as_secs_f64()))
+        if patience.total <= silent_since + patience.silence {
+            forfeit(EndReason::Hang, &format!("let {:.1} s pass", patience.total.as_secs_f64()))
+        } else {
+            forfeit(EndReason::Hang, &format!("was silent for {:.1} s", patience.silence.as_secs_f64()))
+        }
+    }
+
+    /// The last line that a process which has exited wrote to its standard error.
+    pub fn last_error(&self) -> Option<String> {
+        let line = self.last_error.recv_timeout(TIME_TO_QUIT).ok()?;
+        let text = String::from_utf8_lossy(line.trim_ascii()).replace(char::is_control, " ");
+        Some(text.chars().take(SHOWN_ERROR_CHARS).collect())
     }
 }
 
@@ -101,5 +142,16 @@ impl Drop for Process {
         unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
         self.child.kill().ok();
         self.child.wait().ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_ends_with_either_character_or_with_the_stream() {
+        let read: Vec<_> = lines(&b"uciok\rreadyok\r\nbestmove"[..]).collect();
+        assert_eq!(read, [&b"uciok\r"[..], b"readyok\r", b"\n", b"bestmove"]);
     }
 }

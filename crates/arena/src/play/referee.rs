@@ -54,7 +54,7 @@ impl From<Termination> for EndReason {
 pub struct Adjudication {
     /// Centipawns and moves: a side resigns once both players have seen it that far behind for that many moves each.
     pub resign: Option<(u32, u32)>,
-    /// Centipawns, moves and a move number: from that move on, a draw is agreed once both players' scores have stayed
+    /// Centipawns, moves and a move number: once both have made that move, a draw is agreed once both players' scores have stayed
     /// that close to zero for that many moves each.
     pub draw: Option<(u32, u32, u32)>,
     /// A game is drawn after this many moves by each side.
@@ -137,16 +137,13 @@ impl Referee {
 
     fn adjudicate(&self, mover: Color) -> Option<(Option<Color>, EndReason)> {
         let Adjudication { resign, draw, max_moves } = self.adjudication;
-        for (winner, sign) in [(mover, 1), (!mover, -1)] {
-            if resign
-                .is_some_and(|(margin, moves)| self.both_say(moves, |score| sign * score >= i64::from(margin.max(1))))
-            {
-                return Some((Some(winner), EndReason::Resignation));
-            }
+        // As in cutechess and fastchess, a side resigns after its own move, and a draw waits for the whole move `from`.
+        if resign.is_some_and(|(margin, moves)| self.both_say(moves, |score| -score >= i64::from(margin.max(1)))) {
+            return Some((Some(!mover), EndReason::Resignation));
         }
-        let number = self.game.position().fullmove_number();
+        let moves_completed = self.game.position().fullmove_number() - 1;
         if draw.is_some_and(|(margin, moves, from)| {
-            number >= from && self.both_say(moves, |score| score.abs() <= i64::from(margin))
+            moves_completed >= from && self.both_say(moves, |score| score.abs() <= i64::from(margin))
         }) {
             return Some((None, EndReason::AgreedDraw));
         }
@@ -187,6 +184,7 @@ mod tests {
             |scores: &[i32]| refereed(START, rules, &scores.iter().map(|&score| (score, 0)).collect::<Vec<_>>());
         assert_eq!(ending(&[0, 600, -600, 600, -600]), Some((5, 0, EndReason::Resignation)));
         assert_eq!(ending(&[600; 8]), Some((8, 1, EndReason::MoveCap)));
-        assert_eq!(ending(&[5; 8]), Some((6, 1, EndReason::AgreedDraw)));
+        assert_eq!(ending(&[-600, 600, -600, 600, -600]), Some((5, 0, EndReason::Resignation)));
+        assert_eq!(ending(&[5; 8]), Some((8, 1, EndReason::AgreedDraw)));
     }
 }

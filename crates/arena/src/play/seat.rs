@@ -18,7 +18,9 @@ use crate::player::Kind;
 use crate::{ArenaError, Clock, Limits, Player};
 
 /// What a move costs on the clock beyond its search, when no pipe is in between.
-const OVERHEAD: Duration = Duration::from_millis(3);
+const OVERHEAD: Duration = Duration::from_micros(200);
+/// Kept on the clock for a move during which the system runs something else.
+const RESERVE: Duration = Duration::from_millis(15);
 
 /// A player's opinion of its position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,9 +109,10 @@ impl<'a> Seat<'a> {
     }
 
     /// The player's move in a position that has a legal one. A player with a clock has all of it for this move's sake.
+    /// A search that finds a mate goes on to the shortest.
     pub fn choose(&mut self, game: &Game) -> Result<Reply, ArenaError> {
         let clock = self.player.allowance.time_control.map(|control| control.start());
-        self.think(game, [clock; 2]).map_err(|fault| self.explain(fault))
+        self.reply(game, [clock; 2], true).map_err(|fault| self.explain(fault))
     }
 
     /// The search behind the last move, if the player has one in this process.
@@ -141,8 +144,12 @@ impl<'a> Seat<'a> {
         Ok(())
     }
 
-    /// `clocks` are White's and Black's.
+    /// A move in a game, where any mate will do. `clocks` are White's and Black's.
     pub(super) fn think(&mut self, game: &Game, clocks: [Option<Clock>; 2]) -> Result<Reply, Fault> {
+        self.reply(game, clocks, false)
+    }
+
+    fn reply(&mut self, game: &Game, clocks: [Option<Clock>; 2], shortest_mate: bool) -> Result<Reply, Fault> {
         if matches!(self.mind, Mind::Engine(None)) {
             self.prepare(game, 0)?;
         }
@@ -161,14 +168,15 @@ impl<'a> Seat<'a> {
             }
             Mind::Search { search, evaluator, batch } => {
                 let deadline = limits.deadline();
-                search.begin(game, &limits.task());
-                while !search.is_finished()
-                    && !deadline.is_some_and(|deadline| deadline.is_reached(self.began.elapsed(), search))
-                {
-                    if self.stop.load(Ordering::Relaxed) {
-                        return Err(ArenaError::Interrupted.into());
-                    }
-                    search.think_briefly(evaluator.as_mut(), batch)?;
+                let mut task = limits.task();
+                task.shortest_mate = shortest_mate;
+                search.begin(game, &task);
+                search.think(evaluator.as_mut(), batch, |search| {
+                    self.stop.load(Ordering::Relaxed)
+                        || deadline.is_some_and(|deadline| deadline.is_reached(self.began.elapsed(), search))
+                })?;
+                if self.stop.load(Ordering::Relaxed) {
+                    return Err(ArenaError::Interrupted.into());
                 }
                 self.conclude()
             }
@@ -202,7 +210,7 @@ impl<'a> Seat<'a> {
             nodes: allowance.nodes,
             depth: allowance.depth,
             move_time: allowance.move_time,
-            clock,
+            clock: clock.map(|clock| Clock { remaining: clock.remaining.saturating_sub(RESERVE), ..clock }),
             overhead: OVERHEAD,
         }
     }

@@ -39,6 +39,34 @@ pub struct Sprt {
     model: EloModel,
     alpha: f64,
     beta: f64,
+    /// The LLR's descending and ascending ladders.
+    #[serde(skip)]
+    ladders: [Ladder; 2],
+}
+
+// Every number in it is finite.
+impl Eq for Sprt {}
+
+/// The steps by which the LLR has set new records in one direction.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Ladder {
+    /// The record's distance from zero, which is also the sum of the steps.
+    height: f64,
+    squared_steps: f64,
+}
+
+impl Ladder {
+    fn climb_to(&mut self, height: f64) {
+        if height > self.height {
+            self.squared_steps += (height - self.height).powi(2);
+            self.height = height;
+        }
+    }
+
+    /// How far the LLR is expected to pass a distant bound (Siegmund, Sequential Analysis, corollary 8.33).
+    fn overshoot(self) -> f64 {
+        if self.height > 0.0 { self.squared_steps / (2.0 * self.height) } else { 0.0 }
+    }
 }
 
 impl Sprt {
@@ -51,10 +79,10 @@ impl Sprt {
         if ![alpha, beta].iter().all(|rate| 0.0 < *rate && *rate < 0.5) {
             return Err(ArenaError::Input("the SPRT's alpha and beta must lie between 0 and 0.5".to_owned()));
         }
-        Ok(Self { elo0, elo1, model, alpha, beta })
+        Ok(Self { elo0, elo1, model, alpha, beta, ladders: Default::default() })
     }
 
-    /// The log-likelihood ratios at which H0 and H1 are accepted.
+    /// The log-likelihood ratios at which H0 and H1 are accepted, before any correction for overshoot.
     pub fn bounds(&self) -> (f64, f64) {
         ((self.beta / (1.0 - self.alpha)).ln(), ((1.0 - self.beta) / self.alpha).ln())
     }
@@ -73,10 +101,26 @@ impl Sprt {
         (0..5).map(|kind| counts[kind] * (alternative[kind] / null[kind]).ln()).sum()
     }
 
+    /// Notes the counts after one more pair. The LLR moves in steps, and so passes a bound before the test can stop,
+    /// which makes the test longer than its error rates need. A test that has observed every pair corrects for that,
+    /// as fishtest does.
+    pub fn observe(&mut self, pairs: Pairs) {
+        let llr = self.llr(pairs);
+        self.ladders[0].climb_to(-llr);
+        self.ladders[1].climb_to(llr);
+    }
+
+    /// How far the lower and the upper bound are moved towards zero. Both are 0 until pairs are observed.
+    pub fn overshoot(&self) -> (f64, f64) {
+        (self.ladders[0].overshoot(), self.ladders[1].overshoot())
+    }
+
     /// The hypothesis that these pairs settle on, if they do.
     pub fn verdict(&self, pairs: Pairs) -> Option<Verdict> {
-        let (llr, (lower, upper)) = (self.llr(pairs), self.bounds());
-        (llr >= upper).then_some(Verdict::H1).or((llr <= lower).then_some(Verdict::H0))
+        let llr = self.llr(pairs);
+        let (lower, upper) = self.bounds();
+        let (below, above) = self.overshoot();
+        (llr >= upper - above).then_some(Verdict::H1).or((llr <= lower + below).then_some(Verdict::H0))
     }
 }
 

@@ -57,8 +57,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (tally, players, seconds) = (&standings.tallies[0], &contest.players, began.elapsed().as_secs_f64());
     let speed = 2.0 * standings.pairs_played.saturating_sub(standings.pairs_resumed) as f64 / seconds;
     let mut report = tally_json(tally, players);
-    let more =
-        [stats::figures(tally.pairs, sprt), json!({ "finished": standings.finished, "games_per_second": speed })];
+    let more = [
+        stats::figures(tally.pairs, standings.sprt),
+        json!({ "finished": standings.finished, "games_per_second": speed }),
+    ];
     more.iter().filter_map(Value::as_object).flatten().for_each(|(key, value)| report[key] = value.clone());
     if arguments.json {
         say(&report);
@@ -69,7 +71,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             "{a} against {b}\nGames  +{} ={} -{}, {speed:.1} a second",
             tally.wins, tally.draws, tally.losses
         ));
-        say(format_args!("{}\nEnds   {}", stats::lines(tally.pairs, sprt), listed(&tally.ends)));
+        say(format_args!("{}\nEnds   {}", stats::lines(tally.pairs, standings.sprt), listed(&tally.ends)));
         warnings(tally, players).for_each(say);
     }
     arguments.csv.write([&report])?;

@@ -65,6 +65,7 @@ pub fn figures(pairs: Pairs, sprt: Option<Sprt>) -> Value {
         "los": pairs.los(),
         "llr": sprt.map(|sprt| sprt.llr(pairs)),
         "llr_bounds": sprt.map(|sprt| sprt.bounds()),
+        "llr_overshoot": sprt.map(|sprt| sprt.overshoot()),
         "sprt": sprt,
         "verdict": sprt.and_then(|sprt| sprt.verdict(pairs)),
     })
@@ -91,8 +92,13 @@ pub fn lines(pairs: Pairs, sprt: Option<Sprt>) -> String {
         let verdict = sprt
             .verdict(pairs)
             .map_or("undecided", |verdict| if verdict == Verdict::H1 { "H1 accepted" } else { "H0 accepted" });
-        text +=
-            &format!("\nLLR    {:.2} in ({:.2}, {:.2}): {verdict}", sprt.llr(pairs), sprt.bounds().0, sprt.bounds().1);
+        let (lower, upper) = sprt.bounds();
+        text += &format!("\nLLR    {:.2} in ({lower:.2}, {upper:.2})", sprt.llr(pairs));
+        let (below, above) = sprt.overshoot();
+        if below + above > 0.0 {
+            text += &format!(", or ({:.2}, {:.2}) corrected for overshoot", lower + below, upper - above);
+        }
+        text += &format!(": {verdict}");
     }
     text
 }

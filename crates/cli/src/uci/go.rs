@@ -6,9 +6,9 @@ use lojfer_arena::{Clock, Limits};
 use lojfer_rules::Color;
 use lojfer_rules::text::excerpt;
 
-use crate::output::say;
+use super::reply::inform;
 
-/// `mate N` becomes a budget that doubles with each ply.
+/// `mate N` has a budget that doubles with each ply, unless another limit is given.
 const NODES_AT_MATE_0: u64 = 1 << 14;
 const MOST_NODES_FOR_MATE: u64 = 1 << 25;
 
@@ -17,6 +17,7 @@ pub struct Go {
     pub infinite: bool,
     pub ponder: bool,
     pub search_moves: Vec<String>,
+    pub mate: Option<u32>,
     nodes: Option<u64>,
     depth: Option<u32>,
     move_time: Option<Duration>,
@@ -38,29 +39,33 @@ impl Go {
                     // A flag that has fallen may be reported as a negative time.
                     let number = words.next().and_then(|text| text.parse::<f64>().ok());
                     if number.is_none() {
-                        say(format_args!("info string `{word}` needs a number, and is taken to be 0"));
+                        inform(format_args!("`{word}` needs a number, and is taken to be 0"));
                     }
                     go.set(word, number.unwrap_or(0.0).min(1e15) as u64);
                 }
                 _ if listing_moves => go.search_moves.push(word.to_owned()),
-                _ => say(format_args!("info string `go` has no `{}`", excerpt(word))),
+                _ => inform(format_args!("`go` has no `{}`", excerpt(word))),
             }
         }
-        go.infinite |= go.nodes.is_none() && go.depth.is_none() && go.move_time.is_none() && go.time == [None, None];
+        if go.nodes.is_none() && go.depth.is_none() && go.move_time.is_none() && go.time == [None, None] {
+            match go.mate {
+                Some(moves) => go.nodes = Some((NODES_AT_MATE_0 << (2 * moves.min(16))).min(MOST_NODES_FOR_MATE)),
+                None => go.infinite = true,
+            }
+        }
         go
     }
 
     fn set(&mut self, word: &str, number: u64) {
         let (time, side) = (Duration::from_millis(number), usize::from(word.starts_with('b')));
-        let mut limit_nodes = |nodes: u64| self.nodes = Some(self.nodes.unwrap_or(u64::MAX).min(nodes.max(1)));
         match word {
             "wtime" | "btime" => self.time[side] = Some(time),
             "winc" | "binc" => self.increment[side] = time,
             "movestogo" => self.moves_to_go = u32::try_from(number).ok().filter(|&moves| moves > 0),
             "movetime" => self.move_time = Some(time),
             "depth" => self.depth = Some(number.try_into().unwrap_or(u32::MAX)),
-            "mate" => limit_nodes((NODES_AT_MATE_0 << (2 * number).min(32)).min(MOST_NODES_FOR_MATE)),
-            _ => limit_nodes(number),
+            "mate" => self.mate = Some(number.try_into().unwrap_or(u32::MAX)),
+            _ => self.nodes = Some(number.max(1)),
         }
     }
 

@@ -6,7 +6,7 @@ use lojfer_rules::Move;
 use lojfer_search::{Line, Search};
 
 use super::options::Options;
-use crate::output::say;
+use super::reply::send;
 
 /// Prints a line for each of the best moves, `chosen` first, and returns the first.
 pub fn report(
@@ -29,7 +29,7 @@ pub fn report(
             String::new()
         };
         let moves: Vec<_> = line.moves.iter().map(|mv| mv.uci(options.castling)).collect();
-        say(format_args!(
+        send(format_args!(
             "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {nodes} nps {:.0} hashfull {:.0} time {} pv {}",
             counts.max_depth.max(depth.into()),
             nodes as f64 / elapsed.as_secs_f64().max(1e-6),

@@ -1,21 +1,27 @@
-//! The UCI protocol. This thread only reads and answers at once; whatever may take time is queued for the engine's.
+//! The UCI protocol. One thread only reads and answers at once; whatever may take time is queued for the engine's.
 
 mod engine;
 mod go;
+mod helpers;
 mod info;
 mod options;
+mod position;
+mod reply;
+mod search_keys;
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use crossbeam::channel;
+use anyhow::Result;
+use crossbeam::channel::{self, Sender};
 use engine::{Engine, Job, Signals};
 use go::Go;
 use lojfer_rules::text::{Lines, excerpt};
-use lojfer_rules::{Game, MAX_PLIES, Position};
+use options::first_word;
+use reply::{inform, send};
 
-use crate::output::{Exit, say};
+use crate::output::Exit;
 
 const COMMANDS: [&str; 11] =
     ["uci", "isready", "setoption", "ucinewgame", "position", "go", "stop", "ponderhit", "quit", "debug", "register"];
@@ -31,37 +37,62 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (jobs, queue) = channel::unbounded();
     let engine = Engine::new(arguments.net.as_deref());
     let options = engine.options().declarations();
-    let thread = std::thread::spawn(move || engine.serve(&queue));
+    // It is not joined: if the output closes first, it may wait for input for ever.
+    std::thread::spawn(move || read_commands(&options, &jobs));
+    engine.serve(&queue);
+    match reply::failure() {
+        Some(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Exit::Failed(format!("cannot write to standard output: {error}")).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A line's command and all that follows it. The protocol asks that unknown words before a command be skipped.
+fn split_command(mut line: &str) -> (Option<&str>, &str) {
+    while !line.is_empty() {
+        let (word, rest) = first_word(line);
+        if COMMANDS.contains(&word) {
+            return (Some(word), rest);
+        }
+        line = rest;
+    }
+    (None, line)
+}
+
+/// `options` are the lines that declare them.
+fn read_commands(options: &str, jobs: &Sender<Job>) {
     // The searches that have been asked for and have not yet given their move.
     let mut searches: Vec<Arc<Signals>> = Vec::new();
 
-    for line in Lines::new(std::io::stdin().lock()) {
+    let mut lines = Lines::new(std::io::stdin().lock());
+    while reply::failure().is_none()
+        && let Some(line) = lines.next()
+    {
         let line = match line {
             Ok(line) => line,
-            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => format!("({error})"),
+            Err(error) if error.kind() == ErrorKind::InvalidData => format!("({error})"),
             Err(_) => break,
         };
         searches.retain(|search| !search.has_answered());
-        // The protocol asks that unknown words before a command be skipped.
-        let mut words = line.split_whitespace().skip_while(|word| !COMMANDS.contains(word));
-        let (command, rest) = (words.next(), words.collect::<Vec<_>>());
+        let (command, rest) = split_command(&line);
         let job = match command {
             Some("uci") => {
-                say(format_args!("id name Lojfer {}\nid author the Lojfer developers", env!("CARGO_PKG_VERSION")));
-                say(format_args!("{options}uciok"));
+                send(format_args!("id name Lojfer {}\nid author the Lojfer developers", env!("CARGO_PKG_VERSION")));
+                send(format_args!("{options}uciok"));
                 continue;
             }
             Some("isready") if !searches.is_empty() => {
-                say("readyok");
+                send("readyok");
                 continue;
             }
             Some("isready") => Job::Ready,
-            Some("setoption") => Job::SetOption(rest.join(" ")),
+            Some("setoption") => Job::SetOption(rest.to_owned()),
             Some("ucinewgame") => Job::NewGame,
-            Some("position") => Job::Position(read_position(&rest)),
+            Some("position") => Job::Position(rest.to_owned()),
             Some("go") => {
                 searches.iter().for_each(|search| search.stop_if_endless());
-                let go = Go::read(&rest);
+                let go = Go::read(&rest.split_whitespace().collect::<Vec<_>>());
                 let signals = Arc::new(Signals::new(&go));
                 searches.push(Arc::clone(&signals));
                 Job::Go(go, signals)
@@ -75,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 continue;
             }
             None if !line.trim().is_empty() => {
-                say(format_args!("info string unknown command `{}`", excerpt(&line)));
+                inform(format_args!("unknown command `{}`", excerpt(&line)));
                 continue;
             }
             _ => continue,
@@ -86,20 +117,4 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     // A script that pipes in `go nodes 1000` and ends still gets its answer.
     searches.iter().for_each(|search| search.stop_if_endless());
-    drop(jobs);
-    Ok(thread.join().map_err(|_| Exit::Failed("the engine's thread panicked".to_owned()))?)
-}
-
-fn read_position(words: &[&str]) -> Result<Game> {
-    let (setup, moves) = words.split_at(words.iter().position(|&word| word == "moves").unwrap_or(words.len()));
-    let mut game = Game::new(match setup {
-        ["startpos"] => Position::default(),
-        ["fen", fields @ ..] => fields.join(" ").parse()?,
-        _ => anyhow::bail!("write `position startpos` or `position fen FEN`, and then any `moves`"),
-    });
-    anyhow::ensure!(moves.len() <= MAX_PLIES + 1, "a game may have at most {MAX_PLIES} plies");
-    for (number, text) in moves.iter().enumerate().skip(1) {
-        game.play(game.position().parse_uci(text).with_context(|| format!("move {number}"))?);
-    }
-    Ok(game)
 }

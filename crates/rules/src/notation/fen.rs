@@ -54,17 +54,23 @@ fn read_pieces(text: &str) -> Option<[Option<Piece>; 64]> {
     rows.next().is_none().then_some(pieces)
 }
 
-/// The squares that a castling field points at. `K` and `Q` claim a whole wing, whose outermost rook gets the right.
-fn read_castling(text: &str, pieces: &[Option<Piece>; 64]) -> Option<Bitboard> {
+/// The squares that a castling field points at. `K` and `Q` claim a whole wing, whose outermost rook gets the right;
+/// in standard chess, only its corner, and only with the king at home.
+fn read_castling(text: &str, pieces: &[Option<Piece>; 64], is_standard: bool) -> Option<Bitboard> {
     let mut claimed = Bitboard::EMPTY;
     for letter in text.chars().filter(|&letter| letter != '-') {
         let color = color_of(letter);
         let king = pieces.iter().position(|&piece| piece == Some(Piece { color, role: Role::King }));
-        let [a_side, h_side] = king.map_or([Bitboard::EMPTY; 2], |king| wings(color, Square::new(king as u8)));
+        let home = |file| Square::at(file, color.back_rank());
+        let [a_side, h_side] = match king.map(|king| Square::new(king as u8)) {
+            Some(king) if !is_standard => wings(color, king),
+            Some(king) if king == home(4) => [home(0).into(), home(7).into()],
+            _ => [Bitboard::EMPTY; 2],
+        };
         claimed |= match letter.to_ascii_lowercase() {
             'k' => h_side,
             'q' => a_side,
-            file @ 'a'..='h' => Square::at(file as u8 - b'a', color.back_rank()).into(),
+            file @ 'a'..='h' => home(file as u8 - b'a').into(),
             _ => return None,
         };
     }
@@ -76,6 +82,17 @@ impl FromStr for Position {
 
     /// Reads a FEN, an X-FEN or a Shredder FEN, with or without its two counters.
     fn from_str(text: &str) -> Result<Self, FenError> {
+        Self::read_fen(text, false)
+    }
+}
+
+impl Position {
+    /// Reads a FEN of standard chess, where `KQkq` give no castling to a king or rook that has left its square.
+    pub fn from_standard_fen(text: &str) -> Result<Self, FenError> {
+        Self::read_fen(text, true)
+    }
+
+    fn read_fen(text: &str, is_standard: bool) -> Result<Self, FenError> {
         if text.len() > MAX_FEN_BYTES {
             return Err(FenError::TooLong);
         }
@@ -97,7 +114,7 @@ impl FromStr for Position {
             pieces,
             turn: field(mover, "turn", turn, "`w` or `b`")?,
             castling_rooks: field(
-                read_castling(castling, &pieces),
+                read_castling(castling, &pieces, is_standard),
                 "castling field",
                 castling,
                 "`KQkq`, files or `-`",
@@ -108,9 +125,7 @@ impl FromStr for Position {
         };
         setup.validate().map_err(FenError::Unplayable)
     }
-}
 
-impl Position {
     /// The Shredder FEN, which names every castling rook by its file.
     pub fn shredder_fen(&self) -> String {
         self.fen(true)

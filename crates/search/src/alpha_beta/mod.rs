@@ -161,8 +161,12 @@ impl AlphaBeta {
         self.widening = self.walk.settings.aspiration as i32;
         let is_narrow =
             |score: &i32| self.depth >= FIRST_ASPIRATION_DEPTH && self.widening > 0 && score.abs() < MATE_BOUND;
-        let expected = self.moves[self.rank].score.filter(is_narrow);
-        self.window = expected.map_or((-INFINITY, INFINITY), |score| (score - self.widening, score + self.widening));
+        self.window = match self.moves[self.rank].score {
+            // A mate stands until a shorter one is found.
+            Some(score) if score >= MATE_BOUND => (score, INFINITY),
+            Some(score) if is_narrow(&score) => (score - self.widening, score + self.widening),
+            _ => (-INFINITY, INFINITY),
+        };
         self.start_pass();
     }
 
@@ -176,18 +180,29 @@ impl AlphaBeta {
         let Some(index) = self.moves.iter().position(|root| root.line[0] == mv) else { return };
         let root = &mut self.moves[index];
         root.evaluations += counts.simulations - std::mem::replace(&mut self.attributed, counts.simulations);
-        if score.is_some() {
-            root.score = score;
-            root.line.clear();
-            root.line.extend_from_slice(self.walk.variation());
-            self.moves[self.rank..=index].rotate_right(1);
+        let Some(mut score) = score else { return };
+        let beta = self.window.1;
+        if score < beta {
+            self.walk.variation().clone_into(&mut root.line);
+        } else if score >= MATE_BOUND {
+            // A move that fails high has no variation. It keeps its last, and a mate counts only with its line.
+            match self.walk.mating_line(mv, MATE - score) {
+                Some(line) => root.line = line,
+                None => score = beta.min(MATE_BOUND - 1),
+            }
         }
+        root.score = Some(score);
+        self.moves[self.rank..=index].rotate_right(1);
     }
 
     fn note_pass(&mut self, score: i32) {
         let (alpha, beta) = self.window;
-        self.is_failing = score <= alpha;
-        if score <= alpha || score >= beta {
+        let best = self.moves[self.rank].score.unwrap_or(0);
+        self.is_failing = score <= alpha && best < MATE_BOUND;
+        if score >= beta && best >= MATE_BOUND {
+            return self.open_window();
+        }
+        if self.is_failing || score >= beta {
             self.widening *= 2;
             let (low, high) = ((score - self.widening).max(-INFINITY), (score + self.widening).min(INFINITY));
             self.window = if score <= alpha { (low, beta) } else { (alpha, high) };
@@ -197,7 +212,8 @@ impl AlphaBeta {
         if self.rank > self.task.extra_lines || self.rank == self.moves.len() {
             self.moves[..self.rank].sort_by_key(|root| std::cmp::Reverse(root.score));
             let mate_plies = MATE - self.moves[0].score.unwrap_or(0).abs();
-            let is_solved = !self.task.exhaustive && mate_plies as u32 + PLIES_BEYOND_MATE <= self.depth;
+            let goes_on = self.task.exhaustive || self.task.seeks_shortest_mate();
+            let is_solved = !goes_on && mate_plies as u32 + PLIES_BEYOND_MATE <= self.depth;
             if is_solved || self.depth >= self.task.depth.unwrap_or(u32::MAX).min(MAX_PLIES as u32 / 2) {
                 self.is_running = false;
                 return;

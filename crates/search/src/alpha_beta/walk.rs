@@ -171,6 +171,23 @@ impl Walk {
         &self.variations[0]
     }
 
+    /// The moves to a mate in `plies` that starts with the root move `first`, if the table still has them all.
+    pub fn mating_line(&self, first: Move, plies: i32) -> Option<Vec<Move>> {
+        let mut position = self.line[self.root].after(first);
+        let mut line = vec![first];
+        for left in (0..plies - 1).rev() {
+            let expected = if left % 2 == 1 { MATE - left } else { left - MATE };
+            let is_on_the_way = |next: Position| match left {
+                0 => next.is_checkmate(),
+                _ => self.table.get(next.hash()).is_some_and(|entry| i32::from(entry.score) == expected),
+            };
+            let mv = position.legal_moves().into_iter().find(|&mv| is_on_the_way(position.after(mv)))?;
+            position.play(mv);
+            line.push(mv);
+        }
+        Some(line)
+    }
+
     /// Goes on to the next pause, which is at most one new position away.
     #[inline]
     pub fn advance(&mut self, counts: &mut Counts) -> Pause {

@@ -1,6 +1,7 @@
 //! The gather and apply loop.
 
 mod descent;
+mod mates;
 
 use std::ops::Range;
 
@@ -46,6 +47,8 @@ pub struct Search<S = BuiltIn> {
     pub(crate) alpha_beta: Option<Box<AlphaBeta>>,
     pub(crate) settings: TreeSettings,
     pub(crate) counts: Counts,
+    /// The mate solver's line, where it is shorter than the search's own.
+    pub(crate) solved_mate: Option<Vec<Move>>,
     task: Task,
     /// The simulations to run.
     budget: u64,
@@ -98,6 +101,7 @@ impl<S: Strategy> Search<S> {
             task: Task::default(),
             budget: 0,
             counts: Counts::default(),
+            solved_mate: None,
             moves: Vec::new(),
             line: Vec::new(),
             position: Position::default(),
@@ -117,6 +121,7 @@ impl<S: Strategy> Search<S> {
         self.random = Random::seed_from_u64(seed);
         self.tree.clear();
         self.alpha_beta.iter_mut().for_each(|alpha_beta| alpha_beta.forget());
+        self.solved_mate = None;
         self.line.clear();
         self.pending.clear();
         self.solved = true;
@@ -147,6 +152,7 @@ impl<S: Strategy> Search<S> {
         self.task.clone_from(task);
         self.counts = Counts { reused: self.tree[NodeId::ROOT].visits.into(), ..Counts::default() };
         self.started = 0;
+        self.solved_mate = None;
         self.plan_tidying();
         self.solved = !game.position().has_legal_move();
         if self.is_prepared() {
@@ -286,6 +292,11 @@ impl<S: Strategy> Search<S> {
     #[inline]
     pub fn counts(&self) -> Counts {
         self.counts
+    }
+
+    /// How many lines the task asks for.
+    pub(crate) fn line_count(&self) -> usize {
+        self.task.extra_lines.saturating_add(1)
     }
 
     #[inline]

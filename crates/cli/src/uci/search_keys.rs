@@ -1,0 +1,140 @@
+//! The search's settings as options. What the interface has set is kept apart from the defaults, which depend on the
+//! variant and on the network, so the order of the options does not matter.
+
+use lojfer_search::keys::{self, SettingError};
+use lojfer_search::strategy::StrategySettings;
+use lojfer_search::{Purpose, SearchSettings};
+use serde_json::{Map, Value};
+
+const VARIANT: &str = "search";
+/// The key that the option `Hash` stands for.
+pub const MEMORY: &str = "memory_mb";
+/// The value that leaves a key at its variant's default.
+const AUTO: &str = "auto";
+
+pub struct SearchKeys {
+    /// The settings that came with the network's name.
+    pub defaults: SearchSettings,
+    variant: Option<SearchSettings>,
+    /// The keys that the interface has set. The present variant may lack some.
+    chosen: Map<String, Value>,
+}
+
+fn variants() -> impl Iterator<Item = SearchSettings> {
+    StrategySettings::NAMES.iter().flat_map(|name| SearchSettings::named(name, Purpose::Match))
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+impl SearchKeys {
+    pub fn new(defaults: SearchSettings) -> Self {
+        Self { defaults, variant: None, chosen: Map::new() }
+    }
+
+    /// Each option's name, type and default.
+    pub fn declarations(&self) -> Vec<String> {
+        let own = keys::of(&self.defaults);
+        let names = StrategySettings::NAMES.join(" var ");
+        let mut options = vec![format!("{VARIANT} type combo default {} var {names}", plain(&own[VARIANT]))];
+        let tables: Vec<_> = variants().map(|variant| keys::of(&variant)).chain([own]).collect();
+        for (key, value) in SearchSettings::all_keys().iter().filter(|(key, _)| *key != VARIANT && *key != MEMORY) {
+            // Interfaces do not send a value that equals the declared default, so that must hold for every variant.
+            let varies = tables.iter().filter_map(|table| table.get(key)).any(|other| other != value);
+            options.push(match value {
+                _ if varies => format!("{key} type string default {AUTO}"),
+                Value::Bool(value) => format!("{key} type check default {value}"),
+                _ => format!("{key} type string default {}", plain(value)),
+            });
+        }
+        options
+    }
+
+    /// Takes a value that some variant allows for the key. Both are in lower case.
+    pub fn set(&mut self, key: &str, text: &str) -> Result<(), SettingError> {
+        if key == VARIANT {
+            self.variant = Some(SearchSettings::named(text, Purpose::Match)?);
+            return Ok(());
+        }
+        let Some(owner) = variants().find(|variant| keys::of(variant).contains_key(key)) else {
+            return Err(SettingError::unknown(key, SearchSettings::all_keys().keys().map(String::as_str)));
+        };
+        if text == AUTO || text.is_empty() {
+            self.chosen.shift_remove(key);
+            return Ok(());
+        }
+        let value = keys::typed(text);
+        if !variants().any(|variant| variant.with(key, &value, Purpose::Match).is_ok()) {
+            owner.with(key, &value, Purpose::Match)?;
+        }
+        self.chosen.insert(key.to_owned(), value);
+        Ok(())
+    }
+
+    /// The settings, and why each chosen key that is not among them could not be used.
+    pub fn resolve(&self) -> (SearchSettings, Vec<SettingError>) {
+        let mut settings = match &self.variant {
+            Some(variant) if keys::of(variant)[VARIANT] != keys::of(&self.defaults)[VARIANT] => variant.clone(),
+            _ => self.defaults.clone(),
+        };
+        // Some interfaces send every option, and a default that is repeated is not worth a message.
+        let declared = SearchSettings::all_keys();
+        let mut unused = Vec::new();
+        for (key, value) in &self.chosen {
+            match settings.with(key, value, Purpose::Match) {
+                Ok(changed) => settings = changed,
+                Err(_) if declared.get(key) == Some(value) => {}
+                Err(error) => unused.push(error),
+            }
+        }
+        (settings, unused)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn after(options: &[(&str, &str)]) -> (Map<String, Value>, Vec<SettingError>) {
+        let mut search_keys = SearchKeys::new(SearchSettings::alpha_beta());
+        for (key, value) in options {
+            search_keys.set(key, value).unwrap();
+        }
+        let (settings, unused) = search_keys.resolve();
+        (keys::of(&settings), unused)
+    }
+
+    #[test]
+    fn keys_hold_whether_they_come_before_or_after_the_variant() {
+        let mut options = [("candidates", "4"), ("policy_temperature", "1.5"), ("search", "gumbel")];
+        for _ in 0..options.len() {
+            options.rotate_left(1);
+            let (settings, unused) = after(&options);
+            assert_eq!(options.map(|(key, _)| plain(&settings[key])), options.map(|(_, value)| value));
+            assert_eq!(unused, []);
+        }
+    }
+
+    #[test]
+    fn a_declared_default_need_not_be_sent_under_any_variant() {
+        let declarations = SearchKeys::new(SearchSettings::alpha_beta()).declarations();
+        for name in StrategySettings::NAMES {
+            for declaration in &declarations[1..] {
+                let words: Vec<&str> = declaration.split(' ').collect();
+                let sent = after(&[("search", name), (words[0], words[4])]);
+                assert_eq!(sent, after(&[("search", name)]), "{name}: {declaration}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_key_of_another_variant_is_named_and_auto_takes_it_back() {
+        assert_eq!(after(&[("candidates", "4")]).1[0].key, "candidates");
+        let (settings, _) = after(&[("exploration", "2"), ("search", "uct"), ("exploration", "auto")]);
+        assert_eq!(settings["exploration"], json!(0.3));
+        assert!(SearchKeys::new(SearchSettings::alpha_beta()).set("candidates", "-1").is_err());
+    }
+}

@@ -1,0 +1,110 @@
+//! Running a search to its end, in turns with the mate solver where the task asks for the shortest mate.
+
+use lojfer_eval::{Batch, EvalError, Evaluator};
+use lojfer_rules::{Move, Position};
+
+use super::Search;
+use crate::Strategy;
+use crate::analysis::plies_to_mate;
+use crate::mate_solver::{Budget, MateSolver, Stopped};
+
+/// The solver has its first turn after this many simulations, and another whenever they have doubled.
+const FIRST_TURN: u64 = 1024;
+/// The solver's positions that take about as long as one simulation with a sparse network.
+const POSITIONS_PER_SIMULATION: u64 = 32;
+/// Once the mate that was asked for is found, the search for a shorter one may multiply the work by this much,
+const WORK_BEYOND_ASKED_MATE: u64 = 4;
+/// or bring it to this many simulations.
+const LEAST_WORK_FOR_ASKED_MATE: u64 = 1 << 20;
+/// The solver's budget for the end of a line that a full tree has dropped.
+const POSITIONS_TO_COMPLETE_LINE: u64 = 1 << 18;
+
+impl<S: Strategy> Search<S> {
+    /// Searches until the task is done or `should_stop` says so, which is asked about as often as
+    /// [`think_briefly`](Self::think_briefly) returns. Of all the ways to drive a search, only this one runs the mate
+    /// solver for [`Task::shortest_mate`](crate::Task::shortest_mate) and [`Task::mate`](crate::Task::mate).
+    pub fn think(
+        &mut self,
+        evaluator: &mut (impl Evaluator + ?Sized),
+        batch: &mut Batch,
+        mut should_stop: impl FnMut(&Self) -> bool,
+    ) -> Result<(), EvalError> {
+        let mut solver = None;
+        let mut next_turn = FIRST_TURN;
+        let mut last_turn = u64::MAX;
+        loop {
+            self.think_briefly(evaluator, batch)?;
+            if should_stop(self) {
+                return Ok(());
+            }
+            let simulations = self.counts.simulations;
+            let is_finished = self.is_finished() || simulations >= last_turn;
+            if self.task.seeks_shortest_mate() && (is_finished || simulations >= next_turn) {
+                next_turn = 2 * simulations;
+                if self.has_asked_mate() {
+                    last_turn = last_turn.min((WORK_BEYOND_ASKED_MATE * simulations).max(LEAST_WORK_FOR_ASKED_MATE));
+                }
+                // A tree search ends at its first proof, and leaves the rest of its budget to the solver.
+                let has_budget_left = is_finished && self.alpha_beta.is_none();
+                let share = match has_budget_left {
+                    true => self.task.simulations().unwrap_or(u64::MAX).min(last_turn),
+                    false => simulations,
+                };
+                let positions = share.max(FIRST_TURN).saturating_mul(POSITIONS_PER_SIMULATION);
+                if self.solve_mate(&mut solver, positions, &mut should_stop) && !self.task.exhaustive {
+                    return Ok(());
+                }
+            }
+            if is_finished {
+                return Ok(());
+            }
+        }
+    }
+
+    fn best_mate(&self) -> Option<i32> {
+        self.lines().first()?.mate
+    }
+
+    fn has_asked_mate(&self) -> bool {
+        self.task.mate.zip(self.best_mate()).is_some_and(|(asked, found)| found > 0 && found.unsigned_abs() <= asked)
+    }
+
+    /// Looks for a shorter mate than the one known, or else for the one asked for. Returns whether that is settled.
+    fn solve_mate(
+        &mut self,
+        solver: &mut Option<MateSolver>,
+        positions: u64,
+        should_stop: &mut dyn FnMut(&Self) -> bool,
+    ) -> bool {
+        let most_plies = match (self.best_mate(), self.task.mate) {
+            // The solver gives only the longest defence, and the other lines would then seem longer.
+            (Some(..0), _) if self.task.extra_lines > 0 => return false,
+            (Some(known), _) => plies_to_mate(known).saturating_sub(2),
+            (None, Some(asked)) => (asked as usize).saturating_mul(2).saturating_sub(1),
+            (None, None) => return false,
+        };
+        let solver = solver.get_or_insert_with(|| {
+            MateSolver::new(&self.line, self.tree.root_moves().iter().map(|&id| self.tree[id].mv).collect())
+        });
+        match solver.solve(most_plies, &mut Budget { positions, should_stop: &mut || should_stop(self) }) {
+            Ok(Some(line)) => self.solved_mate = Some(line),
+            Ok(None) => {}
+            Err(Stopped) => return false,
+        }
+        true
+    }
+
+    /// Adds the moves that a line from the root lacks to its mate in `plies`.
+    pub(crate) fn complete_mating_line(&self, line: &mut Vec<Move>, plies: usize) {
+        if line.len() >= plies {
+            return;
+        }
+        let end: Position = line.iter().fold(self.line[self.moves.len()], |position, &mv| position.after(mv));
+        let mut budget = Budget { positions: POSITIONS_TO_COMPLETE_LINE, should_stop: &mut || false };
+        if let Ok(Some(rest)) =
+            MateSolver::new(&[end], end.legal_moves().to_vec()).solve(plies - line.len(), &mut budget)
+        {
+            line.extend(rest);
+        }
+    }
+}
