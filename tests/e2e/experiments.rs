@@ -75,6 +75,25 @@ fn a_fork_starts_from_a_checkpoint_and_then_stands_alone() {
 }
 
 #[test]
+fn a_fork_may_start_from_a_bare_network() {
+    let sandbox = tiny();
+    sandbox.ok("train tiny.toml");
+    sandbox.write("mine.safetensors", sandbox.bytes("runs/tiny/latest.safetensors"));
+    let start =
+        |player: &str| sandbox.json(&format!("analyse startpos --player {player},search=value"))["moves"].clone();
+    for (parent, out) in [("default", "a"), ("mine.safetensors", "b")] {
+        assert_eq!(sandbox.json(&format!("train --fork {parent} --out {out} --set run.games=2"))["finished"], true);
+        assert_eq!(start(&format!("{out}@0")), start(parent));
+    }
+    for flag in ["", "--dry-run"] {
+        sandbox.refuses(&format!("train --fork absent --out none {flag}"), "there is nothing to fork here");
+        sandbox.refuses(&format!("train --fork runs/tiny@9 --out none {flag}"), "the nearest is 3");
+        sandbox.refuses(&format!("train tiny.toml --fork default --out none {flag}"), "a fork must keep");
+    }
+    assert!(!sandbox.path("none").exists());
+}
+
+#[test]
 fn configs_extend_each_other_and_a_dry_run_estimates() {
     let sandbox = Sandbox::new();
     sandbox.write("lab/base/a.toml", "extend = 'resnet-cpu'\n[replay]\nreuse = 5\n[run]\nseed = 3\n");

@@ -56,6 +56,10 @@ fn each_rating_of_a_run_is_kept_and_a_newer_file_is_left_alone() {
     let kept = sandbox.read_json("run/placings.json");
     assert!(number(&kept["version"]) == 1.0 && kept["placings"][1]["limit"] == "3 nodes", "{kept}");
 
+    let table = sandbox.ok("report run --csv placings").stdout;
+    assert!(table.lines().count() == 3 && table.contains("3 nodes"), "{table}");
+    assert!(sandbox.read("run/report.html").contains("3 nodes"));
+
     sandbox.write("run/placings.json", "{\"version\":2}");
     sandbox.refuses(&format!("rate run {FLAGS}"), "upgrade Lojfer");
     assert_eq!(sandbox.read("run/placings.json"), "{\"version\":2}");

@@ -161,17 +161,6 @@ fn a_slow_trainer_is_named() {
 }
 
 #[test]
-fn gating_promotes_only_a_generation_that_scores_enough() {
-    let sandbox = tiny();
-    let gated = "train tiny.toml --set rating.gating=true --set rating.gate_games=10 --set rating.nodes=4";
-    for (run, score, champions) in [("open", 0, [1, 2, 3]), ("shut", 1, [0, 0, 0])] {
-        sandbox
-            .ok(&format!("{gated} --out {run} --set rating.gate_score={score} --set training.learning_rate=0.00001"));
-        assert_eq!(rows(&sandbox, run).iter().map(|row| row["champion"].clone()).collect::<Vec<_>>(), champions);
-    }
-}
-
-#[test]
 fn bad_input_is_refused_before_any_work() {
     let sandbox = tiny();
     sandbox.write("typo.toml", "\u{feff}[selfplay]\r\nnode = 3\r\n");

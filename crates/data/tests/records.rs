@@ -234,8 +234,8 @@ fn a_snapshot_of_a_window_keeps_its_games_while_the_window_moves_on() {
     for (snapshot, end) in snapshots.iter().zip(1_u64..) {
         assert_eq!(numbers(snapshot), thrice(end.saturating_sub(300)..end));
     }
-    let value = |window: &Window| window.get(3 * (old - 700)).unwrap().value();
-    assert_eq!([value(&window), value(&snapshots[999])], [Wdl::WIN, Wdl::DRAW]);
+    let score = |window: &Window| window.get(3 * (old - 700)).unwrap().value().score();
+    assert!(score(&window) > 0.99 && (score(&snapshots[999]) - 0.5).abs() < 0.01);
 }
 
 #[test]

@@ -57,6 +57,14 @@ pub(crate) fn check(config: &Config) -> Result<(), ConfigError> {
     check_within(config, machine::memory_bytes() as f64, lojfer_eval::cores())
 }
 
+/// Refuses a sweep's run unless the memory holds `at_once` of its kind.
+pub(crate) fn check_several(config: &Config, at_once: usize) -> Result<(), ConfigError> {
+    check(config)?;
+    check_within(config, (machine::memory_bytes() / at_once as u64) as f64, lojfer_eval::cores()).map_err(|error| {
+        ConfigError(format!("{error}. The memory is shared by {at_once} runs; `sweep.cores_per_run` makes them fewer"))
+    })
+}
+
 fn check_within(config: &Config, available: f64, cores: usize) -> Result<(), ConfigError> {
     let memory = Memory::of(config, config.replay.min_positions as f64);
     let needed = gigabytes(memory.total());

@@ -5,6 +5,7 @@ use std::path::Path;
 use lojfer_arena::Table;
 use lojfer_store::layout::GAMES;
 use lojfer_store::metrics::Metrics;
+use lojfer_store::placings;
 use lojfer_store::provenance::Provenance;
 use serde_json::json;
 
@@ -32,6 +33,22 @@ fn openings(rows: &[Metrics]) -> Table {
             lines.iter().take(3).map(|(line, count)| format!("1. {line} ({}%)", 100 * **count / games)).collect();
         json!({ "generation": row.generation, "time": clock(row.seconds), "commonest": lines.join(",  ") })
     }))
+}
+
+/// What `lojfer rate` has found.
+fn placings(root: &Path) -> Result<Table, ReportError> {
+    Ok(Table::new(placings::read(root)?.iter().map(|placing| {
+        json!({
+            "generation": placing.generation,
+            "player": placing.player,
+            "limit": placing.limit,
+            "elo": placing.elo,
+            "elo_error": placing.elo_error,
+            "scale": if placing.absolute { placing.basis.as_str() } else { "above random play" },
+            "games": placing.anchors.iter().map(|anchor| anchor.games).sum::<u64>(),
+            "finished": placing.finished,
+        })
+    })))
 }
 
 fn origins(root: &Path, provenance: Option<&Provenance>) -> Section {
@@ -79,6 +96,7 @@ pub(crate) fn report(root: &Path) -> Result<Report, ReportError> {
     let mut strength = Section::new("Strength", &about).with(strength(&[("Elo", &runs)]));
     let anchors = scale.iter().flat_map(|scale| &scale.anchors).filter(|anchor| anchor.games > 0);
     strength.table("anchors", "Fixed opponents", Table::new(anchors));
+    strength.table("placings", "Rated against other engines, by lojfer rate", placings(root)?);
     let pair = |title, training: fn(&Metrics) -> Option<f64>, validation: fn(&Metrics) -> Option<f64>| {
         over_time(title, Style::Lines, vec![line("training", &runs, training), line("validation", &runs, validation)])
     };

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use lojfer_rules::text::Lines;
@@ -12,7 +13,7 @@ use crate::{At, StoreError};
 
 const MAX_JSON_BYTES: usize = 1 << 28;
 
-fn folder_of(path: &Path) -> &Path {
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
@@ -49,13 +50,25 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     sync_folder(folder_of(to))
 }
 
+/// Opens an empty file, after any other writer of it has finished: `lojfer report` and a run may write one report.
+fn create_alone(path: &Path) -> io::Result<File> {
+    loop {
+        let file = File::options().create(true).append(true).open(path)?;
+        let own = file.metadata()?.ino();
+        // Some network file systems have no locks. The other writer may have renamed the file meanwhile.
+        if file.lock().is_err() || fs::metadata(path).is_ok_and(|named| named.ino() == own) {
+            return file.set_len(0).map(|()| file);
+        }
+    }
+}
+
 /// Writes a file whole and durably, replacing any that is there. Missing folders are made.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut partial = path.as_os_str().to_owned();
     partial.push(".partial");
     let write = || {
         create_folder(folder_of(path))?;
-        let mut file = File::create(&partial)?;
+        let mut file = create_alone(partial.as_ref())?;
         file.write_all(bytes)?;
         file.sync_all()?;
         rename(partial.as_ref(), path)
@@ -111,6 +124,22 @@ mod tests {
         rename(&root.join("a/b/file"), &root.join("a/moved")).unwrap();
         assert_eq!(SYNCED.take(), [root.join("a")]);
         assert_eq!(fs::read(root.join("a/moved")).unwrap(), b"text");
+    }
+
+    #[test]
+    fn two_writers_of_one_file_both_succeed_and_leave_it_whole() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = &scratch.path().join("report.html");
+        std::thread::scope(|scope| {
+            for text in ["short", "a longer text"] {
+                scope.spawn(move || {
+                    for _ in 0..100 {
+                        write_whole(path, text.as_bytes()).unwrap();
+                        assert!(["short", "a longer text"].contains(&fs::read_to_string(path).unwrap().as_str()));
+                    }
+                });
+            }
+        });
     }
 
     #[test]

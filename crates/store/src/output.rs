@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use crate::file::{create_folder, folder_of};
 use crate::{At, StoreError, write_whole};
 
 /// This much of a file's start is looked at to tell its kind.
@@ -156,7 +157,7 @@ fn obstacle(path: &Path, head: &[u8]) -> Option<&'static str> {
 }
 
 impl Appender {
-    /// Opens or creates a file whose entries are parted by `blank_lines`. If it holds anything, `check` is shown its
+    /// Opens or creates a file, with any missing folders, whose entries are parted by `blank_lines`. If it holds anything, `check` is shown its
     /// first bytes, and says why it is of another kind if it is.
     pub fn open(
         path: &Path,
@@ -178,14 +179,18 @@ impl Appender {
             let present = final_line_ends(&old).at(path)?;
             separator = "\n".repeat((blank_lines + 1).saturating_sub(present));
         }
-        let file = match File::options().create(true).append(true).open(path) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory | ErrorKind::NotADirectory) =>
-            {
-                return Err(refuse(&error));
-            }
-            opened => opened.at(path)?,
-        };
+        let file =
+            match create_folder(folder_of(path)).and_then(|()| File::options().create(true).append(true).open(path)) {
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::AlreadyExists | ErrorKind::IsADirectory | ErrorKind::NotADirectory
+                    ) =>
+                {
+                    return Err(refuse(&error));
+                }
+                opened => opened.at(path)?,
+            };
         Ok(Self { file, path: path.to_owned(), line_end, separator })
     }
 

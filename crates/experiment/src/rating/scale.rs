@@ -26,23 +26,25 @@ pub(super) enum Rung {
 }
 
 /// Each opponent with its Elo above `random`. The test `calibrate` measures them.
-pub(super) const ANCHORS: [(Rung, f64); 16] = [
+pub(super) const ANCHORS: [(Rung, f64); 18] = [
     (Rung::Random, 0.0),
-    (Rung::Policy(85), 200.0),
-    (Rung::Policy(70), 400.0),
-    (Rung::Policy(55), 600.0),
-    (Rung::Policy(40), 800.0),
-    (Rung::Policy(28), 1000.0),
-    (Rung::Policy(18), 1100.0),
-    (Rung::Policy(10), 1200.0),
-    (Rung::Policy(4), 1300.0),
-    (Rung::Policy(0), 1400.0),
-    (Rung::Search(6), 1550.0),
-    (Rung::Search(12), 1700.0),
-    (Rung::Search(24), 1850.0),
-    (Rung::Search(48), 2000.0),
-    (Rung::Search(128), 2200.0),
-    (Rung::Search(400), 2400.0),
+    (Rung::Policy(85), 156.0),
+    (Rung::Policy(70), 304.0),
+    (Rung::Policy(55), 464.0),
+    (Rung::Policy(40), 629.0),
+    (Rung::Policy(28), 788.0),
+    (Rung::Policy(18), 928.0),
+    (Rung::Policy(10), 1043.0),
+    (Rung::Policy(4), 1146.0),
+    (Rung::Policy(0), 1230.0),
+    (Rung::Search(3), 1365.0),
+    (Rung::Search(6), 1578.0),
+    (Rung::Search(12), 1800.0),
+    (Rung::Search(24), 2009.0),
+    (Rung::Search(48), 2249.0),
+    (Rung::Search(100), 2485.0),
+    (Rung::Search(200), 2713.0),
+    (Rung::Search(400), 2933.0),
 ];
 
 /// A model whose policy is noise in a share of the positions.

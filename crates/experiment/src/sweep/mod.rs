@@ -12,18 +12,17 @@ use arms::Arm;
 use lojfer_arena::{Openings, PlayStage, Table};
 use lojfer_report::Report;
 use lojfer_search::{Purpose, SearchSettings, keys};
+use lojfer_store::directory::SWEEP;
 use lojfer_store::layout::RESULTS;
 use lojfer_store::provenance::Provenance;
+use lojfer_store::{Directory, publish};
 pub use results::{ArmResult, Results, RunResult};
 pub(crate) use settings::SweepSettings;
 use settings::{MAX_RUNS, Seeds};
 
 use crate::config::SWEEP_TABLES;
 use crate::config::source::{self, Entry, Layer, Reader};
-use crate::{Config, ConfigError, RunError};
-use lojfer_store::Directory;
-use lojfer_store::directory::SWEEP;
-use lojfer_store::publish;
+use crate::{Config, ConfigError, RunError, memory};
 
 const MAX_SLUG_CHARS: usize = 40;
 
@@ -158,6 +157,9 @@ impl Sweep {
         ended: &mut dyn FnMut(&SweepRun, Option<&str>),
         play: &mut PlayStage,
     ) -> Result<Results, RunError> {
+        let unfinished = || self.runs.iter().filter(|run| !run.is_finished(out));
+        let at_once = (lojfer_eval::cores() / self.cores_per_run()).min(unfinished().count()).max(1);
+        unfinished().try_for_each(|run| memory::check_several(&run.config, at_once))?;
         let _directory = self.open(out)?;
         let unrated = |run: &SweepRun| RunResult {
             arm: run.arm.clone(),
@@ -167,9 +169,8 @@ impl Sweep {
             error: None,
         };
         let mut runs: Vec<_> = self.runs.iter().map(unrated).collect();
-        let (waiting, whole) =
-            (self.runs.iter().filter(|run| !run.is_finished(out)), std::path::absolute(out).unwrap_or(out.to_owned()));
-        processes::train_all(waiting, (program, &whole, self.settings.cores_per_run), stop, &mut |run, error| {
+        let whole = std::path::absolute(out).unwrap_or(out.to_owned());
+        processes::train_all(unfinished(), (program, &whole, self.settings.cores_per_run), stop, &mut |run, error| {
             ended(run, error.as_deref());
             runs.iter_mut()
                 .filter(|result| result.folder == run.folder)

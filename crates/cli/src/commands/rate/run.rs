@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use lojfer_arena::{ArenaError, PlayerSpec};
-use lojfer_store::StoreError;
+use lojfer_report::Report;
 use lojfer_store::directory::RUN;
 use lojfer_store::layout::{LATEST, NETWORKS};
 use lojfer_store::placings::{self, Placing};
+use lojfer_store::{StoreError, publish};
 
 use crate::output::note;
 
@@ -45,7 +46,8 @@ impl Origin {
     }
 
     pub fn keep(&self, placing: &Placing) -> Result<()> {
-        match placings::add(&self.run, placing) {
+        let redraw = |()| publish(&self.run.join(Report::FILE), Report::of(&self.run)?.html().as_bytes());
+        match placings::add(&self.run, placing).and_then(redraw) {
             Ok(()) => note(format_args!("the result is kept in {}", self.run.join(placings::FILE).display())),
             // Someone else's run can still be rated.
             Err(StoreError::Io { path, error })
