@@ -45,17 +45,21 @@ pub struct TrainingSettings {
     /// Positions in a step. Unless it is set, a sparse run chooses it by `run.cores`.
     #[garde(range(min = 1, max = 1_048_576))]
     pub batch_size: usize,
+    /// A run's batches start at this size, double after 12,000 steps and again each time that the samples have
+    /// quadrupled, and never exceed `batch_size`. 0 means no growth. A run that chooses a large batch chooses this too.
+    #[garde(range(max = 1_048_576))]
+    pub first_batch_size: usize,
     /// Threads that share each step. In a run, 0 means as `run.cores` suggests.
     #[garde(range(max = 1024))]
     pub threads: usize,
     /// The optimiser.
     #[garde(skip)]
     pub optimiser: Optimiser,
-    /// The learning rate at its peak. Unless it is set, it rises with a batch size that the run has chosen.
+    /// The learning rate at its peak.
     #[garde(range(min = 0.0, max = 1.0))]
     pub learning_rate: f64,
     /// Steps over which the rate rises to its peak, unless a fifth of the run or of its pretraining is over sooner.
-    /// Unless it is set, it falls with a batch size that the run has chosen.
+    /// Unless it is set, a sparse run that chooses its batch size takes 1,000.
     #[garde(skip)]
     pub warmup_steps: u64,
     /// How the rate falls.
@@ -74,7 +78,7 @@ pub struct TrainingSettings {
     #[garde(range(min = 0.0, max = 1000.0))]
     pub policy_weight: f64,
     /// The share of each batch from which the sparse network learns its policy, which is most of a sample's cost.
-    /// Unless it is set, a sparse run takes a quarter.
+    /// Unless it is set, a sparse run takes half.
     #[garde(range(min = 0.01, max = 1.0))]
     pub policy_share: f64,
     /// How the sparse network's gradients are computed.
@@ -108,6 +112,7 @@ impl Default for TrainingSettings {
     fn default() -> Self {
         Self {
             batch_size: 1024,
+            first_batch_size: 0,
             threads: 1,
             learning_rate: 0.003,
             warmup_steps: 2000,
@@ -131,8 +136,20 @@ impl Default for TrainingSettings {
 
 /// As a share of a run or of its pretraining, so that a short one still learns.
 const LONGEST_WARMUP: f64 = 0.2;
+/// The steps at `first_batch_size`.
+const FIRST_BATCH_STEPS: u64 = 12_000;
 
 impl TrainingSettings {
+    /// The size of a run's next batch, after it has trained on `samples`.
+    pub fn batch_size_after(&self, samples: u64) -> usize {
+        if self.first_batch_size == 0 {
+            return self.batch_size;
+        }
+        let rounds = samples / (FIRST_BATCH_STEPS * self.first_batch_size as u64);
+        let doublings = rounds.checked_ilog(4).map_or(0, |quadruplings| quadruplings + 1);
+        (self.first_batch_size << doublings).min(self.batch_size)
+    }
+
     /// The learning rate after `steps` steps, when `progress` of the run, from 0 to 1, is done.
     pub fn rate(&self, steps: u64, progress: f64) -> f64 {
         self.rate_with_pretraining(steps, progress, 0.0)
@@ -168,6 +185,13 @@ mod tests {
         };
         let rates = [0.1, 0.2, 0.5, 0.9].map(|done| settings.rate(99, done));
         assert!(rates.iter().zip([0.2, 0.02, 0.002, 0.0002]).all(|(got, want)| (got - want).abs() < 1e-9));
+    }
+
+    #[test]
+    fn the_batch_doubles_as_the_samples_quadruple() {
+        let settings = TrainingSettings { first_batch_size: 100, batch_size: 700, ..TrainingSettings::default() };
+        let samples = [0, 1_199_999, 1_200_000, 4_799_999, 4_800_000, 19_200_000, u64::MAX];
+        assert_eq!(samples.map(|samples| settings.batch_size_after(samples)), [100, 100, 200, 200, 400, 700, 700]);
     }
 
     #[test]

@@ -54,8 +54,8 @@ impl From<Termination> for EndReason {
 pub struct Adjudication {
     /// Centipawns and moves: a side resigns once both players have seen it that far behind for that many moves each.
     pub resign: Option<(u32, u32)>,
-    /// Centipawns, moves and a move number: once both have made that move, a draw is agreed once both players' scores have stayed
-    /// that close to zero for that many moves each.
+    /// Centipawns, moves and a move number: a draw is agreed once both players have made that move, and their scores
+    /// have stayed that close to zero for that many moves each.
     pub draw: Option<(u32, u32, u32)>,
     /// A game is drawn after this many moves by each side.
     pub max_moves: Option<u32>,

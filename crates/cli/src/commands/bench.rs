@@ -97,7 +97,7 @@ fn measure_sparse(arguments: &Arguments, time: Duration, report: &mut Report) ->
         report.add(&format!("selfplay_{kernel}_nodes_per_second"), nodes);
     }
     #[cfg(feature = "torch")]
-    super::bench_training::measure(&network, time, report)?;
+    super::bench_training::measure(&network, time, (all / one / cores as f64).min(1.0), report)?;
 
     let signatures =
         kernels.iter().map(|&kernel| signature(&mut noise.clone().with_kernel(kernel))).collect::<Result<Vec<_>>>()?;

@@ -19,7 +19,8 @@ fn default_run(cores: usize) -> Result<Config> {
     Ok(Config::parse("bench", &format!("run.cores = {cores}"), &[])?)
 }
 
-pub fn measure(network: &SparseNetwork, time: Duration, report: &mut Report) -> Result<()> {
+/// `busy_speed` is a core's speed while all are busy, as a share of its speed alone. They share caches and power.
+pub fn measure(network: &SparseNetwork, time: Duration, busy_speed: f64, report: &mut Report) -> Result<()> {
     let model: Arc<dyn Model> = Arc::new(network.clone());
     let mut window = Window::new(TdLambda(0.8));
     for played in Pool::start(Plan::default(), Arc::clone(&model), 1, 0..(100.0 * time.as_secs_f64()) as u64 + 1)? {
@@ -44,8 +45,8 @@ pub fn measure(network: &SparseNetwork, time: Duration, report: &mut Report) -> 
         report.add(&format!("{stage}_microseconds_per_position"), 1e6 * seconds);
     }
     for cores in PREDICTED_CORES {
-        report
-            .add(&format!("predicted_positions_per_second_on_{cores}_cores"), costs.speed(&default_run(cores)?, cores));
+        let speed = costs.speed(&default_run(cores)?, cores) * if cores > 1 { busy_speed } else { 1.0 };
+        report.add(&format!("predicted_positions_per_second_on_{cores}_cores"), speed);
     }
     Ok(())
 }

@@ -12,7 +12,10 @@ const PRETRAINING_SHARE: f64 = 0.75;
 const SAMPLES_A_THREAD: usize = 512;
 const LEARNER_THREADS_A_LOADER: usize = 2;
 /// The share of each batch from which the sparse network learns its policy, unless the config says.
-const POLICY_SHARE: f64 = 0.25;
+const POLICY_SHARE: f64 = 0.5;
+/// The batch that a sparse run starts with. A larger one costs Elo while the run has made few steps.
+const FIRST_BATCH: usize = 2048;
+const WARMUP_STEPS: u64 = 1000;
 
 /// The threads of a run. There is a worker for every core, and workers pause to make room when the learner is behind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -32,10 +35,10 @@ fn or_else(set: usize, chosen: usize) -> usize {
     if set > 0 { set } else { chosen }
 }
 
-/// How many times the reference batch suits a machine. It doubles as the cores quadruple, which keeps the threads'
-/// waits for each other small and the steps many.
+/// How many times the first batch suits a machine. It doubles as the cores quadruple, which keeps the threads' waits
+/// for each other small and the steps many.
 fn batch_scale(cores: usize) -> usize {
-    1 << cores.max(2).next_power_of_two().ilog2().div_ceil(2).min(4)
+    1 << (cores.max(2).next_power_of_two().ilog2().div_ceil(2) - 1).min(3)
 }
 
 impl Config {
@@ -74,21 +77,21 @@ impl Config {
         }
         let scale = batch_scale(cores);
         if !is_set("training.batch_size") {
-            self.training.batch_size *= scale;
-            if !is_set("training.learning_rate") {
-                // Adam's rule (Malladi et al. 2022), to two figures.
-                self.training.learning_rate = (self.training.learning_rate * (scale as f64).sqrt() * 1e4).round() / 1e4;
+            // The learning rate stays. Raising it with the batch, by Adam's square-root rule, cost Elo.
+            self.training.batch_size = FIRST_BATCH * scale;
+            if !is_set("training.first_batch_size") && scale > 1 {
+                self.training.first_batch_size = FIRST_BATCH;
             }
             if !is_set("training.warmup_steps") {
-                self.training.warmup_steps /= scale as u64;
+                self.training.warmup_steps = WARMUP_STEPS;
             }
         }
         // Publishing is the one part of the learner's work that its threads do not share.
         if !is_set("replay.publish_positions") {
-            self.replay.publish_positions *= (scale * scale / 4) as u64;
+            self.replay.publish_positions *= scale.div_ceil(2) as u64;
         }
         if !is_set("selfplay.backlog") {
-            self.selfplay.backlog *= scale / 2;
+            self.selfplay.backlog *= scale.div_ceil(2);
         }
     }
 }
@@ -106,16 +109,16 @@ mod tests {
         let chosen = |keys| {
             let config = config(keys);
             let Threads { workers, loaders, learners, .. } = config.threads();
-            ([workers, loaders, learners, config.training.batch_size], config.training.learning_rate)
+            let batches = [0, u64::MAX].map(|samples| config.training.batch_size_after(samples));
+            ([workers, loaders, learners], batches, config.replay.publish_positions)
         };
-        assert_eq!(chosen("cores=1"), ([1, 1, 1, 2048], 0.0042));
-        assert_eq!(chosen("cores=2"), ([2, 1, 1, 2048], 0.0042));
-        assert_eq!(chosen("cores=16"), ([16, 2, 4, 4096], 0.006));
-        assert_eq!(chosen("cores=64"), ([64, 8, 16, 8192], 0.0085));
-        assert_eq!(chosen("cores=16 selfplay.nodes=800"), ([16, 1, 1, 4096], 0.006));
-        assert_eq!(chosen("cores=16 learning_rate=0.003"), ([16, 2, 4, 4096], 0.003));
-        let all_set = "cores=16 workers=3 loaders=5 training.threads=7 training.batch_size=1024";
-        assert_eq!(chosen(all_set), ([3, 5, 7, 1024], 0.003));
+        assert_eq!(chosen("cores=1"), ([1, 1, 1], [2048, 2048], 8192));
+        assert_eq!(chosen("cores=2"), ([2, 1, 1], [2048, 2048], 8192));
+        assert_eq!(chosen("cores=16"), ([16, 2, 4], [2048, 4096], 8192));
+        assert_eq!(chosen("cores=64"), ([64, 8, 16], [2048, 8192], 16384));
+        assert_eq!(chosen("cores=16 selfplay.nodes=800"), ([16, 1, 1], [2048, 4096], 8192));
+        let all_set = "cores=64 workers=3 loaders=5 training.threads=7 training.batch_size=4096 publish_positions=9";
+        assert_eq!(chosen(all_set), ([3, 5, 7], [4096, 4096], 9));
     }
 
     #[test]

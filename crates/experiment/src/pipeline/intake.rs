@@ -122,21 +122,24 @@ impl<'a> Intake<'a> {
         Some((ticket, record.clone()))
     }
 
+    fn batch_size(&self) -> usize {
+        self.config.training.batch_size_after(self.last_row.samples + self.tally.samples)
+    }
+
     /// Whether the credit pays for a batch, and the window is large enough to draw one from.
     pub fn has_credit(&self) -> bool {
-        self.credit >= self.config.training.batch_size as f64
-            && self.replay.training.positions() >= self.config.replay.min_positions
+        self.credit >= self.batch_size() as f64 && self.replay.training.positions() >= self.config.replay.min_positions
     }
 
     /// The next step's samples, which the credit pays for.
     pub fn spend_credit(&mut self) -> Draw {
-        self.credit -= self.config.training.batch_size as f64;
+        self.credit -= self.batch_size() as f64;
         self.draw()
     }
 
     /// The next step's samples, whatever the credit.
     pub fn draw(&mut self) -> Draw {
-        let size = self.config.training.batch_size;
+        let size = self.batch_size();
         let seed = self.config.run.seed.rotate_left(32) ^ self.steps();
         self.tally.steps += 1;
         self.tally.samples += size as u64;

@@ -67,12 +67,15 @@ impl Limit {
             Self::Loaders => "the loaders limit this run: with cores to spare, raise `run.loaders`",
             Self::Saving => "gating and saving limit this run: make generations longer, or lower `rating.gate_games`",
         };
+        let batches = match [0, u64::MAX].map(|samples| config.training.batch_size_after(samples)) {
+            [first, last] if first < last => format!("{first} growing to {last}"),
+            [size, _] => size.to_string(),
+        };
         format!(
-            "{}: {workers}, {}, {}, batches of {} at a rate of {}, new weights every {} positions; {advice}",
+            "{}: {workers}, {}, {}, batches of {batches} at a rate of {}, new weights every {} positions; {advice}",
             counted(threads.cores, "core"),
             counted(threads.loaders, "loader"),
             counted(threads.learners, "learner thread"),
-            config.training.batch_size,
             config.training.learning_rate,
             config.replay.publish_positions,
         )

@@ -20,6 +20,15 @@ fn paused(pool: Workers) -> Duration {
     pool.map(Pool::paused).unwrap_or_default()
 }
 
+/// Whether workers that are paused for this share of their time leave some of the machine's `cores` idle. It is no loss
+/// if they pause to give the learner and the loaders their cores, or because they outnumber the cores.
+fn are_too_many_paused(threads: Threads, paused: f64, cores: usize) -> bool {
+    let playing = threads.workers as f64 * (1.0 - paused);
+    let could_play = threads.workers.min(cores) as f64;
+    let given_up = ((threads.learners + threads.loaders) as f64).min(MOST_WAITING * could_play);
+    playing < could_play - given_up
+}
+
 pub(super) struct Meter {
     threads: Threads,
     began: Instant,
@@ -105,15 +114,28 @@ impl Meter {
 
     /// Ends the generation, and begins to measure the next.
     pub fn close(&mut self, pool: Workers) -> Waits {
-        let Threads { workers, loaders, learners, .. } = self.threads;
         let is_learner_behind = match pool {
-            // Workers that pause to give the learner and the loaders their cores are no loss.
-            Some(_) => self.workers_paused(pool) > ((learners + loaders) as f64 / workers as f64).min(MOST_WAITING),
+            Some(_) => are_too_many_paused(self.threads, self.workers_paused(pool), lojfer_eval::cores()),
             None => self.for_learner.as_secs_f64() > MOST_WAITING * self.seconds(),
         };
         let waits = Waits { seconds: self.seconds(), for_saving: self.for_saving, is_learner_behind };
         *self = Self { reported: self.reported, ..Self::new(self.threads) };
         self.watch(pool);
         waits
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_count_against_the_learner_only_if_cores_stand_idle() {
+        let threads = Threads { cores: 16, workers: 16, loaders: 2, learners: 4 };
+        let cases = [(0.3, 16), (0.5, 16), (0.5, 2), (0.99, 2)];
+        assert_eq!(
+            cases.map(|(paused, cores)| are_too_many_paused(threads, paused, cores)),
+            [false, true, false, true]
+        );
     }
 }
