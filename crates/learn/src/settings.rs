@@ -77,8 +77,8 @@ pub struct TrainingSettings {
     /// The policy loss's weight beside the value loss's 1.
     #[garde(range(min = 0.0, max = 1000.0))]
     pub policy_weight: f64,
-    /// The share of each batch from which the sparse network learns its policy, which is most of a sample's cost.
-    /// Unless it is set, a sparse run takes half.
+    /// The share of each batch from which the sparse network learns its policy, which saves a little time and
+    /// costs more Elo than that gains.
     #[garde(range(min = 0.01, max = 1.0))]
     pub policy_share: f64,
     /// How the sparse network's gradients are computed.

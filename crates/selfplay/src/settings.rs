@@ -57,7 +57,7 @@ pub struct SelfPlaySettings {
     #[garde(range(min = 0.0, max = 1.0))]
     pub play_out_share: f64,
     /// Finished games that may wait for the trainer before all workers pause. The first pauses at a quarter of it.
-    /// Unless it is set, a sparse run raises it with `run.cores`.
+    /// Unless it is set, a sparse run takes two for each core, and at least 32.
     #[garde(range(min = 1, max = 1_000_000))]
     pub backlog: usize,
     /// For a deep network, each worker's groups of `inference.batch_size` games. It searches in one group while the

@@ -11,8 +11,9 @@ const PRETRAINING_SHARE: f64 = 0.75;
 /// A sparse step has a task for this many samples, so further threads would wait.
 const SAMPLES_A_THREAD: usize = 512;
 const LEARNER_THREADS_A_LOADER: usize = 2;
-/// The share of each batch from which the sparse network learns its policy, unless the config says.
-const POLICY_SHARE: f64 = 0.5;
+/// Games in the backlog were played with old weights. A long one holds back the start of learning.
+const BACKLOG_A_CORE: usize = 2;
+const LEAST_BACKLOG: usize = 32;
 /// The batch that a sparse run starts with. A larger one costs Elo while the run has made few steps.
 const FIRST_BATCH: usize = 2048;
 const WARMUP_STEPS: u64 = 1000;
@@ -66,13 +67,7 @@ impl Config {
     /// Chooses the sparse network's learning settings for `cores`, but for the keys that `is_set`. A deterministic
     /// run must learn the same on any machine, so nothing in it follows the cores.
     pub(super) fn fit_learning(&mut self, cores: usize, is_set: impl Fn(&str) -> bool) {
-        if !self.is_sparse() {
-            return;
-        }
-        if !is_set("training.policy_share") {
-            self.training.policy_share = POLICY_SHARE;
-        }
-        if self.run.deterministic {
+        if !self.is_sparse() || self.run.deterministic {
             return;
         }
         let scale = batch_scale(cores);
@@ -91,7 +86,7 @@ impl Config {
             self.replay.publish_positions *= scale.div_ceil(2) as u64;
         }
         if !is_set("selfplay.backlog") {
-            self.selfplay.backlog *= scale.div_ceil(2);
+            self.selfplay.backlog = (BACKLOG_A_CORE * cores).max(LEAST_BACKLOG);
         }
     }
 }

@@ -102,14 +102,6 @@ impl Reader {
                 path.display()
             )));
         }
-        if is_run {
-            // A run's config has every key that its version knew. Without this one, it learned from whole batches.
-            self.layers.push(vec![Entry {
-                path: vec!["training".to_owned(), "policy_share".to_owned()],
-                value: 1.0.into(),
-                place: path.display().to_string(),
-            }]);
-        }
         let built_in = BUILT_IN.iter().find(|config| Path::new(config.0) == name && !path.is_file());
         if let Some((name, text)) = built_in {
             // No file is under this folder, so a built-in config extends only built-in ones.
