@@ -19,7 +19,7 @@ def analysis(engine):
 
 
 def test_a_value_arrives_even_if_it_is_another_variants_default(engine):
-    engine.configure({"search": "UCT"})
+    engine.configure({"search": "uct"})
     usual = analysis(engine)
     engine.configure({"exploration": "0.35"})
     assert analysis(engine) != usual

@@ -215,3 +215,11 @@ fn a_reader_resumes_after_any_game_of_the_same_text() {
         }
     }
 }
+
+#[test]
+fn a_reader_that_resumes_at_the_start_sees_no_blank_line_before_it() {
+    let text = b"{ a comment on\n[White \"A\"]\nthat ends here } 1. e4 *";
+    let mut resumed = PgnReader::new(&text[..]);
+    assert!(resumed.skip_to(resumed.place()).unwrap());
+    assert_eq!(resumed.map(|read| read.unwrap().game.moves().len()).collect::<Vec<_>>(), [1]);
+}

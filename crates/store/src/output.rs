@@ -196,8 +196,8 @@ impl Appender {
 
     /// Takes the file for this process alone. Returns `false` if another has it.
     pub fn lock(&self) -> bool {
-        // Some network file systems have no locks.
-        !matches!(self.file.try_lock(), Err(fs::TryLockError::WouldBlock))
+        // Many processes may write to `/dev/null`, and some network file systems have no locks.
+        !self.path.is_file() || !matches!(self.file.try_lock(), Err(fs::TryLockError::WouldBlock))
     }
 
     /// Adds all of `text`, with the file's own line endings, or none of it.

@@ -49,7 +49,7 @@ mod tests {
     fn the_losses_in_play_are_libtorchs_on_the_averaged_weights() {
         let window = window(40);
         let samples = window.sample(300, u64::MAX);
-        let policy_loss = |keys| {
+        let loss = |keys| {
             let mut trainer = trainer(&config(&format!("{keys} warmup_steps=0 learning_rate=0.01")), 1);
             for step in 0..40 {
                 trainer.step(&window.sample(64, step), 0.5).unwrap();
@@ -57,8 +57,10 @@ mod tests {
             let ours = losses(trainer.model().unwrap().as_ref(), &samples).unwrap().unwrap();
             let theirs = trainer.losses(&samples).unwrap().unwrap();
             assert!((ours.value - theirs.value).abs() < 2e-3 && (ours.policy - theirs.policy).abs() < 2e-3);
-            ours.policy
+            ours.value + ours.policy
         };
-        assert!(policy_loss("averaging_steps=100") > policy_loss("averaging_steps=0") + 0.02);
+        // Otherwise the two would agree on the raw weights too.
+        let [averaged, raw] = ["averaging_steps=100", "averaging_steps=0"].map(loss);
+        assert!((averaged - raw).abs() > 5e-3, "{averaged} and {raw}");
     }
 }

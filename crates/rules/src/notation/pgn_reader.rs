@@ -274,7 +274,7 @@ impl<R: Read> PgnReader<R> {
         while self.place.line < place.line && self.next_line()? {}
         let fits = self.line.len().checked_sub(place.unread).is_some_and(|start| self.line.is_char_boundary(start));
         self.place.unread = if fits { place.unread } else { 0 };
-        self.has_rest = true;
+        self.has_rest = place.line > 0;
         Ok(self.place == place)
     }
 

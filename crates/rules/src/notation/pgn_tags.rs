@@ -37,7 +37,7 @@ fn parse(text: &str) -> Option<(String, String, &str)> {
         })
     };
     let is_unescaped = |value: &str| (value.len() - value.trim_end_matches('\\').len()).is_multiple_of(2);
-    let (value, rest) = ends().find(|(value, _)| is_unescaped(value)).or_else(|| ends().last())?;
+    let (value, rest) = ends().find(|(value, _)| is_unescaped(value)).or_else(|| ends().next_back())?;
     Some((name.trim().to_owned(), value.replace("\\\"", "\"").replace("\\\\", "\\"), rest))
 }
 
