@@ -16,4 +16,5 @@ fuzz_target!(|bytes: &[u8]| {
     if let Message::Info(uci_output::Info { score: Some(score), .. }) = message {
         std::hint::black_box((score.to_string(), score.centipawns()));
     }
+    std::hint::black_box(uci_output::NumericOption::read("name", &line));
 });

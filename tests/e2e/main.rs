@@ -16,6 +16,7 @@ mod outputs;
 mod perft;
 mod pipeline;
 mod rating;
+mod searches;
 mod stats;
 mod suites;
 mod sweeps;

@@ -260,7 +260,7 @@ fn nonsense_is_answered_and_never_ends_the_engine() {
 }
 
 #[test]
-fn more_threads_add_their_nodes_and_only_alpha_beta_has_them() {
+fn more_threads_add_their_nodes_or_share_one_tree() {
     let mut engine = Engine::start("uci");
     assert!(has(&engine.ask("uci", "uciok"), "search type combo default alphabeta"));
     let lines = engine.ask("setoption name Threads value 3\ngo nodes 500000", "bestmove");
@@ -268,7 +268,8 @@ fn more_threads_add_their_nodes_and_only_alpha_beta_has_them() {
         lines[lines.len() - 2].split(" nodes ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
     assert!(nodes > 500_000, "{lines:?}");
     assert_eq!(engine.best("position fen 6k1/5ppp/8/8/8/8/8/R3K3 w - -\ngo depth 9"), "a1a8");
-    assert!(has(&engine.ask("setoption name search value puct\nisready", "readyok"), "this search uses one"));
+    assert_eq!(engine.ask("setoption name search value puct\nisready", "readyok"), ["readyok"]);
+    assert!(engine.last_info("position startpos\ngo nodes 5000").contains(" nodes 5000 "));
 }
 
 #[test]

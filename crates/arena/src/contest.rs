@@ -104,6 +104,7 @@ impl Standings {
 impl Contest {
     /// A round robin of `rounds` pairs for each pairing, over generated openings, on all cores.
     pub fn new(players: Vec<Player>, rounds: usize) -> Self {
+        let threads_a_game = players.iter().map(Player::threads).max().unwrap_or(1);
         Self {
             pairings: (0..players.len())
                 .flat_map(|first| (first + 1..players.len()).map(move |second| [first, second]))
@@ -115,7 +116,7 @@ impl Contest {
             seed: 0,
             adjudication: Adjudication::default(),
             sprt: None,
-            concurrency: lojfer_eval::cores(),
+            concurrency: (lojfer_eval::cores() / threads_a_game).max(1),
             pgn: None,
             journal: None,
             parts: String::new(),
@@ -124,7 +125,17 @@ impl Contest {
 
     /// All that decides the games. Their number, the threads and the SPRT may change when a contest is resumed.
     pub fn identity(&self) -> String {
-        let players: Vec<_> = self.limited_players().iter().map(Player::identity).collect();
+        self.identity_with(&self.limited_players())
+    }
+
+    /// Where its journal goes unless the user names one. The error says why none can be written there.
+    pub fn default_journal(&self) -> Result<PathBuf, String> {
+        let first = Journal::default_path(&self.identity_with(&self.players_of_first_release()))?;
+        if first.exists() { Ok(first) } else { Journal::default_path(&self.identity()) }
+    }
+
+    fn identity_with(&self, players: &[Player]) -> String {
+        let players: Vec<_> = players.iter().map(Player::identity).collect();
         serde_json::json!([players, self.pairings, self.openings.identity, self.seed, self.adjudication]).to_string()
     }
 
@@ -208,11 +219,22 @@ impl Contest {
         }
     }
 
-    fn limited_players(&self) -> Vec<Player> {
+    /// The players as they play, each with its limits and its search.
+    pub fn limited_players(&self) -> Vec<Player> {
+        let first = self.players_of_first_release();
+        let is_begun = |path: &PathBuf| Journal::belongs_to(path, &self.identity_with(&first));
+        if first.iter().all(|player| !player.allowance.is_timed()) || self.journal.as_ref().is_some_and(is_begun) {
+            return first;
+        }
+        first.into_iter().map(|player| player.limited(self.allowance)).collect()
+    }
+
+    /// Lojfer 0.1 played by PUCT on a clock too. A contest that it has begun goes on that way.
+    fn players_of_first_release(&self) -> Vec<Player> {
         let mut players = self.players.clone();
-        players.iter_mut().for_each(|player| {
-            player.allowance = player.allowance.or(self.allowance).or(Allowance::nodes(DEFAULT_NODES))
-        });
+        for player in &mut players {
+            player.allowance = player.allowance.or(self.allowance).or(Allowance::nodes(DEFAULT_NODES));
+        }
         players
     }
 

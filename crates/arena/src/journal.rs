@@ -77,6 +77,13 @@ impl Journal {
         Ok(Self::default_folder()?.join(format!("contest-{:08x}.jsonl", crc32fast::hash(identity.as_bytes()))))
     }
 
+    /// Whether a file is the journal of the contest that `identity` describes.
+    pub(crate) fn belongs_to(path: &Path, identity: &str) -> bool {
+        // Reading a pipe would wait for ever.
+        let first_line = || Lines::new(File::open(path).ok()?).next()?.ok();
+        path.is_file() && first_line().is_some_and(|line| read_header(&line, identity).is_ok())
+    }
+
     /// Opens or creates the journal of the contest that `identity` describes, and returns the pairs that it holds.
     pub(crate) fn open(path: Option<&Path>, identity: &str) -> Result<(Self, BTreeMap<usize, Pair>), ArenaError> {
         let id = format!("{:x}", SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros());

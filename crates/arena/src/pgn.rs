@@ -96,6 +96,11 @@ impl PgnFile {
         let date = jiff::Timestamp::now().strftime("%Y.%m.%d");
         let mut pgn = PgnWriter::new(&game).tag("Event", "Lojfer arena").tag("Date", date).tag("Round", round);
         pgn = pgn.tag("White", &players[0].name).tag("Black", &players[1].name).winner(finished.winner());
+        for (tag, player) in ["WhiteSearch", "BlackSearch"].into_iter().zip(players) {
+            if let Some((_, settings)) = player.search() {
+                pgn = pgn.tag(tag, settings.name());
+            }
+        }
         pgn = match players.map(|player| player.allowance.time_control) {
             [Some(white), Some(black)] if white == black => pgn.tag("TimeControl", white),
             _ => pgn.tag("WhiteLimit", players[0].allowance).tag("BlackLimit", players[1].allowance),
@@ -114,7 +119,7 @@ fn comment(&Note(_, score, depth, microseconds): &Note) -> String {
 /// The PGN standard's own words.
 fn termination(end: EndReason) -> &'static str {
     match end {
-        EndReason::Resignation | EndReason::AgreedDraw | EndReason::MoveCap => "adjudication",
+        EndReason::Resignation | EndReason::AgreedDraw | EndReason::MoveCap | EndReason::Tablebase => "adjudication",
         EndReason::Time => "time forfeit",
         EndReason::IllegalMove | EndReason::Flood => "rules infraction",
         EndReason::Crash | EndReason::Hang => "abandoned",

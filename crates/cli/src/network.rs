@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use lojfer_arena::{ArenaError, Player};
 use lojfer_eval::{Model, NetworkFile, Placement};
@@ -16,7 +17,30 @@ pub fn load(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, Box<dyn
     match lojfer_sparse::SparseNetwork::new(file) {
         Ok(network) => Ok(Arc::new(network)),
         Err(error) if file.architecture() == "sparse" => Err(error.into()),
-        Err(error) => Err(format!("{error}; this build has no libtorch for deep networks").into()),
+        Err(error) => {
+            restart_with_torch();
+            let mend = "./run setup gives one that has";
+            Err(format!("{error}; this build has no libtorch for deep networks, and {mend}").into())
+        }
+    }
+}
+
+/// Whether the command has yet to do anything that a restart would lose.
+static MAY_RESTART: AtomicBool = AtomicBool::new(true);
+
+pub fn forbid_restart() {
+    MAY_RESTART.store(false, Ordering::Relaxed);
+}
+
+/// Where `./run` has started the engine without torch, hands the command back to it to be run with torch.
+#[cfg(not(feature = "torch"))]
+fn restart_with_torch() {
+    use std::os::unix::process::CommandExt;
+    const LAUNCHER: &str = "LOJFER_LAUNCHER";
+    if let Some(launcher) = std::env::var_os(LAUNCHER).filter(|_| MAY_RESTART.load(Ordering::Relaxed)) {
+        let mut command = std::process::Command::new(launcher);
+        let error = command.args(std::env::args_os().skip(1)).env_remove(LAUNCHER).env("LOJFER_TORCH", "1").exec();
+        crate::output::note(format_args!("cannot start again with libtorch: {error}"));
     }
 }
 
@@ -28,4 +52,5 @@ pub fn player(text: &str) -> Result<Player, ArenaError> {
 pub const PLAYER_HELP: &str = "\
 A player is default (the built-in network), random, material, uniform, a network file, a run (runs/a, or runs/a@12
 for a generation), uci:COMMAND, or a TOML file. Settings follow after commas: runs/a,search=gumbel,nodes=64 or
-uci:stockfish,option.Hash=64,tc=10+0.1. A player's own nodes, movetime or tc replace the command's.";
+uci:stockfish,option.Hash=64,tc=10+0.1. A player's own nodes, movetime or tc replace the command's.
+A network with no search keys plays by alphabeta on time, as in uci, and by puct at a number of nodes.";

@@ -1,5 +1,5 @@
 //! What search asks of a network and what it gets back: the [`Evaluator`] contract, the encoders that turn positions
-//! into inputs, the network file format, and baseline evaluators that need no network.
+//! into inputs, the network file format, baseline evaluators that need no network, and tablebases.
 
 mod baseline;
 mod batch;
@@ -11,6 +11,7 @@ mod placement;
 pub mod planes;
 mod softmax;
 pub mod sparse;
+mod tablebase;
 mod wdl;
 
 pub use baseline::{Material, Uniform};
@@ -22,4 +23,5 @@ pub use evaluator::{EvalError, Evaluator, Model, Needs};
 pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
 pub use placement::{Placement, Precision, Usage, cores};
 pub use softmax::softmax;
+pub use tablebase::{RankedMove, Tablebase, TablebaseError, Verdict};
 pub use wdl::Wdl;

@@ -1,5 +1,5 @@
-//! Monte Carlo tree search as a state machine that never calls a network: [`Search::gather`] writes leaves into the
-//! caller's batch, and [`Search::apply`] takes the answers. A [`Strategy`] makes the choices.
+//! Tree searches and alpha-beta, as peers behind [`Searcher`]. Neither calls a network: [`Search::gather`] writes
+//! positions into the caller's batch, and [`Search::apply`] takes the answers. A [`Strategy`] makes a tree's choices.
 //!
 //! ```
 //! use lojfer_eval::Material;
@@ -16,17 +16,26 @@
 
 mod alpha_beta;
 mod analysis;
+mod identity;
 pub mod keys;
 mod mate_solver;
 mod math;
+mod registry;
 mod search;
+mod searcher;
 mod settings;
 pub mod strategy;
 mod task;
+mod threads;
 pub mod tree;
+mod tree_search;
 
 pub use analysis::{Conclusion, Line};
+pub use registry::register;
 pub use search::Search;
+pub use searcher::{AnySearcher, Searcher};
 pub use settings::{Purpose, SearchSettings, TreeSettings};
 pub use strategy::Strategy;
 pub use task::{Counts, Task};
+pub use threads::{ThreadedSearch, ThreadsError};
+pub use tree_search::TreeSearch;

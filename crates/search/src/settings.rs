@@ -1,10 +1,16 @@
+use std::sync::LazyLock;
+
 use garde::Validate;
+use lojfer_eval::Tablebase;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use crate::keys::{self, SettingError};
-use crate::strategy::StrategySettings;
+use crate::strategy::{RegisteredSettings, StrategySettings};
+
+const SYZYGY_PATH: &str = "syzygy_path";
 
 /// What a search is for. Each purpose has its own defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,8 +57,8 @@ impl TreeSettings {
     }
 }
 
-/// A built-in search, named by the key `search`, and all its settings.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
+/// A search, named by the key `search`, and all its settings.
+#[derive(Clone, Debug, PartialEq, Validate, JsonSchema)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct SearchSettings {
@@ -62,6 +68,44 @@ pub struct SearchSettings {
     #[serde(flatten)]
     #[garde(dive)]
     pub tree: TreeSettings,
+    /// Folders of Syzygy tablebases, parted by colons. A run that has any is no longer from zero.
+    #[garde(skip)]
+    pub syzygy_path: String,
+}
+
+/// The keys of a search as one table. `V` has those of its variant.
+#[derive(Serialize, Deserialize)]
+struct Flat<V> {
+    #[serde(flatten)]
+    variant: V,
+    #[serde(flatten)]
+    tree: TreeSettings,
+    #[serde(default)]
+    syzygy_path: String,
+}
+
+impl Serialize for SearchSettings {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let tree = self.tree;
+        let syzygy_path = self.syzygy_path.clone();
+        let StrategySettings::Registered(own) = &self.strategy else {
+            return Flat { variant: &self.strategy, tree, syzygy_path }.serialize(serializer);
+        };
+        let mut variant = Map::from_iter([("search".to_owned(), own.name().into())]);
+        variant.extend(own.keys().clone());
+        Flat { variant, tree, syzygy_path }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for SearchSettings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Flat { variant, tree, syzygy_path } = Flat::<Map<String, Value>>::deserialize(deserializer)?;
+        let strategy = match variant.get("search").and_then(Value::as_str).and_then(RegisteredSettings::named) {
+            Some(own) => own.with(&variant).map(StrategySettings::Registered),
+            None => StrategySettings::deserialize(Value::Object(variant)),
+        };
+        Ok(Self { strategy: strategy.map_err(D::Error::custom)?, tree, syzygy_path })
+    }
 }
 
 impl SearchSettings {
@@ -79,16 +123,30 @@ impl SearchSettings {
     pub fn named(name: &str, purpose: Purpose) -> Result<Self, SettingError> {
         let strategy = StrategySettings::named(name, purpose).ok_or_else(|| SettingError {
             key: "search".to_owned(),
-            problem: format!("there is no search `{name}`; there are {}", StrategySettings::NAMES.join(", ")),
+            problem: format!("there is no search `{name}`; there are {}", StrategySettings::names().join(", ")),
         })?;
         let transpositions = matches!(strategy, StrategySettings::Graph(_) | StrategySettings::AlphaBeta(_));
-        Ok(Self { strategy, tree: TreeSettings { transpositions, ..TreeSettings::new(purpose) } })
+        Ok(Self {
+            strategy,
+            tree: TreeSettings { transpositions, ..TreeSettings::new(purpose) },
+            syzygy_path: String::new(),
+        })
+    }
+
+    /// Its value of the key `search`.
+    pub fn name(&self) -> &'static str {
+        self.strategy.name()
+    }
+
+    /// The tables of `syzygy_path`. Setting it through [`with`](Self::with) has shown that they can be loaded.
+    pub fn tablebase(&self) -> Option<Tablebase> {
+        Tablebase::open(&self.syzygy_path).ok()
     }
 
     /// The keys of all the strategies, each with its first default for match play.
     pub fn all_keys() -> Map<String, Value> {
         let mut all = Map::new();
-        for settings in StrategySettings::NAMES.iter().flat_map(|name| Self::named(name, Purpose::Match)) {
+        for settings in StrategySettings::names().iter().flat_map(|name| Self::named(name, Purpose::Match)) {
             keys::of(&settings).into_iter().for_each(|(key, value)| _ = all.entry(key).or_insert(value));
         }
         all
@@ -103,23 +161,51 @@ impl SearchSettings {
     /// These settings with one key changed. Naming another `search` starts from its defaults for the purpose.
     /// A value's letter case does not matter.
     pub fn with(&self, key: &str, value: &Value, purpose: Purpose) -> Result<Self, SettingError> {
+        if key == SYZYGY_PATH {
+            return self.with_syzygy_path(value.as_str().unwrap_or(&value.to_string()));
+        }
         let own = keys::of(self);
         let value = &match value.as_str().map(str::to_lowercase) {
             Some(word) => word.parse().map_or(Value::String(word), Value::Bool),
             None => value.clone(),
         };
         if key == "search" && own[key] != *value {
-            return Self::named(value.as_str().unwrap_or(&value.to_string()), purpose);
+            let named = Self::named(value.as_str().unwrap_or(&value.to_string()), purpose)?;
+            return Ok(Self { syzygy_path: self.syzygy_path.clone(), ..named });
         }
         let owns_key = |name: &&&str| Self::named(name, purpose).is_ok_and(|other| keys::of(&other).contains_key(key));
         if own.contains_key(key) {
             return keys::set(self, key, value);
         }
-        match StrategySettings::NAMES.iter().find(owns_key) {
+        match StrategySettings::names().iter().find(owns_key) {
             Some(owner) => {
                 Err(SettingError::new(key, format!("the search {} has no such key; \"{owner}\" has", own["search"])))
             }
             None => Err(SettingError::unknown(key, Self::all_keys().keys().map(String::as_str))),
         }
+    }
+
+    fn with_syzygy_path(&self, folders: &str) -> Result<Self, SettingError> {
+        if !folders.is_empty() {
+            Tablebase::open(folders).map_err(|error| SettingError::new(SYZYGY_PATH, error.to_string()))?;
+        }
+        Ok(Self { syzygy_path: folders.to_owned(), ..self.clone() })
+    }
+
+    /// The least and the most that any built-in search allows for a numeric key.
+    pub fn range(key: &str) -> Option<(f64, f64)> {
+        fn find(schema: &Value, key: &str) -> Option<(f64, f64)> {
+            let own = &schema["properties"][key];
+            let parts =
+                schema.as_object().into_iter().flat_map(Map::values).chain(schema.as_array().into_iter().flatten());
+            let ranges = own["minimum"]
+                .as_f64()
+                .zip(own["maximum"].as_f64())
+                .into_iter()
+                .chain(parts.filter_map(|part| find(part, key)));
+            ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        }
+        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schemars::schema_for!(SearchSettings).to_value());
+        find(&SCHEMA, key)
     }
 }

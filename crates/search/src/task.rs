@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use lojfer_eval::Tablebase;
 use lojfer_rules::Move;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,8 @@ pub struct Task {
     pub shortest_mate: bool,
     /// Look for a mate in at most this many moves, as UCI's `go mate` does. It implies `shortest_mate`.
     pub mate: Option<u32>,
+    /// Tablebases to probe. Without any, those of the search's settings are used.
+    pub tablebase: Option<Tablebase>,
 }
 
 impl Task {
@@ -65,6 +68,8 @@ pub struct Counts {
     pub plies: u64,
     /// The longest simulation in plies.
     pub max_depth: u64,
+    /// Positions that a tablebase decided.
+    pub tablebase_hits: u64,
 }
 
 impl AddAssign for Counts {
@@ -75,6 +80,7 @@ impl AddAssign for Counts {
         self.reused += other.reused;
         self.transpositions += other.transpositions;
         self.plies += other.plies;
+        self.tablebase_hits += other.tablebase_hits;
         self.max_depth = self.max_depth.max(other.max_depth);
     }
 }

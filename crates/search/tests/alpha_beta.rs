@@ -4,7 +4,9 @@
 mod games;
 mod support;
 
-use lojfer_eval::{Material, Needs, Uniform, Wdl};
+use std::collections::BTreeSet;
+
+use lojfer_eval::{Batch, Material, Needs, Uniform, Wdl};
 use lojfer_rules::{Game, Position};
 use lojfer_search::{Purpose, Search, Task};
 use serde_json::json;
@@ -33,8 +35,9 @@ fn mates_within(position: &Position, moves: i32) -> bool {
 
 #[test]
 fn without_pruning_it_finds_exactly_the_mates_that_brute_force_does() {
-    let keys = json!({ "search": "alphabeta", "reduction": 0, "policy_reduction": 0, "policy_pruning": 100, "stand_margin": 10_000,
-        "futility_margin": 10_000, "pass_reduction": 0 });
+    let keys = json!({ "search": "alphabeta", "late_move_reductions": false, "late_move_pruning": false,
+        "reverse_futility_pruning": false, "futility_pruning": false, "null_move_pruning": false, "razoring": false,
+        "see_pruning": false });
     let (mut search, mut mates) = (search_with(Purpose::Match, keys), 0);
     for game in games::random_games(30) {
         for position in game
@@ -93,7 +96,7 @@ fn the_losing_side_takes_a_third_occurrence_but_not_a_second() {
 }
 
 #[test]
-fn the_table_and_the_policy_save_evaluations() {
+fn the_table_and_the_reductions_save_evaluations() {
     let cost = |mut keys: serde_json::Value| {
         keys["search"] = "alphabeta".into();
         let mut search = search_with(Purpose::Match, keys);
@@ -102,7 +105,7 @@ fn the_table_and_the_policy_save_evaluations() {
         search.counts().evaluations
     };
     let usual = cost(json!({}));
-    assert!(usual < cost(json!({ "transpositions": false })) && usual < cost(json!({ "policy_reduction": 0 })));
+    assert!(usual < cost(json!({ "transpositions": false })) && usual < cost(json!({ "late_move_reductions": false })));
 }
 
 #[test]
@@ -128,4 +131,77 @@ fn extra_lines_get_their_own_scores_and_a_blocked_position_ends_the_search() {
 
     best(&mut search, &game("k7/8/8/p1p1p1p1/P1P1P1P1/8/8/K7 w - -", ""), 100_000, &mut Uniform);
     assert!(search.counts().evaluations < 100_000);
+}
+
+/// The nodes of a few searches that are deep enough for every technique to apply.
+fn nodes_with(mut keys: serde_json::Value) -> Vec<u64> {
+    keys["search"] = "alphabeta".into();
+    keys["singular_depth"] = 4.into();
+    let mut search = search_with(Purpose::Match, keys);
+    let nodes = |moves| {
+        search.reset(0);
+        search.begin(&game("", moves), &to_depth(10));
+        search.run(&mut Material).unwrap();
+        search.counts().simulations
+    };
+    ["e4 e5 Nf3 Nc6 Bc4 Nf6 Ng5 d5 exd5 Nxd5", "e4 d5 exd5 Qxd5 Nc3 Qa5 d4 e5 Qh5"].map(nodes).to_vec()
+}
+
+#[test]
+fn every_switch_changes_the_search() {
+    let usual = nodes_with(json!({}));
+    let defaults = lojfer_search::keys::of(&lojfer_search::strategy::AlphaBetaSettings::default());
+    let switches: Vec<_> = defaults.iter().filter_map(|(key, value)| Some((key, value.as_bool()?))).collect();
+    assert!(switches.len() > 10);
+    for (key, is_on) in switches {
+        assert_ne!(nodes_with(json!({ key: !is_on })), usual, "{key}");
+    }
+}
+
+#[test]
+fn in_self_play_each_seed_has_its_own_game() {
+    let opening = |purpose, seed| {
+        let mut search = search_with(purpose, json!({ "search": "alphabeta" }));
+        let mut game = Game::default();
+        search.reset(seed);
+        for _ in 0..8 {
+            let mv = best(&mut search, &game, 60, &mut Material);
+            game.play(mv);
+        }
+        game.moves().to_vec()
+    };
+    let games = |purpose| (0..10).map(|seed| format!("{:?}", opening(purpose, seed))).collect::<BTreeSet<_>>().len();
+    assert_eq!([games(Purpose::SelfPlay), games(Purpose::Match)], [10, 1]);
+    assert_eq!(opening(Purpose::SelfPlay, 3), opening(Purpose::SelfPlay, 3));
+}
+
+#[test]
+fn a_search_may_be_left_midway_and_go_on_on_another_thread() {
+    let game = game("", "d4 Nf6 c4 e6");
+    let mut whole = alpha_beta();
+    best(&mut whole, &game, 3000, &mut Material);
+
+    let mut parts = alpha_beta();
+    let mut batch = Batch::new(Needs::INLINE);
+    parts.begin(&Game::new("4k3/8/8/3q4/4P3/8/8/R3K3 w - -".parse().unwrap()), &Task::default());
+    parts.think_briefly(&mut Material, &mut batch).unwrap();
+    parts.gather(&mut batch, 1);
+    parts.reset(0);
+    parts.begin(&game, &Task::nodes(3000));
+    while !parts.is_finished() {
+        std::thread::scope(|scope| scope.spawn(|| parts.think_briefly(&mut Material, &mut batch)).join().unwrap())
+            .unwrap();
+    }
+    assert_eq!((parts.lines(), parts.counts()), (whole.lines(), whole.counts()));
+}
+
+#[test]
+fn an_evaluator_that_answers_whole_batches_gets_the_same_search() {
+    let [inline, batched] = [Needs::INLINE, Needs::batched(8, 2)].map(|needs| {
+        let mut search = alpha_beta();
+        search.begin(&game("", "e4 c5"), &to_depth(6));
+        search.run(&mut Fixed(Wdl::from_score(0.6, 0.2), needs)).unwrap();
+        search.lines().remove(0).moves
+    });
+    assert!(inline.len() >= 4 && inline == batched);
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use lojfer_rules::{CastlingStyle, Game, Position};
 
 use super::process::{Patience, Process};
-use super::uci_output::Message;
+use super::uci_output::{Message, NumericOption};
 use super::{EndReason, Fault, Reply};
 use crate::player::EngineCommand;
 use crate::{Allowance, ArenaError, Clock};
@@ -25,7 +25,13 @@ pub(super) struct Engine {
     process: Process,
     command: EngineCommand,
     options: Vec<String>,
+    numeric_options: Vec<NumericOption>,
     castling: CastlingStyle,
+}
+
+/// Starts an engine to ask for the options that it has numbers for.
+pub(crate) fn numeric_options(command: &EngineCommand) -> Result<Vec<NumericOption>, ArenaError> {
+    Ok(std::mem::take(&mut Engine::start(command, &AtomicBool::new(false))?.numeric_options))
 }
 
 impl Engine {
@@ -34,8 +40,13 @@ impl Engine {
         let program = &command.words[0];
         let process = Process::spawn(&command.words)
             .map_err(|error| ArenaError::Input(format!("cannot run the engine `{program}`: {error}")))?;
-        let mut engine =
-            Self { process, command: command.clone(), options: Vec::new(), castling: CastlingStyle::Standard };
+        let mut engine = Self {
+            process,
+            command: command.clone(),
+            options: Vec::new(),
+            numeric_options: Vec::new(),
+            castling: CastlingStyle::Standard,
+        };
         match engine.handshake(stop) {
             Ok(()) => Ok(engine),
             Err(Fault::Fatal(error)) => Err(error),
@@ -51,7 +62,10 @@ impl Engine {
         self.process.wait_for("uciok", self.patience(Duration::ZERO, TIMEOUTS_TO_GET_READY), stop, |line| {
             match Message::read(line) {
                 Message::UciOk => return Some(()),
-                Message::Option(name) => self.options.push(name),
+                Message::Option(name) => {
+                    self.numeric_options.extend(NumericOption::read(&name, line));
+                    self.options.push(name);
+                }
                 _ => {}
             }
             None
@@ -175,6 +189,6 @@ fn go_command(allowance: &Allowance, own: Option<Clock>, clocks: [Option<Clock>;
     parts.join(" ")
 }
 
-fn is_same_option(a: &str, b: &str) -> bool {
+pub(crate) fn is_same_option(a: &str, b: &str) -> bool {
     a.to_lowercase().split_whitespace().eq(b.to_lowercase().split_whitespace())
 }

@@ -7,9 +7,11 @@ mod seat;
 mod uci_output;
 pub(crate) mod worker;
 
+pub(crate) use engine::{is_same_option, numeric_options};
 pub use referee::{Adjudication, EndReason};
 pub(crate) use referee::{Finished, Note};
 pub use seat::{Reply, Score, Seat};
+pub(crate) use uci_output::NumericOption;
 
 use crate::ArenaError;
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use lojfer_eval::{Tablebase, Verdict};
 use lojfer_rules::{Color, Game, Termination};
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,7 @@ pub enum EndReason {
     Crash,
     Hang,
     Flood,
+    Tablebase,
 }
 
 impl fmt::Display for EndReason {
@@ -59,6 +61,9 @@ pub struct Adjudication {
     pub draw: Option<(u32, u32, u32)>,
     /// A game is drawn after this many moves by each side.
     pub max_moves: Option<u32>,
+    /// A game ends with the result that these tables give, as soon as they have its position.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tablebase: Option<Tablebase>,
 }
 
 /// A move as a journal stores it: its bits, the player's score and depth, and the microseconds that it took.
@@ -136,7 +141,15 @@ impl Referee {
     }
 
     fn adjudicate(&self, mover: Color) -> Option<(Option<Color>, EndReason)> {
-        let Adjudication { resign, draw, max_moves } = self.adjudication;
+        let Adjudication { resign, draw, max_moves, tablebase } = self.adjudication;
+        if let Some(verdict) = tablebase.and_then(|tablebase| tablebase.probe(self.game.position())) {
+            let winner = match verdict {
+                Verdict::Win => Some(!mover),
+                Verdict::Draw => None,
+                Verdict::Loss => Some(mover),
+            };
+            return Some((winner, EndReason::Tablebase));
+        }
         // As in cutechess and fastchess, a side resigns after its own move, and a draw waits for the whole move `from`.
         if resign.is_some_and(|(margin, moves)| self.both_say(moves, |score| -score >= i64::from(margin.max(1)))) {
             return Some((Some(!mover), EndReason::Resignation));
@@ -179,7 +192,8 @@ mod tests {
 
     #[test]
     fn adjudication_needs_both_players_to_agree() {
-        let rules = Adjudication { resign: Some((500, 2)), draw: Some((10, 1, 4)), max_moves: Some(4) };
+        let rules =
+            Adjudication { resign: Some((500, 2)), draw: Some((10, 1, 4)), max_moves: Some(4), tablebase: None };
         let ending =
             |scores: &[i32]| refereed(START, rules, &scores.iter().map(|&score| (score, 0)).collect::<Vec<_>>());
         assert_eq!(ending(&[0, 600, -600, 600, -600]), Some((5, 0, EndReason::Resignation)));

@@ -4,10 +4,9 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use lojfer_eval::{Batch, Evaluator};
 use lojfer_rules::{Game, Move};
-use lojfer_search::Search;
 use lojfer_search::strategy::Random;
+use lojfer_search::{Search, ThreadedSearch, ThreadsError};
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
@@ -68,11 +67,8 @@ pub struct Reply {
 
 enum Mind {
     Random(Random),
-    Search {
-        search: Box<Search>,
-        evaluator: Box<dyn Evaluator>,
-        batch: Batch,
-    },
+    Search(Box<ThreadedSearch>),
+    Refused(ThreadsError),
     /// `None` until it is needed, and again after a fault.
     Engine(Option<Engine>),
 }
@@ -90,14 +86,8 @@ impl<'a> Seat<'a> {
     pub fn new(player: &'a Player, stop: &'a AtomicBool) -> Self {
         let mind = match &player.kind {
             Kind::Random => Mind::Random(Random::seed_from_u64(0)),
-            Kind::Search { model, settings } => {
-                let evaluator = model.evaluator();
-                Mind::Search {
-                    search: Box::new(Search::new(settings)),
-                    batch: Batch::new(evaluator.needs()),
-                    evaluator,
-                }
-            }
+            Kind::Search { model, settings } => ThreadedSearch::on_threads(settings, model.as_ref(), player.threads)
+                .map_or_else(Mind::Refused, |search| Mind::Search(Box::new(search))),
             Kind::Engine(_) => Mind::Engine(None),
         };
         Self { player, stop, mind, began: Instant::now() }
@@ -118,7 +108,7 @@ impl<'a> Seat<'a> {
     /// The search behind the last move, if the player has one in this process.
     pub fn search(&self) -> Option<&Search> {
         match &self.mind {
-            Mind::Search { search, .. } => Some(search),
+            Mind::Search(search) => Some(search.search()),
             _ => None,
         }
     }
@@ -133,13 +123,13 @@ impl<'a> Seat<'a> {
     pub(super) fn prepare(&mut self, game: &Game, seed: u64) -> Result<(), Fault> {
         match (&mut self.mind, &self.player.kind) {
             (Mind::Random(random), _) => *random = Random::seed_from_u64(seed),
-            (Mind::Search { search, .. }, _) => search.reset(seed),
+            (Mind::Search(search), _) => search.reset(seed),
             (Mind::Engine(slot), Kind::Engine(command)) => {
                 let mut engine = slot.take().map_or_else(|| Engine::start(command, self.stop), Ok)?;
                 engine.new_game(game.start(), self.stop)?;
                 *slot = Some(engine);
             }
-            (Mind::Engine(_), _) => {}
+            (Mind::Engine(_) | Mind::Refused(_), _) => {}
         }
         Ok(())
     }
@@ -166,12 +156,12 @@ impl<'a> Seat<'a> {
                 *slot = Some(engine);
                 Ok(reply)
             }
-            Mind::Search { search, evaluator, batch } => {
+            Mind::Refused(error) => Err(ArenaError::Input(format!("player `{}`: {error}", self.player.name)).into()),
+            Mind::Search(search) => {
                 let deadline = limits.deadline();
                 let mut task = limits.task();
                 task.shortest_mate = shortest_mate;
-                search.begin(game, &task);
-                search.think(evaluator.as_mut(), batch, |search| {
+                search.think(game, &task, |search, _| {
                     self.stop.load(Ordering::Relaxed)
                         || deadline.is_some_and(|deadline| deadline.is_reached(self.began.elapsed(), search))
                 })?;
@@ -192,7 +182,7 @@ impl<'a> Seat<'a> {
 
     pub(super) fn search_mut(&mut self) -> Option<&mut Search> {
         match &mut self.mind {
-            Mind::Search { search, .. } => Some(search),
+            Mind::Search(search) => Some(search.search_mut()),
             _ => None,
         }
     }

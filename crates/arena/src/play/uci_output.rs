@@ -26,6 +26,33 @@ pub struct Info {
     pub score: Option<Score>,
 }
 
+/// An option whose default is a number.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NumericOption {
+    pub name: String,
+    pub default: f64,
+    pub least: f64,
+    pub most: f64,
+    /// Whether it is a `spin`.
+    pub is_whole: bool,
+}
+
+impl NumericOption {
+    /// From the line that declares the option `name`.
+    pub fn read(name: &str, line: &str) -> Option<Self> {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let after = |keyword| words.windows(2).rev().find(|pair| pair[0] == keyword).map(|pair| pair[1]);
+        let number = |keyword| after(keyword)?.parse().ok().filter(|number: &f64| number.is_finite());
+        Some(Self {
+            name: name.to_owned(),
+            default: number("default")?,
+            least: number("min").unwrap_or(f64::MIN),
+            most: number("max").unwrap_or(f64::MAX),
+            is_whole: after("type") == Some("spin"),
+        })
+    }
+}
+
 impl Message {
     pub fn read(line: &str) -> Self {
         let words: Vec<&str> = line.trim_start_matches(BYTE_ORDER_MARK).split_whitespace().collect();

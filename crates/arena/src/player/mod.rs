@@ -91,6 +91,8 @@ pub struct Player {
     pub(crate) kind: Kind,
     /// Whether it is a network whose name left the search and all its settings to the defaults.
     has_default_search: bool,
+    /// The threads of its search.
+    pub(crate) threads: usize,
     /// Tells networks apart, so that a contest is never resumed with another.
     checksum: u32,
     /// The `player` line and the placement that would load its model again from any folder.
@@ -105,6 +107,7 @@ impl Player {
             allowance: Allowance::default(),
             kind: Kind::Random,
             has_default_search: false,
+            threads: 1,
             checksum: 0,
             source: Map::new(),
         }
@@ -132,15 +135,45 @@ impl Player {
             && self.allowance.nodes.is_none()
             && model.evaluator().needs().batch_size == 1
         {
+            let syzygy_path = std::mem::take(&mut settings.syzygy_path);
             *settings = SearchSettings::alpha_beta();
+            settings.syzygy_path = syzygy_path;
         }
         self
+    }
+
+    /// The player under these limits, unless it has its own. On time it plays [as an engine](Self::into_engine).
+    #[must_use]
+    pub fn limited(mut self, allowance: Allowance) -> Self {
+        self.allowance = self.allowance.or(allowance);
+        if self.allowance.is_timed() { self.into_engine() } else { self }
+    }
+
+    /// The threads of its search.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// The name of its search, or else `random` or `uci`.
+    pub fn search_name(&self) -> &'static str {
+        match &self.kind {
+            Kind::Random => "random",
+            Kind::Search { settings, .. } => settings.name(),
+            Kind::Engine(_) => "uci",
+        }
+    }
+
+    /// Its name, and how it plays: `runs/a (50 ms a move) by alphabeta on 2 threads`.
+    pub fn description(&self) -> String {
+        let search = self.search().map(|(_, settings)| format!(" by {}", settings.name())).unwrap_or_default();
+        let threads = if self.threads > 1 { format!(" on {} threads", self.threads) } else { String::new() };
+        format!("{} ({}){search}{threads}", self.name, self.allowance)
     }
 
     /// The same model and limits under another name and search. Any other kind of player is only renamed.
     #[must_use]
     pub fn with_search(&self, name: &str, search: SearchSettings) -> Self {
-        let mut player = Self { name: name.to_owned(), ..self.clone() };
+        let mut player = Self { name: name.to_owned(), has_default_search: false, ..self.clone() };
         if let Kind::Search { settings, .. } = &mut player.kind {
             *settings = search;
         }
@@ -158,16 +191,17 @@ impl Player {
 
     /// Whether its games can be played side by side on one thread, sharing batches. Time would not be its own.
     pub(crate) fn can_share_a_thread(&self) -> bool {
-        !matches!(self.kind, Kind::Engine(_)) && !self.allowance.is_timed()
+        !matches!(self.kind, Kind::Engine(_)) && !self.allowance.is_timed() && self.threads == 1
     }
 
     /// All that decides how it plays.
     pub(crate) fn identity(&self) -> String {
         let detail = match &self.kind {
             Kind::Random => String::new(),
-            Kind::Search { settings, .. } => serde_json::json!(settings).to_string(),
+            Kind::Search { settings, .. } => settings.identity(),
             Kind::Engine(command) => serde_json::json!([command.words, command.options]).to_string(),
         };
-        format!("{} {} {:08x} {detail}", self.name, self.allowance, self.checksum)
+        let threads = if self.threads > 1 { format!(" {} threads", self.threads) } else { String::new() };
+        format!("{} {} {:08x} {detail}{threads}", self.name, self.allowance, self.checksum)
     }
 }

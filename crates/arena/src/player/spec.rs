@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use lojfer_eval::{FileError, Material, Model, NetworkFile, Placement, TensorFile, Uniform};
 use lojfer_search::keys::{self, SettingError};
-use lojfer_search::{Purpose, SearchSettings};
+use lojfer_search::{Purpose, SearchSettings, ThreadedSearch};
 use lojfer_store::layout::{LATEST, NETWORKS};
 use serde_json::{Map, Value};
 
@@ -16,9 +16,10 @@ use crate::ArenaError;
 use crate::files::read_toml;
 
 /// The network file of the player `default`.
-static DEFAULT_NETWORK: &[u8] = include_bytes!("../../../../networks/default.safetensors");
+static DEFAULT_NETWORK: &[u8] = include_bytes!(env!("LOJFER_BUILT_IN_NETWORK"));
 const BUILT_IN: [&str; 4] = ["default", "random", "material", "uniform"];
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+const MOST_THREADS: usize = 256;
 const COMMON_KEYS: [&str; 5] = ["name", "nodes", "movetime", "tc", "depth"];
 const ENGINE_KEYS: [&str; 2] = ["timeout", "option.NAME"];
 
@@ -39,7 +40,7 @@ fn split(text: &str) -> (&str, Keys) {
     let mut commas: Vec<usize> = text.match_indices(',').map(|found| found.0).filter(starts_setting).collect();
     commas.push(text.len());
     let settings = commas.windows(2).filter_map(|ends| text[ends[0] + 1..ends[1]].split_once('='));
-    let is_text = |key: &str| key == "name" || key.starts_with("option.");
+    let is_text = |key: &str| ["name", "syzygy_path", "SyzygyPath"].contains(&key) || key.starts_with("option.");
     let typed = settings.map(|(key, value)| {
         (key.trim().to_owned(), if is_text(key.trim()) { value.into() } else { keys::typed(value) })
     });
@@ -190,6 +191,7 @@ impl Player {
                 if Path::new(command).is_file() { Some(vec![command.to_owned()]) } else { shlex::split(command) };
             let words =
                 words.filter(|words| !words.is_empty()).ok_or("the command is empty or has an open quotation mark")?;
+            player.source.insert("player".to_owned(), head.into());
             player.kind = Kind::Engine(EngineCommand { words, options, patience });
             return Ok(player);
         }
@@ -198,6 +200,9 @@ impl Player {
             return Ok(player);
         }
 
+        if let Some(folders) = keys.shift_remove("SyzygyPath") {
+            keys.insert("syzygy_path".to_owned(), folders);
+        }
         let mut placement = Placement::default();
         for key in keys::of(&placement).keys() {
             if let Some(value) = keys.shift_remove(key) {
@@ -210,13 +215,23 @@ impl Player {
         player.source.insert("player".to_owned(), head.into());
         let model: Arc<dyn Model> = match (head, spec.network_bytes()?) {
             (_, Some(bytes)) => {
-                (player.has_default_search, player.checksum) = (keys.is_empty(), crc32fast::hash(&bytes));
+                player.has_default_search = keys.keys().all(|key| key == "syzygy_path");
+                player.checksum = crc32fast::hash(&bytes);
                 load(&NetworkFile::from_bytes(&bytes)?, &placement)?
             }
             ("material", None) => Arc::new(Material),
             ("uniform", None) => Arc::new(Uniform),
             (_, None) => return Err("it has no network".into()),
         };
+        // A deep network's threads are those of its inference.
+        if placement.threads > 1 && model.evaluator().needs().batch_size == 1 {
+            if placement.threads > MOST_THREADS {
+                return Err(SettingError::new("threads", format!("a search has at most {MOST_THREADS}")).into());
+            }
+            ThreadedSearch::on_threads(&settings, model.as_ref(), placement.threads)
+                .map_err(|error| SettingError::new("threads", error.to_string()))?;
+            player.threads = placement.threads;
+        }
         player.kind = Kind::Search { model, settings };
         Ok(player)
     }

@@ -84,13 +84,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let moves: Vec<_> = lines.iter().map(entry).collect();
     if arguments.json {
         say(
-            json!({ "fen": position.to_string(), "best": reply.mv.uci(style), "nodes": counts.simulations, "moves": moves }),
+            json!({ "fen": position.to_string(), "best": reply.mv.uci(style), "nodes": counts.simulations, "moves": moves, "search": settings.name() }),
         );
     } else {
         lines.truncate(arguments.lines);
         show(position, &lines);
         let (mover, seconds) = (position.turn(), reply.time.as_secs_f64());
-        say(format_args!("{} nodes in {seconds:.2} s; values are for {mover}", counts.simulations));
+        say(format_args!(
+            "{} nodes of {} in {seconds:.2} s; values are for {mover}",
+            counts.simulations,
+            settings.name()
+        ));
     }
     arguments.csv.write(&moves)
 }

@@ -5,18 +5,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use lojfer_eval::{Model, NetworkFile};
 use lojfer_rules::Position;
+use lojfer_search::SearchSettings;
 use lojfer_selfplay::{Plan, Pool};
 use lojfer_sparse::{Kernel, SparseNetwork, SparseShape};
 use serde_json::{Map, Value};
 
-use super::bench_search::{measure_overheads, signature};
+use super::bench_search::{BENCH_DEPTH, engine_speed, measure_overheads, signature};
 use crate::output::{Exit, say, short};
 
 pub const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Measure self-play with this sparse network [default: random weights]
+    /// Measure with this sparse network [default: random weights in self-play, the built-in network in the engine]
     #[arg(long, value_name = "FILE")]
     net: Option<PathBuf>,
     /// Measure deep networks and batching instead
@@ -106,6 +107,19 @@ fn measure_sparse(arguments: &Arguments, time: Duration, report: &mut Report) ->
         Exit::Failed(format!("the kernels disagree: {signatures:?}"))
     );
     report.add("signature", signatures[0].clone());
+
+    let built_in = crate::network::player("default")?;
+    let model: &dyn Model = match built_in.search() {
+        Some((model, _)) if arguments.net.is_none() => model.as_ref(),
+        _ => &network,
+    };
+    let speed = engine_speed(model, &SearchSettings::alpha_beta(), BENCH_DEPTH)?;
+    if report.json {
+        report.add("engine_nodes", speed.nodes);
+        report.add("engine_nodes_per_second", speed.nodes_per_second);
+    } else {
+        say(speed);
+    }
     Ok(())
 }
 

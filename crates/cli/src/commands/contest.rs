@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::value_parser;
-use lojfer_arena::{Adjudication, Allowance, ArenaError, Contest, Journal, Openings, Player, Standings, TimeControl};
+use lojfer_arena::{Adjudication, Allowance, ArenaError, Contest, Openings, Player, Standings, TimeControl};
+
+use lojfer_eval::Tablebase;
 
 use crate::files;
 use crate::output::{RESUME_HINT, note, progress_bar};
@@ -57,7 +59,7 @@ pub struct GameFlags {
     /// Chooses the openings, and seeds random players
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// Threads that play games [default: one for each core]
+    /// Threads that play games [default: the cores over a player's threads]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     concurrency: Option<u16>,
     /// Resign when both players see a side CP centipawns behind for MOVES moves each
@@ -69,6 +71,9 @@ pub struct GameFlags {
     /// Call a game drawn after this many moves
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_moves: Option<u32>,
+    /// End a game once these Syzygy tablebases have its position
+    #[arg(long, value_name = "FOLDERS", value_parser = Tablebase::open)]
+    syzygy: Option<Tablebase>,
     /// Add the games to this file
     #[arg(long, value_name = "FILE")]
     pgn: Option<PathBuf>,
@@ -116,6 +121,7 @@ impl GameFlags {
         contest.adjudication.resign = self.resign.map(Into::into);
         contest.adjudication.draw = self.draw.map(Into::into);
         contest.adjudication.max_moves = self.max_moves;
+        contest.adjudication.tablebase = self.syzygy;
         contest.pgn.clone_from(&self.pgn);
         Ok(contest)
     }
@@ -143,7 +149,7 @@ impl JournalFlag {
                 files::output(path)?;
                 Some(path.clone())
             }
-            None => Journal::default_path(&contest.identity()).inspect_err(|why| cannot_resume(why, "FILE")).ok(),
+            None => contest.default_journal().inspect_err(|why| cannot_resume(why, "FILE")).ok(),
         };
         let standings = play(contest, stop, describe)?;
         let Some(path) = &contest.journal else { return Ok(standings) };

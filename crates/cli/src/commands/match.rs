@@ -54,7 +54,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         format!("+{wins} ={draws} -{losses}, Elo {}{llr}", stats::elo(pairs))
     })?;
 
-    let (tally, players, seconds) = (&standings.tallies[0], &contest.players, began.elapsed().as_secs_f64());
+    let tally = &standings.tallies[0];
+    let players = &contest.limited_players();
+    let seconds = began.elapsed().as_secs_f64();
     let speed = 2.0 * standings.pairs_played.saturating_sub(standings.pairs_resumed) as f64 / seconds;
     let mut report = tally_json(tally, players);
     let more = [
@@ -65,8 +67,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.json {
         say(&report);
     } else {
-        let [a, b] =
-            [0, 1].map(|index| format!("{} ({})", players[index].name, players[index].allowance.or(contest.allowance)));
+        let [a, b] = [0, 1].map(|index| players[index].description());
         say(format_args!(
             "{a} against {b}\nGames  +{} ={} -{}, {speed:.1} a second",
             tally.wins, tally.draws, tally.losses
@@ -88,6 +89,7 @@ pub fn tally_json(tally: &Tally, players: &[Player]) -> Value {
         "duplicate_pairs": tally.duplicate_pairs,
         "ends": tally.ends,
         "forfeits": tally.forfeits,
+        "searches": tally.players.map(|index| players[index].search_name()),
     })
 }
 

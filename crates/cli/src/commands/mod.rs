@@ -4,7 +4,7 @@ pub mod analyse;
 pub mod bench;
 #[cfg(feature = "torch")]
 mod bench_deep;
-mod bench_search;
+pub mod bench_search;
 #[cfg(feature = "torch")]
 mod bench_training;
 pub mod compare;

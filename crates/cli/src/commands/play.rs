@@ -6,10 +6,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use lojfer_arena::{Allowance, ArenaError, Score, Seat, open_pgn};
 use lojfer_rules::text::Lines;
-use lojfer_rules::{Color, Game, PgnWriter, Position, Square};
+use lojfer_rules::{Color, Game, PgnWriter, Position};
 
 use super::analyse::numbered;
 use super::contest::LimitFlags;
+use crate::board::draw_board;
 use crate::network::PLAYER_HELP;
 use crate::output::{check_stdout, say};
 
@@ -94,7 +95,7 @@ impl Session<'_> {
                 continue;
             }
             if shown.replace((position, self.view)) != Some((position, self.view)) {
-                say(draw_board(&self.game, self.view));
+                say(draw_board(&self.game, self.view, has_colours()));
             }
             if let Some(outcome) = outcome {
                 return Ok(Some((outcome.winner, outcome.termination.to_string())));
@@ -128,24 +129,6 @@ impl Session<'_> {
     }
 }
 
-/// In colour on a terminal, with the last move marked; otherwise in letters.
-fn draw_board(game: &Game, view: Color) -> String {
-    let in_colour = std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let lines = || (0..8).map(move |step| if view == Color::White { step } else { 7 - step });
-    let cell = |square: Square| {
-        let piece = game.position().piece_at(square);
-        if !in_colour {
-            return format!(" {} ", piece.map_or('.', |piece| piece.letter()));
-        }
-        let is_marked = game.moves().last().is_some_and(|mv| square == mv.from() || square == mv.to());
-        let background =
-            [[94, 137], [100, 143]][usize::from(is_marked)][usize::from((square.file() + square.rank()) % 2)];
-        let ink = if piece.is_some_and(|piece| piece.color == Color::White) { 231 } else { 16 };
-        let glyph = piece.map_or(' ', |piece| ['♟', '♞', '♝', '♜', '♛', '♚'][piece.role as usize]);
-        format!("\x1b[48;5;{background};38;5;{ink}m {glyph} \x1b[0m")
-    };
-    let rank_line =
-        |rank: u8| format!(" {} {}\n", rank + 1, lines().map(|file| cell(Square::at(file, rank))).collect::<String>());
-    let files: String = lines().map(|file| format!(" {} ", char::from(b'a' + file))).collect();
-    format!("\n{}   {files}\n", lines().rev().map(rank_line).collect::<String>())
+fn has_colours() -> bool {
+    std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }

@@ -36,7 +36,8 @@ fn row(name: String, Rate { solved, total }: Rate) -> Vec<String> {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     crate::files::input(&arguments.file)?;
-    let player = arguments.limits.player(&arguments.player, Allowance::nodes(DEFAULT_NODES))?;
+    let player =
+        arguments.limits.player(&arguments.player, Allowance::nodes(DEFAULT_NODES))?.limited(Allowance::default());
     let mut skipped = 0;
     let suite = Suite::read(&arguments.file, &mut |message| {
         note(message);
@@ -50,6 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.json {
         let mut report = serde_json::json!(results);
         report["skipped"] = skipped.into();
+        report["search"] = player.search_name().into();
         say(report);
     } else {
         show(&player, &results, skipped);
@@ -80,5 +82,5 @@ fn show(player: &Player, results: &Results, skipped: u64) {
         (skipped > 0).then(|| format!("{skipped} lines skipped")),
     ];
     let extras: String = extras.into_iter().flatten().map(|extra| format!("; {extra}")).collect();
-    say(format_args!("{} ({}) solved {solved} of {total}, {rate}{extras}", player.name, player.allowance));
+    say(format_args!("{} solved {solved} of {total}, {rate}{extras}", player.description()));
 }

@@ -78,13 +78,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let describe = |standings: &Standings| format!("round {}", standings.pairs_played / pairings + 1);
     let standings = arguments.journal.play(&mut contest, &*stop_flag()?, describe)?;
 
-    let players = &contest.players;
+    let players = &contest.limited_players();
     let ratings = fit_ratings(&vec![None; players.len()], &standings.pairings());
     let mut order: Vec<usize> = (0..players.len()).collect();
     order.sort_by(|&a, &b| ratings[b].elo.total_cmp(&ratings[a].elo));
     let entry = |&index: &usize| {
         let (rating, all) = (ratings[index], results(&standings, index, None));
-        json!({ "name": players[index].name, "elo": rating.elo, "elo_error": rating.elo_error, "games": 2 * all.count(), "score": all.score() })
+        json!({ "name": players[index].name, "elo": rating.elo, "elo_error": rating.elo_error, "games": 2 * all.count(), "score": all.score(), "search": players[index].search_name() })
     };
     let entries: Vec<_> = order.iter().map(entry).collect();
     if arguments.json {
@@ -101,7 +101,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn show(players: &[Player], standings: &Standings, ratings: &[Rating], order: &[usize]) {
     let percent =
         |pairs: Pairs| if pairs.count() == 0 { "-".to_owned() } else { format!("{:.0}%", 100.0 * pairs.score()) };
-    let heading = ["player", "Elo", "±", "games", "score"]
+    let heading = ["player", "search", "Elo", "±", "games", "score"]
         .map(str::to_owned)
         .into_iter()
         .chain((1..=order.len()).map(|rank| rank.to_string()));
@@ -110,6 +110,7 @@ fn show(players: &[Player], standings: &Standings, ratings: &[Rating], order: &[
         let name = format!("{rank:>2} {}", players[index].name);
         let own = [
             name,
+            players[index].search_name().to_owned(),
             format!("{:+.0}", rating.elo),
             format!("{:.0}", rating.elo_error),
             (2 * all.count()).to_string(),

@@ -4,6 +4,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use lojfer_arena::stats::Verdict;
 use lojfer_arena::{ArenaError, Player, Tuning};
+use lojfer_search::{SearchSettings, keys};
 use serde_json::json;
 
 use super::contest::{GameFlags, LINE_INTERVAL, LimitFlags, numbers, play};
@@ -14,9 +15,9 @@ use crate::output::{note, progress_bar, resumable, say, stop_flag};
 #[derive(clap::Args)]
 #[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is 800 nodes."))]
 pub struct Arguments {
-    /// The player whose search is tuned, with the settings to start from
+    /// The player to tune, with the settings to start from
     player: String,
-    /// The numeric search keys to tune, each as KEY or KEY=LOW:HIGH
+    /// The numeric keys to tune, each as KEY or KEY=LOW:HIGH; an outside engine's are option.NAME
     #[arg(required = true, value_name = "KEY")]
     keys: Vec<String>,
     /// The player file to write
@@ -47,9 +48,24 @@ fn check_free(out: &Path) -> Result<()> {
     Ok(())
 }
 
+/// The player with its search decided. On time that is the engine's, unless the keys to tune are PUCT's.
+fn start(arguments: &Arguments) -> Result<Player> {
+    let named = player(&arguments.player)?;
+    let limited = named.clone().limited(arguments.limits.allowance());
+    let has_keys = |(_, settings): &(_, &SearchSettings)| {
+        let own = keys::of(settings);
+        arguments.keys.iter().all(|text| own.contains_key(text.split('=').next().unwrap_or_default().trim()))
+    };
+    Ok(match named.search().filter(has_keys).or(limited.search()) {
+        Some((_, settings)) => named.with_search(&named.name, settings.clone()),
+        None => named.clone(),
+    })
+}
+
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (out, sprt, start) =
-        (&arguments.out, arguments.sprt_flags.test(Some(arguments.sprt))?, player(&arguments.player)?);
+    let out = &arguments.out;
+    let sprt = arguments.sprt_flags.test(Some(arguments.sprt))?;
+    let start = start(arguments)?;
     ensure!(out.extension().is_some_and(|extension| extension == "toml"), "--out: a player file's name ends in .toml");
     check_free(out)?;
     for own in [out.clone(), out.with_extension("tuning.json"), out.with_extension("tuning.jsonl")] {
@@ -101,7 +117,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.json {
         let (file, test) = (out.to_string_lossy(), stats::figures(pairs, sprt));
         say(
-            json!({ "start": tuning.values(&start), "tuned": tuning.values(&tuned), "confirmed": is_confirmed, "test": test, "file": file }),
+            json!({ "start": tuning.values(&start), "tuned": tuning.values(&tuned), "confirmed": is_confirmed, "test": test, "file": file, "search": tuned.search_name() }),
         );
     } else {
         say(format_args!("Start  {}\nTuned  {}\n{}", listed(&start), listed(&tuned), stats::lines(pairs, sprt)));

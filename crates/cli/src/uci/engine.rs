@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use crossbeam::channel::Receiver;
-use lojfer_eval::{Batch, Material, Model};
+use lojfer_eval::{Material, Model};
 use lojfer_rules::Game;
-use lojfer_search::{Search, SearchSettings};
+use lojfer_search::{SearchSettings, ThreadedSearch};
 
 use super::go::Go;
 use super::options::{Options, Renew};
 use super::reply::{self, inform, send};
-use super::{helpers, info, position};
+use super::{info, inspect, position};
+use crate::commands::bench_search::{BENCH_DEPTH, engine_speed};
 use crate::output::note;
 
 const FIRST_INFO: Duration = Duration::from_millis(100);
@@ -26,6 +27,10 @@ pub enum Job {
     SetOption(String),
     Position(String),
     Go(Go, Arc<Signals>),
+    Display,
+    Evaluate,
+    Bench(String),
+    Spsa,
 }
 
 /// What the reading thread and one search tell each other.
@@ -75,6 +80,7 @@ struct Network {
     model: Arc<dyn Model>,
     /// The search settings that came with its name.
     search: SearchSettings,
+    threads: usize,
     /// Why it is not the one that was named.
     problem: Option<String>,
 }
@@ -84,14 +90,19 @@ impl Network {
         let load = || {
             let player = crate::network::player(if name.is_empty() { "default" } else { name })?.into_engine();
             let (model, search) = player.search().context("it must be a network")?;
-            anyhow::Ok(Self { model: Arc::clone(model), search: search.clone(), problem: None })
+            anyhow::Ok(Self {
+                model: Arc::clone(model),
+                search: search.clone(),
+                threads: player.threads(),
+                problem: None,
+            })
         };
         // The built-in network would play so well that the mistake might go unnoticed.
         load().unwrap_or_else(|error| {
             let reason = format!("error: cannot load the network: {error:#}");
             note(&reason);
             let problem = Some(format!("{reason}: playing by material"));
-            Self { model: Arc::new(Material), search: SearchSettings::alpha_beta(), problem }
+            Self { model: Arc::new(Material), search: SearchSettings::alpha_beta(), threads: 1, problem }
         })
     }
 }
@@ -99,9 +110,7 @@ impl Network {
 pub struct Engine {
     options: Options,
     network: Network,
-    search: Search,
-    /// One for each further thread.
-    helpers: Vec<Search>,
+    search: ThreadedSearch,
     /// The arguments of the last `position`, whose meaning depends on `UCI_Chess960`.
     position: String,
     /// `None` after a `position` that could not be read, when any move would be for the wrong position.
@@ -115,15 +124,20 @@ impl Engine {
     pub fn new(network: Option<&Path>) -> Self {
         let name = network.map(|path| path.display().to_string()).unwrap_or_default();
         let network = Network::load(&name);
-        Self {
+        crate::network::forbid_restart();
+        let mut engine = Self {
             options: Options::new(name, network.search.clone()),
-            search: Search::new(&network.search),
+            search: ThreadedSearch::new(&network.search, network.model.as_ref()),
             network,
-            helpers: Vec::new(),
             position: "startpos".to_owned(),
             game: Some(Game::default()),
             warnings: Vec::new(),
+        };
+        if engine.network.threads > 1 {
+            engine.options.threads = engine.network.threads;
+            engine.renew_search();
         }
+        engine
     }
 
     pub fn options(&self) -> &Options {
@@ -150,10 +164,14 @@ impl Engine {
     fn carry_out(&mut self, job: Job) -> Result<()> {
         match job {
             Job::Ready => send("readyok"),
-            Job::NewGame => {
-                for search in self.helpers.iter_mut().chain([&mut self.search]) {
-                    search.reset(0);
-                }
+            Job::NewGame => self.search.reset(0),
+            Job::Display => inspect::display(self.game()?),
+            Job::Evaluate => inspect::evaluate(self.network.model.as_ref(), self.game()?, self.options.castling)?,
+            Job::Spsa => inspect::spsa_inputs(&self.options.search().0),
+            Job::Bench(depth) => {
+                let depth = if depth.trim().is_empty() { Ok(BENCH_DEPTH) } else { depth.trim().parse() };
+                let depth = depth.context("write `bench` or `bench DEPTH`")?;
+                send(engine_speed(self.network.model.as_ref(), &self.options.search().0, depth)?);
             }
             Job::SetOption(text) => match self.options.set(&text)? {
                 Renew::Nothing => {}
@@ -162,6 +180,7 @@ impl Engine {
                 Renew::Network => {
                     self.network = Network::load(&self.options.network);
                     self.options.search_keys.defaults = self.network.search.clone();
+                    self.options.threads = self.options.threads.max(self.network.threads);
                     self.renew_search();
                 }
             },
@@ -184,6 +203,10 @@ impl Engine {
         Ok(())
     }
 
+    fn game(&self) -> Result<&Game> {
+        self.game.as_ref().context("there is no position")
+    }
+
     fn read_position(&mut self) -> Result<()> {
         self.game = None;
         self.game = Some(position::read(&self.position, self.options.castling)?);
@@ -192,17 +215,17 @@ impl Engine {
 
     fn renew_search(&mut self) {
         let (settings, unused) = self.options.search();
-        self.search = Search::new(&settings);
-        self.helpers = (1..self.options.threads).filter_map(|_| self.search.helper()).collect();
+        let model = self.network.model.as_ref();
         self.warnings = unused.iter().map(|error| format!("error: {error}")).collect();
-        if self.helpers.len() + 1 < self.options.threads {
-            self.warnings.push("only alphabeta searches on several threads; this search uses one".to_owned());
-        }
+        self.search = ThreadedSearch::on_threads(&settings, model, self.options.threads).unwrap_or_else(|error| {
+            self.warnings.push(format!("error: Threads: {error}; it uses one"));
+            ThreadedSearch::new(&settings, model)
+        });
     }
 
     /// Searches, and returns what follows `bestmove`.
     fn think(&mut self, go: &Go, signals: &Signals) -> Result<String> {
-        let Self { options, network, search, helpers, game, .. } = self;
+        let Self { options, search, game, .. } = self;
         let began = Instant::now();
         let game = game.as_ref().context("there is no position to search")?;
         let position = game.position();
@@ -220,25 +243,19 @@ impl Engine {
             }
         }
 
-        search.begin(game, &task);
-        let mut evaluator = network.model.evaluator();
-        let mut batch = Batch::new(evaluator.needs());
         let mut next_info = FIRST_INFO;
-        let helpers_nodes = helpers::run_beside(helpers, network.model.as_ref(), game, &task, |helpers_nodes| {
-            search.think(evaluator.as_mut(), &mut batch, |search| {
-                if began.elapsed() >= next_info {
-                    next_info += next_info.min(INFO_INTERVAL);
-                    info::report(search, None, began.elapsed(), helpers_nodes.load(Ordering::Relaxed), options);
-                }
-                let clock = deadline.zip(signals.clock_start.get());
-                signals.is_stopped()
-                    || clock.is_some_and(|(deadline, start)| deadline.is_reached(start.elapsed(), search))
-            })?;
-            anyhow::Ok(helpers_nodes.load(Ordering::Relaxed))
+        search.think(game, &task, |search, nodes| {
+            let now = Instant::now();
+            if now - began >= next_info {
+                next_info += next_info.min(INFO_INTERVAL);
+                info::report(search, None, now - began, nodes, options);
+            }
+            let clock = deadline.zip(signals.clock_start.get());
+            signals.is_stopped() || clock.is_some_and(|(deadline, &start)| deadline.is_reached(now - start, search))
         })?;
 
-        let chosen = search.conclude().map(|conclusion| conclusion.best);
-        let line = info::report(search, chosen, began.elapsed(), helpers_nodes, options);
+        let chosen = search.search_mut().conclude().map(|conclusion| conclusion.best);
+        let line = info::report(search.search(), chosen, began.elapsed(), search.nodes(), options);
         Ok(match line.map(|line| line.moves).unwrap_or_default()[..] {
             [best, reply, ..] => format!("{} ponder {}", best.uci(options.castling), reply.uci(options.castling)),
             [best] => best.uci(options.castling),

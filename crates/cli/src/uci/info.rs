@@ -9,16 +9,10 @@ use super::options::Options;
 use super::reply::send;
 
 /// Prints a line for each of the best moves, `chosen` first, and returns the first.
-pub fn report(
-    search: &Search,
-    chosen: Option<Move>,
-    elapsed: Duration,
-    helpers_nodes: u64,
-    options: &Options,
-) -> Option<Line> {
+pub fn report(search: &Search, chosen: Option<Move>, elapsed: Duration, nodes: u64, options: &Options) -> Option<Line> {
     let (counts, mut lines) = (search.counts(), search.lines());
     lines.sort_by_key(|line| line.moves.first().copied() != chosen);
-    let (depth, nodes) = (search.depth(), counts.simulations + helpers_nodes);
+    let depth = search.depth();
     for (line, rank) in lines.iter().take(options.multi_pv).zip(1..) {
         let score =
             line.mate.map_or_else(|| format!("cp {}", line.value.centipawns()), |moves| format!("mate {moves}"));
@@ -30,10 +24,11 @@ pub fn report(
         };
         let moves: Vec<_> = line.moves.iter().map(|mv| mv.uci(options.castling)).collect();
         send(format_args!(
-            "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {nodes} nps {:.0} hashfull {:.0} time {} pv {}",
+            "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {nodes} nps {:.0} hashfull {:.0} tbhits {} time {} pv {}",
             counts.max_depth.max(depth.into()),
             nodes as f64 / elapsed.as_secs_f64().max(1e-6),
             1000.0 * search.fullness(),
+            counts.tablebase_hits,
             elapsed.as_millis(),
             moves.join(" "),
         ));

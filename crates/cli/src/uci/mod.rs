@@ -2,8 +2,8 @@
 
 mod engine;
 mod go;
-mod helpers;
 mod info;
+mod inspect;
 mod options;
 mod position;
 mod reply;
@@ -25,6 +25,9 @@ use crate::output::Exit;
 
 const COMMANDS: [&str; 11] =
     ["uci", "isready", "setoption", "ucinewgame", "position", "go", "stop", "ponderhit", "quit", "debug", "register"];
+
+/// Commands beyond the protocol, as other engines have them. They count only at the start of a line.
+const EXTRA_COMMANDS: [&str; 4] = ["d", "eval", "bench", "spsa"];
 
 #[derive(Default, clap::Args)]
 pub struct Arguments {
@@ -50,6 +53,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 /// A line's command and all that follows it. The protocol asks that unknown words before a command be skipped.
 fn split_command(mut line: &str) -> (Option<&str>, &str) {
+    let (first, rest) = first_word(line);
+    if EXTRA_COMMANDS.contains(&first) {
+        return (Some(first), rest);
+    }
     while !line.is_empty() {
         let (word, rest) = first_word(line);
         if COMMANDS.contains(&word) {
@@ -90,6 +97,10 @@ fn read_commands(options: &str, jobs: &Sender<Job>) {
             Some("setoption") => Job::SetOption(rest.to_owned()),
             Some("ucinewgame") => Job::NewGame,
             Some("position") => Job::Position(rest.to_owned()),
+            Some("d") => Job::Display,
+            Some("eval") => Job::Evaluate,
+            Some("bench") => Job::Bench(rest.to_owned()),
+            Some("spsa") => Job::Spsa,
             Some("go") => {
                 searches.iter().for_each(|search| search.stop_if_endless());
                 let go = Go::read(&rest.split_whitespace().collect::<Vec<_>>());

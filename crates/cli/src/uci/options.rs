@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use lojfer_rules::CastlingStyle;
-use lojfer_search::SearchSettings;
 use lojfer_search::keys::SettingError;
+use lojfer_search::{Purpose, SearchSettings};
 
-use super::search_keys::{MEMORY, SearchKeys};
+use super::search_keys::{MEMORY, SYZYGY_PATH, SearchKeys};
 
 const MAX_HASH: usize = 32768;
 const MAX_MULTI_PV: usize = 256;
@@ -20,6 +20,8 @@ pub struct Options {
     pub network: String,
     pub search_keys: SearchKeys,
     hash: usize,
+    /// `None` leaves the tablebases to the network's name.
+    syzygy_path: Option<String>,
     pub threads: usize,
     pub multi_pv: usize,
     pub overhead: Duration,
@@ -41,6 +43,7 @@ impl Options {
         Self {
             network,
             hash: search.tree.memory_mb,
+            syzygy_path: None,
             search_keys: SearchKeys::new(search),
             threads: 1,
             multi_pv: 1,
@@ -52,7 +55,7 @@ impl Options {
 
     /// The `option` lines.
     pub fn declarations(&self) -> String {
-        let network = if self.network.is_empty() { EMPTY } else { &self.network };
+        let text = |text: &str| if text.is_empty() { EMPTY.to_owned() } else { text.replace(char::is_control, " ") };
         let mut options = vec![
             format!("Hash type spin default {} min 1 max {MAX_HASH}", self.hash),
             format!("Threads type spin default {} min 1 max {MAX_THREADS}", self.threads),
@@ -61,7 +64,8 @@ impl Options {
             "Ponder type check default false".to_owned(),
             "UCI_Chess960 type check default false".to_owned(),
             format!("UCI_ShowWDL type check default {}", self.show_wdl),
-            format!("EvalFile type string default {}", network.replace(char::is_control, " ")),
+            format!("EvalFile type string default {}", text(&self.network)),
+            format!("SyzygyPath type string default {}", text(&self.search_keys.defaults.syzygy_path)),
         ];
         options.extend(self.search_keys.declarations());
         options.iter().map(|option| format!("option name {option}\n")).collect()
@@ -71,6 +75,7 @@ impl Options {
     pub fn search(&self) -> (SearchSettings, Vec<SettingError>) {
         let (mut settings, unused) = self.search_keys.resolve();
         settings.tree.memory_mb = self.hash;
+        settings.syzygy_path.clone_from(self.syzygy_path.as_ref().unwrap_or(&self.search_keys.defaults.syzygy_path));
         (settings, unused)
     }
 
@@ -96,6 +101,11 @@ impl Options {
             "evalfile" => {
                 value.clone_into(&mut self.network);
                 return Ok(Renew::Network);
+            }
+            "syzygypath" | SYZYGY_PATH => {
+                let loaded = self.search_keys.defaults.with(SYZYGY_PATH, &value.into(), Purpose::Match);
+                self.syzygy_path = Some(loaded.map_err(|error| anyhow!("{name}: {}", error.problem))?.syzygy_path);
+                return Ok(Renew::Search);
             }
             "threads" => {
                 self.threads = number(1, MAX_THREADS)?;

@@ -9,6 +9,8 @@ use serde_json::{Map, Value};
 const VARIANT: &str = "search";
 /// The key that the option `Hash` stands for.
 pub const MEMORY: &str = "memory_mb";
+/// The key that the option `SyzygyPath` stands for.
+pub const SYZYGY_PATH: &str = "syzygy_path";
 /// The value that leaves a key at its variant's default.
 const AUTO: &str = "auto";
 
@@ -21,7 +23,7 @@ pub struct SearchKeys {
 }
 
 fn variants() -> impl Iterator<Item = SearchSettings> {
-    StrategySettings::NAMES.iter().flat_map(|name| SearchSettings::named(name, Purpose::Match))
+    StrategySettings::names().into_iter().flat_map(|name| SearchSettings::named(name, Purpose::Match))
 }
 
 fn plain(value: &Value) -> String {
@@ -36,15 +38,19 @@ impl SearchKeys {
     /// Each option's name, type and default.
     pub fn declarations(&self) -> Vec<String> {
         let own = keys::of(&self.defaults);
-        let names = StrategySettings::NAMES.join(" var ");
+        let names = StrategySettings::names().join(" var ");
         let mut options = vec![format!("{VARIANT} type combo default {} var {names}", plain(&own[VARIANT]))];
         let tables: Vec<_> = variants().map(|variant| keys::of(&variant)).chain([own]).collect();
-        for (key, value) in SearchSettings::all_keys().iter().filter(|(key, _)| *key != VARIANT && *key != MEMORY) {
+        for (key, value) in
+            SearchSettings::all_keys().iter().filter(|(key, _)| ![VARIANT, MEMORY, SYZYGY_PATH].contains(&key.as_str()))
+        {
             // Interfaces do not send a value that equals the declared default, so that must hold for every variant.
             let varies = tables.iter().filter_map(|table| table.get(key)).any(|other| other != value);
-            options.push(match value {
+            let range = SearchSettings::range(key).filter(|_| value.is_u64());
+            options.push(match (value, range) {
                 _ if varies => format!("{key} type string default {AUTO}"),
-                Value::Bool(value) => format!("{key} type check default {value}"),
+                (Value::Bool(value), _) => format!("{key} type check default {value}"),
+                (_, Some((least, most))) => format!("{key} type spin default {value} min {least} max {most}"),
                 _ => format!("{key} type string default {}", plain(value)),
             });
         }

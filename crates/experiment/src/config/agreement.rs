@@ -2,6 +2,7 @@
 
 use lojfer_search::strategy::StrategySettings;
 use lojfer_store::provenance::Change;
+use serde_json::{Map, Value};
 
 use super::Config;
 
@@ -21,9 +22,29 @@ pub(crate) fn obstacle(change: &Change) -> Option<&'static str> {
 
 impl Config {
     pub(crate) fn changes_since(&self, earlier: &Self) -> Vec<Change> {
-        let (from, to) = (earlier.keys(), self.keys());
+        Self::changes(&earlier.keys(), &self.keys())
+    }
+
+    /// What differs from the defaults, in a form that later versions keep.
+    pub(crate) fn stored_changes(&self) -> Vec<Change> {
+        let stored_keys = |config: &Self| {
+            let search = config.search.stored_keys().into_iter().map(|(key, value)| (format!("search.{key}"), value));
+            let mut search = Some(search);
+            let mut keys = Map::new();
+            for (key, value) in config.keys() {
+                match key.starts_with("search.") {
+                    true => keys.extend(search.take().into_iter().flatten()),
+                    false => keys.extend([(key, value)]),
+                }
+            }
+            keys
+        };
+        Self::changes(&stored_keys(&Self::default()), &stored_keys(self))
+    }
+
+    fn changes(from: &Map<String, Value>, to: &Map<String, Value>) -> Vec<Change> {
         let change = |key: &String| {
-            let [from, to] = [&from, &to].map(|keys| keys.get(key).cloned().unwrap_or_default());
+            let [from, to] = [from, to].map(|keys| keys.get(key).cloned().unwrap_or_default());
             (from != to).then(|| Change { key: key.clone(), from, to })
         };
         to.keys().chain(from.keys().filter(|key| !to.contains_key(*key))).filter_map(change).collect()

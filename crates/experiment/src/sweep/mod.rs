@@ -46,7 +46,7 @@ impl SweepRun {
         let slug: String = arm.name.chars().take(MAX_SLUG_CHARS).map(safe).collect();
         // Only what differs from the defaults counts, so that a version with more keys finds the same folder. Stored
         // folders were named when one learner thread was the default.
-        let changes = arm.written.changes_since(&Config::default()).into_iter().map(|change| (change.key, change.to));
+        let changes = arm.written.stored_changes().into_iter().map(|change| (change.key, change.to));
         let changes: Vec<_> =
             changes.filter(|(key, value)| key != "run.seed" && !(key == "training.threads" && *value == 1)).collect();
         let mut config = arm.config.clone();

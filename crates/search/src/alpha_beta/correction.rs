@@ -1,4 +1,5 @@
-//! The evaluator's errors, as this game's searches have found them. They recur in positions that are partly alike.
+//! Correction history: the evaluator's errors, as this game's searches have found them. They recur in positions that
+//! are partly alike.
 
 use lojfer_rules::{Color, Position, Role};
 

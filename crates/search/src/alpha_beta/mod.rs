@@ -1,262 +1,259 @@
-//! Iterative-deepening alpha-beta over the same evaluator as the tree searches. This file has the root's iterations,
-//! and [`walk`] the search below it.
+//! Alpha-beta search over the same evaluators as the tree searches, in the vocabulary of the Chess Programming Wiki.
+//!
+//! Start with [`negamax`]. [`root`] is above it and [`quiescence`] below. This file makes the recursion a [`Searcher`].
 
 mod correction;
-mod order;
+mod history;
+mod line;
+mod move_picker;
+mod negamax;
+mod node;
+mod pruning;
+mod quiescence;
+mod root;
+mod score;
+mod see;
 mod settings;
 mod table;
-mod walk;
+mod thread;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult};
+use line::{Exchange, Pause, Policy};
 use lojfer_eval::{Batch, Wanted, Wdl};
-use lojfer_rules::{Move, Position};
+use lojfer_rules::{Game, Position};
+use root::{Order, Progress};
+use score::{MATE, MATE_BOUND, MAX_PLIES, expectation};
 pub use settings::AlphaBetaSettings;
 use table::Table;
-use walk::{INFINITY, MATE, MATE_BOUND, MAX_PLIES, Pause, Walk};
+use thread::Thread;
 
 use crate::analysis::moves_to_mate;
 use crate::tree::{NodeId, Tree};
-use crate::{Counts, Line, Task, TreeSettings};
+use crate::{AnySearcher, Conclusion, Counts, Line, Searcher, Task, TreeSettings};
 
-/// Steps without a request before `gather` returns, so that its driver can look at the clock.
-const STEPS_PER_GATHER: u32 = 256;
-/// A budget of evaluations also ends after this many remembered positions for each, as in a blocked endgame.
-const REMEMBERED_PER_NODE: u64 = 16;
-const FIRST_ASPIRATION_DEPTH: u32 = 4;
-/// Reductions may hide a shorter mate, so the search goes this many plies beyond one that it has found.
-const PLIES_BEYOND_MATE: u32 = 4;
+/// A ply takes two frames with a move list of 2 kB each, and more without optimisation. Only what is touched takes memory.
+const STACK_BYTES: usize = MAX_PLIES << 15;
+/// A budget of evaluations also ends after this many table hits for each, as in a blocked endgame.
+const TABLE_HITS_PER_NODE: u64 = 16;
 
-#[derive(Clone, Debug)]
-struct RootMove {
-    /// The move, and the play expected after it.
-    line: Vec<Move>,
-    prior: f32,
-    /// Its last exact score, or lower bound.
-    score: Option<i32>,
-    evaluations: u64,
+/// The recursion, suspended.
+struct Recursion(Coroutine<Box<Exchange>, (Box<Exchange>, Pause), ()>);
+
+// SAFETY: its stack holds only a `Thread` and plain values, which are all `Send`, and it uses no thread-local.
+unsafe impl Send for Recursion {}
+// SAFETY: a shared reference gives no access to it.
+unsafe impl Sync for Recursion {}
+
+/// A question that is on its way to the evaluator.
+struct Pending {
+    request: usize,
+    wanted: Wanted,
+    ply: usize,
 }
 
-#[derive(Debug)]
 pub(crate) struct AlphaBeta {
-    walk: Walk,
-    /// The best first.
-    moves: Vec<RootMove>,
-    task: Task,
-    /// The evaluator's opinion of the root.
-    value: Wdl,
-    depth: u32,
-    /// How many of the best moves this iteration has settled.
-    rank: usize,
-    window: (i32, i32),
-    widening: i32,
-    /// Whether the best move has turned out worse than it seemed, with no other found yet.
-    is_failing: bool,
-    /// The evaluations that have been put down to root moves.
-    attributed: u64,
-    request: Option<usize>,
-    is_running: bool,
+    settings: AlphaBetaSettings,
+    shared: TreeSettings,
+    table: Arc<Table>,
     is_helper: bool,
+    helpers: AtomicUsize,
+    recursion: Recursion,
+    /// `None` only while the recursion has it.
+    exchange: Option<Box<Exchange>>,
+    pending: Option<Pending>,
+    task: Task,
+    seed: u64,
+    /// Of the game last searched.
+    start: Option<Position>,
+    is_finished: bool,
 }
 
 impl AlphaBeta {
-    pub fn new(settings: AlphaBetaSettings, tree: TreeSettings) -> Self {
-        Self::with_walk(Walk::new(settings, tree, Arc::new(Table::new(tree.memory_mb))), false)
+    pub fn new(settings: AlphaBetaSettings, shared: TreeSettings) -> Self {
+        Self::on_table(settings, shared, Arc::new(Table::new(shared.memory_mb)), 0)
     }
 
-    /// Lazy SMP: the helper searches the same root, and their timing alone makes the two fill each other's gaps.
-    pub fn helper(&self) -> Self {
-        Self::with_walk(self.walk.sharing_table(), true)
-    }
-
-    fn with_walk(walk: Walk, is_helper: bool) -> Self {
-        Self {
-            walk,
-            moves: Vec::new(),
-            task: Task::default(),
+    fn on_table(settings: AlphaBetaSettings, shared: TreeSettings, table: Arc<Table>, index: usize) -> Self {
+        let own_table = Arc::clone(&table);
+        let stack = DefaultStack::new(STACK_BYTES).expect("there is address space for a stack");
+        let recursion = Coroutine::with_stack(stack, move |driver, exchange| {
+            Thread::new(settings, shared, index, own_table, line::Line::new(driver, exchange)).serve();
+        });
+        let exchange = Exchange {
+            order: None,
+            progress: Progress::new(),
+            line: Vec::new(),
             value: Wdl::DRAW,
-            depth: 0,
-            rank: 0,
-            window: (-INFINITY, INFINITY),
-            widening: 0,
-            is_failing: false,
-            attributed: 0,
-            request: None,
-            is_running: false,
-            is_helper,
-        }
-    }
-
-    pub fn forget(&mut self) {
-        self.stop(false);
-    }
-
-    /// Ends the present search. What it has learned stays if the next is in the same game.
-    pub fn stop(&mut self, keeps_knowledge: bool) {
-        (self.is_running, self.request) = (false, None);
-        self.moves.clear();
-        if !keeps_knowledge {
-            self.walk.history.clear();
-            self.walk.corrections.clear();
-            if !self.is_helper {
-                self.walk.table.clear();
-            }
-        }
-    }
-
-    /// Starts on the last of `line`, which is the root of `tree`.
-    pub fn begin(&mut self, line: &[Position], tree: &Tree, task: &Task) {
-        let nodes = tree.root_moves().iter().map(|&id| &tree[id]);
-        self.moves.extend(nodes.map(|node| RootMove {
-            line: vec![node.mv()],
-            prior: node.prior(),
-            score: None,
-            evaluations: 0,
-        }));
-        self.moves.sort_by(|a, b| b.prior.total_cmp(&a.prior));
-        self.task.clone_from(task);
-        self.value = tree[NodeId::ROOT].value().flipped();
-        (self.depth, self.rank, self.attributed, self.is_failing) = (1, 0, 0, false);
-        self.is_running = task.nodes != Some(0);
-        self.walk.set_root(line);
-        self.open_window();
-    }
-
-    #[inline]
-    pub fn is_running(&self) -> bool {
-        self.is_running
-    }
-
-    #[inline]
-    pub fn gather(&mut self, batch: &mut Batch, counts: &mut Counts) {
-        for _ in 0..STEPS_PER_GATHER {
-            match self.walk.advance(counts) {
-                Pause::Breath => {}
-                Pause::Ask(wanted) => {
-                    let wanted = if batch.needs().lazy_policy { wanted } else { Wanted::Both };
-                    self.request = Some(batch.push(self.walk.line(), wanted));
-                    return;
-                }
-                Pause::RootMove(mv, score) => self.note_move(mv, score, counts),
-                Pause::Done(score) => self.note_pass(score),
-            }
-            self.is_running &= self.task.nodes.is_none_or(|nodes| counts.transpositions / REMEMBERED_PER_NODE < nodes);
-            if !self.is_running {
-                return;
-            }
-        }
-    }
-
-    #[inline]
-    pub fn apply(&mut self, batch: &Batch, counts: &mut Counts) {
-        let Some(request) = self.request.take() else { return };
-        self.walk.answer(batch, request, counts);
-        self.is_running = self.task.nodes.is_none_or(|nodes| counts.simulations < nodes);
-        if !self.is_helper {
-            self.walk.table.reserve(2 * counts.evaluations);
-        }
-    }
-
-    fn open_window(&mut self) {
-        self.widening = self.walk.settings.aspiration as i32;
-        let is_narrow =
-            |score: &i32| self.depth >= FIRST_ASPIRATION_DEPTH && self.widening > 0 && score.abs() < MATE_BOUND;
-        self.window = match self.moves[self.rank].score {
-            // A mate stands until a shorter one is found.
-            Some(score) if score >= MATE_BOUND => (score, INFINITY),
-            Some(score) if is_narrow(&score) => (score - self.widening, score + self.widening),
-            _ => (-INFINITY, INFINITY),
+            policy: Policy::default(),
         };
-        self.start_pass();
+        Self {
+            settings,
+            shared,
+            table,
+            is_helper: index > 0,
+            helpers: 0.into(),
+            recursion: Recursion(recursion),
+            exchange: Some(Box::new(exchange)),
+            pending: None,
+            task: Task::default(),
+            seed: 0,
+            start: None,
+            is_finished: true,
+        }
     }
 
-    fn start_pass(&mut self) {
-        let moves = self.moves[self.rank..].iter().map(|root| (root.line[0], root.prior));
-        self.walk.start(moves, self.depth as i32, self.window);
+    #[inline(always)]
+    fn exchange(&mut self) -> &mut Exchange {
+        self.exchange.as_mut().expect("the recursion gives it back")
     }
 
-    /// `score` is given if the move beat all before it.
-    fn note_move(&mut self, mv: Move, score: Option<i32>, counts: &Counts) {
-        let Some(index) = self.moves.iter().position(|root| root.line[0] == mv) else { return };
-        let root = &mut self.moves[index];
-        root.evaluations += counts.simulations - std::mem::replace(&mut self.attributed, counts.simulations);
-        let Some(mut score) = score else { return };
-        let beta = self.window.1;
-        if score < beta {
-            self.walk.variation().clone_into(&mut root.line);
-        } else if score >= MATE_BOUND {
-            // A move that fails high has no variation. It keeps its last, and a mate counts only with its line.
-            match self.walk.mating_line(mv, MATE - score) {
-                Some(line) => root.line = line,
-                None => score = beta.min(MATE_BOUND - 1),
+    #[inline(always)]
+    fn progress(&self) -> &Progress {
+        &self.exchange.as_ref().expect("the recursion gives it back").progress
+    }
+
+    fn stop(&mut self) {
+        self.is_finished = true;
+        self.pending = None;
+        self.exchange().progress = Progress::new();
+    }
+
+    #[inline(always)]
+    fn is_out_of_nodes(&self) -> bool {
+        let Progress { counts, moves, .. } = self.progress();
+        let spent = counts.simulations.max((counts.transpositions + counts.tablebase_hits) / TABLE_HITS_PER_NODE);
+        !moves.is_empty() && self.task.nodes.is_some_and(|nodes| spent >= nodes)
+    }
+}
+
+impl Searcher for AlphaBeta {
+    fn reset(&mut self, seed: u64) {
+        self.stop();
+        self.seed = seed;
+        self.start = None;
+        // Now, since no clock is running.
+        if !self.is_helper {
+            self.table.clear();
+        }
+    }
+
+    fn begin(&mut self, game: &Game, task: &Task) {
+        self.stop();
+        if !game.position().has_legal_move() {
+            return;
+        }
+        let is_new_game = self.start.replace(*game.start()) != Some(*game.start());
+        if !self.is_helper {
+            if is_new_game || !self.shared.tree_reuse {
+                self.table.clear();
             }
+            self.table.begin_search();
         }
-        root.score = Some(score);
-        self.moves[self.rank..=index].rotate_right(1);
+        self.task.clone_from(task);
+        self.is_finished = false;
+        let is_new_game = is_new_game || self.exchange().order.as_ref().is_some_and(|unseen| unseen.is_new_game);
+        let order = Order { positions: game.positions().to_vec(), task: task.clone(), seed: self.seed, is_new_game };
+        self.exchange().order = Some(order);
     }
 
-    fn note_pass(&mut self, score: i32) {
-        let (alpha, beta) = self.window;
-        let best = self.moves[self.rank].score.unwrap_or(0);
-        self.is_failing = score <= alpha && best < MATE_BOUND;
-        if score >= beta && best >= MATE_BOUND {
-            return self.open_window();
+    #[inline]
+    fn gather(&mut self, batch: &mut Batch, _: usize) {
+        if self.is_finished {
+            return;
         }
-        if self.is_failing || score >= beta {
-            self.widening *= 2;
-            let (low, high) = ((score - self.widening).max(-INFINITY), (score + self.widening).min(INFINITY));
-            self.window = if score <= alpha { (low, beta) } else { (alpha, high) };
-            return self.start_pass();
-        }
-        self.rank += 1;
-        if self.rank > self.task.extra_lines || self.rank == self.moves.len() {
-            self.moves[..self.rank].sort_by_key(|root| std::cmp::Reverse(root.score));
-            let mate_plies = MATE - self.moves[0].score.unwrap_or(0).abs();
-            let goes_on = self.task.exhaustive || self.task.seeks_shortest_mate();
-            let is_solved = !goes_on && mate_plies as u32 + PLIES_BEYOND_MATE <= self.depth;
-            if is_solved || self.depth >= self.task.depth.unwrap_or(u32::MAX).min(MAX_PLIES as u32 / 2) {
-                self.is_running = false;
-                return;
+        let exchange = self.exchange.take().expect("the recursion gives it back");
+        let CoroutineResult::Yield((exchange, pause)) = self.recursion.0.resume(exchange) else {
+            unreachable!("the recursion never returns");
+        };
+        let exchange = self.exchange.insert(exchange);
+        match pause {
+            Pause::Question { wanted, ply } => {
+                let request = batch.push(&exchange.line, if batch.needs().lazy_policy { wanted } else { Wanted::Both });
+                self.pending = Some(Pending { request, wanted, ply });
             }
-            (self.depth, self.rank) = (self.depth + 1, 0);
+            Pause::Break => self.is_finished = self.is_out_of_nodes(),
+            Pause::Finished => self.is_finished = true,
         }
-        self.open_window();
+    }
+
+    #[inline]
+    fn apply(&mut self, batch: &Batch) {
+        let Some(Pending { request, wanted, ply }) = self.pending.take() else { return };
+        let exchange = self.exchange();
+        let (moves, logits) = batch.policy(request);
+        moves.clone_into(&mut exchange.policy.moves);
+        logits.clone_into(&mut exchange.policy.logits);
+        exchange.value = batch.value(request);
+        // A policy alone is next to free only from a lazy evaluator.
+        if wanted != Wanted::Policy || !batch.needs().lazy_policy {
+            exchange.progress.counts.evaluations += 1;
+            exchange.progress.counts.count_simulation(ply);
+        }
+        self.is_finished = self.is_out_of_nodes();
+    }
+
+    #[inline]
+    fn is_finished(&self) -> bool {
+        self.is_finished
+    }
+
+    fn conclude(&mut self) -> Option<Conclusion> {
+        self.lines().first().map(Conclusion::of_line)
     }
 
     /// Moves beyond the lines asked for have no score of their own, and are given the root's.
-    pub fn lines(&self) -> impl Iterator<Item = Line> {
-        self.moves.iter().enumerate().map(|(rank, root)| {
-            let score = root.score.filter(|_| rank <= self.task.extra_lines);
-            let plies = score
-                .filter(|score| score.abs() >= MATE_BOUND)
-                .map_or(0, |score| score.signum() * (MATE - score.abs()));
-            let value = match score {
-                _ if plies != 0 => {
-                    if plies > 0 {
-                        Wdl::WIN
-                    } else {
-                        Wdl::LOSS
-                    }
-                }
-                Some(score) => Wdl::from_score(1.0 / (1.0 + 10_f32.powf(-score as f32 / 400.0)), self.value.draw),
-                None => self.value,
+    fn lines(&self) -> Vec<Line> {
+        let progress = self.progress();
+        let root_value = progress.root[NodeId::ROOT].value().flipped();
+        let line = |(rank, root): (usize, &root::RootMove)| {
+            let (value, mate_plies) = match root.score.filter(|_| rank <= self.task.extra_lines) {
+                Some(score) if score >= MATE_BOUND => (Wdl::WIN, MATE - score),
+                Some(score) if score <= -MATE_BOUND => (Wdl::LOSS, -MATE - score),
+                Some(score) => (Wdl::from_score(expectation(score), root_value.draw), 0),
+                None => (root_value, 0),
             };
-            let (moves, visits) = (root.line.clone(), root.evaluations.try_into().unwrap_or(u32::MAX));
-            Line { moves, prior: root.prior, visits, value, mate: moves_to_mate(plies) }
-        })
+            let visits = root.nodes.try_into().unwrap_or(u32::MAX);
+            Line { moves: root.pv.clone(), prior: root.prior, visits, value, mate: moves_to_mate(mate_plies) }
+        };
+        progress.moves.iter().enumerate().map(line).collect()
     }
 
-    pub fn depth(&self) -> u32 {
-        self.depth
+    #[inline]
+    fn counts(&self) -> Counts {
+        self.progress().counts
     }
 
-    pub fn bytes(&self) -> usize {
-        self.walk.table.bytes()
+    fn tree(&self) -> &Tree {
+        &self.progress().root
     }
 
-    /// The more of the work the best move has taken, the more easily the others were refuted.
-    pub fn is_decided(&self, spent: f64) -> bool {
-        let share = self.moves.first().map_or(0.0, |best| best.evaluations as f64 / self.attributed.max(1) as f64);
-        !self.is_failing && spent > 1.2 - 0.9 * share
+    fn depth(&self) -> u32 {
+        self.progress().depth
+    }
+
+    fn bytes(&self) -> usize {
+        self.table.bytes()
+    }
+
+    fn fullness(&self) -> f64 {
+        self.table.fullness()
+    }
+
+    /// The more of the nodes the best move has taken, the more easily the others were refuted.
+    fn is_decided(&self, spent: f64) -> bool {
+        let Progress { moves, is_failing_low, .. } = self.progress();
+        let nodes: u64 = moves.iter().map(|root| root.nodes).sum();
+        let share = moves.first().map_or(0.0, |best| best.nodes as f64 / nodes.max(1) as f64);
+        !is_failing_low && spent > 1.2 - 0.9 * share
+    }
+
+    /// Lazy SMP: a helper searches the same root, and shares what it finds through the table.
+    fn helper(&self) -> Option<AnySearcher> {
+        let index = self.helpers.fetch_add(1, Ordering::Relaxed) + 1;
+        Some(Box::new(Self::on_table(self.settings, self.shared, Arc::clone(&self.table), index)))
     }
 }

@@ -1,99 +1,308 @@
 //! The transposition table, which threads share without locks.
+//!
+//! It starts small and grows with the search, so that a short search stays in the cache and is quick to forget. Growth
+//! is by linear hashing (Litwin 1980): buckets split one at a time, so no entry is lost, no move is held up, and the
+//! table can have any size.
 
-use std::fmt;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
 use lojfer_rules::Move;
 
-const FIRST_SLOTS: usize = 1 << 10;
+const FIRST_BUCKETS: usize = 256;
+const BUCKET_SLOTS: usize = 4;
+const BUCKET_WORDS: usize = 2 * BUCKET_SLOTS;
+const AGES: u8 = 64;
+/// In choosing what to evict, an entry counts this many plies less for each search since its own.
+const PLIES_PER_AGE: i32 = 8;
+/// A position's entry gives way to a new one that is at most this many plies shallower.
+const REPLACEMENT_SLACK: i32 = 3;
+/// The buckets that `fullness` looks at.
+const SAMPLED_BUCKETS: usize = 250;
 
 /// What a stored score says about the true one.
-pub(super) const AT_LEAST: u8 = 1;
-pub(super) const AT_MOST: u8 = 2;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Bound {
+    None,
+    Lower,
+    Upper,
+    Exact,
+}
+
+impl Bound {
+    /// Whether the true score is at least the stored one.
+    #[inline(always)]
+    pub fn is_lower(self) -> bool {
+        matches!(self, Self::Lower | Self::Exact)
+    }
+
+    /// Whether the true score is at most the stored one.
+    #[inline(always)]
+    pub fn is_upper(self) -> bool {
+        matches!(self, Self::Upper | Self::Exact)
+    }
+
+    /// Whether `score`, with this bound, shows on which side of `threshold` the true score lies.
+    #[inline(always)]
+    pub fn settles(self, score: i32, threshold: i32) -> bool {
+        if score >= threshold { self.is_lower() } else { self.is_upper() }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Entry {
-    /// The default move stands for none.
-    pub best: Move,
-    pub score: i16,
-    /// The evaluator's own opinion.
-    pub value: i16,
-    pub depth: u8,
-    /// `AT_LEAST`, `AT_MOST`, both for an exact score, or neither.
-    pub bounds: u8,
+    pub best_move: Option<Move>,
+    pub score: i32,
+    pub bound: Bound,
+    /// The evaluator's own opinion. A position in check has none.
+    pub raw_eval: Option<i32>,
+    /// From 0, which is quiescence, to 127.
+    pub depth: i32,
+    /// Whether the position has been on a principal variation.
+    pub was_pv: bool,
 }
 
-/// A slot holds an entry's bits, and those bits with the hash mixed in. A torn write fails that check.
-type Slot = [AtomicU64; 2];
+impl Entry {
+    const NO_EVAL: i16 = i16::MIN;
 
-/// It starts small and grows with the work, so that a short search stays in the cache and is quick to forget.
-/// The system gives it memory only as that is touched.
-pub(super) struct Table {
-    slots: Box<[Slot]>,
-    /// A power of two.
-    in_use: AtomicUsize,
-}
-
-impl fmt::Debug for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a table of {} bytes", self.bytes())
+    #[inline(always)]
+    fn pack(self, age: u8) -> u64 {
+        let flags = self.depth.min(127) as u64 | u64::from(self.was_pv) << 7 | (self.bound as u64) << 8;
+        u64::from(self.best_move.unwrap_or_default().bits())
+            | u64::from(self.score as u16) << 16
+            | u64::from(self.raw_eval.map_or(Self::NO_EVAL, |eval| eval as i16) as u16) << 32
+            | flags << 48
+            | u64::from(age) << 58
     }
+
+    #[inline(always)]
+    fn unpack(bits: u64) -> Self {
+        let raw_eval = (bits >> 32) as i16;
+        Self {
+            best_move: Some(Move::from_bits(bits as u16)).filter(|&mv| mv != Move::default()),
+            score: i32::from((bits >> 16) as i16),
+            raw_eval: (raw_eval != Self::NO_EVAL).then_some(raw_eval.into()),
+            depth: (bits >> 48) as i32 & 127,
+            was_pv: bits >> 55 & 1 == 1,
+            bound: [Bound::None, Bound::Lower, Bound::Upper, Bound::Exact][(bits >> 56) as usize & 3],
+        }
+    }
+}
+
+/// An entry's bits, and those bits with the hash mixed in. A torn write gives a hash that no position has.
+type Slot = [AtomicU64; 2];
+const EMPTY: u64 = 0;
+
+/// A slot's hash and its entry's bits.
+#[inline(always)]
+fn read(slot: &Slot) -> (u64, u64) {
+    let bits = slot[0].load(Relaxed);
+    (bits ^ slot[1].load(Relaxed), bits)
+}
+
+#[inline(always)]
+fn write(slot: &Slot, hash: u64, bits: u64) {
+    slot[0].store(bits, Relaxed);
+    slot[1].store(bits ^ hash, Relaxed);
+}
+
+#[inline(always)]
+fn age_of(bits: u64) -> u8 {
+    (bits >> 58) as u8
+}
+
+pub(super) struct Table {
+    /// The system gives these memory only as they are touched, which it would not do for an over-aligned type.
+    words: Box<[AtomicU64]>,
+    /// The first word that begins a cache line.
+    first_word: usize,
+    most_buckets: usize,
+    buckets: AtomicUsize,
+    age: AtomicU8,
+    /// The new positions of the present search, on all its threads. Its lock also guards growth.
+    work: Mutex<usize>,
 }
 
 impl Table {
     /// If the system refuses that much memory, the table is as large as it allows.
     pub fn new(megabytes: usize) -> Self {
-        let most = ((megabytes << 20) / size_of::<Slot>()).max(FIRST_SLOTS).ilog2();
-        let slots =
-            (FIRST_SLOTS.ilog2()..=most).rev().find_map(|power| bytemuck::try_zeroed_slice_box(1 << power).ok());
-        Self { slots: slots.unwrap_or_else(|| bytemuck::zeroed_slice_box(FIRST_SLOTS)), in_use: FIRST_SLOTS.into() }
+        let wanted = (megabytes << 20) / size_of::<[Slot; BUCKET_SLOTS]>();
+        let words = std::iter::successors(Some(wanted), |buckets| Some(buckets / 2))
+            .take_while(|&buckets| buckets > FIRST_BUCKETS)
+            .find_map(|buckets| bytemuck::try_zeroed_slice_box((buckets + 1) * BUCKET_WORDS).ok())
+            .unwrap_or_else(|| bytemuck::zeroed_slice_box::<AtomicU64>((FIRST_BUCKETS + 1) * BUCKET_WORDS));
+        Self {
+            first_word: words.as_ptr().addr().wrapping_neg() / size_of::<AtomicU64>() % BUCKET_WORDS,
+            most_buckets: words.len() / BUCKET_WORDS - 1,
+            words,
+            buckets: FIRST_BUCKETS.into(),
+            age: 0.into(),
+            work: Mutex::new(0),
+        }
     }
 
     pub fn bytes(&self) -> usize {
-        self.in_use.load(Relaxed) * size_of::<Slot>()
+        self.buckets.load(Relaxed) * size_of::<[Slot; BUCKET_SLOTS]>()
+    }
+
+    /// The share of the whole table that holds entries of the present search, as UCI's `hashfull` means it.
+    pub fn fullness(&self) -> f64 {
+        let buckets = self.buckets.load(Relaxed);
+        let sample = (0..SAMPLED_BUCKETS).flat_map(|step| self.bucket(step * buckets / SAMPLED_BUCKETS)).map(read);
+        let current = sample.filter(|&(hash, bits)| hash != EMPTY && age_of(bits) == self.age.load(Relaxed)).count();
+        current as f64 / (SAMPLED_BUCKETS * BUCKET_SLOTS) as f64 * buckets as f64 / self.most_buckets as f64
     }
 
     pub fn clear(&self) {
-        self.slots[..self.in_use.swap(FIRST_SLOTS, Relaxed)].iter().flatten().for_each(|word| word.store(0, Relaxed));
+        let used = self.buckets.swap(FIRST_BUCKETS, Relaxed);
+        for word in &self.words[self.first_word..][..used * BUCKET_WORDS] {
+            word.store(0, Relaxed);
+        }
     }
 
-    /// Makes room for a search of this many positions. Entries that then belong elsewhere are lost.
-    #[inline]
-    pub fn reserve(&self, positions: u64) {
-        let in_use = self.in_use.load(Relaxed);
-        if positions > in_use as u64 && in_use < self.slots.len() {
-            self.in_use.store((4 * in_use).min(self.slots.len()), Relaxed);
+    /// Makes all entries a search older.
+    pub fn begin_search(&self) {
+        self.age.store((self.age.load(Relaxed) + 1) % AGES, Relaxed);
+        if let Ok(mut work) = self.work.lock() {
+            *work = 0;
+        }
+    }
+
+    /// Counts new positions, and grows to a bucket for each that this search has had. So a few searches fit.
+    pub fn grow(&self, positions: usize) {
+        if self.buckets.load(Relaxed) == self.most_buckets {
+            return;
+        }
+        let Ok(mut work) = self.work.lock() else { return };
+        *work += positions;
+        for new in self.buckets.load(Relaxed)..self.most_buckets.min(*work) {
+            let half = 1 << new.ilog2();
+            for (old_slot, new_slot) in self.bucket(new - half).iter().zip(self.bucket(new)) {
+                let (hash, bits) = read(old_slot);
+                if hash as usize & half != 0 {
+                    write(new_slot, hash, bits);
+                    write(old_slot, EMPTY, 0);
+                }
+            }
+            self.buckets.store(new + 1, Relaxed);
         }
     }
 
     #[inline(always)]
-    fn slot(&self, hash: u64) -> &Slot {
-        &self.slots[hash as usize & (self.in_use.load(Relaxed) - 1)]
+    fn bucket(&self, index: usize) -> &[Slot] {
+        self.words[self.first_word + index * BUCKET_WORDS..][..BUCKET_WORDS].as_chunks().0
     }
 
     #[inline(always)]
-    pub fn get(&self, hash: u64) -> Option<Entry> {
-        let [bits, check] = self.slot(hash).each_ref().map(|word| word.load(Relaxed));
-        (bits ^ check == hash).then_some(Entry {
-            best: Move::from_bits(bits as u16),
-            score: (bits >> 16) as i16,
-            value: (bits >> 32) as i16,
-            depth: (bits >> 48) as u8,
-            bounds: (bits >> 56) as u8,
-        })
+    fn bucket_of(&self, hash: u64) -> &[Slot] {
+        let buckets = self.buckets.load(Relaxed);
+        let half = 1 << buckets.ilog2();
+        let index = hash as usize & (2 * half - 1);
+        self.bucket(if index < buckets { index } else { index - half })
+    }
+
+    /// Starts to fetch a position's bucket from memory.
+    #[inline(always)]
+    pub fn prefetch(&self, hash: u64) {
+        let bucket = self.bucket_of(hash).as_ptr();
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has this instruction, which changes no memory.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(bucket.cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = bucket;
     }
 
     #[inline(always)]
-    pub fn put(&self, hash: u64, entry: Entry) {
-        let parts = [
-            entry.best.bits(),
-            entry.score as u16,
-            entry.value as u16,
-            u16::from_le_bytes([entry.depth, entry.bounds]),
-        ];
-        let (bits, slot) = (parts.iter().rev().fold(0, |bits, &part| bits << 16 | u64::from(part)), self.slot(hash));
-        slot[0].store(bits, Relaxed);
-        slot[1].store(bits ^ hash, Relaxed);
+    pub fn probe(&self, hash: u64) -> Option<Entry> {
+        self.bucket_of(hash).iter().map(read).find(|&(own, _)| own == hash).map(|(_, bits)| Entry::unpack(bits))
+    }
+
+    /// Replaces the position's own entry unless that is much deeper, or else the bucket's shallowest and oldest.
+    #[inline(always)]
+    pub fn store(&self, hash: u64, mut entry: Entry) {
+        let age = self.age.load(Relaxed);
+        let bucket = self.bucket_of(hash);
+        let mut victim = &bucket[0];
+        let mut least_worth = i32::MAX;
+        for slot in bucket {
+            let (own, bits) = read(slot);
+            let old = Entry::unpack(bits);
+            if own == hash {
+                let slack = if entry.depth == 0 { 0 } else { REPLACEMENT_SLACK };
+                let is_stale = entry.depth > 0 && age_of(bits) != age;
+                let is_pv = entry.depth > 0 && entry.bound == Bound::Exact;
+                entry.best_move = entry.best_move.or(old.best_move);
+                let is_better = is_stale || is_pv || entry.depth + slack >= old.depth;
+                return write(slot, hash, if is_better { entry.pack(age) } else { old.pack(age) });
+            }
+            let searches_ago = i32::from(age.wrapping_sub(age_of(bits)) % AGES);
+            let worth = if own == EMPTY { i32::MIN } else { old.depth - PLIES_PER_AGE * searches_ago };
+            if worth < least_worth {
+                least_worth = worth;
+                victim = slot;
+            }
+        }
+        write(victim, hash, entry.pack(age));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(depth: i32) -> Entry {
+        let best_move = Some(Move::from_bits(777));
+        Entry { best_move, score: -29_990, bound: Bound::Lower, raw_eval: Some(-3), depth, was_pv: true }
+    }
+
+    fn hash(number: u64) -> u64 {
+        (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
+
+    #[test]
+    fn it_grows_to_exactly_its_size_and_loses_nothing_on_the_way() {
+        let table = Table::new(3);
+        for number in 0..1000 {
+            table.store(hash(number), entry(5));
+        }
+        let kept = || (0..1000).filter(|&number| table.probe(hash(number)) == Some(entry(5))).count();
+        let before = kept();
+        table.grow(1_000_000);
+        assert!(before > 900 && kept() == before);
+        assert_eq!(table.bytes(), 3 << 20);
+        table.clear();
+        table.grow(1_000_000);
+        assert_eq!(kept(), 0);
+    }
+
+    #[test]
+    fn quiescence_does_not_evict_a_deep_entry_until_that_is_old() {
+        let table = Table::new(1);
+        let in_bucket = |number: u64| number << 32 | 1;
+        table.store(in_bucket(0), entry(2));
+        for number in 0..100 {
+            table.store(in_bucket(number), entry(0));
+        }
+        assert_eq!(table.probe(in_bucket(0)), Some(entry(2)));
+        table.begin_search();
+        for number in 1..100 {
+            table.store(in_bucket(number), entry(0));
+        }
+        assert_eq!(table.probe(in_bucket(0)), None);
+    }
+
+    #[test]
+    fn fullness_is_the_share_of_all_slots_that_this_search_has_filled() {
+        let table = Table::new(1);
+        for number in 0..16_384 {
+            table.grow(1);
+            table.store(hash(number), entry(1));
+        }
+        assert!((table.fullness() - 0.25).abs() < 0.03, "{}", table.fullness());
+        table.begin_search();
+        assert_eq!(table.fullness(), 0.0);
     }
 }

@@ -1,241 +1,136 @@
-//! The gather and apply loop.
+//! A searcher, with what all of them share: the ways to drive one, the mate solver, and the tablebases at the root.
 
-mod descent;
-mod mates;
+mod endgame;
+mod thinking;
 
-use std::ops::Range;
+use std::fmt;
 
-use descent::Descent;
-use lojfer_eval::{Batch, EvalError, Evaluator, Wanted, Wdl, softmax};
-use lojfer_rules::{Game, Move, Position};
-use rand::SeedableRng;
+use endgame::RootVerdicts;
+use lojfer_eval::{Batch, EvalError, Evaluator, Tablebase};
+use lojfer_rules::{Game, Position};
 
 use crate::alpha_beta::AlphaBeta;
-use crate::strategy::{BuiltIn, Random, Start, StrategySettings};
-use crate::tree::{NodeId, State, Tree};
-use crate::{Counts, SearchSettings, Strategy, Task, TreeSettings};
+use crate::strategy::{BuiltIn, StrategySettings};
+use crate::tree::{NodeId, Tree};
+use crate::{
+    AnySearcher, Conclusion, Counts, Line, SearchSettings, Searcher, Strategy, Task, TreeSearch, TreeSettings,
+};
 
-/// Simulations that end without a leaf before `gather` returns, so that its driver can look at the clock.
-const SETTLED_PER_GATHER: u32 = 256;
-/// A smaller tree is all in the cache anyway, and copying a larger one would hold up the clock.
-const FIRST_TIDY_BYTES: usize = 1 << 18;
-const LAST_TIDY_BYTES: usize = 1 << 22;
-/// The allocator may keep the arrays that a tree outgrows between these sizes, so they are crossed in one step.
-const RESERVING_BYTES: std::ops::Range<usize> = 1 << 19..1 << 25;
 const INLINE_ROUNDS: usize = 64;
 const VISITS_PER_LEAF: usize = 8;
 const FEWEST_LEAVES: usize = 4;
+/// The share of its time before which no move with an alternative counts as decided.
+const EARLIEST_DECISION: f64 = 0.125;
 
-#[derive(Clone, Debug)]
-struct Pending {
-    request: usize,
-    wanted: Wanted,
-    /// Its nodes in `pending_paths`.
-    path: Range<usize>,
-    virtual_loss: bool,
-    /// Whether the value is the other side's, after a rollout of an odd length.
-    flipped: bool,
+/// Self-play spends its time in a tree search, which is therefore compiled into its driver.
+#[allow(clippy::large_enum_variant, reason = "the large one is the common one")]
+enum Held<S> {
+    Tree(TreeSearch<S>),
+    Other(AnySearcher),
 }
 
-/// One player's search, kept from move to move so that it can reuse its tree.
-#[derive(Debug)]
+macro_rules! forward {
+    ($held:expr, $method:ident($($argument:expr),*)) => {
+        match $held {
+            Held::Tree(searcher) => searcher.$method($($argument),*),
+            Held::Other(searcher) => searcher.$method($($argument),*),
+        }
+    };
+}
+
+/// One player's search, kept from move to move so that it can reuse its work.
 pub struct Search<S = BuiltIn> {
-    pub(crate) strategy: S,
-    pub(crate) tree: Tree,
-    pub(crate) random: Random,
-    /// Where there is one, it takes the search over once the root has its priors.
-    pub(crate) alpha_beta: Option<Box<AlphaBeta>>,
-    pub(crate) settings: TreeSettings,
-    pub(crate) counts: Counts,
-    /// The mate solver's line, where it is shorter than the search's own.
-    pub(crate) solved_mate: Option<Vec<Move>>,
+    searcher: Held<S>,
+    tablebase: Option<Tablebase>,
     task: Task,
-    /// The simulations to run.
-    budget: u64,
-    /// The game's moves up to the root.
-    moves: Vec<Move>,
-    /// The game's positions up to the root.
-    line: Vec<Position>,
-    /// The position at the end of `path`. It is played in place, as copying one that was just changed stalls.
-    position: Position,
-    /// The hashes of `line`, then of the positions along `path`.
-    hashes: Vec<u64>,
-    /// The descent under way. It outlasts a `gather` when it stops to ask for a node's policy.
-    path: Vec<NodeId>,
-    pending: Vec<Pending>,
-    pending_paths: Vec<NodeId>,
-    priors: Vec<f32>,
-    /// The size at which the tree is next tidied.
-    tidy_bytes: usize,
-    started: u64,
-    solved: bool,
+    /// The game's positions up to the root, if the task needs the mate solver.
+    positions: Vec<Position>,
+    verdicts: RootVerdicts,
+    /// A line that is better than the searcher's own: the mate solver's, or that of the threads' vote.
+    better_line: Option<Line>,
+}
+
+impl<S> fmt::Debug for Search<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Search").field("task", &self.task).finish_non_exhaustive()
+    }
 }
 
 impl Search {
-    /// A search with one of the built-in strategies.
+    /// The built-in or registered search that the settings name.
     pub fn new(settings: &SearchSettings) -> Self {
-        let mut search = Self::with_strategy(BuiltIn::new(&settings.strategy), settings.tree);
-        if let StrategySettings::AlphaBeta(own) = settings.strategy {
-            search.alpha_beta = Some(Box::new(AlphaBeta::new(own, settings.tree)));
-        }
-        search
+        let searcher = match &settings.strategy {
+            StrategySettings::AlphaBeta(own) => Held::Other(Box::new(AlphaBeta::new(*own, settings.tree))),
+            StrategySettings::Registered(own) => Held::Other(own.searcher(settings.tree)),
+            other => Held::Tree(TreeSearch::new(BuiltIn::new(other).expect("the rest are strategies"), settings.tree)),
+        };
+        Self { tablebase: settings.tablebase(), ..Self::holding(searcher) }
+    }
+
+    /// A search by any algorithm.
+    pub fn with_searcher(searcher: impl Searcher + Send + Sync + 'static) -> Self {
+        Self::holding(Held::Other(Box::new(searcher)))
     }
 
     /// A search for another thread, which helps this one by working on the same task and sharing what it finds.
-    /// Only alpha-beta has helpers.
+    /// Of the built-in searches only alpha-beta has helpers.
     pub fn helper(&self) -> Option<Self> {
-        let alpha_beta = Some(Box::new(self.alpha_beta.as_ref()?.helper()));
-        Some(Self { alpha_beta, ..Self::with_strategy(self.strategy.clone(), self.settings) })
+        Some(Self::holding(Held::Other(forward!(&self.searcher, helper())?)))
     }
 }
 
 impl<S: Strategy> Search<S> {
-    /// A search with any strategy. It is finished until [`begin`](Self::begin) gives it work.
+    /// A tree search with any strategy. It is finished until [`begin`](Self::begin) gives it work.
     pub fn with_strategy(strategy: S, settings: TreeSettings) -> Self {
+        Self::holding(Held::Tree(TreeSearch::new(strategy, settings)))
+    }
+
+    fn holding(searcher: Held<S>) -> Self {
         Self {
-            strategy,
-            tree: Tree::new(),
-            random: Random::seed_from_u64(0),
-            alpha_beta: None,
-            settings,
+            searcher,
+            tablebase: None,
             task: Task::default(),
-            budget: 0,
-            counts: Counts::default(),
-            solved_mate: None,
-            moves: Vec::new(),
-            line: Vec::new(),
-            position: Position::default(),
-            hashes: Vec::new(),
-            path: Vec::new(),
-            pending: Vec::new(),
-            pending_paths: Vec::new(),
-            priors: Vec::new(),
-            tidy_bytes: 0,
-            started: 0,
-            solved: true,
+            positions: Vec::new(),
+            verdicts: RootVerdicts::default(),
+            better_line: None,
         }
     }
 
-    /// Forgets the tree and seeds the noise, as for a new game.
+    /// Forgets earlier searches and seeds the noise, as for a new game.
     pub fn reset(&mut self, seed: u64) {
-        self.random = Random::seed_from_u64(seed);
-        self.tree.clear();
-        self.alpha_beta.iter_mut().for_each(|alpha_beta| alpha_beta.forget());
-        self.solved_mate = None;
-        self.line.clear();
-        self.pending.clear();
-        self.solved = true;
+        self.better_line = None;
+        forward!(&mut self.searcher, reset(seed));
     }
 
-    /// Starts on the game's present position. If the game continues the one last searched, the tree is reused.
+    /// Starts on the game's present position. If the game continues the one last searched, earlier work is reused.
     pub fn begin(&mut self, game: &Game, task: &Task) {
-        let is_same_game = self.line.first() == Some(game.start());
-        let continues = is_same_game && game.moves().starts_with(&self.moves);
-        let known = if continues { self.moves.len() } else { 0 };
-        if let Some(alpha_beta) = &mut self.alpha_beta {
-            alpha_beta.stop(is_same_game && self.settings.tree_reuse);
-            self.tree.clear();
-        } else if continues && self.settings.tree_reuse && self.pending.is_empty() {
-            self.tree.advance(&game.moves()[known..]);
-        } else {
-            self.tree.clear();
-        }
-        self.moves.truncate(known);
-        self.moves.extend_from_slice(&game.moves()[known..]);
-        self.line.truncate(known);
-        self.line.extend_from_slice(&game.positions()[known..]);
-        self.hashes.truncate(known);
-        self.hashes.extend(game.positions()[known..].iter().map(Position::hash));
-        self.path.clear();
-        self.pending.clear();
-        self.pending_paths.clear();
         self.task.clone_from(task);
-        self.counts = Counts { reused: self.tree[NodeId::ROOT].visits.into(), ..Counts::default() };
-        self.started = 0;
-        self.solved_mate = None;
-        self.plan_tidying();
-        self.solved = !game.position().has_legal_move();
-        if self.is_prepared() {
-            self.prepare();
+        self.task.tablebase = task.tablebase.or(self.tablebase);
+        self.verdicts = RootVerdicts::apply(game.position(), &mut self.task);
+        self.better_line = None;
+        if task.seeks_shortest_mate() {
+            game.positions().clone_into(&mut self.positions);
         }
+        forward!(&mut self.searcher, begin(game, &self.task));
     }
 
     /// Whether the budget is spent or the position solved, with no answer outstanding.
     #[inline]
     pub fn is_finished(&self) -> bool {
-        self.pending.is_empty() && !self.has_work() && !self.alpha_beta.as_ref().is_some_and(|own| own.is_running())
+        forward!(&self.searcher, is_finished())
     }
 
     /// Adds up to `leaves` requests to `batch`. Several are kept apart by virtual loss. It may add none, for instance
     /// when its simulations all end in mates. Call [`apply`](Self::apply) before calling it again.
     #[inline]
     pub fn gather(&mut self, batch: &mut Batch, leaves: usize) {
-        if let Some(alpha_beta) = self.alpha_beta.as_mut().filter(|own| own.is_running()) {
-            return alpha_beta.gather(batch, &mut self.counts);
-        }
-        if self.tree.bytes() > self.tidy_bytes && self.pending.is_empty() && self.path.is_empty() {
-            self.tidy();
-        }
-        let mut settled = 0;
-        while self.pending.len() < leaves.min(u16::MAX.into()) && settled < SETTLED_PER_GATHER && self.has_work() {
-            match self.descend(batch.needs().lazy_policy) {
-                Descent::Ask(wanted) => {
-                    let is_leaf = wanted != Wanted::Policy && self.path.len() > 1;
-                    self.ask(batch, wanted, is_leaf && leaves > 1, 0);
-                    if !is_leaf {
-                        return;
-                    }
-                    self.started += 1;
-                }
-                Descent::RolledOut(plies) => {
-                    self.ask(batch, Wanted::Value, leaves > 1, plies);
-                    self.started += 1;
-                }
-                Descent::Settled(value) => {
-                    self.settle(value);
-                    settled += 1;
-                }
-                Descent::Collision => return self.path.clear(),
-            }
-            self.path.clear();
-        }
+        forward!(&mut self.searcher, gather(batch, leaves));
     }
 
     /// Takes the answers to the last [`gather`](Self::gather) from the evaluated batch.
     #[inline]
     pub fn apply(&mut self, batch: &Batch) {
-        if let Some(alpha_beta) = self.alpha_beta.as_mut().filter(|own| own.is_running()) {
-            return alpha_beta.apply(batch, &mut self.counts);
-        }
-        for pending in &self.pending {
-            let path = &self.pending_paths[pending.path.clone()];
-            let leaf = self.tree.resolve(path[path.len() - 1]);
-            if pending.virtual_loss {
-                path.iter().for_each(|&id| self.tree.node_mut(id).in_flight -= 1);
-            }
-            if pending.wanted == Wanted::Value {
-                self.tree.node_mut(leaf).state = State::Valued;
-            } else {
-                let (moves, logits) = batch.policy(pending.request);
-                self.priors.clear();
-                self.priors.extend_from_slice(logits);
-                softmax(&mut self.priors, self.settings.policy_temperature);
-                self.tree.expand(leaf, moves, &self.priors);
-            }
-            if pending.wanted != Wanted::Policy {
-                let value = batch.value(pending.request);
-                self.tree.back_up(path, if pending.flipped { value.flipped() } else { value });
-                self.counts.evaluations += 1;
-                self.counts.count_simulation(path.len() - 1);
-            }
-        }
-        let root_answered = self.pending_paths.len() == 1;
-        self.pending.clear();
-        self.pending_paths.clear();
-        if root_answered {
-            self.path.clear();
-            self.prepare();
-        }
+        forward!(&mut self.searcher, apply(batch));
     }
 
     /// Gathers, evaluates and applies until the search is finished. Its task needs a budget.
@@ -271,7 +166,7 @@ impl<S: Strategy> Search<S> {
     ) -> Result<(), EvalError> {
         if batch.needs().batch_size > 1 {
             // Virtual loss distorts a small tree most, so batches grow with it.
-            let leaves = (self.tree[NodeId::ROOT].visits as usize / VISITS_PER_LEAF).max(FEWEST_LEAVES);
+            let leaves = (self.tree()[NodeId::ROOT].visits() as usize / VISITS_PER_LEAF).max(FEWEST_LEAVES);
             return self.step(evaluator, batch, leaves.min(batch.needs().batch_size));
         }
         for _ in 0..INLINE_ROUNDS {
@@ -283,103 +178,76 @@ impl<S: Strategy> Search<S> {
         Ok(())
     }
 
-    /// The tree so far.
+    /// The move to play and the targets to learn. `None` if there is no legal move, or the root is not yet evaluated.
+    pub fn conclude(&mut self) -> Option<Conclusion> {
+        if self.better_line.is_some() || self.verdicts.overrules_search() {
+            return self.lines().first().map(Conclusion::of_line);
+        }
+        let mut conclusion = forward!(&mut self.searcher, conclude())?;
+        conclusion.value = self.verdicts.value(conclusion.best).unwrap_or(conclusion.value);
+        Some(conclusion)
+    }
+
+    /// A line for every root move, the most trusted first.
+    pub fn lines(&self) -> Vec<Line> {
+        let mut lines = forward!(&self.searcher, lines());
+        if let Some(better) = &self.better_line
+            && let Some(index) = lines.iter().position(|line| line.moves[0] == better.moves[0])
+        {
+            lines[index] = Line { prior: lines[index].prior, visits: lines[index].visits, ..better.clone() };
+            lines[..=index].rotate_right(1);
+        }
+        self.verdicts.correct(&mut lines);
+        lines
+    }
+
+    /// The tree so far. Alpha-beta's has only the root's moves.
+    #[inline]
     pub fn tree(&self) -> &Tree {
-        &self.tree
+        forward!(&self.searcher, tree())
     }
 
     /// The work done since [`begin`](Self::begin).
     #[inline]
     pub fn counts(&self) -> Counts {
-        self.counts
+        let mut counts = forward!(&self.searcher, counts());
+        counts.tablebase_hits += self.verdicts.len() as u64;
+        counts
     }
 
-    /// How many lines the task asks for.
-    pub(crate) fn line_count(&self) -> usize {
-        self.task.extra_lines.saturating_add(1)
+    /// Alpha-beta's last iteration, or the simulations' mean length in plies.
+    pub fn depth(&self) -> u32 {
+        forward!(&self.searcher, depth())
     }
 
-    #[inline]
-    fn is_prepared(&self) -> bool {
-        self.tree[NodeId::ROOT].state == State::Expanded
+    /// The memory that the tree, or alpha-beta's table, takes now.
+    pub fn bytes(&self) -> usize {
+        forward!(&self.searcher, bytes())
     }
 
-    #[inline]
-    fn has_work(&self) -> bool {
-        !self.solved && (self.started < self.budget || !self.is_prepared())
+    /// The share of its memory that the search has filled, from 0 to 1.
+    pub fn fullness(&self) -> f64 {
+        forward!(&self.searcher, fullness())
     }
 
-    /// Lays siblings side by side again, which keeps a growing tree quick to descend, and prunes a full one.
-    fn tidy(&mut self) {
-        let room = self.settings.live_bytes();
-        if self.tree.bytes() >= RESERVING_BYTES.start {
-            self.tree.reserve(room.min(RESERVING_BYTES.end));
-        }
-        self.tree.compact(if self.tree.bytes() > room { room / 2 } else { room });
-        self.plan_tidying();
+    /// Whether the move is unlikely to change, when this share of the most time that it may take is `spent`.
+    pub fn is_decided(&self, spent: f64) -> bool {
+        self.tree().root_moves().len() == 1 || spent >= EARLIEST_DECISION && forward!(&self.searcher, is_decided(spent))
     }
 
-    fn plan_tidying(&mut self) {
-        let grown = (2 * self.tree.bytes()).max(FIRST_TIDY_BYTES);
-        self.tidy_bytes = if grown <= LAST_TIDY_BYTES { grown } else { usize::MAX }.min(self.settings.live_bytes());
+    /// The task as the searcher has it, after the tablebases have had their say.
+    pub(crate) fn task(&self) -> &Task {
+        &self.task
     }
 
-    fn prepare(&mut self) {
-        self.tree.open_root(&self.task.moves);
-        let nodes = self.strategy.own_budget(&self.tree).or(self.task.simulations());
-        self.budget = nodes.unwrap_or(u64::MAX);
-        let start = Start { nodes, ply: self.moves.len(), noiseless: self.task.noiseless };
-        self.strategy.prepare(&self.tree, start, &mut self.random);
-        self.alpha_beta.iter_mut().for_each(|alpha_beta| alpha_beta.begin(&self.line, &self.tree, &self.task));
-        self.note_root_proofs();
-    }
-
-    #[inline(always)]
-    fn ask(&mut self, batch: &mut Batch, wanted: Wanted, virtual_loss: bool, rollout_plies: usize) {
-        if virtual_loss {
-            self.path.iter().for_each(|&id| self.tree.node_mut(id).in_flight += 1);
-        }
-        let first = self.pending_paths.len();
-        self.pending_paths.extend_from_slice(&self.path);
-        let path = first..self.pending_paths.len();
-        let request = match batch.needs().history == 0 || rollout_plies > 0 {
-            true => batch.push(std::slice::from_ref(&self.position), wanted),
-            false => self.push_with_history(batch, wanted),
-        };
-        self.pending.push(Pending { request, wanted, path, virtual_loss, flipped: rollout_plies % 2 == 1 });
-    }
-
-    fn push_with_history(&mut self, batch: &mut Batch, wanted: Wanted) -> usize {
-        for &id in &self.path[1..] {
-            self.line.push(self.line[self.line.len() - 1].after(self.tree[id].mv));
-        }
-        let request = batch.push(&self.line, wanted);
-        self.line.truncate(self.moves.len() + 1);
-        request
-    }
-
-    fn settle(&mut self, value: Wdl) {
-        self.tree.back_up(&self.path, value);
-        self.started += 1;
-        self.counts.terminal += 1;
-        self.counts.count_simulation(self.path.len() - 1);
-        if self.tree[self.path[1]].proof != 0 {
-            self.note_root_proofs();
+    pub(crate) fn tree_search(&mut self) -> Option<&mut TreeSearch<S>> {
+        match &mut self.searcher {
+            Held::Tree(searcher) => Some(searcher),
+            Held::Other(_) => None,
         }
     }
 
-    fn note_root_proofs(&mut self) {
-        let proofs = |tree: &Tree, test: fn(i16) -> bool| tree.root_moves().iter().any(|&id| test(tree[id].proof));
-        let won = proofs(&self.tree, |proof| proof > 0);
-        if won {
-            // A longer mate may be proven before a mate in one has been tried.
-            for index in 0..self.tree.root_moves().len() {
-                let node = self.tree.node_mut(self.tree.root_moves()[index]);
-                if self.line[self.moves.len()].after(node.mv).is_checkmate() {
-                    node.prove(1);
-                }
-            }
-        }
-        self.solved = won && !self.task.exhaustive || !proofs(&self.tree, |proof| proof == 0);
+    pub(crate) fn overrule(&mut self, line: Line) {
+        self.better_line = Some(line);
     }
 }

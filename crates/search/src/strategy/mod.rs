@@ -25,6 +25,7 @@ pub use uct::{Uct, UctSettings};
 
 use crate::Purpose;
 pub use crate::alpha_beta::AlphaBetaSettings;
+pub use crate::registry::RegisteredSettings;
 use crate::tree::{NodeId, Tree};
 
 /// The seeded source of a search's noise.
@@ -88,18 +89,30 @@ macro_rules! built_in {
             $(#[serde(rename = $name)] $variant(#[garde(dive)] $settings),)*
             #[serde(rename = "alphabeta")]
             AlphaBeta(#[garde(dive)] AlphaBetaSettings),
+            /// [`SearchSettings`](crate::SearchSettings) reads and writes its keys.
+            #[serde(skip)]
+            Registered(#[garde(skip)] RegisteredSettings),
         }
 
         impl StrategySettings {
-            /// The values of the key `search`.
+            /// The built-in values of the key `search`.
             pub const NAMES: &[&str] = &[$($name,)* "alphabeta"];
 
             /// The named strategy with its defaults for a purpose.
             pub fn named(name: &str, purpose: Purpose) -> Option<Self> {
                 match name {
                     $($name => Some(Self::$variant($settings::new(purpose))),)*
-                    "alphabeta" => Some(Self::AlphaBeta(AlphaBetaSettings::default())),
-                    _ => None,
+                    "alphabeta" => Some(Self::AlphaBeta(AlphaBetaSettings::new(purpose))),
+                    _ => RegisteredSettings::named(name).map(Self::Registered),
+                }
+            }
+
+            /// Its value of the key `search`.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $name,)*
+                    Self::AlphaBeta(_) => "alphabeta",
+                    Self::Registered(own) => own.name(),
                 }
             }
         }
@@ -113,11 +126,10 @@ macro_rules! built_in {
         }
 
         impl BuiltIn {
-            pub(crate) fn new(settings: &StrategySettings) -> Self {
+            pub(crate) fn new(settings: &StrategySettings) -> Option<Self> {
                 match settings {
-                    $(StrategySettings::$variant(settings) => Self::$variant($strategy::new(*settings)),)*
-                    // It walks on its own from the root's priors, and is never asked for a choice.
-                    StrategySettings::AlphaBeta(_) => Self::Policy(PolicyOnly::new(ShallowSettings::new(Purpose::Match))),
+                    $(StrategySettings::$variant(settings) => Some(Self::$variant($strategy::new(*settings))),)*
+                    StrategySettings::AlphaBeta(_) | StrategySettings::Registered(_) => None,
                 }
             }
         }
@@ -164,6 +176,11 @@ built_in! {
 }
 
 impl StrategySettings {
+    /// The values of the key `search`, with those that this program has registered.
+    pub fn names() -> Vec<&'static str> {
+        Self::NAMES.iter().copied().chain(crate::registry::names()).collect()
+    }
+
     /// Whether more nodes or time change what it does.
     pub fn takes_budget(&self) -> bool {
         !matches!(self, Self::Policy(_) | Self::Value(_))

@@ -16,8 +16,11 @@ pub(crate) enum State {
     /// It has a value, but its moves have no priors yet.
     Valued,
     Expanded,
-    /// A draw by the rules.
+    /// A draw by the rules or by the tablebases.
     Drawn,
+    /// For the side to move.
+    TablebaseWin,
+    TablebaseLoss,
     /// A position that recurs within the search. That is a draw only as seen from the present root.
     Repeated,
     /// One of several moves into a position that they share. `edges` is the node that holds that position's moves.

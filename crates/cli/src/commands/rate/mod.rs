@@ -145,7 +145,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let generation = origin.as_ref().and_then(|origin| origin.generation);
     let result = summary(id, generation, &player, &ladder, &placing?);
-    report(&result, arguments.json);
+    report(&result, &player, arguments.json);
     let kept = origin.map_or(Ok(()), |origin| origin.keep(&result));
     arguments.csv.write(&result.anchors).and(kept)?;
     finished(result.finished)
@@ -178,11 +178,12 @@ fn summary(
     }
 }
 
-fn report(result: &placings::Placing, json: bool) {
+fn report(result: &placings::Placing, player: &Player, json: bool) {
     let caveat = if result.absolute { ESTIMATE } else { RELATIVE };
     if json {
         return say(json!({
             "player": result.player,
+            "search": player.search_name(),
             "elo": result.elo,
             "elo_error": result.elo_error,
             "absolute": result.absolute,
@@ -197,8 +198,8 @@ fn report(result: &placings::Placing, json: bool) {
         vec![name.clone(), format!("{rating:.0}"), games.to_string(), format!("{:.1}%", 100.0 * score)]
     });
     say(table(std::iter::once(heading).chain(rows)));
-    let placings::Placing { player, limit, elo, elo_error, basis, .. } = result;
-    say(format_args!("\n{player} ({limit}): {elo:.0} ± {elo_error:.0} (95%), by {basis}"));
+    let placings::Placing { elo, elo_error, basis, .. } = result;
+    say(format_args!("\n{}: {elo:.0} ± {elo_error:.0} (95%), by {basis}", player.description()));
     if !result.finished {
         say("This is a partial result, from the games before the interruption.");
     }

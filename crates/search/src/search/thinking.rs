@@ -1,12 +1,11 @@
-//! Running a search to its end, in turns with the mate solver where the task asks for the shortest mate.
+//! The thinking loop: running a search to its end, in turns with the mate solver where the task asks for the shortest mate.
 
 use lojfer_eval::{Batch, EvalError, Evaluator};
-use lojfer_rules::{Move, Position};
 
 use super::Search;
-use crate::Strategy;
 use crate::analysis::plies_to_mate;
 use crate::mate_solver::{Budget, MateSolver, Stopped};
+use crate::{Line, Strategy};
 
 /// The solver has its first turn after this many simulations, and another whenever they have doubled.
 const FIRST_TURN: u64 = 1024;
@@ -16,8 +15,6 @@ const POSITIONS_PER_SIMULATION: u64 = 32;
 const WORK_BEYOND_ASKED_MATE: u64 = 4;
 /// or bring it to this many simulations.
 const LEAST_WORK_FOR_ASKED_MATE: u64 = 1 << 20;
-/// The solver's budget for the end of a line that a full tree has dropped.
-const POSITIONS_TO_COMPLETE_LINE: u64 = 1 << 18;
 
 impl<S: Strategy> Search<S> {
     /// Searches until the task is done or `should_stop` says so, which is asked about as often as
@@ -27,17 +24,25 @@ impl<S: Strategy> Search<S> {
         &mut self,
         evaluator: &mut (impl Evaluator + ?Sized),
         batch: &mut Batch,
+        should_stop: impl FnMut(&Self) -> bool,
+    ) -> Result<(), EvalError> {
+        self.think_by(|search| search.think_briefly(evaluator, batch), should_stop)
+    }
+
+    pub(crate) fn think_by(
+        &mut self,
+        mut think_briefly: impl FnMut(&mut Self) -> Result<(), EvalError>,
         mut should_stop: impl FnMut(&Self) -> bool,
     ) -> Result<(), EvalError> {
         let mut solver = None;
         let mut next_turn = FIRST_TURN;
         let mut last_turn = u64::MAX;
         loop {
-            self.think_briefly(evaluator, batch)?;
+            think_briefly(self)?;
             if should_stop(self) {
                 return Ok(());
             }
-            let simulations = self.counts.simulations;
+            let simulations = self.counts().simulations;
             let is_finished = self.is_finished() || simulations >= last_turn;
             if self.task.seeks_shortest_mate() && (is_finished || simulations >= next_turn) {
                 next_turn = 2 * simulations;
@@ -45,7 +50,7 @@ impl<S: Strategy> Search<S> {
                     last_turn = last_turn.min((WORK_BEYOND_ASKED_MATE * simulations).max(LEAST_WORK_FOR_ASKED_MATE));
                 }
                 // A tree search ends at its first proof, and leaves the rest of its budget to the solver.
-                let has_budget_left = is_finished && self.alpha_beta.is_none();
+                let has_budget_left = is_finished && self.tree_search().is_some();
                 let share = match has_budget_left {
                     true => self.task.simulations().unwrap_or(u64::MAX).min(last_turn),
                     false => simulations,
@@ -84,27 +89,13 @@ impl<S: Strategy> Search<S> {
             (None, None) => return false,
         };
         let solver = solver.get_or_insert_with(|| {
-            MateSolver::new(&self.line, self.tree.root_moves().iter().map(|&id| self.tree[id].mv).collect())
+            MateSolver::new(&self.positions, self.lines().iter().map(|line| line.moves[0]).collect())
         });
         match solver.solve(most_plies, &mut Budget { positions, should_stop: &mut || should_stop(self) }) {
-            Ok(Some(line)) => self.solved_mate = Some(line),
+            Ok(Some(line)) => self.overrule(Line::to_mate(line)),
             Ok(None) => {}
             Err(Stopped) => return false,
         }
         true
-    }
-
-    /// Adds the moves that a line from the root lacks to its mate in `plies`.
-    pub(crate) fn complete_mating_line(&self, line: &mut Vec<Move>, plies: usize) {
-        if line.len() >= plies {
-            return;
-        }
-        let end: Position = line.iter().fold(self.line[self.moves.len()], |position, &mv| position.after(mv));
-        let mut budget = Budget { positions: POSITIONS_TO_COMPLETE_LINE, should_stop: &mut || false };
-        if let Ok(Some(rest)) =
-            MateSolver::new(&[end], end.legal_moves().to_vec()).solve(plies - line.len(), &mut budget)
-        {
-            line.extend(rest);
-        }
     }
 }

@@ -1,12 +1,13 @@
-//! Tuning search settings by SPSA (Spall 1992), as fishtest does: two players whose settings are nudged in opposite
+//! Tuning a player by SPSA (Spall 1992), as fishtest does: two players whose settings are nudged in opposite
 //! random directions play a pair of games, and the settings move towards the winner's.
+
+mod parameter;
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use lojfer_search::keys::{self, SettingError};
 use lojfer_search::strategy::Random;
-use lojfer_search::{Purpose, SearchSettings};
+use parameter::{Parameter, Subject, keys_of};
 use rand::{Rng, SeedableRng};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -19,65 +20,6 @@ const VERSION: u32 = 1;
 const PAIRS_PER_STEP: usize = 8;
 /// Over a whole tuning, chance alone moves a setting by about 0.6 times this many nudges.
 const MOBILITY: f64 = 2.5;
-/// A setting without a range of its own may go this many times lower or higher, if it is allowed to.
-const DEFAULT_REACH: f64 = 4.0;
-
-/// A setting to tune.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-struct Parameter {
-    key: String,
-    start: f64,
-    low: f64,
-    high: f64,
-    nudge: f64,
-    is_whole: bool,
-}
-
-impl Parameter {
-    /// Reads `KEY` or `KEY=LOW:HIGH`, for a search that starts from `settings`.
-    fn parse(text: &str, settings: &SearchSettings) -> Result<Self, SettingError> {
-        let (key, range) = text.split_once('=').map_or((text.trim(), None), |(key, range)| (key.trim(), Some(range)));
-        let refuse = |problem: &str| SettingError::new(key, problem);
-        let Some(value) = keys::of(settings).get(key).cloned() else {
-            return Err(settings
-                .with(key, &Value::Null, Purpose::Match)
-                .err()
-                .unwrap_or(refuse("there is no such key")));
-        };
-        let start = value.as_f64().ok_or_else(|| refuse("it is not a number, so it cannot be tuned"))?;
-        let mut parameter =
-            Self { key: key.to_owned(), start, low: start, high: start, nudge: 0.0, is_whole: value.is_u64() };
-        if let Some(range) = range {
-            let number = |text: &str| text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-            let ends = range.split_once(':').and_then(|(low, high)| number(low).zip(number(high)));
-            let (low, high) =
-                ends.filter(|(low, high)| low < high).ok_or_else(|| refuse("write its range as LOW:HIGH"))?;
-            for end in [low, high] {
-                settings.with(key, &parameter.value(end), Purpose::Match)?;
-            }
-            (parameter.low, parameter.high, parameter.start) = (low, high, start.clamp(low, high));
-            parameter.nudge = (high - low) / 8.0;
-        } else if start == 0.0 {
-            return Err(refuse(&format!("it is 0, which gives no scale; give a range, as in {key}=0:1")));
-        } else {
-            let reach = |factor: f64| {
-                let mut candidates = (0..8).map(|halvings| start * factor.powf(0.5_f64.powi(halvings)));
-                candidates
-                    .find(|&end| settings.with(key, &parameter.value(end), Purpose::Match).is_ok())
-                    .unwrap_or(start)
-            };
-            let ends = [reach(DEFAULT_REACH.recip()), reach(DEFAULT_REACH)];
-            (parameter.low, parameter.high, parameter.nudge) =
-                (ends[0].min(ends[1]), ends[0].max(ends[1]), start.abs() / 3.0);
-        }
-        parameter.nudge = parameter.nudge.max(if parameter.is_whole { 0.6 } else { 0.0 });
-        Ok(parameter)
-    }
-
-    fn value(&self, number: f64) -> Value {
-        if self.is_whole { (number.round() as i64).into() } else { keys::typed(&format!("{number:.3e}")) }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 struct State {
@@ -87,21 +29,20 @@ struct State {
     numbers: Vec<f64>,
 }
 
-/// A tuning of one player's search.
+/// A tuning of one player's search, or of an outside engine's options.
 pub struct Tuning {
     /// Its first player is the one to tune, and its rounds are the pairs to play. It also gives limits and openings.
     contest: Contest,
-    start: SearchSettings,
+    start: Subject,
     parameters: Vec<Parameter>,
 }
 
 impl Tuning {
     /// A tuning of the first player of `contest`, over as many pairs as that has rounds. Each of `parameters` is
-    /// `KEY` or `KEY=LOW:HIGH`.
+    /// `KEY` or `KEY=LOW:HIGH`. An outside engine's keys are `option.NAME`.
     pub fn new(contest: Contest, parameters: &[String]) -> Result<Self, ArenaError> {
-        let search = contest.players.first().and_then(Player::search);
-        let start =
-            search.ok_or(ArenaError::Input("only a network or a baseline has a search to tune".to_owned()))?.1.clone();
+        let player = contest.players.first().ok_or(ArenaError::Input("there is no player to tune".to_owned()))?;
+        let start = Subject::of(player)?;
         let parse =
             |text: &String| Parameter::parse(text, &start).map_err(|error| ArenaError::Input(error.to_string()));
         let parameters: Vec<_> = parameters.iter().map(parse).collect::<Result<_, _>>()?;
@@ -110,7 +51,10 @@ impl Tuning {
 
     /// Each tuned key with its value in a player.
     pub fn values(&self, player: &Player) -> Map<String, Value> {
-        let all = player.search().map(|search| keys::of(search.1)).unwrap_or_default();
+        let mut all = keys_of(player);
+        for Parameter { key, .. } in &self.parameters {
+            all.entry(key).or_insert_with(|| self.start.value(key).unwrap_or_default());
+        }
         all.into_iter().filter(|(key, _)| self.parameters.iter().any(|parameter| parameter.key == *key)).collect()
     }
 
@@ -118,8 +62,8 @@ impl Tuning {
         let value = |(parameter, number): (&Parameter, f64)| {
             (parameter.key.clone(), parameter.value(number.clamp(parameter.low, parameter.high)))
         };
-        let settings = self.start.with_keys(&self.parameters.iter().zip(numbers).map(value).collect(), Purpose::Match);
-        Ok(self.contest.players[0].with_search(name, settings.map_err(|error| ArenaError::Input(error.to_string()))?))
+        let values = self.parameters.iter().zip(numbers).map(value).collect();
+        self.start.apply(&self.contest.players[0], name, &values).map_err(|error| ArenaError::Input(error.to_string()))
     }
 
     /// Tunes, going on from the file `state` if an earlier call left it, and returns the tuned player. `progress` is
@@ -193,10 +137,10 @@ impl Tuning {
         Ok(())
     }
 
-    /// Writes a player file with every search setting, under a comment.
+    /// Writes a player file with every search setting or engine option, under a comment.
     pub fn write(player: &Player, path: &Path, comment: &str) -> Result<(), ArenaError> {
         let mut keys = player.source.clone();
-        keys.extend(player.search().map(|search| keys::of(search.1)).unwrap_or_default());
+        keys.extend(keys_of(player));
         let text = toml::to_string(&keys).map_err(|error| ArenaError::writing(path, error))?;
         publish(path, &format!("# {}\n{text}", comment.replace(char::is_control, " ")))
     }

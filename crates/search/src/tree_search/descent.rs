@@ -1,9 +1,9 @@
 //! One simulation's way from the root to a leaf.
 
-use lojfer_eval::{Wanted, Wdl};
+use lojfer_eval::{Verdict, Wanted, Wdl};
 use lojfer_rules::earlier_occurrences;
 
-use super::Search;
+use super::TreeSearch;
 use crate::Strategy;
 use crate::strategy::Choice;
 use crate::tree::{NodeId, State};
@@ -18,7 +18,7 @@ pub(super) enum Descent {
     Collision,
 }
 
-impl<S: Strategy> Search<S> {
+impl<S: Strategy> TreeSearch<S> {
     #[inline(always)]
     pub(super) fn descend(&mut self, lazy_policy: bool) -> Descent {
         if self.path.is_empty() {
@@ -37,6 +37,8 @@ impl<S: Strategy> Search<S> {
             let child = match node.state {
                 _ if node.proof != 0 => return Descent::Settled(if node.proof > 0 { Wdl::LOSS } else { Wdl::WIN }),
                 State::Drawn | State::Repeated => return Descent::Settled(Wdl::DRAW),
+                State::TablebaseWin => return Descent::Settled(Wdl::WIN),
+                State::TablebaseLoss => return Descent::Settled(Wdl::LOSS),
                 State::Unvisited if node.in_flight > 0 => return Descent::Collision,
                 State::Unvisited => match self.judge(id) {
                     Some(value) => return Descent::Settled(value),
@@ -74,15 +76,30 @@ impl<S: Strategy> Search<S> {
             self.prove(id, 1);
             return Some(Wdl::LOSS);
         }
-        let mut earlier = earlier_occurrences(&self.hashes, position.halfmove_clock());
-        self.tree.node_mut(id).state = match earlier.next() {
+        let (nearest, is_third) = {
+            let mut earlier = earlier_occurrences(&self.hashes, position.halfmove_clock());
+            (earlier.next(), earlier.next().is_some())
+        };
+        self.tree.node_mut(id).state = match nearest {
             _ if !can_move || position.halfmove_clock() >= 100 || position.is_insufficient_material() => State::Drawn,
-            Some(_) if earlier.next().is_some() => State::Drawn,
+            Some(_) if is_third => State::Drawn,
             // Whoever could steer back to a position since the root can do so again.
             Some(plies) if plies < self.path.len() => State::Repeated,
-            _ => return None,
+            _ => return self.probe_tablebase(id),
         };
         Some(Wdl::DRAW)
+    }
+
+    #[inline(always)]
+    fn probe_tablebase(&mut self, id: NodeId) -> Option<Wdl> {
+        let verdict = self.task.tablebase?.probe_wdl(&self.position)?;
+        self.counts.tablebase_hits += 1;
+        self.tree.node_mut(id).state = match verdict {
+            Verdict::Win => State::TablebaseWin,
+            Verdict::Draw => State::Drawn,
+            Verdict::Loss => State::TablebaseLoss,
+        };
+        Some(verdict.value())
     }
 
     /// Proves the node at the end of the path.

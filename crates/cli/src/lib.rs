@@ -1,0 +1,110 @@
+//! The `lojfer` command, as a function. A program that calls [`main`] is the whole of Lojfer, with the parts that it
+//! has put in its [`Registry`]. `examples/own_search.rs` is one.
+
+mod board;
+mod commands;
+mod files;
+mod network;
+mod output;
+mod registry;
+mod uci;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+pub use registry::Registry;
+
+/// Reinforcement learning for chess: train a network from zero, play it and rate it.
+#[derive(Parser)]
+#[command(
+    name = "lojfer",
+    version,
+    after_help = "With no command and a pipe for input, lojfer speaks UCI.\nThe Python package adds `lojfer cluster`, for many machines."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[cfg(feature = "torch")]
+    #[command(flatten)]
+    Experiment(commands::experiments::Command),
+    #[cfg(not(feature = "torch"))]
+    #[command(hide = true, aliases = ["sweep", "report", "export", "keys"])]
+    Train {
+        #[arg(allow_hyphen_values = true)]
+        _arguments: Vec<std::ffi::OsString>,
+    },
+    /// Turn PGN files into shards to start a run from
+    Import(commands::import::Arguments),
+    /// Play as a UCI engine
+    Uci(uci::Arguments),
+    /// Play two players against each other
+    Match(commands::r#match::Arguments),
+    /// Play a round robin or a gauntlet, and rate its players in one pool
+    Tournament(commands::tournament::Arguments),
+    /// Estimate a player's rating against opponents of known strength
+    Rate(commands::rate::Arguments),
+    /// Rate search variants against each other over several budgets
+    Compare(commands::compare::Arguments),
+    /// Tune search settings or an engine's options by SPSA, confirm them by SPRT, and write a player file
+    Tune(commands::tune::Arguments),
+    /// Compute Elo and the SPRT from counts of game pairs
+    Stats(commands::stats::Arguments),
+    /// Solve test positions or puzzles
+    Suite(commands::suite::Arguments),
+    /// Show the search's priors, visits, values and lines for a position
+    Analyse(commands::analyse::Arguments),
+    /// Play a game yourself, in the terminal
+    Play(commands::play::Arguments),
+    /// Count the move sequences from a position, or check a file of such counts
+    Perft(commands::perft::Arguments),
+    /// Measure speeds, and print the search's signature
+    Bench(commands::bench::Arguments),
+}
+
+/// Carries out the process's arguments.
+pub fn main(registry: Registry) -> ExitCode {
+    if let Err(error) = registry.install() {
+        return output::exit_code(Err(anyhow::Error::new(error).context("cannot register a search")));
+    }
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) if error.use_stderr() => error.exit(),
+        // The help and the version, whose loss clap would not report.
+        Err(text) => {
+            output::check_stdout(text.print());
+            return output::exit_code(Ok(()));
+        }
+    };
+    let outcome = match command {
+        #[cfg(feature = "torch")]
+        Some(Command::Experiment(command)) => commands::experiments::run(&command),
+        #[cfg(not(feature = "torch"))]
+        Some(Command::Train { .. }) => Err(anyhow::anyhow!(
+            "this build has no libtorch for that command; build it with the default feature `torch`"
+        )),
+        Some(Command::Import(arguments)) => commands::import::run(&arguments),
+        Some(Command::Uci(arguments)) => uci::run(&arguments),
+        Some(Command::Match(arguments)) => commands::r#match::run(&arguments),
+        Some(Command::Tournament(arguments)) => commands::tournament::run(&arguments),
+        Some(Command::Rate(arguments)) => commands::rate::run(&arguments),
+        Some(Command::Compare(arguments)) => commands::compare::run(&arguments),
+        Some(Command::Tune(arguments)) => commands::tune::run(&arguments),
+        Some(Command::Stats(arguments)) => commands::stats::run(&arguments),
+        Some(Command::Suite(arguments)) => commands::suite::run(&arguments),
+        Some(Command::Analyse(arguments)) => commands::analyse::run(&arguments),
+        Some(Command::Play(arguments)) => commands::play::run(&arguments),
+        Some(Command::Perft(arguments)) => commands::perft::run(&arguments),
+        Some(Command::Bench(arguments)) => commands::bench::run(&arguments),
+        None if std::io::stdin().is_terminal() => {
+            output::check_stdout(Cli::command().print_help());
+            Ok(())
+        }
+        None => uci::run(&uci::Arguments::default()),
+    };
+    output::exit_code(outcome)
+}

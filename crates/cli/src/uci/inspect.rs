@@ -1,0 +1,68 @@
+//! The commands beyond the protocol that show what the engine sees: `d`, `eval` and `spsa`.
+
+use anyhow::Result;
+use lojfer_eval::{Batch, Model, Wanted, softmax};
+use lojfer_rules::{CastlingStyle, Color, Game};
+use lojfer_search::{SearchSettings, keys};
+
+use super::reply::send;
+use super::search_keys::MEMORY;
+use crate::board::draw_board;
+
+const SHOWN_MOVES: usize = 8;
+/// A setting may go this many times lower or higher in a tuning.
+const SPSA_REACH: f64 = 4.0;
+/// OpenBench's last step is this share of the range, and this is its learning rate.
+const SPSA_STEP: f64 = 0.05;
+const SPSA_RATE: f64 = 0.002;
+
+pub fn display(game: &Game) {
+    let position = game.position();
+    send(format_args!("{}\nFen: {position}\nKey: {:016X}", draw_board(game, Color::White, false), position.hash()));
+}
+
+/// The evaluator's own opinion, with no search.
+pub fn evaluate(model: &dyn Model, game: &Game, castling: CastlingStyle) -> Result<()> {
+    let position = game.position();
+    if !position.has_legal_move() {
+        send(format_args!("Final evaluation: none ({})", if position.is_check() { "checkmate" } else { "stalemate" }));
+        return Ok(());
+    }
+    let mut evaluator = model.evaluator();
+    let mut batch = Batch::new(evaluator.needs());
+    let request = batch.push(game.positions(), Wanted::Both);
+    evaluator.evaluate(&mut batch)?;
+
+    let (moves, logits) = batch.policy(request);
+    let mut priors = logits.to_vec();
+    softmax(&mut priors, 1.0);
+    let mut policy: Vec<_> = moves.iter().zip(priors).collect();
+    policy.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let shown =
+        policy.iter().take(SHOWN_MOVES).map(|(mv, prior)| format!("{} {:.1}%", mv.uci(castling), 100.0 * prior));
+    send(format_args!("Policy: {}", shown.collect::<Vec<_>>().join(", ")));
+
+    let value = batch.value(request);
+    let value = if position.turn() == Color::White { value } else { value.flipped() };
+    let [win, draw, loss] = [value.win, value.draw, value.loss].map(|chance| 100.0 * chance);
+    send(format_args!("White wins {win:.1}%, draw {draw:.1}%, Black wins {loss:.1}%"));
+    send(format_args!("Final evaluation {:+.2} (white side)", f64::from(value.centipawns()) / 100.0));
+    Ok(())
+}
+
+/// A line for each numeric key, as OpenBench's SPSA takes them: name, type, value, least, most, step and rate.
+pub fn spsa_inputs(settings: &SearchSettings) {
+    for (key, value) in keys::of(settings).iter().filter(|(key, _)| *key != MEMORY) {
+        let Some(number) = value.as_f64().filter(|&number| number > 0.0) else { continue };
+        let (least, most) = SearchSettings::range(key).unwrap_or((f64::MIN, f64::MAX));
+        let low = (number / SPSA_REACH).max(least);
+        let high = (number * SPSA_REACH).min(most);
+        let step = SPSA_STEP * (high - low);
+        send(match value.is_f64() {
+            true => format!("{key}, float, {value}, {low:.4}, {high:.4}, {step:.4}, {SPSA_RATE}"),
+            false => {
+                format!("{key}, int, {value}, {}, {}, {:.2}, {SPSA_RATE}", low.ceil(), high.floor(), step.max(0.5))
+            }
+        });
+    }
+}

@@ -1,0 +1,161 @@
+//! Move ordering: the table's move, and then the others by their priors and histories.
+
+use arrayvec::ArrayVec;
+use lojfer_eval::softmax;
+use lojfer_rules::{Bitboard, MAX_MOVES, Move, Position, Role, attacks};
+
+use super::line::Stopped;
+use super::thread::Thread;
+use crate::math::rough_ln;
+
+/// A move and its score in one number, so that finding the best one vectorises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ScoredMove(i32);
+
+impl ScoredMove {
+    const STEPS_PER_UNIT: f32 = 256.0;
+
+    /// In the main search, a score is the logarithm of the move's prior with its history added.
+    #[inline(always)]
+    pub fn new(mv: Move, score: f32) -> Self {
+        Self::ranked(mv, (score * Self::STEPS_PER_UNIT) as i32)
+    }
+
+    #[inline(always)]
+    fn ranked(mv: Move, rank: i32) -> Self {
+        Self(rank.clamp(i16::MIN.into(), i16::MAX.into()) << 16 | i32::from(mv.bits()))
+    }
+
+    #[inline(always)]
+    pub fn mv(self) -> Move {
+        Move::from_bits(self.0 as u16)
+    }
+
+    #[inline(always)]
+    pub fn score(self) -> f32 {
+        (self.0 >> 16) as f32 / Self::STEPS_PER_UNIT
+    }
+}
+
+/// Gives out a position's moves, the best first. The table's move often cuts off, which saves asking for the policy.
+pub(super) struct MovePicker {
+    /// Those before `next` have been given out and not skipped.
+    moves: ArrayVec<ScoredMove, MAX_MOVES>,
+    next: usize,
+    has_all_moves: bool,
+}
+
+#[inline(always)]
+pub(super) fn is_quiet(position: &Position, mv: Move) -> bool {
+    position.captured(mv).is_none() && mv.promotion().is_none()
+}
+
+/// From where each kind of the mover's pieces would check the king.
+pub(super) struct CheckSquares([Bitboard; 6]);
+
+impl CheckSquares {
+    #[inline(always)]
+    pub fn new(position: &Position) -> Self {
+        let king = position.king(!position.turn());
+        let diagonal = attacks::bishop(king, position.occupied());
+        let straight = attacks::rook(king, position.occupied());
+        let pawn = attacks::pawn(!position.turn(), king);
+        Self([pawn, attacks::knight(king), diagonal, straight, diagonal | straight, Bitboard::EMPTY])
+    }
+
+    /// Whether the piece that moves gives check. A discovered check is not seen.
+    #[inline(always)]
+    pub fn gives_check(&self, position: &Position, mv: Move) -> bool {
+        position.role_at(mv.from()).is_some_and(|role| self.0[role as usize].contains(mv.to()))
+    }
+}
+
+impl MovePicker {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { moves: ArrayVec::new(), next: 0, has_all_moves: false }
+    }
+
+    /// Makes it give out a legal move before all others.
+    #[inline(always)]
+    pub fn start_with(&mut self, tt_move: Move) {
+        self.moves.push(ScoredMove::new(tt_move, 0.0));
+    }
+
+    /// Makes it give out captures and queenings alone, or all evasions of a check: the table's move first, and then the
+    /// most valuable victim by the least valuable attacker.
+    #[inline(always)]
+    pub fn list_tactical(&mut self, thread: &Thread, in_check: bool, tt_move: Option<Move>) {
+        let position = thread.line.position();
+        let values = &thread.piece_values;
+        let victims = position.by_color(!position.turn());
+        self.has_all_moves = true;
+        for &mv in position.legal_moves().iter() {
+            let is_tactical = match mv.is_plain() {
+                true => victims.contains(mv.to()),
+                false => mv.is_en_passant() || mv.promotion() == Some(Role::Queen),
+            };
+            if is_tactical || in_check {
+                let attacker = position.role_at(mv.from()).map_or(0, |role| values.of(role));
+                let rank = 2 * values.gain(position, mv) - attacker / 8;
+                self.moves.push(ScoredMove::ranked(mv, if Some(mv) == tt_move { i32::MAX } else { rank }));
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self, thread: &mut Thread) -> Result<Option<ScoredMove>, Stopped> {
+        if self.next == self.moves.len() && !self.has_all_moves {
+            self.list_by_policy(thread)?;
+        }
+        let waiting = &mut self.moves[self.next..];
+        let Some(&first) = waiting.first() else { return Ok(None) };
+        // Two passes without branches are quicker than one search for the index.
+        let best = waiting.iter().fold(first, |best, &other| best.max(other));
+        for other in waiting.iter_mut() {
+            *other = if *other == best { first } else { *other };
+        }
+        waiting[0] = best;
+        self.next += 1;
+        Ok(Some(best))
+    }
+
+    fn list_by_policy(&mut self, thread: &mut Thread) -> Result<(), Stopped> {
+        let previous = thread.previous_moves();
+        let tt_move = self.moves.first().map(|first| first.mv());
+        let (position, policy) = thread.line.take_policy()?;
+        softmax(&mut policy.logits, thread.shared.policy_temperature);
+        for (&mv, &prior) in policy.moves.iter().zip(&policy.logits).filter(|(mv, _)| Some(**mv) != tt_move) {
+            let score = rough_ln(prior) + thread.history.score(&thread.settings, position, previous, mv);
+            self.moves.push(ScoredMove::new(mv, score));
+        }
+        self.has_all_moves = true;
+        Ok(())
+    }
+
+    /// Forgets the last move given out, which was not searched. It must not be the table's.
+    #[inline(always)]
+    pub fn skip(&mut self) {
+        self.next -= 1;
+        self.moves.swap_remove(self.next);
+    }
+
+    /// Drops the last move given out, and every later one that is quiet and gives no check.
+    #[inline(always)]
+    pub fn skip_quiets(&mut self, position: &Position, checks: &CheckSquares) {
+        self.skip();
+        let mut kept = self.next;
+        for index in self.next..self.moves.len() {
+            let waiting = self.moves[index];
+            self.moves[kept] = waiting;
+            kept += usize::from(!is_quiet(position, waiting.mv()) | checks.gives_check(position, waiting.mv()));
+        }
+        self.moves.truncate(kept);
+    }
+
+    /// The moves given out so far, but for those that were skipped.
+    #[inline(always)]
+    pub fn tried(&self) -> &[ScoredMove] {
+        &self.moves[..self.next]
+    }
+}

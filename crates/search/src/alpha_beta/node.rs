@@ -1,0 +1,202 @@
+//! What the main search and quiescence both do with a position: apply the rules, probe the tables, evaluate, and store.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use lojfer_eval::{Verdict, Wanted};
+use lojfer_rules::Move;
+
+use super::line::Stopped;
+use super::score::{DRAW, MATE, MAX_PLIES, TABLEBASE_WIN, centipawns, from_table, is_decisive, to_table};
+use super::table::{Bound, Entry};
+use super::thread::Thread;
+
+/// From this clock on the table's scores, which do not know of the fifty-move rule, are not trusted.
+const LATE_CLOCK: u16 = 90;
+/// The table is told of new positions in lots of this many.
+const POSITIONS_PER_GROWTH: usize = 128;
+
+/// Knuth and Moore's three types: on the principal variation, expected to fail high, and expected to fail low.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum NodeType {
+    Pv,
+    Cut,
+    All,
+}
+
+impl NodeType {
+    /// The type of a child that is searched with a zero window and no reduction.
+    #[inline(always)]
+    pub fn child(self) -> Self {
+        if self == Self::Cut { Self::All } else { Self::Cut }
+    }
+}
+
+/// A position that has to be searched.
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub node_type: NodeType,
+    pub depth: i32,
+    pub alpha: i32,
+    pub beta: i32,
+    /// The move that a singular search leaves out.
+    pub excluded: Option<Move>,
+    pub in_check: bool,
+    /// Its score counts from the root.
+    pub tt_entry: Option<Entry>,
+    /// The evaluator's own opinion. A position in check has none.
+    pub raw_eval: Option<i32>,
+    /// That opinion, corrected.
+    pub static_eval: i32,
+    /// The static evaluation, or the table's score where that is known to be nearer.
+    pub eval: i32,
+    /// Whether the static evaluation has risen since the mover's last turn.
+    pub improving: bool,
+}
+
+impl Node {
+    #[inline(always)]
+    pub fn new(node_type: NodeType, depth: i32, alpha: i32, beta: i32) -> Self {
+        Self {
+            node_type,
+            depth,
+            alpha,
+            beta,
+            excluded: None,
+            in_check: false,
+            tt_entry: None,
+            raw_eval: None,
+            static_eval: 0,
+            eval: 0,
+            improving: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_pv(&self) -> bool {
+        self.node_type == NodeType::Pv
+    }
+
+    /// Whether it is, or has been, on a principal variation.
+    #[inline(always)]
+    pub fn was_pv(&self) -> bool {
+        self.is_pv() || self.tt_entry.is_some_and(|entry| entry.was_pv)
+    }
+
+    #[inline(always)]
+    pub fn tt_move(&self) -> Option<Move> {
+        self.tt_entry?.best_move
+    }
+
+    /// What a search that returns `score` has shown.
+    #[inline(always)]
+    pub fn bound(&self, score: i32) -> Bound {
+        match score {
+            _ if score >= self.beta => Bound::Lower,
+            _ if score > self.alpha => Bound::Exact,
+            _ => Bound::Upper,
+        }
+    }
+}
+
+impl Thread<'_> {
+    /// Returns the position's score if that is known without a search. Otherwise it fills in the node.
+    #[inline(always)]
+    pub fn enter(&mut self, node: &mut Node) -> Result<ControlFlow<i32>, Stopped> {
+        self.line.poll()?;
+        let ply = self.line.ply();
+        self.stack[ply].pv.clear();
+        let position = self.line.position();
+        let mated = ply as i32 - MATE;
+        let clock = position.halfmove_clock();
+        node.in_check = position.is_check();
+
+        let can_move = position.has_legal_move();
+        let is_drawn = clock >= 100 || position.is_insufficient_material() || self.line.is_repetition();
+        if !can_move || is_drawn || ply >= MAX_PLIES {
+            self.line.counts().terminal += 1;
+            return Ok(Break(if !can_move && node.in_check { mated } else { DRAW }));
+        }
+
+        // Mate distance pruning: no mate from here can be quicker than one that is known.
+        if node.alpha >= -mated - 1 || node.beta <= mated {
+            return Ok(Break(mated.max(node.alpha).min(-mated - 1)));
+        }
+
+        if let Some(mut entry) = self.table.probe(position.hash()) {
+            self.line.counts().transpositions += 1;
+            entry.score = from_table(entry.score, ply);
+            let is_trusted = !node.is_pv() && entry.depth >= node.depth && clock < LATE_CLOCK;
+            if is_trusted && entry.bound.settles(entry.score, node.beta) {
+                return Ok(Break(entry.score));
+            }
+            node.tt_entry = Some(entry);
+        } else {
+            self.count_new_position();
+        }
+
+        if let Some(verdict) = self.tablebase.and_then(|tablebase| tablebase.probe_wdl(self.line.position())) {
+            self.line.counts().tablebase_hits += 1;
+            return Ok(Break(match verdict {
+                Verdict::Win => TABLEBASE_WIN - ply as i32,
+                Verdict::Draw => DRAW,
+                Verdict::Loss => ply as i32 - TABLEBASE_WIN,
+            }));
+        }
+
+        self.stack[ply].static_eval = None;
+        if !node.in_check {
+            self.evaluate(node)?;
+        }
+        Ok(Continue(()))
+    }
+
+    #[inline(always)]
+    fn count_new_position(&mut self) {
+        self.uncounted += 1;
+        if self.uncounted == POSITIONS_PER_GROWTH {
+            self.table.grow(std::mem::take(&mut self.uncounted));
+        }
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self, node: &mut Node) -> Result<(), Stopped> {
+        let raw_eval = match node.tt_entry.and_then(|entry| entry.raw_eval) {
+            Some(raw_eval) => raw_eval,
+            None => centipawns(self.line.ask(Wanted::Value)?),
+        };
+        let position = self.line.position();
+        // Fading as the fifty-move rule nears makes the better side press on.
+        let faded = raw_eval * (200 - i32::from(position.halfmove_clock())) / 200;
+        let correction = (self.settings.correction_weight * self.corrections.of(position)) as i32;
+        node.raw_eval = Some(raw_eval);
+        node.static_eval = faded + correction + self.noise();
+        node.eval = match node.tt_entry {
+            Some(Entry { score, bound, .. }) if !is_decisive(score) && bound.settles(score, node.static_eval) => score,
+            _ => node.static_eval,
+        };
+
+        let ply = self.line.ply();
+        let earlier = ply.checked_sub(2).and_then(|earlier| self.stack[earlier].static_eval);
+        node.improving = earlier.is_none_or(|earlier| node.static_eval > earlier);
+        self.stack[ply].static_eval = Some(node.static_eval);
+        Ok(())
+    }
+
+    /// It is the same for a position throughout a game, so that the table stays true.
+    #[inline(always)]
+    fn noise(&self) -> i32 {
+        let Some(seed) = self.noise_seed else { return 0 };
+        let mixed = (self.line.position().hash() ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        let most = u64::from(self.settings.evaluation_noise);
+        (mixed % (2 * most + 1)) as i32 - most as i32
+    }
+
+    #[inline(always)]
+    pub fn store(&self, node: &Node, depth: i32, score: i32, bound: Bound, best_move: Option<Move>) {
+        if self.shared.transpositions {
+            let score = to_table(score, self.line.ply());
+            let entry = Entry { best_move, score, bound, raw_eval: node.raw_eval, depth, was_pv: node.was_pv() };
+            self.table.store(self.line.position().hash(), entry);
+        }
+    }
+}

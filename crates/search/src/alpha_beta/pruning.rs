@@ -1,0 +1,134 @@
+//! Forward pruning: the nodes and moves that are not worth a full search.
+
+use lojfer_rules::Role;
+
+use super::line::Stopped;
+use super::move_picker::{CheckSquares, MovePicker, ScoredMove, is_quiet};
+use super::node::{Node, NodeType};
+use super::score::{DECISIVE, is_decisive};
+use super::table::Bound;
+use super::thread::Thread;
+
+/// Pruning by margins and by the policy is done with at most this many plies left.
+const PRUNING_DEPTH: i32 = 7;
+const RAZORING_DEPTH: i32 = 3;
+const NULL_MOVE_DEPTH: i32 = 2;
+/// ProbCut's searches are this many plies shallower than the node's.
+const PROBCUT_REDUCTION: i32 = 4;
+
+pub(super) enum Skip {
+    Nothing,
+    Move,
+    /// This move, and every later one that is quiet and gives no check.
+    Quiets,
+}
+
+impl Thread<'_> {
+    /// A score for a node that is all but sure to lie outside its window.
+    #[inline(always)]
+    pub fn prune_node(&mut self, node: &Node) -> Result<Option<i32>, Stopped> {
+        if node.is_pv() || node.in_check || is_decisive(node.beta) {
+            return Ok(None);
+        }
+        let settings = &self.settings;
+
+        // Reverse futility pruning.
+        let trend = settings.trend_margin as i32 / 2 * if node.improving { -1 } else { 1 };
+        let margin = (settings.stand_margin as i32 * node.depth + trend).max(0);
+        if settings.reverse_futility_pruning && node.depth <= PRUNING_DEPTH && node.eval - margin >= node.beta {
+            return Ok(Some(node.eval.midpoint(node.beta)));
+        }
+
+        // Razoring.
+        let margin = settings.razoring_margin as i32 * node.depth;
+        if settings.razoring && node.depth <= RAZORING_DEPTH && node.eval + margin < node.alpha {
+            let score = self.search_captures(&Node { depth: 0, ..*node })?;
+            if score <= node.alpha {
+                return Ok(Some(score));
+            }
+        }
+
+        match self.null_move_pruning(node)? {
+            Some(score) => Ok(Some(score)),
+            None => self.probcut(node),
+        }
+    }
+
+    /// A position that beats beta even if the mover passes is taken to beat it with a move too.
+    #[inline(always)]
+    fn null_move_pruning(&mut self, node: &Node) -> Result<Option<i32>, Stopped> {
+        let position = self.line.position();
+        // With only king and pawns, zugzwang is common.
+        let has_pieces = (position.by_color(position.turn()) & !position.by_role(Role::Pawn)).len() > 1;
+        let follows_null_move = self.previous_moves()[0].is_none();
+        let is_on = self.settings.null_move_pruning && self.settings.pass_reduction > 0;
+        if !is_on || node.depth < NULL_MOVE_DEPTH || node.eval < node.beta || follows_null_move || !has_pieces {
+            return Ok(None);
+        }
+        let depth = node.depth - 1 - self.settings.pass_reduction as i32 - node.depth / 3;
+        self.make_move(None);
+        let score = -self.negamax(node.node_type.child(), depth, -node.beta, -node.alpha)?;
+        self.unmake_move();
+        // A mate that follows a pass is no mate.
+        Ok((score >= node.beta).then_some(if is_decisive(score) { node.beta } else { score }))
+    }
+
+    /// A capture that beats beta by a margin in a shallow search is taken to beat it in a full one (Buro 1995).
+    #[inline(always)]
+    fn probcut(&mut self, node: &Node) -> Result<Option<i32>, Stopped> {
+        let raised_beta = node.beta + self.settings.probcut_margin as i32;
+        let is_refuted = node.tt_entry.is_some_and(|entry| entry.bound != Bound::None && entry.score < raised_beta);
+        if !self.settings.probcut || node.depth <= PROBCUT_REDUCTION || is_refuted || raised_beta >= DECISIVE {
+            return Ok(None);
+        }
+        self.probcut_captures(node, raised_beta)
+    }
+
+    #[inline(never)]
+    fn probcut_captures(&mut self, node: &Node, raised_beta: i32) -> Result<Option<i32>, Stopped> {
+        let depth = node.depth - PROBCUT_REDUCTION;
+        let mut picker = MovePicker::new();
+        picker.list_tactical(self, false, node.tt_move());
+        while let Some(mv) = picker.next(self)?.map(ScoredMove::mv) {
+            if !self.piece_values.see_at_least(self.line.position(), mv, 0) {
+                continue;
+            }
+            self.make_move(Some(mv));
+            let mut score = -self.quiescence(NodeType::All, -raised_beta, 1 - raised_beta)?;
+            if score >= raised_beta {
+                score = -self.negamax(node.node_type.child(), depth, -raised_beta, 1 - raised_beta)?;
+            }
+            self.unmake_move();
+            if score >= raised_beta {
+                self.store(node, depth + 1, score, Bound::Lower, Some(mv));
+                return Ok(Some(score));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a move near the horizon can be left out.
+    #[inline(always)]
+    pub fn prune_move(&self, node: &Node, alpha: i32, candidate: ScoredMove, checks: &CheckSquares) -> Skip {
+        if node.depth > PRUNING_DEPTH || node.in_check {
+            return Skip::Nothing;
+        }
+        let settings = &self.settings;
+        let position = self.line.position();
+        if is_quiet(position, candidate.mv()) && !checks.gives_check(position, candidate.mv()) {
+            // Late move pruning, where the policy and the history say what is late.
+            let least_score = -(settings.policy_pruning + settings.pruning_growth * node.depth as f32);
+            let is_late = settings.late_move_pruning && !node.is_pv() && candidate.score() < least_score;
+            // Futility pruning.
+            let is_futile =
+                settings.futility_pruning && node.static_eval + settings.futility_margin as i32 * node.depth <= alpha;
+            return if is_late || is_futile { Skip::Quiets } else { Skip::Nothing };
+        }
+        // SEE pruning.
+        let most_loss = settings.see_margin * (node.depth * self.piece_values.of(Role::Pawn)) as f32;
+        if settings.see_pruning && !self.piece_values.see_at_least(position, candidate.mv(), -most_loss as i32) {
+            return Skip::Move;
+        }
+        Skip::Nothing
+    }
+}

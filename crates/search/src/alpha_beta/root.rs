@@ -1,0 +1,221 @@
+//! The root: iterative deepening, aspiration windows and several lines.
+
+use lojfer_eval::{Wanted, softmax};
+use lojfer_rules::{Move, Position};
+
+use super::line::Stopped;
+use super::move_picker::ScoredMove;
+use super::node::{Node, NodeType};
+use super::score::{INFINITY, MATE, MATE_BOUND, MAX_PLIES, is_decisive};
+use super::see::PieceValues;
+use super::thread::Thread;
+use crate::math::rough_ln;
+use crate::tree::{NodeId, Tree};
+use crate::{Counts, Task};
+
+const FIRST_ASPIRATION_DEPTH: i32 = 4;
+/// Reductions may hide a shorter mate, so the search goes this many plies beyond one that it has found.
+const PLIES_BEYOND_MATE: i32 = 4;
+
+/// A search to make.
+pub(super) struct Order {
+    /// The game, up to the root.
+    pub positions: Vec<Position>,
+    pub task: Task,
+    /// The game's seed.
+    pub seed: u64,
+    /// Whether the evaluator may be another than in the last search.
+    pub is_new_game: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct RootMove {
+    /// The move, and the play expected after it.
+    pub pv: Vec<Move>,
+    pub prior: f32,
+    /// Its last exact score, or lower bound.
+    pub score: Option<i32>,
+    pub nodes: u64,
+}
+
+/// What a search has found so far.
+pub(super) struct Progress {
+    pub counts: Counts,
+    /// The root alone, with its value and priors.
+    pub root: Tree,
+    /// The best first. There are none until the root has been evaluated.
+    pub moves: Vec<RootMove>,
+    /// The iteration under way.
+    pub depth: u32,
+    /// Whether the best move has failed low, with no other found yet.
+    pub is_failing_low: bool,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { counts: Counts::default(), root: Tree::new(), moves: Vec::new(), depth: 1, is_failing_low: false }
+    }
+}
+
+impl Thread<'_> {
+    /// Carries out orders until its coroutine is dropped.
+    pub fn serve(&mut self) -> ! {
+        let mut knows_piece_values = false;
+        loop {
+            let order = self.line.next_order();
+            knows_piece_values &= !order.is_new_game;
+            // A search that is stopped has left all that it found in its progress.
+            self.search(&order, &mut knows_piece_values).ok();
+        }
+    }
+
+    fn search(&mut self, order: &Order, knows_piece_values: &mut bool) -> Result<(), Stopped> {
+        let task = &order.task;
+        if order.is_new_game || !self.shared.tree_reuse {
+            self.history.clear();
+            self.corrections.clear();
+        }
+        self.uncounted = 0;
+        self.tablebase = task.tablebase;
+        self.noise_seed = (self.settings.evaluation_noise > 0 && !task.noiseless).then_some(order.seed);
+        self.list_root_moves(&task.moves)?;
+        if task.nodes == Some(0) {
+            return Ok(());
+        }
+        if !*knows_piece_values {
+            self.piece_values = PieceValues::measure(&mut self.line)?;
+            *knows_piece_values = true;
+        }
+        self.iterative_deepening(task)
+    }
+
+    fn list_root_moves(&mut self, allowed: &[Move]) -> Result<(), Stopped> {
+        let value = self.line.ask(Wanted::Both)?;
+        let (_, policy) = self.line.take_policy()?;
+        softmax(&mut policy.logits, self.shared.policy_temperature);
+        let mut root = Tree::new();
+        root.expand(NodeId::ROOT, &policy.moves, &policy.logits);
+        root.back_up(&[NodeId::ROOT], value);
+        root.open_root(allowed);
+
+        let progress = self.line.progress();
+        let nodes = root.root_moves().iter().map(|&id| &root[id]);
+        progress.moves =
+            nodes.map(|node| RootMove { pv: vec![node.mv()], prior: node.prior(), score: None, nodes: 0 }).collect();
+        progress.moves.sort_by(|a, b| b.prior.total_cmp(&a.prior));
+        progress.root = root;
+        Ok(())
+    }
+
+    fn iterative_deepening(&mut self, task: &Task) -> Result<(), Stopped> {
+        let lines = self.line.progress().moves.len().min(task.extra_lines.saturating_add(1));
+        let last_depth = task.depth.unwrap_or(u32::MAX).clamp(1, MAX_PLIES as u32 / 2);
+        for depth in 1..=last_depth {
+            self.line.progress().depth = depth;
+            self.root_depth = depth as i32;
+            for rank in 0..lines {
+                self.aspiration_search(rank)?;
+            }
+            let moves = &mut self.line.progress().moves;
+            moves[..lines].sort_by_key(|root| std::cmp::Reverse(root.score));
+            let mate_plies = MATE - moves[0].score.unwrap_or(0).abs();
+            let goes_on = task.exhaustive || task.seeks_shortest_mate();
+            if !goes_on && mate_plies + PLIES_BEYOND_MATE <= self.root_depth {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the best of the moves from this rank on. The window starts around its last score, and widens until it holds.
+    fn aspiration_search(&mut self, rank: usize) -> Result<(), Stopped> {
+        let mut delta = self.settings.aspiration as i32;
+        let (mut alpha, mut beta) = match self.line.progress().moves[rank].score {
+            // A mate stands until a shorter one is found.
+            Some(score) if score >= MATE_BOUND => (score, INFINITY),
+            Some(score) if self.root_depth >= FIRST_ASPIRATION_DEPTH && delta > 0 && !is_decisive(score) => {
+                (score - delta, score + delta)
+            }
+            _ => (-INFINITY, INFINITY),
+        };
+        loop {
+            let score = self.search_root(rank, alpha, beta)?;
+            let progress = self.line.progress();
+            let mate = progress.moves[rank].score.filter(|&best| best >= MATE_BOUND);
+            progress.is_failing_low = score <= alpha && mate.is_none();
+            delta = delta.saturating_mul(2).min(2 * INFINITY);
+            if progress.is_failing_low {
+                alpha = (score - delta).max(-INFINITY);
+            } else if score < beta {
+                return Ok(());
+            } else if let Some(mate) = mate {
+                (alpha, beta) = (mate, INFINITY);
+            } else {
+                beta = (score + delta).min(INFINITY);
+            }
+        }
+    }
+
+    /// Searches the moves from this rank on. Each that beats those before it takes the rank.
+    fn search_root(&mut self, rank: usize, mut alpha: i32, beta: i32) -> Result<i32, Stopped> {
+        let node = Node::new(NodeType::Pv, self.root_depth, alpha, beta);
+        let mut best_score = -INFINITY;
+        for index in rank..self.line.progress().moves.len() {
+            let progress = self.line.progress();
+            let nodes_before = progress.counts.simulations;
+            let root = &progress.moves[index];
+            let candidate = ScoredMove::new(root.pv[0], rough_ln(root.prior));
+            let score = self.search_move(&node, alpha, candidate, index - rank + 1, 0)?;
+
+            let progress = self.line.progress();
+            progress.moves[index].nodes += progress.counts.simulations - nodes_before;
+            best_score = best_score.max(score);
+            if score > alpha {
+                alpha = score;
+                self.record_root_move(index, score, beta);
+                self.line.progress().moves[rank..=index].rotate_right(1);
+            }
+            if score >= beta {
+                break;
+            }
+        }
+        Ok(best_score)
+    }
+
+    fn record_root_move(&mut self, index: usize, mut score: i32, beta: i32) {
+        let mv = self.line.progress().moves[index].pv[0];
+        let mut pv = None;
+        if score < beta {
+            self.update_pv(mv);
+            pv = Some(self.stack[0].pv.clone());
+        } else if score >= MATE_BOUND {
+            // A move that fails high has no variation. It keeps its last, and a mate counts only with its line.
+            pv = self.mating_line(mv, MATE - score);
+            if pv.is_none() {
+                score = beta.min(MATE_BOUND - 1);
+            }
+        }
+        let root = &mut self.line.progress().moves[index];
+        root.score = Some(score);
+        if let Some(pv) = pv {
+            root.pv = pv;
+        }
+    }
+
+    /// The moves to a mate in `plies` that starts with the root move `first`, if the table still has them all.
+    fn mating_line(&self, first: Move, plies: i32) -> Option<Vec<Move>> {
+        let mut position = self.line.position().after(first);
+        let mut line = vec![first];
+        for left in (0..plies - 1).rev() {
+            let expected = if left % 2 == 1 { MATE - left } else { left - MATE };
+            let is_on_the_way = |next: Position| match left {
+                0 => next.is_checkmate(),
+                _ => self.table.probe(next.hash()).is_some_and(|entry| entry.score == expected),
+            };
+            let mv = position.legal_moves().into_iter().find(|&mv| is_on_the_way(position.after(mv)))?;
+            position.play(mv);
+            line.push(mv);
+        }
+        Some(line)
+    }
+}

@@ -1,0 +1,122 @@
+//! Static exchange evaluation, with piece values that are read off the evaluator. No value is built in.
+
+use lojfer_rules::{Bitboard, Color, Move, Position, Role, Square, attacks};
+
+use super::line::{Line, Stopped};
+use super::score::centipawns;
+
+/// White's first two ranks in the starting position, each time with one piece of a kind taken off.
+const HANDICAPS: [(Role, &[&str]); 5] = [
+    (Role::Pawn, &["P1PPPPPP/RNBQKBNR", "PPP1PPPP/RNBQKBNR", "PPPPPP1P/RNBQKBNR"]),
+    (Role::Knight, &["PPPPPPPP/R1BQKBNR", "PPPPPPPP/RNBQKB1R"]),
+    (Role::Bishop, &["PPPPPPPP/RN1QKBNR", "PPPPPPPP/RNBQK1NR"]),
+    (Role::Rook, &["PPPPPPPP/1NBQKBNR", "PPPPPPPP/RNBQKBN1"]),
+    (Role::Queen, &["PPPPPPPP/RNB1KBNR"]),
+];
+
+/// In centipawns, by [`Role`]. The king's is 0, as it is never taken.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct PieceValues([i32; 6]);
+
+impl PieceValues {
+    /// The mean fall in the starting position's value when a piece is taken off.
+    pub fn measure(line: &mut Line) -> Result<Self, Stopped> {
+        let mut evaluate = |ranks: &str| {
+            let position = format!("rnbqkbnr/pppppppp/8/8/8/8/{ranks} w - -").parse().expect("it is a position");
+            line.ask_about(position).map(centipawns)
+        };
+        let whole = evaluate("PPPPPPPP/RNBQKBNR")?;
+        let mut values = [0; 6];
+        for (role, handicaps) in HANDICAPS {
+            let sum = handicaps.iter().map(|ranks| evaluate(ranks)).sum::<Result<i32, _>>()?;
+            values[role as usize] = (whole - sum / handicaps.len() as i32).max(1);
+        }
+        // Otherwise every exchange of one for the other would count as a loss for one side.
+        let minor = values[Role::Knight as usize].midpoint(values[Role::Bishop as usize]);
+        values[Role::Knight as usize] = minor;
+        values[Role::Bishop as usize] = minor;
+        Ok(Self(values))
+    }
+
+    #[inline(always)]
+    pub fn of(&self, role: Role) -> i32 {
+        self.0[role as usize]
+    }
+
+    /// What a move takes, and gains by promotion.
+    #[inline(always)]
+    pub fn gain(&self, position: &Position, mv: Move) -> i32 {
+        let promotion = mv.promotion().map_or(0, |role| self.of(role) - self.of(Role::Pawn));
+        position.captured(mv).map_or(0, |role| self.of(role)) + promotion
+    }
+
+    /// Whether the exchange that `mv` begins on its square gains at least `threshold`. Pins are not seen.
+    pub fn see_at_least(&self, position: &Position, mv: Move, threshold: i32) -> bool {
+        if mv.is_castle() {
+            return threshold <= 0;
+        }
+        // By how much the side that captured last is ahead of what it needs.
+        let mut surplus = self.gain(position, mv) - threshold;
+        if surplus < 0 {
+            return false;
+        }
+        let mut on_square = mv.promotion().or(position.role_at(mv.from())).unwrap_or(Role::Pawn);
+        let mut occupied = position.occupied() ^ mv.from();
+        if mv.is_en_passant() {
+            occupied ^= Bitboard::from(Square::at(mv.to().file(), mv.from().rank()));
+        }
+        let mut last = position.turn();
+        while surplus < self.of(on_square) {
+            let all = attackers(position, mv.to(), occupied);
+            let answers = all & position.by_color(!last);
+            let lightest = |role| Some((role, (answers & position.by_role(role)).first()?));
+            let Some((role, from)) = Role::ALL.into_iter().find_map(lightest) else { break };
+            if role == Role::King && (all & position.by_color(last)).any() {
+                break;
+            }
+            surplus = self.of(on_square) - surplus - 1;
+            occupied ^= Bitboard::from(from);
+            on_square = role;
+            last = !last;
+        }
+        last == position.turn()
+    }
+}
+
+/// Both sides' pieces among `occupied` that attack a square.
+#[inline(always)]
+fn attackers(position: &Position, square: Square, occupied: Bitboard) -> Bitboard {
+    let queens = position.by_role(Role::Queen);
+    let pawns = |side: Color| attacks::pawn(!side, square) & position.pieces(side, Role::Pawn);
+    (pawns(position.turn())
+        | pawns(!position.turn())
+        | attacks::knight(square) & position.by_role(Role::Knight)
+        | attacks::bishop(square, occupied) & (position.by_role(Role::Bishop) | queens)
+        | attacks::rook(square, occupied) & (position.by_role(Role::Rook) | queens)
+        | attacks::king(square) & position.by_role(Role::King))
+        & occupied
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exchange_is_worth_what_both_sides_best_stopping_points_leave() {
+        let values = PieceValues([100, 300, 300, 500, 900, 0]);
+        for (fen, mv, gain) in [
+            ("4k3/8/8/3p4/8/8/8/3RK3 w - -", "d1d5", 100),
+            ("4k3/8/4p3/3p4/8/8/8/3RK3 w - -", "d1d5", -400),
+            ("3rk3/8/8/3p4/8/8/3R4/3RK3 w - -", "d2d5", 100),
+            ("3qk3/3r4/8/3p4/8/8/3R4/3RK3 w - -", "d2d5", -400),
+            ("8/8/4k3/3p4/8/8/3R4/3RK3 w - -", "d2d5", 100),
+            ("3rk3/8/8/3pP3/8/8/8/3RK3 w - d6", "e5d6", 100),
+            ("r3k3/1P6/8/8/8/8/8/4K3 w - -", "b7b8q", -100),
+            ("4k3/8/4p3/8/8/2N5/8/4K3 w - -", "c3d5", -300),
+        ] {
+            let position: Position = fen.parse().unwrap();
+            let passes = |threshold| values.see_at_least(&position, position.parse_uci(mv).unwrap(), threshold);
+            assert!(passes(gain) && !passes(gain + 1), "{fen}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What one thread of the search keeps: its line, its stack and what it has learned in this game.
+
+use std::sync::Arc;
+
+use lojfer_eval::Tablebase;
+use lojfer_rules::Move;
+
+use super::AlphaBetaSettings;
+use super::correction::Corrections;
+use super::history::{Arrival, History, Previous};
+use super::line::Line;
+use super::score::MAX_PLIES;
+use super::see::PieceValues;
+use super::table::Table;
+use crate::TreeSettings;
+
+/// What later plies need to know of one position on the line.
+#[derive(Clone, Default)]
+pub(super) struct Ply {
+    /// The corrected evaluation. A position in check has none.
+    pub static_eval: Option<i32>,
+    /// The move being searched. The null move is none.
+    pub played: Option<Arrival>,
+    /// The principal variation from here.
+    pub pv: Vec<Move>,
+}
+
+pub(super) struct Thread<'a> {
+    pub settings: AlphaBetaSettings,
+    pub shared: TreeSettings,
+    /// The main thread's is 0.
+    pub index: usize,
+    pub table: Arc<Table>,
+    pub tablebase: Option<Tablebase>,
+    pub line: Line<'a>,
+    pub stack: Vec<Ply>,
+    pub history: History,
+    pub corrections: Corrections,
+    pub piece_values: PieceValues,
+    /// The seed of the evaluation's noise, if this search has any.
+    pub noise_seed: Option<u64>,
+    /// The depth of the present iteration.
+    pub root_depth: i32,
+    /// New positions that the table has not been told of.
+    pub uncounted: usize,
+}
+
+impl<'a> Thread<'a> {
+    pub fn new(
+        settings: AlphaBetaSettings,
+        shared: TreeSettings,
+        index: usize,
+        table: Arc<Table>,
+        line: Line<'a>,
+    ) -> Self {
+        Self {
+            settings,
+            shared,
+            index,
+            table,
+            tablebase: None,
+            line,
+            stack: vec![Ply::default(); MAX_PLIES + 2],
+            history: History::new(),
+            corrections: Corrections::new(),
+            piece_values: PieceValues::default(),
+            noise_seed: None,
+            root_depth: 0,
+            uncounted: 0,
+        }
+    }
+
+    /// Plays a legal move, or else the null move.
+    #[inline(always)]
+    pub fn make_move(&mut self, mv: Option<Move>) {
+        self.stack[self.line.ply()].played = mv.map(|mv| Arrival::of(self.line.position(), mv));
+        self.line.push(mv);
+        self.table.prefetch(self.line.position().hash());
+    }
+
+    #[inline(always)]
+    pub fn unmake_move(&mut self) {
+        self.line.pop();
+    }
+
+    #[inline(always)]
+    pub fn previous_moves(&self) -> Previous {
+        [1, 2].map(|plies| self.stack[self.line.ply().checked_sub(plies)?].played)
+    }
+
+    /// Makes `mv` and the variation after it the principal variation from here.
+    #[inline]
+    pub fn update_pv(&mut self, mv: Move) {
+        if let [own, next, ..] = &mut self.stack[self.line.ply()..] {
+            own.pv.clear();
+            own.pv.push(mv);
+            own.pv.extend_from_slice(&next.pv);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+"""Syzygy tablebases, with python-chess as the oracle."""
+
+import json
+import random
+import shutil
+import sys
+
+import chess
+import chess.engine
+import chess.pgn
+import chess.syzygy
+import pytest
+from conftest import ROOT, command
+
+import lojfer
+
+TABLES = ROOT.parent / "shared/data/syzygy"
+needs_tables = pytest.mark.skipif(not TABLES.is_dir(), reason="../shared/data is absent")
+
+
+@pytest.fixture(scope="module")
+def oracle():
+    with chess.syzygy.open_tablebase(str(TABLES)) as tables:
+        yield tables
+
+
+@pytest.fixture(params=["alphabeta", "puct"])
+def engine(request):
+    with chess.engine.SimpleEngine.popen_uci([sys.executable, "-m", "lojfer", "uci"], timeout=120) as engine:
+        engine.configure({"SyzygyPath": str(TABLES), "search": request.param})
+        yield engine
+
+
+def random_board(rng, pieces):
+    while True:
+        board = chess.Board(None)
+        board.set_piece_map(
+            dict(zip(rng.sample(chess.SQUARES, len(pieces)), map(chess.Piece.from_symbol, pieces), strict=True))
+        )
+        board.turn = rng.random() < 0.5
+        if board.is_valid() and not board.is_game_over():
+            return board
+
+
+def after(board, move):
+    board = board.copy()
+    board.push(move)
+    return board
+
+
+@needs_tables
+def test_every_move_has_its_true_result_and_the_best_is_played(engine, oracle):
+    rng = random.Random(1)
+    boards = [random_board(rng, "Kk" + rng.choice("QRBNPP") + rng.choice("qrbnppP")) for _ in range(60)]
+    boards += map(chess.Board, ["8/8/8/k7/3pP3/8/8/K7 b - e3 0 1", "8/6P1/8/8/8/8/2K5/k7 w - - 0 1"])
+    for board in boards:
+        for info in engine.analyse(board, chess.engine.Limit(nodes=20), multipv=60):
+            wdl = -oracle.probe_wdl(after(board, info["pv"][0]))
+            assert info["wdl"].relative.expectation() == (wdl + 2) / 4, (board.fen(), info)
+        played = engine.play(board, chess.engine.Limit(nodes=20)).move
+        assert -oracle.probe_wdl(after(board, played)) == oracle.probe_wdl(board), board.fen()
+
+
+@needs_tables
+@pytest.mark.parametrize("pieces", ["KBNk", "KQkr"])
+def test_hard_endings_are_won_against_the_longest_defence(engine, oracle, pieces):
+    rng = random.Random(2)
+    boards = (random_board(rng, pieces) for _ in range(1000))
+    board = next(board for board in boards if board.turn == chess.WHITE and oracle.probe_dtz(board) > 45)
+    while not board.is_game_over(claim_draw=True):
+        if board.turn == chess.WHITE:
+            board.push(engine.play(board, chess.engine.Limit(nodes=20)).move)
+        else:
+            board.push(max(board.legal_moves, key=lambda move: oracle.probe_dtz(after(board, move))))
+    assert board.result() == "1-0"
+
+
+@needs_tables
+def test_a_win_that_the_clock_spoils_is_a_draw(engine):
+    def expectation(clock):
+        board = chess.Board(f"8/8/8/4k3/8/8/8/KBN5 w - - {clock} 90")
+        return engine.analyse(board, chess.engine.Limit(nodes=20))["wdl"].relative.expectation()
+
+    assert (expectation(10), expectation(80)) == (1, 0.5)
+
+
+@needs_tables
+def test_the_search_sees_the_tables_beyond_a_capture(engine):
+    info = engine.analyse(chess.Board("8/8/8/4k3/8/1r6/8/KBN5 w - - 0 1"), chess.engine.Limit(nodes=3000))
+    assert info["pv"][0].uci() == "c1b3" and info["tbhits"] > 0 and info["wdl"].relative.expectation() > 0.99
+
+
+@needs_tables
+def test_a_match_is_adjudicated_by_them(tmp_path, oracle):
+    rng = random.Random(3)
+    (tmp_path / "book.epd").write_text("".join(random_board(rng, "KQPkr").epd() + "\n" for _ in range(10)))
+    players = [f"material,SyzygyPath={TABLES}", "random"]
+    flags = [
+        "--book",
+        "book.epd",
+        "--games",
+        "20",
+        "--nodes",
+        "30",
+        "--syzygy",
+        str(TABLES),
+        "--pgn",
+        "g.pgn",
+        "--json",
+    ]
+    assert json.loads(command("match", *players, *flags, cwd=tmp_path).stdout)["ends"]["tablebase"] > 10
+    with open(tmp_path / "g.pgn") as file:
+        while game := chess.pgn.read_game(file):
+            if game.headers["EndReason"] == "tablebase":
+                end = game.end().board()
+                for_white = oracle.probe_wdl(end) * (1 if end.turn == chess.WHITE else -1)
+                assert game.headers["Result"] == {2: "1-0", 0: "1/2-1/2", -2: "0-1"}[for_white]
+
+
+@needs_tables
+def test_training_games_get_their_true_results(tmp_path, oracle):
+    keys = {"run.games": 60, "run.sample_games": 60, "network.width": 32, "selfplay.nodes": 4, "rating.time_share": 0}
+    keys |= {"selfplay.max_plies": 2000, "search.syzygy_path": str(TABLES)}
+    lojfer.train(out=tmp_path / "run", overrides=keys, log=None)
+    decided = 0
+    for path in (tmp_path / "run/games").iterdir():
+        with open(path) as file:
+            while game := chess.pgn.read_game(file):
+                boards = (node.board() for node in game.mainline())
+                if first := next((board for board in boards if len(board.piece_map()) <= 4), None):
+                    for_white = oracle.probe_wdl(first) * (1 if first.turn == chess.WHITE else -1)
+                    assert game.headers["Result"] == {2: "1-0", 0: "1/2-1/2", -2: "0-1"}[for_white]
+                    decided += for_white != 0
+    assert decided > 0
+
+
+@needs_tables
+def test_a_table_that_is_cut_short_is_named(tmp_path):
+    shutil.copyfile(TABLES / "KRvK.rtbw", tmp_path / "KRvK.rtbw")
+    (tmp_path / "KQvKR.rtbw").write_bytes((TABLES / "KQvKR.rtbw").read_bytes()[:5000])
+    ran = command("match", f"default,SyzygyPath={tmp_path}", "random")
+    assert ran.returncode == 2 and "KQvKR.rtbw: it is cut short" in ran.stderr
+
+
+def test_a_folder_without_tables_is_refused(tmp_path):
+    for words in (
+        ["match", "default", "random", "--syzygy", str(tmp_path)],
+        ["train", "--set", f"syzygy_path={tmp_path}"],
+    ):
+        ran = command(*words, cwd=tmp_path)
+        assert ran.returncode == 2 and "it has no Syzygy tables" in ran.stderr
+    answer = command("uci", input=f"setoption name SyzygyPath value {tmp_path}/None\ngo nodes 10\n").stdout
+    assert f"SyzygyPath: {tmp_path}/None: No such file" in answer and "bestmove" in answer
