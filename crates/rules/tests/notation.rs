@@ -223,3 +223,10 @@ fn a_reader_that_resumes_at_the_start_sees_no_blank_line_before_it() {
     assert!(resumed.skip_to(resumed.place()).unwrap());
     assert_eq!(resumed.map(|read| read.unwrap().game.moves().len()).collect::<Vec<_>>(), [1]);
 }
+
+#[test]
+fn a_percent_sign_after_a_games_tags_escapes_nothing() {
+    let problems = |text: &str| PgnReader::new(text.as_bytes()).filter(Result::is_err).count();
+    assert_eq!(problems("[A \"a\"]\n\n\n[B \"b\"]\n[C \"c\"]%t"), 1);
+    assert_eq!(problems("[A \"a\"]\n\n\n[B \"b\"]\n[C \"c\"]\n%t"), 0);
+}

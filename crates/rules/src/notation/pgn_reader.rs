@@ -147,8 +147,6 @@ impl Draft {
         }
         if self.in_comment {
             self.blank_lines = 0;
-        } else if text.starts_with('%') {
-            return None;
         }
         loop {
             if self.in_comment {
@@ -292,6 +290,11 @@ impl<R: Read> PgnReader<R> {
     /// Reads to the end of a game, and returns whether any text may follow it.
     fn read_game(&mut self, draft: &mut Draft) -> io::Result<bool> {
         while std::mem::take(&mut self.has_rest) || self.next_line()? {
+            // The escape character counts only in a line's first column.
+            if self.place.unread == self.line.len() && self.line.starts_with('%') && !draft.in_comment {
+                self.place.unread = 0;
+                continue;
+            }
             let rest = draft.read_line(&self.line[self.line.len() - self.place.unread..], self.place);
             self.place.unread = rest.map_or(0, str::len);
             if rest.is_some() {
