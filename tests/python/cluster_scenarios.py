@@ -69,7 +69,7 @@ def test_a_match_by_the_command_line_checks_its_pgn_file_first(nodes, tmp_path):
     words = ["cluster", "match", "material", "random", "--games=2", "--nodes=20", "--address", ADDRESS, "--pgn"]
     (tmp_path / "notes").write_text("mine")
     refused = command(*words, "notes/games.pgn", cwd=tmp_path)
-    assert refused.returncode != 0 and "notes" in refused.stderr and not refused.stdout
+    assert refused.returncode == 2 and "notes/games.pgn" in refused.stderr and not refused.stdout
     assert command(*words, "notes", cwd=tmp_path).returncode == 2 and (tmp_path / "notes").read_text() == "mine"
     for games in (2, 4):
         played = command(*words, "games.pgn", "--journal=journal", f"--games={games}", cwd=tmp_path)

@@ -106,11 +106,6 @@ impl Tablebase {
         Ok(Self { most_pieces: most_pieces.ok_or_else(|| TablebaseError("no folder is named".to_owned()))? })
     }
 
-    /// The most pieces, kings included, of any of its tables.
-    pub fn most_pieces(self) -> usize {
-        self.most_pieces
-    }
-
     #[inline(always)]
     fn may_cover(self, position: &Position) -> bool {
         position.occupied().len() <= self.most_pieces && position.castling_rooks().is_empty()

@@ -244,8 +244,9 @@ impl Position {
     }
 
     /// The pieces of `by` that attack `square` when `occupied` blocks the rays.
+    #[doc(hidden)]
     #[inline(always)]
-    pub(crate) fn attackers(&self, square: Square, by: Color, occupied: Bitboard) -> Bitboard {
+    pub fn attackers(&self, square: Square, by: Color, occupied: Bitboard) -> Bitboard {
         (attacks::pawn(!by, square) & self.by_role(Role::Pawn)
             | attacks::knight(square) & self.by_role(Role::Knight)
             | attacks::bishop(square, occupied) & self.diagonal_sliders()

@@ -11,6 +11,18 @@ pub(crate) fn arg_max<I, K: PartialOrd>(candidates: impl Iterator<Item = (I, K)>
     candidates.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|best| best.0)
 }
 
+/// Swaps the greatest of these distinct items with the first.
+#[inline(always)]
+pub(crate) fn put_best_first<T: Copy + Ord>(items: &mut [T]) {
+    let Some(&first) = items.first() else { return };
+    // Two passes without branches vectorise, where one search for the index would not.
+    let best = items.iter().fold(first, |best, &item| best.max(item));
+    for item in items.iter_mut() {
+        *item = if *item == best { first } else { *item };
+    }
+    items[0] = best;
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -106,6 +106,7 @@ fn the_table_and_the_reductions_save_evaluations() {
     };
     let usual = cost(json!({}));
     assert!(usual < cost(json!({ "transpositions": false })) && usual < cost(json!({ "late_move_reductions": false })));
+    assert!(usual < cost(json!({ "policy_reduction": 0 })));
 }
 
 #[test]

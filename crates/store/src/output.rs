@@ -157,8 +157,8 @@ fn obstacle(path: &Path, head: &[u8]) -> Option<&'static str> {
 }
 
 impl Appender {
-    /// Opens or creates a file, with any missing folders, whose entries are parted by `blank_lines`. If it holds anything, `check` is shown its
-    /// first bytes, and says why it is of another kind if it is.
+    /// Opens or creates a file, with any missing folders, whose entries are parted by `blank_lines`. If it holds
+    /// anything, `check` is shown its first bytes, and says why it is of another kind if it is.
     pub fn open(
         path: &Path,
         blank_lines: usize,

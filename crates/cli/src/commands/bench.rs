@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use lojfer_arena::Player;
 use lojfer_eval::{Model, NetworkFile};
 use lojfer_rules::Position;
 use lojfer_search::SearchSettings;
@@ -108,11 +109,8 @@ fn measure_sparse(arguments: &Arguments, time: Duration, report: &mut Report) ->
     );
     report.add("signature", signatures[0].clone());
 
-    let built_in = crate::network::player("default")?;
-    let model: &dyn Model = match built_in.search() {
-        Some((model, _)) if arguments.net.is_none() => model.as_ref(),
-        _ => &network,
-    };
+    let built_in = arguments.net.is_none().then(|| crate::network::player("default")).transpose()?;
+    let model: &dyn Model = built_in.as_ref().and_then(Player::search).map_or(&network, |(model, _)| model.as_ref());
     let speed = engine_speed(model, &SearchSettings::alpha_beta(), BENCH_DEPTH)?;
     if report.json {
         report.add("engine_nodes", speed.nodes);

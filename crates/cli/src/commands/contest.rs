@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use clap::value_parser;
 use lojfer_arena::{Adjudication, Allowance, ArenaError, Contest, Openings, Player, Standings, TimeControl};
-
 use lojfer_eval::Tablebase;
 
 use crate::files;

@@ -39,14 +39,14 @@ impl SearchKeys {
     pub fn declarations(&self) -> Vec<String> {
         let own = keys::of(&self.defaults);
         let names = StrategySettings::names().join(" var ");
-        let mut options = vec![format!("{VARIANT} type combo default {} var {names}", plain(&own[VARIANT]))];
+        let mut options = vec![format!("{VARIANT} type combo default {} var {names}", self.defaults.name())];
         let tables: Vec<_> = variants().map(|variant| keys::of(&variant)).chain([own]).collect();
         for (key, value) in
             SearchSettings::all_keys().iter().filter(|(key, _)| ![VARIANT, MEMORY, SYZYGY_PATH].contains(&key.as_str()))
         {
             // Interfaces do not send a value that equals the declared default, so that must hold for every variant.
             let varies = tables.iter().filter_map(|table| table.get(key)).any(|other| other != value);
-            let range = SearchSettings::range(key).filter(|_| value.is_u64());
+            let range = if value.is_u64() { SearchSettings::range(key) } else { None };
             options.push(match (value, range) {
                 _ if varies => format!("{key} type string default {AUTO}"),
                 (Value::Bool(value), _) => format!("{key} type check default {value}"),
@@ -81,7 +81,7 @@ impl SearchKeys {
     /// The settings, and why each chosen key that is not among them could not be used.
     pub fn resolve(&self) -> (SearchSettings, Vec<SettingError>) {
         let mut settings = match &self.variant {
-            Some(variant) if keys::of(variant)[VARIANT] != keys::of(&self.defaults)[VARIANT] => variant.clone(),
+            Some(variant) if variant.name() != self.defaults.name() => variant.clone(),
             _ => self.defaults.clone(),
         };
         // Some interfaces send every option, and a default that is repeated is not worth a message.

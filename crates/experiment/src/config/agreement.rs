@@ -1,10 +1,11 @@
 //! Keys that must agree with each other, and with those of a run's earlier sittings.
 
+use lojfer_search::keys;
 use lojfer_search::strategy::StrategySettings;
 use lojfer_store::provenance::Change;
 use serde_json::{Map, Value};
 
-use super::Config;
+use super::{Config, flattened};
 
 /// Why a run cannot go on after this change, if it cannot.
 pub(crate) fn obstacle(change: &Change) -> Option<&'static str> {
@@ -28,16 +29,9 @@ impl Config {
     /// What differs from the defaults, in a form that later versions keep.
     pub(crate) fn stored_changes(&self) -> Vec<Change> {
         let stored_keys = |config: &Self| {
-            let search = config.search.stored_keys().into_iter().map(|(key, value)| (format!("search.{key}"), value));
-            let mut search = Some(search);
-            let mut keys = Map::new();
-            for (key, value) in config.keys() {
-                match key.starts_with("search.") {
-                    true => keys.extend(search.take().into_iter().flatten()),
-                    false => keys.extend([(key, value)]),
-                }
-            }
-            keys
+            let mut sections = keys::of(config);
+            sections["search"] = config.search.stored_keys().into();
+            flattened(sections)
         };
         Self::changes(&stored_keys(&Self::default()), &stored_keys(self))
     }

@@ -77,6 +77,14 @@ impl Default for Config {
     }
 }
 
+/// The keys of these sections, each as `section.key`.
+fn flattened(sections: Map<String, Value>) -> Map<String, Value> {
+    let sections = sections.into_iter().map(|(section, table)| (section, keys::of(&table)));
+    sections
+        .flat_map(|(section, table)| table.into_iter().map(move |(key, value)| (format!("{section}.{key}"), value)))
+        .collect()
+}
+
 /// A config before it is fitted to a machine.
 pub(crate) struct Written {
     pub config: Config,
@@ -140,10 +148,7 @@ impl Config {
 
     /// Every key, as `section.key`, with its value.
     pub fn keys(&self) -> Map<String, Value> {
-        let sections = keys::of(self).into_iter().map(|(section, table)| (section, keys::of(&table)));
-        sections
-            .flat_map(|(section, table)| table.into_iter().map(move |(key, value)| (format!("{section}.{key}"), value)))
-            .collect()
+        flattened(keys::of(self))
     }
 
     pub(crate) fn plan(&self) -> Plan {

@@ -20,7 +20,7 @@ pub(super) struct Stopped;
 /// Why the search has given the driver a turn.
 #[derive(Clone, Copy)]
 pub(super) enum Pause {
-    /// About the last position of the exchange's line. Only a question beyond the root, at `ply` 0, counts as a node.
+    /// About the last position of the exchange's line. One at `ply` 0 does not count as a node.
     Question {
         wanted: Wanted,
         ply: usize,

@@ -6,7 +6,7 @@ use lojfer_rules::{Bitboard, MAX_MOVES, Move, Position, Role, attacks};
 
 use super::line::Stopped;
 use super::thread::Thread;
-use crate::math::rough_ln;
+use crate::math::{put_best_first, rough_ln};
 
 /// A move and its score in one number, so that finding the best one vectorises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -108,14 +108,8 @@ impl MovePicker {
         if self.next == self.moves.len() && !self.has_all_moves {
             self.list_by_policy(thread)?;
         }
-        let waiting = &mut self.moves[self.next..];
-        let Some(&first) = waiting.first() else { return Ok(None) };
-        // Two passes without branches are quicker than one search for the index.
-        let best = waiting.iter().fold(first, |best, &other| best.max(other));
-        for other in waiting.iter_mut() {
-            *other = if *other == best { first } else { *other };
-        }
-        waiting[0] = best;
+        put_best_first(&mut self.moves[self.next..]);
+        let Some(&best) = self.moves.get(self.next) else { return Ok(None) };
         self.next += 1;
         Ok(Some(best))
     }

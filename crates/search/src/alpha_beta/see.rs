@@ -1,6 +1,6 @@
 //! Static exchange evaluation, with piece values that are read off the evaluator. No value is built in.
 
-use lojfer_rules::{Bitboard, Color, Move, Position, Role, Square, attacks};
+use lojfer_rules::{Bitboard, Move, Position, Role, Square};
 
 use super::line::{Line, Stopped};
 use super::score::centipawns;
@@ -67,11 +67,11 @@ impl PieceValues {
         }
         let mut last = position.turn();
         while surplus < self.of(on_square) {
-            let all = attackers(position, mv.to(), occupied);
-            let answers = all & position.by_color(!last);
+            let attackers = |side| position.attackers(mv.to(), side, occupied) & occupied;
+            let answers = attackers(!last);
             let lightest = |role| Some((role, (answers & position.by_role(role)).first()?));
             let Some((role, from)) = Role::ALL.into_iter().find_map(lightest) else { break };
-            if role == Role::King && (all & position.by_color(last)).any() {
+            if role == Role::King && attackers(last).any() {
                 break;
             }
             surplus = self.of(on_square) - surplus - 1;
@@ -81,20 +81,6 @@ impl PieceValues {
         }
         last == position.turn()
     }
-}
-
-/// Both sides' pieces among `occupied` that attack a square.
-#[inline(always)]
-fn attackers(position: &Position, square: Square, occupied: Bitboard) -> Bitboard {
-    let queens = position.by_role(Role::Queen);
-    let pawns = |side: Color| attacks::pawn(!side, square) & position.pieces(side, Role::Pawn);
-    (pawns(position.turn())
-        | pawns(!position.turn())
-        | attacks::knight(square) & position.by_role(Role::Knight)
-        | attacks::bishop(square, occupied) & (position.by_role(Role::Bishop) | queens)
-        | attacks::rook(square, occupied) & (position.by_role(Role::Rook) | queens)
-        | attacks::king(square) & position.by_role(Role::King))
-        & occupied
 }
 
 #[cfg(test)]

@@ -16,6 +16,8 @@ pub(crate) use node::State;
 pub use node::{Node, NodeId};
 use rustc_hash::FxHashMap;
 
+use crate::math::put_best_first;
+
 /// The nodes below one position.
 #[derive(Clone, Debug)]
 pub struct Tree {
@@ -166,13 +168,4 @@ impl Tree {
             self.node_mut(pair[0]).prove(plies);
         }
     }
-}
-
-#[inline(always)]
-fn put_best_first(edges: &mut [Edge]) {
-    let Some(&first) = edges.first() else { return };
-    // Two passes without branches vectorise, where one search for the index would not.
-    let best = edges.iter().fold(first, |best, &edge| best.max(edge));
-    edges.iter_mut().for_each(|edge| *edge = if *edge == best { first } else { *edge });
-    edges[0] = best;
 }
