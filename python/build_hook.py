@@ -49,8 +49,6 @@ class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
         target = Path(os.environ.get("CARGO_TARGET_DIR", root / "target")).absolute() / "wheel"
         # Some small processors of the last ten years have no AVX. The network's kernels are chosen at run time.
         flags = ["-C strip=symbols", *(["-C target-cpu=x86-64-v2"] if platform.machine() == "x86_64" else [])]
-        if sys.platform == "darwin":
-            flags.append("-C link-arg=-Wl,-undefined,dynamic_lookup")
         variables = {"RUSTFLAGS": " ".join(flags), "LOJFER_RELOCATABLE": "1", "CARGO_TARGET_DIR": str(target)}
         build = ["cargo", "build", "--release", "--locked", "-p", "lojfer-cli", "-p", "lojfer-py"]
         for command in (["bash", "run", "setup"], build):

@@ -14,6 +14,8 @@ ifdef PORTABLE
     $(if $(findstring linux,$(HOST)),-C target-feature=+crt-static)
   TARGET := --target $(HOST)
 else
+  HOST :=
+  TARGET :=
   FOLDER := $(ROOT)/target/make
 endif
 

@@ -35,6 +35,8 @@ def environment() -> dict[str, str]:
     if (libraries / "libtorch_cuda.so").exists() and any(map(os.path.exists, ["/dev/nvidiactl", "/dev/dxg"])):
         additions["LD_PRELOAD"] = "libtorch_cuda.so"
     for name, value in additions.items():
+        # The binary gives outside engines these values back.
+        variables.setdefault(f"LOJFER_OUTER_{name}", variables.get(name, ""))
         variables[name] = os.pathsep.join(filter(None, [value, variables.get(name)]))
     return variables
 

@@ -52,8 +52,11 @@ class Player:
         self._head: str
         self._network: Path | None
         self._model: Any
+        # Unless it is told otherwise, a network file plays in the device's best precision and a module in its own.
+        precision = "f32"
         if isinstance(source, Player):
             self._head, self._network, self._model, own = source._head, source._network, source._model, source.settings
+            precision = source._precision
             # Another search has other keys.
             if settings.get("search", own.get("search")) != own.get("search"):
                 own = {key: value for key, value in own.items() if key in GENERAL_KEYS}
@@ -67,10 +70,11 @@ class Player:
                 from . import nn
 
                 self._model, self._head, self._network = nn.load(self._network), "uniform", None
-                own = {"device": "auto", **own}
+                own, precision = {"device": "auto", **own}, "auto"
         self.settings: dict[str, Any] = {**own, **settings}
         """Its settings, with its `name`. Changing them changes nothing: make a new player from this one."""
-        placement = self.settings.get("device", ""), self.settings.get("precision", "f32")
+        self._precision: str = self.settings.get("precision", precision)
+        placement = self.settings.get("device", ""), self._precision
         evaluator = None if self._model is None else adapt(self._model, *placement)
         self._native = _native.Player(self._head, self._network, to_json(self.settings), evaluator)
 

@@ -74,8 +74,9 @@ fn a_missing_device_is_an_error_before_any_work() {
     let sandbox = Sandbox::new();
     for key in ["inference.device", "training.device"] {
         sandbox.refuses(&format!("train resnet-cpu --set {key}=cuda:99"), "the device `cuda:99` is not there");
-        sandbox.refuses(&format!("train --set {key}=cuda:0"), "runs on the CPU alone");
     }
+    sandbox.refuses("train --set inference.device=cuda:0", "runs on the CPU alone");
+    sandbox.refuses("train --set training.device=cuda:99", "the device `cuda:99` is not there");
     sandbox.refuses("train resnet-cpu --set training.precision=fp16", "use bf16");
     assert!(!sandbox.path("runs").exists());
 }

@@ -1,6 +1,7 @@
 //! The `lojfer` binary, run as a user runs it.
 
 mod deep;
+mod devices;
 mod engines;
 mod experiments;
 mod faults;

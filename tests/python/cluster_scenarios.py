@@ -1,4 +1,5 @@
 import json
+import os
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from ray_nodes import ADDRESS, Node, attempts_to_leave
 
 import lojfer
 from lojfer import cluster, frames, nn
-from lojfer.cluster import _matches
+from lojfer.cluster import _tasks
 
 SMALL = {"run.minutes": 0, "network.width": 32, "selfplay.nodes": 16, "replay.min_positions": 2000}
 
@@ -78,11 +79,12 @@ def test_a_match_by_the_command_line_checks_its_pgn_file_first(nodes, tmp_path):
 
 def test_an_interrupted_match_plays_only_what_is_missing(nodes, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    terms, lines, wait, submit = {"games": 12, "nodes": 20}, [], ray.wait, _matches.submit
+    terms, lines, wait = {"games": 12, "nodes": 20}, [], _tasks.Workers.first_done
     waits = iter([wait, wait, Mock(side_effect=KeyboardInterrupt)])
-    with patch.object(ray, "wait", lambda tasks: next(waits)(tasks)), pytest.raises(KeyboardInterrupt):
+    interrupting = patch.object(_tasks.Workers, "first_done", lambda *arguments: next(waits)(*arguments))
+    with interrupting, pytest.raises(KeyboardInterrupt):
         cluster.match("material", "random", pairs_per_task=2, **terms)
-    with patch.object(_matches, "submit", wraps=submit) as submitted:
+    with patch.object(_tasks.Workers, "submit", autospec=True, side_effect=_tasks.Workers.submit) as submitted:
         resumed = cluster.match("material", "random", pairs_per_task=1, log=lines.append, **terms)
     assert lines == ["resuming with 8 games already played"] and submitted.call_count == 2
     whole = lojfer.match("material", "random", **terms)
@@ -104,3 +106,34 @@ def test_a_sweeps_runs_come_back_whole(nodes, study, tmp_path):
         "4 of them already done" in line for line in lines
     )
     assert [len(lojfer.Games(tmp_path / "out" / run["folder"])) for run in results["runs"]] == [60] * 4
+
+
+def test_a_task_that_always_crashes_is_given_up(nodes):
+    with _tasks.Workers(1, 0, None) as workers, pytest.raises(RuntimeError, match="died 5 times"):
+        workers.submit(lambda: os._exit(1)).result()
+
+
+def test_a_gpu_that_the_tasks_would_not_get_is_refused(nodes):
+    player = lojfer.Player(nn.ResNet(blocks=1, channels=8))
+    player.settings["device"] = "cuda:1"
+    with pytest.raises(ValueError, match="--gpus-per-task"):
+        cluster.match(player, "random", 2, nodes=2)
+
+
+def test_work_waits_aloud_for_logical_gpus_and_then_keeps_to_one_each(nodes, tmp_path):
+    (started, folder), lines = nodes, []
+
+    def place(crash_marker):
+        if not crash_marker.exists():
+            crash_marker.touch()
+            os._exit(1)
+        return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+    with _tasks.Workers(1, 1, lines.append) as workers:
+        results = [workers.submit(place, tmp_path / "crashed") for _ in range(20)]
+        assert lines == ["no node has the 1 CPU and 1 GPU that a task needs; waiting for one to join"]
+        started.append(Node(folder, cpus=2, gpus=2))
+        places = {workers.first_done([result]).result() for result in results}
+    assert len(places) == len(dict(places)) and {gpu for _, gpu in places} <= {"0", "1"}
+    played = cluster.match(nn.ResNet(blocks=1, channels=8), "random", 2, nodes=2, max_moves=5, gpus_per_task=1)
+    assert played.games == 2

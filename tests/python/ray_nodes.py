@@ -32,11 +32,12 @@ def attempts_to_leave():
 
 
 class Node:
-    def __init__(self, folder, *, head=False, cpus=1):
+    def __init__(self, folder, *, head=False, cpus=1, gpus=0):
         assert [*psutil.net_if_addrs()] == ["lo"], "run this through test_cluster.py"
         role = ["--head", "--include-dashboard=false", f"--temp-dir={folder}"] if head else [f"--address={ADDRESS}"]
         start = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--node-ip-address=127.0.0.1"]
-        start += [f"--num-cpus={cpus}", "--object-store-memory=300000000", "--disable-usage-stats", *role]
+        start += [f"--num-cpus={cpus}", f"--num-gpus={gpus}"]
+        start += ["--object-store-memory=300000000", "--disable-usage-stats", *role]
         log = Path(folder, f"node-{time.monotonic_ns()}.log")
         # Without this, Ray lets no node join. One that joins finds its address by the route to the head.
         variables = os.environ | ({} if head else {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"})

@@ -10,6 +10,7 @@ from conftest import ROOT, command, random_boards
 
 import lojfer
 from lojfer import nn
+from lojfer.nn import _play
 
 PROMOTING = "r3k2r/1P6/8/8/8/8/6p1/R3K2R {} KQkq - 0 1"
 FENS = [PROMOTING.format("w"), PROMOTING.format("b"), *(board.fen() for board in random_boards(6, 41))]
@@ -103,6 +104,19 @@ def test_a_module_learns_from_a_data_loader(make, run):
         optimiser.step()
     least = torch.special.entr(batch["policy"]).sum(1).mean()
     assert losses[-1] - least < 0.5 * (losses[0] - least)
+
+
+def test_a_modules_parts_can_be_called_alone_and_replaced():
+    module, planes = DEEP["resnet"]().eval(), torch.from_numpy(lojfer.encode(FENS)["planes"])
+    tokens = module.blocks(module.stem(planes).relu()).flatten(2).transpose(1, 2)
+    assert torch.equal(tokens, module.tokens(planes)) and torch.equal(module.value(tokens), module(planes)[0])
+    module.policy = torch.nn.Identity()
+    assert torch.equal(module(planes)[1], tokens)
+
+
+def test_auto_precision_is_fp16_on_a_gpu_alone():
+    kinds = [_play.float_kind("auto", torch.device(name)) for name in ("cuda", "mps", "cpu")]
+    assert kinds == [torch.float16, torch.float16, None]
 
 
 def test_playing_leaves_a_module_as_it_was():

@@ -33,7 +33,7 @@ enum Command {
     #[command(flatten)]
     Experiment(commands::experiments::Command),
     #[cfg(not(feature = "torch"))]
-    #[command(hide = true, aliases = ["sweep", "report", "export", "keys"])]
+    #[command(hide = true, aliases = ["sweep", "report", "export", "doctor", "keys"])]
     Train {
         #[arg(allow_hyphen_values = true)]
         _arguments: Vec<std::ffi::OsString>,

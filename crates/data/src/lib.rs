@@ -3,15 +3,19 @@
 //! Records hold games and root statistics, never tensors, so any encoder and any target can be trained from them.
 
 pub mod import;
+mod lists;
 mod plane_batch;
 mod record;
 mod sample;
 mod shard;
 mod sparse_batch;
+mod sparse_indices;
 mod sparse_lists;
 mod target;
 mod window;
 
+#[doc(hidden)]
+pub use lists::Lists;
 pub use plane_batch::{MoveLabels, PlaneBatch};
 pub use record::{End, GameRecord};
 #[doc(hidden)]
@@ -20,6 +24,8 @@ pub use sample::Sample;
 pub use shard::{ShardError, ShardWriter, decode_shard, read_shard};
 pub use sparse_batch::SparseBatch;
 #[doc(hidden)]
-pub use sparse_lists::{LabelledMove, Lists, PolicyTerm, SparseLists, teaches_policy};
+pub use sparse_indices::SparseIndices;
+#[doc(hidden)]
+pub use sparse_lists::{LabelledMove, PolicyTerm, SparseLists};
 pub use target::{Mixed, Target, TdLambda};
 pub use window::{Ticket, Window};

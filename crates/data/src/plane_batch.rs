@@ -1,13 +1,15 @@
 use lojfer_eval::Frame;
 use lojfer_eval::planes::{Encoder, Orientation};
+use lojfer_rules::Position;
 use ndarray::{Array1, Array2};
-use rayon::prelude::*;
 
+use crate::sample::prefetched;
 use crate::sparse_batch::MOVE_PADDING;
-use crate::{End, Sample};
+use crate::{End, Lists, Sample};
 
 /// One position in this many is shown without its history, as a bare FEN is in play.
 const BARE_ONE_IN: u64 = 8;
+const USUAL_MOVES: usize = 40;
 
 /// The legal moves of some positions and a label for each, a row a position.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,59 +39,75 @@ pub struct PlaneBatch {
     pub plies_left: Array1<f32>,
 }
 
-type Row = (Vec<i16>, Vec<f32>);
-
-fn moves_row(sample: &Sample, view: Orientation) -> Row {
-    let legal = sample.position().legal_moves();
-    let mut labels = vec![0.0; legal.len()];
-    sample.fill_policy(&legal, &mut labels);
-    (legal.iter().map(|&mv| view.output(mv) as i16).collect(), labels)
+/// Move labels before they are padded.
+struct MoveLists {
+    outputs: Lists<i16>,
+    labels: Vec<f32>,
 }
 
-impl MoveLabels {
-    fn new(rows: &[Row]) -> Self {
-        let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0).max(1).next_multiple_of(MOVE_PADDING);
-        Self {
-            outputs: Array2::from_shape_fn((rows.len(), width), |(row, slot)| {
-                rows[row].0.get(slot).copied().unwrap_or(-1)
-            }),
-            labels: Array2::from_shape_fn((rows.len(), width), |(row, slot)| {
-                rows[row].1.get(slot).copied().unwrap_or(0.0)
-            }),
+impl MoveLists {
+    fn new(rows: usize) -> Self {
+        Self { outputs: Lists::with_capacity(rows, rows * USUAL_MOVES), labels: Vec::with_capacity(rows * USUAL_MOVES) }
+    }
+
+    #[inline]
+    fn push(&mut self, sample: &Sample, position: &Position, view: Orientation) {
+        let legal = position.legal_moves();
+        self.outputs.items.extend(legal.iter().map(|&mv| view.output(mv) as i16));
+        self.outputs.end_list();
+        sample.push_policy(&legal, &mut self.labels);
+    }
+
+    fn padded(&self) -> MoveLabels {
+        let shape = (self.outputs.bounds().len() - 1, self.outputs.longest().max(1).next_multiple_of(MOVE_PADDING));
+        MoveLabels { outputs: self.rows(&self.outputs.items, shape, -1), labels: self.rows(&self.labels, shape, 0.0) }
+    }
+
+    fn rows<T: Copy>(&self, items: &[T], (rows, width): (usize, usize), padding: T) -> Array2<T> {
+        let mut cells = vec![padding; rows * width];
+        for (row, cells) in cells.chunks_mut(width).enumerate() {
+            let own = &items[self.outputs.span(row..row + 1)];
+            cells[..own.len()].copy_from_slice(own);
         }
+        Array2::from_shape_vec((rows, width), cells).expect("it was made to this shape")
     }
 }
 
 impl PlaneBatch {
-    /// Encodes `samples`, on the threads of the current rayon pool.
+    /// Encodes `samples` on this thread.
     pub fn new(samples: &[Sample], encoder: &dyn Encoder) -> Self {
-        let encode = |sample: &Sample| {
+        let (bit_planes, constant_planes) = encoder.planes();
+        let mut bits = Vec::with_capacity(samples.len() * bit_planes);
+        let mut constants = Vec::with_capacity(samples.len() * constant_planes);
+        let mut policy = MoveLists::new(samples.len());
+        let mut reply = MoveLists::new(samples.len());
+        let mut frames = Vec::new();
+        for sample in prefetched(samples) {
+            let position = sample.position();
             let is_bare = sample.record().number.wrapping_add(sample.index() as u64) % BARE_ONE_IN == BARE_ONE_IN - 1;
-            let line = if is_bare || encoder.history() == 0 {
-                vec![sample.position()]
-            } else {
-                sample.line(encoder.history())
-            };
-            let frames: Vec<_> = Frame::of(&line, encoder.history()).collect();
-            let (mut bits, mut constants, view) = (Vec::new(), Vec::new(), encoder.orientation(&frames[0].position));
+            frames.clear();
+            match encoder.history() {
+                history @ 1.. if !is_bare => frames.extend(Frame::of(&sample.line(history), history)),
+                history => frames.extend(Frame::of(&[position], history)),
+            }
             encoder.encode(&frames, &mut bits, &mut constants);
-            (
-                (bits, constants),
-                (moves_row(sample, view), sample.next().map(|next| moves_row(&next, view)).unwrap_or_default()),
-            )
-        };
-        let ((bits, constants), (policy, reply)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
-            samples.par_iter().map(encode).collect();
+            let view = encoder.orientation(&position);
+            policy.push(sample, &position, view);
+            match sample.next() {
+                Some(next) => reply.push(&next, &position.after(sample.played()), view),
+                None => reply.outputs.end_list(),
+            }
+        }
         let plies_left = |sample: &Sample| match sample.record().end {
             // These stop a game at a moment that the position does not decide.
             End::PlyLimit | End::Resignation | End::Agreement => -1.0,
             _ => (sample.record().positions() - sample.index()) as f32,
         };
         Self {
-            bits: bits.concat(),
-            constants: constants.concat(),
-            policy: MoveLabels::new(&policy),
-            reply: MoveLabels::new(&reply),
+            bits,
+            constants,
+            policy: policy.padded(),
+            reply: reply.padded(),
             value: crate::sample::value_labels(samples),
             plies_left: samples.iter().map(plies_left).collect(),
         }

@@ -1,9 +1,10 @@
 //! A game that is ready to be sampled, and one position of it.
 
-use std::hint::black_box;
+use std::cell::RefCell;
 
 use lojfer_eval::Wdl;
-use lojfer_rules::{Move, Position, Square};
+use lojfer_eval::prefetch::prefetch_all;
+use lojfer_rules::{Move, Position};
 
 use crate::{GameRecord, Target};
 
@@ -79,6 +80,12 @@ impl<'a> Sample<'a> {
         line
     }
 
+    /// The move that was played.
+    #[inline]
+    pub(crate) fn played(&self) -> Move {
+        self.record().moves[self.ply()]
+    }
+
     /// The game's next searched position.
     pub(crate) fn next(&self) -> Option<Self> {
         (self.index + 1 < self.record().positions()).then_some(Self { index: self.index + 1, ..*self })
@@ -93,12 +100,32 @@ impl<'a> Sample<'a> {
     /// Writes the policy label for each of the position's `legal` moves.
     #[inline]
     pub fn fill_policy(&self, legal: &[Move], labels: &mut [f32]) {
-        // Every label is compared with every move: that has no branch, and vectorises.
-        for (wanted, share) in self.record().policy(self.index) {
-            let slot =
-                legal.iter().zip(0..).map(|(&mv, slot): (_, u16)| if mv == wanted { slot } else { 0 }).sum::<u16>();
-            labels[usize::from(slot)] = share;
+        thread_local! {
+            /// By origin and destination. What earlier positions left is never read, so it need not be cleared.
+            static SLOTS: RefCell<[u8; 64 * 64]> = const { RefCell::new([0; 64 * 64]) };
         }
+        let squares = |mv: Move| mv.from().index() * 64 + mv.to().index();
+        SLOTS.with_borrow_mut(|slots| {
+            for (slot, &mv) in legal.iter().enumerate() {
+                slots[squares(mv)] = slot as u8;
+            }
+            for (wanted, share) in self.record().policy(self.index) {
+                let mut slot = usize::from(slots[squares(wanted)]);
+                // Promotions share their squares, and a position that was set up may have more moves than a byte counts.
+                if legal.get(slot) != Some(&wanted) {
+                    slot = legal.iter().position(|&mv| mv == wanted).unwrap_or(0);
+                }
+                labels[slot] = share;
+            }
+        });
+    }
+
+    /// The same, at the end of `labels`.
+    #[inline]
+    pub(crate) fn push_policy(&self, legal: &[Move], labels: &mut Vec<f32>) {
+        let first = labels.len();
+        labels.resize(first + legal.len(), 0.0);
+        self.fill_policy(legal, &mut labels[first..]);
     }
 
     #[inline]
@@ -116,29 +143,27 @@ impl<'a> Sample<'a> {
     }
 }
 
-/// Brings the samples' positions and values into the cache. They lie far apart in memory, and in loops this short the
-/// processor fetches many of them at once.
-pub(crate) fn prefetch_positions(samples: &[Sample]) {
-    for sample in samples {
-        black_box((sample.ply(), sample.game.keyframes.len(), sample.game.values.len()));
-    }
-    for sample in samples {
-        let keyframe = &sample.game.keyframes[sample.ply() / KEYFRAME_PLIES];
-        let moves = &sample.record().moves;
-        black_box((keyframe.hash(), keyframe.occupied(), keyframe.turn(), keyframe.role_at(Square::new(0))));
-        black_box((moves[sample.ply()], moves[sample.ply() - sample.ply() % KEYFRAME_PLIES], sample.value().win));
-    }
-}
-
-/// The same for their policy labels.
-pub(crate) fn prefetch_policies<'a>(samples: impl Iterator<Item = &'a Sample<'a>> + Clone) {
-    for sample in samples.clone() {
-        black_box(sample.record().searched[sample.index]);
-    }
-    for sample in samples {
-        let levels = sample.record().levels(sample.index);
-        black_box((levels.first().copied(), levels.last().copied()));
-    }
+/// The samples in their order, each in the cache by the time that it is given out. They lie far apart in memory, and
+/// each of three stages finds the addresses of the next.
+#[inline]
+pub(crate) fn prefetched<'s, 'a>(samples: &'s [Sample<'a>]) -> impl Iterator<Item = &'s Sample<'a>> {
+    samples.iter().enumerate().map(move |(index, sample)| {
+        if let Some(sample) = samples.get(index + 3) {
+            prefetch_all(sample.game);
+        }
+        if let Some(sample) = samples.get(index + 2) {
+            let ply = sample.ply();
+            let record = sample.record();
+            prefetch_all(&sample.game.keyframes[ply / KEYFRAME_PLIES]);
+            prefetch_all(&record.moves[ply - ply % KEYFRAME_PLIES..=ply]);
+            prefetch_all(&record.searched[sample.index.saturating_sub(1)..=sample.index]);
+            prefetch_all(&sample.game.values[sample.index]);
+        }
+        if let Some(sample) = samples.get(index + 1) {
+            prefetch_all(sample.record().levels(sample.index));
+        }
+        sample
+    })
 }
 
 /// A row of win, draw and loss labels for each sample.

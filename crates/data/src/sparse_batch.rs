@@ -3,7 +3,7 @@ use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
 use crate::Sample;
-use crate::sample::{prefetch_policies, prefetch_positions, value_labels};
+use crate::sample::{prefetched, value_labels};
 
 /// Rows of moves are padded to a multiple of this, so that libtorch sees few shapes.
 pub(crate) const MOVE_PADDING: usize = 16;
@@ -35,11 +35,9 @@ fn encode(
     inputs: &mut [[u16; MAX_ACTIVE]],
     counts: &mut [(usize, usize)],
 ) -> (Vec<MoveFeatures>, Vec<f32>) {
-    prefetch_positions(samples);
-    prefetch_policies(samples.iter());
     let room = samples.len() * USUAL_MOVES;
     let (mut features, mut labels) = (Vec::with_capacity(room), Vec::with_capacity(room));
-    for ((sample, inputs), count) in samples.iter().zip(inputs).zip(counts) {
+    for ((sample, inputs), count) in prefetched(samples).zip(inputs).zip(counts) {
         let position = sample.position();
         let (view, legal) = (View::new(&position, set), position.legal_moves());
         *count = (view.inputs(inputs).len(), legal.len());

@@ -3,74 +3,14 @@
 //! Each table is indexed both ways. Lists by sample serve the forward pass. Lists by row turn the backward pass's
 //! scatter into a gather, which threads can share by rows without reading each other's terms.
 
-use std::ops::Range;
-
 use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MOVE_ROWS, MoveView, View, departures};
 use lojfer_rules::{MAX_MOVES, Move};
 
-use crate::Sample;
-use crate::sample::{prefetch_policies, prefetch_positions};
+use crate::sample::prefetched;
+use crate::{Lists, Sample};
 
-/// The samples that are fetched from memory together.
-const PREFETCHED: usize = 64;
 const USUAL_INPUTS: usize = 48;
 const USUAL_TERMS: usize = 48;
-
-/// Lists of different lengths, stored end to end.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Lists<T> {
-    /// The items of all lists.
-    pub items: Vec<T>,
-    /// Where each list begins, and where the last ends.
-    bounds: Vec<u32>,
-}
-
-impl<T: Copy + Default> Lists<T> {
-    fn with_capacity(lists: usize, items: usize) -> Self {
-        let mut bounds = Vec::with_capacity(lists + 1);
-        bounds.push(0);
-        Self { items: Vec::with_capacity(items), bounds }
-    }
-
-    fn end_list(&mut self) {
-        self.bounds.push(self.items.len() as u32);
-    }
-
-    /// Where in `items` these lists lie.
-    #[inline]
-    pub fn span(&self, lists: Range<usize>) -> Range<usize> {
-        self.bounds[lists.start] as usize..self.bounds[lists.end] as usize
-    }
-
-    /// One list.
-    #[inline]
-    pub fn get(&self, list: usize) -> &[T] {
-        &self.items[self.span(list..list + 1)]
-    }
-}
-
-impl Lists<u16> {
-    /// For each number below `rows`, where it occurs, in order. `place` is given the list and the index in `items`.
-    fn transposed<U: Copy + Default>(&self, rows: usize, place: impl Fn(usize, usize) -> U) -> Lists<U> {
-        let mut bounds = vec![0_u32; rows + 1];
-        for &row in &self.items {
-            bounds[usize::from(row) + 1] += 1;
-        }
-        for row in 0..rows {
-            bounds[row + 1] += bounds[row];
-        }
-        let mut next = bounds.clone();
-        let mut items = vec![U::default(); self.items.len()];
-        for list in 0..self.bounds.len() - 1 {
-            for (&row, index) in self.get(list).iter().zip(self.span(list..list + 1)) {
-                let slot = &mut next[usize::from(row)];
-                items[*slot as usize] = place(list, index);
-                *slot += 1;
-            }
-        }
-        Lists { items, bounds }
-    }
-}
 
 /// A legal move of a sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -113,7 +53,7 @@ pub struct SparseLists {
 
 /// Whether the sample with this index is among an evenly spread `share` of a batch. The first always is.
 #[inline]
-pub fn teaches_policy(index: usize, share: f64) -> bool {
+pub(crate) fn teaches_policy(index: usize, share: f64) -> bool {
     ((index + 1) as f64 * share).ceil() > (index as f64 * share).ceil()
 }
 
@@ -151,25 +91,20 @@ impl SparseLists {
         let mut policy_rows = Lists::with_capacity(samples.len(), policy_room);
         let mut policy_samples = 0;
         let mut buffer = [0; MAX_ACTIVE];
-        for block in samples.chunks(PREFETCHED) {
-            let numbered = block.iter().zip(values.len()..);
-            prefetch_positions(block);
-            prefetch_policies(numbered.clone().filter(|(_, index)| teaches_policy(*index, policy_share)).map(|s| s.0));
-            for (sample, index) in numbered {
-                let position = sample.position();
-                let view = View::new(&position, set);
-                let value = sample.value();
-                values.push([value.win, value.draw, value.loss]);
-                inputs.items.extend_from_slice(view.inputs(&mut buffer));
-                if teaches_policy(index, policy_share) {
-                    policy_samples += 1;
-                    let legal = position.legal_moves();
-                    push_policy(sample, &view.moves(), &legal, &mut moves.items, &mut policy_rows.items);
-                }
-                inputs.end_list();
-                moves.end_list();
-                policy_rows.end_list();
+        for (index, sample) in prefetched(samples).enumerate() {
+            let position = sample.position();
+            let view = View::new(&position, set);
+            let value = sample.value();
+            values.push([value.win, value.draw, value.loss]);
+            inputs.items.extend_from_slice(view.inputs(&mut buffer));
+            if teaches_policy(index, policy_share) {
+                policy_samples += 1;
+                let legal = position.legal_moves();
+                push_policy(sample, &view.moves(), &legal, &mut moves.items, &mut policy_rows.items);
             }
+            inputs.end_list();
+            moves.end_list();
+            policy_rows.end_list();
         }
         Self {
             samples_by_input: inputs.transposed(set.rows(), |sample, _| sample as u32),

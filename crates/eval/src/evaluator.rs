@@ -49,6 +49,10 @@ pub trait Evaluator: Send {
         false
     }
 
+    /// Starts to fetch from memory what [`recall`](Self::recall) will look at.
+    #[doc(hidden)]
+    fn prefetch(&self, _batch: &Batch, _index: usize) {}
+
     /// Starts on a batch whose requests could not be recalled. The answers are there after [`collect`](Self::collect).
     fn submit(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
         self.evaluate(batch)

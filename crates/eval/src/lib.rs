@@ -9,6 +9,8 @@ mod evaluator;
 mod file;
 mod placement;
 pub mod planes;
+#[doc(hidden)]
+pub mod prefetch;
 mod softmax;
 pub mod sparse;
 mod tablebase;

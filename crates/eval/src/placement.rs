@@ -23,13 +23,14 @@ pub enum Precision {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct Placement {
-    /// `cpu`, `cuda:N`, `mps`, or `auto` for the best there is. Several are joined by `+`.
+    /// `cpu`, `cuda:N`, `mps`, or `auto` for the best there is, which in a run is all CUDA devices. Several are joined
+    /// by `+`.
     #[garde(skip)]
     pub device: String,
     /// The floats to compute in.
     #[garde(skip)]
     pub precision: Precision,
-    /// Positions in one call to a device.
+    /// Positions in one call to a device. Unless it is set, a run on a GPU chooses it by a trial.
     #[garde(range(min = 1, max = 65_536))]
     pub batch_size: usize,
     /// Inference threads when the device is the CPU. 0 means one for each core.

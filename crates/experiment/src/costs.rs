@@ -64,7 +64,9 @@ pub fn learner_rate(config: &Config, window: &Window, threads: usize, time: Dura
     let mut trainer = trainer(config, threads)?;
     let size = config.training.batch_size;
     let batches: Vec<_> = (0..TRIAL_BATCHES).map(|seed| batch(&trainer, window, size, seed)).collect();
+    // Taking the losses waits for the device.
     trainer.learn(&batches[0], 1e-4)?;
+    trainer.take_losses()?;
     let began = Instant::now();
     let mut samples = 0;
     for batch in batches.iter().cycle() {
@@ -74,19 +76,13 @@ pub fn learner_rate(config: &Config, window: &Window, threads: usize, time: Dura
             break;
         }
     }
+    trainer.take_losses()?;
     Ok(samples as f64 / began.elapsed().as_secs_f64())
 }
 
 impl Costs {
     /// Tries each stage alone for about `time`, with `model` in self-play, or else untrained weights.
     pub fn measure(config: &Config, model: Option<Arc<dyn Model>>, time: Duration) -> Result<Self, RunError> {
-        // Under autograd the encoder would otherwise spread over threads whose time is not counted.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
-        pool.map_err(|error| RunError::Threads(error.to_string()))?
-            .install(|| Self::on_this_thread(config, model, time))
-    }
-
-    fn on_this_thread(config: &Config, model: Option<Arc<dyn Model>>, time: Duration) -> Result<Self, RunError> {
         let mut trainer = trainer(config, 1)?;
         let mut evaluator = model.map_or_else(|| trainer.model(), Ok)?.evaluator();
         let mut plan = config.plan();

@@ -44,6 +44,11 @@ impl RunError {
         )
     }
 
+    /// Whether a device ran out of memory, in whichever stage.
+    pub(crate) fn is_full_device(&self) -> bool {
+        lojfer_learn::tells_of_full_device(&self.to_string())
+    }
+
     pub(crate) fn refused(path: &Path, problem: impl ToString) -> Self {
         Self::Refused { path: path.to_owned(), problem: problem.to_string() }
     }

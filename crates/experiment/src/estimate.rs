@@ -52,7 +52,7 @@ impl Estimate {
         let mut placement = config.placement();
         let mut missing_device = None;
         let trainer = match Trainer::new(&config.network, &training, &placement, 0) {
-            Err(LearnError::Device(problem)) if !config.is_sparse() && problem.contains("is not there") => {
+            Err(LearnError::Device(problem)) if problem.contains("is not there") => {
                 missing_device = Some(problem);
                 training.device = "cpu".to_owned();
                 placement.device = "cpu".to_owned();
@@ -62,7 +62,11 @@ impl Estimate {
         };
         let file = trainer.export()?;
         let speed = match config.is_sparse() {
-            true => Costs::measure(config, None, TRIAL)?.speed(config, lojfer_eval::cores()),
+            true => {
+                let mut here = config.clone();
+                here.training.device = training.device;
+                Costs::measure(&here, None, TRIAL)?.speed(&here, lojfer_eval::cores())
+            }
             false => deep_speed(config, &file, placement)? * (1.0 - config.rating.time_share),
         };
         let network_bytes = 4.0 * file.tensors.values().map(|array| array.values.len() as f64).sum::<f64>();

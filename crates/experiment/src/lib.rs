@@ -6,6 +6,9 @@
 mod compat;
 mod config;
 mod costs;
+mod devices;
+#[doc(hidden)]
+pub mod doctor;
 mod error;
 mod estimate;
 mod machine;

@@ -3,20 +3,21 @@ use std::time::Duration;
 
 use garde::Validate;
 use lojfer_data::Sample;
-use lojfer_eval::batching::Service;
+use lojfer_deep::Blueprint;
 use lojfer_eval::{FileError, Model, NetworkFile, Placement};
 use lojfer_sparse::{SparseNetwork, SparseShape};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use crate::deep::shape::DeepShape;
-use crate::deep::{self, Deep, inference};
+use crate::deep::inference::{self, Server};
+use crate::deep::{self, Deep};
+use crate::device::{self, Device, Hardware};
 use crate::sparse::Sparse;
 use crate::team::Team;
 use crate::{
     BatchEncoder, LearnError, Losses, Parameters, ResNetShape, TrainingBatch, TrainingSettings, TransformerShape,
-    device,
+    checks,
 };
 
 /// A network as the trainer sees it.
@@ -73,15 +74,6 @@ impl Default for NetworkSettings {
     }
 }
 
-impl From<DeepShape> for NetworkSettings {
-    fn from(shape: DeepShape) -> Self {
-        match shape {
-            DeepShape::ResNet(shape) => Self::ResNet(shape),
-            DeepShape::Transformer(shape) => Self::Transformer(shape),
-        }
-    }
-}
-
 impl NetworkSettings {
     /// The values of the key `architecture`.
     pub const NAMES: &[&str] = &["sparse", "resnet", "transformer"];
@@ -104,47 +96,53 @@ impl NetworkSettings {
         settings.validate().map(|()| settings).map_err(|report| wrong(report.to_string()))
     }
 
-    /// The deep shape, or else the sparse one.
-    fn shape(self) -> Result<DeepShape, SparseShape> {
+    /// A deep architecture's description; `None` for the sparse network.
+    pub(crate) fn blueprint(&self) -> Option<&dyn Blueprint> {
         match self {
-            Self::Sparse(shape) => Err(shape),
-            Self::ResNet(shape) => Ok(DeepShape::ResNet(shape)),
-            Self::Transformer(shape) => Ok(DeepShape::Transformer(shape)),
+            Self::Sparse(_) => None,
+            Self::ResNet(shape) => Some(shape),
+            Self::Transformer(shape) => Some(shape),
         }
     }
 
-    /// About how many weights it has, and how many activations a sample keeps for the backward pass. It builds nothing.
+    /// About how many weights it has, and how many activations a sample keeps for the backward pass. It makes no tensor.
     #[doc(hidden)]
     pub fn size(self) -> NetworkSize {
-        const SQUARES: usize = 64;
         let (weights, activations) = match self {
             Self::Sparse(shape) => {
                 (shape.tensors().iter().map(|(_, sizes)| sizes.iter().product::<usize>()).sum(), 2 * shape.width)
             }
-            // A block has two 3×3 convolutions, each with a normalisation and an activation after it.
-            Self::ResNet(ResNetShape { blocks, channels, .. }) => {
-                ((2 * blocks + 1) * 9 * channels * channels, (2 * blocks + 1) * 2 * SQUARES * channels)
-            }
-            Self::Transformer(TransformerShape { layers, width, expansion, .. }) => {
-                let matrices = layers * (4 + 2 * expansion) + 2;
-                (matrices * width * width, matrices * SQUARES * width)
-            }
+            _ => self.blueprint().map(|deep| deep.graph().flattened().size()).unwrap_or_default(),
         };
         NetworkSize { weights, activations }
+    }
+
+    /// Whether a GPU helps the sparse network takes a trial, which a run makes. Without one, `auto` is the CPU.
+    pub(crate) fn training_device(self, training: &TrainingSettings) -> Result<Device, LearnError> {
+        match (self, training.device.as_str()) {
+            (Self::Sparse(_), "auto") => Ok(Device::on(Hardware::Cpu)),
+            (_, name) => Device::named(name),
+        }
     }
 
     pub(crate) fn build(
         self,
         training: &TrainingSettings,
+        device: Device,
         placement: &Placement,
         seed: u64,
     ) -> Result<Box<dyn Architecture>, LearnError> {
-        match self.shape() {
-            Ok(shape) => Ok(Box::new(Deep::new(shape, training, placement, seed)?)),
-            Err(shape) => {
-                device::require_cpu(&training.device).and(device::require_cpu(&placement.device))?;
-                Ok(Box::new(Sparse::new(shape, training, seed)))
-            }
+        Ok(match self {
+            Self::Sparse(shape) => Box::new(Sparse::new(shape, training, device, seed)?),
+            _ => Box::new(Deep::new(self, training, device, placement, seed)?),
+        })
+    }
+
+    /// Refuses a placement on which it cannot play.
+    pub(crate) fn check_placement(self, placement: &Placement) -> Result<(), LearnError> {
+        match self {
+            Self::Sparse(_) => device::require_cpu(&placement.device),
+            _ => Device::all_of(placement).map(drop),
         }
     }
 }
@@ -158,21 +156,19 @@ pub struct NetworkSize {
 }
 
 /// Makes models of one architecture from its weights. Those of a deep network share its devices' threads.
-pub struct Inference(Option<Arc<Service>>);
+pub struct Inference(Option<Server>);
 
 impl Inference {
     /// Starts the threads that `placement` asks for.
     pub fn start(network: NetworkSettings, placement: &Placement) -> Result<Self, LearnError> {
-        match network.shape() {
-            Ok(shape) => Ok(Self(Some(inference::start_service(shape, placement)?))),
-            Err(_) => device::require_cpu(&placement.device).map(|()| Self(None)),
-        }
+        network.check_placement(placement)?;
+        Ok(Self(network.blueprint().map(|_| Server::start(network, placement)).transpose()?))
     }
 
     /// These weights, ready for search.
     pub fn model(&self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
         match &self.0 {
-            Some(service) => Ok(service.model(file)),
+            Some(server) => server.model(file),
             None => Ok(Arc::new(SparseNetwork::new(&file)?)),
         }
     }
@@ -180,25 +176,26 @@ impl Inference {
 
 /// Makes a stored network of any built-in architecture ready for search.
 pub fn load_model(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, LearnError> {
-    let Ok(shape) = NetworkSettings::of(file)?.shape() else {
-        device::require_cpu(&placement.device)?;
-        return Ok(Arc::new(SparseNetwork::new(file)?));
-    };
-    deep::check(file, shape)?;
-    Ok(inference::start_service(shape, placement)?.model(file.clone()))
+    let network = NetworkSettings::of(file)?;
+    network.check_placement(placement)?;
+    let Some(blueprint) = network.blueprint() else { return Ok(Arc::new(SparseNetwork::new(file)?)) };
+    deep::check(file, blueprint)?;
+    checks::check_player(network, placement)?;
+    inference::warm_model(file.clone(), network, placement)
 }
 
 /// A deep network's positions a second in libtorch alone, measured for `time`. Self-play can at best come near it.
 pub fn forward_rate(file: &NetworkFile, placement: &Placement, time: Duration) -> Result<f64, LearnError> {
-    let shape =
-        NetworkSettings::of(file)?.shape().map_err(|_| FileError::Mismatch("it is not a deep network".to_owned()))?;
-    inference::forward_rate(file.clone(), shape, placement, time)
+    let network = NetworkSettings::of(file)?;
+    network.blueprint().ok_or_else(|| FileError::Mismatch("it is not a deep network".to_owned()))?;
+    inference::forward_rate(file.clone(), network, placement, time)
 }
 
 /// A deep network as an ONNX model. docs/python.md describes its inputs and outputs.
 pub fn to_onnx(file: &NetworkFile) -> Result<Vec<u8>, LearnError> {
     let sparse = "it is a sparse network, whose inputs are not planes; only deep networks are exported";
-    let shape = NetworkSettings::of(file)?.shape().map_err(|_| FileError::Mismatch(sparse.to_owned()))?;
-    deep::check(file, shape)?;
-    Ok(deep::onnx::export(file, shape))
+    let network = NetworkSettings::of(file)?;
+    let blueprint = network.blueprint().ok_or_else(|| FileError::Mismatch(sparse.to_owned()))?;
+    deep::check(file, blueprint)?;
+    Ok(lojfer_deep::onnx::export(file, &blueprint.graph()))
 }

@@ -2,16 +2,17 @@
 
 mod architecture;
 mod batch;
+mod checks;
 mod deep;
 mod device;
+mod error;
 mod loss;
 mod optimiser;
 mod parameters;
+mod sample_games;
 mod settings;
 mod sparse;
 mod team;
-#[cfg(test)]
-mod test_games;
 mod trainer;
 
 pub use architecture::{Architecture, NetworkSettings, forward_rate, load_model, to_onnx};
@@ -19,11 +20,20 @@ pub use architecture::{Architecture, NetworkSettings, forward_rate, load_model, 
 pub use architecture::{Inference, NetworkSize};
 #[doc(hidden)]
 pub use batch::{BatchEncoder, TrainingBatch};
-pub use deep::shape::{PolicyHead, ResNetShape, TransformerShape};
+#[doc(hidden)]
+pub use checks::{Check, check_everything, check_run};
+#[doc(hidden)]
+pub use device::{describe_device, usable_gpus};
 pub use device::{gpus, libtorch_version};
+pub use error::LearnError;
+#[doc(hidden)]
+pub use error::tells_of_full_device;
+pub use lojfer_deep::{PolicyHead, ResNetShape, TransformerShape};
 pub use loss::Losses;
 pub use parameters::Parameters;
+#[doc(hidden)]
+pub use sample_games::sample_window;
 pub use settings::{Gradients, Optimiser, Schedule, TrainingSettings};
 #[doc(hidden)]
 pub use sparse::sparse_in_floats;
-pub use trainer::{LearnError, Trainer};
+pub use trainer::Trainer;

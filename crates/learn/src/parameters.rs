@@ -76,11 +76,6 @@ pub(crate) fn to_tensor(array: &Array) -> Tensor {
     Tensor::from_slice(&array.values).reshape(array.shape.iter().map(|&size| size as i64).collect::<Vec<_>>())
 }
 
-pub(crate) fn matrix<T: tch::kind::Element>(array: &ndarray::Array2<T>) -> Tensor {
-    let values = array.as_slice().expect("batches are contiguous");
-    Tensor::from_slice(values).reshape([array.nrows() as i64, array.ncols() as i64])
-}
-
 pub(crate) fn shape_of(tensor: &Tensor) -> Vec<usize> {
     tensor.size().into_iter().map(|size| size as usize).collect()
 }

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Gradients {
-    /// Our own kernels gather and scatter the rows, and libtorch does the rest.
+    /// On a CPU our own kernels gather and scatter the rows, and libtorch does the rest. A GPU uses autograd.
     Fused,
-    /// libtorch's autograd does everything, with the policy as a dense product. It is several times slower.
+    /// libtorch's autograd does everything, with the policy as a dense product. On a CPU it is several times slower.
     Autograd,
 }
 
@@ -42,7 +42,7 @@ pub enum Schedule {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct TrainingSettings {
-    /// Positions in a step. Unless it is set, a sparse run chooses it by `run.cores`.
+    /// Positions in a step. Unless it is set, a sparse run chooses it by `run.cores`, and a deep one on a GPU by a trial.
     #[garde(range(min = 1, max = 1_048_576))]
     pub batch_size: usize,
     /// A run's batches start at this size, double after 12,000 steps and again each time that the samples have
@@ -87,10 +87,11 @@ pub struct TrainingSettings {
     /// Networks are exported as a moving average over about this many steps. 0 means no averaging.
     #[garde(skip)]
     pub averaging_steps: u64,
-    /// Where a deep network is trained: `cpu`, `cuda:N`, `mps` or `auto`.
+    /// Where the network is trained: `cpu`, `cuda:N`, `mps` or `auto`. For the sparse network, `auto` takes a GPU only
+    /// if a short trial shows that it helps.
     #[garde(skip)]
     pub device: String,
-    /// The floats that a deep network's activations are in. Its weights are always in 32 bits.
+    /// The floats that activations are in, for a deep network or on a GPU. Weights are always in 32 bits.
     #[garde(custom(can_train_in))]
     pub precision: Precision,
     /// The weight of a deep network's loss on the opponent's reply.

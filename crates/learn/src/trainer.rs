@@ -1,36 +1,18 @@
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use lojfer_data::Sample;
-use lojfer_eval::{FileError, Model, NetworkFile, Placement, TensorFile, Tensors, panic_message};
+use lojfer_eval::{FileError, Model, NetworkFile, Placement, TensorFile, Tensors};
 use tch::Tensor;
 
-use crate::device::use_threads;
+use crate::device::{Device, Stream, use_threads};
+use crate::error::{self, Work};
 use crate::optimiser::OptimiserState;
 use crate::parameters::{shape_of, to_arrays, to_tensor};
+use crate::sparse::has_fused_step;
 use crate::team::Team;
-use crate::{Architecture, BatchEncoder, Gradients, Losses, NetworkSettings, TrainingBatch, TrainingSettings};
+use crate::{Architecture, BatchEncoder, LearnError, Losses, NetworkSettings, TrainingBatch, TrainingSettings};
 
 const AVERAGE: &str = "average.";
-
-/// Why training cannot go on.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum LearnError {
-    #[error("training diverged: a loss or a weight is not a finite number; lower `training.learning_rate`")]
-    Diverged,
-    #[error("there are no positions to train on")]
-    NoData,
-    #[error("{0}")]
-    Device(String),
-    #[error("libtorch failed: {0}")]
-    Torch(String),
-    #[error(transparent)]
-    File(#[from] FileError),
-    #[error("the learner's threads could not start: {0}")]
-    Threads(String),
-}
 
 /// A network with its optimiser. Each step is shared among the settings' `threads`.
 pub struct Trainer {
@@ -41,13 +23,14 @@ pub struct Trainer {
     settings: TrainingSettings,
     /// The fused sparse step is shared by a team of our own, and any other by libtorch's threads.
     team: Team,
+    /// All its work goes there, on whichever thread it is called.
+    stream: Stream,
     /// The sum of the losses that [`learn`](Self::learn) has left unread.
     unread_losses: Option<Tensor>,
 }
 
-/// tch reports a failure, such as a full device, by a panic.
 fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, LearnError> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| LearnError::Torch(panic_message(&*panic)))
+    error::guarded(Work::Training, work)
 }
 
 fn torch_threads(settings: &TrainingSettings, team: &Team) -> usize {
@@ -62,26 +45,44 @@ impl Trainer {
         placement: &Placement,
         seed: u64,
     ) -> Result<Self, LearnError> {
-        let is_fused = matches!(network, NetworkSettings::Sparse(_)) && settings.gradients == Gradients::Fused;
+        network.check_placement(placement)?;
+        Self::on_device(network, settings, network.training_device(settings)?, placement, seed)
+    }
+
+    pub(crate) fn on_device(
+        network: &NetworkSettings,
+        settings: &TrainingSettings,
+        device: Device,
+        placement: &Placement,
+        seed: u64,
+    ) -> Result<Self, LearnError> {
+        let is_fused = matches!(network, NetworkSettings::Sparse(_)) && has_fused_step(settings, device);
         let team = Team::new(if is_fused { settings.threads } else { 1 })?;
-        guarded(|| Ok(Self::with_team(network.build(settings, placement, seed)?, settings, team)))?
+        guarded(|| {
+            let stream = Stream::new(device);
+            let _on_stream = stream.enter();
+            Ok(Self::with_team(network.build(settings, device, placement, seed)?, settings, team, stream))
+        })?
     }
 
     /// A trainer for any architecture.
     pub fn with_architecture(network: Box<dyn Architecture>, settings: &TrainingSettings) -> Self {
-        Self::with_team(network, settings, Team::default())
+        // The caller may use its tensors too, so they stay on the caller's stream.
+        let stream = Stream::callers(Device::of(network.parameters().device()));
+        Self::with_team(network, settings, Team::default(), stream)
     }
 
-    fn with_team(network: Box<dyn Architecture>, settings: &TrainingSettings, team: Team) -> Self {
+    fn with_team(network: Box<dyn Architecture>, settings: &TrainingSettings, team: Team, stream: Stream) -> Self {
         use_threads(torch_threads(settings, &team));
         let averaged = network.parameters().with_buffers().filter(|_| settings.averaging_steps > 0);
         let averages = averaged.map(|(_, tensor)| tensor.detach().copy()).collect();
         Self {
-            optimiser: OptimiserState::new(settings.optimiser, network.parameters()),
+            optimiser: OptimiserState::new(settings.optimiser, network.parameters(), stream.device),
             network,
             averages,
             settings: settings.clone(),
             team,
+            stream,
             unread_losses: None,
         }
     }
@@ -96,6 +97,7 @@ impl Trainer {
         if samples.is_empty() {
             return Err(LearnError::NoData);
         }
+        let _on_stream = self.stream.enter();
         let (losses, gradients) = match self.batch_encoder() {
             Some(encoder) => {
                 let (losses, gradients) = self.batch_gradients(&encoder.encode(samples))?;
@@ -121,6 +123,7 @@ impl Trainer {
     /// taken or the weights are exported.
     #[doc(hidden)]
     pub fn learn(&mut self, batch: &TrainingBatch, rate: f64) -> Result<(), LearnError> {
+        let _on_stream = self.stream.enter();
         let (losses, gradients) = self.batch_gradients(batch)?;
         self.unread_losses = Some(match self.unread_losses.take() {
             Some(earlier) => guarded(|| earlier + losses)?,
@@ -132,6 +135,7 @@ impl Trainer {
     /// The sum of the losses of [`learn`](Self::learn)'s steps since the last call.
     #[doc(hidden)]
     pub fn take_losses(&mut self) -> Result<Losses, LearnError> {
+        let _on_stream = self.stream.enter();
         let unread = self.unread_losses.take();
         finite_losses(guarded(|| unread.as_ref().map(Losses::read).unwrap_or_default())?)
     }
@@ -165,6 +169,7 @@ impl Trainer {
     /// The mean losses of the exported weights on `samples`, without learning from them. `None` if there are none.
     pub fn losses(&mut self, samples: &[Sample]) -> Result<Option<Losses>, LearnError> {
         let _no_grad = tch::no_grad_guard();
+        let _on_stream = self.stream.enter();
         self.swap_averages();
         let mean = guarded(|| {
             let mut mean = Losses::default();
@@ -180,15 +185,20 @@ impl Trainer {
     /// The weights as a network file: the averaged ones, where they are averaged.
     pub fn export(&self) -> Result<NetworkFile, LearnError> {
         let _no_grad = tch::no_grad_guard();
-        self.swap_averages();
-        let file = self.network.export();
-        self.swap_averages();
+        let _on_stream = self.stream.enter();
+        let file = guarded(|| {
+            self.swap_averages();
+            let file = self.network.export();
+            self.swap_averages();
+            file
+        })?;
         finite(&file.tensors)?;
         Ok(file)
     }
 
     /// Starts from a stored network's weights. One of another architecture or size is refused, and changes nothing.
     pub fn import(&mut self, file: &NetworkFile) -> Result<(), FileError> {
+        let _on_stream = self.stream.enter();
         let own = self.network.export();
         TensorFile::check_shapes(
             &file.tensors,
@@ -208,7 +218,8 @@ impl Trainer {
 
     /// All that [`restore`](Self::restore) needs, beside the count of steps.
     pub fn state(&self) -> Result<Tensors, LearnError> {
-        let state = to_arrays(self.named_state());
+        let _on_stream = self.stream.enter();
+        let state = guarded(|| to_arrays(self.named_state()))?;
         finite(&state)?;
         Ok(state)
     }
@@ -216,6 +227,7 @@ impl Trainer {
     /// Goes back to a saved state. One with any other tensors or shapes is refused, and changes nothing. Averaging may
     /// have been turned on or off since.
     pub fn restore(&mut self, state: &Tensors, steps: u64) -> Result<(), FileError> {
+        let _on_stream = self.stream.enter();
         let (named, mut state) = (self.named_state(), state.clone());
         state.retain(|name, _| !name.starts_with(AVERAGE) || !self.averages.is_empty());
         for (name, _) in &named {

@@ -1,7 +1,7 @@
 //! Positions as NumPy arrays, through the encoders that search and training use.
 
 use lojfer_eval::Frame;
-use lojfer_eval::planes::{AlphaZero, Compact, Encoder, MOVE_OUTPUTS, MoveOutput, Packed};
+use lojfer_eval::planes::{AlphaZero, Compact, Encoder, MOVE_OUTPUTS, Packed};
 use lojfer_eval::sparse::{self, InputSet, MAX_ACTIVE, View};
 use lojfer_rules::{Move, Position};
 use numpy::IntoPyArray;
@@ -131,11 +131,15 @@ pub fn sizes(encoder: &str) -> PyResult<(&'static str, Vec<usize>)> {
     })
 }
 
-/// Each policy output's origin, target and under-promotion.
+/// A deep network's graph as JSON, from its description in a network file.
 #[pyfunction]
-pub fn move_outputs() -> Vec<[usize; 3]> {
-    (0..MOVE_OUTPUTS)
-        .map(|output| MoveOutput::of(output).unwrap_or_default())
-        .map(|mv| [mv.from, mv.to, mv.under_promotion])
-        .collect()
+pub fn graph(description: &str) -> PyResult<String> {
+    let graph = lojfer_deep::graph_of(&serde_json::from_str(description).map_err(invalid)?).map_err(invalid)?;
+    serde_json::to_string(&graph).map_err(invalid)
+}
+
+/// The width of the attention head's keys, and its two tables of places.
+#[pyfunction]
+pub fn pair_places() -> (usize, [Vec<i64>; 2]) {
+    (lojfer_deep::KEY_WIDTH, lojfer_deep::pair_places())
 }

@@ -52,7 +52,7 @@ mod _native {
     use super::{
         board::Board,
         contest::{Journal, contest, contest_identity},
-        encode::{encode, move_outputs, sizes},
+        encode::{encode, graph, pair_places, sizes},
         environment::Environment,
         files::{check_outputs, network_bytes, read_network, read_pgn, write_network},
         games::{Games, selfplay},

@@ -39,12 +39,19 @@ impl Position {
     /// Whether the side to move can move at all.
     #[inline]
     pub fn has_legal_move(&self) -> bool {
+        self.has_legal_move_given(self.is_check())
+    }
+
+    /// The same, for a caller that knows whether the side to move is in check.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_legal_move_given(&self, in_check: bool) -> bool {
         let (us, king, occupied) = (self.turn, self.king(self.turn), self.occupied());
         // A pawn that the king cannot see is not pinned, which nearly always settles it.
         let unseen = !(attacks::rook(king, occupied) | attacks::bishop(king, occupied));
         let pushes = (self.pieces(us, Role::Pawn) & unseen).shifted(us.forward()) & !occupied;
         let is_safe = |step| self.attackers(step, !us, occupied ^ king).is_empty();
-        pushes.any() && !self.is_check()
+        pushes.any() && !in_check
             || (attacks::king(king) & !self.by_color(us)).into_iter().any(is_safe)
             || self.count_moves(us) > 0
     }

@@ -8,6 +8,8 @@ use crate::{Purpose, SearchSettings, TreeSettings, keys};
 
 type Keys = Map<String, Value>;
 
+const POLICY_TEMPERATURE: &str = "policy_temperature";
+
 /// The alpha-beta keys of Lojfer 0.1, in their order and with their defaults.
 const FIRST_ALPHA_BETA_KEYS: &str = r#"{
     "reduction": 0.53, "policy_reduction": 0.6, "policy_pruning": 1.9, "pruning_growth": 0.76, "history_weight": 2.0,
@@ -40,8 +42,13 @@ impl SearchSettings {
         }
         let defaults = Self::named(self.name(), purpose).expect("it is built in");
         let first_keys: Keys = serde_json::from_str(FIRST_ALPHA_BETA_KEYS).expect("it is a table");
-        let first = table(&defaults.with_keys(&first_keys, purpose).expect("every released setting is still allowed"));
+        let mut first = defaults.with_keys(&first_keys, purpose).expect("every released setting is still allowed");
+        first.tree.policy_temperature = TreeSettings::new(purpose).policy_temperature;
+        let first = table(&first);
         let defaults = table(&defaults);
+        if own[POLICY_TEMPERATURE] == defaults[POLICY_TEMPERATURE] {
+            own[POLICY_TEMPERATURE] = first[POLICY_TEMPERATURE].clone();
+        }
 
         let mut stored = Keys::from_iter(own.shift_remove_entry("search"));
         for (key, value) in first_keys.keys().filter_map(|key| own.shift_remove_entry(key)) {

@@ -11,6 +11,8 @@ use crate::keys::{self, SettingError};
 use crate::strategy::{RegisteredSettings, StrategySettings};
 
 const SYZYGY_PATH: &str = "syzygy_path";
+/// Alpha-beta reduces and prunes by the priors, and gains from sharper ones than a tree search does.
+const ALPHA_BETA_POLICY_TEMPERATURE: f32 = 1.4;
 
 /// What a search is for. Each purpose has its own defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,12 +127,12 @@ impl SearchSettings {
             key: "search".to_owned(),
             problem: format!("there is no search `{name}`; there are {}", StrategySettings::names().join(", ")),
         })?;
-        let transpositions = matches!(strategy, StrategySettings::Graph(_) | StrategySettings::AlphaBeta(_));
-        Ok(Self {
-            strategy,
-            tree: TreeSettings { transpositions, ..TreeSettings::new(purpose) },
-            syzygy_path: String::new(),
-        })
+        let mut tree = TreeSettings::new(purpose);
+        tree.transpositions = matches!(strategy, StrategySettings::Graph(_) | StrategySettings::AlphaBeta(_));
+        if purpose == Purpose::Match && matches!(strategy, StrategySettings::AlphaBeta(_)) {
+            tree.policy_temperature = ALPHA_BETA_POLICY_TEMPERATURE;
+        }
+        Ok(Self { strategy, tree, syzygy_path: String::new() })
     }
 
     /// Its value of the key `search`.

@@ -101,6 +101,16 @@ impl ThreadedSearch {
         task: &Task,
         mut should_stop: impl FnMut(&Search, u64) -> bool,
     ) -> Result<(), EvalError> {
+        self.think_until(game, task, &mut should_stop)
+    }
+
+    /// Not being generic, it is compiled once and here, however the caller is optimised.
+    fn think_until(
+        &mut self,
+        game: &Game,
+        task: &Task,
+        should_stop: &mut dyn FnMut(&Search, u64) -> bool,
+    ) -> Result<(), EvalError> {
         let Self { search, evaluator, batch, helpers, pool, .. } = self;
         let evaluator = evaluator.as_mut();
         let helpers_nodes = AtomicU64::new(0);

@@ -141,6 +141,11 @@ impl<S: Strategy> GameDriver<S> {
     }
 
     #[inline]
+    pub(crate) fn prefetch(&self) {
+        self.search.prefetch();
+    }
+
+    #[inline]
     pub(crate) fn gather(&mut self, batch: &mut Batch) {
         self.search.gather(batch, 1);
     }

@@ -61,7 +61,7 @@ pub struct SelfPlaySettings {
     #[garde(range(min = 1, max = 1_000_000))]
     pub backlog: usize,
     /// For a deep network, each worker's groups of `inference.batch_size` games. It searches in one group while the
-    /// others are evaluated.
+    /// others are evaluated. Unless it is set, a run on a GPU chooses it by a trial.
     #[garde(range(min = 1, max = 64))]
     pub groups: usize,
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
 
+use lojfer_eval::prefetch::prefetch_all;
 use lojfer_eval::{Batch, EvalError, Evaluator};
 
 use crate::pool::Shared;
@@ -89,28 +90,64 @@ impl Group {
         }
         let Self { drivers, batch, answered, evaluator, own_games, .. } = self;
         batch.clear();
-        // A game goes on past mates and remembered positions until it needs the network, which keeps batches full.
-        drivers.retain_mut(|driver| {
-            if !is_alone {
+        let mut has_ended = false;
+        for index in 0..drivers.len() {
+            let (driver, later) = drivers[index..].split_first_mut().expect("the index is among them");
+            if index == 0 && !is_alone {
                 driver.apply(answered).into_iter().for_each(deliver);
             }
-            while !shared.stop.load(Ordering::Relaxed) && (driver.is_playing() || start_next(driver, own_games, shared))
-            {
-                let index = batch.len();
-                driver.gather(batch);
-                if batch.len() > index {
-                    if !evaluator.recall(batch, index) {
-                        return true;
-                    }
-                    driver.count_recalled();
+            // Thousands of trees fit no cache. A driver must have arrived before it can say where its tree is.
+            let prepare_later = || {
+                if let Some(third) = later.get(2) {
+                    prefetch_all(third);
                 }
-                driver.apply(batch).into_iter().for_each(deliver);
-                batch.truncate(index);
-            }
-            false
-        });
+                if let Some(second) = later.get(1) {
+                    second.prefetch();
+                }
+                later.first_mut().and_then(|next| next.apply(answered)).into_iter().for_each(deliver);
+            };
+            has_ended |= !ask(driver, batch, evaluator.as_mut(), own_games, shared, deliver, prepare_later);
+        }
+        if has_ended {
+            drivers.retain(GameDriver::is_playing);
+        }
         evaluator.submit(batch)
     }
+}
+
+/// Plays on past mates and remembered positions until the network is needed, which keeps batches full. Returns whether
+/// it has added a request. `meanwhile` is done once, if possible while the cache's memory is on its way.
+#[inline(always)]
+fn ask(
+    driver: &mut GameDriver,
+    batch: &mut Batch,
+    evaluator: &mut dyn Evaluator,
+    own_games: &mut Option<Range<u64>>,
+    shared: &Shared,
+    deliver: Deliver,
+    meanwhile: impl FnOnce(),
+) -> bool {
+    let mut meanwhile = Some(meanwhile);
+    while !shared.stop.load(Ordering::Relaxed) && (driver.is_playing() || start_next(driver, own_games, shared)) {
+        let index = batch.len();
+        driver.gather(batch);
+        if batch.len() > index {
+            if let Some(work) = meanwhile.take() {
+                evaluator.prefetch(batch, index);
+                work();
+            }
+            if !evaluator.recall(batch, index) {
+                return true;
+            }
+            driver.count_recalled();
+        }
+        driver.apply(batch).into_iter().for_each(deliver);
+        batch.truncate(index);
+    }
+    if let Some(work) = meanwhile {
+        work();
+    }
+    false
 }
 
 /// Returns whether there was a game left to start.

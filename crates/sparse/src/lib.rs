@@ -3,6 +3,7 @@
 //! The trunk is the sum of the active inputs' rows, clipped to 0..1. The value is a small ReLU layer plus a linear skip
 //! over it. A move's logit is the trunk's product with two rows, plus a learned number.
 
+mod accumulator;
 mod kernel;
 mod network;
 mod recent;

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, View};
+use lojfer_eval::sparse::{InputSet, View};
 use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Request, Wdl};
 
+use crate::accumulator::Accumulator;
 use crate::kernel::{GROUP, Job, Lanes};
 use crate::recent::Recent;
 use crate::table::{BLOCK, Block, ONE, Table};
@@ -20,6 +21,7 @@ struct ValueUnits {
 #[derive(Debug)]
 struct Weights {
     inputs: InputSet,
+    /// Its last row is zeros, and stands for no input.
     trunk: Table,
     trunk_bias: Table,
     value: Table,
@@ -54,7 +56,7 @@ impl Weights {
         let (policy, policy_scale) = Table::for_products(tensor("policy.weight"), width);
         Self {
             inputs: shape.inputs,
-            trunk: Table::new(tensor("trunk.weight"), ONE.into()),
+            trunk: Table::new(tensor("trunk.weight"), ONE.into()).with_zero_row(width / BLOCK),
             trunk_bias: Table::new(tensor("trunk.bias"), ONE.into()),
             value,
             value_scale,
@@ -67,15 +69,18 @@ impl Weights {
     }
 
     #[inline(always)]
-    fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], recent: &mut Recent) {
+    fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], memory: &mut Memory) {
+        let Memory { recent, accumulators } = memory;
         for index in 0..batch.len() {
             let mut request = batch.request(index);
             let (position, hash) = (request.position, request.position.hash());
             let view = match recent.recall(hash, trunk) {
                 Some(attacks) => View::with_attacks(position, self.inputs, attacks),
                 None => {
-                    let (view, mut buffer) = (View::new(position, self.inputs), [0; MAX_ACTIVE]);
-                    lanes.accumulate(&self.trunk, self.trunk_bias.row(0, trunk.len()), view.inputs(&mut buffer), trunk);
+                    let view = View::new(position, self.inputs);
+                    let bias = self.trunk_bias.row(0, trunk.len());
+                    let zero_row = self.inputs.rows() as u16;
+                    accumulators[view.orientation()].update(lanes, &view, &self.trunk, zero_row, bias, trunk);
                     recent.keep(hash, view.attacks(), trunk);
                     view
                 }
@@ -120,13 +125,26 @@ impl Weights {
     }
 }
 
+/// What an evaluator keeps of earlier positions.
+#[derive(Clone, Debug)]
+struct Memory {
+    recent: Recent,
+    accumulators: [Accumulator; 4],
+}
+
+impl Memory {
+    fn new(blocks: usize) -> Self {
+        Self { recent: Recent::new(blocks), accumulators: std::array::from_fn(|_| Accumulator::new(blocks)) }
+    }
+}
+
 /// The sparse network as an [`Evaluator`]. Clones share the weights.
 #[derive(Clone, Debug)]
 pub struct SparseNetwork {
     weights: Arc<Weights>,
     kernel: Kernel,
     trunk: Vec<Block>,
-    recent: Recent,
+    memory: Memory,
 }
 
 impl SparseNetwork {
@@ -137,14 +155,14 @@ impl SparseNetwork {
             weights: Arc::new(Weights::quantise(file, shape)),
             kernel: Kernel::available()[0],
             trunk: vec![Block([0; BLOCK]); shape.width / BLOCK],
-            recent: Recent::new(shape.width / BLOCK),
+            memory: Memory::new(shape.width / BLOCK),
         })
     }
 
     /// The same network on another kernel.
     #[must_use]
     pub fn with_kernel(self, kernel: Kernel) -> Self {
-        Self { kernel, recent: Recent::new(self.trunk.len()), ..self }
+        Self { kernel, memory: Memory::new(self.trunk.len()), ..self }
     }
 }
 
@@ -153,12 +171,12 @@ struct Answer<'a>(&'a mut SparseNetwork, &'a mut Batch);
 impl Job for Answer<'_> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
-        let Self(SparseNetwork { weights, trunk, recent, .. }, batch) = self;
+        let Self(SparseNetwork { weights, trunk, memory, .. }, batch) = self;
         // At the usual widths the loops unroll and the trunk stays in registers.
         match trunk.len() {
-            4 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 4], recent),
-            8 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 8], recent),
-            _ => weights.answer(lanes, batch, trunk, recent),
+            4 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 4], memory),
+            8 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 8], memory),
+            _ => weights.answer(lanes, batch, trunk, memory),
         }
     }
 }

@@ -24,6 +24,12 @@ impl Table {
         Self(blocks)
     }
 
+    /// The same table with a last row of zeros.
+    pub fn with_zero_row(mut self, blocks: usize) -> Self {
+        self.0.resize(self.0.len() + blocks, Block([0; BLOCK]));
+        self
+    }
+
     /// Rows to multiply with the trunk, as finely scaled as 16-bit weights and 32-bit sums allow, and the factor that
     /// turns such a product back into a real number.
     pub fn for_products(weights: &[f32], width: usize) -> (Self, f32) {

@@ -1,8 +1,10 @@
 """A match whose pairs of games are shared out."""
 
 import contextlib
+import copy
 import dataclasses
 import itertools
+import sys
 import tempfile
 import warnings
 import zlib
@@ -17,7 +19,7 @@ from .._arena import MatchResult, Terms
 from .._command import Log, print_progress
 from .._player import Player, PlayerLike, as_player
 from .._types import PathLike, check_counts, to_json
-from ._tasks import cancelling, connect, submit
+from ._tasks import Workers, connect, device_for
 
 GAMES = 100
 PAIRS_PER_TASK = 16
@@ -26,9 +28,13 @@ PAIRS_PER_TASK = 16
 Packed = tuple[Any, bytes | None, dict[str, Any]]
 
 
-def pack(player: Player) -> Packed:
-    source = player._head if player._model is None else player._model
-    return source, player._network.read_bytes() if player._network else None, player.settings
+def pack(player: Player, gpus: float) -> Packed:
+    source, settings = player._head if player._model is None else player._model, player.settings
+    if (torch := sys.modules.get("torch")) and isinstance(source, torch.nn.Module):
+        # A worker need not have the device that the module is on here.
+        source = copy.deepcopy(source).cpu()
+        settings = settings | {"device": device_for(settings.get("device", ""), gpus), "precision": player._precision}
+    return source, player._network.read_bytes() if player._network else None, settings
 
 
 def unpack(packed: Packed, path: Path) -> Player:
@@ -81,16 +87,16 @@ def missing_ranges(pairs: int, known: Collection[int], most: int) -> Iterator[tu
 
 
 def play_missing(
-    terms: Terms, players: list[Player], journal: _native.Journal, pairs_per_task: int, gpus: float
+    terms: Terms, players: list[Player], journal: _native.Journal, pairs_per_task: int, workers: Workers
 ) -> None:
-    packed = ray.put([pack(player) for player in players])
+    packed = ray.put([pack(player, workers.gpus) for player in players])
     book = ray.put(None if terms.book is None else Path(terms.book).read_bytes())
     ranges = missing_ranges((terms.games + 1) // 2, set(journal.pairs), pairs_per_task)
-    tasks = [submit(play, packed, book, terms, pairs, gpus=gpus) for pairs in ranges]
-    with cancelling(tasks):
-        while tasks:
-            (done,), tasks[:] = ray.wait(tasks)
-            journal.append(ray.get(done))
+    with workers:
+        results = {workers.submit(play, packed, book, terms, pairs) for pairs in ranges}
+        while results:
+            results.remove(done := workers.first_done(results))
+            journal.append(done.result())
 
 
 @contextlib.contextmanager
@@ -120,7 +126,7 @@ def played(
         with contextlib.closing(_native.Journal(path, identity)) as opened:
             if opened.pairs and log is not None:
                 log(f"resuming with {2 * len(opened.pairs)} games already played")
-            play_missing(terms, players, opened, pairs_per_task, gpus_per_task)
+            play_missing(terms, players, opened, pairs_per_task, Workers(1, gpus_per_task, log))
         # These only read the journal, since it now has every pair.
         yield terms.conclude(first, second, journal=path, checksums=checksums)
         if pgn is not None:

@@ -20,30 +20,26 @@ from .._command import Log, print_progress, started
 from .._player import Player
 from .._training import train_arguments
 from .._types import PathLike, Settings, to_json
-from ._tasks import cancelling, connect, submit
+from ._tasks import CENSUS_SECONDS, Workers, connect, device_for
 
 # A few tasks wait in Ray's queue, so that no worker waits for the learner's next word.
 TASKS_PER_WORKER = 1.5
-CENSUS_SECONDS = 1.0
 
 
 def play(config: dict[str, Any], weights: bytes, first: int, games: int) -> tuple[int, bytes, str]:
-    inference = config["inference"]
-    # Ray shows a task only its own GPU, as the first.
-    placement = inference | {"device": "cpu" if inference["device"] == "cpu" else "auto"}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "network").write_bytes(weights)
-        player = Player(Path(folder, "network"), **placement)
+        player = Player(Path(folder, "network"), **config["inference"])
     keys, seed = to_json(config["selfplay"] | config["search"]), config["run"]["seed"]
     played, counts = _native.selfplay(player._native, (first, first + games), keys, seed, 1, 0.0)
     return first, played.shards()[0], counts
 
 
 class GoBetween:
-    def __init__(self, to_learner: IO[bytes], from_learner: IO[bytes], gpus: float) -> None:
-        self.to_learner, self.from_learner, self.gpus = to_learner, from_learner, gpus
+    def __init__(self, to_learner: IO[bytes], from_learner: IO[bytes], workers: Workers) -> None:
+        self.to_learner, self.from_learner, self.workers = to_learner, from_learner, workers
         self.events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-        self.tasks: set[Any] = set()
+        self.running = 0
         self.config: dict[str, Any] | None = None
         self.weights: Any = None
         self.summary: dict[str, Any] = {}
@@ -71,39 +67,39 @@ class GoBetween:
 
     def take(self, event: dict[str, Any]) -> None:
         if "config" in event:
+            inference = event["config"]["inference"]
+            inference["device"] = device_for(inference["device"], self.workers.gpus)
             self.config = event["config"]
         elif "weights" in event:
             self.weights = ray.put(event["weights"])
         elif "first" in event:
-            task = submit(play, self.config, self.weights, event["first"], event["games"], gpus=self.gpus)
-            self.tasks.add(task)
+            result = self.workers.submit(play, self.config, self.weights, event["first"], event["games"])
+            self.running += 1
             self.asked -= 1
-            task.future().add_done_callback(lambda future: self.events.put({"task": task, "future": future}))
-        elif "task" in event:
-            self.tasks.remove(event["task"])
-            first, shard, counts = event["future"].result()
+            result.add_done_callback(lambda done: self.events.put({"done": done}))
+        elif "done" in event:
+            self.running -= 1
+            first, shard, counts = event["done"].result()
             self.send({"shard": {"first": first, "bytes": len(shard), "counts": json.loads(counts)}}, shard)
         else:
             self.summary = event
 
     def ask_for_work(self) -> None:
         if time.monotonic() - self.census_time >= CENSUS_SECONDS:
-            resources, self.census_time = ray.cluster_resources(), time.monotonic()
-            workers = min(resources.get("CPU", 0), resources.get("GPU", 0) / self.gpus if self.gpus else math.inf)
-            self.room = math.ceil(TASKS_PER_WORKER * max(1, workers))
-        if self.config is not None and (wanted := self.room - len(self.tasks) - self.asked) > 0:
+            self.census_time = time.monotonic()
+            self.room = math.ceil(TASKS_PER_WORKER * max(1, self.workers.census()))
+        if self.config is not None and (wanted := self.room - self.running - self.asked) > 0:
             self.asked += wanted
             self.send({"want": wanted})
 
     def run(self) -> dict[str, Any]:
         threading.Thread(target=self.listen, daemon=True).start()
-        with cancelling(self.tasks):
-            while True:
-                with contextlib.suppress(queue.Empty):
-                    if (event := self.events.get(timeout=CENSUS_SECONDS)) is None:
-                        return self.summary
-                    self.take(event)
-                self.ask_for_work()
+        while True:
+            with contextlib.suppress(queue.Empty):
+                if (event := self.events.get(timeout=CENSUS_SECONDS)) is None:
+                    return self.summary
+                self.take(event)
+            self.ask_for_work()
 
 
 def train(
@@ -119,5 +115,6 @@ def train(
 ) -> dict[str, Any]:
     """As `lojfer.train`, with self-play on the cluster. Each task takes a core, and this share of a GPU."""
     connect(address)
-    with started(["train", "--remote", *train_arguments(config, out, minutes, overrides, fork)], log) as pipes:
-        return GoBetween(*pipes, gpus_per_task).run()
+    command = ["train", "--remote", *train_arguments(config, out, minutes, overrides, fork)]
+    with Workers(1, gpus_per_task, log) as workers, started(command, log) as pipes:
+        return GoBetween(*pipes, workers).run()

@@ -1,9 +1,10 @@
-"""A sweep whose runs are tasks. Each comes back whole, as an archive."""
+"""A sweep whose runs are tasks. Each comes back as an archive, in parts that Ray may keep on disk."""
 
 import contextlib
-import io
+import os
 import tarfile
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +13,52 @@ import ray
 from .. import _training
 from .._command import Log, config_arguments, print_progress
 from .._types import PathLike, Settings
-from ._tasks import cancelling, connect, submit
+from ._tasks import Workers, connect
+
+PART_BYTES = 16 << 20
+VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
 
-def train(config: str, cores: int) -> bytes | None:
-    """The run's directory, or None if it failed."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(RuntimeError, ValueError):
-        Path(folder, "config.toml").write_text(config, "utf-8")
-        _training.train(Path(folder, "config.toml"), Path(folder, "run"), overrides={"run.workers": cores}, log=None)
-        archive = io.BytesIO()
-        with tarfile.open(fileobj=archive, mode="w") as files:
-            files.add(Path(folder, "run"), "run")
-        return archive.getvalue()
+@contextlib.contextmanager
+def hidden_gpus() -> Iterator[None]:
+    """Ray lets a task that asked for no GPU see all of them."""
+    before = os.environ.get(VISIBLE_GPUS)
+    os.environ[VISIBLE_GPUS] = ""
+    try:
+        yield
+    finally:
+        del os.environ[VISIBLE_GPUS]
+        if before is not None:
+            os.environ[VISIBLE_GPUS] = before
+
+
+def train(config: str, cores: int, has_gpu: bool) -> list[Any] | None:
+    """References to the parts of the run's archive, or None if it failed."""
+    with tempfile.TemporaryDirectory() as name, contextlib.suppress(RuntimeError, ValueError):
+        folder = Path(name)
+        (folder / "config.toml").write_text(config, "utf-8")
+        with contextlib.nullcontext() if has_gpu else hidden_gpus():
+            _training.train(folder / "config.toml", folder / "run", overrides={"run.workers": cores}, log=None)
+        with tarfile.open(folder / "archive", "w") as files:
+            files.add(folder / "run", "run")
+        with (folder / "archive").open("rb") as archive:
+            return [ray.put(part) for part in iter(lambda: archive.read(PART_BYTES), b"")]
     return None
 
 
-def unpack(archive: bytes, folder: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=folder.parent) as staging, tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(staging, filter="data")
+def unpack(parts: list[Any], folder: Path) -> bool:
+    """False if the parts were lost with their node."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as staging, Path(staging, "archive").open("w+b") as archive:
+        try:
+            for part in parts:
+                archive.write(ray.get(part))
+        except ray.exceptions.ObjectLostError:
+            return False
+        archive.seek(0)
+        with tarfile.open(fileobj=archive) as files:
+            files.extractall(staging, filter="data")
         Path(staging, "run").rename(folder)
+    return True
 
 
 def sweep(
@@ -48,17 +76,16 @@ def sweep(
     """
     plan = _training.run_json(["sweep", "--prepare", *config_arguments(file, out, overrides)], None)
     connect(address)
-    tasks, cores = {}, plan["cores_per_run"]
-    for run in plan["runs"]:
-        if not (folder := Path(plan["out"], run["folder"])).exists():
-            config = folder.with_suffix(".toml").read_text("utf-8")
-            tasks[submit(train, config, cores, cpus=cores, gpus=gpus_per_task)] = run, folder
-    with cancelling(tasks):
-        while tasks:
-            task = ray.wait(list(tasks))[0][0]
-            (run, folder), archive = tasks.pop(task), ray.get(task)
-            if archive is not None:
-                unpack(archive, folder)
+    runs, cores = {}, plan["cores_per_run"]
+    with Workers(cores, gpus_per_task, log) as workers:
+        for run in plan["runs"]:
+            if not (folder := Path(plan["out"], run["folder"])).exists():
+                config = folder.with_suffix(".toml").read_text("utf-8")
+                runs[workers.submit(train, config, cores, gpus_per_task > 0)] = run, folder
+        while runs:
+            run, folder = runs.pop(done := workers.first_done(runs))
+            parts = None if done.exception() else done.result()
+            has_arrived = parts is not None and unpack(parts, folder)
             if log is not None:
-                log(f"{run['arm']}, seed {run['seed']}: {'done' if archive else 'failed'} on the cluster")
+                log(f"{run['arm']}, seed {run['seed']}: {'done' if has_arrived else 'failed'} on the cluster")
     return _training.sweep(file, out, overrides=overrides, log=log)

@@ -4,9 +4,8 @@ Every module returns `(value, policy)` as logits. Its `encoder` names the inputs
 """
 
 from ._dataset import Positions
+from ._deep import ResNet, Transformer
 from ._files import load, save
-from ._resnet import ResNet
 from ._sparse import Sparse
-from ._transformer import Transformer
 
 __all__ = ["Positions", "ResNet", "Sparse", "Transformer", "load", "save"]

@@ -9,11 +9,10 @@ import torch
 
 from .. import _native
 from .._types import PathLike, to_json
-from ._resnet import ResNet
+from ._deep import Deep, ResNet, Transformer
 from ._sparse import Sparse
-from ._transformer import Transformer
 
-Network: TypeAlias = Sparse | ResNet | Transformer
+Network: TypeAlias = Sparse | Deep
 ARCHITECTURES: dict[str, type[Network]] = {"sparse": Sparse, "resnet": ResNet, "transformer": Transformer}
 
 
@@ -27,11 +26,11 @@ def load(source: PathLike) -> Network:
     description, encoder, arrays = _native.read_network(head, path)
     sizes = json.loads(description)
     try:
-        architecture = ARCHITECTURES[sizes.pop("architecture")]
+        name = sizes.pop("architecture")
         # Loading leaves the caller's random numbers as they were.
         with torch.random.fork_rng(devices=[]):
-            module = architecture(**sizes)
-    except (KeyError, TypeError) as error:
+            module = ARCHITECTURES[name](**sizes) if name in ARCHITECTURES else Deep(architecture=name, **sizes)
+    except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path}: this version has no network such as {description}") from error
     shapes = {name: tuple(tensor.shape) for name, tensor in _stored(module).items()}
     if encoder != _native.sizes(module.encoder)[0] or shapes != {name: array.shape for name, array in arrays.items()}:
@@ -47,6 +46,6 @@ def _content(module: Network) -> bytes:
 
 def save(module: Network, path: PathLike) -> None:
     """Writes a network file that every Lojfer command can play with. It replaces no other kind of file."""
-    if not isinstance(module, Sparse | ResNet | Transformer):
+    if not isinstance(module, Sparse | Deep):
         raise TypeError("only Sparse, ResNet and Transformer have a file format; other modules play as evaluators")
     _native.write_network(path, _content(module))

@@ -7,16 +7,25 @@ from .._types import Evaluator, Floats
 PRECISIONS = {"auto": None, "f32": None, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def float_kind(precision: str, device: torch.device) -> torch.dtype | None:
+    """What to autocast to. `auto` is fp16 on a GPU."""
+    return torch.float16 if precision == "auto" and device.type != "cpu" else PRECISIONS[precision]
+
+
 def evaluator(module: torch.nn.Module, device: str, precision: str) -> Evaluator:
     """Runs the module in evaluation mode, and leaves its mode as it was. An empty `device` leaves it where it is."""
     if precision not in PRECISIONS:
         raise ValueError(f"`precision` is one of {', '.join(PRECISIONS)}, not `{precision}`")
     if device:
-        module.to(("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device)
+        module.to(best_device() if device == "auto" else device)
 
     def evaluate(planes: Floats) -> tuple[Floats, Floats | None]:
         place = next((parameter.device for parameter in module.parameters()), torch.device("cpu"))
-        learning, kind = [part for part in module.modules() if part.training], PRECISIONS[precision]
+        learning, kind = [part for part in module.modules() if part.training], float_kind(precision, place)
         try:
             for part in learning:
                 part.training = False

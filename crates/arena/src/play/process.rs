@@ -53,11 +53,24 @@ fn lines(stream: impl Read) -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
+/// Undoes what the wheel's launcher set to find libtorch. Another program would otherwise load all of CUDA too.
+fn restore_environment(command: &mut Command) {
+    const SAVED: &str = "LOJFER_OUTER_";
+    for (saved_name, value) in std::env::vars_os() {
+        let Some(name) = saved_name.to_str().and_then(|name| name.strip_prefix(SAVED)) else { continue };
+        command.env_remove(&saved_name).env_remove(name);
+        if !value.is_empty() {
+            command.env(name, value);
+        }
+    }
+}
+
 impl Process {
     pub fn spawn(words: &[String]) -> std::io::Result<Self> {
         let mut command = Command::new(&words[0]);
         // In a group of its own it is spared the terminal's Ctrl-C, and can be ended with all that it has started.
         command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        restore_environment(&mut command);
         #[cfg(target_os = "linux")]
         // SAFETY: `prctl` is a plain system call, which is allowed between `fork` and `exec`.
         unsafe {

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use lojfer_data::{TdLambda, Window};
 use lojfer_eval::batching::{Answers, Device, Service};
-use lojfer_eval::planes::{Compact, Packed};
+use lojfer_eval::planes::{Compact, Encoding, Packed};
 use lojfer_eval::{EvalError, Model, NetworkFile, Placement, Precision, Usage, Wdl};
-use lojfer_learn::{NetworkSettings, ResNetShape, Trainer, TrainingSettings, forward_rate};
+use lojfer_learn::{BatchEncoder, NetworkSettings, ResNetShape, Trainer, TrainingSettings, forward_rate};
 use lojfer_selfplay::{Plan, Pool};
 
-use super::bench::Report;
+use super::bench::{Report, rate};
 
 const STAND_IN_DELAY: Duration = Duration::from_millis(2);
 /// Two groups of this many games keep the stand-in busy.
@@ -18,6 +19,9 @@ const STAND_IN_BATCH: usize = 1024;
 /// Two groups of this many make 4,096, with trees far too large for any processor's cache.
 const CROWDED_BATCH: usize = 2048;
 const CROWDED_NODES: u64 = 800;
+const LOADER_GAMES: u64 = 50;
+const LOADER_POSITIONS: f64 = 2e6;
+const LOADER_BATCH: usize = 4096;
 
 /// Answers any batch after a fixed time, with values and priors uneven enough to grow trees of a usual shape.
 struct StandIn;
@@ -73,6 +77,8 @@ pub fn measure(device: &str, time: Duration, report: &mut Report) -> Result<()> 
         report.add(&format!("{name}_batch_fill"), usage.batch_fill());
     }
 
+    measure_loaders(time, report)?;
+
     let stand_in = |nodes, batch_size| {
         let (mut plan, mut placement) = (Plan::default(), Placement::default());
         (plan.games.nodes, placement.batch_size) = (nodes, batch_size);
@@ -86,6 +92,31 @@ pub fn measure(device: &str, time: Duration, report: &mut Report) -> Result<()> 
     report.add("stand_in_4096x800_leaves_per_second", stand_in(CROWDED_NODES, CROWDED_BATCH)?);
     if let Some(bytes) = peak_bytes() {
         report.add("stand_in_4096x800_peak_bytes", bytes);
+    }
+    Ok(())
+}
+
+/// The samples a second that one loader makes for a learner that takes no time, from a window far larger than any cache.
+fn measure_loaders(time: Duration, report: &mut Report) -> Result<()> {
+    let player = crate::network::player("default")?;
+    let (model, _) = player.search().context("the built-in player has no network")?;
+    let games = Pool::start(Plan::default(), Arc::clone(model), 1, 0..LOADER_GAMES)?.collect::<Result<Vec<_>, _>>()?;
+    let mut window = Window::new(TdLambda(0.8));
+    for played in games.iter().cycle() {
+        window.push(played.record.clone());
+        if window.positions() as f64 >= LOADER_POSITIONS * time.as_secs_f64().min(1.0) {
+            break;
+        }
+    }
+    let sparse = BatchEncoder::Indices { inputs: Default::default(), policy_share: 1.0 };
+    for (name, encoder) in [("sparse", sparse), ("compact", BatchEncoder::Planes(Encoding::Compact))] {
+        let mut seed = 0;
+        let samples = rate(time, || {
+            seed += 1;
+            std::hint::black_box(encoder.encode(&window.sample(LOADER_BATCH, seed)));
+            Ok(LOADER_BATCH as u64)
+        })?;
+        report.add(&format!("loader_{name}_samples_per_second"), samples);
     }
     Ok(())
 }

@@ -57,12 +57,10 @@ fn measure_steps(config: &Config, window: &Window, time: Duration, report: &mut 
         let mut settings = config.training.clone();
         settings.gradients = gradients;
         settings.threads = 1;
-        let samples = rayon::ThreadPoolBuilder::new().num_threads(1).build()?.install(|| {
-            let mut trainer = Trainer::new(&config.network, &settings, &config.inference, 1)?;
-            rate(time, || {
-                trainer.step(&window.sample(settings.batch_size, trainer.steps()), 0.0)?;
-                Ok(settings.batch_size as u64)
-            })
+        let mut trainer = Trainer::new(&config.network, &settings, &config.inference, 1)?;
+        let samples = rate(time, || {
+            trainer.step(&window.sample(settings.batch_size, trainer.steps()), 0.0)?;
+            Ok(settings.batch_size as u64)
         })?;
         report.add(&format!("{key}_samples_per_second"), samples);
     }

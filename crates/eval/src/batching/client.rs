@@ -69,6 +69,12 @@ impl Evaluator for Client {
         is_known
     }
 
+    fn prefetch(&self, batch: &Batch, index: usize) {
+        if let Some(cache) = &self.snapshot.cache {
+            cache.prefetch(batch, index);
+        }
+    }
+
     fn submit(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
         self.sent.clear();
         self.sent.extend(0..batch.len());
@@ -85,8 +91,9 @@ impl Evaluator for Client {
         for ((&index, &value), count) in self.sent.iter().zip(&answers.values).zip(&inputs.move_counts) {
             batch.answer(index, value, &answers.logits[first..first + count]);
             first += count;
-            // A value asked for alone has no logits to remember.
-            self.snapshot.cache.iter().filter(|_| *count > 0).for_each(|cache| cache.store(batch, index));
+        }
+        if let Some(cache) = &self.snapshot.cache {
+            cache.store_all(batch, &self.sent);
         }
         Ok(())
     }

@@ -28,6 +28,11 @@ pub struct Answers {
 
 /// Something that runs a network. It is only ever called from its own thread.
 pub trait Device: Send {
+    /// Gets ready for the first batch. [`Service::start`] waits for this.
+    fn start(&mut self) -> Result<(), EvalError> {
+        Ok(())
+    }
+
     /// Fills the empty `answers`. The weights change now and then, which `Arc::ptr_eq` shows.
     fn evaluate(&mut self, weights: &Arc<NetworkFile>, inputs: &Packed, answers: &mut Answers)
     -> Result<(), EvalError>;
@@ -80,20 +85,34 @@ impl Service {
         placement: &Placement,
     ) -> Result<Arc<Self>, EvalError> {
         let ((jobs, queue), counters) = (channel::unbounded(), Arc::new(Counters::default()));
-        let spawn = |(index, device)| {
-            let (queue, counters) = (Receiver::clone(&queue), Arc::clone(&counters));
-            thread::Builder::new().name(format!("device-{index}")).spawn(move || serve(device, &queue, &counters))
+        let (started, outcomes) = channel::unbounded();
+        let spawn = |(index, mut device): (usize, Box<dyn Device>)| {
+            let queue = Receiver::clone(&queue);
+            let counters = Arc::clone(&counters);
+            let started = Sender::clone(&started);
+            thread::Builder::new().name(format!("device-{index}")).spawn(move || {
+                started.send(caught(|| device.start())).ok();
+                serve(device, &queue, &counters);
+            })
         };
         let threads = devices.into_iter().enumerate().map(spawn).collect::<Result<_, _>>();
         let threads = threads.map_err(|error| EvalError(format!("a device's thread could not start: {error}")))?;
         let (batch_size, cache_mb) = (placement.batch_size, placement.cache_mb);
-        Ok(Arc::new(Self { jobs: Some(jobs), threads, encoder, batch_size, cache_mb, counters }))
+        let service = Self { jobs: Some(jobs), threads, encoder, batch_size, cache_mb, counters };
+        outcomes.iter().take(service.threads.len()).collect::<Result<(), _>>()?;
+        Ok(Arc::new(service))
     }
 
     /// These weights on the service's devices, with an empty cache. Earlier models go on working with their own.
     pub fn model(self: &Arc<Self>, weights: NetworkFile) -> Arc<dyn Model> {
+        self.shared_model(Arc::new(weights))
+    }
+
+    /// The same for weights that the devices already know by their address.
+    #[doc(hidden)]
+    pub fn shared_model(self: &Arc<Self>, weights: Arc<NetworkFile>) -> Arc<dyn Model> {
         let cache = (self.cache_mb > 0).then(|| Cache::new(self.cache_mb));
-        Arc::new(Served(Arc::new(Snapshot { service: Arc::clone(self), weights: Arc::new(weights), cache })))
+        Arc::new(Served(Arc::new(Snapshot { service: Arc::clone(self), weights, cache })))
     }
 }
 
@@ -107,16 +126,17 @@ impl Drop for Service {
     }
 }
 
+/// tch reports a failure by a panic.
+fn caught(work: impl FnOnce() -> Result<(), EvalError>) -> Result<(), EvalError> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(EvalError(panic_message(&*panic))))
+}
+
 fn serve(mut device: Box<dyn Device>, queue: &Receiver<Job>, counters: &Counters) {
     for Job { weights, mut parcel, reply } in queue {
         let (began, Parcel { inputs, answers }) = (Instant::now(), &mut parcel);
         answers.values.clear();
         answers.logits.clear();
-        // tch reports a failure, such as a full device, by a panic.
-        let outcome = catch_unwind(AssertUnwindSafe(|| device.evaluate(&weights, inputs, answers)));
-        let outcome = outcome
-            .unwrap_or_else(|panic| Err(EvalError(panic_message(&*panic))))
-            .and_then(|()| check(inputs, answers));
+        let outcome = caught(|| device.evaluate(&weights, inputs, answers)).and_then(|()| check(inputs, answers));
         add_time(&counters.device_nanos, began);
         counters.batches.fetch_add(1, Ordering::Relaxed);
         counters.positions.fetch_add(inputs.move_counts.len() as u64, Ordering::Relaxed);

@@ -103,23 +103,61 @@ impl<'a> View<'a> {
     /// The active inputs, each below [`InputSet::rows`], written to the start of `buffer`.
     #[inline(always)]
     pub fn inputs<'b>(&self, buffer: &'b mut [u16; MAX_ACTIVE]) -> &'b [u16] {
-        let (position, us, [own, enemy]) = (self.position, self.position.turn(), &self.attacks);
-        let (occupied, theirs) = (position.occupied(), position.by_color(!us));
+        let occupied = self.position.occupied();
         let by_piece = self.piece_inputs();
         for (count, square) in occupied.into_iter().enumerate() {
             buffer[count % MAX_ACTIVE] = by_piece[slot(square)];
         }
         let mut count = occupied.len();
-        if matches!(self.set, InputSet::Pieces | InputSet::Attacks) {
-            return &buffer[..count];
-        }
-        let mut push = |input: usize| {
+        self.for_each_summary(|input| {
             buffer[count % MAX_ACTIVE] = input as u16;
             count += 1;
-        };
+        });
+        &buffer[..count]
+    }
+
+    /// The same inputs, each in a place that it keeps from one position to the next: a place for each square, and then
+    /// the summaries. The other places hold `none`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn inputs_in_place(&self, none: u16, places: &mut [u16; MAX_ACTIVE]) {
+        let by_piece = self.piece_inputs();
+        let is_occupied = by_square([self.position.occupied()]);
+        for slot in 0..64 {
+            places[slot] = if is_occupied[slot] != 0 { by_piece[slot] } else { none };
+        }
+        places[64..].fill(none);
+        let mut place = 64;
+        self.for_each_summary(|input| {
+            places[place % MAX_ACTIVE] = input as u16;
+            place += 1;
+        });
+    }
+
+    /// Which of the four ways of turning and mirroring the board this view takes, from 0.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn orientation(&self) -> usize {
+        self.flip >> 2 & 3
+    }
+
+    /// Visits the inputs that are not a piece's. There are at most 62.
+    #[inline(always)]
+    fn for_each_summary(&self, mut push: impl FnMut(usize)) {
+        if matches!(self.set, InputSet::Pieces | InputSet::Attacks) {
+            return;
+        }
+        let position = self.position;
+        let us = position.turn();
+        let theirs = position.by_color(!us);
+        let [own, enemy] = &self.attacks;
         let summaries = [PIECE_INPUTS, PIECE_INPUTS + summary::PER_SIDE];
-        summary::inputs(position, us, own, enemy).into_iter().for_each(|input| push(summaries[0] + input));
-        summary::inputs(position, !us, enemy, own).into_iter().for_each(|input| push(summaries[1] + input));
+        for &input in &summary::inputs(position, us, own, enemy) {
+            push(summaries[0] + input);
+        }
+        for &input in &summary::inputs(position, !us, enemy, own) {
+            push(summaries[1] + input);
+        }
         let passed = summary::passed_pawns(position);
         let has_races = self.set == InputSet::Races && passed.len() <= race::MOST_PAWNS;
         for pawn in passed {
@@ -131,7 +169,6 @@ impl<'a> View<'a> {
                 push(FIRST_RACE + owner * race::PER_SIDE + input);
             }
         }
-        &buffer[..count]
     }
 
     /// For each occupied slot, its piece's input. Working out all 64 side by side is quicker than 30 in turn.

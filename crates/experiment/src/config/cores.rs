@@ -11,6 +11,8 @@ const PRETRAINING_SHARE: f64 = 0.75;
 /// A sparse step has a task for this many samples, so further threads would wait.
 const SAMPLES_A_THREAD: usize = 512;
 const LEARNER_THREADS_A_LOADER: usize = 2;
+/// A GPU needs no threads to learn with, and loaders that are ahead of it sleep.
+const CORES_A_GPU_LOADER: usize = 4;
 /// Games in the backlog were played with old weights. A long one holds back the start of learning.
 const BACKLOG_A_CORE: usize = 2;
 const LEAST_BACKLOG: usize = 32;
@@ -53,6 +55,7 @@ impl Config {
         let wanted = ((cores as f64 * share).round() as usize).max(1);
         let most_useful = self.training.batch_size.div_ceil(SAMPLES_A_THREAD);
         let chosen = match (self.has_fused_step(), self.run.deterministic) {
+            _ if self.learns_on_gpu() => 1,
             // The stages take turns, so a step has all the cores. The fused one is the same on any number.
             (true, true) => cores.min(most_useful),
             (true, false) => wanted.min(most_useful),
@@ -60,7 +63,11 @@ impl Config {
             (false, false) => wanted,
         };
         let learners = or_else(self.training.threads, chosen);
-        let loaders = or_else(self.run.loaders, learners.div_ceil(LEARNER_THREADS_A_LOADER));
+        let loaders = match self.learns_on_gpu() {
+            true => cores.div_ceil(CORES_A_GPU_LOADER),
+            false => learners.div_ceil(LEARNER_THREADS_A_LOADER),
+        };
+        let loaders = or_else(self.run.loaders, loaders);
         Threads { cores, workers: self.run.worker_count(), loaders, learners }
     }
 
@@ -112,6 +119,7 @@ mod tests {
         assert_eq!(chosen("cores=16"), ([16, 2, 4], [2048, 4096], 8192));
         assert_eq!(chosen("cores=64"), ([64, 8, 16], [2048, 8192], 16384));
         assert_eq!(chosen("cores=16 selfplay.nodes=800"), ([16, 1, 1], [2048, 4096], 8192));
+        assert_eq!(chosen("cores=16 training.device=cuda:0"), ([16, 4, 1], [2048, 4096], 8192));
         let all_set = "cores=64 workers=3 loaders=5 training.threads=7 training.batch_size=4096 publish_positions=9";
         assert_eq!(chosen(all_set), ([3, 5, 7], [4096, 4096], 9));
     }

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod cores;
+mod open_keys;
 pub mod reference;
 mod sections;
 pub(crate) mod source;
@@ -17,6 +18,7 @@ use lojfer_learn::{Gradients, NetworkSettings, TrainingSettings};
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::{Plan, SelfPlaySettings};
+use open_keys::OpenKeys;
 pub use sections::{ClusterSettings, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -55,6 +57,9 @@ pub struct Config {
     pub pretrain: PretrainSettings,
     #[garde(dive)]
     pub cluster: ClusterSettings,
+    #[serde(skip)]
+    #[garde(skip)]
+    open_keys: OpenKeys,
 }
 
 impl Default for Config {
@@ -73,6 +78,7 @@ impl Default for Config {
             rating: RatingSettings::default(),
             pretrain: PretrainSettings::default(),
             cluster: ClusterSettings::default(),
+            open_keys: OpenKeys::default(),
         }
     }
 }
@@ -96,7 +102,9 @@ impl Written {
     pub fn fitted(&self, available_cores: usize) -> Config {
         let mut config = self.config.clone();
         let cores = if config.run.cores > 0 { config.run.cores } else { available_cores };
-        config.fit_learning(cores, |key| self.set_keys.iter().any(|set| set == key));
+        let is_set = |key: &str| self.set_keys.iter().any(|set| set == key);
+        config.fit_learning(cores, is_set);
+        config.note_open_keys(is_set);
         config
     }
 }
@@ -157,7 +165,7 @@ impl Config {
         plan
     }
 
-    /// Where self-play runs. Which games a cache answers depends on timing, so a deterministic run has none.
+    /// Where networks play. Which games a cache answers depends on timing, so a deterministic run has none.
     pub(crate) fn placement(&self) -> Placement {
         let mut placement = self.inference.clone();
         placement.cache_mb *= usize::from(!self.run.deterministic);
@@ -165,6 +173,25 @@ impl Config {
             placement.threads = self.run.core_count();
         }
         placement
+    }
+
+    /// Where self-play runs: under `auto`, on all GPUs. Each takes batches as fast as it can, so the one that trains
+    /// takes fewer.
+    pub(crate) fn selfplay_placement(&self) -> Placement {
+        let mut placement = self.placement();
+        if placement.device == "auto"
+            && !self.is_sparse()
+            && let (gpus, _) = lojfer_learn::usable_gpus()
+            && !gpus.is_empty()
+        {
+            placement.device = gpus.join("+");
+        }
+        placement
+    }
+
+    /// A run has decided what `auto` means before it asks this.
+    pub(crate) fn learns_on_gpu(&self) -> bool {
+        !matches!(self.training.device.as_str(), "auto" | "cpu")
     }
 
     /// The training settings, with the learner's threads decided.

@@ -29,10 +29,10 @@ pub struct RunSettings {
     /// The cores that the run plans for. 0 means those that the process may use.
     #[garde(range(max = 4096))]
     pub cores: usize,
-    /// Self-play threads. 0 means one for each core.
+    /// Self-play threads. 0 means one for each core. Unless it is set, a deep run on a GPU chooses it by a trial.
     #[garde(range(max = 4096))]
     pub workers: usize,
-    /// Threads that build batches. 0 means one for every two of the learner's.
+    /// Threads that build batches. 0 means one for every two of the learner's, or for every four cores if a GPU learns.
     #[garde(range(max = 1024))]
     pub loaders: usize,
     /// Games of each generation that are also written as PGN.
@@ -108,7 +108,7 @@ pub struct ReplaySettings {
     #[garde(range(min = 1))]
     pub max_positions: u64,
     /// Workers get new weights after this many new positions. Unless it is set, a sparse run raises it with
-    /// `run.cores`.
+    /// `run.cores`, and on a GPU with the width.
     #[garde(range(min = 1))]
     pub publish_positions: u64,
     /// One game in this many is kept out of training, to measure the validation loss. 0 means none.

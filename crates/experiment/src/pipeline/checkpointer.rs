@@ -81,7 +81,8 @@ impl<'a, 'o> Checkpointer<'a, 'o> {
         let network_bytes = network.to_bytes();
         let count = VALIDATION_SAMPLES.min(closed.validation.positions()) as usize;
         let samples = closed.validation.sample(count, row.generation);
-        let losses = validation::losses(self.inference.model(network)?.as_ref(), &samples)?;
+        let validate = || Ok::<_, RunError>(validation::losses(self.inference.model(network)?.as_ref(), &samples)?);
+        let losses = self.signals.unless_full(validate())?.flatten();
         row.validation_value_loss = losses.map(|losses| losses.value);
         row.validation_policy_loss = losses.map(|losses| losses.policy);
         row.logging_seconds = self.logbook.spent.as_secs_f64();

@@ -128,7 +128,8 @@ impl<'a, 'o> Driver<'a, 'o> {
     }
 
     fn take_game(&mut self, source: &mut Source) -> Result<(), Ended> {
-        if let Some(game) = source.receive(POLL, self.intake.last_row().generation)? {
+        let received = source.receive(POLL, self.intake.last_row().generation);
+        if let Some(game) = self.links.signals.unless_full(received)?.flatten() {
             self.intake.take(game);
         }
         self.intake.count_dropped(source.take_dropped());
@@ -162,7 +163,7 @@ impl<'a, 'o> Driver<'a, 'o> {
             if self.links.signals.is_stopped() {
                 return Ok(None);
             }
-            games.extend(source.receive(POLL, 0)?);
+            games.extend(self.links.signals.unless_full(source.receive(POLL, 0))?.flatten());
             self.check_in(None)?;
         }
         games.sort_by_key(|own| own.game.record().number);
@@ -183,8 +184,9 @@ impl<'a, 'o> Driver<'a, 'o> {
     }
 
     fn step(&mut self, draw: Draw, rate: f64, source: Option<&Source>) -> Result<(), Ended> {
+        let size = draw.size;
         let batch = self.links.load(draw)?;
-        self.order(Order::Step { batch, rate }, source)
+        self.order(Order::Step { batch, size, rate }, source)
     }
 
     /// Waits until the learner has room for an order.
@@ -216,6 +218,12 @@ impl<'a, 'o> Driver<'a, 'o> {
         loop {
             if let Some(weights) = self.meter.waiting_for_learner(|| self.links.try_weights())? {
                 return Ok(weights);
+            } else if self.links.signals.has_full_device() {
+                // They will never come. Only a deterministic run has games by now that are not on their way to disk.
+                if self.intake.games() > self.intake.last_row().games {
+                    self.close_generation(None)?;
+                }
+                return Err(Ended::Halted);
             }
             self.check_in(None)?;
         }

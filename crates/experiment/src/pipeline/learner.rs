@@ -9,6 +9,7 @@ use lojfer_learn::{LearnError, Losses, Trainer, TrainingBatch};
 
 use super::intake::Closed;
 use super::limit::{Limit, Waits};
+use super::signals::Signals;
 use crate::{Metrics, Progress, RunError};
 
 /// Reading the losses waits for a device, so it is done no more often than this.
@@ -58,7 +59,7 @@ pub(super) struct Trained {
 }
 
 pub(super) enum Order {
-    Step { batch: Receiver<TrainingBatch>, rate: f64 },
+    Step { batch: Receiver<TrainingBatch>, size: usize, rate: f64 },
     Publish,
     Close(Box<Generation>),
 }
@@ -83,6 +84,22 @@ impl Learned {
     }
 }
 
+/// The steps that were ordered and not taken, since the device ran out of memory.
+#[derive(Default)]
+struct Missed {
+    steps: u64,
+    samples: u64,
+}
+
+impl Missed {
+    /// Leaves them to be taken when the run is resumed.
+    fn refund(&self, generation: &mut Generation) {
+        generation.progress.metrics.steps -= self.steps;
+        generation.progress.metrics.samples -= self.samples;
+        generation.closed.credit += self.samples as f64;
+    }
+}
+
 /// Carries out `orders` until they end, or until another stage has gone. `shown` is kept current for the display.
 pub(super) fn run(
     mut learner: impl Learner,
@@ -90,18 +107,24 @@ pub(super) fn run(
     to_publisher: &Sender<NetworkFile>,
     to_rater: &Sender<Trained>,
     shown: &Mutex<Learned>,
+    signals: &Signals,
 ) -> Result<(), RunError> {
     let show = |learned| *shown.lock().unwrap_or_else(PoisonError::into_inner) = learned;
     let mut learned = Learned::default();
     let mut losses_read = Instant::now();
+    let mut missed = Missed::default();
     for order in orders {
         let mut began = Instant::now();
         match order {
-            Order::Step { batch, rate } => {
+            Order::Step { batch, size, rate } => {
                 let Ok(batch) = batch.recv() else { break };
                 learned.starved += began.elapsed();
                 began = Instant::now();
-                learner.learn(&batch, rate)?;
+                if missed.steps > 0 || signals.unless_full(learner.learn(&batch, rate))?.is_none() {
+                    missed.steps += 1;
+                    missed.samples += size as u64;
+                    continue;
+                }
                 learned.steps += 1;
                 if losses_read.elapsed() >= LOSS_INTERVAL {
                     learned.losses += learner.take_losses()?;
@@ -116,6 +139,7 @@ pub(super) fn run(
             }
             Order::Close(mut generation) => {
                 learned.losses += learner.take_losses()?;
+                missed.refund(&mut generation);
                 let Generation { progress: Progress { metrics: row, .. }, waits, .. } = &mut *generation;
                 learned.describe(row, waits.seconds);
                 row.limited_by = Some(Limit::of(waits, learned.busy, learned.starved).name().to_owned());
@@ -175,7 +199,7 @@ mod tests {
         let step = |rate| {
             let (sender, batch) = bounded(1);
             sender.send(BatchEncoder::Lists { inputs: InputSet::Pieces, policy_share: 1.0 }.encode(&[])).unwrap();
-            Order::Step { batch, rate }
+            Order::Step { batch, size: 0, rate }
         };
         let close = |number| Order::Close(Box::new(generation(&config, number)));
         let (to_learner, orders) = unbounded();
@@ -185,7 +209,9 @@ mod tests {
         drop(to_learner);
         let (to_publisher, published) = bounded(2);
         let (to_rater, trained) = bounded(2);
-        run(Recorder::default(), &orders, &to_publisher, &to_rater, &Mutex::default()).unwrap();
+        let (mut observer, stop) = ((), false.into());
+        let signals = Signals::new(&mut observer, &stop);
+        run(Recorder::default(), &orders, &to_publisher, &to_rater, &Mutex::default(), &signals).unwrap();
 
         assert_eq!(published.try_iter().map(|file| file.network).collect::<Vec<_>>(), [json!([1.0])]);
         let trained = trained.try_iter().map(|own| (own.network.network, own.generation.progress.metrics.value_loss));

@@ -60,6 +60,10 @@ impl Limit {
         let workers = if is_remote { "a cluster's workers".to_owned() } else { counted(threads.workers, "worker") };
         let advice = match self {
             Self::SelfPlay => "self-play limits this run, as it should",
+            Self::Learner if config.learns_on_gpu() => {
+                "the trainer limits this run: raise `training.batch_size` or `replay.publish_positions`; or lower \
+                 `replay.reuse`"
+            }
             Self::Learner => {
                 "the trainer limits this run: with cores to spare, raise `training.threads` and `training.batch_size`; \
                  or lower `replay.reuse`"

@@ -21,7 +21,6 @@ pub(super) struct Job {
 
 /// Serves `jobs` on this many threads until there are no more.
 pub(super) fn run(threads: usize, encoder: BatchEncoder, jobs: &Receiver<Job>) -> Result<(), RunError> {
-    // In a pool of their own, encoders that use rayon stay on these threads.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("loader-{index}"));
     pool.build().map_err(|error| RunError::Threads(error.to_string()))?.broadcast(|_| {
         for Job { draw, batch } in jobs {

@@ -85,8 +85,15 @@ fn start<'scope>(
 impl Pipeline<'_> {
     /// Works until the budget is spent or `stop` is set, and returns the row of the last saved generation.
     pub fn run(self, link: Option<Link>, observer: &mut dyn Observer, stop: &AtomicBool) -> Result<Metrics, RunError> {
+        let signals = Signals::new(observer, stop);
+        let last_row = self.run_stages(link, &signals)?;
+        let Some(error) = signals.into_full_device() else { return Ok(last_row) };
+        observer.notice(&format!("all {} games are saved, and the run can be resumed", last_row.games));
+        Err(error)
+    }
+
+    fn run_stages(self, link: Option<Link>, signals: &Signals) -> Result<Metrics, RunError> {
         let Self { config, root, state, trainer, replay, logbook } = self;
-        let signals = &Signals::new(observer, stop);
         let learned = &Mutex::default();
         let loaders = config.threads().loaders;
         let encoder = trainer.batch_encoder().expect("every built-in architecture has one");
@@ -115,9 +122,9 @@ impl Pipeline<'_> {
             let stages = [
                 start(scope, signals, "loaders", move || loaders::run(loaders, encoder, &jobs))?,
                 start(scope, signals, "learner-0", move || {
-                    learner::run(trainer, &orders, &to_publisher, &to_rater, learned)
+                    learner::run(trainer, &orders, &to_publisher, &to_rater, learned, signals)
                 })?,
-                start(scope, signals, "publisher", move || publisher.run(&snapshots))?,
+                start(scope, signals, "publisher", move || publisher.run(&snapshots, signals))?,
                 start(scope, signals, "rater", move || rater.run(&trained, &champions, &to_checkpointer))?,
                 start(scope, signals, "checkpointer", move || checkpointer.run(&rated, &saved))?,
                 start(scope, signals, "intake", move || Driver::new(config, intake, links).run(link))?,

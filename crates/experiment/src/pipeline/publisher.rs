@@ -6,6 +6,7 @@ use crossbeam::channel::{Receiver, Sender, bounded};
 use lojfer_eval::{Model, NetworkFile};
 use lojfer_learn::Inference;
 
+use super::signals::Signals;
 use crate::{Config, RunError};
 
 pub(super) enum Weights {
@@ -24,7 +25,8 @@ pub(super) struct Publisher {
 
 impl Publisher {
     pub fn new(config: &Config, is_remote: bool) -> Result<Self, RunError> {
-        let inference = (!is_remote).then(|| Inference::start(config.network, &config.placement())).transpose()?;
+        let inference =
+            (!is_remote).then(|| Inference::start(config.network, &config.selfplay_placement())).transpose()?;
         Ok(Self { inference, mailbox: bounded(1) })
     }
 
@@ -33,11 +35,14 @@ impl Publisher {
         self.mailbox.1.clone()
     }
 
-    pub fn run(self, snapshots: &Receiver<NetworkFile>) -> Result<(), RunError> {
+    pub fn run(self, snapshots: &Receiver<NetworkFile>, signals: &Signals) -> Result<(), RunError> {
         let (sender, unread) = &self.mailbox;
         for file in snapshots {
             let weights = match &self.inference {
-                Some(inference) => Weights::Model(inference.model(file)?),
+                Some(inference) => match signals.unless_full(inference.model(file))? {
+                    Some(model) => Weights::Model(model),
+                    None => continue,
+                },
                 None => Weights::Bytes(file.to_bytes()),
             };
             unread.try_recv().ok();
@@ -63,7 +68,7 @@ mod tests {
         drop(sender);
         let publisher = Publisher::new(&config, true).unwrap();
         let mailbox = publisher.mailbox();
-        publisher.run(&snapshots).unwrap();
+        publisher.run(&snapshots, &Signals::new(&mut (), &false.into())).unwrap();
         let arrived: Vec<_> = mailbox.iter().collect();
         assert!(matches!(&arrived[..], [Weights::Bytes(bytes)] if *bytes == files[2].to_bytes()));
     }

@@ -52,8 +52,11 @@ impl<'a, 'o> Rater<'a, 'o> {
     ) -> Result<(), RunError> {
         for mut trained in generations {
             let Trained { generation, network, .. } = &mut trained;
-            self.rate(&mut generation.progress, network)?;
-            if self.config.rating.gating && self.gate(&mut generation.progress.metrics, network)? {
+            let signals = self.signals;
+            signals.unless_full(self.rate(&mut generation.progress, network))?;
+            if self.config.rating.gating
+                && signals.unless_full(self.gate(&mut generation.progress.metrics, network))? == Some(true)
+            {
                 champions.send(network.clone()).ok();
             }
             if judged.send(Judged { trained, ledger: self.ledger.clone(), ratings: self.ratings.clone() }).is_err() {

@@ -1,28 +1,50 @@
 //! What every stage shares: the observer, and the flags that end a run early.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::Observer;
+use crate::{Observer, RunError};
 
 pub(crate) struct Signals<'a> {
     observer: Mutex<&'a mut dyn Observer>,
     stop: &'a AtomicBool,
     halted: AtomicBool,
+    /// Set if a device has run out of memory. The run then saves and ends.
+    full_device: OnceLock<RunError>,
 }
 
 impl<'a> Signals<'a> {
     pub fn new(observer: &'a mut dyn Observer, stop: &'a AtomicBool) -> Self {
-        Self { observer: Mutex::new(observer), stop, halted: AtomicBool::new(false) }
+        Self { observer: Mutex::new(observer), stop, halted: AtomicBool::new(false), full_device: OnceLock::new() }
     }
 
     pub fn observer(&self) -> MutexGuard<'_, &'a mut dyn Observer> {
         self.observer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Whether the user has asked the run to save and end.
+    /// Whether the run is to save and end.
     pub fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
+        self.stop.load(Ordering::Relaxed) || self.has_full_device()
+    }
+
+    /// `None` if the work failed for lack of device memory. That spoils nothing, so the stage goes on until the run has
+    /// been saved.
+    pub fn unless_full<T>(&self, outcome: Result<T, impl Into<RunError>>) -> Result<Option<T>, RunError> {
+        match outcome.map_err(Into::into) {
+            Err(error) if error.is_full_device() => {
+                self.full_device.get_or_init(|| error);
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    pub fn has_full_device(&self) -> bool {
+        self.full_device.get().is_some()
+    }
+
+    pub fn into_full_device(self) -> Option<RunError> {
+        self.full_device.into_inner()
     }
 
     /// Says that a stage has failed. No further generation is closed.

@@ -23,6 +23,7 @@ pub(crate) use retention::clear_out;
 
 use crate::config::obstacle;
 use crate::config::source::has_config;
+use crate::devices::{self, Fitted};
 use crate::pipeline::{Pipeline, is_finished, is_pretraining};
 use crate::{Config, ConfigError, Link, Metrics, Observer, RunError, machine, memory};
 
@@ -78,7 +79,11 @@ fn train_on(
 ) -> Result<Summary, RunError> {
     config.check()?;
     memory::check(config)?;
-    let Opened { directory, trainer, state, mut provenance, mut logbook } = open(config, out, observer)?;
+    let is_resumed = has_config(out) && !STATES.generations(out)?.is_empty();
+    let earlier = is_resumed.then(|| Config::load(out, &[]).ok()).flatten();
+    let Fitted { stored, running: config } = &devices::fit(config, earlier.as_ref(), link.is_none(), observer)?;
+    let trainer = Trainer::new(&config.network, &config.learner_settings(), &config.placement(), config.run.seed)?;
+    let Opened { directory, trainer, state, mut provenance, mut logbook } = open(stored, trainer, out, observer)?;
     let mut last = state.metrics.clone();
     if !is_finished(config, &last) {
         let replay = refill::refill(config, &directory, &state, observer)?;
@@ -117,9 +122,8 @@ struct Opened {
     logbook: Logbook,
 }
 
-fn open(config: &Config, out: &Path, observer: &mut dyn Observer) -> Result<Opened, RunError> {
+fn open(config: &Config, mut trainer: Trainer, out: &Path, observer: &mut dyn Observer) -> Result<Opened, RunError> {
     // Whatever may be refused comes before the directory is made.
-    let mut trainer = Trainer::new(&config.network, &config.learner_settings(), &config.placement(), config.run.seed)?;
     let is_new = STATES.generations(out)?.is_empty();
     let parent = if is_new { Parent::read(config)? } else { None };
     if let Some(parent) = &parent {

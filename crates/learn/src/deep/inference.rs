@@ -1,102 +1,176 @@
-//! A deep network as a device for batched search.
+//! Deep networks in play: threads that take batches to their devices.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use lojfer_eval::batching::{Answers, Device, Service};
-use lojfer_eval::planes::Packed;
-use lojfer_eval::{EvalError, Frame, NetworkFile, Placement, Wdl};
+use lojfer_deep::output;
+use lojfer_eval::batching::{self, Answers, Service};
+use lojfer_eval::planes::{Encoder, Packed};
+use lojfer_eval::{EvalError, Frame, Model, NetworkFile, Placement, Wdl};
 use lojfer_rules::Position;
+use parking_lot::Mutex;
 use tch::{Kind, Tensor};
 
 use super::network::Network;
-use super::shape::DeepShape;
-use crate::LearnError;
-use crate::device::{self, use_threads};
+use super::policy::Moves;
+use crate::device::{self, Device, Stream, use_threads};
+use crate::error::{Work, guarded};
+use crate::{LearnError, NetworkSettings};
 
-/// Batches of the last weights may still be queued when the first of the new ones comes.
-const NETWORKS_KEPT: usize = 2;
+/// A GPU takes no longer over this many positions than over one.
+const SMALLEST_GPU_BATCH: usize = 16;
 
-struct TorchDevice {
-    shape: DeepShape,
-    device: tch::Device,
+/// A network that has been loaded for play, and that all threads of its device use.
+struct Frozen(Network);
+
+// SAFETY: play only reads its tensors, which libtorch lets any number of threads do.
+unsafe impl Sync for Frozen {}
+
+/// The weights that one device holds.
+struct Residence {
+    network: NetworkSettings,
     kind: Kind,
-    batch_size: usize,
-    loaded: Vec<(Arc<NetworkFile>, Network)>,
+    /// New weights come on a stream of their own, so that no batch waits for them.
+    loading: Stream,
+    loaded: Mutex<Vec<(Weak<NetworkFile>, Arc<Frozen>)>>,
 }
 
-fn devices(shape: DeepShape, placement: &Placement) -> Result<Vec<TorchDevice>, LearnError> {
-    device::keep_freed_memory();
-    let each = |device| TorchDevice {
-        shape,
-        device,
-        kind: device::kind(placement.precision, device, false),
-        batch_size: placement.batch_size,
-        loaded: Vec::new(),
-    };
-    Ok(device::for_inference(placement)?.into_iter().map(each).collect())
-}
+impl Residence {
+    fn new(network: NetworkSettings, device: Device, placement: &Placement) -> Result<Arc<Self>, LearnError> {
+        let kind = device.play_kind(placement.precision)?;
+        let loading = guarded(Work::Play, || Stream::new(device))?;
+        Ok(Arc::new(Self { network, kind, loading, loaded: Mutex::default() }))
+    }
 
-pub(crate) fn start_service(shape: DeepShape, placement: &Placement) -> Result<Arc<Service>, LearnError> {
-    let devices = devices(shape, placement)?.into_iter().map(|device| Box::new(device) as _).collect();
-    Service::start(devices, shape.encoding().encoder(), placement).map_err(|error| LearnError::Torch(error.0))
-}
+    /// Puts weights on the device, where they stay for as long as a model has them.
+    fn load(&self, weights: &Arc<NetworkFile>) -> Result<(), LearnError> {
+        let device = self.loading.device;
+        let blueprint = self.network.blueprint().expect("it is a deep network");
+        let network = guarded(Work::Play, || {
+            let _on_stream = self.loading.enter();
+            let network = Network::load(weights, blueprint, device, self.kind);
+            device.wait();
+            network
+        })??;
+        let mut loaded = self.loaded.lock();
+        loaded.retain(|(weights, _)| weights.strong_count() > 0);
+        loaded.push((Arc::downgrade(weights), Arc::new(Frozen(network))));
+        Ok(())
+    }
 
-/// Rounds up to one of a few sizes, four for each doubling, since libtorch plans its kernels anew for each shape.
-fn padded(count: usize) -> usize {
-    count.next_multiple_of((count.next_power_of_two() / 8).max(4))
-}
-
-/// The rows and outputs of a batch's legal moves.
-fn move_indices(inputs: &Packed, device: tch::Device) -> [Tensor; 2] {
-    let rows = inputs.move_counts.iter().zip(0..).flat_map(|(&count, row)| std::iter::repeat_n(row, count));
-    let indices: [Vec<i64>; 2] = [rows.collect(), inputs.moves.iter().map(|&output| output.into()).collect()];
-    indices.map(|indices| Tensor::from_slice(&indices).to(device))
-}
-
-impl TorchDevice {
-    fn network(&mut self, weights: &Arc<NetworkFile>) -> Result<&Network, EvalError> {
-        if self.loaded.is_empty() {
-            use_threads(1);
-        }
-        let known = self.loaded.iter().position(|loaded| Arc::ptr_eq(&loaded.0, weights));
-        let entry = match known {
-            Some(index) => self.loaded.remove(index),
-            None => (
-                Arc::clone(weights),
-                Network::load(weights, self.shape, self.device, self.kind)
-                    .map_err(|error| EvalError(error.to_string()))?,
-            ),
-        };
-        self.loaded.insert(0, entry);
-        self.loaded.truncate(NETWORKS_KEPT);
-        Ok(&self.loaded[0].1)
+    fn find(&self, weights: &Arc<NetworkFile>) -> Arc<Frozen> {
+        let loaded = self.loaded.lock();
+        let entry = loaded.iter().find(|(own, _)| std::ptr::eq(own.as_ptr(), Arc::as_ptr(weights)));
+        Arc::clone(&entry.expect("weights are loaded before they are played").1)
     }
 }
 
-impl Device for TorchDevice {
+/// One thread's way to a device.
+struct Lane {
+    residence: Arc<Residence>,
+    stream: Stream,
+    batch_size: usize,
+    /// Weights with which to try each size of batch before the first real one.
+    warm_up: Option<Arc<NetworkFile>>,
+}
+
+/// `count` times the starting position.
+fn starting_positions(encoder: &dyn Encoder, count: usize) -> Packed {
+    let start = [Position::default()];
+    let frames: Vec<_> = Frame::of(&start, encoder.history()).collect();
+    let mut inputs = Packed::default();
+    for _ in 0..count {
+        inputs.push(encoder, &frames, &start[0].legal_moves());
+    }
+    inputs
+}
+
+fn upload_moves(inputs: &Packed, device: Device) -> Moves {
+    let mut rows = Vec::with_capacity(inputs.moves.len());
+    for (&count, row) in inputs.move_counts.iter().zip(0_i32..) {
+        rows.resize(rows.len() + count, row);
+    }
+    let outputs: Vec<i32> = inputs.moves.iter().map(|&output| output.into()).collect();
+    Moves { rows: device.upload(&rows), outputs: device.upload(&outputs) }
+}
+
+impl Lane {
+    fn new(residence: &Arc<Residence>, placement: &Placement) -> Result<Self, LearnError> {
+        let stream = guarded(Work::Play, || Stream::new(residence.loading.device))?;
+        Ok(Self { residence: Arc::clone(residence), stream, batch_size: placement.batch_size, warm_up: None })
+    }
+
+    fn encoder(&self) -> &'static dyn Encoder {
+        self.residence.network.blueprint().expect("it is a deep network").encoding().encoder()
+    }
+
+    /// Rounds up to one of a few sizes, since libtorch plans its kernels anew for each shape. That is slowest on a GPU.
+    fn padded(&self, count: usize) -> usize {
+        let size = match self.stream.device.is_gpu() {
+            true => count.next_power_of_two().max(SMALLEST_GPU_BATCH),
+            false => count.next_multiple_of((count.next_power_of_two() / 8).max(4)),
+        };
+        if count <= self.batch_size { size.min(self.batch_size) } else { size }
+    }
+
+    /// Sets `results` to the legal moves' logits, followed by three for each position's value.
+    fn forward(&self, weights: &Arc<NetworkFile>, inputs: &Packed, results: &mut Vec<f32>) -> Result<(), LearnError> {
+        let count = inputs.move_counts.len();
+        guarded(Work::Play, || {
+            let _no_grad = tch::no_grad_guard();
+            let _on_stream = self.stream.enter();
+            let Frozen(network) = &*self.residence.find(weights);
+            let planes = network.expand(&inputs.bits, &inputs.constants, self.padded(count));
+            let outputs = network.forward(&planes, &upload_moves(inputs, network.device), false);
+            let values = outputs[output::VALUE].narrow(0, 0, count as i64).flatten(0, 1);
+            network.device.download(&Tensor::cat(&[&outputs[output::POLICY], &values], 0), results);
+        })
+    }
+
+    /// Positions a second, with inputs that are already on the device.
+    fn bare_rate(&self, weights: &Arc<NetworkFile>, time: Duration) -> f64 {
+        use_threads(1);
+        let _no_grad = tch::no_grad_guard();
+        let _on_stream = self.stream.enter();
+        let Frozen(network) = &*self.residence.find(weights);
+        let inputs = starting_positions(self.encoder(), self.batch_size);
+        let planes = network.expand(&inputs.bits, &inputs.constants, self.batch_size);
+        let moves = upload_moves(&inputs, network.device);
+        let pass = || {
+            network.forward(&planes, &moves, false);
+            network.device.wait();
+        };
+        pass();
+        let began = Instant::now();
+        let passes = std::iter::repeat_with(pass).take_while(|()| began.elapsed() < time).count() + 1;
+        (passes * self.batch_size) as f64 / began.elapsed().as_secs_f64()
+    }
+}
+
+impl batching::Device for Lane {
+    fn start(&mut self) -> Result<(), EvalError> {
+        use_threads(1);
+        let Some(weights) = self.warm_up.take() else { return Ok(()) };
+        let largest = if self.stream.device.is_gpu() { self.batch_size } else { 1 };
+        let mut count = 1;
+        while count <= largest {
+            self.forward(&weights, &starting_positions(self.encoder(), count), &mut Vec::new())?;
+            count = self.padded(count) + 1;
+        }
+        Ok(())
+    }
+
     fn evaluate(
         &mut self,
         weights: &Arc<NetworkFile>,
         inputs: &Packed,
         answers: &mut Answers,
     ) -> Result<(), EvalError> {
-        let (_no_grad, count) = (tch::no_grad_guard(), inputs.move_counts.len());
-        let size = if count == self.batch_size { count } else { padded(count) };
-        let network = self.network(weights)?;
-        let [rows, outputs] = move_indices(inputs, network.device);
-        let tokens = network.tokens(&network.expand(&inputs.bits, &inputs.constants, size), false);
-        let values = network.value.forward(&tokens).narrow(0, 0, count as i64).narrow(1, 0, 3).flatten(0, 1);
-
-        // One copy back from the device, of the values and the legal moves' logits alone.
-        let results = Tensor::cat(&[network.policy.forward(&tokens, &rows, &outputs, false), values], 0);
-        answers.logits.resize(results.numel(), 0.0);
-        results.copy_data(&mut answers.logits, results.numel());
+        self.forward(weights, inputs, &mut answers.logits)?;
         let values = &answers.logits[inputs.moves.len()..];
         if !values.iter().all(|logit| logit.is_finite()) {
-            return Err(EvalError(
-                "the network gave a value that is not finite; if it runs in fp16, try bf16 or f32".to_owned(),
-            ));
+            let problem = "the network gave a value that is not finite; if it runs in fp16, try bf16 or f32";
+            return Err(EvalError(problem.to_owned()));
         }
         answers.values.extend(values.as_chunks().0.iter().map(|&logits| Wdl::from_logits(logits)));
         answers.logits.truncate(inputs.moves.len());
@@ -104,37 +178,94 @@ impl Device for TorchDevice {
     }
 }
 
-/// Positions a second through trunk and heads on all the placement's devices, with inputs that are already there.
+fn residences(network: NetworkSettings, placement: &Placement) -> Result<Vec<Arc<Residence>>, LearnError> {
+    device::keep_freed_memory();
+    Device::all_of(placement)?.into_iter().map(|device| Residence::new(network, device, placement)).collect()
+}
+
+fn lanes(residences: &[Arc<Residence>], placement: &Placement) -> Result<Vec<Lane>, LearnError> {
+    let mut lanes = Vec::new();
+    for residence in residences {
+        for _ in 0..residence.loading.device.inference_threads(placement) {
+            lanes.push(Lane::new(residence, placement)?);
+        }
+    }
+    Ok(lanes)
+}
+
+fn load_everywhere(residences: &[Arc<Residence>], file: NetworkFile) -> Result<Arc<NetworkFile>, LearnError> {
+    let weights = Arc::new(file);
+    residences.iter().try_for_each(|residence| residence.load(&weights))?;
+    Ok(weights)
+}
+
+/// The devices of a placement with their threads, which play any weights of one architecture.
+pub(crate) struct Server {
+    service: Arc<Service>,
+    residences: Vec<Arc<Residence>>,
+}
+
+impl Server {
+    pub fn start(network: NetworkSettings, placement: &Placement) -> Result<Self, LearnError> {
+        let residences = residences(network, placement)?;
+        Ok(Self { service: serve(lanes(&residences, placement)?, placement)?, residences })
+    }
+
+    /// Loads the weights on the calling thread, while earlier ones go on playing.
+    pub fn model(&self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
+        Ok(self.service.shared_model(load_everywhere(&self.residences, file)?))
+    }
+}
+
+fn serve(lanes: Vec<Lane>, placement: &Placement) -> Result<Arc<Service>, LearnError> {
+    let encoder = lanes[0].encoder();
+    let lanes = lanes.into_iter().map(|lane| Box::new(lane) as _).collect();
+    Service::start(lanes, encoder, placement).map_err(|error| LearnError::of_message(Work::Play, error.0))
+}
+
+/// A model on devices of its own. They are warm, so that its first move takes no longer than the others.
+pub(crate) fn warm_model(
+    file: NetworkFile,
+    network: NetworkSettings,
+    placement: &Placement,
+) -> Result<Arc<dyn Model>, LearnError> {
+    let residences = residences(network, placement)?;
+    let weights = load_everywhere(&residences, file)?;
+    let mut lanes = lanes(&residences, placement)?;
+    for lane in &mut lanes {
+        lane.warm_up = Some(Arc::clone(&weights));
+    }
+    Ok(serve(lanes, placement)?.shared_model(weights))
+}
+
+/// The logits that [`Lane::forward`] gives on one device, on the calling thread.
+pub(crate) fn logits(
+    file: NetworkFile,
+    network: NetworkSettings,
+    device: Device,
+    placement: &Placement,
+    inputs: &Packed,
+) -> Result<Vec<f32>, LearnError> {
+    let residence = Residence::new(network, device, placement)?;
+    let weights = load_everywhere(std::slice::from_ref(&residence), file)?;
+    let mut results = Vec::new();
+    Lane::new(&residence, placement)?.forward(&weights, inputs, &mut results)?;
+    Ok(results)
+}
+
+/// Positions a second through trunk and heads on all the placement's devices.
 pub(crate) fn forward_rate(
     file: NetworkFile,
-    shape: DeepShape,
+    network: NetworkSettings,
     placement: &Placement,
     time: Duration,
 ) -> Result<f64, LearnError> {
-    let (weights, encoder, start) = (Arc::new(file), shape.encoding().encoder(), [Position::default()]);
-    let (mut inputs, frames): (_, Vec<_>) = (Packed::default(), Frame::of(&start, encoder.history()).collect());
-    (0..placement.batch_size).for_each(|_| inputs.push(encoder, &frames, &start[0].legal_moves()));
-    let measure = |mut device: TorchDevice| {
-        let (_no_grad, network) = (tch::no_grad_guard(), device.network(&weights)?);
-        let (planes, [rows, outputs]) = (
-            network.expand(&inputs.bits, &inputs.constants, placement.batch_size),
-            move_indices(&inputs, network.device),
-        );
-        let pass = || {
-            let tokens = network.tokens(&planes, false);
-            // Reading a number waits for the device.
-            network.policy.forward(&tokens, &rows, &outputs, false).double_value(&[0])
-                + network.value.forward(&tokens).double_value(&[0, 0])
-        };
-        pass();
-        let began = Instant::now();
-        let passes = std::iter::repeat_with(pass).take_while(|_| began.elapsed() < time).count() + 1;
-        Ok((passes * placement.batch_size) as f64 / began.elapsed().as_secs_f64())
-    };
-    let devices = devices(shape, placement)?;
-    let rates: Result<f64, EvalError> = std::thread::scope(|scope| {
-        let threads: Vec<_> = devices.into_iter().map(|device| scope.spawn(|| measure(device))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).sum()
-    });
-    rates.map_err(|error| LearnError::Torch(error.0))
+    let residences = residences(network, placement)?;
+    let weights = &load_everywhere(&residences, file)?;
+    let lanes = lanes(&residences, placement)?;
+    std::thread::scope(|scope| {
+        let measure = |lane: Lane| scope.spawn(move || guarded(Work::Play, || lane.bare_rate(weights, time)));
+        let threads: Vec<_> = lanes.into_iter().map(measure).collect();
+        threads.into_iter().map(|thread| thread.join().expect("it catches its own panic")).sum()
+    })
 }

@@ -1,12 +1,13 @@
-//! Layers that are built the same way for training and for play, so that each network is defined once.
+//! The layers that have weights, built the same way for training and for play.
 //!
 //! For training, weights are 32-bit parameters that are cast to the input's precision as they are used. For play they
 //! come from a file, already cast, with batch normalisation folded into the convolutions.
 
 use lojfer_eval::{FileError, Tensors};
-use tch::{Device, Kind, Tensor};
+use tch::{Kind, Tensor};
 
 use crate::Parameters;
+use crate::device::{Device, FastPath, Hardware};
 use crate::parameters::to_tensor;
 
 const EPSILON: f64 = 1e-5;
@@ -14,86 +15,92 @@ const NORM_MOMENTUM: f64 = 0.05;
 
 pub(super) type Built<T> = Result<T, FileError>;
 
-pub(super) enum Builder<'a> {
+/// Where a network's weights come from.
+pub(super) enum Source<'a> {
     Training(&'a mut Parameters),
-    Play { tensors: &'a Tensors, device: Device, kind: Kind, used: Vec<String> },
+    Play { tensors: &'a Tensors, used: Vec<String> },
+}
+
+pub(super) struct Builder<'a> {
+    pub source: Source<'a>,
+    pub device: Device,
+    /// The floats of images and tokens.
+    pub kind: Kind,
 }
 
 impl Builder<'_> {
-    pub fn device(&self) -> Device {
-        match self {
-            Self::Training(parameters) => parameters.device(),
-            Self::Play { device, .. } => *device,
-        }
+    pub fn is_for_play(&self) -> bool {
+        matches!(self.source, Source::Play { .. })
     }
 
-    /// In 32 bits, whatever the precision of play.
+    /// A weight in 32 bits. In training it is drawn from a normal distribution.
     pub fn exact(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32) -> Built<Tensor> {
-        match self {
-            Self::Training(parameters) => Ok(parameters.add(name, shape, mean, deviation)),
-            Self::Play { tensors, device, used, .. } => {
+        match &mut self.source {
+            Source::Training(parameters) => Ok(parameters.add(name, shape, mean, deviation)),
+            Source::Play { tensors, used } => {
                 used.push(name.to_owned());
                 let array = tensors.get(name).filter(|array| array.shape == shape);
                 let missing = || FileError::Mismatch(format!("it lacks a tensor `{name}` of the shape {shape:?}"));
-                Ok(to_tensor(array.ok_or_else(missing)?).to(*device))
+                Ok(to_tensor(array.ok_or_else(missing)?).to(self.device.torch()))
             }
         }
     }
 
-    pub fn tensor(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32) -> Built<Tensor> {
-        self.exact(name, shape, mean, deviation).map(|tensor| self.cast(tensor))
-    }
-
-    fn cast(&self, tensor: Tensor) -> Tensor {
-        if let Self::Play { kind, .. } = self { tensor.to_kind(*kind) } else { tensor }
+    /// The same, but for play in this kind of float.
+    pub fn weight(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32, kind: Kind) -> Built<Tensor> {
+        let tensor = self.exact(name, shape, mean, deviation)?;
+        Ok(if self.is_for_play() { tensor.to_kind(kind) } else { tensor })
     }
 
     fn statistic(&mut self, name: &str, size: usize, value: f32) -> Built<Tensor> {
-        if let Self::Training(parameters) = self {
-            Ok(parameters.add_buffer(name, size, value))
-        } else {
-            self.exact(name, &[size], value, 0.0)
+        match &mut self.source {
+            Source::Training(parameters) => Ok(parameters.add_buffer(name, size, value)),
+            Source::Play { .. } => self.exact(name, &[size], value, 0.0),
         }
     }
 
-    /// `gain` scales the initial weights, where 1 keeps the inputs' variance.
-    pub fn linear(&mut self, name: &str, inputs: usize, outputs: usize, gain: f32) -> Built<Linear> {
+    pub fn linear(&mut self, name: &str, inputs: usize, outputs: usize, gain: f32, kind: Kind) -> Built<Linear> {
+        let deviation = gain / (inputs as f32).sqrt();
         Ok(Linear {
-            weight: self.tensor(&format!("{name}.weight"), &[outputs, inputs], 0.0, gain / (inputs as f32).sqrt())?,
-            bias: self.tensor(&format!("{name}.bias"), &[outputs], 0.0, 0.0)?,
+            weight: self.weight(&format!("{name}.weight"), &[outputs, inputs], 0.0, deviation, kind)?,
+            bias: self.weight(&format!("{name}.bias"), &[outputs], 0.0, 0.0, kind)?,
+            kind,
         })
     }
 
-    pub fn layer_norm(&mut self, name: &str, width: usize) -> Built<LayerNorm> {
+    pub fn layer_norm(&mut self, name: &str, width: usize, kind: Kind) -> Built<LayerNorm> {
         Ok(LayerNorm {
-            scale: self.tensor(&format!("{name}.weight"), &[width], 1.0, 0.0)?,
-            shift: self.tensor(&format!("{name}.bias"), &[width], 0.0, 0.0)?,
+            scale: self.weight(&format!("{name}.weight"), &[width], 1.0, 0.0, kind)?,
+            shift: self.weight(&format!("{name}.bias"), &[width], 0.0, 0.0, kind)?,
         })
     }
 
-    /// A 3×3 convolution and its batch normalisation, whose scale starts at `scale`.
     pub fn convolution(&mut self, name: &str, inputs: usize, outputs: usize, scale: f32) -> Built<Convolution> {
-        let weight =
-            self.exact(&format!("{name}.weight"), &[outputs, inputs, 3, 3], 0.0, (9.0 * inputs as f32).sqrt().recip())?;
+        let deviation = (9.0 * inputs as f32).sqrt().recip();
+        let weight = self.exact(&format!("{name}.weight"), &[outputs, inputs, 3, 3], 0.0, deviation)?;
         let scale = self.exact(&format!("{name}.norm.weight"), &[outputs], scale, 0.0)?;
         let shift = self.exact(&format!("{name}.norm.bias"), &[outputs], 0.0, 0.0)?;
         let mean = self.statistic(&format!("{name}.norm.running_mean"), outputs, 0.0)?;
         let variance = self.statistic(&format!("{name}.norm.running_var"), outputs, 1.0)?;
-        if let Self::Training(_) = self {
+        if !self.is_for_play() {
             return Ok(Convolution::Normalised { weight, norm: [scale, shift, mean, variance] });
         }
         let factor = scale / (variance + EPSILON).sqrt();
-        let (weight, bias) = (self.cast(weight * factor.view([-1, 1, 1, 1])), self.cast(shift - mean * factor));
-        if weight.device() == Device::Cpu && weight.kind() == Kind::Float && tch::utils::has_mkldnn() {
+        let weight = (weight * factor.view([-1, 1, 1, 1])).to_kind(self.kind);
+        let bias = (shift - mean * factor).to_kind(self.kind);
+        let is_fast = self.device.uses(FastPath::FusedConvolutions);
+        if is_fast && self.device.hardware == Hardware::Cpu && self.kind == Kind::Float {
             let weight = weight.unsqueeze(-1).permute([0, 2, 3, 4, 1]).contiguous().permute([0, 4, 1, 2, 3]);
             return Ok(Convolution::Stacked { weight, bias });
         }
-        Ok(Convolution::Folded { weight: weight.permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2]), bias })
+        let weight = weight.permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2]);
+        let is_fused = is_fast && matches!(self.device.hardware, Hardware::Cuda(_));
+        Ok(Convolution::Folded { weight, bias: self.device.result_of(FastPath::FusedConvolutions, bias), is_fused })
     }
 
     /// Refuses a file that has more than the network took from it.
     pub fn finish(self) -> Built<()> {
-        let Self::Play { tensors, used, .. } = self else { return Ok(()) };
+        let Source::Play { tensors, used } = self.source else { return Ok(()) };
         let extra = tensors.keys().find(|name| !used.contains(name));
         extra.map_or(Ok(()), |name| {
             Err(FileError::Mismatch(format!("it has a tensor `{name}` that the architecture does not")))
@@ -104,11 +111,12 @@ impl Builder<'_> {
 pub(super) struct Linear {
     weight: Tensor,
     bias: Tensor,
+    kind: Kind,
 }
 
 impl Linear {
     pub fn forward(&self, input: &Tensor) -> Tensor {
-        input.linear(&self.weight.to_kind(input.kind()), Some(self.bias.to_kind(input.kind())))
+        input.to_kind(self.kind).linear(&self.weight.to_kind(self.kind), Some(self.bias.to_kind(self.kind)))
     }
 }
 
@@ -126,39 +134,48 @@ impl LayerNorm {
 
 pub(super) enum Convolution {
     /// The norm's scale, shift, running mean and running variance.
-    Normalised {
-        weight: Tensor,
-        norm: [Tensor; 4],
-    },
-    Folded {
-        weight: Tensor,
-        bias: Tensor,
-    },
+    Normalised { weight: Tensor, norm: [Tensor; 4] },
+    /// Where it `is_fused`, cuDNN adds the residual and applies the ReLU in the same pass.
+    Folded { weight: Tensor, bias: Tensor, is_fused: bool },
     /// Folded, and run over the batch as one stack of boards. A CPU's kernels then work along the whole batch and not
     /// along a rank of eight, and skip the squares beyond the edge.
-    Stacked {
-        weight: Tensor,
-        bias: Tensor,
-    },
+    Stacked { weight: Tensor, bias: Tensor },
 }
 
 impl Convolution {
     /// While `learning`, the batch's own statistics are used and remembered.
     pub fn forward(&self, input: &Tensor, learning: bool) -> Tensor {
         match self {
-            Self::Folded { weight, bias } => input.conv2d(weight, Some(bias), 1, 1, 1, 1),
+            Self::Folded { weight, bias, .. } => input.conv2d(weight, Some(bias), 1, 1, 1, 1),
             Self::Stacked { weight, bias } => {
                 // Only the first layer copies: the others find their input laid out so.
                 let stack = input.permute([2, 3, 0, 1]).contiguous().unsqueeze(0).permute([0, 4, 1, 2, 3]);
-                stack
-                    .mkldnn_convolution(weight, Some(bias), [1, 1, 0], [1; 3], [1; 3], 1)
-                    .squeeze_dim(0)
-                    .permute([3, 0, 1, 2])
+                let sums = stack.mkldnn_convolution(weight, Some(bias), [1, 1, 0], [1; 3], [1; 3], 1);
+                sums.squeeze_dim(0).permute([3, 0, 1, 2])
             }
             Self::Normalised { weight, norm } => {
                 let [scale, shift, mean, variance] = norm.each_ref().map(Some);
                 let sums = input.conv2d(&weight.to_kind(input.kind()), None::<Tensor>, 1, 1, 1, 1);
                 sums.batch_norm(scale, shift, mean, variance, learning, NORM_MOMENTUM, EPSILON, true)
+            }
+        }
+    }
+
+    /// The ReLU of the convolution plus any residual.
+    pub fn forward_relu(&self, input: &Tensor, residual: Option<&Tensor>, learning: bool) -> Tensor {
+        match (self, residual) {
+            (Self::Folded { weight, bias, is_fused: true }, None) => {
+                input.cudnn_convolution_relu(weight, Some(bias), [1, 1], [1, 1], [1, 1], 1)
+            }
+            (Self::Folded { weight, bias, is_fused: true }, Some(residual)) => {
+                input.cudnn_convolution_add_relu(weight, residual, 1.0, Some(bias), [1, 1], [1, 1], [1, 1], 1)
+            }
+            _ => {
+                let mut sums = self.forward(input, learning);
+                if let Some(residual) = residual {
+                    sums += residual;
+                }
+                sums.relu_()
             }
         }
     }
@@ -171,4 +188,12 @@ pub(super) fn to_image(tokens: &Tensor) -> Tensor {
 
 pub(super) fn to_tokens(image: &Tensor) -> Tensor {
     image.permute([0, 2, 3, 1]).flatten(1, 2)
+}
+
+/// Attention among the squares, with a learned `bias` of the shape `[1, heads, 64, 64]`.
+pub(super) fn attend(projected: &Tensor, bias: &Tensor) -> Tensor {
+    let parts = projected.unflatten(2, [3, bias.size()[1], -1]).permute([2, 0, 3, 1, 4]).unbind(0);
+    let bias = Some(bias.to_kind(projected.kind()));
+    let attended = Tensor::scaled_dot_product_attention(&parts[0], &parts[1], &parts[2], bias, 0.0, false, None, false);
+    attended.transpose(1, 2).flatten(2, 3)
 }

@@ -1,53 +1,56 @@
-//! Deep networks in training. [`inference`] plays them.
+//! Deep networks in training. `lojfer-deep` describes them, and [`inference`] plays them.
 
-mod heads;
 pub(crate) mod inference;
 mod layers;
 mod network;
-pub(crate) mod onnx;
-mod resnet;
-pub(crate) mod shape;
-mod transformer;
+mod policy;
+mod program;
 
 use std::sync::Arc;
 
-use heads::Policy;
-use layers::Builder;
+use layers::{Builder, Source};
 use lojfer_data::{MoveLabels, PlaneBatch, Sample};
+use lojfer_deep::{Blueprint, output, policy_graph};
+use lojfer_eval::planes::Encoding;
 use lojfer_eval::{FileError, Model, NetworkFile, Placement};
-use network::{AUXILIARY, Network};
-use shape::{DeepShape, PolicyHead};
+use network::Network;
+use policy::Moves;
+use program::Program;
 use tch::{Kind, Reduction, Tensor};
 
+use crate::device::{self, Device, Hardware};
 use crate::loss::{MASKED, cross_entropy};
-use crate::parameters::{matrix, to_arrays};
+use crate::parameters::to_arrays;
 use crate::team::Team;
 use crate::{
     Architecture, BatchEncoder, Inference, LearnError, Losses, NetworkSettings, Parameters, TrainingBatch,
-    TrainingSettings, device,
+    TrainingSettings,
 };
 
+/// Begins the names of the tensors that only training uses. They are left out of network files.
+const AUXILIARY: &str = "auxiliary.";
 /// The softened policy label is the policy label to the power of one over this.
 const SOFT_TEMPERATURE: f64 = 4.0;
 /// The moves-left head predicts `ln(plies / TYPICAL_PLIES_LEFT)`, so that it starts near the truth.
 const TYPICAL_PLIES_LEFT: f64 = 50.0;
 
 pub(crate) struct Deep {
-    shape: DeepShape,
+    description: NetworkSettings,
+    encoding: Encoding,
     settings: TrainingSettings,
     parameters: Parameters,
     network: Network,
     /// The heads for the opponent's reply and for the softened policy.
-    reply: Policy,
-    soft_policy: Policy,
+    reply: Program,
+    soft_policy: Program,
     placement: Placement,
     /// Started when the first model is asked for.
     inference: Option<Inference>,
 }
 
 /// Checks that a file holds exactly the network that it describes.
-pub(crate) fn check(file: &NetworkFile, shape: DeepShape) -> Result<(), FileError> {
-    let expected = shape.encoding().encoder().name();
+pub(crate) fn check(file: &NetworkFile, blueprint: &dyn Blueprint) -> Result<(), FileError> {
+    let expected = blueprint.encoding().encoder().name();
     if file.encoder != expected {
         return Err(FileError::Mismatch(format!(
             "it was trained on the encoder `{}`, and this program has `{expected}`",
@@ -55,71 +58,94 @@ pub(crate) fn check(file: &NetworkFile, shape: DeepShape) -> Result<(), FileErro
         )));
     }
     device::use_threads(1);
-    Network::load(file, shape, tch::Device::Cpu, Kind::Float).map(drop)
+    Network::load(file, blueprint, Device::on(Hardware::Cpu), Kind::Float).map(drop)
+}
+
+/// A batch's legal moves on the device, a row for each position.
+struct LabelledMoves {
+    moves: Moves,
+    is_padding: Tensor,
+    labels: Tensor,
+}
+
+impl LabelledMoves {
+    fn upload(MoveLabels { outputs, labels, .. }: &MoveLabels, device: Device) -> Self {
+        let rows = Tensor::arange(outputs.nrows() as i64, (Kind::Int64, device.torch())).unsqueeze(1);
+        let outputs = device.upload_rows(outputs).to_kind(Kind::Int64);
+        let moves = Moves { rows, outputs: outputs.clamp_min(0) };
+        Self { moves, is_padding: outputs.lt(0), labels: device.upload_rows(labels) }
+    }
+
+    fn loss(&self, logits: &Tensor, labels: &Tensor) -> Tensor {
+        cross_entropy(&logits.masked_fill(&self.is_padding, f64::from(MASKED)), labels)
+    }
 }
 
 impl Deep {
     pub fn new(
-        shape: DeepShape,
+        description: NetworkSettings,
         settings: &TrainingSettings,
+        device: Device,
         placement: &Placement,
         seed: u64,
     ) -> Result<Self, LearnError> {
-        let device = device::named(&settings.device)?;
-        let mut parameters = Parameters::new(seed, device);
-        let builder = &mut Builder::Training(&mut parameters);
-        let network = Network::new(builder, shape, device::kind(settings.precision, device, true))?;
-        let mut head =
-            |name| Policy::new(builder, &format!("{AUXILIARY}{name}"), PolicyHead::Attention, network.channels);
-        let (reply, soft_policy) = (head("reply")?, head("soft_policy")?);
-        device::for_inference(placement)?;
+        let blueprint = description.blueprint().expect("it is a deep network");
+        let mut parameters = Parameters::new(seed, device.torch());
+        let kind = device.training_kind(settings.precision)?;
+        let builder = &mut Builder { source: Source::Training(&mut parameters), device, kind };
+        let network = Network::new(builder, blueprint)?;
+        let graph = blueprint.graph();
+        let channels = graph.steps[graph.outputs[output::TOKENS]].channels;
+        let reply = Program::new(builder, &policy_graph(&format!("{AUXILIARY}reply"), channels))?;
+        let soft_policy = Program::new(builder, &policy_graph(&format!("{AUXILIARY}soft_policy"), channels))?;
         device::keep_freed_memory();
-        let (settings, placement) = (settings.clone(), placement.clone());
-        Ok(Self { shape, settings, parameters, network, reply, soft_policy, placement, inference: None })
+        Ok(Self {
+            description,
+            encoding: blueprint.encoding(),
+            settings: settings.clone(),
+            parameters,
+            network,
+            reply,
+            soft_policy,
+            placement: placement.clone(),
+            inference: None,
+        })
     }
 
     fn encode(&self, samples: &[Sample]) -> PlaneBatch {
-        PlaneBatch::new(samples, self.shape.encoding().encoder())
+        PlaneBatch::new(samples, self.encoding.encoder())
     }
 
     /// The two losses that are reported, and the weighted sum of all. A head whose weight is 0 is not computed.
     fn objective(&self, batch: &PlaneBatch, learning: bool) -> (Tensor, Tensor) {
-        let network = &self.network;
-        let count = batch.value.nrows();
-        let tokens = network.tokens(&network.expand(&batch.bits, &batch.constants, count), learning);
-        let rows = Tensor::arange(count as i64, (Kind::Int64, network.device)).unsqueeze(1);
-        let logits = |head: &Policy, moves: &MoveLabels| {
-            let outputs = matrix(&moves.outputs).to(network.device).to_kind(Kind::Int64);
-            head.forward(&tokens, &rows, &outputs.clamp_min(0), learning).masked_fill(&outputs.lt(0), f64::from(MASKED))
-        };
-        let labels = |array| matrix::<f32>(array).to(network.device);
-
-        let (outputs, policy_labels) = (network.value.forward(&tokens), labels(&batch.policy.labels));
-        let value = cross_entropy(&outputs.narrow(1, 0, 3), &labels(&batch.value));
-        let policy = cross_entropy(&logits(&network.policy, &batch.policy), &policy_labels);
-        let reply = || cross_entropy(&logits(&self.reply, &batch.reply), &labels(&batch.reply.labels));
-        let soft_policy = || {
-            let soft = policy_labels.pow_tensor_scalar(SOFT_TEMPERATURE.recip());
-            cross_entropy(&logits(&self.soft_policy, &batch.policy), &(&soft / soft.sum_dim_intlist(1, true, None)))
-        };
-        let moves_left = || {
-            let plies = Tensor::from_slice(&batch.plies_left.to_vec()).to(network.device);
-            let errors = outputs.select(1, 3).huber_loss(
-                &(plies.clamp_min(1.0) / TYPICAL_PLIES_LEFT).log(),
-                Reduction::None,
-                1.0,
-            );
-            (errors * plies.gt(0.0)).mean(Kind::Float)
+        let Self { network, settings, .. } = self;
+        let device = network.device;
+        let legal = LabelledMoves::upload(&batch.policy, device);
+        let planes = network.expand(&batch.bits, &batch.constants, batch.value.nrows());
+        let outputs = network.forward(&planes, &legal.moves, learning);
+        let head_loss = |head: &Program, legal: &LabelledMoves, labels: &Tensor| {
+            legal.loss(&head.run(&outputs[output::TOKENS], &legal.moves, learning)[output::POLICY], labels)
         };
 
-        let settings = &self.settings;
-        let extras: [(f64, &dyn Fn() -> Tensor); 3] = [
-            (settings.reply_weight, &reply),
-            (settings.soft_policy_weight, &soft_policy),
-            (settings.moves_left_weight, &moves_left),
-        ];
-        let extras = extras.into_iter().filter(|extra| extra.0 > 0.0).map(|(weight, loss)| loss() * weight);
-        (Losses::stack(&value, &policy), extras.fold(value + policy * settings.policy_weight, |sum, loss| sum + loss))
+        let value = cross_entropy(&outputs[output::VALUE], &device.upload_rows(&batch.value));
+        let policy = legal.loss(&outputs[output::POLICY], &legal.labels);
+        let mut total = &value + &policy * settings.policy_weight;
+        if settings.reply_weight > 0.0 {
+            let replies = LabelledMoves::upload(&batch.reply, device);
+            total += head_loss(&self.reply, &replies, &replies.labels) * settings.reply_weight;
+        }
+        if settings.soft_policy_weight > 0.0 {
+            let soft = legal.labels.pow_tensor_scalar(SOFT_TEMPERATURE.recip());
+            let soft = &soft / soft.sum_dim_intlist(1, true, None);
+            total += head_loss(&self.soft_policy, &legal, &soft) * settings.soft_policy_weight;
+        }
+        if settings.moves_left_weight > 0.0 {
+            let plies = device.upload(&batch.plies_left.to_vec());
+            let target = (plies.clamp_min(1.0) / TYPICAL_PLIES_LEFT).log();
+            let errors = outputs[output::MOVES_LEFT].squeeze_dim(1).huber_loss(&target, Reduction::None, 1.0);
+            total += (errors * plies.gt(0.0)).mean(Kind::Float) * settings.moves_left_weight;
+        }
+        (Losses::stack(&value, &policy), total)
     }
 }
 
@@ -134,11 +160,12 @@ impl Architecture for Deep {
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
         let (losses, objective) = self.objective(&self.encode(samples), true);
-        (Losses::read(&losses), self.parameters.gradients(&objective))
+        let gradients = self.parameters.gradients(&objective);
+        (Losses::read(&losses), gradients)
     }
 
     fn batch_encoder(&self) -> Option<BatchEncoder> {
-        Some(BatchEncoder::Planes(self.shape.encoding()))
+        Some(BatchEncoder::Planes(self.encoding))
     }
 
     fn batch_gradients(&mut self, batch: &TrainingBatch, _: &Team) -> Option<(Tensor, Vec<Tensor>)> {
@@ -149,8 +176,8 @@ impl Architecture for Deep {
 
     fn export(&self) -> NetworkFile {
         NetworkFile {
-            network: serde_json::json!(NetworkSettings::from(self.shape)),
-            encoder: self.shape.encoding().encoder().name().to_owned(),
+            network: serde_json::json!(self.description),
+            encoder: self.encoding.encoder().name().to_owned(),
             tensors: to_arrays(self.parameters.with_buffers().filter(|(name, _)| !name.starts_with(AUXILIARY))),
         }
     }
@@ -158,7 +185,7 @@ impl Architecture for Deep {
     fn model(&mut self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
         let inference = match &mut self.inference {
             Some(started) => started,
-            none => none.insert(Inference::start(self.shape.into(), &self.placement)?),
+            none => none.insert(Inference::start(self.description, &self.placement)?),
         };
         inference.model(file)
     }

@@ -1,27 +1,34 @@
 use lojfer_data::Window;
-use lojfer_eval::planes::Encoding;
 use lojfer_eval::{Batch, Precision, Wanted};
 use lojfer_rules::Position;
 
 use super::*;
-use crate::test_games::window;
-use crate::{ResNetShape, Trainer, TransformerShape, load_model};
+use crate::{PolicyHead, ResNetShape, Trainer, TransformerShape, load_model, sample_window};
 
-fn shapes() -> [DeepShape; 3] {
-    let plain = ResNetShape { blocks: 1, channels: 16, ..ResNetShape::default() };
-    let full = ResNetShape {
-        blocks: 2,
-        squeeze_excitation: true,
-        global_pooling: true,
-        policy_head: PolicyHead::Planes,
-        encoder: Encoding::AlphaZero,
-        ..plain
-    };
-    [
-        DeepShape::ResNet(plain),
-        DeepShape::ResNet(full),
-        DeepShape::Transformer(TransformerShape { layers: 1, width: 16, heads: 3, ..Default::default() }),
-    ]
+fn window() -> Window {
+    sample_window(100)
+}
+
+fn deep(shape: NetworkSettings) -> Deep {
+    let (settings, placement) = on_cpu(Precision::F32);
+    Deep::new(shape, &settings, Device::on(Hardware::Cpu), &placement, 1).unwrap()
+}
+
+fn shapes() -> [NetworkSettings; 3] {
+    let mut plain = ResNetShape::default();
+    plain.blocks = 1;
+    plain.channels = 16;
+    let mut full = plain;
+    full.blocks = 2;
+    full.squeeze_excitation = true;
+    full.global_pooling = true;
+    full.policy_head = PolicyHead::Planes;
+    full.encoder = Encoding::AlphaZero;
+    let mut transformer = TransformerShape::default();
+    transformer.layers = 1;
+    transformer.width = 16;
+    transformer.heads = 3;
+    [NetworkSettings::ResNet(plain), NetworkSettings::ResNet(full), NetworkSettings::Transformer(transformer)]
 }
 
 fn on_cpu(precision: Precision) -> (TrainingSettings, Placement) {
@@ -31,9 +38,9 @@ fn on_cpu(precision: Precision) -> (TrainingSettings, Placement) {
     (TrainingSettings { device: "cpu".to_owned(), precision, policy_weight: 1.0, ..brief }, placement)
 }
 
-fn trained(shape: DeepShape, precision: Precision, window: &Window, steps: u64) -> Trainer {
+fn trained(shape: NetworkSettings, precision: Precision, window: &Window, steps: u64) -> Trainer {
     let (settings, placement) = on_cpu(precision);
-    let mut trainer = Trainer::new(&shape.into(), &settings, &placement, 1).unwrap();
+    let mut trainer = Trainer::new(&shape, &settings, &placement, 1).unwrap();
     (0..steps).for_each(|step| _ = trainer.step(&window.sample(32, step), 0.0).unwrap());
     trainer
 }
@@ -62,8 +69,7 @@ fn every_architecture_learns_in_mixed_precision_and_every_parameter_has_a_gradie
             after.value < before.value - 0.03 && after.policy < before.policy - 0.01,
             "{shape:?}: {before:?} {after:?}"
         );
-        let (settings, placement) = on_cpu(Precision::F32);
-        let mut deep = Deep::new(shape, &settings, &placement, 1).unwrap();
+        let mut deep = deep(shape);
         let gradients = deep.gradients(&samples).1;
         for ((name, _), gradient) in deep.parameters.iter().zip(gradients) {
             assert!(gradient.abs().max().double_value(&[]) > 0.0, "{name}");
@@ -76,8 +82,8 @@ fn a_position_scores_the_same_alone_in_a_batch_and_after_a_reload_with_folded_no
     let window = window();
     let samples = window.sample(21, u64::MAX);
     for shape in shapes() {
-        let (settings, placement) = on_cpu(Precision::F32);
-        let mut deep = Deep::new(shape, &settings, &placement, 1).unwrap();
+        let placement = on_cpu(Precision::F32).1;
+        let mut deep = deep(shape);
         // Running statistics of their own, and scales of both signs.
         (0..5).for_each(|step| _ = deep.gradients(&window.sample(32, step)));
         for (_, scale) in deep.parameters.iter().filter(|(name, _)| name.ends_with("norm.weight")) {
@@ -90,16 +96,17 @@ fn a_position_scores_the_same_alone_in_a_batch_and_after_a_reload_with_folded_no
         let alone: Vec<_> = lines.chunks(1).flat_map(|line| answers(&model, line)).collect();
         assert!(largest_difference(&together, &alone) < 1e-4);
 
-        let (encoder, network) = (shape.encoding().encoder(), &deep.network);
+        let (encoder, network) = (deep.encoding.encoder(), &deep.network);
         for (line, played) in lines.iter().zip(&together) {
             let (mut inputs, frames): (_, Vec<_>) =
                 (lojfer_eval::planes::Packed::default(), lojfer_eval::Frame::of(line, encoder.history()).collect());
             inputs.push(encoder, &frames, &frames[0].position.legal_moves());
-            let tokens = network.tokens(&network.expand(&inputs.bits, &inputs.constants, 1), false);
-            let chances = network.value.forward(&tokens).get(0).narrow(0, 0, 3).softmax(0, Kind::Float);
             let outputs = Tensor::from_slice(&inputs.moves.iter().map(|&output| i64::from(output)).collect::<Vec<_>>());
-            let logits = network.policy.forward(&tokens, &outputs.zeros_like(), &outputs, false);
-            let unfolded = Tensor::cat(&[(chances.get(0) + chances.get(1) / 2.0).unsqueeze(0), logits], 0);
+            let moves = Moves { rows: outputs.zeros_like(), outputs };
+            let outputs = network.forward(&network.expand(&inputs.bits, &inputs.constants, 1), &moves, false);
+            let chances = outputs[output::VALUE].get(0).softmax(0, Kind::Float);
+            let score = (chances.get(0) + chances.get(1) / 2.0).unsqueeze(0);
+            let unfolded = Tensor::cat(&[&score, &outputs[output::POLICY]], 0);
             assert!(unfolded.allclose(&Tensor::from_slice(played), 0.0, 1e-4, false), "{shape:?}");
         }
         for precision in [Precision::Bf16, Precision::Fp16] {
@@ -111,8 +118,7 @@ fn a_position_scores_the_same_alone_in_a_batch_and_after_a_reload_with_folded_no
 
 #[test]
 fn planes_are_expanded_square_by_square() {
-    let (settings, placement) = on_cpu(Precision::F32);
-    let network = Deep::new(shapes()[0], &settings, &placement, 1).unwrap().network;
+    let network = deep(shapes()[0]).network;
     let bits: Vec<u64> = (1..=62).map(|plane: u64| plane.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect();
     let expanded = Vec::<f32>::try_from(network.expand(&bits, &[0.25, 0.5], 3).flatten(0, -1)).unwrap();
     for (index, &value) in expanded.iter().enumerate() {
@@ -151,13 +157,8 @@ fn averaged_weights_lag_behind_and_survive_a_restore_under_every_optimiser() {
     for optimiser in [crate::Optimiser::AdamW, crate::Optimiser::Muon, crate::Optimiser::Sgd] {
         let trainer = |averaging_steps, seed| {
             let (settings, placement) = on_cpu(Precision::F32);
-            Trainer::new(
-                &shapes()[0].into(),
-                &TrainingSettings { averaging_steps, optimiser, ..settings },
-                &placement,
-                seed,
-            )
-            .unwrap()
+            Trainer::new(&shapes()[0], &TrainingSettings { averaging_steps, optimiser, ..settings }, &placement, seed)
+                .unwrap()
         };
         let advance = |trainer: &mut Trainer| {
             (0..20).for_each(|_| _ = trainer.step(&window.sample(16, trainer.steps()), 0.0).unwrap())
@@ -211,4 +212,29 @@ fn a_huge_logit_on_an_illegal_move_changes_no_legal_one() {
     let biases = file.tensors.get_mut("policy.bias").unwrap().values.iter_mut().enumerate();
     biases.filter(|(output, _)| !legal.contains(output)).for_each(|(_, bias)| *bias = 1000.0);
     assert_eq!(answer(&file), before);
+}
+
+#[test]
+fn several_gpus_share_the_batches_and_old_weights_play_on_beside_new_ones() {
+    let [old, new] = [0, 3].map(|steps| trained(shapes()[0], Precision::F32, &window(), steps).export().unwrap());
+    let mut placement = on_cpu(Precision::F32).1;
+    let lines = vec![vec![Position::default()]; 5];
+    let expected = [&old, &new].map(|file| answers(&load_model(file, &placement).unwrap(), &lines));
+    placement.device = "mock+mock".to_owned();
+    let inference = Inference::start(shapes()[0], &placement).unwrap();
+    let models = [old, new].map(|file| inference.model(file).unwrap());
+    assert!(largest_difference(&expected[0], &expected[1]) > 1e-3);
+    for turn in 0..20 {
+        assert!(largest_difference(&answers(&models[turn % 2], &lines), &expected[turn % 2]) < 1e-5);
+    }
+}
+
+#[test]
+fn a_player_is_warmed_at_every_size_of_batch_before_it_is_asked_anything() {
+    let file = trained(shapes()[0], Precision::F32, &window(), 0).export().unwrap();
+    let mut placement = on_cpu(Precision::F32).1;
+    placement.device = "mock:memory".to_owned();
+    assert!(load_model(&file, &placement).is_ok());
+    placement.batch_size = 100;
+    assert!(matches!(load_model(&file, &placement), Err(LearnError::OutOfMemory { .. })));
 }

@@ -6,6 +6,7 @@ mod fused;
 use fused::Operands;
 use tch::Tensor;
 
+use crate::device::{Device, FastPath};
 use crate::team::Team;
 use crate::{Optimiser, Parameters};
 
@@ -32,6 +33,7 @@ fn orthogonalised(matrix: &Tensor) -> Tensor {
 #[derive(Debug)]
 pub(crate) struct OptimiserState {
     kind: Optimiser,
+    device: Device,
     /// For each parameter, the running mean of its gradient; under SGD, the momentum.
     means: Vec<Tensor>,
     /// The running means of the gradients' squares; none under SGD.
@@ -40,9 +42,15 @@ pub(crate) struct OptimiserState {
 }
 
 impl OptimiserState {
-    pub fn new(kind: Optimiser, parameters: &Parameters) -> Self {
+    pub fn new(kind: Optimiser, parameters: &Parameters, device: Device) -> Self {
         let zeros = || parameters.iter().map(|(_, tensor)| tensor.zeros_like());
-        Self { kind, means: zeros().collect(), squares: zeros().filter(|_| kind != Optimiser::Sgd).collect(), steps: 0 }
+        Self {
+            kind,
+            device,
+            means: zeros().collect(),
+            squares: zeros().filter(|_| kind != Optimiser::Sgd).collect(),
+            steps: 0,
+        }
     }
 
     /// The tensors to save.
@@ -74,7 +82,17 @@ impl OptimiserState {
                     parameter *= 1.0 - rate * decay;
                     parameter -= orthogonalised(&ahead).view_as(&gradient) * (rate * size);
                 }
-                _ => group.push(Operands::new([&parameter, &gradient, mean, &self.squares[index]])),
+                _ if self.device.uses(FastPath::FusedOptimiser) => {
+                    let gradient = self.device.result_of(FastPath::FusedOptimiser, gradient);
+                    group.push(Operands::new([&parameter, &gradient, mean, &self.squares[index]]));
+                }
+                _ => {
+                    let correction = |beta: f64| 1.0 - beta.powf(self.steps as f64);
+                    let mean = mean.lerp_(&gradient, 1.0 - BETA_1) / correction(BETA_1);
+                    let square = self.squares[index].lerp_(&gradient.square(), 1.0 - BETA_2) / correction(BETA_2);
+                    parameter *= 1.0 - rate * decay;
+                    parameter -= mean / (square.sqrt() + EPSILON) * rate;
+                }
             }
         }
         let parts = |group: &[Operands], member| -> Vec<Operands> {
@@ -99,14 +117,19 @@ impl OptimiserState {
 #[cfg(test)]
 mod tests {
     use tch::nn::{self, OptimizerConfig};
-    use tch::{Device, Kind};
+    use tch::{Device::Cpu, Kind};
 
     use super::*;
+    use crate::device::Hardware;
+
+    fn state(kind: Optimiser, parameters: &Parameters) -> OptimiserState {
+        OptimiserState::new(kind, parameters, Device::on(Hardware::Cpu))
+    }
 
     #[test]
     fn orthogonalising_evens_out_the_singular_values_and_keeps_the_direction() {
         let scales = Tensor::from_slice(&[1.0_f32, 0.3, 0.1, 0.03]).unsqueeze(1);
-        let matrix = Parameters::new(1, Device::Cpu).add("weight", &[4, 30], 0.0, 1e-3).detach() * scales;
+        let matrix = Parameters::new(1, Cpu).add("weight", &[4, 30], 0.0, 1e-3).detach() * scales;
         let even = orthogonalised(&matrix);
         let values = Vec::<f32>::try_from(even.svd(true, false).1).unwrap();
         assert!(values.iter().all(|value| (0.6..1.3).contains(value)), "{values:?}");
@@ -116,17 +139,17 @@ mod tests {
     #[test]
     fn steps_equal_libtorchs_own() {
         for kind in [Optimiser::AdamW, Optimiser::Sgd] {
-            let mut parameters = Parameters::new(1, Device::Cpu);
+            let mut parameters = Parameters::new(1, Cpu);
             let ours = parameters.add("weight", &[4, 3], 0.0, 1.0);
-            let store = nn::VarStore::new(Device::Cpu);
+            let store = nn::VarStore::new(Cpu);
             let theirs = store.root().var_copy("weight", &ours);
             let mut reference = match kind {
                 Optimiser::AdamW => nn::adamw(BETA_1, BETA_2, 0.1).build(&store, 0.003).unwrap(),
                 _ => nn::sgd(BETA_1, 0.0, 0.1, false).build(&store, 0.003).unwrap(),
             };
-            let mut optimiser = OptimiserState::new(kind, &parameters);
+            let mut optimiser = state(kind, &parameters);
             for step in 0..48 {
-                let angles = Tensor::arange(12, (Kind::Float, Device::Cpu)) * (1.0 + 0.02 * f64::from(step));
+                let angles = Tensor::arange(12, (Kind::Float, Cpu)) * (1.0 + 0.02 * f64::from(step));
                 let loss = |weight: &Tensor| (weight * angles.cos().view([4, 3])).sum(Kind::Float);
                 optimiser.step(&parameters, parameters.gradients(&loss(&ours)), 0.003, 0.1, &Team::default());
                 reference.backward_step(&loss(&theirs));
@@ -139,11 +162,11 @@ mod tests {
     #[test]
     fn matrices_decay_and_biases_do_not() {
         for kind in [Optimiser::AdamW, Optimiser::Muon, Optimiser::Sgd] {
-            let mut parameters = Parameters::new(1, Device::Cpu);
+            let mut parameters = Parameters::new(1, Cpu);
             let shapes = [&[3][..], &[3, 5], &[3, 5, 1, 1]];
             let tensors = shapes.map(|shape| parameters.add(&format!("{shape:?}"), shape, 1.0, 0.0));
             let gradients = tensors.iter().map(Tensor::zeros_like).collect();
-            OptimiserState::new(kind, &parameters).step(&parameters, gradients, 0.5, 0.5, &Team::default());
+            state(kind, &parameters).step(&parameters, gradients, 0.5, 0.5, &Team::default());
             assert_eq!(tensors.map(|tensor| tensor.mean(None).double_value(&[])), [1.0, 0.75, 0.75], "{kind:?}");
         }
     }
@@ -151,8 +174,8 @@ mod tests {
     #[test]
     #[should_panic(expected = "a gradient is unlike its parameter")]
     fn a_short_gradient_never_reaches_the_kernel() {
-        let mut parameters = Parameters::new(1, Device::Cpu);
+        let mut parameters = Parameters::new(1, Cpu);
         let short = parameters.add("weight", &[64, 64], 0.0, 1.0).get(0).zeros_like();
-        OptimiserState::new(Optimiser::AdamW, &parameters).step(&parameters, vec![short], 0.1, 0.0, &Team::default());
+        state(Optimiser::AdamW, &parameters).step(&parameters, vec![short], 0.1, 0.0, &Team::default());
     }
 }

@@ -1,5 +1,6 @@
 //! The sparse network in floats. Its twin in `lojfer-sparse` plays; a test holds the two together.
 
+mod dense;
 mod fused;
 mod memory;
 mod policy;
@@ -8,27 +9,31 @@ mod value;
 
 use std::sync::Arc;
 
-use lojfer_data::{GameRecord, Sample, SparseBatch, TdLambda, Window};
-use lojfer_eval::sparse::{ATTACK_STATES, MOVE_KINDS, MOVE_ROWS, MoveFeatures};
+use lojfer_data::{GameRecord, Sample, SparseIndices, TdLambda, Window};
+use lojfer_eval::sparse::{ATTACK_STATES, MOVE_KINDS, MOVE_ROWS};
 use lojfer_eval::{FileError, Model, NetworkFile, Wdl};
 use lojfer_rules::{Game, Position};
 use lojfer_sparse::{SparseNetwork, SparseShape};
-use tch::{Device, Tensor};
+use tch::{Kind, Tensor};
 use value::ValueHead;
 
-use crate::loss::{MASKED, cross_entropy};
-use crate::parameters::{matrix, to_arrays};
+use crate::device::{Device, FastPath, Hardware};
+use crate::parameters::to_arrays;
 use crate::team::Team;
 use crate::{Architecture, BatchEncoder, Gradients, LearnError, Losses, Parameters, TrainingBatch, TrainingSettings};
 
 /// A trunk unit starts at this, give or take about 0.3 over its inputs, so that few are clipped from the start.
 const TRUNK_BIAS: f32 = 0.3;
 const TRUNK_DEVIATION: f32 = 0.04;
+const TRUNK: &str = "trunk.weight";
 const SHARED: &str = "trunk.shared";
 
 pub(crate) struct Sparse {
     shape: SparseShape,
     settings: TrainingSettings,
+    device: Device,
+    /// The floats of the two large products.
+    kind: Kind,
     parameters: Parameters,
     trunk: Tensor,
     /// A row for each run of akin inputs, such as the attack states of a piece, added to all of theirs.
@@ -42,11 +47,13 @@ pub(crate) struct Sparse {
 }
 
 impl Sparse {
-    pub fn new(shape: SparseShape, settings: &TrainingSettings, seed: u64) -> Self {
+    pub fn new(shape: SparseShape, settings: &TrainingSettings, device: Device, seed: u64) -> Result<Self, LearnError> {
         let width = shape.width;
-        let mut parameters = Parameters::new(seed, Device::Cpu);
-        Self {
-            trunk: parameters.add("trunk.weight", &[shape.inputs.rows(), width], 0.0, 0.0),
+        let mut parameters = Parameters::new(seed, device.torch());
+        Ok(Self {
+            device,
+            kind: if device.is_gpu() { device.training_kind(settings.precision)? } else { Kind::Float },
+            trunk: parameters.add(TRUNK, &[shape.inputs.rows(), width], 0.0, 0.0),
             shared: parameters.add(SHARED, &[shape.inputs.rows() / ATTACK_STATES, width], 0.0, TRUNK_DEVIATION),
             trunk_bias: parameters.add("trunk.bias", &[width], TRUNK_BIAS, 0.0),
             policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, 0.002),
@@ -56,7 +63,7 @@ impl Sparse {
             shape,
             settings: settings.clone(),
             parameters,
-        }
+        })
     }
 
     fn by_attack_state(&self, table: &Tensor) -> Tensor {
@@ -68,52 +75,24 @@ impl Sparse {
         (self.by_attack_state(&self.trunk) + self.shared.unsqueeze(1)).view_as(&self.trunk)
     }
 
-    /// The clipped trunk and the policy logits, in libtorch operations alone.
-    fn forward(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
-        let (mut inputs, mut offsets) = (Vec::new(), Vec::new());
-        for row in 0..batch.counts.len() {
-            offsets.push(inputs.len() as i64);
-            inputs.extend(batch.inputs_of(row).iter().map(|&input| i64::from(input)));
-        }
-        let (inputs, offsets) = (Tensor::from_slice(&inputs), Tensor::from_slice(&offsets));
-        let sums =
-            Tensor::embedding_bag(&self.folded_trunk(), &inputs, &offsets, false, 0, false, None::<Tensor>, false).0;
-        let trunk = (sums + &self.trunk_bias).clamp(0.0, 1.0);
-
-        let shape = [batch.moves.nrows() as i64, batch.moves.ncols() as i64];
-        let indices = |pick: fn(&MoveFeatures) -> u16| {
-            Tensor::from_slice(&batch.moves.iter().map(|mv| i64::from(pick(mv))).collect::<Vec<_>>()).view(shape)
-        };
-        let padding: Vec<_> = batch.moves.indexed_iter().map(|((row, slot), _)| slot >= batch.counts[row].1).collect();
-        let products = trunk.matmul(&self.policy.tr());
-        let policy = products.gather(1, &indices(|mv| mv.arrival), false)
-            + products.gather(1, &indices(|mv| mv.departure), false)
-            + self.policy_bias.take(&indices(|mv| mv.kind));
-        (trunk, policy.masked_fill(&Tensor::from_slice(&padding).view(shape), f64::from(MASKED)))
-    }
-
     /// The value and policy logits, a row for each sample.
-    fn logits(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
-        let (trunk, policy) = self.forward(batch);
-        (self.value.log_probabilities(&trunk).tr(), policy)
-    }
-
-    /// The value and policy losses, and their weighted sum.
-    fn objective(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
-        let (trunk, logits) = self.forward(batch);
-        let value = self.value.total_loss(&trunk, &matrix(&batch.value)) / batch.counts.len() as f64;
-        let policy = cross_entropy(&logits, &matrix(&batch.policy));
-        (Losses::stack(&value, &policy), value + policy * self.settings.policy_weight)
+    pub fn logits(&self, samples: &[Sample]) -> (Tensor, Tensor) {
+        let forward = self.forward(&SparseIndices::new(samples, self.shape.inputs, 1.0));
+        (self.value.log_probabilities(&forward.trunk).tr(), forward.logits)
     }
 
     fn encoder(&self) -> BatchEncoder {
         let inputs = self.shape.inputs;
         let policy_share = self.settings.policy_share;
-        match self.settings.gradients {
-            Gradients::Fused => BatchEncoder::Lists { inputs, policy_share },
-            Gradients::Autograd => BatchEncoder::Padded { inputs, policy_share },
+        match has_fused_step(&self.settings, self.device) {
+            true => BatchEncoder::Lists { inputs, policy_share },
+            false => BatchEncoder::Indices { inputs, policy_share },
         }
     }
+}
+
+pub(crate) fn has_fused_step(settings: &TrainingSettings, device: Device) -> bool {
+    settings.gradients == Gradients::Fused && device.uses(FastPath::SparseKernels)
 }
 
 impl Architecture for Sparse {
@@ -122,7 +101,7 @@ impl Architecture for Sparse {
     }
 
     fn losses(&mut self, samples: &[Sample]) -> Losses {
-        Losses::read(&self.objective(&SparseBatch::new(samples, self.shape.inputs)).0)
+        Losses::read(&self.objective(&SparseIndices::new(samples, self.shape.inputs, 1.0)).0)
     }
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
@@ -138,7 +117,7 @@ impl Architecture for Sparse {
     fn batch_gradients(&mut self, batch: &TrainingBatch, team: &Team) -> Option<(Tensor, Vec<Tensor>)> {
         match batch {
             TrainingBatch::Lists(batch) => Some(self.fused_gradients(batch, team)),
-            TrainingBatch::Padded(batch) => {
+            TrainingBatch::Indices(batch) => {
                 let (losses, objective) = self.objective(batch);
                 Some((losses, self.parameters.gradients(&objective)))
             }
@@ -149,9 +128,7 @@ impl Architecture for Sparse {
     fn export(&self) -> NetworkFile {
         let folded = self.folded_trunk();
         let stored = self.parameters.iter().filter(|(name, _)| *name != SHARED);
-        self.shape.file(to_arrays(
-            stored.map(|(name, tensor)| (name, if tensor.is_set_to(&self.trunk) { &folded } else { tensor })),
-        ))
+        self.shape.file(to_arrays(stored.map(|(name, tensor)| (name, if name == TRUNK { &folded } else { tensor }))))
     }
 
     fn import(&mut self, file: &NetworkFile) {
@@ -168,7 +145,9 @@ impl Architecture for Sparse {
 /// A sparse network's value and its logit for each legal move, as the trainer computes them. Play rounds to integers.
 pub fn sparse_in_floats(file: &NetworkFile, position: &Position) -> Result<(Wdl, Vec<f32>), FileError> {
     let (shape, moves) = (SparseShape::of(file)?, position.legal_moves());
-    let (mut network, mut window) = (Sparse::new(shape, &TrainingSettings::default(), 0), Window::new(TdLambda(0.0)));
+    let network = Sparse::new(shape, &TrainingSettings::default(), Device::on(Hardware::Cpu), 0);
+    let mut network = network.expect("a CPU has every precision");
+    let mut window = Window::new(TdLambda(0.0));
     network.import(file);
     let mut record = GameRecord::new(0, &Game::new(*position));
     record.push(
@@ -177,7 +156,7 @@ pub fn sparse_in_floats(file: &NetworkFile, position: &Position) -> Result<(Wdl,
         &[],
     );
     window.push(record);
-    let (value, policy) = network.logits(&SparseBatch::new(&window.sample(1, 0), shape.inputs));
+    let (value, policy) = network.logits(&window.sample(1, 0));
     let read = |logits: &Tensor, index: usize| logits.double_value(&[0, index as i64]) as f32;
     let logits = (0..moves.len()).map(|index| read(&policy, index)).collect();
     Ok((Wdl::from_logits([0, 1, 2].map(|outcome| read(&value, outcome))), logits))

@@ -1,9 +1,11 @@
 use lojfer_eval::{Batch, Needs, Placement, Wanted};
-use tch::Kind;
 
 use super::*;
-use crate::test_games::window;
-use crate::{NetworkSettings, Trainer};
+use crate::{NetworkSettings, Trainer, sample_window};
+
+fn window() -> Window {
+    sample_window(100)
+}
 
 fn shape(width: usize) -> SparseShape {
     let mut shape = SparseShape::default();
@@ -14,8 +16,9 @@ fn shape(width: usize) -> SparseShape {
 /// A network whose weights have the sizes that training gives them.
 fn trained(width: usize, window: &Window) -> Sparse {
     let settings = TrainingSettings { learning_rate: 0.005, ..TrainingSettings::default() };
-    let mut network = Sparse::new(shape(width), &settings, 1);
-    let mut optimiser = crate::optimiser::OptimiserState::new(settings.optimiser, &network.parameters);
+    let device = Device::on(Hardware::Cpu);
+    let mut network = Sparse::new(shape(width), &settings, device, 1).unwrap();
+    let mut optimiser = crate::optimiser::OptimiserState::new(settings.optimiser, &network.parameters, device);
     for step in 0..300 {
         let gradients = network.gradients(&window.sample(256, step)).1;
         optimiser.step(&network.parameters, gradients, settings.learning_rate, 0.0, &Team::default());
@@ -24,7 +27,7 @@ fn trained(width: usize, window: &Window) -> Sparse {
 }
 
 #[test]
-fn fused_gradients_equal_autograds_for_any_policy_share() {
+fn fused_gradients_equal_autograds_and_a_gpus_for_any_policy_share() {
     let window = window();
     let samples = window.sample(1300, u64::MAX);
     for (width, policy_share) in [(96, 1.0), (256, 0.3)] {
@@ -32,11 +35,16 @@ fn fused_gradients_equal_autograds_for_any_policy_share() {
         network.settings.policy_share = policy_share;
         let (fused_losses, fused) = network.gradients(&samples);
         network.settings.gradients = Gradients::Autograd;
-        let (losses, plain) = network.gradients(&samples);
-        assert!((fused_losses.value - losses.value).abs() < 1e-5 && (fused_losses.policy - losses.policy).abs() < 1e-4);
-        for (index, (name, _)) in network.parameters.iter().enumerate() {
-            let largest = plain[index].abs().max().double_value(&[]);
-            assert!(largest > 0.0 && fused[index].allclose(&plain[index], 0.0, 1e-3 * largest, false), "{name}");
+        for device in ["cpu", "mock"] {
+            network.device = Device::named(device).unwrap();
+            let (losses, plain) = network.gradients(&samples);
+            assert!((fused_losses.value - losses.value).abs() < 1e-5, "{device}");
+            assert!((fused_losses.policy - losses.policy).abs() < 1e-4, "{device}");
+            for (index, (name, _)) in network.parameters.iter().enumerate() {
+                let largest = plain[index].abs().max().double_value(&[]);
+                let is_close = fused[index].allclose(&plain[index], 0.0, 1e-3 * largest, false);
+                assert!(largest > 0.0 && is_close, "{name} on {device}");
+            }
         }
     }
 }
@@ -81,7 +89,7 @@ fn losses_are_those_of_the_exported_weights() {
 fn integer_inference_after_a_reload_is_close_to_libtorch() {
     let window = window();
     let (network, samples) = (trained(128, &window), window.sample(2000, u64::MAX));
-    let (values, logits) = network.logits(&SparseBatch::new(&samples, network.shape.inputs));
+    let (values, logits) = network.logits(&samples);
     let (values, priors) = (values.softmax(1, Kind::Float), logits.softmax(1, Kind::Float));
 
     let reloaded = NetworkFile::from_bytes(&network.export().to_bytes()).unwrap();

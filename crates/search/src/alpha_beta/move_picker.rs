@@ -18,7 +18,10 @@ impl ScoredMove {
     /// In the main search, a score is the logarithm of the move's prior with its history added.
     #[inline(always)]
     pub fn new(mv: Move, score: f32) -> Self {
-        Self::ranked(mv, (score * Self::STEPS_PER_UNIT) as i32)
+        /// Adding this leaves a small number's nearest integer in the low bits of the sum, more quickly than a cast.
+        const ROUNDER: f32 = 12_582_912.0;
+        let steps = (score * Self::STEPS_PER_UNIT).clamp(i16::MIN.into(), i16::MAX.into());
+        Self(((steps + ROUNDER).to_bits() << 16) as i32 | i32::from(mv.bits()))
     }
 
     #[inline(always)]
@@ -40,14 +43,14 @@ impl ScoredMove {
 /// Gives out a position's moves, the best first. The table's move often cuts off, which saves asking for the policy.
 pub(super) struct MovePicker {
     /// Those before `next` have been given out and not skipped.
-    moves: ArrayVec<ScoredMove, MAX_MOVES>,
+    moves: ArrayVec<ScoredMove, { MAX_MOVES + 1 }>,
     next: usize,
     has_all_moves: bool,
 }
 
 #[inline(always)]
 pub(super) fn is_quiet(position: &Position, mv: Move) -> bool {
-    position.captured(mv).is_none() && mv.promotion().is_none()
+    if mv.is_plain() { position.role_at(mv.to()).is_none() } else { mv.is_castle() }
 }
 
 /// From where each kind of the mover's pieces would check the king.
@@ -66,7 +69,7 @@ impl CheckSquares {
     /// Whether the piece that moves gives check. A discovered check is not seen.
     #[inline(always)]
     pub fn gives_check(&self, position: &Position, mv: Move) -> bool {
-        position.role_at(mv.from()).is_some_and(|role| self.0[role as usize].contains(mv.to()))
+        self.0[position.role_at(mv.from()).unwrap_or(Role::King) as usize].contains(mv.to())
     }
 }
 
@@ -117,11 +120,19 @@ impl MovePicker {
     fn list_by_policy(&mut self, thread: &mut Thread) -> Result<(), Stopped> {
         let previous = thread.previous_moves();
         let tt_move = self.moves.first().map(|first| first.mv());
+        thread.history.prefetch(previous);
         let (position, policy) = thread.line.take_policy()?;
         softmax(&mut policy.logits, thread.shared.policy_temperature);
-        for (&mv, &prior) in policy.moves.iter().zip(&policy.logits).filter(|(mv, _)| Some(**mv) != tt_move) {
-            let score = rough_ln(prior) + thread.history.score(&thread.settings, position, previous, mv);
-            self.moves.push(ScoredMove::new(mv, score));
+        let scores = &mut policy.logits;
+        for score in scores.iter_mut() {
+            *score = rough_ln(*score);
+        }
+        thread.history.add_scores(&thread.settings, position, previous, &policy.moves, scores);
+        self.moves.extend(policy.moves.iter().zip(&*scores).map(|(&mv, &score)| ScoredMove::new(mv, score)));
+        if let Some(tt_move) = tt_move
+            && let Some(index) = policy.moves.iter().position(|&mv| mv == tt_move)
+        {
+            self.moves.swap_remove(1 + index);
         }
         self.has_all_moves = true;
         Ok(())

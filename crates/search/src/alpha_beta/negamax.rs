@@ -212,7 +212,7 @@ impl Thread<'_> {
         // What a capture or a check brings is tactics, and not an error that would recur.
         let is_calm = !node.in_check && best_move.is_none_or(|mv| is_quiet(position, mv));
         if is_calm && !is_decisive(score) && node.bound(score).settles(score, node.static_eval) {
-            self.corrections.learn(position, score - node.static_eval, node.depth);
+            self.corrections.learn(position, self.previous_moves(), score - node.static_eval, node.depth);
         }
     }
 }

@@ -110,8 +110,8 @@ impl Thread<'_> {
         let clock = position.halfmove_clock();
         node.in_check = position.is_check();
 
-        let can_move = position.has_legal_move();
         let is_drawn = clock >= 100 || position.is_insufficient_material() || self.line.is_repetition();
+        let can_move = position.has_legal_move_given(node.in_check);
         if !can_move || is_drawn || ply >= MAX_PLIES {
             self.line.counts().terminal += 1;
             return Ok(Break(if !can_move && node.in_check { mated } else { DRAW }));
@@ -167,7 +167,7 @@ impl Thread<'_> {
         let position = self.line.position();
         // Fading as the fifty-move rule nears makes the better side press on.
         let faded = raw_eval * (200 - i32::from(position.halfmove_clock())) / 200;
-        let correction = (self.settings.correction_weight * self.corrections.of(position)) as i32;
+        let correction = self.corrections.of(&self.settings, position, self.previous_moves()) as i32;
         node.raw_eval = Some(raw_eval);
         node.static_eval = faded + correction + self.noise();
         node.eval = match node.tt_entry {

@@ -11,6 +11,8 @@ use super::thread::Thread;
 
 /// Pruning by margins and by the policy is done with at most this many plies left.
 const PRUNING_DEPTH: i32 = 7;
+/// The logarithm of the prior of a move that is neither likely nor unlikely.
+const USUAL_MOVE_SCORE: f32 = -2.5;
 const RAZORING_DEPTH: i32 = 3;
 const NULL_MOVE_DEPTH: i32 = 2;
 /// ProbCut's searches are this many plies shallower than the node's.
@@ -120,8 +122,9 @@ impl Thread<'_> {
             let least_score = -(settings.policy_pruning + settings.pruning_growth * node.depth as f32);
             let is_late = settings.late_move_pruning && !node.is_pv() && candidate.score() < least_score;
             // Futility pruning.
-            let is_futile =
-                settings.futility_pruning && node.static_eval + settings.futility_margin as i32 * node.depth <= alpha;
+            let hope = settings.futility_policy_margin * (candidate.score() - USUAL_MOVE_SCORE);
+            let margin = settings.futility_margin as i32 * node.depth + hope as i32;
+            let is_futile = settings.futility_pruning && node.static_eval + margin <= alpha;
             return if is_late || is_futile { Skip::Quiets } else { Skip::Nothing };
         }
         // SEE pruning.

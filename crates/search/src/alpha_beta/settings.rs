@@ -59,6 +59,9 @@ pub struct AlphaBetaSettings {
     /// Correction history: the weight of the evaluator's errors where the pawns or a side's pieces stood alike.
     #[garde(range(min = 0.0, max = 10.0))]
     pub correction_weight: f32,
+    /// Continuation correction: the same where the last two moves were alike.
+    #[garde(range(min = 0.0, max = 10.0))]
+    pub continuation_correction: f32,
     /// Whether a position near the horizon is cut off if its evaluation is far above beta.
     #[garde(skip)]
     pub reverse_futility_pruning: bool,
@@ -101,6 +104,9 @@ pub struct AlphaBetaSettings {
     /// Futility pruning's margin for each ply left.
     #[garde(range(max = 10_000))]
     pub futility_margin: u32,
+    /// How much wider that margin is for each unit of a move's `ln(prior)` and history.
+    #[garde(range(min = 0.0, max = 1000.0))]
+    pub futility_policy_margin: f32,
     /// Whether captures and checks that lose material by static exchange are skipped near the horizon.
     #[garde(skip)]
     pub see_pruning: bool,
@@ -152,43 +158,45 @@ impl AlphaBetaSettings {
 impl Default for AlphaBetaSettings {
     fn default() -> Self {
         Self {
-            aspiration: 12,
+            aspiration: 8,
             late_move_reductions: true,
-            reduction: 0.35,
-            policy_reduction: 0.55,
-            trend_reduction: 0.2,
+            reduction: 0.4,
+            policy_reduction: 0.65,
+            trend_reduction: 0.1,
             cut_node_reduction: 0.5,
-            pv_relief: 1.3,
+            pv_relief: 0.9,
             former_pv_relief: 0.3,
-            check_relief: 0.4,
+            check_relief: 0.2,
             least_reduced_depth: 1,
             internal_iterative_reduction: true,
-            history_weight: 2.0,
-            capture_history_weight: 2.0,
-            answer_weight: 1.5,
-            follow_up_weight: 1.3,
-            correction_weight: 1.5,
+            history_weight: 3.5,
+            capture_history_weight: 3.5,
+            answer_weight: 2.8,
+            follow_up_weight: 2.4,
+            correction_weight: 1.4,
+            continuation_correction: 1.2,
             reverse_futility_pruning: true,
-            stand_margin: 55,
-            trend_margin: 30,
+            stand_margin: 50,
+            trend_margin: 50,
             razoring: false,
             razoring_margin: 150,
             null_move_pruning: true,
             pass_reduction: 4,
             probcut: true,
-            probcut_margin: 130,
+            probcut_margin: 110,
             late_move_pruning: true,
-            policy_pruning: 1.4,
-            pruning_growth: 0.6,
+            policy_pruning: 2.0,
+            pruning_growth: 0.9,
             futility_pruning: true,
-            futility_margin: 26,
+            futility_margin: 18,
+            futility_policy_margin: 60.0,
             see_pruning: true,
-            see_margin: 0.7,
+            see_margin: 1.3,
             delta_pruning: true,
             capture_margin: 300,
             check_extension: true,
             singular_extensions: true,
-            singular_depth: 8,
+            singular_depth: 7,
             singular_margin: 2.0,
             double_extensions: true,
             double_extension_margin: 20,

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
+use lojfer_eval::prefetch::prefetch;
 use lojfer_rules::Move;
 
 const FIRST_BUCKETS: usize = 256;
@@ -205,14 +206,7 @@ impl Table {
     /// Starts to fetch a position's bucket from memory.
     #[inline(always)]
     pub fn prefetch(&self, hash: u64) {
-        let bucket = self.bucket_of(hash).as_ptr();
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has this instruction, which changes no memory.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(bucket.cast());
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = bucket;
+        prefetch(self.bucket_of(hash));
     }
 
     #[inline(always)]

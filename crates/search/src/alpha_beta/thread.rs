@@ -85,7 +85,8 @@ impl<'a> Thread<'a> {
 
     #[inline(always)]
     pub fn previous_moves(&self) -> Previous {
-        [1, 2].map(|plies| self.stack[self.line.ply().checked_sub(plies)?].played)
+        let played = |plies: usize| self.stack[self.line.ply().checked_sub(plies)?].played;
+        [played(1), played(2)]
     }
 
     /// Makes `mv` and the variation after it the principal variation from here.

@@ -133,6 +133,15 @@ impl<S: Strategy> Search<S> {
         forward!(&mut self.searcher, apply(batch));
     }
 
+    /// Starts to fetch its memory. A driver of many searches calls it a little before each one's turn.
+    #[doc(hidden)]
+    #[inline]
+    pub fn prefetch(&self) {
+        if let Held::Tree(searcher) = &self.searcher {
+            searcher.prefetch();
+        }
+    }
+
     /// Gathers, evaluates and applies until the search is finished. Its task needs a budget.
     pub fn run(&mut self, evaluator: &mut (impl Evaluator + ?Sized)) -> Result<(), EvalError> {
         let mut batch = Batch::new(evaluator.needs());

@@ -212,6 +212,11 @@ impl Strategy for Gumbel {
         self.moves.choose()
     }
 
+    #[inline(always)]
+    fn prefetch(&self) {
+        lojfer_eval::prefetch::prefetch_all(self.candidates.as_slice());
+    }
+
     fn conclude(&mut self, tree: &Tree, _: &mut Random, policy: &mut Vec<f32>) -> usize {
         self.settings.target.fill(tree, policy);
         self.leader(tree, |candidate| (candidate.node(tree).proof_rank(), candidate.visits(tree)))

@@ -74,6 +74,10 @@ pub trait Strategy {
         None
     }
 
+    /// Starts to fetch its own memory, shortly before a simulation.
+    #[doc(hidden)]
+    fn prefetch(&self) {}
+
     /// Returns the move to play, and fills the empty `policy` with the probability to learn for each root move.
     fn conclude(&mut self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize;
 }
@@ -147,6 +151,11 @@ macro_rules! built_in {
             #[inline(always)]
             fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
                 match self { $(Self::$variant(inner) => inner.select(tree, parent),)* }
+            }
+
+            #[inline(always)]
+            fn prefetch(&self) {
+                match self { $(Self::$variant(inner) => inner.prefetch(),)* }
             }
 
             fn own_budget(&self, tree: &Tree) -> Option<u64> {

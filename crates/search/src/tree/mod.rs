@@ -10,6 +10,7 @@ mod reuse;
 use std::ops::Index;
 
 use lojfer_eval::Wdl;
+use lojfer_eval::prefetch::{prefetch_all, prefetch_end};
 use lojfer_rules::Move;
 use node::Edge;
 pub(crate) use node::State;
@@ -17,6 +18,9 @@ pub use node::{Node, NodeId};
 use rustc_hash::FxHashMap;
 
 use crate::math::put_best_first;
+
+const PREFETCHED_NODES: usize = 96;
+pub(crate) const USUAL_MOVES: usize = 32;
 
 /// The nodes below one position.
 #[derive(Clone, Debug)]
@@ -75,6 +79,16 @@ impl Tree {
         size_of_val(self.nodes.as_slice())
             + size_of_val(self.edges.as_slice())
             + self.shareable.len() * graph::ENTRY_BYTES
+    }
+
+    /// Starts to fetch what the next simulation is likely to need.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        // The root and its children come first, and a small tree's other nodes after them.
+        prefetch_all(&self.nodes[..self.nodes.len().min(PREFETCHED_NODES)]);
+        prefetch_end(&self.nodes, 0, 1);
+        prefetch_end(&self.edges, 0, USUAL_MOVES);
+        prefetch_all(self.root_moves.as_slice());
     }
 
     pub(crate) fn new() -> Self {

@@ -8,16 +8,18 @@ use std::ops::Range;
 
 use descent::Descent;
 pub(crate) use lending::Loan;
+use lojfer_eval::prefetch::{prefetch_all, prefetch_end};
 use lojfer_eval::{Batch, Wanted, Wdl, softmax};
 use lojfer_rules::{Game, Move, Position};
 use rand::SeedableRng;
 
 use crate::strategy::{Random, Start};
-use crate::tree::{NodeId, State, Tree};
+use crate::tree::{NodeId, State, Tree, USUAL_MOVES};
 use crate::{Conclusion, Counts, Line, Searcher, Strategy, Task, TreeSettings};
 
 /// Simulations that end without a leaf before `gather` returns, so that its driver can look at the clock.
 const SETTLED_PER_GATHER: u32 = 256;
+const USUAL_PLIES: usize = 8;
 /// A smaller tree is all in the cache anyway, and copying a larger one would hold up the clock.
 const FIRST_TIDY_BYTES: usize = 1 << 18;
 const LAST_TIDY_BYTES: usize = 1 << 22;
@@ -245,6 +247,19 @@ impl<S: Strategy> Searcher for TreeSearch<S> {
 }
 
 impl<S: Strategy> TreeSearch<S> {
+    /// Starts to fetch what the next `apply` and `gather` need.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        self.tree.prefetch();
+        self.strategy.prefetch();
+        prefetch_end(&self.line, 1, 0);
+        prefetch_end(&self.hashes, USUAL_PLIES, 1);
+        prefetch_end(&self.path, 0, USUAL_PLIES);
+        prefetch_end(&self.priors[..0], 0, USUAL_MOVES);
+        prefetch_all(self.leaves.pending.as_slice());
+        prefetch_all(self.leaves.paths.as_slice());
+    }
+
     #[inline]
     fn is_waiting(&self) -> bool {
         !self.leaves.pending.is_empty() || self.loans > 0

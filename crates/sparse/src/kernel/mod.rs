@@ -1,4 +1,4 @@
-//! The two operations that inference is made of, written once over [`Lanes`] and compiled for each instruction set.
+//! The operations that inference is made of, written once over [`Lanes`] and compiled for each instruction set.
 
 #[cfg(target_arch = "aarch64")]
 mod neon;
@@ -7,6 +7,8 @@ mod scalar;
 mod x86;
 
 use std::fmt;
+
+use lojfer_eval::sparse::MAX_ACTIVE;
 
 use crate::table::{Block, Table};
 
@@ -86,7 +88,19 @@ pub(crate) trait Lanes: Copy {
     fn total(self, sums: Self::Sums) -> i32;
     fn totals(self, sums: [Self::Sums; GROUP]) -> [i32; GROUP];
 
-    /// Sets `trunk` to the clipped sum of `bias` and the `rows` of `table`.
+    /// `sums - removed + added`, which wraps around.
+    #[inline(always)]
+    fn replace(self, sums: &Block, removed: &Block, added: &Block) -> Block {
+        Block(std::array::from_fn(|i| sums.0[i].wrapping_sub(removed.0[i]).wrapping_add(added.0[i])))
+    }
+
+    /// A bit for each place in which the two differ.
+    #[inline(always)]
+    fn differences(self, a: &[u16; MAX_ACTIVE], b: &[u16; MAX_ACTIVE]) -> u128 {
+        (0..MAX_ACTIVE).fold(0, |bits, place| bits | u128::from(a[place] != b[place]) << place)
+    }
+
+    /// Sets `trunk` to the sum of `bias` and the `rows` of `table`.
     #[inline(always)]
     fn accumulate(self, table: &Table, bias: &[Block], rows: &[u16], trunk: &mut [Block]) {
         let mut done = 0;
@@ -114,9 +128,7 @@ pub(crate) trait Lanes: Copy {
                 sums[i] = self.saturating_add(&sums[i], &row[i]);
             }
         }
-        for i in 0..N {
-            trunk[start + i] = self.clip(&sums[i]);
-        }
+        trunk[start..start + N].copy_from_slice(&sums);
         N
     }
 

@@ -3,6 +3,8 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+use lojfer_eval::sparse::MAX_ACTIVE;
+
 use super::{GROUP, Job, Lanes};
 use crate::table::{Block, ONE};
 
@@ -41,6 +43,28 @@ impl Lanes for Avx512 {
         unsafe {
             let positive = _mm512_max_epi16(whole(block), _mm512_setzero_si512());
             transmute::<__m512i, Block>(_mm512_min_epi16(positive, _mm512_set1_epi16(ONE)))
+        }
+    }
+
+    #[inline(always)]
+    fn replace(self, sums: &Block, removed: &Block, added: &Block) -> Block {
+        // SAFETY: `self` proves that the processor has AVX-512.
+        unsafe {
+            transmute::<__m512i, Block>(_mm512_add_epi16(whole(sums), _mm512_sub_epi16(whole(added), whole(removed))))
+        }
+    }
+
+    #[inline(always)]
+    fn differences(self, a: &[u16; MAX_ACTIVE], b: &[u16; MAX_ACTIVE]) -> u128 {
+        // SAFETY: `self` proves that the processor has AVX-512.
+        unsafe {
+            let a = transmute::<[u16; MAX_ACTIVE], [__m512i; 4]>(*a);
+            let b = transmute::<[u16; MAX_ACTIVE], [__m512i; 4]>(*b);
+            let mut bits = 0;
+            for i in 0..4 {
+                bits |= u128::from(_mm512_cmpneq_epi16_mask(a[i], b[i])) << (32 * i);
+            }
+            bits
         }
     }
 
@@ -113,6 +137,24 @@ impl Lanes for Avx2 {
                 *part = _mm256_min_epi16(_mm256_max_epi16(*part, _mm256_setzero_si256()), _mm256_set1_epi16(ONE));
             }
             transmute::<[__m256i; 2], Block>(parts)
+        }
+    }
+
+    #[inline(always)]
+    fn differences(self, a: &[u16; MAX_ACTIVE], b: &[u16; MAX_ACTIVE]) -> u128 {
+        // SAFETY: `self` proves that the processor has AVX2.
+        unsafe {
+            let a = transmute::<[u16; MAX_ACTIVE], [[__m256i; 2]; 4]>(*a);
+            let b = transmute::<[u16; MAX_ACTIVE], [[__m256i; 2]; 4]>(*b);
+            let mut equal = 0;
+            for i in 0..4 {
+                let bytes =
+                    _mm256_packs_epi16(_mm256_cmpeq_epi16(a[i][0], b[i][0]), _mm256_cmpeq_epi16(a[i][1], b[i][1]));
+                // Packing interleaves the two vectors' halves.
+                let in_order = _mm256_permute4x64_epi64::<0b11_01_10_00>(bytes);
+                equal |= u128::from(_mm256_movemask_epi8(in_order) as u32) << (32 * i);
+            }
+            !equal
         }
     }
 

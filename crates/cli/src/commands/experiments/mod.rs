@@ -1,6 +1,7 @@
 //! The commands that need libtorch.
 
 mod display;
+mod doctor;
 mod export;
 mod report;
 mod sweep;
@@ -23,6 +24,8 @@ pub enum Command {
     Report(report::Arguments),
     /// Write a network as ONNX, or at half its size
     Export(export::Arguments),
+    /// Check a device against the CPU and time it, for choosing settings or for a bug report
+    Doctor(doctor::Arguments),
     /// Print the reference of all config keys
     Keys {
         /// Print their JSON Schema instead
@@ -37,6 +40,7 @@ pub fn run(command: &Command) -> Result<()> {
         Command::Sweep(arguments) => sweep::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Export(arguments) => export::run(arguments),
+        Command::Doctor(arguments) => doctor::run(arguments),
         Command::Keys { schema } => {
             say(if *schema {
                 format!("{:#}", reference::schema())

@@ -97,7 +97,9 @@ impl Source {
         match self {
             Self::Local(pool) => {
                 pool.stop();
-                Ok(pool.collect::<Result<_, _>>()?)
+                // A full device does not matter to games that are over.
+                let games = pool.map(|game| game.map_err(RunError::from));
+                games.filter(|game| !game.as_ref().is_err_and(RunError::is_full_device)).collect()
             }
             Self::Remote(remote) => remote.finish(generation),
         }

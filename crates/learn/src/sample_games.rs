@@ -1,4 +1,4 @@
-//! Games for the tests to learn from.
+//! Games for checks, speed trials and tests. No run learns from them.
 
 use lojfer_data::{End, GameRecord, TdLambda, Window};
 use lojfer_eval::{Material, Wdl, softmax};
@@ -30,9 +30,10 @@ fn game(number: u64) -> GameRecord {
     record
 }
 
-pub(crate) fn window() -> Window {
+/// A window of this many games, the same every time.
+pub fn sample_window(games: u64) -> Window {
     let mut window = Window::new(TdLambda(0.5));
-    for number in 0..100 {
+    for number in 0..games {
         window.push(game(number));
     }
     window

@@ -4,7 +4,7 @@ use lojfer_eval::Tensors;
 
 use super::proto::{self, Attribute, FLOAT, INT64, INTEGERS, Node, ONE_INTEGER, Tensor};
 
-pub struct Graph<'a> {
+pub struct Writer<'a> {
     pub proto: proto::Graph,
     /// They have been checked to be the network's.
     pub weights: &'a Tensors,
@@ -18,7 +18,7 @@ pub fn integers(name: &str, values: &[i64]) -> Attribute {
     Attribute { name: name.to_owned(), integer: None, integers: values.to_vec(), kind: INTEGERS }
 }
 
-impl Graph<'_> {
+impl Writer<'_> {
     pub fn apply_with(&mut self, operator: &str, inputs: &[&str], attributes: Vec<Attribute>) -> String {
         let output = format!("{}_{}", operator.to_lowercase(), self.proto.nodes.len());
         let (operator, inputs) = (operator.to_owned(), inputs.iter().map(|&name| name.to_owned()).collect());
@@ -74,9 +74,9 @@ impl Graph<'_> {
         self.apply_with("Transpose", &[input], vec![integers("perm", order)])
     }
 
-    /// The `index`th run of `width` along the last dimension.
-    pub fn part(&mut self, input: &str, index: usize, width: usize) -> String {
-        let [start, end, axis] = [(index * width) as i64, ((index + 1) * width) as i64, -1].map(|at| self.list(&[at]));
+    /// `width` numbers along the last dimension, from `start` on.
+    pub fn slice(&mut self, input: &str, start: usize, width: usize) -> String {
+        let [start, end, axis] = [start as i64, (start + width) as i64, -1].map(|at| self.list(&[at]));
         self.apply("Slice", &[input, &start, &end, &axis])
     }
 
@@ -88,42 +88,5 @@ impl Graph<'_> {
 
     pub fn reduce(&mut self, operator: &str, input: &str, axes: &[i64]) -> String {
         self.apply_with(operator, &[input], vec![integers("axes", axes), integer("keepdims", 0)])
-    }
-
-    pub fn linear(&mut self, input: &str, name: &str) -> String {
-        let weight = self.weight(&format!("{name}.weight"));
-        let weight = self.permute(&weight, &[1, 0]);
-        let product = self.apply("MatMul", &[input, &weight]);
-        self.add_weight(&product, &format!("{name}.bias"))
-    }
-
-    pub fn linear_relu(&mut self, input: &str, name: &str) -> String {
-        let sums = self.linear(input, name);
-        self.apply("Relu", &[&sums])
-    }
-
-    /// ONNX's default epsilon is ours, here and in batch normalisation.
-    pub fn layer_norm(&mut self, input: &str, name: &str) -> String {
-        let [scale, shift] = ["weight", "bias"].map(|part| self.weight(&format!("{name}.{part}")));
-        self.apply("LayerNormalization", &[input, &scale, &shift])
-    }
-
-    pub fn convolution(&mut self, input: &str, name: &str) -> String {
-        let [weight, scale, shift, mean, variance] =
-            ["weight", "norm.weight", "norm.bias", "norm.running_mean", "norm.running_var"]
-                .map(|part| self.weight(&format!("{name}.{part}")));
-        let sums = self.apply_with("Conv", &[input, &weight], vec![integers("pads", &[1; 4])]);
-        self.apply("BatchNormalization", &[&sums, &scale, &shift, &mean, &variance])
-    }
-
-    pub fn convolution_relu(&mut self, input: &str, name: &str) -> String {
-        let sums = self.convolution(input, name);
-        self.apply("Relu", &[&sums])
-    }
-
-    /// An image, `[batch, channels, 8, 8]`, as `[batch, 64, channels]`.
-    pub fn tokens(&mut self, image: &str) -> String {
-        let flat = self.reshape(image, &[0, 0, 64]);
-        self.permute(&flat, &[0, 2, 1])
     }
 }

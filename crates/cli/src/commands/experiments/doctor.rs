@@ -1,0 +1,74 @@
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use lojfer_experiment::doctor::{check_runs, hardware, measure_rates};
+use lojfer_learn::{Check, check_everything, describe_device, libtorch_version, usable_gpus};
+use serde_json::{Map, json};
+
+use crate::output::{Exit, finished, say, short, stop_flag};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// cpu, cuda:N, mps, or auto for the best there is
+    #[arg(long, default_value = "auto")]
+    device: String,
+    /// The length of each measurement of a rate
+    #[arg(long, default_value_t = 1.0)]
+    seconds: f64,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let time = Duration::try_from_secs_f64(arguments.seconds).context("--seconds")?;
+    let (device, card) = describe_device(&arguments.device)?;
+    let machine = hardware();
+    let version = env!("CARGO_PKG_VERSION");
+    let show = |line: String| {
+        if !arguments.json {
+            say(line);
+        }
+    };
+    show(format!("Lojfer {version}, libtorch {}, {}", libtorch_version(), machine.system));
+    show(format!("{}, {} cores, {}B of memory", machine.cpu, machine.cores, short(machine.memory_bytes as f64)));
+    show(format!("{device}: {card}\n"));
+
+    let mut checks = Vec::new();
+    let mut add = |check: Check| {
+        show(format!("{:<7}{}: {}", if check.ok { "ok" } else { "FAILED" }, check.name, check.detail));
+        checks.push(check);
+    };
+    if arguments.device == "auto" {
+        for problem in usable_gpus().1 {
+            add(Check { name: "a GPU that is there can be used".to_owned(), ok: false, detail: problem.to_string() });
+        }
+    }
+    check_everything(&device, &mut add)?;
+    let stop = stop_flag()?;
+    check_runs(&device, &stop, &mut add);
+    finished(!stop.load(Ordering::Relaxed))?;
+
+    show(String::new());
+    let mut rates = Map::new();
+    let measured = measure_rates(&device, time, &mut |name, rate| {
+        show(format!("{:<40} {}", name.replace('_', " "), short(rate)));
+        rates.insert(name, rate.into());
+    });
+    if let Err(error) = measured {
+        add(Check { name: "rates".to_owned(), ok: false, detail: error.to_string() });
+    }
+
+    let failed = checks.iter().filter(|check| !check.ok).count();
+    if arguments.json {
+        let versions = json!({ "lojfer": version, "libtorch": libtorch_version() });
+        say(json!({
+            "ok": failed == 0, "versions": versions, "machine": machine, "device": device, "card": card,
+            "checks": checks, "rates": rates,
+        }));
+    }
+    ensure!(failed == 0, Exit::Failed(format!("{failed} of {} checks failed on {device}", checks.len())));
+    show(format!("\nAll {} checks passed.", checks.len()));
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! A network as a list of steps, which is all that libtorch, ONNX and PyTorch are told of it.
+
+use std::collections::BTreeMap;
+
+use lojfer_eval::planes::MOVE_OUTPUTS;
+use serde::Serialize;
+
+/// How a step's numbers are arranged for each position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    /// Channels × 8 × 8.
+    Image,
+    /// 64 × channels.
+    Tokens,
+    /// Channels. Vectors are small, so layers on them compute in 32 bits at any precision.
+    Vector,
+}
+
+/// What a step does. The methods of [`Node`](crate::Node) say more.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Op {
+    Input,
+    Convolution {
+        scale: f32,
+    },
+    Linear {
+        gain: f32,
+    },
+    LayerNorm,
+    SquareEmbedding {
+        deviation: f32,
+    },
+    Attention {
+        heads: usize,
+    },
+    PairLogits,
+    PlaneLogits,
+    Relu,
+    Sigmoid,
+    Affine {
+        factor: f32,
+        term: f32,
+    },
+    Add,
+    Multiply,
+    Mean,
+    Max,
+    Concat,
+    Slice {
+        start: usize,
+    },
+    Flatten,
+    ToTokens,
+    ToImage,
+    /// Gives a vector the dimensions of the step's layout, to stand for every square.
+    Spread,
+    Block {
+        graph: Graph,
+    },
+    Sequence {
+        graphs: Vec<Graph>,
+    },
+}
+
+/// One operation and the shape of its result.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[allow(missing_docs)]
+pub struct Step {
+    /// Its weights' names begin with this. It is empty if there are none.
+    pub name: String,
+    #[serde(flatten)]
+    pub op: Op,
+    /// Earlier steps, by their indices.
+    pub inputs: Vec<usize>,
+    pub layout: Layout,
+    pub channels: usize,
+}
+
+/// Steps in their order, of which the first is the input.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[allow(missing_docs)]
+pub struct Graph {
+    pub steps: Vec<Step>,
+    /// The step that an enclosing graph goes on from.
+    pub result: usize,
+    /// The steps that have been named as outputs.
+    pub outputs: BTreeMap<&'static str, usize>,
+}
+
+impl Graph {
+    /// The same network with no blocks or sequences. Names are joined by dots, as in network files.
+    pub fn flattened(&self) -> Self {
+        let mut flat = Self { steps: vec![self.steps[0].clone()], ..Self::default() };
+        flat.result = flat.inline(self, "", 0);
+        flat
+    }
+
+    /// Appends the steps of `graph`, fed by the step `input`, and returns its result's index.
+    fn inline(&mut self, graph: &Self, prefix: &str, input: usize) -> usize {
+        let mut places = vec![input];
+        for step in &graph.steps[1..] {
+            let inputs: Vec<usize> = step.inputs.iter().map(|&index| places[index]).collect();
+            let name = if step.name.is_empty() { String::new() } else { format!("{prefix}{}", step.name) };
+            places.push(match &step.op {
+                Op::Block { graph } => self.inline(graph, &format!("{name}."), inputs[0]),
+                Op::Sequence { graphs } => {
+                    let numbered = graphs.iter().enumerate();
+                    numbered
+                        .fold(inputs[0], |last, (index, graph)| self.inline(graph, &format!("{name}.{index}."), last))
+                }
+                _ => {
+                    self.steps.push(Step { name, inputs, ..step.clone() });
+                    self.steps.len() - 1
+                }
+            });
+        }
+        self.outputs.extend(graph.outputs.iter().map(|(&name, &index)| (name, places[index])));
+        places[graph.result]
+    }
+
+    /// The first input of one of its steps.
+    pub fn source(&self, step: &Step) -> &Step {
+        &self.steps[step.inputs[0]]
+    }
+
+    /// About how many weights a flattened graph has, and how many numbers a position keeps for the backward pass.
+    pub fn size(&self) -> (usize, usize) {
+        let mut weights = 0;
+        let mut activations = 0;
+        for step in &self.steps[1..] {
+            let matrix = self.source(step).channels * step.channels;
+            let numbers = step.channels * if step.layout == Layout::Vector { 1 } else { 64 };
+            let (own_weights, own_activations) = match step.op {
+                // Its normalisation keeps a copy too.
+                Op::Convolution { .. } => (9 * matrix, 2 * numbers),
+                Op::Linear { .. } => (matrix, numbers),
+                Op::Attention { heads } => (heads * 64 * 64, numbers),
+                Op::LayerNorm | Op::Multiply => (0, numbers),
+                Op::PairLogits => (MOVE_OUTPUTS, 64 * 64),
+                _ => (0, 0),
+            };
+            weights += own_weights;
+            activations += own_activations;
+        }
+        (weights, activations)
+    }
+}

@@ -1,0 +1,64 @@
+//! The heads that every deep architecture puts on its 64 tokens.
+
+use lojfer_eval::planes::{MOVE_OUTPUTS, MoveOutput};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::graph::{Graph, Layout};
+use crate::{Node, output};
+
+/// Each square is reduced to this many numbers before the value head sees the whole board.
+const VALUE_CHANNELS: usize = 8;
+/// The width of a move's query and of its key.
+pub const KEY_WIDTH: usize = 16;
+/// An origin's own term for a plain move, and for each under-promotion.
+const ORIGIN_TERMS: usize = 4;
+/// What the attention head makes of each square: a query, a key and the origin's terms.
+pub const PER_SQUARE: usize = 2 * KEY_WIDTH + ORIGIN_TERMS;
+
+/// How move logits come from the squares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum PolicyHead {
+    /// The product of a query at the move's origin and a key at its target.
+    Attention,
+    /// AlphaZero's 73 outputs at the origin, after one more convolution.
+    Planes,
+}
+
+/// The logits of a win, a draw and a loss. The logarithm of the plies left is a further output.
+pub(crate) fn value(tokens: Node<'_>, hidden: usize) -> Node<'_> {
+    let by_square = tokens.linear("squares", VALUE_CHANNELS, 1.0).relu().flatten().linear("hidden", hidden, 0.5);
+    // The mean over the board is centred and scaled, so that one piece more or less still shows.
+    let pooled = tokens.mean().affine(4.0, -2.0).linear("pooled", hidden, 1.0);
+    let outputs = (by_square + pooled).relu().linear("output", 4, 0.3);
+    outputs.slice(3, 1).output(output::MOVES_LEFT);
+    outputs.slice(0, 3)
+}
+
+pub(crate) fn policy(tokens: Node<'_>, head: PolicyHead) -> Node<'_> {
+    match head {
+        PolicyHead::Attention => tokens.linear("project", PER_SQUARE, 0.2).pair_logits("bias"),
+        PolicyHead::Planes => {
+            let hidden = tokens.convolution("hidden", tokens.channels(), 1.0).relu();
+            hidden.linear("output", MOVE_OUTPUTS / 64, 0.1).plane_logits()
+        }
+    }
+}
+
+/// One more attention head under this name, for tokens with this many channels.
+pub fn policy_graph(name: &str, channels: usize) -> Graph {
+    Graph::build(Layout::Tokens, channels, |tokens| {
+        tokens.block(name, |tokens| policy(tokens, PolicyHead::Attention)).output(output::POLICY)
+    })
+}
+
+/// For each move output, its place among the 64 × 64 products of queries and keys, and that of its origin's term among
+/// the 64 × [`PER_SQUARE`] projections.
+pub fn pair_places() -> [Vec<i64>; 2] {
+    let table = |place: fn(MoveOutput) -> usize| {
+        (0..MOVE_OUTPUTS).map(|output| place(MoveOutput::of(output).unwrap_or_default()) as i64).collect()
+    };
+    [table(|mv| mv.from * 64 + mv.to), table(|mv| mv.from * PER_SQUARE + 2 * KEY_WIDTH + mv.under_promotion)]
+}

@@ -1,0 +1,128 @@
+//! Any graph as an ONNX model. A test holds it to libtorch's outputs with ONNX Runtime.
+
+mod proto;
+mod writer;
+
+use lojfer_eval::NetworkFile;
+use lojfer_eval::planes::MOVE_OUTPUTS;
+use prost::Message;
+use writer::{Writer, integer, integers};
+
+use crate::graph::{Graph, Layout, Op, Step};
+use crate::{KEY_WIDTH, output, pair_places};
+
+const IR_VERSION: i64 = 8;
+const OPERATOR_SET: i64 = 17;
+const INPUT: &str = "planes";
+
+/// The model of a file that has been checked to hold the weights of `graph`.
+pub fn export(file: &NetworkFile, graph: &Graph) -> Vec<u8> {
+    let graph = graph.flattened();
+    let inputs = vec![proto::Port::new(INPUT, &[graph.steps[0].channels, 8, 8])];
+    let proto = proto::Graph { name: file.architecture().to_owned(), inputs, ..Default::default() };
+    let mut writer = Writer { proto, weights: &file.tensors };
+    let mut values = vec![INPUT.to_owned()];
+    for step in &graph.steps[1..] {
+        let inputs: Vec<&str> = step.inputs.iter().map(|&index| values[index].as_str()).collect();
+        values.push(writer.step(step, graph.source(step).layout, &inputs));
+    }
+    writer.output("value", &values[graph.outputs[output::VALUE]], 3);
+    writer.output("policy", &values[graph.outputs[output::POLICY]], MOVE_OUTPUTS);
+
+    let metadata = [("encoder", file.encoder.clone()), ("network", file.network.to_string())];
+    let model = proto::Model {
+        ir_version: IR_VERSION,
+        producer: format!("Lojfer {}", env!("CARGO_PKG_VERSION")),
+        graph: writer.proto,
+        operator_set: proto::OperatorSet { version: OPERATOR_SET },
+        metadata: metadata.map(|(key, value)| proto::Entry { key: key.to_owned(), value }).into(),
+    };
+    model.encode_to_vec()
+}
+
+impl Writer<'_> {
+    /// ONNX's default epsilon is ours, in both normalisations.
+    fn step(&mut self, step: &Step, input_layout: Layout, inputs: &[&str]) -> String {
+        let input = inputs[0];
+        let name = &step.name;
+        let square_axes: &[i64] = if input_layout == Layout::Image { &[2, 3] } else { &[1] };
+        match step.op {
+            Op::Convolution { .. } => self.convolution(input, name),
+            Op::Linear { .. } => {
+                let weight = self.weight(&format!("{name}.weight"));
+                let weight = self.permute(&weight, &[1, 0]);
+                let product = self.apply("MatMul", &[input, &weight]);
+                self.add_weight(&product, &format!("{name}.bias"))
+            }
+            Op::LayerNorm => {
+                let [scale, shift] = ["weight", "bias"].map(|part| self.weight(&format!("{name}.{part}")));
+                self.apply("LayerNormalization", &[input, &scale, &shift])
+            }
+            Op::SquareEmbedding { .. } => self.add_weight(input, name),
+            Op::Attention { heads } => self.attention(input, name, heads, step.channels),
+            Op::PairLogits => self.pair_logits(input, name),
+            Op::PlaneLogits | Op::Flatten => self.reshape(input, &[0, -1]),
+            Op::Relu => self.apply("Relu", inputs),
+            Op::Sigmoid => self.apply("Sigmoid", inputs),
+            Op::Affine { factor, term } => {
+                let scaled = self.with_number("Mul", input, factor);
+                self.with_number("Add", &scaled, term)
+            }
+            Op::Add => self.apply("Add", inputs),
+            Op::Multiply => self.apply("Mul", inputs),
+            Op::Mean => self.reduce("ReduceMean", input, square_axes),
+            Op::Max => self.reduce("ReduceMax", input, square_axes),
+            Op::Concat => self.apply_with("Concat", inputs, vec![integer("axis", -1)]),
+            Op::Slice { start } => self.slice(input, start, step.channels),
+            Op::ToTokens => {
+                let flat = self.reshape(input, &[0, 0, 64]);
+                self.permute(&flat, &[0, 2, 1])
+            }
+            Op::ToImage => {
+                let by_channel = self.permute(input, &[0, 2, 1]);
+                self.reshape(&by_channel, &[0, 0, 8, 8])
+            }
+            Op::Spread if step.layout == Layout::Image => self.reshape(input, &[0, 0, 1, 1]),
+            Op::Spread => self.reshape(input, &[0, 1, -1]),
+            Op::Input | Op::Block { .. } | Op::Sequence { .. } => unreachable!("the graph is flat"),
+        }
+    }
+
+    fn convolution(&mut self, input: &str, name: &str) -> String {
+        let [weight, scale, shift, mean, variance] =
+            ["weight", "norm.weight", "norm.bias", "norm.running_mean", "norm.running_var"]
+                .map(|part| self.weight(&format!("{name}.{part}")));
+        let sums = self.apply_with("Conv", &[input, &weight], vec![integers("pads", &[1; 4])]);
+        self.apply("BatchNormalization", &[&sums, &scale, &shift, &mean, &variance])
+    }
+
+    fn attention(&mut self, projected: &str, bias: &str, heads: usize, width: usize) -> String {
+        let mut by_head = |index: usize, order: &[i64]| {
+            let part = self.slice(projected, index * width, width);
+            let split = self.reshape(&part, &[0, 64, heads as i64, -1]);
+            self.permute(&split, order)
+        };
+        let queries = by_head(0, &[0, 2, 1, 3]);
+        let keys = by_head(1, &[0, 2, 3, 1]);
+        let values = by_head(2, &[0, 2, 1, 3]);
+        let products = self.apply("MatMul", &[&queries, &keys]);
+        let scaled = self.with_number("Div", &products, ((width / heads) as f32).sqrt());
+        let logits = self.add_weight(&scaled, bias);
+        let shares = self.apply("Softmax", &[&logits]);
+        let attended = self.apply("MatMul", &[&shares, &values]);
+        let by_square = self.permute(&attended, &[0, 2, 1, 3]);
+        self.reshape(&by_square, &[0, 64, -1])
+    }
+
+    fn pair_logits(&mut self, squares: &str, bias: &str) -> String {
+        let [pairs, origins] = pair_places();
+        let queries = self.slice(squares, 0, KEY_WIDTH);
+        let keys = self.slice(squares, KEY_WIDTH, KEY_WIDTH);
+        let keys = self.permute(&keys, &[0, 2, 1]);
+        let products = self.apply("MatMul", &[&queries, &keys]);
+        let pairs = self.pick(&products, &pairs);
+        let origins = self.pick(squares, &origins);
+        let sum = self.apply("Add", &[&pairs, &origins]);
+        self.add_weight(&sum, bias)
+    }
+}

@@ -1,0 +1,90 @@
+//! The residual tower (He et al. 2016), with squeeze-and-excitation (Hu et al. 2018) and global pooling (Wu 2019).
+
+use garde::Validate;
+use lojfer_eval::planes::Encoding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Blueprint, Node, PolicyHead};
+
+/// Squeeze-and-excitation's hidden layer is this many times narrower than the tower.
+const SQUEEZE: usize = 4;
+/// Each block starts as nearly the identity, which lets a deep tower take a high learning rate.
+const FIRST_BRANCH_SCALE: f32 = 0.1;
+
+/// A residual tower of 3×3 convolutions with batch normalisation.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
+#[non_exhaustive]
+pub struct ResNetShape {
+    /// The inputs.
+    #[garde(skip)]
+    pub encoder: Encoding,
+    /// Residual blocks, of two convolutions each.
+    #[garde(range(max = 128))]
+    pub blocks: usize,
+    /// Channels.
+    #[garde(range(min = 4, max = 2048))]
+    pub channels: usize,
+    /// Whether each block ends in squeeze-and-excitation.
+    #[garde(skip)]
+    pub squeeze_excitation: bool,
+    /// Whether every second block adds the whole board's mean and maximum to its channels.
+    #[garde(skip)]
+    pub global_pooling: bool,
+    /// The policy head.
+    #[garde(skip)]
+    pub policy_head: PolicyHead,
+    /// The units of the value head's hidden layer.
+    #[garde(range(min = 1, max = 4096))]
+    pub value_hidden: usize,
+}
+
+impl Default for ResNetShape {
+    fn default() -> Self {
+        Self {
+            encoder: Encoding::Compact,
+            blocks: 4,
+            channels: 32,
+            squeeze_excitation: false,
+            global_pooling: false,
+            policy_head: PolicyHead::Attention,
+            value_hidden: 64,
+        }
+    }
+}
+
+impl Blueprint for ResNetShape {
+    fn encoding(&self) -> Encoding {
+        self.encoder
+    }
+
+    fn trunk<'g>(&self, planes: Node<'g>) -> Node<'g> {
+        let stem = planes.convolution("stem", self.channels, 1.0).relu();
+        stem.repeat("blocks", self.blocks, |index, image| self.block(index, image))
+    }
+
+    fn value_hidden(&self) -> usize {
+        self.value_hidden
+    }
+
+    fn policy_head(&self) -> PolicyHead {
+        self.policy_head
+    }
+}
+
+impl ResNetShape {
+    fn block<'g>(&self, index: usize, image: Node<'g>) -> Node<'g> {
+        let channels = self.channels;
+        let mut inner = image.convolution("first", channels, 1.0).relu();
+        if self.global_pooling && index % 2 == 1 {
+            inner = inner + inner.mean().concat(inner.max()).linear("pooling", channels, 0.1);
+        }
+        let mut branch = inner.convolution("second", channels, FIRST_BRANCH_SCALE);
+        if self.squeeze_excitation {
+            let squeezed = branch.mean().linear("squeeze", channels.div_ceil(SQUEEZE), 1.0).relu();
+            let gates = squeezed.linear("excite", 2 * channels, 0.1);
+            branch = branch * gates.slice(0, channels).sigmoid() + gates.slice(channels, channels);
+        }
+        (branch + image).relu()
+    }
+}

@@ -1,0 +1,66 @@
+//! A pre-norm transformer over the squares. Each head has a learned bias for every pair of squares, which is how it
+//! comes to know files, diagonals and knight jumps.
+
+use garde::Validate;
+use lojfer_eval::planes::Encoding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Blueprint, Node};
+
+/// A transformer whose tokens are the 64 squares.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
+#[non_exhaustive]
+pub struct TransformerShape {
+    /// The inputs.
+    #[garde(skip)]
+    pub encoder: Encoding,
+    /// Layers, each of attention and a feed-forward network.
+    #[garde(range(max = 128))]
+    pub layers: usize,
+    /// The numbers in a token.
+    #[garde(range(min = 4, max = 4096))]
+    pub width: usize,
+    /// Attention heads. Each is `width / heads` wide, rounded up.
+    #[garde(range(min = 1, max = 128))]
+    pub heads: usize,
+    /// The feed-forward network's width, as a multiple of `width`.
+    #[garde(range(min = 1, max = 8))]
+    pub expansion: usize,
+    /// The units of the value head's hidden layer.
+    #[garde(range(min = 1, max = 4096))]
+    pub value_hidden: usize,
+}
+
+impl Default for TransformerShape {
+    fn default() -> Self {
+        Self { encoder: Encoding::Compact, layers: 2, width: 32, heads: 2, expansion: 2, value_hidden: 64 }
+    }
+}
+
+impl Blueprint for TransformerShape {
+    fn encoding(&self) -> Encoding {
+        self.encoder
+    }
+
+    fn trunk<'g>(&self, planes: Node<'g>) -> Node<'g> {
+        let embedded = planes.linear("embedding", self.width, 2.0).square_embedding("squares", 0.3);
+        embedded.repeat("layers", self.layers, |_, tokens| self.layer(tokens)).layer_norm("norm")
+    }
+
+    fn value_hidden(&self) -> usize {
+        self.value_hidden
+    }
+}
+
+impl TransformerShape {
+    fn layer<'g>(&self, tokens: Node<'g>) -> Node<'g> {
+        // The branches together start with the variance of one.
+        let branch_gain = (2.0 * self.layers as f32).sqrt().recip();
+        let inner_width = self.width.next_multiple_of(self.heads);
+        let projected = tokens.layer_norm("attention_norm").linear("query_key_value", 3 * inner_width, 1.0);
+        let tokens = tokens + projected.attention("square_bias", self.heads).linear("mix", self.width, branch_gain);
+        let wide = tokens.layer_norm("feed_norm").linear("widen", self.width * self.expansion, 1.0).relu();
+        tokens + wide.linear("narrow", self.width, branch_gain)
+    }
+}

@@ -1,0 +1,155 @@
+//! What a run settles with its devices before it starts: which it takes, whether they are right, and the sizes that
+//! suit them.
+
+mod climb;
+pub(crate) mod trials;
+
+use lojfer_learn::{NetworkSettings, check_run, describe_device, usable_gpus};
+
+use crate::{Config, Observer, RunError};
+
+/// The width at which the sparse network's `replay.publish_positions` was chosen.
+const REFERENCE_WIDTH: usize = 128;
+
+/// A config that has been fitted to this machine's devices.
+pub(crate) struct Fitted {
+    /// With its open keys chosen. `auto` is still `auto` there, so that the run can move to another machine.
+    pub stored: Config,
+    /// The same with its training device named.
+    pub running: Config,
+}
+
+/// `earlier` is the config of a run that is being resumed. `plays_here` is false if a cluster plays its games.
+pub(crate) fn fit(
+    config: &Config,
+    earlier: Option<&Config>,
+    plays_here: bool,
+    observer: &mut dyn Observer,
+) -> Result<Fitted, RunError> {
+    let mut running = config.clone();
+    if config.training.device == "auto" {
+        let (gpus, problems) = usable_gpus();
+        for problem in problems {
+            observer.notice(&problem.to_string());
+        }
+        running.training.device = match gpus.first() {
+            Some(gpu) if config.is_sparse() => sparse_device(config, gpu, observer),
+            Some(gpu) => gpu.clone(),
+            None => "cpu".to_owned(),
+        };
+    }
+    for notice in check_run(running.network, &running.training, &running.selfplay_placement())? {
+        observer.notice(&notice);
+    }
+    if running.learns_on_gpu() {
+        let (name, card) = describe_device(&running.training.device)?;
+        observer.notice(&format!("learning on {name}: {card}"));
+    }
+    let plays_on_gpu = !running.is_sparse() && running.selfplay_placement().device.split('+').any(is_gpu);
+    if config.run.deterministic {
+        if running.learns_on_gpu() || plays_on_gpu {
+            observer.notice("a GPU does not repeat its rounding, so this run repeats exactly only on `cpu`");
+        }
+    } else if let NetworkSettings::Sparse(shape) = running.network {
+        // Copying the weights out stops the learner, for a time that grows with the width while a GPU's step hardly does.
+        if running.learns_on_gpu() && running.is_open("replay.publish_positions") {
+            running.replay.publish_positions *= shape.width.div_ceil(REFERENCE_WIDTH) as u64;
+        }
+    } else {
+        fit_sizes(&mut running, earlier, plays_on_gpu && plays_here, observer)?;
+    }
+    let mut stored = running.clone();
+    stored.training.device.clone_from(&config.training.device);
+    Ok(Fitted { stored, running })
+}
+
+fn is_gpu(name: &str) -> bool {
+    !matches!(name.trim(), "auto" | "cpu")
+}
+
+/// `gpu` if the sparse network learns faster there than on the threads that it would get, and otherwise the CPU.
+fn sparse_device(config: &Config, gpu: &str, observer: &mut dyn Observer) -> String {
+    if config.run.deterministic {
+        return "cpu".to_owned();
+    }
+    let mut on_gpu = config.clone();
+    gpu.clone_into(&mut on_gpu.training.device);
+    let mut rates = || {
+        for notice in check_run(on_gpu.network, &on_gpu.training, &on_gpu.placement())? {
+            observer.notice(&notice);
+        }
+        let window = trials::window();
+        Ok((trials::learning(&on_gpu, &window)?, trials::learning(config, &window)?))
+    };
+    let (helps, notice) = verdict(gpu, rates());
+    observer.notice(&notice);
+    if helps { gpu } else { "cpu" }.to_owned()
+}
+
+/// Whether a GPU helps, by its samples a second and the CPU's, and a line that says so.
+fn verdict(gpu: &str, rates: Result<(f64, f64), RunError>) -> (bool, String) {
+    match rates {
+        Ok((own, cpu)) => {
+            let outcome = if own > cpu { "it learns, and all cores play" } else { "it is not used" };
+            (own > cpu, format!("{gpu} trains {:.1} times as fast as the CPU here, so {outcome}", own / cpu))
+        }
+        Err(error) => (false, format!("{gpu} is not used: {error}")),
+    }
+}
+
+/// Chooses a deep run's open keys on a GPU. One that is resumed keeps what was chosen at its start.
+fn fit_sizes(
+    config: &mut Config,
+    earlier: Option<&Config>,
+    plays_on_gpu: bool,
+    observer: &mut dyn Observer,
+) -> Result<(), RunError> {
+    type Field = fn(&mut Config) -> &mut usize;
+    let keys: [(&str, bool, Field); 4] = [
+        ("inference.batch_size", plays_on_gpu, |config| &mut config.inference.batch_size),
+        ("run.workers", plays_on_gpu, |config| &mut config.run.workers),
+        ("selfplay.groups", plays_on_gpu, |config| &mut config.selfplay.groups),
+        ("training.batch_size", config.learns_on_gpu(), |config| &mut config.training.batch_size),
+    ];
+    let open: Vec<_> = keys.into_iter().filter(|&(key, is_on_gpu, _)| is_on_gpu && config.is_open(key)).collect();
+    if open.is_empty() {
+        return Ok(());
+    }
+    if let Some(mut earlier) = earlier.cloned() {
+        for (_, _, field) in open {
+            *field(config) = *field(&mut earlier);
+        }
+        return Ok(());
+    }
+    observer.notice("trying sizes on the GPU, which takes some seconds");
+    if plays_on_gpu {
+        trials::fit_selfplay(config)?;
+    }
+    if open.iter().any(|(key, ..)| *key == "training.batch_size") {
+        trials::fit_training_batch(config)?;
+    }
+    let chosen: Vec<_> = open.iter().map(|(key, _, field)| format!("{key} = {}", field(config))).collect();
+    observer.notice(&format!("the trial chose {}", chosen.join(", ")));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Notices(Vec<String>);
+
+    impl Observer for Notices {
+        fn notice(&mut self, message: &str) {
+            self.0.push(message.to_owned());
+        }
+    }
+
+    #[test]
+    fn the_sparse_network_takes_a_gpu_only_if_that_is_faster_and_right() {
+        assert!(verdict("cuda:0", Ok((9e5, 3e5))).0 && !verdict("cuda:0", Ok((2e5, 3e5))).0);
+        let mut notices = Notices(Vec::new());
+        assert_eq!(sparse_device(&Config::default(), "mock:plain", &mut notices), "cpu");
+        assert!(notices.0[0].starts_with("mock:plain is not used: `mock:plain` does not agree"), "{:?}", notices.0);
+    }
+}

@@ -1,0 +1,103 @@
+//! Short trials of a run's stages on its devices.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use lojfer_data::Window;
+use lojfer_eval::{Model, NetworkFile};
+use lojfer_learn::{Inference, LearnError, Trainer, sample_window};
+use lojfer_selfplay::Pool;
+
+use super::climb::Best;
+use crate::{Config, RunError, learner_rate, memory};
+
+const TRIAL: Duration = Duration::from_millis(500);
+const TRIAL_GAMES: u64 = 20;
+const FIRST_INFERENCE_BATCH: usize = 256;
+const LARGEST_BATCH: usize = 4096;
+/// More games in flight make each take longer, and larger steps make fewer of them, so either must gain this much.
+const WORTHWHILE: f64 = 1.1;
+/// Fewer workers have fewer games in flight, which is worth a loss this small.
+const AS_GOOD: f64 = 0.95;
+const MOST_GROUPS: usize = 4;
+
+pub(super) fn window() -> Window {
+    sample_window(TRIAL_GAMES)
+}
+
+/// Samples a second of the config's learner.
+pub(super) fn learning(config: &Config, window: &Window) -> Result<f64, RunError> {
+    learner_rate(config, window, config.threads().learners, TRIAL)
+}
+
+pub(crate) fn untrained_weights(config: &Config) -> Result<NetworkFile, RunError> {
+    let mut on_cpu = config.training.clone();
+    "cpu".clone_into(&mut on_cpu.device);
+    on_cpu.threads = 1;
+    Ok(Trainer::new(&config.network, &on_cpu, &config.placement(), 0)?.export()?)
+}
+
+/// Positions a second that a deep network's devices evaluate in self-play, once they are warm.
+pub(crate) fn selfplay(config: &Config, weights: &NetworkFile, time: Duration) -> Result<f64, RunError> {
+    let model = Inference::start(config.network, &config.selfplay_placement())?.model(weights.clone())?;
+    let workers = config.run.worker_count();
+    let pool = Pool::start(config.plan(), Arc::clone(&model), workers, 0..u64::MAX)?;
+    let evaluated = || Model::usage(model.as_ref()).map_or(0, |usage| usage.positions);
+    let wait = || pool.receive(Duration::from_millis(5));
+    let in_flight = (workers * config.selfplay.groups * config.inference.batch_size) as u64;
+    while evaluated() < 2 * in_flight {
+        wait()?;
+    }
+    let began = Instant::now();
+    let before = evaluated();
+    while began.elapsed() < time || evaluated() == before {
+        wait()?;
+    }
+    Ok((evaluated() - before) as f64 / began.elapsed().as_secs_f64())
+}
+
+type Field = fn(&mut Config) -> &mut usize;
+
+/// What `trial` gives with each value of one field. A value that main memory cannot hold has no speed.
+fn varying<T: Fn(&Config) -> Result<f64, RunError>>(
+    config: &Config,
+    field: Field,
+    trial: T,
+) -> impl FnMut(usize) -> Result<f64, RunError> + use<T> {
+    let mut candidate = config.clone();
+    move |value| {
+        *field(&mut candidate) = value;
+        memory::check(&candidate).map_err(|_| LearnError::OutOfMemory { key: "the size of [network]" })?;
+        trial(&candidate)
+    }
+}
+
+/// Chooses the inference batch, the workers and the groups in turn, as far as they are open.
+pub(super) fn fit_selfplay(config: &mut Config) -> Result<(), RunError> {
+    let weights = untrained_weights(config)?;
+    let trial = |config: &Config| selfplay(config, &weights, TRIAL);
+    if config.is_open("inference.batch_size") {
+        let measure = &mut varying(config, |config| &mut config.inference.batch_size, trial);
+        let first = Best::fitting(FIRST_INFERENCE_BATCH, measure)?;
+        config.inference.batch_size = first.improved(first.doublings(LARGEST_BATCH), WORTHWHILE, measure)?.value;
+    }
+    if config.is_open("run.workers") {
+        let first = Best { value: config.run.worker_count(), rate: trial(config)? };
+        let measure = &mut varying(config, |config| &mut config.run.workers, trial);
+        config.run.workers = first.improved(first.halvings(), AS_GOOD, measure)?.value;
+    }
+    if config.is_open("selfplay.groups") {
+        let first = Best { value: config.selfplay.groups, rate: trial(config)? };
+        let measure = &mut varying(config, |config| &mut config.selfplay.groups, trial);
+        config.selfplay.groups = first.improved(first.value + 1..=MOST_GROUPS, WORTHWHILE, measure)?.value;
+    }
+    Ok(())
+}
+
+pub(super) fn fit_training_batch(config: &mut Config) -> Result<(), RunError> {
+    let window = window();
+    let measure = &mut varying(config, |config| &mut config.training.batch_size, |config| learning(config, &window));
+    let first = Best::fitting(config.training.batch_size, measure)?;
+    config.training.batch_size = first.improved(first.doublings(LARGEST_BATCH), WORTHWHILE, measure)?.value;
+    Ok(())
+}

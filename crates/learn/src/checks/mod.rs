@@ -1,0 +1,214 @@
+//! Holds a device to the CPU's results in 32 bits, so that it can be trusted although no test has run on it.
+
+mod specimen;
+
+use lojfer_eval::{Placement, Precision};
+use parking_lot::Mutex;
+use serde::Serialize;
+use specimen::{Specimen, Task};
+
+use crate::device::{Device, FastPath, FastPaths, Hardware};
+use crate::{LearnError, NetworkSettings, Optimiser, PolicyHead, ResNetShape, TrainingSettings, TransformerShape};
+
+/// One comparison of a device with the CPU.
+#[derive(Clone, Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Check {
+    pub name: String,
+    pub ok: bool,
+    /// What was measured, or what went wrong.
+    pub detail: String,
+}
+
+fn check(specimen: &Specimen, task: Task, device: Device, name: String) -> Check {
+    let measure = || Ok::<_, LearnError>((specimen.error(task, device)?, task.tolerance(device)?));
+    match measure() {
+        Ok((error, tolerance)) => {
+            Check { name, ok: error <= tolerance, detail: format!("error {error:.1e}, of at most {tolerance:.0e}") }
+        }
+        Err(error) => Check { name, ok: false, detail: error.to_string() },
+    }
+}
+
+fn task_name(task: Task) -> String {
+    let (work, setting) = match task {
+        Task::Forward(precision) => ("forward pass in", serde_json::json!(precision)),
+        Task::Gradients(precision) => ("gradients in", serde_json::json!(precision)),
+        Task::Step(optimiser) => ("step of", serde_json::json!(optimiser)),
+    };
+    format!("{work} {}", setting.as_str().unwrap_or_default())
+}
+
+/// The tasks on which a fast path has any bearing.
+fn tasks_for(path: FastPath, network: NetworkSettings, precisions: &[Precision]) -> Vec<Task> {
+    let both = vec![Task::Forward(Precision::F32), Task::Gradients(Precision::F32)];
+    match (path, network) {
+        (FastPath::Streams | FastPath::PinnedCopies, _) | (FastPath::Autotuning, NetworkSettings::ResNet(_)) => both,
+        (FastPath::FusedConvolutions, NetworkSettings::ResNet(_)) => {
+            precisions.iter().copied().map(Task::Forward).collect()
+        }
+        (FastPath::FusedOptimiser, _) => vec![Task::Step(Optimiser::AdamW)],
+        (FastPath::SparseKernels, NetworkSettings::Sparse(_)) => vec![Task::Gradients(Precision::F32)],
+        (FastPath::HalfPrecisionPlay, NetworkSettings::Sparse(_)) => Vec::new(),
+        (FastPath::HalfPrecisionPlay, _) => vec![Task::Forward(Precision::Auto)],
+        (FastPath::HalfPrecisionTraining, _) => vec![Task::Gradients(Precision::Auto)],
+        _ => Vec::new(),
+    }
+}
+
+fn every_architecture() -> [(&'static str, NetworkSettings); 4] {
+    let mut full = ResNetShape::default();
+    full.encoder = lojfer_eval::planes::Encoding::AlphaZero;
+    full.squeeze_excitation = true;
+    full.global_pooling = true;
+    full.policy_head = PolicyHead::Planes;
+    [
+        ("sparse", NetworkSettings::default()),
+        ("resnet", NetworkSettings::ResNet(ResNetShape::default())),
+        ("resnet with all options", NetworkSettings::ResNet(full)),
+        ("transformer", NetworkSettings::Transformer(TransformerShape::default())),
+    ]
+}
+
+/// Checks each architecture on a device: plainly in each precision, by each fast path alone, and by all of them.
+pub fn check_everything(device: &str, report: &mut dyn FnMut(Check)) -> Result<(), LearnError> {
+    let hardware = Device::named(device)?.hardware;
+    let plain = Device { hardware, paths: FastPaths::default() };
+    let mut precisions = vec![Precision::F32, Precision::Bf16, Precision::Fp16];
+    precisions.retain(|&precision| plain.play_kind(precision).is_ok());
+
+    for (architecture, network) in every_architecture() {
+        let specimen = Specimen::new(network)?;
+        let mut run = |task, paths, way: &str| {
+            let name = format!("{architecture}: {}{way}", task_name(task));
+            report(check(&specimen, task, Device { hardware, paths }, name));
+        };
+        for &precision in &precisions {
+            let is_trained_in = precision != Precision::Fp16;
+            // The sparse network plays in integers, and on a CPU it learns in 32 bits.
+            if network.blueprint().is_some() || precision == Precision::F32 || is_trained_in && plain.is_gpu() {
+                run(Task::Forward(precision), plain.paths, "");
+                if is_trained_in {
+                    run(Task::Gradients(precision), plain.paths, "");
+                }
+            }
+        }
+        for optimiser in [Optimiser::AdamW, Optimiser::Muon, Optimiser::Sgd] {
+            run(Task::Step(optimiser), plain.paths, "");
+        }
+        for path in hardware.fast_paths().iter() {
+            for task in tasks_for(path, network, &precisions) {
+                run(task, plain.paths.with(path), &format!(", by {path}"));
+            }
+        }
+        if network.blueprint().is_some() {
+            run(Task::Forward(Precision::Auto), hardware.fast_paths(), ", by all fast paths");
+        }
+        run(Task::Gradients(Precision::Auto), hardware.fast_paths(), ", by all fast paths");
+    }
+    Ok(())
+}
+
+/// Checks some tasks by all of a device's fast paths. Those to blame for a failure are disabled, and a line names each.
+fn mend(specimen: &Specimen, tasks: &[Task], device: Device) -> Result<Vec<String>, LearnError> {
+    let hardware = device.hardware;
+    let failure = |paths| {
+        let mut checks = tasks.iter().map(|&task| check(specimen, task, Device { hardware, paths }, task_name(task)));
+        checks.find(|check| !check.ok).map(|Check { name, detail, .. }| format!("{name}: {detail}"))
+    };
+    for &task in tasks {
+        task.tolerance(device)?;
+    }
+    if failure(device.paths).is_none() {
+        return Ok(Vec::new());
+    }
+    let mut sound = FastPaths::default();
+    if let Some(failure) = failure(sound) {
+        return Err(LearnError::WrongResults(format!(
+            "`{hardware}` does not agree with the CPU, even without any fast path ({failure}); choose another device \
+             or precision, and please report what `lojfer doctor --device {hardware}` prints"
+        )));
+    }
+    let mut notices = Vec::new();
+    for path in device.paths.iter() {
+        match failure(sound.with(path)) {
+            None => sound = sound.with(path),
+            Some(failure) => {
+                path.disable_on(hardware);
+                notices.push(format!(
+                    "the fast path `{path}` fails on `{hardware}` ({failure}), so the plain one is used"
+                ));
+            }
+        }
+    }
+    Ok(notices)
+}
+
+/// The short form of the checks, for what a run will do on its devices.
+///
+/// A fast path that fails is not taken again in this process, and a returned line names it. A plain one is an error.
+pub fn check_run(
+    network: NetworkSettings,
+    training: &TrainingSettings,
+    placement: &Placement,
+) -> Result<Vec<String>, LearnError> {
+    network.check_placement(placement)?;
+    let specimen = Specimen::new(network)?;
+    let learning = [Task::Gradients(training.precision), Task::Step(training.optimiser)];
+    let mut notices = mend(&specimen, &learning, network.training_device(training)?)?;
+    if network.blueprint().is_some() {
+        for device in Device::all_of(placement)? {
+            notices.extend(mend(&specimen, &[Task::Forward(placement.precision)], device)?);
+        }
+    }
+    Ok(notices)
+}
+
+/// The same for a deep network that only plays, once in a process for each GPU.
+pub(crate) fn check_player(network: NetworkSettings, placement: &Placement) -> Result<(), LearnError> {
+    static CHECKED: Mutex<Vec<(Hardware, NetworkSettings, Precision)>> = Mutex::new(Vec::new());
+    for device in Device::all_of(placement)?.into_iter().filter(|device| device.is_gpu()) {
+        let key = (device.hardware, network, placement.precision);
+        if !CHECKED.lock().contains(&key) {
+            mend(&Specimen::new(network)?, &[Task::Forward(placement.precision)], device)?;
+            CHECKED.lock().push(key);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check_on(device: &str) -> Result<Vec<String>, LearnError> {
+        let mut placement = Placement::default();
+        placement.device = device.to_owned();
+        let training = TrainingSettings { device: device.to_owned(), ..TrainingSettings::default() };
+        check_run(NetworkSettings::ResNet(ResNetShape::default()), &training, &placement)
+    }
+
+    #[test]
+    fn a_wrong_fast_path_is_named_and_given_up_and_no_other_is() {
+        assert_eq!(check_on("mock").unwrap(), [""; 0]);
+        // Neither of these does anything on the mock.
+        let paths =
+            FastPath::ALL.into_iter().filter(|path| !matches!(path, FastPath::Autotuning | FastPath::SparseKernels));
+        for path in paths {
+            let name = format!("mock:{path}");
+            let notices = check_on(&name).unwrap();
+            assert!(
+                notices.len() == 1 && notices[0].starts_with(&format!("the fast path `{path}` fails")),
+                "{notices:?}"
+            );
+            let device = Device::named(&name).unwrap();
+            assert_eq!(device.paths.iter().count() + 1, device.hardware.fast_paths().iter().count());
+            assert!(!device.uses(path) && check_on(&name).unwrap().is_empty());
+        }
+    }
+
+    #[test]
+    fn a_wrong_plain_path_is_an_error() {
+        assert!(matches!(check_on("mock:plain"), Err(LearnError::WrongResults(_))));
+    }
+}

@@ -1,0 +1,196 @@
+//! A small network of some architecture, and how far a device's results for it are from those of the CPU in 32 bits.
+
+use std::cell::OnceCell;
+
+use lojfer_data::{Sample, Window};
+use lojfer_eval::planes::Packed;
+use lojfer_eval::{Frame, NetworkFile, Placement, Precision};
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use tch::{Kind, Tensor};
+
+use crate::deep::inference;
+use crate::device::{Device, FastPaths, Hardware, Stream, use_threads};
+use crate::error::{Work, guarded};
+use crate::optimiser::OptimiserState;
+use crate::sparse::Sparse;
+use crate::team::Team;
+use crate::{Architecture, LearnError, NetworkSettings, Optimiser, TrainingSettings, sample_window};
+
+const GAMES: u64 = 2;
+const SAMPLES: usize = 16;
+const OPTIMISER_STEPS: usize = 2;
+/// Each weight is moved by up to this share of its tensor's size, or of `LEAST_SIZE`. A fault could hide behind weights
+/// that start at 0 or 1.
+const SHAKE: f32 = 0.3;
+const LEAST_SIZE: f32 = 0.1;
+
+/// A piece of work that is checked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Task {
+    Forward(Precision),
+    Gradients(Precision),
+    Step(Optimiser),
+}
+
+impl Task {
+    /// The relative error that rounding explains on this device.
+    pub fn tolerance(self, device: Device) -> Result<f64, LearnError> {
+        // cuDNN convolves 32-bit floats with the 10 binary digits of fp16.
+        let is_rounded = matches!(device.hardware, Hardware::Cuda(_));
+        let by_kind = |kind, [exact, half, bf16]: [f64; 3]| match kind {
+            Kind::BFloat16 => bf16,
+            Kind::Float if !is_rounded => exact,
+            _ => half,
+        };
+        Ok(match self {
+            Self::Forward(precision) => by_kind(device.play_kind(precision)?, [1e-4, 0.01, 0.05]),
+            // Rounding turns a few ReLUs on or off, which changes gradients far more than outputs.
+            Self::Gradients(precision) => by_kind(device.training_kind(precision)?, [0.01, 0.15, 0.3]),
+            Self::Step(_) => 1e-3,
+        })
+    }
+}
+
+pub(super) struct Specimen {
+    pub network: NetworkSettings,
+    file: NetworkFile,
+    window: Window,
+    forward: OnceCell<Tensor>,
+    gradients: OnceCell<Vec<Tensor>>,
+}
+
+/// The same architecture and options, at a size that takes a moment on a CPU.
+fn shrunk(mut network: NetworkSettings) -> NetworkSettings {
+    match &mut network {
+        NetworkSettings::Sparse(shape) => shape.width = 32,
+        NetworkSettings::ResNet(shape) => {
+            shape.blocks = shape.blocks.min(2);
+            shape.channels = shape.channels.min(32);
+            shape.value_hidden = shape.value_hidden.min(32);
+        }
+        NetworkSettings::Transformer(shape) => {
+            shape.layers = shape.layers.min(2);
+            shape.width = shape.width.min(32);
+            shape.heads = shape.heads.min(2);
+            shape.value_hidden = shape.value_hidden.min(32);
+        }
+    }
+    network
+}
+
+fn reference() -> Device {
+    Device { hardware: Hardware::Cpu, paths: FastPaths::default() }
+}
+
+fn joined(tensors: &[Tensor]) -> Tensor {
+    let on_cpu = |tensor: &Tensor| tensor.detach().to(tch::Device::Cpu).to_kind(Kind::Double).flatten(0, -1);
+    Tensor::cat(&tensors.iter().map(on_cpu).collect::<Vec<_>>(), 0)
+}
+
+impl Specimen {
+    pub fn new(network: NetworkSettings) -> Result<Self, LearnError> {
+        use_threads(1);
+        let network = shrunk(network);
+        let mut file = network.build(&TrainingSettings::default(), reference(), &Placement::default(), 1)?.export();
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+        for array in file.tensors.values_mut() {
+            let mean_square = array.values.iter().map(|value| value * value).sum::<f32>() / array.values.len() as f32;
+            let reach = SHAKE * mean_square.sqrt().max(LEAST_SIZE);
+            for value in &mut array.values {
+                *value += random.random_range(-reach..reach);
+            }
+        }
+        Ok(Self { network, file, window: sample_window(GAMES), forward: OnceCell::new(), gradients: OnceCell::new() })
+    }
+
+    /// The length of the difference from the reference's results, over the length of those.
+    pub fn error(&self, task: Task, device: Device) -> Result<f64, LearnError> {
+        let (own, expected) = match task {
+            Task::Forward(precision) => {
+                let expected = remembered(&self.forward, || self.forward(reference(), Precision::F32))?;
+                (self.forward(device, precision)?, expected.shallow_clone())
+            }
+            Task::Gradients(precision) => (joined(&self.gradients(device, precision)?), joined(self.true_gradients()?)),
+            Task::Step(optimiser) => (self.step(device, optimiser)?, self.step(reference(), optimiser)?),
+        };
+        Ok(((own - &expected).norm() / expected.norm()).double_value(&[]))
+    }
+
+    fn samples(&self) -> Vec<Sample<'_>> {
+        self.window.sample(SAMPLES, 0)
+    }
+
+    fn true_gradients(&self) -> Result<&Vec<Tensor>, LearnError> {
+        remembered(&self.gradients, || self.gradients(reference(), Precision::F32))
+    }
+
+    /// Does some work with the specimen's weights on a stream of the device.
+    fn in_training<T>(
+        &self,
+        device: Device,
+        precision: Precision,
+        work: impl FnOnce(&mut dyn Architecture) -> T,
+    ) -> Result<T, LearnError> {
+        let settings = TrainingSettings { precision, policy_weight: 1.0, ..TrainingSettings::default() };
+        guarded(Work::Training, || {
+            let _on_stream = Stream::new(device).enter();
+            let mut network = self.network.build(&settings, device, &Placement::default(), 1)?;
+            network.import(&self.file);
+            Ok(work(network.as_mut()))
+        })?
+    }
+
+    fn forward(&self, device: Device, precision: Precision) -> Result<Tensor, LearnError> {
+        if let NetworkSettings::Sparse(shape) = self.network {
+            return guarded(Work::Training, || {
+                let _on_stream = Stream::new(device).enter();
+                let settings = TrainingSettings { precision, ..TrainingSettings::default() };
+                let mut network = Sparse::new(shape, &settings, device, 1)?;
+                network.import(&self.file);
+                let (value, policy) = network.logits(&self.samples());
+                Ok(joined(&[value, policy.softmax(1, Kind::Float)]))
+            })?;
+        }
+        let encoder = self.network.blueprint().expect("it is a deep network").encoding().encoder();
+        let mut inputs = Packed::default();
+        for sample in self.samples() {
+            let frames: Vec<_> = Frame::of(&sample.line(encoder.history()), encoder.history()).collect();
+            inputs.push(encoder, &frames, &sample.position().legal_moves());
+        }
+        let mut placement = Placement::default();
+        placement.precision = precision;
+        let logits = inference::logits(self.file.clone(), self.network, device, &placement, &inputs)?;
+        Ok(joined(&[Tensor::from_slice(&logits)]))
+    }
+
+    fn gradients(&self, device: Device, precision: Precision) -> Result<Vec<Tensor>, LearnError> {
+        self.in_training(device, precision, |network| {
+            network.gradients(&self.samples()).1.iter().map(|gradient| gradient.to(tch::Device::Cpu)).collect()
+        })
+    }
+
+    /// How the optimiser moves the weights, given the true gradients.
+    fn step(&self, device: Device, optimiser: Optimiser) -> Result<Tensor, LearnError> {
+        let gradients = self.true_gradients()?;
+        self.in_training(device, Precision::F32, |network| {
+            let parameters = network.parameters();
+            let weights = || joined(&parameters.iter().map(|(_, tensor)| tensor.shallow_clone()).collect::<Vec<_>>());
+            let before = weights();
+            let mut state = OptimiserState::new(optimiser, parameters, device);
+            for _ in 0..OPTIMISER_STEPS {
+                let gradients = gradients.iter().map(|gradient| gradient.to(device.torch())).collect();
+                state.step(parameters, gradients, 0.1, 0.1, &Team::default());
+            }
+            weights() - before
+        })
+    }
+}
+
+fn remembered<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T, LearnError>) -> Result<&T, LearnError> {
+    if let Some(known) = cell.get() {
+        return Ok(known);
+    }
+    let made = make()?;
+    Ok(cell.get_or_init(|| made))
+}

@@ -1,0 +1,78 @@
+"""The deep architectures. Their layers are defined in Rust, for the trainer, for ONNX and for these modules alike."""
+
+import json
+from typing import Any
+
+from torch import Tensor
+
+from .. import _native
+from .._types import to_json
+from ._graph import Graph
+
+
+class Deep(Graph):
+    """Any deep architecture, by the keys of `[network]`."""
+
+    def __init__(self, **description: Any) -> None:
+        super().__init__(json.loads(_native.graph(to_json(description))))
+        self.description = description
+        self.encoder: str = description["encoder"]
+
+    def tokens(self, planes: Tensor) -> Tensor:
+        """The trunk alone: from `[N, C, 8, 8]` to `[N, 64, channels]`, which the heads `value` and `policy` take."""
+        return self._run(planes, self._graph["outputs"]["tokens"])[-1]
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        """From `[N, C, 8, 8]` to logits `[N, 3]` and `[N, 4672]`."""
+        values, outputs = self._run(planes, self._graph["result"]), self._graph["outputs"]
+        return values[outputs["value"]], values[outputs["policy"]]
+
+
+class ResNet(Deep):
+    """The `resnet` architecture. Its arguments are the keys of `[network]`."""
+
+    def __init__(
+        self,
+        *,
+        encoder: str = "compact",
+        blocks: int = 4,
+        channels: int = 32,
+        squeeze_excitation: bool = False,
+        global_pooling: bool = False,
+        policy_head: str = "attention",
+        value_hidden: int = 64,
+    ) -> None:
+        super().__init__(
+            architecture="resnet",
+            encoder=encoder,
+            blocks=blocks,
+            channels=channels,
+            squeeze_excitation=bool(squeeze_excitation),
+            global_pooling=bool(global_pooling),
+            policy_head=policy_head,
+            value_hidden=value_hidden,
+        )
+
+
+class Transformer(Deep):
+    """The `transformer` architecture. Its arguments are the keys of `[network]`."""
+
+    def __init__(
+        self,
+        *,
+        encoder: str = "compact",
+        layers: int = 2,
+        width: int = 32,
+        heads: int = 2,
+        expansion: int = 2,
+        value_hidden: int = 64,
+    ) -> None:
+        super().__init__(
+            architecture="transformer",
+            encoder=encoder,
+            layers=layers,
+            width=width,
+            heads=heads,
+            expansion=expansion,
+            value_hidden=value_hidden,
+        )

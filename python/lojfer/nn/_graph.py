@@ -1,0 +1,110 @@
+"""Any graph of layers from the crate `lojfer-deep`, as a module whose tensors have the names of a network file."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from .. import _native
+from .._types import POLICY_SIZE
+
+Step: TypeAlias = dict[str, Any]
+
+# The operations without weights, each given its step and its inputs.
+PLAIN: dict[str, Callable[..., Tensor]] = {
+    "relu": lambda step, x: x.relu(),
+    "sigmoid": lambda step, x: x.sigmoid(),
+    "affine": lambda step, x: x * step["factor"] + step["term"],
+    "add": lambda step, x, y: x + y,
+    "multiply": lambda step, x, y: x * y,
+    "mean": lambda step, x: x.mean((2, 3) if x.ndim == 4 else 1),
+    "max": lambda step, x: x.amax((2, 3) if x.ndim == 4 else 1),
+    "concat": lambda step, x, y: torch.cat([x, y], -1),
+    "slice": lambda step, x: x.narrow(-1, step["start"], step["channels"]),
+    "flatten": lambda step, x: x.flatten(1),
+    "plane_logits": lambda step, x: x.flatten(1),
+    "to_tokens": lambda step, x: x.flatten(2).transpose(1, 2),
+    "to_image": lambda step, x: x.transpose(1, 2).unflatten(2, (8, 8)),
+    "spread": lambda step, x: x[..., None, None] if step["layout"] == "image" else x[:, None],
+}
+
+
+class Convolution(nn.Conv2d):
+    """A 3×3 convolution and its batch normalisation."""
+
+    def __init__(self, inputs: int, outputs: int, scale: float) -> None:
+        super().__init__(inputs, outputs, 3, padding=1, bias=False)
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.05)
+        nn.init.constant_(self.norm.weight, scale)
+
+    def forward(self, input: Tensor) -> Tensor:
+        normalised: Tensor = self.norm(super().forward(input))
+        return normalised
+
+
+def weights_of(step: Step, inputs: int) -> nn.Module | nn.Parameter:
+    outputs = step["channels"]
+    makers: dict[str, Callable[[], nn.Module | nn.Parameter]] = {
+        "convolution": lambda: Convolution(inputs, outputs, step["scale"]),
+        "linear": lambda: nn.Linear(inputs, outputs),
+        "layer_norm": lambda: nn.LayerNorm(outputs),
+        "square_embedding": lambda: nn.Parameter(step["deviation"] * torch.randn(64, outputs)),
+        "attention": lambda: nn.Parameter(torch.zeros(1, step["heads"], 64, 64)),
+        "pair_logits": lambda: nn.Parameter(torch.zeros(POLICY_SIZE)),
+        "block": lambda: Block(step["graph"]),
+        "sequence": lambda: nn.Sequential(*map(Block, step["graphs"])),
+    }
+    return makers[step["op"]]()
+
+
+def attend(projected: Tensor, bias: Tensor) -> Tensor:
+    queries, keys, values = torch.unflatten(projected, 2, (3, bias.shape[1], -1)).permute(2, 0, 3, 1, 4)
+    return nn.functional.scaled_dot_product_attention(queries, keys, values, bias).transpose(1, 2).flatten(2)
+
+
+class Graph(nn.Module):
+    """Each named step is an attribute, which may be called on its own or replaced."""
+
+    pairs: Tensor
+    origins: Tensor
+
+    def __init__(self, graph: dict[str, Any]) -> None:
+        super().__init__()
+        self._graph = graph
+        steps: list[Step] = graph["steps"]
+        for step in steps:
+            if step["name"]:
+                setattr(self, step["name"], weights_of(step, steps[step["inputs"][0]]["channels"]))
+            if step["op"] == "pair_logits":
+                self._key_width, (pairs, origins) = _native.pair_places()
+                self.register_buffer("pairs", torch.tensor(pairs), persistent=False)
+                self.register_buffer("origins", torch.tensor(origins), persistent=False)
+
+    def _run(self, input: Tensor, last: int) -> list[Tensor]:
+        """The results of the steps up to the `last`."""
+        values = [input]
+        for step in self._graph["steps"][1 : last + 1]:
+            values.append(self._step(step, *(values[index] for index in step["inputs"])))
+        return values
+
+    def _step(self, step: Step, *inputs: Tensor) -> Tensor:
+        if step["op"] in PLAIN:
+            return PLAIN[step["op"]](step, *inputs)
+        own, (x,) = getattr(self, step["name"]), inputs
+        result: Tensor
+        if step["op"] == "square_embedding":
+            result = x + own
+        elif step["op"] == "attention":
+            result = attend(x, own)
+        elif step["op"] == "pair_logits":
+            queries, keys = (x.narrow(2, start, self._key_width) for start in (0, self._key_width))
+            result = (queries @ keys.mT).flatten(1)[:, self.pairs] + x.flatten(1)[:, self.origins] + own
+        else:
+            result = own(x)
+        return result
+
+
+class Block(Graph):
+    def forward(self, input: Tensor) -> Tensor:
+        return self._run(input, self._graph["result"])[-1]
