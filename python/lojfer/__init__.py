@@ -9,9 +9,10 @@ from ._environment import Environment
 from ._games import Game, Games, selfplay
 from ._native import VERSION, Board, Move, Outcome, Piece
 from ._player import Evaluation, Player
+from ._pools import Rating, SprtResult, Tournament, rate, sprt, tournament
 from ._results import Line, Node, SearchResult
 from ._training import sweep, train
-from ._types import POLICY_SIZE, Evaluator
+from ._types import POLICY_SIZE, Evaluator, GameArrays
 
 __version__ = VERSION
 WHITE, BLACK = True, False
@@ -32,6 +33,7 @@ __all__ = [
     "Evaluation",
     "Evaluator",
     "Game",
+    "GameArrays",
     "Games",
     "Line",
     "MatchResult",
@@ -41,11 +43,17 @@ __all__ = [
     "PgnGame",
     "Piece",
     "Player",
+    "Rating",
     "SearchResult",
+    "SprtResult",
+    "Tournament",
     "encode",
     "match",
+    "rate",
     "read_pgn",
     "selfplay",
+    "sprt",
     "sweep",
+    "tournament",
     "train",
 ]

@@ -31,6 +31,8 @@ class MatchResult:
     ends: dict[str, int]
     pgn: str = field(repr=False)
     """All its games."""
+    searches: list[str] = field(default_factory=list, kw_only=True)
+    """The name of each player's search."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,15 @@ class Terms:
         return _native.contest_identity(first._native, second._native, to_json(asdict(self) | more))
 
     def conclude(self, first: Player, second: Player, **more: Any) -> MatchResult:
+        return MatchResult(**self.figures(first, second, **more))
+
+    def figures(self, first: Player, second: Player, **more: Any) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             pgn = Path(folder, "games.pgn")
             figures, skipped = self.play(first, second, pgn=pgn, **more)
             for message in skipped:
-                warnings.warn(message, stacklevel=3)
-            return MatchResult(**json.loads(figures), pgn=pgn.read_text("utf-8"))
+                warnings.warn(message, stacklevel=4)
+            return dict(json.loads(figures), pgn=pgn.read_text("utf-8"))
 
 
 def match(

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import os
+import shlex
 import subprocess
 import sys
 import threading
@@ -30,6 +31,7 @@ def environment() -> dict[str, str]:
     if torch is None or torch.origin is None or metadata.version("torch").split("+")[0] != TORCH_VERSION:
         raise RuntimeError(f"the lojfer command needs this very torch: pip install torch=={TORCH_VERSION}")
     libraries, variables = Path(torch.origin).with_name("lib"), dict(os.environ)
+    variables["LOJFER_PYTHON"] = shlex.quote(sys.executable)
     additions = {"LD_LIBRARY_PATH": str(libraries), "DYLD_LIBRARY_PATH": str(libraries)}
     # The binary is not linked to CUDA, so that it also runs with a torch that has none.
     if (libraries / "libtorch_cuda.so").exists() and any(map(os.path.exists, ["/dev/nvidiactl", "/dev/dxg"])):
@@ -49,13 +51,15 @@ def config_arguments(config: PathLike | None, out: PathLike | None, overrides: S
 
 
 @contextlib.contextmanager
-def started(arguments: list[str], log: Log) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+def started(arguments: list[str], log: Log, host: Path | None = None) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """The input and the output of a running command. An exception asks it to save, and waits for that.
 
-    Its own failure becomes a ValueError for bad input, and otherwise a RuntimeError.
+    Its own failure becomes a ValueError for bad input, and otherwise a RuntimeError. `host` is the socket through
+    which a run calls this process.
     """
     pipe, last_lines = subprocess.PIPE, [""]
-    process = subprocess.Popen([BINARY, *arguments], stdin=pipe, stdout=pipe, stderr=pipe, env=environment())
+    variables = environment() | ({} if host is None else {"LOJFER_HOST": str(host)})
+    process = subprocess.Popen([BINARY, *arguments], stdin=pipe, stdout=pipe, stderr=pipe, env=variables)
     assert process.stdin and process.stdout and process.stderr
     messages, log_errors = process.stderr, list[Exception]()
 

@@ -1,6 +1,7 @@
 """Users' evaluators, checked and put into the form that search reads."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,33 @@ def _chances(value: Floats, rows: int) -> Floats:
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def adapt(model: Any, device: str, precision: str) -> tuple[Evaluator, str]:
-    """A callable that gives chances and logits in 32 bits, and its encoder. Only a torch module has a device."""
+def value_and_policy(outputs: Any) -> tuple[Any, Any]:
+    """The first two of any number of outputs, or those with these names."""
+    if isinstance(outputs, Mapping) and {"value", "policy"} <= outputs.keys():
+        return outputs["value"], outputs["policy"]
+    if not isinstance(outputs, tuple | list) or len(outputs) < 2:
+        raise TypeError(f"an evaluator must return (value, policy), not {type(outputs).__name__}")
+    return outputs[0], outputs[1]
+
+
+def encoder_of(model: Any, default: str = "compact") -> str:
+    """The encoder that a model's attribute names."""
     encoder, torch = getattr(model, "encoder", None), sys.modules.get("torch")
     # A module may well have a layer of that name.
-    encoder = encoder if isinstance(encoder, str) else "compact"
+    if encoder is None or torch is not None and isinstance(encoder, torch.nn.Module):
+        return default
+    if not isinstance(encoder, str):
+        raise TypeError(
+            '`encoder` names a model\'s planes, "compact" or "alphazero"; to add planes, compute them in its `forward`, '
+            "or give `inputs` to `lojfer.train`"
+        )
+    return encoder
+
+
+def adapt(model: Any, device: str, precision: str) -> tuple[Evaluator, str]:
+    """A callable that gives chances and logits in 32 bits, and its encoder. Only a torch module has a device."""
+    encoder = encoder_of(model)
+    torch = sys.modules.get("torch")
     if encoder.startswith("sparse"):
         raise TypeError("a sparse network plays from its file: use `lojfer.nn.save`, and give the path")
     if torch is not None and isinstance(model, torch.nn.Module):
@@ -33,10 +56,8 @@ def adapt(model: Any, device: str, precision: str) -> tuple[Evaluator, str]:
         model = evaluator(model, device, precision)
 
     def evaluate(planes: Floats) -> tuple[Floats, Floats]:
-        answer, shape = model(planes), (len(planes), POLICY_SIZE)
-        if not isinstance(answer, tuple | list) or len(answer) != 2:
-            raise TypeError(f"an evaluator must return (value, policy), not {type(answer).__name__}")
-        value, policy = answer
+        value, policy = value_and_policy(model(planes))
+        shape = (len(planes), POLICY_SIZE)
         policy = np.broadcast_to(np.float32(0), shape) if policy is None else np.asarray(policy, np.float32)
         if policy.shape != shape:
             raise ValueError(f"the evaluator's policy has the shape {policy.shape}, not {shape}")

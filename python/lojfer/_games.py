@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -52,8 +52,24 @@ class Games:
     def __len__(self) -> int:
         return len(self._native)
 
-    def __getitem__(self, index: int) -> Game:
-        return Game(*self._native.game(range(len(self))[index]))
+    @overload
+    def __getitem__(self, index: int) -> Game: ...
+    @overload
+    def __getitem__(self, index: slice | Iterable[int]) -> Games: ...
+    def __getitem__(self, index: int | slice | Iterable[int]) -> Game | Games:
+        """One game, or for a slice or a list of indices those games."""
+        numbers = range(len(self))
+        if isinstance(index, slice):
+            return Games._of(self._native.select(numbers[index]))
+        if isinstance(index, Iterable):
+            index = list(index)
+            if any(isinstance(one, bool | np.bool_) for one in index):
+                raise TypeError("games are chosen by their indices; for a mask, use numpy.flatnonzero")
+            return Games._of(self._native.select([numbers[one] for one in index]))
+        return Game(*self._native.game(numbers[index]))
+
+    def __add__(self, other: Games) -> Games:
+        return Games._of(self._native.join(other._native)) if isinstance(other, Games) else NotImplemented
 
     def __iter__(self) -> Iterator[Game]:
         return (self[index] for index in range(len(self)))
@@ -101,7 +117,7 @@ def selfplay(
     """Plays the games numbered from `first`. A game depends on the seed and its number, not on the workers.
 
     `settings` are the keys of a config's `[selfplay]` and `[search]`, such as `nodes=32, search="puct"`. They go on top
-    of the player's own, and the rest are as in a default run.
+    of the player's own, and the rest are as in a default run. `book` names a file of openings, as `run.book` does.
     """
     check_counts(games=games)
     check_counts(1, MOST_THREADS, workers=workers)

@@ -36,8 +36,9 @@ class Evaluation:
 
 
 def _is_deep(network: Path) -> bool:
+    """Whether it plays as a PyTorch module. Sparse networks and ONNX graphs play in Rust."""
     description: dict[str, object] = json.loads(_native.read_network("", network)[0])
-    return description.get("architecture") != "sparse"
+    return description.get("architecture") not in ("sparse", "module", "onnx")
 
 
 class Player:

@@ -1,10 +1,13 @@
 """Training runs and sweeps, by way of the `lojfer` binary."""
 
 import json
+import os
+from collections.abc import Callable
 from typing import Any
 
 from ._command import Log, config_arguments, print_progress, started
-from ._types import PathLike, Settings
+from ._evaluators import encoder_of
+from ._types import GameArrays, PathLike, Settings
 
 
 def run_json(arguments: list[str], log: Log) -> dict[str, Any]:
@@ -26,6 +29,35 @@ def train_arguments(
     return [*flags, *config_arguments(config, out, overrides)]
 
 
+def _train_hosting(arguments: list[str], given: dict[str, Any], log: Log) -> dict[str, Any]:
+    from ._host import Server
+
+    with Server(given) as server:
+        try:
+            with started(arguments, log, server.path) as (_, results):
+                # Reading the descriptor takes no lock, which would hold up closing the stream after Ctrl-C.
+                output = server.attend(lambda: _read_to_end(os.dup(results.fileno())))
+        except (RuntimeError, ValueError):
+            if server.error is None:
+                raise
+        if server.error is not None:
+            raise server.error
+    return dict(json.loads(output))
+
+
+def _read_to_end(descriptor: int) -> bytes:
+    with open(descriptor, "rb") as stream:
+        return stream.read()
+
+
+def _default_module(inputs: Callable[[Any], Any]) -> str:
+    """The small ResNet of the config `module`, with room for these further planes."""
+    import torch
+
+    count = inputs(torch.zeros(2, 2, 6, 8, 8)).shape[1]
+    return f"lojfer.nn:ResNet(blocks=2, channels=16, value_hidden=32, extra_planes={count})"
+
+
 def train(
     config: PathLike | None = None,
     out: PathLike | None = None,
@@ -34,13 +66,45 @@ def train(
     overrides: Settings | None = None,
     fork: str | None = None,
     log: Log = print_progress,
+    model: Any = None,
+    loss: Callable[[dict[str, Any], Any], Any] | None = None,
+    target: Callable[[GameArrays], Any] | None = None,
+    inputs: Callable[[Any], Any] | None = None,
+    on_generation: Callable[[dict[str, Any]], object] | None = None,
 ) -> dict[str, Any]:
     """Trains or resumes a run as `lojfer train` does, and returns its `run`, `network` and last `metrics`.
 
     `overrides` are keys such as `{"selfplay.nodes": 64}`. `log` is given each line of progress, on another thread.
     Ctrl-C saves the run before it raises KeyboardInterrupt.
+
+    The rest put your own code into the run, and docs/own-models.md explains them. `model` is a torch module, which is
+    trained in place. `loss(batch, outputs)` returns named terms. `target(game)` labels a game. `inputs(pieces)` returns
+    further planes. `on_generation(metrics)` stops the run by returning True.
     """
-    return run_json(["train", *train_arguments(config, out, minutes, overrides, fork)], log)
+    given = {
+        "network.module": model,
+        "network.extra_inputs": inputs,
+        "training.loss": loss,
+        "replay.value_target": target,
+        "run.on_generation": on_generation,
+    }
+    given = {key: thing for key, thing in given.items() if thing is not None}
+    if not given:
+        return run_json(["train", *train_arguments(config, out, minutes, overrides, fork)], log)
+
+    from ._host import given_name
+
+    if clashes := given.keys() & (overrides or {}).keys():
+        raise ValueError(f"`{min(clashes)}` is both an override and an argument")
+    keys = {key: given_name(thing) for key, thing in given.items()}
+    if model is not None and encoder_of(model, ""):
+        keys["network.encoder"] = encoder_of(model)
+    if config is None and fork is None and any(thing is not None for thing in (model, loss, inputs)):
+        config = "module"
+        if model is None and inputs is not None:
+            keys["network.module"] = _default_module(inputs)
+    arguments = train_arguments(config, out, minutes, keys | dict(overrides or {}), fork)
+    return _train_hosting(["train", *arguments], given, log)
 
 
 def sweep(

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,26 @@ Evaluator: TypeAlias = Callable[[Floats], tuple[Any, Any]]
 The value is for the side to move: logits of a win, a draw and a loss `[N, 3]`, or a number from -1 to 1 `[N]`.
 The policy is logits `[N, 4672]`, or None for a uniform one. An attribute `encoder` chooses the planes.
 """
+
+
+@dataclass(frozen=True)
+class GameArrays:
+    """A game of N searched positions, as a run's `target` gets it. Squares count from a1, 0, to h8, 63."""
+
+    pieces: NDArray[np.uint64]
+    """`[N + 1, 2, 6]`: bitboards of White's and Black's pawns to kings, before each move and after the last."""
+    turn: NDArray[np.bool_]
+    """`[N + 1]`: whether White is to move."""
+    moves: NDArray[np.uint8]
+    """`[N, 2]`: each move's origin and destination. Castling goes to the rook's square."""
+    search_value: Floats
+    """`[N, 3]`: the search's chances of a win, a draw and a loss, for the side to move."""
+    value: Floats
+    """`[N, 3]`: the usual labels, by `replay.td_lambda` and `replay.result_share`."""
+    number: int
+    winner: bool | None
+    """True for White, False for Black, and None for a draw or a game cut short."""
+    end: str
 
 
 def to_json(value: object) -> str:

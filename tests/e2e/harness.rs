@@ -62,6 +62,19 @@ impl Sandbox {
         Running(Some(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
     }
 
+    /// Runs one of the example programs in the place of `lojfer`, and checks that it succeeds.
+    pub fn example(&self, name: &str, line: &str, input: &str) -> Ran {
+        let program = Path::new(MOCK).with_file_name("examples").join(name);
+        // The shell drops the path of `lojfer`, which comes as its first argument.
+        let mut running = self.spawn_under(&["sh", "-c", r#"shift; exec "$0" "$@""#, program.to_str().unwrap()], line);
+        if !input.is_empty() {
+            running.send(input);
+        }
+        let ran = running.finish();
+        assert_eq!(ran.code, Some(0), "{line}: {ran:?}");
+        ran
+    }
+
     pub fn run(&self, line: &str) -> Ran {
         self.spawn(line).finish()
     }

@@ -1,5 +1,6 @@
 //! The `lojfer` binary, run as a user runs it.
 
+mod data;
 mod deep;
 mod devices;
 mod engines;
@@ -14,9 +15,11 @@ mod limits;
 mod matches;
 mod mending;
 mod outputs;
+mod own_parts;
 mod perft;
 mod pipeline;
 mod rating;
+mod scaling;
 mod searches;
 mod stats;
 mod suites;

@@ -10,15 +10,7 @@ const SHORT: &str = "--games 2 --max-moves 8";
 
 /// Runs the example program, which has the search `flat`.
 fn own_program(sandbox: &Sandbox, line: &str, input: &str) -> Ran {
-    let program = Path::new(MOCK).with_file_name("examples/own_search");
-    // The shell drops the path of `lojfer`, which comes as its first argument.
-    let mut running = sandbox.spawn_under(&["sh", "-c", r#"shift; exec "$0" "$@""#, program.to_str().unwrap()], line);
-    if !input.is_empty() {
-        running.send(input);
-    }
-    let ran = running.finish();
-    assert_eq!(ran.code, Some(0), "{line}: {ran:?}");
-    ran
+    sandbox.example("own_search", line, input)
 }
 
 fn uci(sandbox: &Sandbox, commands: &str) -> String {

@@ -8,7 +8,7 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    assert len(NOTEBOOKS) == 5
+    assert len(NOTEBOOKS) == 6
     return tmp_path_factory.mktemp("notebooks")
 
 

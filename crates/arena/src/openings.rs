@@ -45,6 +45,12 @@ impl Openings {
         Ok(Self { lines, generator: None, identity: format!("book {seed} {checksum:08x}") })
     }
 
+    /// A book's starts and moves.
+    #[doc(hidden)]
+    pub fn into_lines(self) -> Vec<(Position, Box<[lojfer_rules::Move]>)> {
+        self.lines
+    }
+
     /// The sequence of just the opening with this number.
     pub(crate) fn only(&mut self, number: usize) -> Self {
         let game = self.get(number);

@@ -1,5 +1,5 @@
 //! The `lojfer` command, as a function. A program that calls [`main`] is the whole of Lojfer, with the parts that it
-//! has put in its [`Registry`]. `examples/own_search.rs` is one.
+//! has put in its [`Registry`]. The examples add a search, a target and an architecture.
 
 mod board;
 mod commands;
@@ -38,8 +38,12 @@ enum Command {
         #[arg(allow_hyphen_values = true)]
         _arguments: Vec<std::ffi::OsString>,
     },
-    /// Turn PGN files into shards to start a run from
+    /// Let a player play itself, and keep the games as shards
+    Selfplay(commands::selfplay::Arguments),
+    /// Turn PGN files or other trainers' data into shards to start a run from
     Import(commands::import::Arguments),
+    /// Write games in another trainer's format, or as PGN
+    Convert(commands::convert::Arguments),
     /// Play as a UCI engine
     Uci(uci::Arguments),
     /// Play two players against each other
@@ -69,7 +73,7 @@ enum Command {
 /// Carries out the process's arguments.
 pub fn main(registry: Registry) -> ExitCode {
     if let Err(error) = registry.install() {
-        return output::exit_code(Err(anyhow::Error::new(error).context("cannot register a search")));
+        return output::exit_code(Err(error.context("cannot register the program's own parts")));
     }
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
@@ -88,6 +92,8 @@ pub fn main(registry: Registry) -> ExitCode {
             "this build has no libtorch for that command; build it with the default feature `torch`"
         )),
         Some(Command::Import(arguments)) => commands::import::run(&arguments),
+        Some(Command::Selfplay(arguments)) => commands::selfplay::run(&arguments),
+        Some(Command::Convert(arguments)) => commands::convert::run(&arguments),
         Some(Command::Uci(arguments)) => uci::run(&arguments),
         Some(Command::Match(arguments)) => commands::r#match::run(&arguments),
         Some(Command::Tournament(arguments)) => commands::tournament::run(&arguments),

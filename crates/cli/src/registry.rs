@@ -1,6 +1,6 @@
 //! What a program adds to the `lojfer` command.
 
-use lojfer_search::keys::SettingError;
+use anyhow::Result;
 use lojfer_search::{Searcher, TreeSettings};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 #[derive(Default)]
 #[must_use]
 pub struct Registry {
-    entries: Vec<Box<dyn FnOnce() -> Result<(), SettingError>>>,
+    entries: Vec<Box<dyn FnOnce() -> Result<()>>>,
 }
 
 impl Registry {
@@ -19,11 +19,33 @@ impl Registry {
         T: Serialize + DeserializeOwned + Default + 'static,
         S: Searcher + Send + Sync + 'static,
     {
-        self.entries.push(Box::new(move || lojfer_search::register(name, build)));
+        self.entries.push(Box::new(move || Ok(lojfer_search::register(name, build)?)));
         self
     }
 
-    pub(crate) fn install(self) -> Result<(), SettingError> {
+    /// Adds a value of the key `replay.value_target`.
+    #[cfg(feature = "torch")]
+    pub fn target<T>(mut self, name: &'static str, build: fn(&lojfer_experiment::ReplaySettings) -> T) -> Self
+    where
+        T: lojfer_data::Target + 'static,
+    {
+        self.entries.push(Box::new(move || Ok(lojfer_experiment::register_target(name, build)?)));
+        self
+    }
+
+    /// Adds a value of the key `network.architecture`. The fields of `T` are its keys, and `T::default()` has their
+    /// defaults. `build` gets empty parameters with the run's seed and device.
+    #[cfg(feature = "torch")]
+    pub fn architecture<T, A>(mut self, name: &'static str, build: fn(T, lojfer_learn::Parameters) -> A) -> Self
+    where
+        T: Serialize + DeserializeOwned + Default + 'static,
+        A: lojfer_learn::Architecture + 'static,
+    {
+        self.entries.push(Box::new(move || Ok(lojfer_learn::register(name, build)?)));
+        self
+    }
+
+    pub(crate) fn install(self) -> Result<()> {
         self.entries.into_iter().try_for_each(|register| register())
     }
 }

@@ -1,19 +1,21 @@
-//! Recorded games as shards, for a supervised start. The move played is the policy target, and the result the value.
+//! Recorded games, and other trainers' data, as shards for a supervised start.
 
 mod folder;
+mod source;
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossbeam::channel::{self, Sender};
 use folder::{Folder, Progress};
-use lojfer_eval::Wdl;
-use lojfer_rules::{Color, Game, PgnError, PgnGame, PgnPlace, PgnReader, text};
+use lojfer_rules::{Color, PgnError, PgnGame, PgnPlace, text};
 use lojfer_store::StoreError;
 use serde::{Deserialize, Serialize};
+use source::{Piece, Source};
 
-use crate::{End, GameRecord, ShardWriter};
+use crate::formats::pgn;
+use crate::{End, Format, GameRecord, ShardWriter};
 
 /// A shard ends after this many plies, which bounds the memory and what a kill loses.
 const SHARD_PLIES: usize = 500_000;
@@ -32,9 +34,17 @@ pub struct Filter {
     pub max_rating: Option<u32>,
     /// The winners to take, with `None` for a draw. Empty means any game.
     pub winners: Vec<Option<Color>>,
+    /// The files' format. `None` tells each one's by its first bytes and its name.
+    pub format: Option<Format>,
 }
 
 impl Filter {
+    /// Only PGN has ratings.
+    fn takes_record(&self, record: &GameRecord) -> bool {
+        self.min_rating.or(self.max_rating).is_none()
+            && (self.winners.is_empty() || self.winners.contains(&record.winner))
+    }
+
     fn takes(&self, game: &PgnGame) -> bool {
         let is_in_range = |tag| {
             let rating = game.tag(tag).and_then(|text| text.trim().parse::<u32>().ok());
@@ -58,7 +68,7 @@ pub struct Totals {
     pub skipped: u64,
     /// Games that the filter left out.
     pub filtered: u64,
-    /// Stored games without a result. They have no weight in training.
+    /// Stored games with neither a result nor scores. They have no weight in training.
     pub unfinished: u64,
 }
 
@@ -87,7 +97,7 @@ impl From<StoreError> for ImportError {
     }
 }
 
-/// Streams PGN files into shards under `out`, until they end or `stop` is set. Each game that is skipped or cut is
+/// Streams files into shards under `out`, until they end or `stop` is set. Each game that is skipped or cut is
 /// named in a message to `notice`.
 ///
 /// `out` must be new or empty, or hold an import of the same games and filter, which is then resumed. The totals include
@@ -102,7 +112,8 @@ pub fn import(
 ) -> Result<Totals, ImportError> {
     // A pipe can be opened only once.
     for path in files.iter().filter(|path| !path.exists() || path.is_file() || path.is_dir()) {
-        text::open(path).map_err(|error| refused(path, error))?;
+        let opened = if path.is_dir() { source::chunks_in(path).map(drop) } else { text::open(path).map(drop) };
+        opened.map_err(|error| refused(path, error))?;
     }
     let (mut folder, done) = Folder::open(out, files.len(), filter)?;
     progress(done.totals);
@@ -140,7 +151,7 @@ impl Reader<'_> {
         let mut skipped = Progress::default();
         for (index, path) in files.iter().enumerate() {
             let unreadable = |error| refused(path, error);
-            let mut games = PgnReader::new(text::open(path).map_err(unreadable)?);
+            let mut games = Source::open(path, self.filter.format).map_err(unreadable)?;
             let is_done = index < done.whole_files;
             let place =
                 if is_done { PgnPlace { line: usize::MAX, ..PgnPlace::default() } } else { self.progress.place };
@@ -168,8 +179,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// [`PgnReader::skip_to`] in steps, because a whole database takes minutes and Ctrl-C must be answered.
-    fn skip(&self, games: &mut PgnReader<impl Read>, place: PgnPlace) -> io::Result<bool> {
+    /// [`Source::skip_to`] in steps, because a whole database takes minutes and Ctrl-C must be answered.
+    fn skip(&self, games: &mut Source, place: PgnPlace) -> io::Result<bool> {
         for line in (0..place.line).step_by(SKIPPED_LINES) {
             games.skip_to(PgnPlace { line, ..PgnPlace::default() })?;
             if games.place().line < line || self.is_stopped() {
@@ -189,7 +200,7 @@ impl Reader<'_> {
         self.sender.send(Parcel { records: std::mem::take(&mut self.records), progress: self.progress }).is_ok()
     }
 
-    fn read(&mut self, mut games: PgnReader<impl Read>, path: &Path) -> Result<(), ImportError> {
+    fn read(&mut self, mut games: Source, path: &Path) -> Result<(), ImportError> {
         let mut plies = 0;
         loop {
             let read = games.next();
@@ -202,11 +213,24 @@ impl Reader<'_> {
                     self.progress.finish_file(games.place());
                     return Ok(());
                 }
-                Some(Ok(game)) if self.filter.takes(&game) => {
-                    plies += 1 + game.game.moves().len();
-                    self.take(&game, path);
+                Some(Ok(Piece::Pgn(game))) if self.filter.takes(&game) => {
+                    plies += self.take(pgn::read(&game));
+                    if game.has_null_move {
+                        let place = format!("{}:{}", path.display(), game.line);
+                        let kept = game.game.moves().len();
+                        (self.notice)(format!("{place}: it has a null move, so only the {kept} plies before are kept"));
+                    }
                 }
-                Some(Ok(_)) => self.progress.totals.filtered += 1,
+                Some(Ok(Piece::Pgn(_))) => self.progress.totals.filtered += 1,
+                Some(Ok(Piece::Records(records))) => {
+                    for record in records {
+                        if self.filter.takes_record(&record) {
+                            plies += self.take(record);
+                        } else {
+                            self.progress.totals.filtered += 1;
+                        }
+                    }
+                }
                 Some(Err(PgnError::Game { line, problem })) => {
                     self.progress.totals.skipped += 1;
                     (self.notice)(format!("{}:{line}: skipped: {problem}", path.display()));
@@ -226,41 +250,17 @@ impl Reader<'_> {
         }
     }
 
-    fn take(&mut self, read: &PgnGame, path: &Path) {
+    /// Returns about how much work the game is to store, in plies.
+    fn take(&mut self, mut record: GameRecord) -> usize {
         let totals = &mut self.progress.totals;
-        let record = record(totals.games, read);
+        let plies = record.positions();
+        record.number = totals.games;
         totals.games += 1;
-        totals.plies += record.positions() as u64;
-        totals.unfinished += u64::from(record.end == End::PlyLimit);
-        if read.has_null_move {
-            let (file, line, plies) = (path.display(), read.line, record.positions());
-            (self.notice)(format!("{file}:{line}: it has a null move, so only the {plies} plies before are kept"));
-        }
+        totals.plies += plies as u64;
+        totals.unfinished += u64::from(record.end == End::PlyLimit && record.total_weight() == 0.0);
         self.records.push(record);
+        1 + plies
     }
-}
-
-fn record(number: u64, read: &PgnGame) -> GameRecord {
-    let (game, mut record) = (&read.game, GameRecord::new(number, &Game::new(*read.game.start())));
-    (record.end, record.winner) = match (game.outcome(), read.result()) {
-        // A draw that could have been claimed need not have been.
-        (Some(outcome), stated)
-            if stated == Some(outcome.winner) || outcome.winner.is_some() || !game.position().has_legal_move() =>
-        {
-            (outcome.termination.into(), outcome.winner)
-        }
-        (_, Some(Some(winner))) => (End::Resignation, Some(winner)),
-        (_, Some(None)) => (End::Agreement, None),
-        (_, None) => (End::PlyLimit, None),
-    };
-    for (ply, &mv) in game.moves().iter().enumerate() {
-        let result = record.result(record.turn(ply));
-        record.push(mv, result.unwrap_or(Wdl::DRAW), &[]);
-        if result.is_none() {
-            record.set_weight(ply, 0.0);
-        }
-    }
-    record
 }
 
 fn write_shards(parcels: impl Iterator<Item = Parcel>, folder: &mut Folder) -> Result<(), ImportError> {

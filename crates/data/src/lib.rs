@@ -2,6 +2,8 @@
 //!
 //! Records hold games and root statistics, never tensors, so any encoder and any target can be trained from them.
 
+pub mod convert;
+mod formats;
 pub mod import;
 mod lists;
 mod plane_batch;
@@ -14,6 +16,7 @@ mod sparse_lists;
 mod target;
 mod window;
 
+pub use formats::{Format, game_to_pgn};
 #[doc(hidden)]
 pub use lists::Lists;
 pub use plane_batch::{MoveLabels, PlaneBatch};

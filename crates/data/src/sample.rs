@@ -17,11 +17,19 @@ pub struct LabelledGame {
     pub(crate) record: GameRecord,
     keyframes: Box<[Position]>,
     values: Box<[Wdl]>,
+    /// Further labels, equally many for each position.
+    extras: Box<[f32]>,
 }
 
 impl LabelledGame {
     /// Labels a game by `target`.
-    pub fn new(mut record: GameRecord, target: &dyn Target) -> Self {
+    pub fn new(record: GameRecord, target: &dyn Target) -> Self {
+        let values = target.values(&record);
+        Self::with_labels(record, values, Vec::new())
+    }
+
+    /// `values` has a label for each searched position, and `extras` equally many for each.
+    pub fn with_labels(mut record: GameRecord, values: Vec<Wdl>, extras: Vec<f32>) -> Self {
         let mut position = record.start;
         let mut keyframes = Vec::with_capacity(record.moves.len().div_ceil(KEYFRAME_PLIES));
         for moves in record.moves.chunks(KEYFRAME_PLIES) {
@@ -34,7 +42,7 @@ impl LabelledGame {
         record.moves = record.moves.clone();
         record.searched = record.searched.clone();
         record.policy = record.policy.clone();
-        Self { values: target.values(&record).into(), keyframes: keyframes.into(), record }
+        Self { values: values.into(), extras: extras.into(), keyframes: keyframes.into(), record }
     }
 
     /// The game.
@@ -95,6 +103,13 @@ impl<'a> Sample<'a> {
     #[inline]
     pub fn value(&self) -> Wdl {
         self.game.values[self.index]
+    }
+
+    /// The further labels that a Python target gave it.
+    #[doc(hidden)]
+    pub fn extras(&self) -> &'a [f32] {
+        let width = self.game.extras.len() / self.record().positions();
+        &self.game.extras[self.index * width..][..width]
     }
 
     /// Writes the policy label for each of the position's `legal` moves.

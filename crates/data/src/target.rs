@@ -8,6 +8,12 @@ pub trait Target: Send + Sync {
     fn values(&self, record: &GameRecord) -> Vec<Wdl>;
 }
 
+impl<T: Target + ?Sized> Target for std::sync::Arc<T> {
+    fn values(&self, record: &GameRecord) -> Vec<Wdl> {
+        T::values(self, record)
+    }
+}
+
 /// The TD(λ) return over the search values of the moves played, ending in the result. At λ = 1 it is the result
 /// alone, and at 0 the search value alone. A game cut short ends in its last search value.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -126,6 +126,22 @@ impl Graph {
         &self.steps[step.inputs[0]]
     }
 
+    /// The floating-point operations of a flattened graph's matrix products, for one position.
+    pub fn flops(&self) -> usize {
+        let multiplications = |step: &Step| {
+            let matrix = self.source(step).channels * step.channels;
+            match step.op {
+                Op::Convolution { .. } => 64 * 9 * matrix,
+                Op::Linear { .. } if step.layout == Layout::Vector => matrix,
+                Op::Linear { .. } => 64 * matrix,
+                Op::Attention { .. } => 2 * 64 * 64 * step.channels,
+                Op::PairLogits => 64 * 64 * crate::KEY_WIDTH,
+                _ => 0,
+            }
+        };
+        2 * self.steps[1..].iter().map(multiplications).sum::<usize>()
+    }
+
     /// About how many weights a flattened graph has, and how many numbers a position keeps for the backward pass.
     pub fn size(&self) -> (usize, usize) {
         let mut weights = 0;

@@ -193,6 +193,23 @@ impl NetworkFile {
     const FORMAT: &str = "lojfer-network";
     const VERSION: u32 = 1;
 
+    /// The architecture of what stands for an `.onnx` file.
+    #[doc(hidden)]
+    pub const ONNX: &str = "onnx";
+
+    /// What stands for an `.onnx` file. The runtime opens it by its path, since weights may lie in files beside it.
+    #[doc(hidden)]
+    pub fn of_onnx(path: &Path) -> Self {
+        let network = json!({ "architecture": Self::ONNX, "path": path.to_string_lossy() });
+        Self { network, encoder: String::new(), tensors: Tensors::new() }
+    }
+
+    /// The path that [`of_onnx`](Self::of_onnx) was given.
+    #[doc(hidden)]
+    pub fn onnx_path(&self) -> Option<&Path> {
+        self.network["path"].as_str().filter(|_| self.architecture() == Self::ONNX).map(Path::new)
+    }
+
     /// The architecture's name.
     pub fn architecture(&self) -> &str {
         self.network["architecture"].as_str().unwrap_or("unnamed")

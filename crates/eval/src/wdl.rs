@@ -45,6 +45,13 @@ impl Wdl {
         (400.0 * (score / (1.0 - score)).log10()).round() as i32
     }
 
+    /// The chances that [`centipawns`](Self::centipawns) would show as this. A draw is likelier the more level the
+    /// score: it is the chance that two independent games would be won by different sides.
+    pub fn from_centipawns(centipawns: f32) -> Self {
+        let score = 1.0 / (1.0 + 10.0_f32.powf(-centipawns / 400.0));
+        Self::from_score(score, 2.0 * score * (1.0 - score))
+    }
+
     /// The same chances as the opponent sees them.
     #[inline]
     #[must_use]

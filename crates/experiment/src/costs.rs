@@ -9,9 +9,10 @@ use lojfer_eval::Model;
 use lojfer_learn::{Trainer, TrainingBatch};
 use lojfer_selfplay::GameDriver;
 
+use crate::labels::{Labeller, value_target};
 use crate::machine::thread_time;
 use crate::pipeline::{EncodedGame, Intake};
-use crate::replay::{Replay, value_target};
+use crate::replay::Replay;
 use crate::run::RunState;
 use crate::{Config, RunError};
 
@@ -88,17 +89,17 @@ impl Costs {
         let mut plan = config.plan();
         plan.games.nodes = plan.games.nodes.min(MOST_TRIAL_NODES);
         plan.games.max_plies = plan.games.max_plies.min(MOST_TRIAL_PLIES);
-        let target = value_target(&config.replay);
+        let labeller = Labeller::new(config);
         let mut driver = GameDriver::new(&plan);
         let mut games = Vec::new();
         let selfplay = cost(time, || {
-            let game = EncodedGame::new(driver.play(games.len() as u64, evaluator.as_mut())?, &target);
+            let game = EncodedGame::new(driver.play(games.len() as u64, evaluator.as_mut())?, &labeller)?;
             let positions = game.game.record().positions();
             games.push(game);
             Ok(positions)
         })?;
 
-        let mut window = Window::new(target);
+        let mut window = Window::new(value_target(&config.replay));
         let wanted = (TRIAL_POSITIONS_A_SECOND * time.as_secs_f64()).min(MOST_TRIAL_POSITIONS) as u64;
         for EncodedGame { game, .. } in games.iter().cycle() {
             window.push(game.record().clone());

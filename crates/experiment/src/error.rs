@@ -30,6 +30,11 @@ pub enum RunError {
     Panic { stage: &'static str, message: String },
     #[error("the cluster sent what cannot be read: {0}")]
     Remote(String),
+    /// The user's Python code, or what names it, is at fault.
+    #[error("{0}")]
+    Python(String),
+    #[error("the run lost its Python process: {0}")]
+    PythonLost(std::io::Error),
 }
 
 impl RunError {
@@ -39,6 +44,7 @@ impl RunError {
             self,
             Self::Config(_)
                 | Self::Refused { .. }
+                | Self::Python(_)
                 | Self::Learn(LearnError::Device(_))
                 | Self::Arena(lojfer_arena::ArenaError::Input(_))
         )

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::memory::{self, Memory};
 use crate::replay::window_size;
-use crate::{Config, Costs, RunError};
+use crate::{Config, ConfigError, Costs, RunError};
 
 const TRIAL: Duration = Duration::from_millis(500);
 /// A trial's batch on a CPU, where a large network would take minutes over a whole one.
@@ -48,6 +48,10 @@ impl Estimate {
     pub fn of(config: &Config) -> Result<Self, RunError> {
         config.check()?;
         memory::check(config)?;
+        if !config.is_sparse() && !config.is_deep() {
+            let problem = "only a built-in architecture has an estimate; try the config with `--minutes 1`";
+            return Err(ConfigError(problem.to_owned()).into());
+        }
         let mut training = config.learner_settings();
         let mut placement = config.placement();
         let mut missing_device = None;
@@ -79,7 +83,11 @@ impl Estimate {
         let generation = first(&[run.generation_seconds, run.generation_games as f64 * plies / speed]);
         let pretraining = 60.0 * config.pretrain.minutes;
         let by_games = if run.games > 0 { pretraining + run.games as f64 * plies / speed } else { 0.0 };
-        let seconds = first(&[60.0 * run.minutes, by_games, run.generations as f64 * generation]);
+        let by_evaluations = run.evaluations as f64 / (speed * config.selfplay.nodes as f64);
+        let by_samples = run.samples as f64 / (speed * config.replay.reuse);
+        let by_cpu = run.cpu_seconds / run.core_count() as f64;
+        let by_generations = run.generations as f64 * generation;
+        let seconds = first(&[60.0 * run.minutes, by_games, by_generations, by_evaluations, by_samples, by_cpu]);
         let positions = speed * (seconds - pretraining).max(0.0);
 
         let borrowed = if config.pretrain.from.is_empty() { 0 } else { config.pretrain.positions };

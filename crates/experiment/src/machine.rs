@@ -11,6 +11,11 @@ pub(crate) fn thread_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
+/// The CPU time of all the process's threads.
+pub(crate) fn process_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+}
+
 /// The machine's memory, or the limit of this process's cgroup if that is lower.
 pub(crate) fn memory_bytes() -> u64 {
     let system =

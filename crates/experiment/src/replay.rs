@@ -1,17 +1,13 @@
 //! The training and validation windows.
 
-use lojfer_data::{GameRecord, LabelledGame, Mixed, TdLambda, Window};
+use lojfer_data::{GameRecord, LabelledGame, Window};
 
 use crate::ReplaySettings;
+use crate::labels::value_target;
 
 /// The training window's size when a run has searched this many positions.
 pub(crate) fn window_size(settings: &ReplaySettings, positions: u64) -> u64 {
     ((positions as f64 * settings.window_share) as u64).clamp(settings.min_positions, settings.max_positions)
-}
-
-/// What labels a run's games.
-pub(crate) fn value_target(settings: &ReplaySettings) -> Mixed<TdLambda> {
-    Mixed { target: TdLambda(settings.td_lambda), result_share: settings.result_share }
 }
 
 pub(crate) struct Replay {

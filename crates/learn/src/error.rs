@@ -30,6 +30,8 @@ pub enum LearnError {
     /// A device fails a check for which there is no plainer way.
     #[error("{0}")]
     WrongResults(String),
+    #[error("{0}")]
+    Registration(String),
 }
 
 /// What a device was doing.

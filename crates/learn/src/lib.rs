@@ -3,10 +3,12 @@
 mod architecture;
 mod batch;
 mod checks;
+mod custom;
 mod deep;
 mod device;
 mod error;
 mod loss;
+mod module;
 mod optimiser;
 mod parameters;
 mod sample_games;
@@ -22,6 +24,7 @@ pub use architecture::{Inference, NetworkSize};
 pub use batch::{BatchEncoder, TrainingBatch};
 #[doc(hidden)]
 pub use checks::{Check, check_everything, check_run};
+pub use custom::{Custom, register};
 #[doc(hidden)]
 pub use device::{describe_device, usable_gpus};
 pub use device::{gpus, libtorch_version};
@@ -30,10 +33,13 @@ pub use error::LearnError;
 pub use error::tells_of_full_device;
 pub use lojfer_deep::{PolicyHead, ResNetShape, TransformerShape};
 pub use loss::Losses;
+pub use module::{ModuleSettings, Name};
 pub use parameters::Parameters;
 #[doc(hidden)]
 pub use sample_games::sample_window;
 pub use settings::{Gradients, Optimiser, Schedule, TrainingSettings};
 #[doc(hidden)]
 pub use sparse::sparse_in_floats;
+/// The libtorch bindings that an [`Architecture`] is written with.
+pub use tch;
 pub use trainer::Trainer;

@@ -64,6 +64,11 @@ impl Parameters {
         }
     }
 
+    /// The parameters and buffers as a network file holds them.
+    pub fn arrays(&self) -> Tensors {
+        to_arrays(self.with_buffers())
+    }
+
     /// The gradient of `loss` for every parameter; zero for those that it does not depend on.
     pub fn gradients(&self, loss: &Tensor) -> Vec<Tensor> {
         let tensors: Vec<_> = self.iter().map(|(_, tensor)| tensor).collect();

@@ -103,6 +103,10 @@ pub struct TrainingSettings {
     /// The weight of its loss on the moves left.
     #[garde(range(min = 0.0, max = 1000.0))]
     pub moves_left_weight: f64,
+    /// For a module, a Python function such as `my_net:my_loss` that returns the loss's named terms. Empty means the
+    /// cross-entropies of value and policy.
+    #[garde(skip)]
+    pub loss: String,
 }
 
 fn can_train_in(precision: &Precision, (): &()) -> garde::Result {
@@ -131,6 +135,7 @@ impl Default for TrainingSettings {
             reply_weight: 0.02,
             soft_policy_weight: 0.1,
             moves_left_weight: 0.02,
+            loss: String::new(),
         }
     }
 }

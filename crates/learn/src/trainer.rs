@@ -27,6 +27,8 @@ pub struct Trainer {
     stream: Stream,
     /// The sum of the losses that [`learn`](Self::learn) has left unread.
     unread_losses: Option<Tensor>,
+    /// A registered architecture's name and keys, which its files must have whatever it writes there itself.
+    description: Option<serde_json::Value>,
 }
 
 fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, LearnError> {
@@ -38,7 +40,7 @@ fn torch_threads(settings: &TrainingSettings, team: &Team) -> usize {
 }
 
 impl Trainer {
-    /// A built-in architecture with random weights that follow from `seed`. Its models will run as `placement` says.
+    /// A named architecture with random weights that follow from `seed`. Its models will run as `placement` says.
     pub fn new(
         network: &NetworkSettings,
         settings: &TrainingSettings,
@@ -61,7 +63,9 @@ impl Trainer {
         guarded(|| {
             let stream = Stream::new(device);
             let _on_stream = stream.enter();
-            Ok(Self::with_team(network.build(settings, device, placement, seed)?, settings, team, stream))
+            let trainer = Self::with_team(network.build(settings, device, placement, seed)?, settings, team, stream);
+            let description = matches!(network, NetworkSettings::Custom(_)).then(|| serde_json::json!(network));
+            Ok(Self { description, ..trainer })
         })?
     }
 
@@ -84,6 +88,7 @@ impl Trainer {
             team,
             stream,
             unread_losses: None,
+            description: None,
         }
     }
 
@@ -125,6 +130,19 @@ impl Trainer {
     pub fn learn(&mut self, batch: &TrainingBatch, rate: f64) -> Result<(), LearnError> {
         let _on_stream = self.stream.enter();
         let (losses, gradients) = self.batch_gradients(batch)?;
+        self.update_unread(losses, gradients, rate)
+    }
+
+    /// As [`learn`](Self::learn), for an architecture without a batch encoder.
+    #[doc(hidden)]
+    pub fn learn_samples(&mut self, samples: &[Sample], rate: f64) -> Result<(), LearnError> {
+        let _on_stream = self.stream.enter();
+        use_threads(torch_threads(&self.settings, &self.team));
+        let (losses, gradients) = guarded(|| self.network.gradients(samples))?;
+        self.update_unread(Tensor::from_slice(&[losses.value, losses.policy]), gradients, rate)
+    }
+
+    fn update_unread(&mut self, losses: Tensor, gradients: Vec<Tensor>, rate: f64) -> Result<(), LearnError> {
         self.unread_losses = Some(match self.unread_losses.take() {
             Some(earlier) => guarded(|| earlier + losses)?,
             None => losses,
@@ -186,13 +204,16 @@ impl Trainer {
     pub fn export(&self) -> Result<NetworkFile, LearnError> {
         let _no_grad = tch::no_grad_guard();
         let _on_stream = self.stream.enter();
-        let file = guarded(|| {
+        let mut file = guarded(|| {
             self.swap_averages();
             let file = self.network.export();
             self.swap_averages();
             file
         })?;
         finite(&file.tensors)?;
+        if let Some(description) = &self.description {
+            file.network.clone_from(description);
+        }
         Ok(file)
     }
 

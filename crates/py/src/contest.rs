@@ -1,18 +1,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lojfer_arena::{Allowance, Contest, Openings};
+use lojfer_arena::stats::{EloModel, Sprt};
+use lojfer_arena::{Allowance, Contest, Openings, Tally};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::host::Host;
 use crate::player::Player;
 use crate::{arena_error, invalid};
 
 #[derive(Deserialize)]
-struct Terms {
+pub struct Terms {
     games: usize,
     nodes: Option<u64>,
     movetime: Option<u32>,
@@ -28,15 +29,17 @@ struct Terms {
     journal: Option<PathBuf>,
     /// Of each player's weights, if they are Python's.
     #[serde(default)]
-    checksums: [Option<u32>; 2],
+    checksums: Vec<Option<u32>>,
+    /// Two bounds in Elo, whether those are logistic, alpha and beta.
+    sprt: Option<(f64, f64, bool, f64, f64)>,
 }
 
 impl Terms {
-    fn contest(&self, players: [&Player; 2], host: &mut Host, skipped: &mut dyn FnMut(String)) -> PyResult<Contest> {
+    pub fn contest(&self, players: &[&Player], host: &mut Host, skipped: &mut dyn FnMut(String)) -> PyResult<Contest> {
         let mut seated = Vec::new();
-        for (player, checksum) in players.into_iter().zip(self.checksums) {
+        for (index, player) in players.iter().enumerate() {
             let player = player.seated(host)?;
-            seated.push(match checksum {
+            seated.push(match self.checksums.get(index).copied().flatten() {
                 Some(checksum) => player.with_checksum(checksum),
                 None => player,
             });
@@ -51,6 +54,10 @@ impl Terms {
             None => Openings::generated(self.seed, self.chess960),
         };
         contest.seed = self.seed;
+        if let Some((elo0, elo1, is_logistic, alpha, beta)) = self.sprt {
+            let model = if is_logistic { EloModel::Logistic } else { EloModel::Normalized };
+            contest.sprt = Some(Sprt::new(elo0, elo1, model, alpha, beta).map_err(arena_error)?);
+        }
         contest.pgn.clone_from(&self.pgn);
         contest.journal.clone_from(&self.journal);
         contest.adjudication.max_moves = self.max_moves;
@@ -90,11 +97,28 @@ impl Journal {
     }
 }
 
+/// The fields of Python's `MatchResult`.
+pub fn figures(tally: &Tally) -> Value {
+    let pairs = tally.pairs;
+    json!({
+        "wins": tally.wins,
+        "draws": tally.draws,
+        "losses": tally.losses,
+        "pairs": pairs,
+        "duplicate_pairs": tally.duplicate_pairs,
+        "score": pairs.score(),
+        "elo": pairs.elo(),
+        "elo_error": pairs.elo_error(),
+        "los": pairs.los(),
+        "ends": tally.ends,
+    })
+}
+
 /// All that decides a match's games.
 #[pyfunction]
 pub fn contest_identity(py: Python, first: &Player, second: &Player, terms: &str) -> PyResult<String> {
     let terms: Terms = serde_json::from_str(terms).map_err(invalid)?;
-    Ok(terms.contest([first, second], &mut Host::new(py), &mut drop)?.identity())
+    Ok(terms.contest(&[first, second], &mut Host::new(py), &mut drop)?.identity())
 }
 
 /// Plays a match, and returns its figures as JSON and what its book had to skip.
@@ -103,17 +127,20 @@ pub fn contest(py: Python, first: &Player, second: &Player, terms: &str) -> PyRe
     let terms: Terms = serde_json::from_str(terms).map_err(invalid)?;
     let mut host = Host::new(py);
     let mut skipped = Vec::new();
-    let contest = terms.contest([first, second], &mut host, &mut |message| skipped.push(message))?;
+    let contest = terms.contest(&[first, second], &mut host, &mut |message| skipped.push(message))?;
     let outcome = host.run(|stop| {
         if let Some((first, end)) = terms.part {
             return contest.play_part(first..end, stop).map_err(arena_error);
         }
-        let tally = contest.play(stop, &mut |_| ()).map_err(arena_error)?.tallies.remove(0);
-        let (wins, draws, losses, pairs) = (tally.wins, tally.draws, tally.losses, tally.pairs);
-        let figures = json!({
-            "wins": wins, "draws": draws, "losses": losses, "pairs": pairs, "duplicate_pairs": tally.duplicate_pairs,
-            "score": pairs.score(), "elo": pairs.elo(), "elo_error": pairs.elo_error(), "los": pairs.los(), "ends": tally.ends,
-        });
+        let standings = contest.play(stop, &mut |_| ()).map_err(arena_error)?;
+        let tally = &standings.tallies[0];
+        let mut figures = figures(tally);
+        figures["searches"] = contest.limited_players().iter().map(lojfer_arena::Player::search_name).collect();
+        if let Some(sprt) = standings.sprt {
+            figures["llr"] = json!(sprt.llr(tally.pairs));
+            figures["llr_bounds"] = json!(sprt.bounds());
+            figures["verdict"] = json!(standings.verdict);
+        }
         Ok(figures.to_string())
     })?;
     Ok((outcome, skipped))

@@ -27,7 +27,7 @@ type TaggedGame = (Vec<(String, String)>, Board);
 pub fn read_network(py: Python<'_>, head: String, network: Option<PathBuf>) -> PyResult<(String, String, Arrays<'_>)> {
     let spec = PlayerSpec { head, network, keys: Keys::new() };
     let name = spec.network_name();
-    let read = || spec.network_bytes()?.map(|bytes| NetworkFile::from_bytes(&bytes)).transpose();
+    let read = || spec.network_bytes()?.map(|bytes| spec.decode_network(&bytes)).transpose();
     let file = py.detach(read).map_err(|error| match error {
         FileError::Io(error) => os_error(name, &error),
         error => invalid(format_args!("{}: {error}", name.display())),

@@ -23,7 +23,7 @@ use crate::host::Host;
 use crate::player::{Keys, Player, read_keys};
 use crate::{failed, invalid, store_error};
 
-#[pyclass(frozen)]
+#[pyclass(frozen, module = "lojfer._native")]
 pub struct Games {
     records: Vec<GameRecord>,
     td_lambda: f32,
@@ -107,6 +107,18 @@ impl Games {
         self.records.len()
     }
 
+    fn select(&self, indices: Vec<usize>) -> PyResult<Self> {
+        let records = indices.iter().map(|&index| self.records.get(index).cloned()).collect::<Option<_>>();
+        Self::of(records.ok_or_else(|| PyIndexError::new_err("there is no such game"))?, self.td_lambda)
+    }
+
+    fn join(&self, other: &Self) -> PyResult<Self> {
+        if self.td_lambda != other.td_lambda {
+            return Err(invalid("games with different `td_lambda` cannot be joined"));
+        }
+        Self::of([&self.records[..], &other.records].concat(), self.td_lambda)
+    }
+
     fn positions(&self) -> usize {
         self.records.iter().map(GameRecord::positions).sum()
     }
@@ -143,7 +155,7 @@ impl Games {
     }
 }
 
-/// `keys` are those of a config's `[selfplay]` and `[search]`. Returns the games and the searches' counts.
+/// `keys` are those of a config's `[selfplay]` and `[search]`, and `book`. Returns the games and the searches' counts.
 #[pyfunction]
 pub fn selfplay(
     py: Python,
@@ -156,7 +168,13 @@ pub fn selfplay(
 ) -> PyResult<(Games, String)> {
     let (mut plan, mut host) = (Plan::seeded(seed), Host::new(py));
     let known = keys::of(&plan.games);
-    let (own, search): (Keys, Keys) = read_keys(keys)?.into_iter().partition(|(key, _)| known.contains_key(key));
+    let mut keys = read_keys(keys)?;
+    if let Some(book) = keys.shift_remove("book") {
+        let path = book.as_str().ok_or_else(|| invalid("`book` is a file's path"))?;
+        let openings = lojfer_arena::Openings::from_book(path.as_ref(), 0, &mut drop).map_err(crate::arena_error)?;
+        plan.book = openings.into_lines().into();
+    }
+    let (own, search): (Keys, Keys) = keys.into_iter().partition(|(key, _)| known.contains_key(key));
     for (key, value) in &own {
         plan.games = keys::set(&plan.games, key, value).map_err(invalid)?;
     }

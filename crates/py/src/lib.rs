@@ -10,6 +10,7 @@ mod games;
 mod host;
 mod pieces;
 mod player;
+mod pools;
 mod search;
 
 use std::fmt::Display;
@@ -58,6 +59,7 @@ mod _native {
         games::{Games, selfplay},
         pieces::{Move, Outcome, Piece},
         player::{Player, read_player},
+        pools::{rate, tournament},
         search::{evaluate, search},
     };
 

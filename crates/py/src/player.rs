@@ -52,7 +52,10 @@ impl Player {
         let callable = callable
             .map(|(callable, encoder)| PyResult::Ok((callable, plane_encoder(&encoder)?, placement)))
             .transpose()?;
-        let load = |file: &NetworkFile, _: &Placement| Ok(Arc::new(SparseNetwork::new(file)?) as Arc<dyn Model>);
+        let load = |file: &NetworkFile, placement: &Placement| match lojfer_onnx::plays(file) {
+            true => Ok(lojfer_onnx::load(file, placement)?),
+            false => Ok(Arc::new(SparseNetwork::new(file)?) as Arc<dyn Model>),
+        };
         let player = py.detach(|| lojfer_arena::Player::load(PlayerSpec { head, network, keys }, &load));
         Ok(Self { player: player.map_err(arena_error)?, callable })
     }

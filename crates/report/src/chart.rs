@@ -13,6 +13,9 @@ use crate::words::{clock, short};
 const SIZE: (u32, u32) = (1080, 560);
 const FONT: (&str, u32) = ("sans-serif", 30);
 const GRID: RGBAColor = RGBAColor(128, 128, 128, 0.2);
+/// The name of the series that is drawn as grey steps beneath the others.
+pub(crate) const FRONTIER: &str = "frontier";
+const FRONTIER_COLOUR: u32 = 0x9aa1ac;
 const MOST_POINTS: usize = 150;
 const COLOURS: [u32; 12] = [
     0x3b82d6, 0xe8853a, 0x2fa37a, 0xd6525c, 0x9a6fd0, 0xc9a227, 0x35aec4, 0x9aa1ac, 0xd672b0, 0x7d9a3c, 0xa3704f,
@@ -57,6 +60,8 @@ pub(crate) enum Axis {
     Count(&'static str),
     /// The same, given as its logarithm to base 2.
     Doublings(&'static str),
+    /// The same to base 10.
+    Decades(&'static str),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +69,8 @@ pub(crate) enum Style {
     Lines,
     /// Lines over an axis that starts at 0.
     Amounts,
+    /// Points with their intervals as bars, joined by lines.
+    Points,
     /// Percentages, one above the other. All series have the same x.
     Shares,
     /// A row for each series: its first point's x with its interval, and the others as dots.
@@ -77,8 +84,8 @@ pub(crate) struct Chart {
     pub series: Vec<Series>,
 }
 
-fn colour(index: usize) -> RGBColor {
-    let [_, red, green, blue] = COLOURS[index % COLOURS.len()].to_be_bytes();
+fn colour(code: u32) -> RGBColor {
+    let [_, red, green, blue] = code.to_be_bytes();
     RGBColor(red, green, blue)
 }
 
@@ -94,18 +101,27 @@ impl Axis {
             Self::Seconds => clock(x),
             Self::Count(_) => short(x),
             Self::Doublings(_) => short(x.exp2()),
+            Self::Decades(_) => short(10.0_f64.powf(x)),
         }
     }
 
     fn name(self) -> &'static str {
         match self {
             Self::Seconds => "training time",
-            Self::Count(name) | Self::Doublings(name) => name,
+            Self::Count(name) | Self::Doublings(name) | Self::Decades(name) => name,
         }
     }
 }
 
 impl Chart {
+    fn is_frontier(&self, index: usize) -> bool {
+        self.style == Style::Points && self.series[index].name == FRONTIER
+    }
+
+    fn colour_code(&self, index: usize) -> u32 {
+        if self.is_frontier(index) { FRONTIER_COLOUR } else { COLOURS[index % COLOURS.len()] }
+    }
+
     /// Nothing if it has no points.
     pub fn html(&self) -> Markup {
         let has_points = self.series.iter().any(|series| !series.points.is_empty());
@@ -117,7 +133,7 @@ impl Chart {
                 @if self.series.len() > 1 && self.style != Style::Intervals {
                     ul.legend {
                         @for (index, series) in self.series.iter().enumerate().filter(|(_, series)| !series.points.is_empty()) {
-                            li { i style=(format!("background:#{:06x}", COLOURS[index % COLOURS.len()])) {} (series.name) }
+                            li { i style=(format!("background:#{:06x}", self.colour_code(index))) {} (series.name) }
                         }
                     }
                 }
@@ -139,7 +155,9 @@ impl Chart {
             false => span(points().map(|point| point.x).chain(origin), if origin.is_some() { 0.0 } else { 0.05 }),
         };
         let up = match self.style {
-            Style::Lines => span(points().flat_map(|point| [point.y - point.error, point.y + point.error]), 0.05),
+            Style::Lines | Style::Points => {
+                span(points().flat_map(|point| [point.y - point.error, point.y + point.error]), 0.05)
+            }
             Style::Amounts => span(points().map(|point| point.y).chain([0.0]), 0.08),
             Style::Shares => 0.0..100.0,
             Style::Intervals => 0.6 - rows..0.7,
@@ -169,7 +187,7 @@ impl Chart {
 
             let mut floor = vec![0.0; self.series[0].points.len()];
             for (index, Series { name, points }) in self.series.iter().enumerate() {
-                let ink = colour(index);
+                let ink = colour(self.colour_code(index));
                 let place = |(at, point): (usize, &Point)| match self.style {
                     Style::Shares => (point.x, floor[at] + point.y),
                     Style::Intervals => (point.x, -(index as f64)),
@@ -211,6 +229,19 @@ impl Chart {
                             TextStyle::from(FONT).pos(Pos::new(side, VPos::Bottom)),
                         );
                         chart.draw_series([EmptyElement::at((x, y)) + label])?;
+                    }
+                    (Style::Points, _) if self.is_frontier(index) => {
+                        let ends = line.iter().skip(1).map(|next| next.0).chain([across.end]);
+                        let steps = line.iter().zip(ends).flat_map(|(&(x, y), end)| [(x, y), (end, y)]);
+                        chart.draw_series(LineSeries::new(steps, ink.mix(0.45).stroke_width(8)))?;
+                    }
+                    (Style::Points, _) => {
+                        let bar = |&Point { x, y, error }: &Point| {
+                            PathElement::new([(x, y - error), (x, y + error)], ink.mix(0.6).stroke_width(4))
+                        };
+                        chart.draw_series(points.iter().map(bar))?;
+                        chart.draw_series(LineSeries::new(line.iter().copied(), ink.stroke_width(4)))?;
+                        chart.draw_series(line.iter().map(|&at| Circle::new(at, 8, ink.filled())))?;
                     }
                     _ => {
                         let edge = |sign: f64| points.iter().map(move |point| (point.x, point.y + sign * point.error));

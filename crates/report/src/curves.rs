@@ -69,6 +69,19 @@ pub(crate) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
     })
 }
 
+/// Strength, losses and speeds, with a line for each group of runs.
+pub(crate) fn overlaid(groups: &[(&str, &[History])]) -> impl Iterator<Item = Chart> {
+    let lines = |title, style, value: fn(&Metrics) -> Option<f64>| {
+        over_time(title, style, groups.iter().map(|(name, runs)| line(name, runs, value)).collect())
+    };
+    strength(groups).into_iter().chain([
+        lines("Value loss", Style::Lines, |row| row.value_loss),
+        lines("Policy loss", Style::Lines, |row| row.policy_loss),
+        lines("Evaluations a second", Style::Amounts, |row| Some(row.evaluations_per_second)),
+        lines("Games a second", Style::Amounts, |row| Some(row.games_per_second)),
+    ])
+}
+
 /// The kinds that these rows count, the commonest first, each with its percentage.
 pub(crate) fn totals<'a>(rows: impl Iterator<Item = &'a Metrics>, counts: Counts) -> Vec<(&'a str, f64)> {
     let mut sums = BTreeMap::<&str, u64>::new();

@@ -12,9 +12,11 @@ mod chart;
 mod config;
 mod curves;
 mod games;
+mod overlay;
 mod page;
 mod pools;
 mod run;
+mod scaling;
 mod words;
 
 use std::path::Path;
@@ -22,6 +24,7 @@ use std::path::Path;
 use chart::Chart;
 use lojfer_arena::Table;
 pub use lojfer_store::StoreError as ReportError;
+pub use overlay::{PooledRun, RunPool};
 use serde_json::Value;
 
 use lojfer_store::directory::RUN;

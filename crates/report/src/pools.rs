@@ -7,12 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::chart::{Axis, Chart, Point, Series, Style};
-use crate::curves::{Counts, History, line, over_time, strength, totals};
+use crate::curves::{Counts, History, overlaid, totals};
 use crate::games::{self, MOST_GAMES};
 use crate::words::short;
-use crate::{Report, ReportError, Section, config};
+use crate::{Report, ReportError, Section, config, scaling};
 use lojfer_store::layout::RESULTS;
-use lojfer_store::metrics::Metrics;
 use lojfer_store::read_versioned;
 
 /// More lines than this cannot be told apart, so only the baseline and the best arms have one.
@@ -28,6 +27,13 @@ struct Results {
     conditions: String,
     arms: Vec<ArmResult>,
     runs: Vec<RunResult>,
+    /// The first release's results have none of these.
+    #[serde(default)]
+    winner: Option<String>,
+    #[serde(default)]
+    verdict: String,
+    #[serde(default)]
+    scaling: Vec<scaling::Measured>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,7 +56,7 @@ struct RunResult {
 }
 
 /// A row for each entrant, with the keys on which not all agree.
-fn differences(heading: &str, entrants: &[(String, Map<String, Value>)]) -> Table {
+pub(crate) fn differences(heading: &str, entrants: &[(String, Map<String, Value>)]) -> Table {
     let differs = |key: &String| entrants.iter().any(|(_, keys)| keys.get(key) != entrants[0].1.get(key));
     Table::new(entrants.iter().map(|(name, keys)| {
         let own = keys.clone().into_iter().filter(|(key, _)| differs(key));
@@ -73,8 +79,8 @@ fn ratings(results: &Results, ranked: &[&ArmResult]) -> Section {
     let (title, series) =
         (format!("Elo against {}", results.baseline), ranked.iter().take(MOST_INTERVALS).map(interval).collect());
     let about = format!(
-        "All runs were rated in one pool ({}). Bars are 95% intervals from the games and the spread across seeds. Small dots are single seeds.",
-        results.conditions
+        "{} All runs were rated in one pool ({}). Bars are 95% intervals from the games and the spread across seeds. Small dots are single seeds.",
+        results.verdict, results.conditions
     );
     let mut section = Section::new("Result", &about).with([Chart {
         title,
@@ -106,7 +112,10 @@ pub(crate) fn sweep(root: &Path) -> Result<Report, ReportError> {
     let mut ranked: Vec<_> = results.arms.iter().filter(|arm| arm.elo.is_some()).collect();
     ranked.sort_by(|a, b| b.elo.unwrap_or_default().total_cmp(&a.elo.unwrap_or_default()));
     let mut report = Report::new(root, "Sweep");
-    report.figures.extend(ranked.first().map(|best| (best.arm.clone(), "rated highest")));
+    report.figures.extend(match &results.winner {
+        Some(winner) => Some((winner.clone(), "is the best")),
+        None => (!results.verdict.is_empty()).then(|| ("No winner".to_owned(), "within the intervals")),
+    });
     report.figures.extend(
         [(results.arms.len(), "arms"), (results.runs.len(), "runs")].map(|(count, name)| (count.to_string(), name)),
     );
@@ -118,16 +127,8 @@ pub(crate) fn sweep(root: &Path) -> Result<Report, ReportError> {
     let read = |arm: &&ArmResult| folders(arm).iter().map(|folder| History::read(folder)).collect();
     let histories: Vec<Vec<History>> = ranked.iter().take(MOST_LINES).map(read).collect::<Result<_, _>>()?;
     let groups: Vec<_> = ranked.iter().zip(&histories).map(|(arm, runs)| (arm.arm.as_str(), &runs[..])).collect();
-    let lines = |title, style, value: fn(&Metrics) -> Option<f64>| {
-        over_time(title, style, groups.iter().map(|(name, runs)| line(name, runs, value)).collect())
-    };
     let about = "Means over seeds. The curves share a scale, but rest on few games with short searches, so compare arms by the result above. Losses compare only where the targets are alike.";
-    let training = Section::new("Training", about).with(strength(&groups)).with([
-        lines("Value loss", Style::Lines, |row| row.value_loss),
-        lines("Policy loss", Style::Lines, |row| row.policy_loss),
-        lines("Evaluations a second", Style::Amounts, |row| Some(row.evaluations_per_second)),
-        lines("Games a second", Style::Amounts, |row| Some(row.games_per_second)),
-    ]);
+    let training = Section::new("Training", about).with(overlaid(&groups));
 
     let (mut play, mut configs) = (
         Section::new("How they play", "The six commonest of each, in percent, over the second half of the runs."),
@@ -150,7 +151,8 @@ pub(crate) fn sweep(root: &Path) -> Result<Report, ReportError> {
     let mut keys: Vec<_> = results.arms.iter().filter_map(|arm| Some((arm.arm.clone(), keys(arm)?))).collect();
     keys.iter_mut().for_each(|(_, keys)| _ = keys.shift_remove("run.seed"));
     configs.table("config", "Keys in which the arms differ", differences("arm", &keys));
-    report.sections = vec![ratings(&results, &ranked), configs, training, play, sample_games(root)];
+    let scaling = scaling::section(&results.scaling, &keys, &results.baseline);
+    report.sections = vec![scaling, ratings(&results, &ranked), configs, training, play, sample_games(root)];
     report.unshown.push(("runs", Box::new(move || Table::new(&results.runs))));
     Ok(report)
 }

@@ -104,6 +104,11 @@ pub(crate) fn report(root: &Path) -> Result<Report, ReportError> {
         pair("Value", |row| row.value_loss, |row| row.validation_value_loss),
         pair("Policy", |row| row.policy_loss, |row| row.validation_policy_loss),
     ]);
+    let own_terms = last.losses.keys().filter(|name| !["value", "policy"].contains(&name.as_str()));
+    let term = |name: &String| {
+        over_time(name, Style::Lines, vec![line("training", &runs, |row| row.losses.get(name).copied())])
+    };
+    let losses = losses.with(own_terms.map(term));
     let speed = |title, value: fn(&Metrics) -> f64| {
         over_time(title, Style::Amounts, vec![line(title, &runs, |row| Some(value(row)))])
     };

@@ -2,7 +2,7 @@
 
 /// About three figures and a suffix, such as `1.25M`.
 pub(crate) fn short(number: f64) -> String {
-    let scales = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e4, "k")];
+    let scales = [(1e18, "E"), (1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e4, "k")];
     let (least, suffix) = scales.into_iter().find(|scale| number.abs() >= scale.0).unwrap_or((1.0, ""));
     let scaled = number / if suffix == "k" { 1e3 } else { least };
     let rounded =

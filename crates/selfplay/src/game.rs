@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use lojfer_data::{End, GameRecord, Ticket};
 use lojfer_eval::{Batch, EvalError, Evaluator};
 use lojfer_rules::{Color, Game, Move, Position};
@@ -7,7 +9,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 use crate::economy::{Settling, surprise, weigh_by_surprise};
-use crate::{Plan, SelfPlaySettings, StartPosition};
+use crate::{Opening, Plan, SelfPlaySettings, StartPosition};
 
 /// A finished game and the work that went into it.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +36,7 @@ pub struct GameDriver<S = BuiltIn> {
     search: Search<S>,
     settings: SelfPlaySettings,
     seed: u64,
+    book: Arc<[Opening]>,
     task: Task,
     random: Random,
     settling: Settling,
@@ -53,7 +56,7 @@ pub struct GameDriver<S = BuiltIn> {
 impl GameDriver {
     /// A driver with no game under way.
     pub fn new(plan: &Plan) -> Self {
-        Self::with_search(Search::new(&plan.search), plan.games, plan.seed)
+        Self { book: Arc::clone(&plan.book), ..Self::with_search(Search::new(&plan.search), plan.games, plan.seed) }
     }
 }
 
@@ -64,6 +67,7 @@ impl<S: Strategy> GameDriver<S> {
             search,
             settings,
             seed,
+            book: Arc::default(),
             task: Task::default(),
             random: Random::seed_from_u64(seed),
             settling: Settling::default(),
@@ -93,8 +97,8 @@ impl<S: Strategy> GameDriver<S> {
 
     /// Begins a game. Its randomness comes from the seed and `number` alone.
     pub(crate) fn start(&mut self, number: u64) {
-        let mut random = Random::seed_from_u64(Random::seed_from_u64(self.seed).random::<u64>() ^ number);
-        self.game = opening(&self.settings, &mut random);
+        let mut random = random_of(self.seed, number);
+        self.game = opening(&self.settings, &self.book, &mut random);
         self.playing =
             Some(Played { record: GameRecord::new(number, &self.game), counts: Counts::default(), reanalysed: None });
         self.plays_out = random.random::<f64>() < self.settings.play_out_share;
@@ -204,13 +208,30 @@ impl<S: Strategy> GameDriver<S> {
     }
 }
 
-fn opening(settings: &SelfPlaySettings, random: &mut Random) -> Game {
+fn random_of(seed: u64, number: u64) -> Random {
+    Random::seed_from_u64(Random::seed_from_u64(seed).random::<u64>() ^ number)
+}
+
+impl Plan {
+    /// How the game with this number begins.
+    pub fn opening(&self, number: u64) -> Game {
+        opening(&self.games, &self.book, &mut random_of(self.seed, number))
+    }
+}
+
+fn opening(settings: &SelfPlaySettings, book: &[Opening], random: &mut Random) -> Game {
     let (white, black) = (random.random_range(0..960), random.random_range(0..960));
     let mut game = Game::new(match settings.start {
         StartPosition::Standard => Position::default(),
         StartPosition::Chess960 => Position::chess960(white, white),
         StartPosition::DoubleChess960 => Position::chess960(white, black),
     });
+    if let Some((start, moves)) = book.choose(random) {
+        game = Game::new(*start);
+        for &mv in moves {
+            game.play(mv);
+        }
+    }
     for _ in 0..random.random_range(0..=settings.opening_plies) {
         let Some(&mv) = game.position().legal_moves().choose(random) else { break };
         game.play(mv);

@@ -12,4 +12,4 @@ mod worker;
 pub use compat::batching;
 pub use game::{GameDriver, Played};
 pub use pool::{Pool, SelfPlayError};
-pub use settings::{Plan, SelfPlaySettings, StartPosition};
+pub use settings::{Opening, Plan, SelfPlaySettings, StartPosition};

@@ -1,4 +1,7 @@
+use std::sync::Arc;
+
 use garde::Validate;
+use lojfer_rules::{Move, Position};
 use lojfer_search::{Purpose, SearchSettings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -87,6 +90,9 @@ impl Default for SelfPlaySettings {
     }
 }
 
+/// A start, and legal moves from it that do not end the game.
+pub type Opening = (Position, Box<[Move]>);
+
 /// All that decides a game, beside the model and the game's number.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -98,13 +104,15 @@ pub struct Plan {
     /// Whether a deep network's batches hold fixed runs of games. Its rounding then does not depend on the workers,
     /// provided that it has no cache, but batches empty as their games end.
     pub fixed_batches: bool,
+    /// If it has openings, each game begins with one of them, before its random plies.
+    pub book: Arc<[Opening]>,
 }
 
 impl Plan {
     /// The default settings with this seed.
     pub fn seeded(seed: u64) -> Self {
         let (games, search) = (SelfPlaySettings::default(), SearchSettings::new(Purpose::SelfPlay));
-        Self { seed, games, search, fixed_batches: false }
+        Self { seed, games, search, fixed_batches: false, book: Arc::default() }
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::layout::METRICS;
 use crate::{At, StoreError};
 
-/// A row of `metrics.jsonl`. The first seven fields are running totals, and the rest describe one generation.
+/// A row of `metrics.jsonl`. The first nine fields are running totals, and the rest describe one generation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -29,6 +29,10 @@ pub struct Metrics {
     pub steps: u64,
     /// Positions trained on, repeats included.
     pub samples: u64,
+    /// Seconds of CPU time, over all threads.
+    pub cpu_seconds: f64,
+    /// The network's floating-point operations, estimated: one pass for each evaluation and three for each sample.
+    pub flops: f64,
     /// Games a second.
     pub games_per_second: f64,
     /// Searched positions a second.
@@ -43,6 +47,8 @@ pub struct Metrics {
     pub value_loss: Option<f64>,
     /// The mean policy loss in training.
     pub policy_loss: Option<f64>,
+    /// The mean of each named term of the loss.
+    pub losses: BTreeMap<String, f64>,
     /// The exported network's value loss on games that are never trained on.
     pub validation_value_loss: Option<f64>,
     /// The policy loss on those games.

@@ -40,6 +40,7 @@ def pack(player: Player, gpus: float) -> Packed:
 def unpack(packed: Packed, path: Path) -> Player:
     source, network, settings = packed
     if network is not None:
+        path = path.with_suffix(".onnx" if source.lower().endswith(".onnx") else "")
         path.write_bytes(network)
     return Player(source if network is None else path, **settings)
 

@@ -26,12 +26,17 @@ from ._tasks import CENSUS_SECONDS, Workers, connect, device_for
 TASKS_PER_WORKER = 1.5
 
 
-def play(config: dict[str, Any], weights: bytes, first: int, games: int) -> tuple[int, bytes, str]:
+def play(config: dict[str, Any], book: bytes | None, weights: bytes, first: int, games: int) -> tuple[int, bytes, str]:
+    keys = config["selfplay"] | config["search"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "network").write_bytes(weights)
         player = Player(Path(folder, "network"), **config["inference"])
-    keys, seed = to_json(config["selfplay"] | config["search"]), config["run"]["seed"]
-    played, counts = _native.selfplay(player._native, (first, first + games), keys, seed, 1, 0.0)
+        if book is not None:
+            # Its name tells its kind where its content does not.
+            keys["book"] = Path(folder, f"book-{Path(config['run']['book']).name}")
+            keys["book"].write_bytes(book)
+        numbers = first, first + games
+        played, counts = _native.selfplay(player._native, numbers, to_json(keys), config["run"]["seed"], 1, 0.0)
     return first, played.shards()[0], counts
 
 
@@ -42,6 +47,7 @@ class GoBetween:
         self.running = 0
         self.config: dict[str, Any] | None = None
         self.weights: Any = None
+        self.book: Any = None
         self.summary: dict[str, Any] = {}
         self.asked = 0
         self.room, self.census_time = 0, -math.inf
@@ -70,10 +76,16 @@ class GoBetween:
             inference = event["config"]["inference"]
             inference["device"] = device_for(inference["device"], self.workers.gpus)
             self.config = event["config"]
+            if event["config"]["network"]["architecture"] == "module":
+                if self.workers.gpus:
+                    raise ValueError("on a cluster a module plays from its graph, on the CPU; give the tasks no GPU")
+                inference["threads"] = 1
+            if book := event["config"]["run"]["book"]:
+                self.book = ray.put(Path(book).read_bytes())
         elif "weights" in event:
             self.weights = ray.put(event["weights"])
         elif "first" in event:
-            result = self.workers.submit(play, self.config, self.weights, event["first"], event["games"])
+            result = self.workers.submit(play, self.config, self.book, self.weights, event["first"], event["games"])
             self.running += 1
             self.asked -= 1
             result.add_done_callback(lambda done: self.events.put({"done": done}))

@@ -50,8 +50,7 @@ def unpack(parts: list[Any], folder: Path) -> bool:
     """False if the parts were lost with their node."""
     with tempfile.TemporaryDirectory(dir=folder.parent) as staging, Path(staging, "archive").open("w+b") as archive:
         try:
-            for part in parts:
-                archive.write(ray.get(part))
+            archive.writelines(ray.get(part) for part in parts)
         except ray.exceptions.ObjectLostError:
             return False
         archive.seek(0)

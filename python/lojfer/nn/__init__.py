@@ -6,6 +6,7 @@ Every module returns `(value, policy)` as logits. Its `encoder` names the inputs
 from ._dataset import Positions
 from ._deep import ResNet, Transformer
 from ._files import load, save
+from ._outputs import losses
 from ._sparse import Sparse
 
-__all__ = ["Positions", "ResNet", "Sparse", "Transformer", "load", "save"]
+__all__ = ["Positions", "ResNet", "Sparse", "Transformer", "load", "losses", "save"]

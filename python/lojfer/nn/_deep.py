@@ -11,10 +11,12 @@ from ._graph import Graph
 
 
 class Deep(Graph):
-    """Any deep architecture, by the keys of `[network]`."""
+    """Any deep architecture, by the keys of `[network]`. `extra_planes` widens its input for a run's `inputs`."""
 
-    def __init__(self, **description: Any) -> None:
-        super().__init__(json.loads(_native.graph(to_json(description))))
+    def __init__(self, *, extra_planes: int = 0, **description: Any) -> None:
+        graph = json.loads(_native.graph(to_json(description)))
+        graph["steps"][0]["channels"] += extra_planes
+        super().__init__(graph)
         self.description = description
         self.encoder: str = description["encoder"]
 
@@ -41,6 +43,7 @@ class ResNet(Deep):
         global_pooling: bool = False,
         policy_head: str = "attention",
         value_hidden: int = 64,
+        extra_planes: int = 0,
     ) -> None:
         super().__init__(
             architecture="resnet",
@@ -51,6 +54,7 @@ class ResNet(Deep):
             global_pooling=bool(global_pooling),
             policy_head=policy_head,
             value_hidden=value_hidden,
+            extra_planes=extra_planes,
         )
 
 
@@ -66,6 +70,7 @@ class Transformer(Deep):
         heads: int = 2,
         expansion: int = 2,
         value_hidden: int = 64,
+        extra_planes: int = 0,
     ) -> None:
         super().__init__(
             architecture="transformer",
@@ -75,4 +80,5 @@ class Transformer(Deep):
             heads=heads,
             expansion=expansion,
             value_hidden=value_hidden,
+            extra_planes=extra_planes,
         )

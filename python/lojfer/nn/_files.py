@@ -1,51 +1,115 @@
 """Modules from and to network files."""
 
+import copy
 import json
 import os
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast, overload
 
 import torch
 
 from .. import _native
+from .._boards import encode
+from .._evaluators import encoder_of, value_and_policy
+from .._player import Player
 from .._types import PathLike, to_json
 from ._deep import Deep, ResNet, Transformer
+from ._export import export_graph
+from ._outputs import Playable, weights_of
 from ._sparse import Sparse
 
 Network: TypeAlias = Sparse | Deep
 ARCHITECTURES: dict[str, type[Network]] = {"sparse": Sparse, "resnet": ResNet, "transformer": Transformer}
+M = TypeVar("M", bound=torch.nn.Module)
 
 
-def _stored(module: Network) -> dict[str, torch.Tensor]:
+def _stored(module: torch.nn.Module) -> dict[str, torch.Tensor]:
     return {name: tensor for name, tensor in module.state_dict().items() if not name.endswith("num_batches_tracked")}
 
 
-def load(source: PathLike) -> Network:
-    """The network in a file, a run, `RUN@GENERATION` or `default`, on the CPU and in evaluation mode."""
+def _shapes(tensors: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(tensor.shape) for name, tensor in tensors.items()}
+
+
+def _built_in(description: Mapping[str, Any]) -> Network:
+    sizes = dict(description)
+    name = sizes.pop("architecture")
+    # It leaves the caller's random numbers as they were.
+    with torch.random.fork_rng(devices=[]):
+        return ARCHITECTURES[name](**sizes) if name in ARCHITECTURES else Deep(architecture=name, **sizes)
+
+
+@overload
+def load(source: PathLike) -> Network: ...
+@overload
+def load(source: PathLike, into: M) -> M: ...
+def load(source: PathLike, into: torch.nn.Module | None = None) -> torch.nn.Module:
+    """The network in a file, a run, `RUN@GENERATION` or `default`, in evaluation mode.
+
+    A built-in architecture is made on the CPU. A module of your own needs an instance to load the weights `into`.
+    """
     head, path = ("", Path(source)) if os.path.isfile(source) else _native.read_player(os.fspath(source))[:2]
     description, encoder, arrays = _native.read_network(head, path)
     sizes = json.loads(description)
+    if into is None and sizes["architecture"] == "module":
+        raise ValueError(f"{path}: it holds the weights of {sizes['module']}; pass such a module as `into`")
     try:
-        name = sizes.pop("architecture")
-        # Loading leaves the caller's random numbers as they were.
-        with torch.random.fork_rng(devices=[]):
-            module = ARCHITECTURES[name](**sizes) if name in ARCHITECTURES else Deep(architecture=name, **sizes)
+        module = _built_in(sizes) if into is None else into
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path}: this version has no network such as {description}") from error
-    shapes = {name: tuple(tensor.shape) for name, tensor in _stored(module).items()}
-    if encoder != _native.sizes(module.encoder)[0] or shapes != {name: array.shape for name, array in arrays.items()}:
-        raise ValueError(f"{path}: its tensors or its encoder are not those of {description}")
+    has_encoder = into is not None or encoder == _native.sizes(encoder_of(module))[0]
+    if not has_encoder or _shapes(weights_of(module)) != _shapes(arrays):
+        whose = description if into is None else f"this {type(into).__name__}"
+        raise ValueError(f"{path}: its tensors or its encoder are not those of {whose}")
     module.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, strict=False)
     return module.eval()
 
 
-def _content(module: Network) -> bytes:
-    arrays = {name: tensor.float().cpu().numpy() for name, tensor in _stored(module).items()}
-    return _native.network_bytes(to_json(module.description), _native.sizes(module.encoder)[0], arrays)
-
-
-def save(module: Network, path: PathLike) -> None:
-    """Writes a network file that every Lojfer command can play with. It replaces no other kind of file."""
+def _is_built_in(module: torch.nn.Module) -> bool:
+    """Whether its description and its weights say all there is to it."""
     if not isinstance(module, Sparse | Deep):
-        raise TypeError("only Sparse, ResNet and Transformer have a file format; other modules play as evaluators")
-    _native.write_network(path, _content(module))
+        return False
+    plain = _built_in(module.description)
+    if _shapes(_stored(module)) != _shapes(_stored(plain)) or module.encoder != plain.encoder:
+        return False
+    own = copy.deepcopy(module).cpu().float().eval()
+    plain.load_state_dict(own.state_dict())
+    batch = encode([_native.Board()], plain.encoder)
+    inputs = [torch.from_numpy(batch[key]) for key in ("planes", "inputs", "moves") if key in batch]
+    with torch.no_grad():
+        outputs = zip(value_and_policy(own(*inputs)), plain.eval()(*inputs))
+        return all(
+            found is not None and found.shape == wanted.shape and found.allclose(wanted, 0, 0, True)
+            for found, wanted in outputs
+        )
+
+
+def _content(module: torch.nn.Module) -> bytes:
+    encoder = encoder_of(module)
+    if _is_built_in(module):
+        description = cast(Network, module).description
+    elif encoder.startswith("sparse"):
+        raise TypeError("a changed sparse network has no file format, since it plays through kernels of its own")
+    else:
+        description = {"architecture": "module", "module": f"<given>:{type(module).__name__}", "encoder": encoder}
+        description |= {"extra_inputs": "", **export_graph(Playable(module, encoder, None))}
+    arrays = {name: tensor.float().cpu().numpy() for name, tensor in weights_of(module).items()}
+    return _native.network_bytes(to_json(description), _native.sizes(encoder)[0], arrays)
+
+
+def save(module: torch.nn.Module, path: PathLike) -> None:
+    """Writes a network file that every Lojfer command can play with. It replaces no other kind of file.
+
+    Any module other than an unchanged built-in one is stored with its graph, and plays from that on the CPU.
+    """
+    if not isinstance(module, torch.nn.Module):
+        raise TypeError(f"only a torch module has a file format; {type(module).__name__} plays as an evaluator")
+    content = _content(module)
+    if not _is_built_in(module):
+        with tempfile.TemporaryDirectory() as folder:
+            # The runtime may lack one of the graph's operators.
+            Path(folder, "network").write_bytes(content)
+            Player(Path(folder, "network"), name=type(module).__name__)
+    _native.write_network(path, content)

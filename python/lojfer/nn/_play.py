@@ -2,6 +2,7 @@
 
 import torch
 
+from .._evaluators import value_and_policy
 from .._types import Evaluator, Floats
 
 PRECISIONS = {"auto": None, "f32": None, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -30,7 +31,7 @@ def evaluator(module: torch.nn.Module, device: str, precision: str) -> Evaluator
             for part in learning:
                 part.training = False
             with torch.no_grad(), torch.autocast(place.type, kind, enabled=kind is not None):
-                value, policy = module(torch.from_numpy(planes).to(place))
+                value, policy = value_and_policy(module(torch.from_numpy(planes).to(place)))
         finally:
             for part in learning:
                 part.training = True

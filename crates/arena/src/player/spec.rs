@@ -84,6 +84,10 @@ fn network_path(name: &str, base: &Path) -> Result<PathBuf, String> {
     }
 }
 
+fn is_onnx(path: &Path) -> bool {
+    lojfer_rules::text::extension(path) == "onnx"
+}
+
 fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
@@ -133,8 +137,18 @@ impl PlayerSpec {
     #[doc(hidden)]
     pub fn network_bytes(&self) -> Result<Option<Cow<'static, [u8]>>, FileError> {
         match &self.network {
+            Some(path) if is_onnx(path) => Ok(Some(std::fs::read(path).map_err(FileError::Io)?.into())),
             Some(path) => Ok(Some(TensorFile::read_bytes(path)?.into())),
             None => Ok((self.head == "default").then_some(DEFAULT_NETWORK.into())),
+        }
+    }
+
+    /// Its network, from what [`network_bytes`](Self::network_bytes) gave.
+    #[doc(hidden)]
+    pub fn decode_network(&self, bytes: &[u8]) -> Result<NetworkFile, FileError> {
+        match &self.network {
+            Some(path) if is_onnx(path) => Ok(NetworkFile::of_onnx(path)),
+            _ => NetworkFile::from_bytes(bytes),
         }
     }
 
@@ -217,7 +231,7 @@ impl Player {
             (_, Some(bytes)) => {
                 player.has_default_search = keys.keys().all(|key| key == "syzygy_path");
                 player.checksum = crc32fast::hash(&bytes);
-                load(&NetworkFile::from_bytes(&bytes)?, &placement)?
+                load(&spec.decode_network(&bytes)?, &placement)?
             }
             ("material", None) => Arc::new(Material),
             ("uniform", None) => Arc::new(Uniform),

@@ -13,6 +13,8 @@ pub struct GroupRating {
     /// Half the width of the 95% interval, from the games and from the spread within both groups. Where a group has
     /// one member, its spread is unknown and is left out.
     pub elo_error: f64,
+    /// The part of that which comes from the games alone.
+    pub games_error: f64,
     /// The standard deviation of its members' ratings; `None` for a single member.
     pub spread: Option<f64>,
     /// Each member's own lead.
@@ -59,6 +61,7 @@ pub fn fit_groups(groups: &[usize], baseline: usize, pairings: &[Pairing]) -> Ve
         } else {
             merged[group].elo_error.hypot(welch([own, &members[baseline]]))
         },
+        games_error: if group == baseline { 0.0 } else { merged[group].elo_error },
         spread: variance(own).map(f64::sqrt),
         members: own.iter().map(|rating| rating - zero).collect(),
     };

@@ -4,11 +4,13 @@ mod groups;
 mod pairs;
 mod ratings;
 mod sprt;
+mod winner;
 
 pub use groups::{GroupRating, fit_groups};
 pub use pairs::Pairs;
 pub use ratings::{Pairing, Rating, fit_ratings};
 pub use sprt::{EloModel, Sprt, Verdict};
+pub use winner::{Finding, Lead, leading_group};
 
 /// The half-width of a 95% interval, in standard deviations.
 const Z_95: f64 = 1.959_963_984_540_054;

@@ -12,12 +12,15 @@ use crate::output::{Exit, RESUME_HINT, finished, note, progress_bar, say, short,
 #[derive(clap::Args)]
 #[command(after_help = "To start a run from the games: lojfer train --set pretrain.from=DIR --set pretrain.minutes=2")]
 pub struct Arguments {
-    /// PGN files, plain or packed by gzip or zstd
+    /// Files, plain or packed by gzip or zstd; for lc0, also folders of chunks
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// A new directory for the shards, or that of this import, to resume it
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// pgn, text, bullet, viriformat or lc0 [default: by each file's first bytes and extension]
+    #[arg(long)]
+    format: Option<lojfer_data::Format>,
     /// Take only games in which both players are rated at least this
     #[arg(long, value_name = "ELO")]
     min_rating: Option<u32>,
@@ -47,6 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     (filter.min_rating, filter.max_rating) = (arguments.min_rating, arguments.max_rating);
     ensure!(filter.min_rating <= filter.max_rating.or(filter.min_rating), "--min-rating is above --max-rating");
     filter.winners = arguments.result.iter().flat_map(|result| winners(result)).copied().collect();
+    filter.format = arguments.format;
     let stop = stop_flag()?;
     let bar = progress_bar(None, "games");
     let began = Instant::now();

@@ -9,6 +9,7 @@ pub mod bench_search;
 mod bench_training;
 pub mod compare;
 mod contest;
+pub mod convert;
 #[cfg(feature = "torch")]
 pub mod experiments;
 pub mod import;
@@ -16,6 +17,7 @@ pub mod r#match;
 pub mod perft;
 pub mod play;
 pub mod rate;
+pub mod selfplay;
 pub mod stats;
 pub mod suite;
 pub mod tournament;

@@ -1,11 +1,16 @@
 //! Any graph as an ONNX model. A test holds it to libtorch's outputs with ONNX Runtime.
 
+mod module;
 mod proto;
+mod sparse;
 mod writer;
 
 use lojfer_eval::NetworkFile;
 use lojfer_eval::planes::MOVE_OUTPUTS;
+pub use module::export_module;
 use prost::Message;
+use proto::Dimension;
+pub use sparse::export_sparse;
 use writer::{Writer, integer, integers};
 
 use crate::graph::{Graph, Layout, Op, Step};
@@ -26,15 +31,23 @@ pub fn export(file: &NetworkFile, graph: &Graph) -> Vec<u8> {
         let inputs: Vec<&str> = step.inputs.iter().map(|&index| values[index].as_str()).collect();
         values.push(writer.step(step, graph.source(step).layout, &inputs));
     }
-    writer.output("value", &values[graph.outputs[output::VALUE]], 3);
-    writer.output("policy", &values[graph.outputs[output::POLICY]], MOVE_OUTPUTS);
+    writer.output("value", &values[graph.outputs[output::VALUE]], Dimension::fixed(3));
+    writer.output("policy", &values[graph.outputs[output::POLICY]], Dimension::fixed(MOVE_OUTPUTS));
+    model(file, writer.proto.encode_to_vec(), OPERATOR_SET)
+}
 
-    let metadata = [("encoder", file.encoder.clone()), ("network", file.network.to_string())];
+/// A whole model around an encoded graph.
+fn model(file: &NetworkFile, graph: Vec<u8>, operator_set: i64) -> Vec<u8> {
+    let mut description = file.network.clone();
+    if let Some(keys) = description.as_object_mut() {
+        keys.shift_remove(module::GRAPH);
+    }
+    let metadata = [("encoder", file.encoder.clone()), ("network", description.to_string())];
     let model = proto::Model {
         ir_version: IR_VERSION,
         producer: format!("Lojfer {}", env!("CARGO_PKG_VERSION")),
-        graph: writer.proto,
-        operator_set: proto::OperatorSet { version: OPERATOR_SET },
+        graph,
+        operator_set: proto::OperatorSet { version: operator_set },
         metadata: metadata.map(|(key, value)| proto::Entry { key: key.to_owned(), value }).into(),
     };
     model.encode_to_vec()
@@ -48,12 +61,7 @@ impl Writer<'_> {
         let square_axes: &[i64] = if input_layout == Layout::Image { &[2, 3] } else { &[1] };
         match step.op {
             Op::Convolution { .. } => self.convolution(input, name),
-            Op::Linear { .. } => {
-                let weight = self.weight(&format!("{name}.weight"));
-                let weight = self.permute(&weight, &[1, 0]);
-                let product = self.apply("MatMul", &[input, &weight]);
-                self.add_weight(&product, &format!("{name}.bias"))
-            }
+            Op::Linear { .. } => self.linear(input, name),
             Op::LayerNorm => {
                 let [scale, shift] = ["weight", "bias"].map(|part| self.weight(&format!("{name}.{part}")));
                 self.apply("LayerNormalization", &[input, &scale, &shift])
@@ -86,6 +94,17 @@ impl Writer<'_> {
             Op::Spread => self.reshape(input, &[0, 1, -1]),
             Op::Input | Op::Block { .. } | Op::Sequence { .. } => unreachable!("the graph is flat"),
         }
+    }
+
+    fn product(&mut self, input: &str, name: &str) -> String {
+        let weight = self.weight(&format!("{name}.weight"));
+        let weight = self.permute(&weight, &[1, 0]);
+        self.apply("MatMul", &[input, &weight])
+    }
+
+    fn linear(&mut self, input: &str, name: &str) -> String {
+        let product = self.product(input, name);
+        self.add_weight(&product, &format!("{name}.bias"))
     }
 
     fn convolution(&mut self, input: &str, name: &str) -> String {

@@ -1,4 +1,5 @@
 //! The few messages and fields of ONNX's format that are written, under the numbers that its specification gives them.
+//! Lists are packed only where it says so, since some runtimes read no other form.
 
 use prost::Message;
 
@@ -14,8 +15,9 @@ pub struct Model {
     pub ir_version: i64,
     #[prost(string, tag = "2")]
     pub producer: String,
-    #[prost(message, required, tag = "7")]
-    pub graph: Graph,
+    /// An encoded [`Graph`], which may have fields that are not declared here.
+    #[prost(bytes = "vec", tag = "7")]
+    pub graph: Vec<u8>,
     #[prost(message, required, tag = "8")]
     pub operator_set: OperatorSet,
     #[prost(message, repeated, tag = "14")]
@@ -68,7 +70,7 @@ pub struct Attribute {
     pub name: String,
     #[prost(int64, optional, tag = "3")]
     pub integer: Option<i64>,
-    #[prost(int64, repeated, tag = "8")]
+    #[prost(int64, repeated, packed = "false", tag = "8")]
     pub integers: Vec<i64>,
     #[prost(int32, tag = "20")]
     pub kind: i32,
@@ -76,7 +78,7 @@ pub struct Attribute {
 
 #[derive(Message)]
 pub struct Tensor {
-    #[prost(int64, repeated, tag = "1")]
+    #[prost(int64, repeated, packed = "false", tag = "1")]
     pub shape: Vec<i64>,
     #[prost(int32, tag = "2")]
     pub element: i32,
@@ -117,21 +119,32 @@ struct Shape {
 }
 
 #[derive(Message)]
-struct Dimension {
+pub struct Dimension {
     #[prost(int64, optional, tag = "1")]
     size: Option<i64>,
     #[prost(string, optional, tag = "2")]
     name: Option<String>,
 }
 
+impl Dimension {
+    pub fn fixed(size: usize) -> Self {
+        Self { size: Some(size as i64), name: None }
+    }
+
+    pub fn free(name: &str) -> Self {
+        Self { size: None, name: Some(name.to_owned()) }
+    }
+}
+
 impl Port {
     /// Floats of this shape for each position of a batch of any size.
     pub fn new(name: &str, shape: &[usize]) -> Self {
-        let sizes = shape.iter().map(|&size| Dimension { size: Some(size as i64), name: None });
-        let dimensions = [Dimension { size: None, name: Some("batch".to_owned()) }].into_iter().chain(sizes).collect();
-        Self {
-            name: name.to_owned(),
-            kind: Type { tensor: TensorType { element: FLOAT, shape: Shape { dimensions } } },
-        }
+        Self::of(name, FLOAT, shape.iter().copied().map(Dimension::fixed))
+    }
+
+    /// The same for any element type and dimensions.
+    pub fn of(name: &str, element: i32, shape: impl IntoIterator<Item = Dimension>) -> Self {
+        let dimensions = [Dimension::free("batch")].into_iter().chain(shape).collect();
+        Self { name: name.to_owned(), kind: Type { tensor: TensorType { element, shape: Shape { dimensions } } } }
     }
 }

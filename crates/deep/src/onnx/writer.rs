@@ -2,7 +2,7 @@
 
 use lojfer_eval::Tensors;
 
-use super::proto::{self, Attribute, FLOAT, INT64, INTEGERS, Node, ONE_INTEGER, Tensor};
+use super::proto::{self, Attribute, Dimension, FLOAT, INT64, INTEGERS, Node, ONE_INTEGER, Tensor};
 
 pub struct Writer<'a> {
     pub proto: proto::Graph,
@@ -30,10 +30,10 @@ impl Writer<'_> {
         self.apply_with(operator, inputs, Vec::new())
     }
 
-    pub fn output(&mut self, name: &str, value: &str, width: usize) {
+    pub fn output(&mut self, name: &str, value: &str, width: Dimension) {
         let (inputs, operator) = (vec![value.to_owned()], "Identity".to_owned());
         self.proto.nodes.push(Node { inputs, output: name.to_owned(), operator, attributes: Vec::new() });
-        self.proto.outputs.push(proto::Port::new(name, &[width]));
+        self.proto.outputs.push(proto::Port::of(name, FLOAT, [width]));
     }
 
     fn constant(&mut self, tensor: Tensor) -> String {
@@ -49,13 +49,17 @@ impl Writer<'_> {
         name
     }
 
-    fn list(&mut self, values: &[i64]) -> String {
+    pub fn list(&mut self, values: &[i64]) -> String {
         let (shape, integers) = (vec![values.len() as i64], values.to_vec());
         self.constant(Tensor { shape, element: INT64, integers, ..Tensor::default() })
     }
 
+    pub fn number(&mut self, number: f32) -> String {
+        self.constant(Tensor { element: FLOAT, floats: vec![number], ..Tensor::default() })
+    }
+
     pub fn with_number(&mut self, operator: &str, input: &str, number: f32) -> String {
-        let number = self.constant(Tensor { element: FLOAT, floats: vec![number], ..Tensor::default() });
+        let number = self.number(number);
         self.apply(operator, &[input, &number])
     }
 

@@ -1,7 +1,9 @@
 //! Keys that must agree with each other, and with those of a run's earlier sittings.
 
+use lojfer_learn::TrainingSettings;
 use lojfer_search::keys;
 use lojfer_search::strategy::StrategySettings;
+use lojfer_selfplay::StartPosition;
 use lojfer_store::provenance::Change;
 use serde_json::{Map, Value};
 
@@ -46,8 +48,42 @@ impl Config {
 
     /// The first rule that is broken: the keys that it concerns, and the mend.
     pub(super) fn disagreement(&self) -> Option<(&'static [&'static str], &'static str)> {
-        let Self { run, replay, pretrain, .. } = self;
-        let rules: [(bool, &[&str], &str); 10] = [
+        let Self { run, replay, pretrain, training, .. } = self;
+        let has_compute_limit = run.evaluations > 0 || run.samples > 0 || run.cpu_seconds > 0.0;
+        let usual = TrainingSettings::default();
+        let sets_auxiliary_loss = [
+            (training.reply_weight, usual.reply_weight),
+            (training.soft_policy_weight, usual.soft_policy_weight),
+            (training.moves_left_weight, usual.moves_left_weight),
+        ]
+        .iter()
+        .any(|&(weight, default)| weight != 0.0 && weight != default);
+        let rules: [(bool, &[&str], &str); 15] = [
+            (
+                !training.loss.is_empty() && !self.is_module(),
+                &["training.loss", "network.architecture"],
+                "`training.loss` needs a PyTorch module; set `network.module`, for example to \"lojfer.nn:ResNet\"",
+            ),
+            (
+                self.is_module() && sets_auxiliary_loss,
+                &["training.reply_weight", "training.soft_policy_weight", "training.moves_left_weight"],
+                "a module has only the losses that `training.loss` gives it; set the auxiliary heads' weights to 0",
+            ),
+            (
+                self.is_module() && run.deterministic,
+                &["run.deterministic", "network.module"],
+                "a run of a PyTorch module cannot be deterministic",
+            ),
+            (
+                !run.book.is_empty() && self.selfplay.start != StartPosition::Standard,
+                &["run.book", "selfplay.start"],
+                "games begin either from `run.book` or from the arrays of `selfplay.start`; set only one",
+            ),
+            (
+                run.deterministic && has_compute_limit,
+                &["run.deterministic", "run.evaluations", "run.samples", "run.cpu_seconds"],
+                "a deterministic run is limited by `run.games` alone",
+            ),
             (
                 run.deterministic && (run.games == 0 || run.minutes > 0.0 || run.generations > 0),
                 &["run.deterministic", "run.games"],
@@ -64,7 +100,7 @@ impl Config {
                 "a deterministic run pretrains for `pretrain.steps`; set `pretrain.minutes` to 0",
             ),
             (
-                run.minutes == 0.0 && run.games == 0 && run.generations == 0,
+                run.minutes == 0.0 && run.games == 0 && run.generations == 0 && !has_compute_limit,
                 &["run.minutes", "run.games", "run.generations"],
                 "the run has no end: set `run.minutes`, `run.games` or `run.generations`",
             ),

@@ -4,6 +4,7 @@ mod agreement;
 mod cores;
 mod open_keys;
 pub mod reference;
+mod resources;
 mod sections;
 pub(crate) mod source;
 
@@ -19,6 +20,8 @@ use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::{Plan, SelfPlaySettings};
 use open_keys::OpenKeys;
+pub(crate) use resources::Models;
+use resources::Resources;
 pub use sections::{ClusterSettings, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -60,6 +63,9 @@ pub struct Config {
     #[serde(skip)]
     #[garde(skip)]
     open_keys: OpenKeys,
+    #[serde(skip)]
+    #[garde(skip)]
+    resources: Resources,
 }
 
 impl Default for Config {
@@ -79,6 +85,7 @@ impl Default for Config {
             pretrain: PretrainSettings::default(),
             cluster: ClusterSettings::default(),
             open_keys: OpenKeys::default(),
+            resources: Resources::default(),
         }
     }
 }
@@ -137,7 +144,8 @@ impl Config {
             let mut layer =
                 layer.iter().filter_map(|entry| qualify(entry).transpose()).collect::<Result<Layer, _>>()?;
             // The key that names a variant decides which other keys there are.
-            layer.sort_by_key(|entry| !matches!(entry.path[1].as_str(), "architecture" | "search"));
+            let order = ["architecture", "module", "search"];
+            layer.sort_by_key(|entry| order.iter().position(|key| *key == entry.path[1]).unwrap_or(order.len()));
             for entry in layer {
                 config.set(&entry.path[0], &entry.path[1], &entry.value).map_err(|error| entry.error(error.problem))?;
                 let order = places.values().map(|place: &(usize, _)| place.0 + 1).max().unwrap_or(0);
@@ -145,7 +153,8 @@ impl Config {
             }
         }
         if config.run.deterministic {
-            (config.run.minutes, config.run.generations) = (0.0, 0);
+            config.run.minutes = 0.0;
+            config.run.generations = 0;
         }
         let Some((keys, problem)) = config.disagreement() else {
             return Ok(Written { config, set_keys: places.into_keys().collect() });
@@ -162,6 +171,7 @@ impl Config {
     pub(crate) fn plan(&self) -> Plan {
         let mut plan = Plan::seeded(self.run.seed);
         (plan.games, plan.search, plan.fixed_batches) = (self.selfplay, self.search.clone(), self.run.deterministic);
+        plan.book = self.resources.book.clone();
         plan
     }
 
@@ -180,7 +190,7 @@ impl Config {
     pub(crate) fn selfplay_placement(&self) -> Placement {
         let mut placement = self.placement();
         if placement.device == "auto"
-            && !self.is_sparse()
+            && self.is_deep()
             && let (gpus, _) = lojfer_learn::usable_gpus()
             && !gpus.is_empty()
         {
@@ -205,6 +215,15 @@ impl Config {
         matches!(self.network, NetworkSettings::Sparse(_))
     }
 
+    /// Whether it is one of the built-in deep architectures.
+    pub(crate) fn is_deep(&self) -> bool {
+        matches!(self.network, NetworkSettings::ResNet(_) | NetworkSettings::Transformer(_))
+    }
+
+    pub(crate) fn is_module(&self) -> bool {
+        matches!(self.network, NetworkSettings::Module(_))
+    }
+
     fn has_fused_step(&self) -> bool {
         self.is_sparse() && self.training.gradients == Gradients::Fused
     }
@@ -218,6 +237,10 @@ impl Config {
         match section {
             "run" => self.run = keys::set(&self.run, key, value)?,
             "network" if key == "architecture" => self.set_architecture(value)?,
+            "network" if key == "module" => {
+                self.set_architecture(&"module".into())?;
+                self.network = keys::set(&self.network, key, value)?;
+            }
             "network" => self.network = keys::set(&self.network, key, value)?,
             "selfplay" => self.selfplay = keys::set(&self.selfplay, key, value)?,
             "search" => self.search = self.search.with(key, value, Purpose::SelfPlay)?,
@@ -235,7 +258,7 @@ impl Config {
     /// Another architecture starts from its own default sizes.
     fn set_architecture(&mut self, name: &Value) -> Result<(), SettingError> {
         if keys::of(&self.network)["architecture"] != *name {
-            let problem = format!("there is no architecture {name}; there are {}", NetworkSettings::NAMES.join(", "));
+            let problem = format!("there is no architecture {name}; there are {}", NetworkSettings::names().join(", "));
             let named = name.as_str().and_then(NetworkSettings::named);
             self.network = named.ok_or_else(|| SettingError::new("architecture", problem))?;
         }

@@ -97,7 +97,7 @@ fn plain<T: JsonSchema + Serialize + Default>(name: &'static str) -> Section {
 }
 
 fn config_sections() -> Vec<Section> {
-    let networks = NetworkSettings::NAMES.iter().filter_map(|&name| Some((name, NetworkSettings::named(name)?)));
+    let networks = NetworkSettings::names().into_iter().filter_map(|name| Some((name, NetworkSettings::named(name)?)));
     let search = |&name: &&'static str| Some((name, SearchSettings::named(name, Purpose::SelfPlay).ok()?));
     let mut searches: Vec<_> = StrategySettings::names().iter().filter_map(search).collect();
     searches.sort_by_key(|search| search.1 != SearchSettings::new(Purpose::SelfPlay));

@@ -20,6 +20,15 @@ pub struct RunSettings {
     /// The run ends after this many generations. 0 means no limit.
     #[garde(range(max = 999_999))]
     pub generations: u64,
+    /// The run ends after its searches have made this many evaluations. 0 means no limit.
+    #[garde(range(max = 1_u64 << 60))]
+    pub evaluations: u64,
+    /// The run ends after it has trained on this many samples, repeats included. 0 means no limit.
+    #[garde(range(max = 1_u64 << 60))]
+    pub samples: u64,
+    /// The run ends after this much CPU time on this machine, over all its threads. 0 means no limit.
+    #[garde(range(min = 0.0, max = 1e12))]
+    pub cpu_seconds: f64,
     /// A generation ends after this long. 0 means never.
     #[garde(range(min = 0.0, max = 1e6))]
     pub generation_seconds: f64,
@@ -51,6 +60,12 @@ pub struct RunSettings {
     /// Old shards and checkpoints are deleted to keep the run's files within about this many megabytes. 0 keeps all.
     #[garde(range(max = 1_u64 << 40))]
     pub keep_mb: u64,
+    /// Self-play's games begin with openings from this file: PGN, Polyglot, or a FEN on each line. Empty means none.
+    #[garde(skip)]
+    pub book: String,
+    /// A Python function, as `my_net:log`, that gets each generation's metrics. It stops the run by returning `True`.
+    #[garde(skip)]
+    pub on_generation: String,
 }
 
 impl Default for RunSettings {
@@ -60,6 +75,9 @@ impl Default for RunSettings {
             minutes: 10.0,
             games: 0,
             generations: 0,
+            evaluations: 0,
+            samples: 0,
+            cpu_seconds: 0.0,
             generation_seconds: 15.0,
             generation_games: 0,
             cores: 0,
@@ -70,6 +88,8 @@ impl Default for RunSettings {
             round_games: 64,
             fork: String::new(),
             keep_mb: 2000,
+            book: String::new(),
+            on_generation: String::new(),
         }
     }
 }
@@ -89,6 +109,10 @@ impl RunSettings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct ReplaySettings {
+    /// What labels the games: `td-lambda`, a target that the program has registered, or a Python function such as
+    /// `my_net:my_target`, which is given TD(λ)'s labels to change or add to.
+    #[garde(custom(crate::labels::is_known))]
+    pub value_target: String,
     /// The λ of the value target: 1 is the game's result alone, 0 the search value alone.
     #[garde(range(min = 0.0, max = 1.0))]
     pub td_lambda: f32,
@@ -126,6 +150,7 @@ fn leaves_games_to_train_on(every: &u64, (): &()) -> garde::Result {
 impl Default for ReplaySettings {
     fn default() -> Self {
         Self {
+            value_target: crate::labels::TD_LAMBDA.to_owned(),
             td_lambda: 0.8,
             result_share: 0.0,
             reuse: 3.0,

@@ -21,13 +21,15 @@ pub(super) const BUILT_IN: &[(&str, &str)] = built_in!(
     "hour",
     "overnight",
     "resnet-cpu",
+    "module",
     "resnet-gpu",
     "transformer-gpu",
     "alphazero",
     "grow",
     "studies/value-targets",
     "studies/selfplay-search",
-    "studies/inputs"
+    "studies/inputs",
+    "studies/scaling"
 );
 const MAX_BYTES: usize = 1 << 20;
 const MAX_KEYS: usize = 10_000;

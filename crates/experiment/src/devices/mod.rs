@@ -27,6 +27,10 @@ pub(crate) fn fit(
     observer: &mut dyn Observer,
 ) -> Result<Fitted, RunError> {
     let mut running = config.clone();
+    if !config.is_sparse() && !config.is_deep() {
+        // The checks and trials are for the built-in architectures.
+        return Ok(Fitted { stored: config.clone(), running });
+    }
     if config.training.device == "auto" {
         let (gpus, problems) = usable_gpus();
         for problem in problems {

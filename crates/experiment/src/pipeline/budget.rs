@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::Intake;
+use crate::machine::process_time;
 use crate::{Config, Metrics};
 
 /// `amount / limit`, where a limit of 0 is none.
@@ -10,11 +11,37 @@ pub(super) fn share(amount: f64, limit: f64) -> f64 {
     if limit > 0.0 { amount / limit } else { 0.0 }
 }
 
-/// The share of the budget that is spent, by whichever limit is nearest.
-fn done(config: &Config, seconds: f64, games: u64, generations: f64) -> f64 {
-    share(seconds, 60.0 * config.run.minutes)
-        .max(share(games as f64, config.run.games as f64))
-        .max(share(generations, config.run.generations as f64))
+/// What a run has spent, in each unit that a budget may have.
+struct Spent {
+    seconds: f64,
+    cpu_seconds: f64,
+    games: u64,
+    generations: f64,
+    evaluations: u64,
+    samples: u64,
+}
+
+impl Spent {
+    fn of(row: &Metrics) -> Self {
+        let &Metrics { seconds, cpu_seconds, games, evaluations, samples, .. } = row;
+        Self { seconds, cpu_seconds, games, generations: row.generation as f64, evaluations, samples }
+    }
+
+    /// The share of the budget, by whichever limit is nearest.
+    fn done(&self, config: &Config) -> f64 {
+        let run = &config.run;
+        share(self.seconds, 60.0 * run.minutes)
+            .max(share(self.cpu_seconds, run.cpu_seconds))
+            .max(share(self.games as f64, run.games as f64))
+            .max(share(self.generations, run.generations as f64))
+            .max(share(self.evaluations as f64, run.evaluations as f64))
+            .max(share(self.samples as f64, run.samples as f64))
+    }
+}
+
+/// The CPU time of this process and of its Python host.
+fn cpu_clock(config: &Config) -> f64 {
+    process_time().as_secs_f64() + config.host().map_or(0.0, |host| host.cpu_seconds())
 }
 
 /// The share of the supervised start that is done, if the run has one. A fork has its parent's behind it.
@@ -26,7 +53,7 @@ fn pretrained(config: &Config, seconds: f64, steps: u64) -> Option<f64> {
 
 /// Whether a run whose last row is this has spent its budget.
 pub(crate) fn is_finished(config: &Config, last: &Metrics) -> bool {
-    done(config, last.seconds, last.games, last.generation as f64) >= 1.0
+    Spent::of(last).done(config) >= 1.0
 }
 
 /// Whether a run whose last row is this goes on with its supervised start.
@@ -41,12 +68,23 @@ pub(super) struct Budget<'a> {
     /// How old the run was when this sitting began, and how far done.
     seconds_before: f64,
     done_before: f64,
+    /// What turns the CPU clock into the run's CPU time.
+    cpu_offset: f64,
 }
 
 impl<'a> Budget<'a> {
     pub fn start(config: &'a Config, last: &Metrics) -> Self {
-        let done_before = done(config, last.seconds, last.games, last.generation as f64);
-        Self { config, began: Instant::now(), seconds_before: last.seconds, done_before }
+        Self {
+            config,
+            began: Instant::now(),
+            seconds_before: last.seconds,
+            done_before: Spent::of(last).done(config),
+            cpu_offset: last.cpu_seconds - cpu_clock(config),
+        }
+    }
+
+    pub fn cpu_seconds(&self) -> f64 {
+        self.cpu_offset + cpu_clock(self.config)
     }
 
     /// The run's age.
@@ -54,8 +92,17 @@ impl<'a> Budget<'a> {
         self.seconds_before + self.began.elapsed().as_secs_f64()
     }
 
-    pub fn is_out_of_time(&self) -> bool {
-        share(self.seconds(), 60.0 * self.config.run.minutes) >= 1.0
+    /// Reading the CPU clock takes a system call over all threads, so it is left out unless it limits the run.
+    fn limited_cpu_seconds(&self) -> f64 {
+        if self.config.run.cpu_seconds > 0.0 { self.cpu_seconds() } else { 0.0 }
+    }
+
+    /// Whether a further step would exceed the budget, though there may be credit for it.
+    pub fn forbids_steps(&self, intake: &Intake) -> bool {
+        let run = &self.config.run;
+        share(self.seconds(), 60.0 * run.minutes) >= 1.0
+            || share(self.limited_cpu_seconds(), run.cpu_seconds) >= 1.0
+            || share(intake.samples() as f64, run.samples as f64) >= 1.0
     }
 
     /// The share of `run.generation_seconds` that the generation has had.
@@ -68,8 +115,15 @@ impl<'a> Budget<'a> {
     }
 
     pub fn done(&self, intake: &Intake) -> f64 {
-        let generations = intake.last_row().generation as f64 + self.generation_done(intake);
-        done(self.config, self.seconds(), intake.games(), generations)
+        let spent = Spent {
+            seconds: self.seconds(),
+            cpu_seconds: self.limited_cpu_seconds(),
+            games: intake.games(),
+            generations: intake.last_row().generation as f64 + self.generation_done(intake),
+            evaluations: intake.evaluations(),
+            samples: intake.samples(),
+        };
+        spent.done(self.config)
     }
 
     pub fn is_pretraining(&self, intake: &Intake) -> bool {

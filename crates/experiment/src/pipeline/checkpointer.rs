@@ -3,17 +3,29 @@
 use std::path::Path;
 
 use crossbeam::channel::Receiver;
-use lojfer_learn::Inference;
+use lojfer_eval::NetworkFile;
 
 use super::learner::{Generation, Trained};
 use super::limit::Limit;
 use super::rater::Judged;
 use super::signals::Signals;
 use super::validation;
+use crate::config::Models;
 use crate::run::{Checkpoint, Logbook, RunState, clear_out};
 use crate::{Config, Metrics, Progress, RunError};
 
 const VALIDATION_SAMPLES: u64 = 4096;
+/// A step costs one forward pass and, for the gradients, two more.
+const PASSES_A_SAMPLE: u64 = 3;
+
+/// A registered architecture is taken to multiply by each weight once.
+fn flops_a_pass(config: &Config, network: &NetworkFile) -> f64 {
+    let by_weights = || 2 * network.tensors.values().map(|array| array.values.len()).sum::<usize>();
+    match config.host().filter(|_| config.is_module()) {
+        Some(host) => host.module.flops,
+        None => config.network.flops().unwrap_or_else(by_weights) as f64,
+    }
+}
 
 pub(super) struct Checkpointer<'a, 'o> {
     config: &'a Config,
@@ -22,7 +34,7 @@ pub(super) struct Checkpointer<'a, 'o> {
     state: RunState,
     logbook: &'a mut Logbook,
     /// Validation has devices of its own, so that it shows in none of self-play's figures.
-    inference: Inference,
+    inference: Models,
     signals: &'a Signals<'o>,
     /// Whether a cluster plays the games.
     pub is_remote: bool,
@@ -46,7 +58,7 @@ impl<'a, 'o> Checkpointer<'a, 'o> {
             root,
             state,
             logbook,
-            inference: Inference::start(config.network, &placement)?,
+            inference: config.models(&placement)?,
             signals,
             is_remote: false,
             limits_named: Vec::new(),
@@ -59,6 +71,11 @@ impl<'a, 'o> Checkpointer<'a, 'o> {
         for generation in generations {
             let progress = self.save(generation)?;
             self.signals.observer().generation(&progress);
+            if let Some(host) = self.config.host().filter(|_| !self.config.run.on_generation.is_empty())
+                && host.report(&progress.metrics)?
+            {
+                self.signals.stop_early();
+            }
             self.name_limit();
             if clear_out(self.config, self.root, &self.state, &self.logbook.positions)? && !self.has_cleared_out {
                 self.has_cleared_out = true;
@@ -78,6 +95,7 @@ impl<'a, 'o> Checkpointer<'a, 'o> {
     fn save(&mut self, Judged { trained, ledger, ratings }: Judged) -> Result<Progress, RunError> {
         let Trained { generation: Generation { mut progress, closed, .. }, network, state: tensors } = trained;
         let row = &mut progress.metrics;
+        row.flops = flops_a_pass(self.config, &network) * (row.evaluations + PASSES_A_SAMPLE * row.samples) as f64;
         let network_bytes = network.to_bytes();
         let count = VALIDATION_SAMPLES.min(closed.validation.positions()) as usize;
         let samples = closed.validation.sample(count, row.generation);

@@ -9,10 +9,10 @@ use meter::Meter;
 
 use super::budget::Budget;
 use super::learner::{Generation, Order};
-use super::loaders::Draw;
 use super::publisher::Weights;
 use super::sources::Source;
 use super::{EncodedGame, Intake, Link};
+use crate::learner::Draw;
 use crate::{Config, Progress, RunError};
 
 pub(super) struct Driver<'a, 'o> {
@@ -173,7 +173,7 @@ impl<'a, 'o> Driver<'a, 'o> {
     /// Orders the steps that the credit pays for.
     fn learn(&mut self, source: Option<&Source>) -> Result<(), Ended> {
         while self.intake.has_credit()
-            && !self.budget.is_out_of_time()
+            && !self.budget.forbids_steps(&self.intake)
             && (self.config.run.deterministic || !self.links.signals.is_stopped())
         {
             let rate = self.budget.learning_rate(&self.intake);
@@ -243,6 +243,7 @@ impl<'a, 'o> Driver<'a, 'o> {
     fn progress(&self, source: Option<&Source>) -> Progress {
         let done = self.budget.done(&self.intake).min(1.0);
         let mut metrics = self.intake.row(self.budget.seconds());
+        metrics.cpu_seconds = self.budget.cpu_seconds();
         metrics.learning_rate = self.budget.learning_rate(&self.intake);
         self.meter.describe(&mut metrics, source.and_then(Source::pool));
         Progress { metrics, done, seconds_left: self.budget.seconds_left(done), curve: Vec::new() }

@@ -6,8 +6,8 @@ use lojfer_data::{GameRecord, ShardWriter, Ticket, Window};
 
 use super::EncodedGame;
 use super::budget::share;
-use super::loaders::Draw;
 use super::tally::Tally;
+use crate::learner::Draw;
 use crate::replay::{Replay, window_size};
 use crate::run::RunState;
 use crate::{Config, Metrics};
@@ -72,6 +72,16 @@ impl<'a> Intake<'a> {
         self.last_row.positions + self.tally.positions
     }
 
+    /// The run's evaluations so far, in finished games.
+    pub fn evaluations(&self) -> u64 {
+        self.last_row.evaluations + self.tally.counts.evaluations
+    }
+
+    /// The samples of the steps that have been ordered so far.
+    pub fn samples(&self) -> u64 {
+        self.last_row.samples + self.tally.samples
+    }
+
     /// The steps that have been ordered so far.
     pub fn steps(&self) -> u64 {
         self.last_row.steps + self.tally.steps
@@ -123,7 +133,7 @@ impl<'a> Intake<'a> {
     }
 
     fn batch_size(&self) -> usize {
-        self.config.training.batch_size_after(self.last_row.samples + self.tally.samples)
+        self.config.training.batch_size_after(self.samples())
     }
 
     /// Whether the credit pays for a batch, and the window is large enough to draw one from.

@@ -5,44 +5,15 @@ use std::time::{Duration, Instant};
 
 use crossbeam::channel::{Receiver, Sender};
 use lojfer_eval::{NetworkFile, Tensors};
-use lojfer_learn::{LearnError, Losses, Trainer, TrainingBatch};
 
 use super::intake::Closed;
 use super::limit::{Limit, Waits};
 use super::signals::Signals;
+use crate::learner::{Learner, Loaded, Terms};
 use crate::{Metrics, Progress, RunError};
 
 /// Reading the losses waits for a device, so it is done no more often than this.
 const LOSS_INTERVAL: Duration = Duration::from_millis(200);
-
-/// What the pipeline asks of whatever learns.
-pub(super) trait Learner: Send {
-    fn learn(&mut self, batch: &TrainingBatch, rate: f64) -> Result<(), LearnError>;
-    /// The sum of the steps' losses since the last call.
-    fn take_losses(&mut self) -> Result<Losses, LearnError>;
-    /// The weights to play with.
-    fn export(&self) -> Result<NetworkFile, LearnError>;
-    /// All that resuming needs.
-    fn state(&self) -> Result<Tensors, LearnError>;
-}
-
-impl Learner for Trainer {
-    fn learn(&mut self, batch: &TrainingBatch, rate: f64) -> Result<(), LearnError> {
-        self.learn(batch, rate)
-    }
-
-    fn take_losses(&mut self) -> Result<Losses, LearnError> {
-        self.take_losses()
-    }
-
-    fn export(&self) -> Result<NetworkFile, LearnError> {
-        self.export()
-    }
-
-    fn state(&self) -> Result<Tensors, LearnError> {
-        self.state()
-    }
-}
 
 /// A generation on its way to disk. Each stage fills in its part of the row.
 pub(super) struct Generation {
@@ -59,27 +30,35 @@ pub(super) struct Trained {
 }
 
 pub(super) enum Order {
-    Step { batch: Receiver<TrainingBatch>, size: usize, rate: f64 },
+    Step { batch: Receiver<Loaded>, size: usize, rate: f64 },
     Publish,
     Close(Box<Generation>),
 }
 
 /// The learner's work in the generation under way, as far as its losses have been read.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(super) struct Learned {
     steps: u64,
-    losses: Losses,
+    losses: Terms,
     busy: Duration,
     /// Time spent waiting for a loader.
     starved: Duration,
 }
 
 impl Learned {
+    fn add(&mut self, losses: Terms) {
+        for (name, sum) in losses {
+            *self.losses.entry(name).or_default() += sum;
+        }
+    }
+
     /// Fills in the learner's part of the row of a generation that has lasted `seconds`.
     pub fn describe(&self, row: &mut Metrics, seconds: f64) {
-        let mean = (self.steps > 0).then(|| self.losses / self.steps as f64);
-        row.value_loss = mean.map(|mean| mean.value);
-        row.policy_loss = mean.map(|mean| mean.policy);
+        if self.steps > 0 {
+            row.losses = self.losses.iter().map(|(name, sum)| (name.clone(), sum / self.steps as f64)).collect();
+        }
+        row.value_loss = row.losses.get("value").copied();
+        row.policy_loss = row.losses.get("policy").copied();
         row.trainer_busy = (self.busy.as_secs_f64() / seconds.max(1e-9)).min(1.0);
     }
 }
@@ -102,14 +81,14 @@ impl Missed {
 
 /// Carries out `orders` until they end, or until another stage has gone. `shown` is kept current for the display.
 pub(super) fn run(
-    mut learner: impl Learner,
+    learner: &mut dyn Learner,
     orders: &Receiver<Order>,
     to_publisher: &Sender<NetworkFile>,
     to_rater: &Sender<Trained>,
     shown: &Mutex<Learned>,
     signals: &Signals,
 ) -> Result<(), RunError> {
-    let show = |learned| *shown.lock().unwrap_or_else(PoisonError::into_inner) = learned;
+    let show = |learned: &Learned| shown.lock().unwrap_or_else(PoisonError::into_inner).clone_from(learned);
     let mut learned = Learned::default();
     let mut losses_read = Instant::now();
     let mut missed = Missed::default();
@@ -120,16 +99,16 @@ pub(super) fn run(
                 let Ok(batch) = batch.recv() else { break };
                 learned.starved += began.elapsed();
                 began = Instant::now();
-                if missed.steps > 0 || signals.unless_full(learner.learn(&batch, rate))?.is_none() {
+                if missed.steps > 0 || signals.unless_full(learner.learn(batch, rate))?.is_none() {
                     missed.steps += 1;
                     missed.samples += size as u64;
                     continue;
                 }
                 learned.steps += 1;
                 if losses_read.elapsed() >= LOSS_INTERVAL {
-                    learned.losses += learner.take_losses()?;
+                    learned.add(learner.take_losses()?);
                     losses_read = Instant::now();
-                    show(learned);
+                    show(&learned);
                 }
             }
             Order::Publish => {
@@ -138,13 +117,13 @@ pub(super) fn run(
                 }
             }
             Order::Close(mut generation) => {
-                learned.losses += learner.take_losses()?;
+                learned.add(learner.take_losses()?);
                 missed.refund(&mut generation);
                 let Generation { progress: Progress { metrics: row, .. }, waits, .. } = &mut *generation;
                 learned.describe(row, waits.seconds);
                 row.limited_by = Some(Limit::of(waits, learned.busy, learned.starved).name().to_owned());
                 learned = Learned::default();
-                show(learned);
+                show(&learned);
                 let trained = Trained { generation: *generation, network: learner.export()?, state: learner.state()? };
                 if to_rater.send(trained).is_err() {
                     break;
@@ -164,32 +143,45 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::learner::Loading;
     use crate::pipeline::testing::{config, generation};
 
     /// Its weights are the rates of its steps, and a step's value loss is its rate.
     #[derive(Default)]
     struct Recorder {
         rates: Vec<f64>,
-        unread: Losses,
+        unread: f64,
     }
 
     impl Learner for Recorder {
-        fn learn(&mut self, _: &TrainingBatch, rate: f64) -> Result<(), LearnError> {
+        fn loading(&self) -> Loading {
+            Loading::Drawn
+        }
+
+        fn learn(&mut self, _: Loaded, rate: f64) -> Result<(), RunError> {
             self.rates.push(rate);
-            self.unread.value += rate;
+            self.unread += rate;
             Ok(())
         }
 
-        fn take_losses(&mut self) -> Result<Losses, LearnError> {
-            Ok(std::mem::take(&mut self.unread))
+        fn take_losses(&mut self) -> Result<Terms, RunError> {
+            Ok([("value".to_owned(), std::mem::take(&mut self.unread))].into())
         }
 
-        fn export(&self) -> Result<NetworkFile, LearnError> {
+        fn export(&mut self) -> Result<NetworkFile, RunError> {
             Ok(NetworkFile { network: json!(self.rates), encoder: String::new(), tensors: Tensors::new() })
         }
 
-        fn state(&self) -> Result<Tensors, LearnError> {
+        fn import(&mut self, _: &NetworkFile) -> Result<(), RunError> {
+            unreachable!("only opening a run does this")
+        }
+
+        fn state(&mut self) -> Result<Tensors, RunError> {
             Ok(Tensors::new())
+        }
+
+        fn restore(&mut self, _: &Tensors, _: u64) -> Result<(), RunError> {
+            unreachable!("only opening a run does this")
         }
     }
 
@@ -198,7 +190,8 @@ mod tests {
         let config = config("");
         let step = |rate| {
             let (sender, batch) = bounded(1);
-            sender.send(BatchEncoder::Lists { inputs: InputSet::Pieces, policy_share: 1.0 }.encode(&[])).unwrap();
+            let encoder = BatchEncoder::Lists { inputs: InputSet::Pieces, policy_share: 1.0 };
+            sender.send(Loaded::Encoded(encoder.encode(&[]))).unwrap();
             Order::Step { batch, size: 0, rate }
         };
         let close = |number| Order::Close(Box::new(generation(&config, number)));
@@ -211,7 +204,7 @@ mod tests {
         let (to_rater, trained) = bounded(2);
         let (mut observer, stop) = ((), false.into());
         let signals = Signals::new(&mut observer, &stop);
-        run(Recorder::default(), &orders, &to_publisher, &to_rater, &Mutex::default(), &signals).unwrap();
+        run(&mut Recorder::default(), &orders, &to_publisher, &to_rater, &Mutex::default(), &signals).unwrap();
 
         assert_eq!(published.try_iter().map(|file| file.network).collect::<Vec<_>>(), [json!([1.0])]);
         let trained = trained.try_iter().map(|own| (own.network.network, own.generation.progress.metrics.value_loss));

@@ -1,31 +1,23 @@
 //! The loaders draw samples from snapshots of the window and encode them, ahead of the learner.
 
 use crossbeam::channel::{Receiver, Sender};
-use lojfer_data::Window;
-use lojfer_learn::{BatchEncoder, TrainingBatch};
 
 use crate::RunError;
-
-/// All that decides a batch.
-pub(crate) struct Draw {
-    pub window: Window,
-    pub size: usize,
-    pub seed: u64,
-}
+use crate::learner::{Draw, Loaded, Loading};
 
 pub(super) struct Job {
     pub draw: Draw,
     /// The learner waits at the other end when the batch's turn comes.
-    pub batch: Sender<TrainingBatch>,
+    pub batch: Sender<Loaded>,
 }
 
 /// Serves `jobs` on this many threads until there are no more.
-pub(super) fn run(threads: usize, encoder: BatchEncoder, jobs: &Receiver<Job>) -> Result<(), RunError> {
+pub(super) fn run(threads: usize, loading: Loading, jobs: &Receiver<Job>) -> Result<(), RunError> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("loader-{index}"));
     pool.build().map_err(|error| RunError::Threads(error.to_string()))?.broadcast(|_| {
         for Job { draw, batch } in jobs {
             // Nobody waits for it if the learner has failed.
-            batch.send(encoder.encode(&draw.window.sample(draw.size, draw.seed))).ok();
+            batch.send(loading.load(draw)).ok();
         }
     });
     Ok(())
@@ -35,6 +27,7 @@ pub(super) fn run(threads: usize, encoder: BatchEncoder, jobs: &Receiver<Job>) -
 mod tests {
     use crossbeam::channel::{bounded, unbounded};
     use lojfer_eval::sparse::InputSet;
+    use lojfer_learn::BatchEncoder;
 
     use super::*;
     use crate::pipeline::testing::window;
@@ -51,9 +44,10 @@ mod tests {
         };
         let awaited: Vec<_> = (0..20).map(order).collect();
         drop(to_loaders);
-        run(3, encoder, &jobs).unwrap();
+        run(3, Loading::Encoded(encoder), &jobs).unwrap();
         for (awaited, seed) in awaited.iter().zip(0..) {
-            assert!(awaited.recv().unwrap() == encoder.encode(&window.sample(40, seed)));
+            let expected = encoder.encode(&window.sample(40, seed));
+            assert!(matches!(awaited.recv().unwrap(), Loaded::Encoded(batch) if batch == expected));
         }
     }
 }

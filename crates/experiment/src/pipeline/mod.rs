@@ -39,13 +39,13 @@ use crossbeam::channel::bounded;
 use driver::{Driver, Links};
 pub(crate) use intake::Intake;
 use lojfer_eval::panic_message;
-use lojfer_learn::Trainer;
 use publisher::Publisher;
 use rater::Rater;
 use signals::Signals;
 pub(crate) use sources::EncodedGame;
 pub use sources::Link;
 
+use crate::learner::Learner;
 use crate::replay::Replay;
 use crate::run::{Logbook, RunState};
 use crate::{Config, Metrics, Observer, RunError};
@@ -60,9 +60,15 @@ pub(crate) struct Pipeline<'a> {
     pub config: &'a Config,
     pub root: &'a std::path::Path,
     pub state: RunState,
-    pub trainer: Trainer,
+    pub trainer: Box<dyn Learner>,
     pub replay: Replay,
     pub logbook: &'a mut Logbook,
+}
+
+pub(crate) struct Ending {
+    /// Of the last saved generation.
+    pub last_row: Metrics,
+    pub stopped_early: bool,
 }
 
 type Stage<'scope> = ScopedJoinHandle<'scope, Result<(), RunError>>;
@@ -83,20 +89,21 @@ fn start<'scope>(
 }
 
 impl Pipeline<'_> {
-    /// Works until the budget is spent or `stop` is set, and returns the row of the last saved generation.
-    pub fn run(self, link: Option<Link>, observer: &mut dyn Observer, stop: &AtomicBool) -> Result<Metrics, RunError> {
+    /// Works until the budget is spent or `stop` is set, or `run.on_generation` ends the run.
+    pub fn run(self, link: Option<Link>, observer: &mut dyn Observer, stop: &AtomicBool) -> Result<Ending, RunError> {
         let signals = Signals::new(observer, stop);
         let last_row = self.run_stages(link, &signals)?;
-        let Some(error) = signals.into_full_device() else { return Ok(last_row) };
+        let stopped_early = signals.is_stopped_early();
+        let Some(error) = signals.into_full_device() else { return Ok(Ending { last_row, stopped_early }) };
         observer.notice(&format!("all {} games are saved, and the run can be resumed", last_row.games));
         Err(error)
     }
 
     fn run_stages(self, link: Option<Link>, signals: &Signals) -> Result<Metrics, RunError> {
-        let Self { config, root, state, trainer, replay, logbook } = self;
+        let Self { config, root, state, mut trainer, replay, logbook } = self;
         let learned = &Mutex::default();
         let loaders = config.threads().loaders;
-        let encoder = trainer.batch_encoder().expect("every built-in architecture has one");
+        let loading = trainer.loading();
 
         let publisher = Publisher::new(config, link.is_some())?;
         let rater = Rater::new(config, root, &state, signals);
@@ -120,9 +127,9 @@ impl Pipeline<'_> {
             let links = Links { to_loaders, to_learner, weights, unsaved, learned, signals };
             let checkpointer = &mut checkpointer;
             let stages = [
-                start(scope, signals, "loaders", move || loaders::run(loaders, encoder, &jobs))?,
+                start(scope, signals, "loaders", move || loaders::run(loaders, loading, &jobs))?,
                 start(scope, signals, "learner-0", move || {
-                    learner::run(trainer, &orders, &to_publisher, &to_rater, learned, signals)
+                    learner::run(trainer.as_mut(), &orders, &to_publisher, &to_rater, learned, signals)
                 })?,
                 start(scope, signals, "publisher", move || publisher.run(&snapshots, signals))?,
                 start(scope, signals, "rater", move || rater.run(&trained, &champions, &to_checkpointer))?,

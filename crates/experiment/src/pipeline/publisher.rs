@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crossbeam::channel::{Receiver, Sender, bounded};
 use lojfer_eval::{Model, NetworkFile};
-use lojfer_learn::Inference;
 
 use super::signals::Signals;
+use crate::config::Models;
 use crate::{Config, RunError};
 
 pub(super) enum Weights {
@@ -18,15 +18,14 @@ pub(super) enum Weights {
 
 pub(super) struct Publisher {
     /// `None` for a cluster.
-    inference: Option<Inference>,
+    inference: Option<Models>,
     /// It holds only the newest weights, so the publisher never waits for their reader.
     mailbox: (Sender<Weights>, Receiver<Weights>),
 }
 
 impl Publisher {
     pub fn new(config: &Config, is_remote: bool) -> Result<Self, RunError> {
-        let inference =
-            (!is_remote).then(|| Inference::start(config.network, &config.selfplay_placement())).transpose()?;
+        let inference = (!is_remote).then(|| config.models(&config.selfplay_placement())).transpose()?;
         Ok(Self { inference, mailbox: bounded(1) })
     }
 

@@ -84,7 +84,7 @@ impl<'a, 'o> Rater<'a, 'o> {
     /// Lets the generation challenge the champion, and returns whether it won.
     fn gate(&mut self, row: &mut Metrics, network: &NetworkFile) -> Result<bool, RunError> {
         let config = self.config;
-        let load = |file: &NetworkFile| lojfer_learn::load_model(file, &config.placement());
+        let load = |file: &NetworkFile| config.load_model(file);
         let challenger = load(network)?;
         let champion = match &self.champion {
             Some(champion) => Arc::clone(champion),

@@ -8,6 +8,8 @@ use crate::{Observer, RunError};
 pub(crate) struct Signals<'a> {
     observer: Mutex<&'a mut dyn Observer>,
     stop: &'a AtomicBool,
+    /// Set if `run.on_generation` has asked for the end.
+    stopped_early: AtomicBool,
     halted: AtomicBool,
     /// Set if a device has run out of memory. The run then saves and ends.
     full_device: OnceLock<RunError>,
@@ -15,7 +17,13 @@ pub(crate) struct Signals<'a> {
 
 impl<'a> Signals<'a> {
     pub fn new(observer: &'a mut dyn Observer, stop: &'a AtomicBool) -> Self {
-        Self { observer: Mutex::new(observer), stop, halted: AtomicBool::new(false), full_device: OnceLock::new() }
+        Self {
+            observer: Mutex::new(observer),
+            stop,
+            stopped_early: AtomicBool::new(false),
+            halted: AtomicBool::new(false),
+            full_device: OnceLock::new(),
+        }
     }
 
     pub fn observer(&self) -> MutexGuard<'_, &'a mut dyn Observer> {
@@ -24,7 +32,15 @@ impl<'a> Signals<'a> {
 
     /// Whether the run is to save and end.
     pub fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed) || self.has_full_device()
+        self.stop.load(Ordering::Relaxed) || self.is_stopped_early() || self.has_full_device()
+    }
+
+    pub fn stop_early(&self) {
+        self.stopped_early.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_stopped_early(&self) -> bool {
+        self.stopped_early.load(Ordering::Relaxed)
     }
 
     /// `None` if the work failed for lack of device memory. That spoils nothing, so the stage goes on until the run has

@@ -7,7 +7,8 @@ use lojfer_selfplay::GameDriver;
 
 use super::learner::{Generation, Trained};
 use super::{EncodedGame, Intake};
-use crate::replay::{Replay, value_target};
+use crate::labels::{Labeller, value_target};
+use crate::replay::Replay;
 use crate::run::RunState;
 use crate::{Config, Metrics, Progress};
 
@@ -23,7 +24,7 @@ pub(super) fn trainer(config: &Config, seed: u64) -> Trainer {
 
 pub(super) fn game(config: &Config, number: u64) -> EncodedGame {
     let played = GameDriver::new(&config.plan()).play(number, &mut Material).unwrap();
-    EncodedGame::new(played, &value_target(&config.replay))
+    EncodedGame::new(played, &Labeller::new(config)).unwrap()
 }
 
 pub(super) fn window(games: u64) -> Window {

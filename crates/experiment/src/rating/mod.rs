@@ -81,7 +81,7 @@ pub(crate) fn rate(
     let earlier = curve.iter().map(|rated| (Entrant::Checkpoint(rated.generation), rated.elo)).collect();
     let has_material = ledger.has_rated_material();
     let mut placer = Placer { config, root, ledger, matches, earlier, games_played: 0 };
-    let player = checkpoint_player(lojfer_learn::load_model(network, &config.placement())?);
+    let player = checkpoint_player(config.load_model(network)?);
     let pairs = games.div_ceil(2);
     placer.place(Entrant::Checkpoint(generation), &player, curve.last().map(|rated| rated.elo), pairs)?;
     if !has_material {
@@ -153,11 +153,7 @@ impl Placer<'_> {
             self.earlier.retain(|earlier| earlier.0 != entrant);
             // It may have been cleared out, or not be saved yet, which is no reason to end the run.
             if let Ok(file) = read_checkpoint(self.root, generation) {
-                return Ok((
-                    entrant,
-                    elo,
-                    checkpoint_player(lojfer_learn::load_model(&file, &self.config.placement())?),
-                ));
+                return Ok((entrant, elo, checkpoint_player(self.config.load_model(&file)?)));
             }
         }
         let gap = |index: &usize| (ANCHORS[*index].1 - estimate).abs();

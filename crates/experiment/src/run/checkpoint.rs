@@ -7,10 +7,8 @@
 use std::fs;
 use std::path::Path;
 
-use lojfer_data::{GameRecord, ShardWriter};
+use lojfer_data::{GameRecord, ShardWriter, game_to_pgn};
 use lojfer_eval::{FileError, NetworkFile, TensorFile, Tensors};
-use lojfer_learn::Trainer;
-use lojfer_rules::PgnWriter;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -18,6 +16,7 @@ use lojfer_store::layout::{GAMES, LATEST, NETWORKS, SHARDS, STAGED, STATES};
 use lojfer_store::{Directory, publish};
 
 use crate::error::At;
+use crate::learner::Learner;
 use crate::rating::Ledger;
 use crate::{Metrics, Observer, RunError};
 
@@ -51,17 +50,6 @@ pub(crate) struct Checkpoint<'a> {
     pub sample_games: Vec<GameRecord>,
 }
 
-fn pgn(record: &GameRecord, generation: u64) -> String {
-    let (game, player) = (record.game(), format!("Lojfer generation {generation}"));
-    let opening = std::iter::repeat_n("random".to_owned(), record.opening_plies());
-    let scores =
-        (0..record.positions()).map(|index| format!("{:+.2}", f64::from(record.value(index).centipawns()) / 100.0));
-    let writer = PgnWriter::new(&game).tag("Event", "Self-play").tag("Round", record.number);
-    let writer =
-        writer.tag("White", &player).tag("Black", &player).tag("EndReason", record.end).comments(opening.chain(scores));
-    if record.result(game.start().turn()).is_some() { writer.winner(record.winner) } else { writer }.to_string()
-}
-
 impl Checkpoint<'_> {
     pub fn save(self, root: &Path) -> Result<(), RunError> {
         let Self { state, network, tensors, shard, sample_games } = self;
@@ -72,7 +60,10 @@ impl Checkpoint<'_> {
                 publish(&SHARDS.path(&staged, generation), &shard.finish())?;
             }
             if !sample_games.is_empty() {
-                let games: String = sample_games.iter().map(|record| pgn(record, generation)).collect();
+                let games: String = sample_games
+                    .iter()
+                    .map(|record| game_to_pgn(record, &format!("Lojfer generation {generation}")))
+                    .collect();
                 publish(&GAMES.path(&staged, generation), games.as_bytes())?;
             }
             publish(&NETWORKS.path(&staged, generation), &network)?;
@@ -114,7 +105,7 @@ pub(super) fn set_aside(
 /// Loads the newest good state into `trainer`. `None` means that the run has yet to start.
 pub(crate) fn restore(
     directory: &Directory,
-    trainer: &mut Trainer,
+    trainer: &mut dyn Learner,
     observer: &mut dyn Observer,
 ) -> Result<Option<RunState>, RunError> {
     let root = &directory.root;

@@ -50,7 +50,11 @@ pub fn config_for_fork(fork: &str, overrides: &[String]) -> Result<Config, RunEr
         return Ok(Config::load(root, overrides)?);
     }
     let network = NetworkSettings::of(&read_network(fork)?).map_err(|error| RunError::refused(fork.as_ref(), error))?;
-    let base = if matches!(network, NetworkSettings::Sparse(_)) { "quick" } else { "resnet-cpu" };
+    let base = match network {
+        NetworkSettings::Sparse(_) | NetworkSettings::Custom(_) => "quick",
+        NetworkSettings::Module(_) => "module",
+        _ => "resnet-cpu",
+    };
     let sizes = lojfer_search::keys::of(&network).into_iter().map(|(key, value)| format!("network.{key} = {value}\n"));
     Ok(Config::parse(fork, &format!("extend = {}\n{}", json!(base), sizes.collect::<String>()), overrides)?)
 }
@@ -74,8 +78,9 @@ impl Parent {
             (root, generation) if RUN.is_at(root)? => Self::of_run(config, root, generation)?,
             _ => Self::of_network(name)?,
         };
-        if NetworkSettings::of(&parent.network).ok() != Some(config.network) {
-            let sizes = &parent.network.network;
+        let network = NetworkSettings::of(&parent.network).ok();
+        if network != Some(config.network) {
+            let sizes = network.map_or_else(|| parent.network.network.clone(), |network| json!(network));
             let problem = format!("its [network] is {sizes}, which a fork must keep; `pretrain.from` starts another");
             return Err(RunError::refused(name.as_ref(), problem));
         }

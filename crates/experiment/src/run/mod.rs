@@ -14,7 +14,6 @@ pub(crate) use checkpoint::{Checkpoint, RunState, restore};
 use fork::Parent;
 pub use fork::{config_for_fork, split_checkpoint};
 pub(crate) use logbook::Logbook;
-use lojfer_learn::Trainer;
 use lojfer_store::directory::RUN;
 use lojfer_store::layout::{CONFIG, LATEST, STATES};
 use lojfer_store::provenance::{Change, Provenance, Sitting};
@@ -24,6 +23,7 @@ pub(crate) use retention::clear_out;
 use crate::config::obstacle;
 use crate::config::source::has_config;
 use crate::devices::{self, Fitted};
+use crate::learner::{self, Learner};
 use crate::pipeline::{Pipeline, is_finished, is_pretraining};
 use crate::{Config, ConfigError, Link, Metrics, Observer, RunError, machine, memory};
 
@@ -35,6 +35,8 @@ pub struct Summary {
     pub metrics: Metrics,
     /// Whether the budget is spent; otherwise the run was stopped and can be resumed.
     pub finished: bool,
+    /// Whether `run.on_generation` has ended it before that.
+    pub stopped_early: bool,
     /// The newest network.
     pub network: PathBuf,
 }
@@ -81,20 +83,27 @@ fn train_on(
     memory::check(config)?;
     let is_resumed = has_config(out) && !STATES.generations(out)?.is_empty();
     let earlier = is_resumed.then(|| Config::load(out, &[]).ok()).flatten();
-    let Fitted { stored, running: config } = &devices::fit(config, earlier.as_ref(), link.is_none(), observer)?;
-    let trainer = Trainer::new(&config.network, &config.learner_settings(), &config.placement(), config.run.seed)?;
-    let Opened { directory, trainer, state, mut provenance, mut logbook } = open(stored, trainer, out, observer)?;
+    let Fitted { stored, mut running } = devices::fit(config, earlier.as_ref(), link.is_none(), observer)?;
+    running.load_resources(observer)?;
+    let config = &running;
+    let trainer = learner::new(config)?;
+    let Opened { directory, trainer, state, mut provenance, mut logbook } = open(&stored, trainer, out, observer)?;
     let mut last = state.metrics.clone();
+    let mut stopped_early = false;
     if !is_finished(config, &last) {
         let replay = refill::refill(config, &directory, &state, observer)?;
         introduce(config, &last, replay.training.positions(), observer);
-        last =
-            Pipeline { config, root: out, state, trainer, replay, logbook: &mut logbook }.run(link, observer, stop)?;
+        let pipeline = Pipeline { config, root: out, state, trainer, replay, logbook: &mut logbook };
+        let ending = pipeline.run(link, observer, stop)?;
+        last = ending.last_row;
+        stopped_early = ending.stopped_early;
     }
-    provenance.finished = is_finished(config, &last);
+    let finished = is_finished(config, &last);
+    // A sweep does not take up a run again that its own callback has ended.
+    provenance.finished = finished || stopped_early;
     provenance.write(out)?;
     logbook.write_report()?;
-    Ok(Summary { finished: provenance.finished, network: out.join(LATEST), metrics: last })
+    Ok(Summary { finished, stopped_early: stopped_early && !finished, network: out.join(LATEST), metrics: last })
 }
 
 /// Says what the sitting starts from, with `window` positions to draw on.
@@ -116,13 +125,18 @@ fn introduce(config: &Config, last: &Metrics, window: u64, observer: &mut dyn Ob
 /// A run that is locked, with its files in line with its newest good state.
 struct Opened {
     directory: Directory,
-    trainer: Trainer,
+    trainer: Box<dyn Learner>,
     state: RunState,
     provenance: Provenance,
     logbook: Logbook,
 }
 
-fn open(config: &Config, mut trainer: Trainer, out: &Path, observer: &mut dyn Observer) -> Result<Opened, RunError> {
+fn open(
+    config: &Config,
+    mut trainer: Box<dyn Learner>,
+    out: &Path,
+    observer: &mut dyn Observer,
+) -> Result<Opened, RunError> {
     // Whatever may be refused comes before the directory is made.
     let is_new = STATES.generations(out)?.is_empty();
     let parent = if is_new { Parent::read(config)? } else { None };
@@ -133,7 +147,7 @@ fn open(config: &Config, mut trainer: Trainer, out: &Path, observer: &mut dyn Ob
 
     let directory = Directory::open(out, RUN)?;
     let changes = if is_new { Vec::new() } else { changes(config, out, observer)? };
-    let restored = restore(&directory, &mut trainer, observer)?;
+    let restored = restore(&directory, trainer.as_mut(), observer)?;
     let lineage = parent.as_ref().map(|parent| parent.lineage.clone()).unwrap_or_default();
     let known = Provenance::read(out)?.filter(|_| !is_new);
     let mut provenance = known.unwrap_or(Provenance::new(config.run.seed, lineage));

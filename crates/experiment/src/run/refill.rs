@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lojfer_data::{GameRecord, LabelledGame, ShardError, read_shard};
+use lojfer_data::{GameRecord, ShardError, read_shard};
 use lojfer_store::Directory;
 use lojfer_store::directory::{IMPORT, RUN};
 use lojfer_store::layout::{INHERITED, SHARDS};
@@ -10,8 +10,9 @@ use lojfer_store::layout::{INHERITED, SHARDS};
 use super::RunState;
 use super::checkpoint::set_aside;
 use crate::error::At;
+use crate::labels::Labeller;
 use crate::pipeline::is_pretraining;
-use crate::replay::{Replay, value_target, window_size};
+use crate::replay::{Replay, window_size};
 use crate::{Config, Observer, RunError};
 
 /// Reads shards, newest first, until they hold enough positions to train on.
@@ -84,9 +85,9 @@ pub(super) fn refill(
         let problem = "it has no games to learn from; `pretrain.from` must name a run, or an import of finished games";
         return Err(RunError::refused(pretrain.from.as_ref(), problem));
     }
-    let target = value_target(&config.replay);
+    let labeller = Labeller::new(config);
     for game in shards.into_iter().rev().flatten() {
-        replay.push(LabelledGame::new(game, &target), size);
+        replay.push(labeller.label(game)?, size);
     }
     Ok(replay)
 }

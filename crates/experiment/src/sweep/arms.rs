@@ -12,9 +12,11 @@ use crate::{Config, ConfigError};
 
 /// The arm that changes nothing.
 const BASE: &str = "base";
-/// Keys that all arms share, so that their budgets are equal.
-const SHARED: [&str; 7] =
-    ["run.minutes", "run.games", "run.generations", "run.seed", "run.cores", "run.workers", "run.deterministic"];
+/// Keys that all arms share.
+const SHARED: [&str; 4] = ["run.seed", "run.cores", "run.workers", "run.deterministic"];
+/// Keys that they share unless the sweep says otherwise.
+const BUDGETS: [&str; 6] =
+    ["run.minutes", "run.games", "run.generations", "run.evaluations", "run.samples", "run.cpu_seconds"];
 
 pub(super) struct Arm {
     pub name: String,
@@ -53,7 +55,7 @@ impl Choice {
 fn varied(entry: &Entry) -> Result<Entry, ConfigError> {
     let entry = qualify(entry)?.ok_or_else(|| entry.error("name a key of this section"))?;
     match SHARED.contains(&entry.path.join(".").as_str()) {
-        true => Err(entry.error("all arms share their budget, cores and seeds; set this in [run] or [sweep]")),
+        true => Err(entry.error("all arms share their cores and seeds; set this in [run] or [sweep]")),
         false => Ok(entry),
     }
 }
@@ -137,6 +139,10 @@ pub(super) fn expand(entries: &[Entry], base: &[Layer], settings: &SweepSettings
     };
     let mut arms: Vec<Arm> = Vec::new();
     for Choice { words, keys } in axes.iter().fold(vec![Choice::default()], product) {
+        let budget = keys.iter().find(|entry| BUDGETS.contains(&entry.path.join(".").as_str()));
+        if let Some(entry) = budget.filter(|_| !settings.unequal_budgets) {
+            return Err(entry.error("all arms share their budget; set this in [run], or set `sweep.unequal_budgets`"));
+        }
         let new = Arm::new(words.join(" "), &[base, &[keys]].concat(), settings)?;
         // A draw may come up twice.
         if !arms.iter().any(|arm| arm.name == new.name) {

@@ -3,6 +3,7 @@
 mod arms;
 mod processes;
 mod results;
+mod scaling;
 mod settings;
 
 use std::path::Path;
@@ -17,6 +18,7 @@ use lojfer_store::layout::RESULTS;
 use lojfer_store::provenance::Provenance;
 use lojfer_store::{Directory, publish};
 pub use results::{ArmResult, Results, RunResult};
+pub use scaling::ScalingPoint;
 pub(crate) use settings::SweepSettings;
 use settings::{MAX_RUNS, Seeds};
 

@@ -28,6 +28,12 @@ pub(crate) struct SweepSettings {
     /// The arm that the others are rated against. Empty means the first.
     #[garde(skip)]
     pub baseline: String,
+    /// Whether arms may differ in their budgets, as in a scaling study. The report then plots Elo against compute.
+    #[garde(skip)]
+    pub unequal_budgets: bool,
+    /// How many earlier checkpoints of each run join the pool: at a half of its CPU time, a quarter, and so on.
+    #[garde(range(max = 16))]
+    pub checkpoints: u32,
     /// The cores that each run has to itself.
     #[garde(range(min = 1, max = 4096))]
     pub cores_per_run: usize,
@@ -68,6 +74,8 @@ impl Default for SweepSettings {
             samples: 8,
             seed: 0,
             baseline: String::new(),
+            unequal_budgets: false,
+            checkpoints: 0,
             cores_per_run: 1,
             games: 400,
             nodes: 200,

@@ -75,6 +75,7 @@ fn shrunk(mut network: NetworkSettings) -> NetworkSettings {
             shape.heads = shape.heads.min(2);
             shape.value_hidden = shape.value_hidden.min(32);
         }
+        NetworkSettings::Module(_) | NetworkSettings::Custom(_) => {}
     }
     network
 }

@@ -20,6 +20,9 @@ const OUR_VARIANTS: [&str; 11] = [
     "dfrc",
 ];
 
+/// A move's comments are cut at about this many characters, so that a lost brace cannot fill the memory.
+const LONGEST_COMMENT: usize = 1000;
+
 /// Why a game of a PGN file was not read.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs)]
@@ -44,6 +47,9 @@ pub struct PgnGame {
     pub game: Game,
     /// Whether the line ends early, at a null move.
     pub has_null_move: bool,
+    /// The comments after each move of the line, if the reader [keeps them](PgnReader::keeping_comments). The list
+    /// ends at the last move that has one.
+    pub comments: Vec<String>,
     /// The result that stands after the moves.
     marker: Option<Option<Color>>,
 }
@@ -84,6 +90,7 @@ pub struct PgnReader<R> {
     has_rest: bool,
     /// Tags that were read before it was clear that the previous game had no moves.
     next_tags: Option<Tags>,
+    keeps_comments: bool,
     failed: bool,
 }
 
@@ -99,6 +106,7 @@ struct Draft {
     in_moves: bool,
     has_move: bool,
     in_comment: bool,
+    keeps_comments: bool,
     variation_depth: usize,
     problem: Option<(usize, String)>,
 }
@@ -150,6 +158,7 @@ impl Draft {
         }
         loop {
             if self.in_comment {
+                self.note_comment(text.split('}').next().unwrap_or_default());
                 text = text.split_once('}')?.1;
                 self.in_comment = false;
             }
@@ -192,6 +201,18 @@ impl Draft {
                 }
             }
             text = &text[1..];
+        }
+    }
+
+    fn note_comment(&mut self, text: &str) {
+        let plies = self.read.game.moves().len();
+        if self.keeps_comments && plies > 0 && self.variation_depth == 0 && !self.read.has_null_move {
+            self.read.comments.resize(plies, String::new());
+            let comment = &mut self.read.comments[plies - 1];
+            if comment.len() < LONGEST_COMMENT {
+                comment.extend((!comment.is_empty()).then_some(' '));
+                comment.extend(text.trim().chars().take(LONGEST_COMMENT));
+            }
         }
     }
 
@@ -255,8 +276,21 @@ impl Draft {
 impl<R: Read> PgnReader<R> {
     /// Starts at the beginning of `source`.
     pub fn new(source: R) -> Self {
-        let lines = Lines::new(source);
-        Self { lines, line: String::new(), place: PgnPlace::default(), has_rest: false, next_tags: None, failed: false }
+        Self {
+            lines: Lines::new(source),
+            line: String::new(),
+            place: PgnPlace::default(),
+            has_rest: false,
+            next_tags: None,
+            keeps_comments: false,
+            failed: false,
+        }
+    }
+
+    /// Fills in each game's [`comments`](PgnGame::comments).
+    #[must_use]
+    pub fn keeping_comments(self) -> Self {
+        Self { keeps_comments: true, ..self }
     }
 
     /// Where the next game begins.
@@ -312,7 +346,8 @@ impl<R: Read> Iterator for PgnReader<R> {
 
     fn next(&mut self) -> Option<Self::Item> {
         while !self.failed {
-            let mut draft = Draft { latest_tags: self.next_tags.take(), ..Draft::default() };
+            let mut draft =
+                Draft { latest_tags: self.next_tags.take(), keeps_comments: self.keeps_comments, ..Draft::default() };
             let has_more = match self.read_game(&mut draft) {
                 Ok(has_more) => has_more,
                 Err(error) => {

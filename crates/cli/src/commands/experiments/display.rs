@@ -152,6 +152,9 @@ fn tripled_limits(Config { run, .. }: &Config) -> String {
         ("--minutes ", (3.0 * run.minutes).ceil() as u64),
         ("--set run.games=", run.games.saturating_mul(3)),
         ("--set run.generations=", run.generations.saturating_mul(3)),
+        ("--set run.evaluations=", run.evaluations.saturating_mul(3)),
+        ("--set run.samples=", run.samples.saturating_mul(3)),
+        ("--set run.cpu_seconds=", (3.0 * run.cpu_seconds).ceil() as u64),
     ];
     let flags = limits.iter().filter(|(_, limit)| *limit > 0).map(|(flag, limit)| format!("{flag}{limit}"));
     flags.collect::<Vec<_>>().join(" ")

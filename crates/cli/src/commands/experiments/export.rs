@@ -8,8 +8,8 @@ use crate::output::{say, write_file};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-ONNX is for deep networks. Its input `planes` is N x C x 8 x 8, and its outputs are logits: `value`, N x 3, and
-`policy`, N x 4672.")]
+A deep network's input `planes` is N x C x 8 x 8, and its outputs are logits: `value`, N x 3, and `policy`, N x 4672.
+The sparse network's inputs are `inputs` and `moves`, as lojfer.encode gives them, and its policy is for those moves.")]
 pub struct Arguments {
     /// A network file, a run (runs/a, or runs/a@12 for a generation), or default
     network: String,

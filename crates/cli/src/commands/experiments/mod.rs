@@ -20,7 +20,7 @@ pub enum Command {
     Train(train::Arguments),
     /// Train a config's variations with several seeds each, and rate them in one pool
     Sweep(sweep::Arguments),
-    /// Write the HTML report of a run, a sweep or a comparison, or one of its tables as CSV
+    /// Write the HTML report of a run, a sweep, a comparison or several runs, or one of its tables as CSV
     Report(report::Arguments),
     /// Write a network as ONNX, or at half its size
     Export(export::Arguments),

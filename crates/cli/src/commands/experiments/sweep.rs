@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use lojfer_experiment::Estimate;
 use lojfer_experiment::sweep::{ArmResult, Results, Sweep};
+use lojfer_experiment::{Config, Estimate};
 use serde_json::json;
 
 use super::display::clock;
@@ -41,12 +41,31 @@ fn listing(sweep: &Sweep, out: &Path) -> serde_json::Value {
     json!({ "out": out.to_string_lossy(), "cores_per_run": sweep.cores_per_run(), "runs": runs.collect::<Vec<_>>() })
 }
 
+/// How many times as long a run's budget is as another's, by the tightest limit that both have.
+fn budget_ratio(config: &Config, other: &Config) -> f64 {
+    let limits = |Config { run, .. }: &Config| {
+        [
+            run.minutes,
+            run.cpu_seconds,
+            run.games as f64,
+            run.generations as f64,
+            run.evaluations as f64,
+            run.samples as f64,
+        ]
+    };
+    let shared = limits(config).into_iter().zip(limits(other)).filter(|&(own, other)| own > 0.0 && other > 0.0);
+    shared.map(|(own, other)| own / other).reduce(f64::min).unwrap_or(1.0)
+}
+
 fn dry_run(sweep: &Sweep, out: &Path, json: bool) -> Result<()> {
     let (mut config, cores) = (sweep.runs()[0].config.clone(), sweep.cores_per_run().min(lojfer_eval::cores()));
     config.run.workers = cores;
+    config.run.cores = cores;
     let (one, at_once) = (Estimate::of(&config).map_err(classified)?, lojfer_eval::cores() / cores);
     let waiting = sweep.runs().iter().filter(|run| !run.is_finished(out)).count();
-    let seconds = one.seconds * waiting.div_ceil(at_once) as f64;
+    let unfinished = sweep.runs().iter().filter(|run| !run.is_finished(out));
+    let lengths: f64 = unfinished.map(|run| one.seconds * budget_ratio(&run.config, &config)).sum();
+    let seconds = lengths / waiting.max(1) as f64 * waiting.div_ceil(at_once) as f64;
     let (memory, disk) = (one.memory_bytes * at_once.min(waiting) as f64, one.disk_bytes * waiting as f64);
     if json {
         let mut report = listing(sweep, out);
@@ -96,6 +115,9 @@ fn show(results: &Results, out: &Path) {
         "\nRated with {}. Intervals are 95%, from the games and the spread across seeds.{caveat}",
         results.conditions
     ));
+    if !results.verdict.is_empty() {
+        say(&results.verdict);
+    }
     say(format_args!("report.html, results.json and results.csv are in {}", out.display()));
 }
 

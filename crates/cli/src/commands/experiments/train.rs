@@ -93,5 +93,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     } else {
         say(closing_lines(&summary, &config, &out));
     }
-    finished(summary.finished)
+    finished(summary.finished || summary.stopped_early)
 }

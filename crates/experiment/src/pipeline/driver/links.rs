@@ -4,11 +4,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, SendTimeoutError, Sender, bounded};
-use lojfer_learn::TrainingBatch;
 
 use crate::RunError;
+use crate::learner::{Draw, Loaded};
 use crate::pipeline::learner::{Learned, Order};
-use crate::pipeline::loaders::{Draw, Job};
+use crate::pipeline::loaders::Job;
 use crate::pipeline::publisher::Weights;
 use crate::pipeline::signals::Signals;
 
@@ -48,7 +48,7 @@ fn offer<T>(channel: &Sender<T>, message: T) -> Result<Option<T>, Ended> {
 
 impl Links<'_, '_> {
     /// Has a loader build a batch. The loaders have room for more jobs than the learner has for orders.
-    pub(super) fn load(&self, draw: Draw) -> Result<Receiver<TrainingBatch>, Ended> {
+    pub(super) fn load(&self, draw: Draw) -> Result<Receiver<Loaded>, Ended> {
         let (batch, awaited) = bounded(1);
         self.to_loaders.send(Job { draw, batch }).map_err(|_| Ended::Halted)?;
         Ok(awaited)
@@ -73,6 +73,6 @@ impl Links<'_, '_> {
     }
 
     pub(super) fn learned(&self) -> Learned {
-        *self.learned.lock().unwrap_or_else(PoisonError::into_inner)
+        self.learned.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }

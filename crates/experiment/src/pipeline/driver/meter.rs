@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 use lojfer_eval::Usage;
 use lojfer_selfplay::Pool;
 
-use crate::pipeline::EncodedGame;
 use crate::pipeline::budget::share;
 use crate::pipeline::limit::Waits;
+use crate::pipeline::sources::Outcome;
 use crate::{Metrics, Stages, Threads};
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(200);
 /// The learner is behind if the workers, or the driver where it has none, wait for it more than this share of the time.
 const MOST_WAITING: f64 = 0.5;
 
-type Workers<'a> = Option<&'a Pool<EncodedGame>>;
+type Workers<'a> = Option<&'a Pool<Outcome>>;
 
 fn paused(pool: Workers) -> Duration {
     pool.map(Pool::paused).unwrap_or_default()

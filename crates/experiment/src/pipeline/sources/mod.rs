@@ -5,14 +5,14 @@ mod remote;
 use std::ops::Range;
 use std::time::Duration;
 
-use lojfer_data::{LabelledGame, ShardWriter, Target, Ticket};
+use lojfer_data::{LabelledGame, ShardWriter, Ticket};
 use lojfer_search::Counts;
 use lojfer_selfplay::{Played, Pool};
 pub use remote::Link;
 use remote::Remote;
 
 use super::publisher::Weights;
-use crate::replay::value_target;
+use crate::labels::Labeller;
 use crate::{Config, RunError};
 
 /// A game with all the work done that it needs, by the thread that played it.
@@ -25,18 +25,21 @@ pub(crate) struct EncodedGame {
     pub reanalysed: Option<Ticket>,
 }
 
+/// A user's target may fail.
+pub(crate) type Outcome = Result<EncodedGame, RunError>;
+
 impl EncodedGame {
-    pub fn new(Played { record, counts, reanalysed, .. }: Played, target: &dyn Target) -> Self {
+    pub fn new(Played { record, counts, reanalysed, .. }: Played, labeller: &Labeller) -> Outcome {
         let mut shard = ShardWriter::default();
         if reanalysed.is_none() {
             shard.push(&record);
         }
-        Self { game: LabelledGame::new(record, target), shard, counts, reanalysed }
+        Ok(Self { game: labeller.label(record)?, shard, counts, reanalysed })
     }
 }
 
 pub(super) enum Source {
-    Local(Pool<EncodedGame>),
+    Local(Pool<Outcome>),
     Remote(Box<Remote>),
 }
 
@@ -45,8 +48,8 @@ impl Source {
     pub fn start(config: &Config, weights: Weights, link: Option<Link>, games: Range<u64>) -> Result<Self, RunError> {
         match (weights, link) {
             (Weights::Model(model), _) => {
-                let target = value_target(&config.replay);
-                let encode = move |played| EncodedGame::new(played, &target);
+                let labeller = Labeller::new(config);
+                let encode = move |played| EncodedGame::new(played, &labeller);
                 Ok(Self::Local(Pool::start_with(config.plan(), model, config.run.worker_count(), games, encode)?))
             }
             (Weights::Bytes(bytes), Some(link)) => {
@@ -56,7 +59,7 @@ impl Source {
         }
     }
 
-    pub fn pool(&self) -> Option<&Pool<EncodedGame>> {
+    pub fn pool(&self) -> Option<&Pool<Outcome>> {
         match self {
             Self::Local(pool) => Some(pool),
             Self::Remote(_) => None,
@@ -74,7 +77,7 @@ impl Source {
     /// A game, if one comes within `patience`. `generation` is the last closed one.
     pub fn receive(&mut self, patience: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
         match self {
-            Self::Local(pool) => Ok(pool.receive(patience)?),
+            Self::Local(pool) => pool.receive(patience)?.transpose(),
             Self::Remote(remote) => remote.receive(patience, generation),
         }
     }
@@ -98,7 +101,7 @@ impl Source {
             Self::Local(pool) => {
                 pool.stop();
                 // A full device does not matter to games that are over.
-                let games = pool.map(|game| game.map_err(RunError::from));
+                let games = pool.map(|game| game?);
                 games.filter(|game| !game.as_ref().is_err_and(RunError::is_full_device)).collect()
             }
             Self::Remote(remote) => remote.finish(generation),

@@ -9,7 +9,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::time::Duration;
 
 use crossbeam::channel::{self, Receiver, RecvTimeoutError};
-use lojfer_data::{Target, decode_shard};
+use lojfer_data::decode_shard;
 use lojfer_learn::NetworkSettings;
 use lojfer_search::Counts;
 use lojfer_selfplay::Played;
@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::EncodedGame;
-use crate::replay::value_target;
+use crate::labels::Labeller;
 use crate::{Config, RunError};
 
 const VERSION: u32 = 1;
@@ -50,7 +50,7 @@ enum Message {
 }
 
 /// `None` once the driver has gone.
-fn read_message(input: &mut impl BufRead, target: &dyn Target) -> Option<Result<Message, String>> {
+fn read_message(input: &mut impl BufRead, labeller: &Labeller) -> Option<Result<Message, RunError>> {
     let mut line = String::new();
     input.take(MAX_LINE_BYTES).read_line(&mut line).ok().filter(|_| line.ends_with('\n'))?;
     Some(match serde_json::from_str(&line) {
@@ -59,16 +59,17 @@ fn read_message(input: &mut impl BufRead, target: &dyn Target) -> Option<Result<
             let mut shard = Vec::new();
             input.take(bytes.into()).read_to_end(&mut shard).ok().filter(|&read| read == bytes as usize)?;
             // The task's counts go with its first game.
-            let encode = |record| EncodedGame::new(Played::new(record, std::mem::take(&mut counts)), target);
-            let games = decode_shard(&shard).map(|games| games.into_iter().map(encode).collect());
-            games.map(|games| Message::Shard { first, games }).map_err(|error| error.to_string())
+            let encode = |record| EncodedGame::new(Played::new(record, std::mem::take(&mut counts)), labeller);
+            let records = decode_shard(&shard).map_err(|error| RunError::Remote(error.to_string()));
+            let games = records.and_then(|records| records.into_iter().map(encode).collect());
+            games.map(|games| Message::Shard { first, games })
         }
-        Err(error) => Err(error.to_string()),
+        Err(error) => Err(RunError::Remote(error.to_string())),
     })
 }
 
 pub(crate) struct Remote {
-    messages: Receiver<Result<Message, String>>,
+    messages: Receiver<Result<Message, RunError>>,
     output: Box<dyn Write + Send>,
     /// Weights that the driver has yet to be sent.
     weights: Option<Vec<u8>>,
@@ -89,10 +90,10 @@ impl Remote {
     pub fn start(link: Link, config: &Config, weights: Vec<u8>, games: std::ops::Range<u64>) -> Result<Self, RunError> {
         let (sender, messages) = channel::bounded(2);
         let mut input = BufReader::new(link.input);
-        let target = value_target(&config.replay);
+        let labeller = Labeller::new(config);
         // It is left behind when the run ends, since a read cannot be cut short.
         let reader = std::thread::Builder::new().name("cluster".to_owned()).spawn(move || {
-            std::iter::from_fn(|| read_message(&mut input, &target)).try_for_each(|message| sender.send(message).ok())
+            std::iter::from_fn(|| read_message(&mut input, &labeller)).try_for_each(|message| sender.send(message).ok())
         });
         reader.map_err(|error| RunError::Threads(error.to_string()))?;
         let task_games = match (config.cluster.task_games, config.network) {
@@ -132,7 +133,7 @@ impl Remote {
     pub fn receive(&mut self, patience: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
         if self.arrived.is_empty() {
             match self.messages.recv_timeout(patience) {
-                Ok(message) => self.take(message.map_err(RunError::Remote)?, generation)?,
+                Ok(message) => self.take(message?, generation)?,
                 Err(error) => self.is_closed |= error == RecvTimeoutError::Disconnected,
             }
         }
@@ -145,7 +146,7 @@ impl Remote {
     /// The games that have come and were not taken.
     pub fn finish(&mut self, generation: u64) -> Result<Vec<EncodedGame>, RunError> {
         while let Ok(message) = self.messages.try_recv() {
-            self.take(message.map_err(RunError::Remote)?, generation)?;
+            self.take(message?, generation)?;
         }
         Ok(self.arrived.drain(..).collect())
     }

@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use lojfer_arena::ArenaError;
+use lojfer_data::Format;
+use lojfer_data::convert::{Totals, convert, shards_of};
+
+use crate::output::{Exit, note, progress_bar, say, short, stop_flag};
+
+/// Further skipped games are only counted.
+const MOST_NOTES: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Runs, directories of `import` or `selfplay`, or shards
+    #[arg(required = true, value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// bullet, viriformat, text, lc0 or pgn
+    #[arg(long)]
+    format: Format,
+    /// A new file; for lc0, a new folder of chunks
+    #[arg(long, value_name = "PATH")]
+    out: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let shards = arguments.sources.iter().map(|source| shards_of(source)).collect::<Result<Vec<_>, _>>();
+    let shards = shards.map_err(ArenaError::from)?.concat();
+    let stop = stop_flag()?;
+    let bar = progress_bar(Some(shards.len() as u64), "shards");
+    let began = Instant::now();
+    let mut notes = 0..MOST_NOTES;
+    let mut skipped = |message| {
+        if notes.next().is_some() {
+            bar.suspend(|| note(message));
+        }
+    };
+    let totals = convert(&shards, arguments.format, &arguments.out, &stop, &mut skipped, &|_| bar.inc(1));
+    drop(bar);
+    let totals = totals.map_err(ArenaError::from)?.ok_or(Exit::Interrupted)?;
+    if arguments.json {
+        say(serde_json::json!(totals));
+    } else {
+        let Totals { games, positions, skipped, .. } = totals;
+        let speed = short((positions as f64 / began.elapsed().as_secs_f64()).round());
+        say(format_args!(
+            "{games} games of {positions} positions, {speed} positions a second; {skipped} games skipped"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+mod seated;
+mod store;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use lojfer_arena::{Allowance, Contest, Openings, Player, PlayerSpec};
+use lojfer_eval::Model;
+use lojfer_search::keys::{self, SettingError};
+use lojfer_search::{Purpose, SearchSettings};
+use lojfer_selfplay::{Plan, Pool, StartPosition};
+use serde_json::{Map, Value, json};
+use store::Store;
+
+use crate::network::{PLAYER_HELP, player};
+use crate::output::{Exit, RESUME_HINT, finished, note, progress_bar, say, short, stop_flag};
+
+const POLL: Duration = Duration::from_millis(50);
+/// The keys of `[selfplay]` that a player without a self-play search obeys.
+const OPENING_KEYS: [&str; 3] = ["start", "opening_plies", "max_plies"];
+
+#[derive(clap::Args)]
+#[command(after_help = format!(
+    "{PLAYER_HELP}\nHere a network plays as in a run, with its keys on top, and teaches its search's policy. An outside \
+     engine, or a player with a movetime or depth, teaches the moves that it plays."
+))]
+pub struct Arguments {
+    /// Who plays both sides
+    player: String,
+    /// How many games the directory is to hold
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 40))]
+    games: u64,
+    /// A new directory for the shards, or that of these games, to resume or extend them
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Simulations a move, or an outside engine's nodes [default: 40, as in a run]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    nodes: Option<u64>,
+    /// Openings from a PGN or Polyglot file, or a FEN on each line. No random plies follow, unless they are set
+    #[arg(long, value_name = "FILE")]
+    book: Option<PathBuf>,
+    /// A key of a config's [selfplay] or [search], as in --set opening_plies=4
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Seeds the openings and the searches' noise
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Threads that play games [default: the cores over the player's threads]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    concurrency: Option<u16>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// The model of a player that can play as in a run.
+fn searching_model(player: &Player) -> Option<Arc<dyn Model>> {
+    let Allowance { move_time, depth, .. } = player.allowance;
+    let is_plain = move_time.is_none() && depth.is_none() && player.threads() == 1;
+    player.search().filter(|_| is_plain).map(|(model, _)| Arc::clone(model))
+}
+
+fn plan(arguments: &Arguments, player: &Player) -> Result<Plan> {
+    let mut plan = Plan::seeded(arguments.seed);
+    if let Some(book) = &arguments.book {
+        plan.book = Openings::from_book(book, 0, &mut note)?.into_lines().into();
+        plan.games.opening_plies = 0;
+    }
+    let game_keys = keys::of(&plan.games);
+    let search_keys = SearchSettings::all_keys();
+    let mut search: Map<String, Value> = PlayerSpec::read(&arguments.player)?.keys;
+    search.retain(|key, _| search_keys.contains_key(key));
+    let is_searching = searching_model(player).is_some();
+    if let Some(nodes) = player.allowance.nodes.filter(|_| is_searching) {
+        plan.games = keys::set(&plan.games, "nodes", &nodes.into())?;
+    }
+    for text in &arguments.set {
+        let (key, value) = text.split_once('=').with_context(|| format!("--set {text}: write it as KEY=VALUE"))?;
+        let key = key.trim().rsplit('.').next().unwrap_or_default();
+        if !is_searching && !OPENING_KEYS.contains(&key) {
+            bail!("--set {text}: this player has no self-play search, and takes only {}", OPENING_KEYS.join(", "));
+        } else if game_keys.contains_key(key) {
+            plan.games = keys::set(&plan.games, key, &keys::typed(value))?;
+        } else if search_keys.contains_key(key) {
+            search.insert(key.to_owned(), keys::typed(value));
+        } else {
+            bail!(SettingError::unknown(key, game_keys.keys().chain(search_keys.keys()).map(String::as_str)));
+        }
+    }
+    ensure!(plan.book.is_empty() || plan.games.start == StartPosition::Standard, "--book: `start` is set too");
+    if is_searching {
+        plan.search = plan.search.with_keys(&search, Purpose::SelfPlay)?;
+        ensure!(
+            plan.games.settle_gain == 0.0 || plan.search.strategy.has_free_visits(),
+            "`settle_gain` needs a search whose visits settle: puct, graph, regularised or uct"
+        );
+    }
+    Ok(plan)
+}
+
+/// All that decides the games.
+fn identity(arguments: &Arguments, player: &Player, plan: &Plan) -> Result<String> {
+    let mut contest = Contest::new(vec![player.clone()], 0);
+    if let Some(book) = &arguments.book {
+        contest.openings = Openings::from_book(book, 0, &mut drop)?;
+    }
+    let mut settings = arguments.set.clone();
+    settings.sort();
+    Ok(json!([contest.identity(), plan.seed, settings]).to_string())
+}
+
+fn search(plan: Plan, model: Arc<dyn Model>, threads: usize, store: &mut Store, stop: &AtomicBool) -> Result<()> {
+    let failed = |error: lojfer_selfplay::SelfPlayError| Exit::Failed(error.to_string());
+    let pool = Pool::start(plan, model, threads, store.missing()).map_err(failed)?;
+    while !store.missing().is_empty() && !stop.load(Ordering::Relaxed) {
+        if let Some(played) = pool.receive(POLL).map_err(failed)? {
+            store.add(played.record)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let mut player = player(&arguments.player)?;
+    ensure!(player.allowance.time_control.is_none(), "self-play has no clocks; give the player `nodes` or `movetime`");
+    player.allowance = player.allowance.or(arguments.nodes.map(Allowance::nodes).unwrap_or_default());
+    let plan = plan(arguments, &player)?;
+    let player = player.limited(Allowance::nodes(plan.games.nodes));
+    let threads = arguments.concurrency.map_or((lojfer_eval::cores() / player.threads()).max(1), usize::from);
+    let stop = stop_flag()?;
+    let bar = progress_bar(Some(arguments.games), "games");
+    let mut store = Store::open(&arguments.out, &identity(arguments, &player, &plan)?, arguments.games, bar)?;
+    let positions_before = store.positions();
+    let began = Instant::now();
+    let outcome = match searching_model(&player) {
+        Some(model) => search(plan, model, threads, &mut store, &stop),
+        None => seated::play(&player, &plan, threads, &mut store, &stop),
+    };
+    store.save()?;
+    outcome?;
+
+    let is_finished = store.missing().is_empty();
+    let games = store.missing().start;
+    let positions = store.positions();
+    drop(store);
+    if arguments.json {
+        say(json!({ "games": games, "positions": positions, "finished": is_finished }));
+    } else {
+        let speed = short(((positions - positions_before) as f64 / began.elapsed().as_secs_f64()).round());
+        say(format_args!(
+            "{games} games of {positions} positions in {}, {speed} positions a second",
+            arguments.out.display()
+        ));
+    }
+    if !is_finished {
+        note(RESUME_HINT);
+    }
+    finished(is_finished)
+}

@@ -1,0 +1,109 @@
+//! The directory of a self-play. Its shards hold the games from number 0 on without a gap, so it can be resumed.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBar;
+use lojfer_arena::ArenaError;
+use lojfer_data::{GameRecord, ShardWriter, read_shard};
+use lojfer_store::directory::IMPORT;
+use lojfer_store::layout::SHARDS;
+use lojfer_store::{Directory, publish, read_versioned};
+use serde_json::{Value, json};
+
+const STATE: &str = "selfplay.json";
+const VERSION: u32 = 1;
+/// A shard ends after this many positions or this long, which bounds what a kill loses.
+const SHARD_POSITIONS: u64 = 500_000;
+const SHARD_TIME: Duration = Duration::from_secs(60);
+
+pub struct Store {
+    directory: Directory,
+    wanted: u64,
+    /// Those in the shards, and in the one under way.
+    games: u64,
+    positions: u64,
+    shards: u64,
+    /// Games that have ended before one with a lower number.
+    early: BTreeMap<u64, GameRecord>,
+    shard: ShardWriter,
+    unsaved_positions: u64,
+    saved: Instant,
+    bar: ProgressBar,
+}
+
+impl Store {
+    /// Locks `out`, which must be new, or hold games of the same `identity`.
+    pub fn open(out: &Path, identity: &str, wanted: u64, bar: ProgressBar) -> Result<Self> {
+        let directory = Directory::open(out, IMPORT).map_err(ArenaError::from)?;
+        let numbers = SHARDS.generations(out)?;
+        let state = json!({ "version": VERSION, "games": format!("{:08x}", crc32fast::hash(identity.as_bytes())) });
+        let path = out.join(STATE);
+        if numbers.is_empty() {
+            publish(&path, format!("{state}\n").as_bytes()).map_err(ArenaError::from)?;
+        }
+        ensure!(
+            path.exists() && read_versioned::<Value>(&path, VERSION)? == state,
+            "{}: it holds the games of another player or other settings; choose another `--out`",
+            out.display()
+        );
+        let mut store = Self {
+            directory,
+            wanted,
+            games: 0,
+            positions: 0,
+            shards: numbers.last().copied().unwrap_or(0),
+            early: BTreeMap::new(),
+            shard: ShardWriter::default(),
+            unsaved_positions: 0,
+            saved: Instant::now(),
+            bar,
+        };
+        for shard in numbers.into_iter().map(|number| SHARDS.path(out, number)) {
+            for record in read_shard(&shard).with_context(|| shard.display().to_string())? {
+                ensure!(record.number == store.games, "{}: shards before it are missing", shard.display());
+                store.games += 1;
+                store.positions += record.positions() as u64;
+            }
+        }
+        store.bar.set_position(store.games);
+        Ok(store)
+    }
+
+    /// The numbers of the games that are still to be stored.
+    pub fn missing(&self) -> Range<u64> {
+        self.games..self.wanted.max(self.games)
+    }
+
+    pub fn positions(&self) -> u64 {
+        self.positions
+    }
+
+    pub fn add(&mut self, record: GameRecord) -> Result<()> {
+        self.bar.inc(1);
+        self.early.insert(record.number, record);
+        while let Some(record) = self.early.remove(&self.games) {
+            self.shard.push(&record);
+            self.games += 1;
+            self.positions += record.positions() as u64;
+            self.unsaved_positions += record.positions() as u64;
+            if self.unsaved_positions >= SHARD_POSITIONS || self.shard.is_full() || self.saved.elapsed() >= SHARD_TIME {
+                self.save()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.unsaved_positions) > 0 {
+            self.shards += 1;
+            let bytes = std::mem::take(&mut self.shard).finish();
+            publish(&SHARDS.path(&self.directory.root, self.shards), &bytes).map_err(ArenaError::from)?;
+        }
+        self.saved = Instant::now();
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! A user's module in play: threads that take batches to the host.
+
+use std::sync::{Arc, Weak};
+
+use lojfer_eval::batching::{Answers, Device, Service};
+use lojfer_eval::planes::{Encoding, Packed};
+use lojfer_eval::{EvalError, NetworkFile, Placement, Wdl};
+use serde_json::json;
+
+use super::wire::Connection;
+use super::{Host, Message};
+use crate::RunError;
+
+/// One batch is computed while the next is on its way.
+const LANES_A_GPU: usize = 2;
+
+/// A connection, behind which the host keeps a copy of the module.
+struct Lane {
+    connection: Connection,
+    device: String,
+    /// The weights that the copy has.
+    loaded: Weak<NetworkFile>,
+}
+
+impl Lane {
+    fn ask(&mut self, weights: &Arc<NetworkFile>, inputs: &Packed) -> Result<Message, RunError> {
+        if !Weak::ptr_eq(&self.loaded, &Arc::downgrade(weights)) {
+            let mut message = Message::of_tensors("load", &weights.tensors);
+            message.fields["device"] = json!(self.device);
+            self.connection.call(&message)?;
+            self.loaded = Arc::downgrade(weights);
+        }
+        let mut places = Vec::with_capacity(inputs.moves.len());
+        let mut moves = inputs.moves.iter();
+        for (row, &count) in inputs.move_counts.iter().enumerate() {
+            let first = (row * lojfer_eval::planes::MOVE_OUTPUTS) as i64;
+            places.extend(moves.by_ref().take(count).map(|&output| first + i64::from(output)));
+        }
+        let message = Message::new("evaluate", json!({ "rows": inputs.move_counts.len() }));
+        self.connection
+            .call(&message.with("bits", &inputs.bits).with("constants", &inputs.constants).with("places", &places))
+    }
+}
+
+impl Device for Lane {
+    fn evaluate(
+        &mut self,
+        weights: &Arc<NetworkFile>,
+        inputs: &Packed,
+        answers: &mut Answers,
+    ) -> Result<(), EvalError> {
+        let reply = self.ask(weights, inputs).map_err(|error| EvalError(error.to_string()))?;
+        answers.values.extend(reply.floats("value").as_chunks().0.iter().map(|&logits| Wdl::from_logits(logits)));
+        answers.logits = reply.floats("policy");
+        Ok(())
+    }
+}
+
+/// Starts the threads that `placement` asks for.
+pub(crate) fn serve(host: &Host, encoding: Encoding, placement: &Placement) -> Result<Arc<Service>, RunError> {
+    let mut lanes: Vec<Box<dyn Device>> = Vec::new();
+    for device in &host.module.devices {
+        for _ in 0..if device == "cpu" { placement.threads } else { LANES_A_GPU } {
+            lanes.push(Box::new(Lane { connection: host.connect()?, device: device.clone(), loaded: Weak::new() }));
+        }
+    }
+    Ok(Service::start(lanes, encoding.encoder(), placement)?)
+}

@@ -1,0 +1,138 @@
+//! Plays ONNX models on the CPU, through the RTen runtime: `.onnx` files, and the networks of users' PyTorch modules.
+//!
+//! A model takes planes `[N, C, 8, 8]`, where `C` tells the encoder. Its outputs are `value` and `policy`.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use lojfer_eval::batching::{Answers, Device, Service};
+use lojfer_eval::planes::{Encoder, Encoding, MOVE_OUTPUTS, Packed};
+use lojfer_eval::{EvalError, FileError, Frame, Model, NetworkFile, Placement, Precision, Wdl};
+use lojfer_rules::Position;
+use rten::{Dimension, NodeId, RunOptions, ThreadPool, Value};
+
+/// Whether this crate plays the file: a module's network, or what stands for an `.onnx` file.
+pub fn plays(file: &NetworkFile) -> bool {
+    matches!(file.architecture(), "module" | NetworkFile::ONNX)
+}
+
+/// The file, ready for search.
+pub fn load(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, FileError> {
+    if !matches!(placement.device.as_str(), "auto" | "cpu")
+        || !matches!(placement.precision, Precision::Auto | Precision::F32)
+    {
+        return Err(unfit("an ONNX graph plays on the `cpu` and in `f32` only"));
+    }
+    let runtime = match file.onnx_path() {
+        Some(path) => rten::Model::load_file(path),
+        None => rten::Model::load(lojfer_deep::onnx::export_module(file)?),
+    };
+    let graph = Arc::new(Graph::new(runtime.map_err(|error| unfit(format!("its graph cannot be loaded: {error}")))?)?);
+    let threads = if placement.threads > 0 { placement.threads } else { lojfer_eval::cores() };
+    let lanes: Vec<_> = (0..threads).map(|_| Lane::new(&graph)).collect();
+    lanes[0].try_out().map_err(|error| unfit(error.0))?;
+    let lanes = lanes.into_iter().map(|lane| Box::new(lane) as _).collect();
+    let service = Service::start(lanes, graph.encoder, placement).map_err(|error| unfit(error.0))?;
+    Ok(service.model(file.clone()))
+}
+
+fn unfit(problem: impl Display) -> FileError {
+    FileError::Mismatch(problem.to_string())
+}
+
+fn channels(encoder: &dyn Encoder) -> usize {
+    let (bit_planes, constant_planes) = encoder.planes();
+    bit_planes + constant_planes
+}
+
+/// A model whose input and outputs have been found.
+struct Graph {
+    runtime: rten::Model,
+    encoder: &'static dyn Encoder,
+    planes: NodeId,
+    value: NodeId,
+    policy: NodeId,
+}
+
+impl Graph {
+    fn new(runtime: rten::Model) -> Result<Self, FileError> {
+        let shape = runtime.input_shape(0).unwrap_or_default();
+        let encoders = [Encoding::Compact, Encoding::AlphaZero].map(Encoding::encoder);
+        let fits = |encoder: &&dyn Encoder| shape.get(1..) == Some(&[channels(*encoder), 8, 8].map(Dimension::Fixed));
+        let (&[planes], Some(encoder)) = (runtime.input_ids(), encoders.into_iter().find(fits)) else {
+            return Err(unfit("a player's graph has one input, of the shape [N, 32, 8, 8] or [N, 119, 8, 8]"));
+        };
+        if matches!(shape[0], Dimension::Fixed(_)) {
+            return Err(unfit("its batch size is fixed; export it with a dynamic first dimension"));
+        }
+        let output = |name: &str| runtime.find_node(name).ok_or_else(|| unfit(format!("it has no output `{name}`")));
+        Ok(Self { encoder, planes, value: output("value")?, policy: output("policy")?, runtime })
+    }
+}
+
+/// One thread's way to the graph.
+struct Lane {
+    graph: Arc<Graph>,
+    pool: Arc<ThreadPool>,
+}
+
+fn failed(error: impl Display) -> EvalError {
+    EvalError(format!("the graph cannot be run: {error}"))
+}
+
+impl Lane {
+    fn new(graph: &Arc<Graph>) -> Self {
+        Self { graph: Arc::clone(graph), pool: Arc::new(ThreadPool::with_num_threads(1)) }
+    }
+
+    /// Finds a graph's faults before its first game.
+    fn try_out(&self) -> Result<(), EvalError> {
+        let encoder = self.graph.encoder;
+        let start = [Position::default()];
+        let frames: Vec<_> = Frame::of(&start, encoder.history()).collect();
+        let mut inputs = Packed::default();
+        for _ in 0..2 {
+            inputs.push(encoder, &frames, &start[0].legal_moves());
+        }
+        self.forward(&inputs, &mut Answers::default())
+    }
+
+    fn forward(&self, inputs: &Packed, answers: &mut Answers) -> Result<(), EvalError> {
+        let graph = &self.graph;
+        let rows = inputs.move_counts.len();
+        let shape = [rows, channels(graph.encoder), 8, 8];
+        let mut planes = vec![0.0; shape.iter().product()];
+        inputs.expand(graph.encoder, &mut planes);
+        let planes = Value::from_shape(shape, planes).map_err(failed)?;
+        let options = RunOptions::default().with_thread_pool(Some(Arc::clone(&self.pool)));
+        let outputs =
+            graph.runtime.run_n(vec![(graph.planes, planes.into())], [graph.value, graph.policy], Some(options));
+        let [value, policy] = outputs.map_err(failed)?;
+
+        let values = value.clone().into_shape_vec::<f32, 2>();
+        match values.or_else(|_| value.into_shape_vec().map(|([count], values)| ([count, 1], values))) {
+            Ok((shape, logits)) if shape == [rows, 3] => {
+                answers.values.extend(logits.as_chunks().0.iter().map(|&logits| Wdl::from_logits(logits)));
+            }
+            Ok((shape, numbers)) if shape == [rows, 1] => {
+                let chances = |number: &f32| Wdl::from_score((1.0 + number.clamp(-1.0, 1.0)) / 2.0, 0.0);
+                answers.values.extend(numbers.iter().map(chances));
+            }
+            _ => return Err(failed("`value` is not floats of the shape [N, 3] or [N]")),
+        }
+
+        let policy = policy.into_shape_vec::<f32, 2>().ok().filter(|(shape, _)| *shape == [rows, MOVE_OUTPUTS]);
+        let (_, logits) = policy.ok_or_else(|| failed("`policy` is not floats of the shape [N, 4672]"))?;
+        let mut moves = inputs.moves.iter();
+        for (row, &count) in logits.chunks(MOVE_OUTPUTS).zip(&inputs.move_counts) {
+            answers.logits.extend(moves.by_ref().take(count).map(|&output| row[usize::from(output)]));
+        }
+        Ok(())
+    }
+}
+
+impl Device for Lane {
+    fn evaluate(&mut self, _: &Arc<NetworkFile>, inputs: &Packed, answers: &mut Answers) -> Result<(), EvalError> {
+        self.forward(inputs, answers)
+    }
+}

@@ -1,0 +1,100 @@
+//! Tournaments, and ratings against anchors.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use lojfer_arena::stats::fit_ratings;
+use lojfer_arena::{Allowance, Contest, Ladder, Openings};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::contest::{Terms, figures};
+use crate::host::Host;
+use crate::player::Player;
+use crate::{arena_error, invalid};
+
+const RATING_TIME: Duration = Duration::from_millis(50);
+
+fn contest_of(players: &[PyRef<Player>], terms: &str, host: &mut Host, skipped: &mut Vec<String>) -> PyResult<Contest> {
+    let terms: Terms = serde_json::from_str(terms).map_err(invalid)?;
+    let players: Vec<&Player> = players.iter().map(|player| &**player).collect();
+    terms.contest(&players, host, &mut |message| skipped.push(message))
+}
+
+/// Plays a round robin or a gauntlet, and returns its figures as JSON and what its book had to skip.
+#[pyfunction]
+pub fn tournament(
+    py: Python,
+    players: Vec<PyRef<Player>>,
+    terms: &str,
+    gauntlet: bool,
+) -> PyResult<(String, Vec<String>)> {
+    let mut host = Host::new(py);
+    let mut skipped = Vec::new();
+    let mut contest = contest_of(&players, terms, &mut host, &mut skipped)?;
+    contest.pairings.retain(|pairing| !gauntlet || pairing[0] == 0);
+    let standings = host.run(|stop| contest.play(stop, &mut |_| ()).map_err(arena_error))?;
+    let ratings = fit_ratings(&vec![None; players.len()], &standings.pairings());
+    let ratings = ratings.iter().zip(contest.limited_players());
+    let ratings: Vec<_> = ratings
+        .map(|(rating, player)| json!([player.name, player.search_name(), rating.elo, rating.elo_error]))
+        .collect();
+    let pairings: Vec<_> = standings.tallies.iter().map(|tally| json!([tally.players, figures(tally)])).collect();
+    Ok((json!({ "ratings": ratings, "pairings": pairings }).to_string(), skipped))
+}
+
+/// Rates the first player as `lojfer rate` does. The others are full-strength anchors with these `ratings`.
+#[pyfunction]
+pub fn rate(
+    py: Python,
+    players: Vec<PyRef<Player>>,
+    ratings: Vec<f64>,
+    stockfish: Option<PathBuf>,
+    terms: &str,
+) -> PyResult<String> {
+    let mut host = Host::new(py);
+    let contest = contest_of(&players, terms, &mut host, &mut Vec::new())?;
+    let (player, anchors) = contest.players.split_first().ok_or_else(|| invalid("there is no player"))?;
+    let mut player = player.clone();
+    player.allowance = player.allowance.or(contest.allowance).or(Allowance::move_time(RATING_TIME));
+    let player = player.into_engine();
+    // An engine's nodes are not ours, so an anchor gets the player's time, but never its node count.
+    let mut anchor_time = player.allowance;
+    anchor_time.nodes = None;
+    anchor_time.depth = None;
+    let anchor_time = anchor_time.or(Allowance::move_time(RATING_TIME));
+
+    let stockfish = stockfish.or_else(|| Ladder::find_program("stockfish")).filter(|path| path.as_os_str() != "none");
+    let mut ladder = Ladder::new(stockfish.as_deref());
+    for (anchor, rating) in anchors.iter().zip(ratings) {
+        ladder.add(anchor.clone(), rating);
+    }
+    if anchors.is_empty() {
+        ladder.add_installed();
+    }
+    let placing = host.run(|stop| {
+        let mut play = |players: [&lojfer_arena::Player; 2], pairs, number: u64| {
+            let mut meeting = Contest::new(players.map(Clone::clone).into(), pairs);
+            meeting.seed = contest.seed.wrapping_add(number);
+            meeting.openings = Openings::generated(meeting.seed, false);
+            meeting.allowance = anchor_time;
+            meeting.concurrency = contest.concurrency;
+            let standings = meeting.play(stop, &mut |_| ())?;
+            if standings.finished { Ok(standings.tallies[0].pairs) } else { Err(lojfer_arena::ArenaError::Interrupted) }
+        };
+        ladder.place(&player, contest.rounds, &mut play).map_err(arena_error)
+    })?;
+    let result = |&(index, rating, pairs): &(usize, f64, lojfer_arena::stats::Pairs)| {
+        let name = &ladder.anchors()[index].player.name;
+        json!({ "name": name, "rating": rating, "games": 2 * pairs.count(), "score": pairs.score() })
+    };
+    let figures = json!({
+        "name": player.name,
+        "search": player.search_name(),
+        "elo": placing.rating.elo,
+        "elo_error": placing.rating.elo_error,
+        "absolute": placing.is_absolute,
+        "anchors": placing.results.iter().map(result).collect::<Vec<_>>(),
+    });
+    Ok(figures.to_string())
+}

@@ -1,0 +1,80 @@
+//! The report of several runs side by side.
+
+use std::path::{Path, PathBuf};
+
+use lojfer_arena::Table;
+use serde_json::json;
+
+use crate::chart::{Axis, Chart, Point, Series, Style};
+use crate::curves::{History, overlaid};
+use crate::pools::differences;
+use crate::{Report, ReportError, Section, config};
+
+/// A run whose last network has been rated.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct PooledRun {
+    pub root: PathBuf,
+    /// Its lead over the pool's first run, and half the width of that lead's 95% interval.
+    pub elo: f64,
+    pub elo_error: f64,
+    pub games: u64,
+}
+
+/// Runs that have been rated in one pool.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct RunPool {
+    pub runs: Vec<PooledRun>,
+    /// The search and the limit of the games.
+    pub conditions: String,
+}
+
+impl Report {
+    /// The runs' ratings, and their curves on top of each other.
+    pub fn of_runs(pool: &RunPool) -> Result<Self, ReportError> {
+        let names: Vec<_> = pool.runs.iter().map(|run| run.root.display().to_string()).collect();
+        let histories = pool.runs.iter().map(|run| History::read(&run.root)).collect::<Result<Vec<_>, _>>()?;
+        let mut report = Self::new(Path::new(""), "Runs side by side");
+        report.title = names.join(" · ");
+        report.figures.push((names.len().to_string(), "runs"));
+
+        let interval = |(run, name): (&PooledRun, &String)| Series {
+            name: name.clone(),
+            points: vec![Point { x: run.elo, y: 0.0, error: run.elo_error }],
+        };
+        let chart = Chart {
+            title: format!("Elo against {}", names.first().map_or("", String::as_str)),
+            axis: Axis::Count("Elo"),
+            style: Style::Intervals,
+            series: pool.runs.iter().zip(&names).map(interval).collect(),
+        };
+        let about = format!(
+            "The last networks were rated in one pool ({}). Bars are 95% intervals from the games alone, so they compare these networks and not their recipes, which takes a sweep over seeds.",
+            pool.conditions
+        );
+        let mut result = Section::new("Result", &about).with([chart]);
+        let row = |((run, name), history): ((&PooledRun, &String), &History)| {
+            let last = history.rows.last().cloned().unwrap_or_default();
+            json!({
+                "run": name,
+                "elo": run.elo,
+                "elo_error": run.elo_error,
+                "games": run.games,
+                "seconds": last.seconds,
+                "cpu_seconds": last.cpu_seconds,
+                "positions": last.positions,
+            })
+        };
+        result.table("ratings", "Runs", Table::new(pool.runs.iter().zip(&names).zip(&histories).map(row)));
+
+        let keys =
+            pool.runs.iter().zip(&names).filter_map(|(run, name)| Some((name.clone(), config::keys(&run.root)?)));
+        let mut configs = Section::new("Configs", "");
+        configs.table("config", "Keys in which the runs differ", differences("run", &keys.collect::<Vec<_>>()));
+        let groups: Vec<_> = names.iter().map(String::as_str).zip(histories.chunks(1)).collect();
+        let about = "The curves rest on few games with short searches, so compare the runs by the result above.";
+        report.sections = vec![result, configs, Section::new("Training", about).with(overlaid(&groups))];
+        Ok(report)
+    }
+}

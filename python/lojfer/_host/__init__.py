@@ -1,0 +1,9 @@
+"""The Python side of a run: a server through which the `lojfer` binary calls the user's code.
+
+The binary keeps self-play, the window, the credit, the ratings and the files. Start reading at `session.py`.
+"""
+
+from .names import given_name
+from .server import Server
+
+__all__ = ["Server", "given_name"]

@@ -1,0 +1,56 @@
+"""The user's target: a call for each game, on NumPy arrays."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._types import GameArrays
+from .wire import Message
+
+# What a batch has anyway.
+RESERVED = {"planes", "policy", "mask", "plies_left"}
+SUM_TOLERANCE = 1e-3
+
+
+class Labeller:
+    def __init__(self, target: Callable[[GameArrays], Any], takes_extras: bool) -> None:
+        self.target = target
+        self.takes_extras = takes_extras
+        self.columns: dict[str, tuple[int, ...]] = {}
+        """The shape of each further label, for one position."""
+        self.has_labelled = False
+
+    def label(self, request: Message) -> Message:
+        game = GameArrays(
+            pieces=request.array("pieces", np.uint64, -1, 2, 6),
+            turn=request.array("turn", np.bool_, -1),
+            moves=request.array("moves", np.uint8, -1, 2),
+            search_value=request.array("search_value", np.float32, -1, 3),
+            value=request.array("value", np.float32, -1, 3),
+            **request.fields,
+        )
+        answer = self.target(game)
+        named = {"value": game.value, **answer} if isinstance(answer, Mapping) else {"value": answer}
+        labels = {name: np.asarray(array, np.float32) for name, array in sorted(named.items())}
+        self.check(labels, len(game.moves))
+        value = labels.pop("value")
+        extras = [array.reshape(len(value), -1) for array in labels.values()]
+        return Message(arrays={"value": value, "extras": np.hstack(extras) if extras else np.empty(0)})
+
+    def check(self, labels: dict[str, Any], positions: int) -> None:
+        for name, array in labels.items():
+            if name in RESERVED:
+                raise ValueError(f"a label cannot be called `{name}`, which every batch has")
+            if array.shape[:1] != (positions,) or not np.isfinite(array).all():
+                raise ValueError(f"`{name}` must have finite numbers in {positions} rows, not the shape {array.shape}")
+        value = labels["value"]
+        if value.shape[1:] != (3,) or value.min() < -SUM_TOLERANCE or abs(value.sum(1) - 1).max() > SUM_TOLERANCE:
+            raise ValueError("each row of `value` must be the chances of a win, a draw and a loss, which add up to 1")
+        columns = {name: array.shape[1:] for name, array in labels.items() if name != "value"}
+        if columns and not self.takes_extras:
+            raise ValueError(f"nothing would learn from `{min(columns)}`; give a loss that uses it")
+        if self.has_labelled and columns != self.columns:
+            raise ValueError(f"every game must get the same labels, not {self.columns} and then {columns}")
+        self.columns = columns
+        self.has_labelled = True

@@ -1,0 +1,110 @@
+"""The socket, with a thread for each of the binary's connections."""
+
+import contextlib
+import queue
+import socket
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent import futures
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from . import wire
+from .session import Connection, Session, UserError
+
+POLL_SECONDS = 0.05
+T = TypeVar("T")
+
+
+class Server:
+    """Serves one run. `given` has the objects that were passed to `lojfer.train`, by their config keys."""
+
+    def __init__(self, given: Mapping[str, Any], *, prints_errors: bool = False) -> None:
+        self.error: BaseException | None = None
+        """The first exception of the user's code."""
+        self._session = Session(given, self._on_attending_thread)
+        self._prints_errors = prints_errors
+        self._calls: queue.SimpleQueue[tuple[Callable[[], Any], futures.Future[Any]]] = queue.SimpleQueue()
+        self._is_unattended = threading.Event()
+        self._is_closed = threading.Event()
+        self._threads: list[threading.Thread] = []
+        # Only this user can enter the folder, and so reach the socket.
+        self._folder = tempfile.TemporaryDirectory(prefix="lojfer-")
+        self.path = Path(self._folder.name, "host")
+        self._listener = socket.socket(socket.AF_UNIX)
+
+    def __enter__(self) -> Self:
+        self._listener.bind(str(self.path))
+        self._listener.listen(socket.SOMAXCONN)
+        self._listener.settimeout(POLL_SECONDS)
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """The binary has ended by now, and with it every connection."""
+        self._is_unattended.set()
+        self._is_closed.set()
+        self._acceptor.join()
+        for thread in self._threads:
+            thread.join()
+        self._listener.close()
+        self._folder.cleanup()
+        self._session.close()
+
+    def attend(self, wait: Callable[[], T]) -> T:
+        """Runs the user's callback on this thread, whose state loggers depend on, until `wait` returns."""
+        waited: futures.Future[T] = futures.Future()
+        threading.Thread(target=lambda: _settle(waited, wait), daemon=True).start()
+        try:
+            while not waited.done():
+                with contextlib.suppress(queue.Empty):
+                    call, result = self._calls.get(timeout=POLL_SECONDS)
+                    _settle(result, call)
+            return waited.result()
+        finally:
+            self._is_unattended.set()
+
+    def _on_attending_thread(self, call: Callable[[], Any]) -> Any:
+        """None if that thread has been interrupted."""
+        result: futures.Future[Any] = futures.Future()
+        self._calls.put((call, result))
+        while not self._is_unattended.is_set():
+            if futures.wait([result], POLL_SECONDS).done:
+                return result.result()
+        return None
+
+    def _accept(self) -> None:
+        while not self._is_closed.is_set():
+            with contextlib.suppress(TimeoutError):
+                thread = threading.Thread(target=self._serve, args=[self._listener.accept()[0]], daemon=True)
+                self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+                thread.start()
+
+    def _serve(self, peer: socket.socket) -> None:
+        connection = Connection(self._session)
+        with contextlib.suppress(ConnectionError), peer, peer.makefile("rwb") as stream:
+            while (request := wire.receive(stream)) is not None:
+                try:
+                    reply = connection.answer(request)
+                except UserError as error:
+                    self._note(error)
+                    reply = wire.Message({"error": str(error)})
+                reply.fields["cpu_time"] = time.process_time_ns() // 1000
+                wire.send(stream, reply)
+
+    def _note(self, error: UserError) -> None:
+        if self.error is None and error.__cause__ is not None:
+            self.error = error.__cause__
+            if self._prints_errors:
+                traceback.print_exception(self.error)
+
+
+def _settle(result: futures.Future[T], call: Callable[[], T]) -> None:
+    try:
+        result.set_result(call())
+    except Exception as error:  # noqa: BLE001 - raised again by whoever takes the result
+        result.set_exception(error)

@@ -1,0 +1,151 @@
+"""What each of the binary's requests does."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..nn._export import export_graph
+from ..nn._outputs import Playable
+from . import names
+from .labels import Labeller
+from .learner import Learner, Mismatch
+from .player import Replica, devices_of, unpack_planes
+from .wire import Message
+
+# Requests by the key that names the code which they run.
+KEYS = {"label": "replay.value_target", "generation": "run.on_generation", "learn": "network.module or training.loss"}
+SIZE_KEYS = {"learn": "training.batch_size", "evaluate": "inference.batch_size"}
+
+
+class UserError(Exception):
+    """What the binary is told. Its cause, if it has one, is the exception of the user's code."""
+
+
+@contextlib.contextmanager
+def blaming(key: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Mismatch as error:
+        raise UserError(str(error)) from None
+    except Exception as error:
+        first_line = str(error).strip().partition("\n")[0]
+        raise UserError(f"`{key}`: {type(error).__name__}: {first_line}") from error
+
+
+class Session:
+    """The user's objects in one run."""
+
+    def __init__(self, given: Mapping[str, Any], on_main_thread: Callable[[Callable[[], Any]], Any]) -> None:
+        self.given = given
+        self.on_main_thread = on_main_thread
+        self.threads_before = torch.get_num_threads()
+        self.config: dict[str, Any] = {}
+        self.callback: Any = None
+        self.labeller: Labeller
+        self.learner: Learner
+
+    def close(self) -> None:
+        torch.set_num_threads(self.threads_before)
+
+    def function(self, section: str, key: str) -> Any:
+        with blaming(f"{section}.{key}"):
+            return names.function(f"{section}.{key}", self.config[section][key], self.given)
+
+    def start(self, config: dict[str, Any]) -> dict[str, Any]:
+        self.config = config
+        self.callback = self.function("run", "on_generation")
+        loss = self.function("training", "loss")
+        # A name without a colon is one of Rust's targets.
+        target: Any = self.function("replay", "value_target") if ":" in config["replay"]["value_target"] else None
+        self.labeller = Labeller(target, takes_extras=loss is not None)
+        network = config["network"]
+        if network["architecture"] != "module":
+            return {}
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(config["run"]["seed"])
+            model = names.build("network.module", network["module"], self.given)
+        playable = Playable(model, network["encoder"], self.function("network", "extra_inputs"))
+        playable.check()
+        description = export_graph(playable)
+        with blaming("training.device"):
+            self.learner = Learner(playable, loss, config["training"])
+        with blaming("inference.device"):
+            return description | {"devices": devices_of(config["inference"]["device"])}
+
+
+class Connection:
+    """One of the binary's threads, as the host sees it."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.replica: Replica | None = None
+        self.threads = 0
+
+    def answer(self, request: Message) -> Message:
+        with blaming(KEYS.get(request.request, "network.module")):
+            try:
+                reply: Message | None = getattr(self, f"on_{request.request}")(request)
+            except torch.OutOfMemoryError:
+                key = SIZE_KEYS.get(request.request, "training.batch_size")
+                raise UserError(f"the device ran out of memory; lower `{key}`") from None
+        return reply or Message()
+
+    def use_threads(self, count: int) -> None:
+        if self.threads != count:
+            # A thread's first look at the count replaces it with the process's, so that must come first.
+            torch.get_num_threads()
+            torch.set_num_threads(count)
+            self.threads = count
+
+    def on_start(self, request: Message) -> Message:
+        return Message(self.session.start(request.fields["config"]))
+
+    def on_label(self, request: Message) -> Message:
+        return self.session.labeller.label(request)
+
+    def on_generation(self, request: Message) -> Message:
+        answer = self.session.on_main_thread(lambda: self.session.callback(request.fields["metrics"]))
+        return Message({"stop": isinstance(answer, bool | np.bool_) and bool(answer)})
+
+    def on_learn(self, request: Message) -> None:
+        self.use_threads(self.session.config["training"]["threads"])
+        self.session.learner.learn(request, self.session.labeller.columns)
+
+    def on_losses(self, _: Message) -> Message:
+        sums = self.session.learner.take_losses()
+        return Message({"losses": {name: total if math.isfinite(total) else None for name, total in sums.items()}})
+
+    def on_export(self, _: Message) -> Message:
+        return Message.of_tensors(self.session.learner.export())
+
+    def on_import(self, request: Message) -> None:
+        self.session.learner.start_from(request.tensors())
+
+    def on_state(self, _: Message) -> Message:
+        return Message.of_tensors(self.session.learner.state())
+
+    def on_restore(self, request: Message) -> None:
+        self.session.learner.restore(request.tensors(), request.fields["steps"])
+
+    def on_probe(self, request: Message) -> Message:
+        """The untrained module's three chances and all its logits, in 32 bits on the CPU."""
+        with torch.no_grad():
+            value, policy = self.session.learner.template(unpack_planes(request, torch.device("cpu")))
+        return Message(arrays={"outputs": torch.cat([value.softmax(1), policy], 1).numpy()})
+
+    def on_load(self, request: Message) -> None:
+        self.use_threads(1)
+        if self.replica is None:
+            precision = self.session.config["inference"]["precision"]
+            self.replica = Replica(self.session.learner.template, request.fields["device"], precision)
+        self.replica.load(request.tensors())
+
+    def on_evaluate(self, request: Message) -> Message:
+        assert self.replica is not None, "weights are loaded first"
+        return self.replica.evaluate(request)
