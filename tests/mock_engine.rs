@@ -39,11 +39,13 @@ fn main() -> std::io::Result<()> {
             ["isready"] => writeln!(out, "readyok")?,
             ["ucinewgame"] => moves_made = 0,
             ["setoption", "name", "Move", "Choice", "value", value] => choice = value.parse().unwrap_or(0),
-            ["position", "startpos", ref moves @ ..] => {
-                let play = |position: Position, text: &&str| {
-                    position.parse_uci(text).map_or(position, |mv| position.after(mv))
-                };
-                position = moves.iter().skip(1).fold(Position::default(), play);
+            ["position", kind, ref rest @ ..] => {
+                let mut parts = rest.split(|&word| word == "moves");
+                let fen = parts.next().unwrap_or_default().join(" ");
+                position = if kind == "fen" { fen.parse().unwrap_or_default() } else { Position::default() };
+                for text in parts.flatten() {
+                    position = position.parse_uci(text).map_or(position, |mv| position.after(mv));
+                }
             }
             ["go", ..] => {
                 moves_made += 1;

@@ -1,10 +1,12 @@
 //! `selfplay`, `convert`, and importing what that writes.
 
+use std::collections::HashMap;
+
 use bulletformat::{BulletFormat, ChessBoard, DataLoader};
 use lojfer_data::{GameRecord, read_shard};
 use lojfer_rules::{CastlingStyle, Color, Position};
 use serde_json::json;
-use viriformat::dataformat::Game as ViriGame;
+use viriformat::dataformat::{Game as ViriGame, WDL};
 
 use crate::harness::{MOCK, Sandbox};
 
@@ -78,7 +80,7 @@ fn viridithas_replays_our_games_in_chess_and_in_chess960() {
         }
         assert_eq!(game.len(), record.positions());
         if let Some(winner) = record.winner {
-            assert_eq!(game.outcome() as u8, if winner == Color::White { 2 } else { 0 });
+            assert!(matches!((game.outcome(), winner), (WDL::Win, Color::White) | (WDL::Loss, Color::Black)));
         }
     }
     assert!(input.is_empty());
@@ -99,7 +101,9 @@ fn every_format_is_imported_with_its_positions_and_scores_and_damage_is_named() 
         for ((found, found_score), (own, score)) in scored(&imported).into_iter().zip(scored(&games)) {
             let men =
                 |position: &Position| [position.turn(), !position.turn()].map(|side| position.by_color(side).len());
-            assert!(men(&found) == men(&own) && (found_score - score).abs() <= 1, "{format}: {own}");
+            // A certain result is written as 2000, which reads as all but certain.
+            let error = found_score.clamp(-1900, 1900) - score.clamp(-1900, 1900);
+            assert!(men(&found) == men(&own) && error.abs() <= 1, "{format}: {own}: {found_score} for {score}");
         }
         if ["pgn", "viriformat"].contains(&format) {
             assert!(imported.iter().map(GameRecord::game).eq(games.iter().map(GameRecord::game)), "{format}");
@@ -126,7 +130,11 @@ fn lc0_chunks_keep_the_policy_and_the_result() {
     assert_eq!(imported.len(), 6);
     for (found, own) in imported.iter().zip(games_in(&sandbox, "g")) {
         assert_eq!((found.moves(), found.winner), (&own.moves()[own.opening_plies()..], own.winner));
-        assert!((0..own.positions()).all(|index| found.policy(index).eq(own.policy(index))));
+        for index in 0..own.positions() {
+            let found: HashMap<_, _> = found.policy(index).collect();
+            // A record drops a move of about a thousandth of the likeliest one's share.
+            assert!(own.policy(index).all(|(mv, share)| (found.get(&mv).unwrap_or(&0.0) - share).abs() < 0.01));
+        }
     }
 }
 

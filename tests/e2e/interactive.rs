@@ -46,3 +46,28 @@ fn analysis_shows_priors_visits_values_and_lines() {
     assert!(sandbox.ok(command).stdout.lines().nth(1).unwrap().contains("  1. exd5 K"));
     sandbox.refuses("analyse '7k/5Q2/6K1/8/8/8/8/8 b - -'", "stalemate");
 }
+
+#[test]
+fn moves_are_taken_as_people_type_them_and_an_ambiguous_one_is_asked_about() {
+    assert!(play("", "nf3\nresign").contains("\n1. Nf3 "));
+    assert!(play("--fen 'k7/4P3/8/8/8/8/8/4K2R w K -'", "0-0\nundo\ne8q\nresign").contains("\n1. e8=Q+ "));
+    let flags = "--fen 'k7/8/8/8/8/2p5/1P1B4/4K3 w - -'";
+    let screen = play(flags, "bxc3\n3\nbxc3\nbxc3\nresign");
+    assert!(screen.contains("Which do you mean? 1) ") && screen.contains("`3` is not a move"), "{screen}");
+    assert!(screen.contains("\n1. bxc3 "), "{screen}");
+    let screen = play(flags, "bc3\n2\nresign");
+    let second = &screen.split("2) ").nth(1).unwrap()[..4];
+    assert!(screen.contains(&format!("\n1. {second} ")), "{screen}");
+}
+
+#[test]
+fn a_higher_rating_wins_and_a_rating_goes_with_no_other_search() {
+    let sandbox = Sandbox::new();
+    let result = sandbox.json("match default,elo=1200 default,elo=800 --games 40");
+    assert!(number(&result["score"]) > 0.7, "{result}");
+    assert!(sandbox.ok("play --elo 900 --black").stdout.contains("[White \"default (Elo 900)\"]"));
+    sandbox.refuses("play --elo 700", "from 800 to 2800");
+    sandbox.refuses("play --elo 900 --player random", "only a network");
+    sandbox.refuses("match default,elo=900,search=puct random", "no search keys");
+    sandbox.refuses("match default,elo=900,nodes=5 random", "chooses the nodes");
+}

@@ -301,8 +301,25 @@ fn an_endless_search_stays_within_its_hash() {
         // Enough to fill the tree several times over.
         let nodes = |line: &str| line.split(" nodes ").nth(1)?.split(' ').next()?.parse::<u64>().ok();
         while nodes(&engine.ask("", "info depth").pop().unwrap()) < Some(1_500_000) {}
-        // The allowance is for the thread's stack and buffers.
-        assert!(kilobytes() < before + HASH_KB + 1024, "{search}: from {before} to {} kB", kilobytes());
+        // The allowance is for the thread's stack and buffers, and alpha-beta's 1.2 MB of histories.
+        assert!(kilobytes() < before + HASH_KB + 2048, "{search}: from {before} to {} kB", kilobytes());
         engine.best("stop");
     }
+}
+
+#[test]
+fn a_limited_strength_searches_few_nodes_varies_its_games_and_can_be_lifted() {
+    let nodes = |info: String| info.split(" nodes ").nth(1).unwrap().split(' ').next().unwrap().parse::<u64>().unwrap();
+    let mut engine = Engine::start("uci");
+    assert!(has(&engine.ask("uci", "uciok"), "option name UCI_Elo type spin default 1500 min 800 max 2800"));
+    assert!(has(&engine.ask("setoption name UCI_Elo value 3000\nisready", "readyok"), "from 800 to 2800"));
+    assert!(nodes(engine.last_info("setoption name UCI_Elo value 1000\ngo nodes 5000")) >= 5000);
+    assert!(nodes(engine.last_info("setoption name UCI_LimitStrength value true\ngo nodes 5000")) < 50);
+    let first = engine.best("ucinewgame\ngo movetime 60000");
+    assert!((0..200).any(|_| engine.best("ucinewgame\ngo movetime 60000") != first));
+    assert!(has(&engine.ask("setoption name search value puct\nisready", "readyok"), "UCI_LimitStrength"));
+
+    let mut engine = Engine::start("uci --net default,elo=1000");
+    assert!(nodes(engine.last_info("go nodes 5000")) < 50);
+    assert!(nodes(engine.last_info("setoption name UCI_LimitStrength value false\ngo nodes 5000")) >= 5000);
 }

@@ -1,9 +1,11 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 import lojfer
 
@@ -19,6 +21,8 @@ TINY = {
     "rating.games": 12,
     "rating.nodes": 8,
 }
+# The browser is given no way out, so that not even its own services reach for the network.
+OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-background-networking"]
 
 
 def need(tool, is_there):
@@ -39,6 +43,13 @@ def random_boards(count, plies, seed=0, **options):
     for _ in range(plies):
         games.step(games.sample())
     return [games.board(index) for index in range(count)]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need("chromium", shutil.which("chromium"))
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,11 @@ from conftest import command
 import lojfer
 
 # Each side castles both ways, captures en passant and promotes in some of the games from these.
-FENS = ['r3k2r/8/8/3pP3/8/8/8/R3K2R w KQkq d6 0 20', 'r3k2r/8/8/8/3Pp3/8/8/R3K2R b KQkq d3 0 20', '4k3/1P6/8/8/8/8/6p1/4K3 w - - 0 50']
+FENS = [
+    "r3k2r/8/8/3pP3/8/8/8/R3K2R w KQkq d6 0 20",
+    "r3k2r/8/8/8/3Pp3/8/8/R3K2R b KQkq d3 0 20",
+    "4k3/1P6/8/8/8/8/6p1/4K3 w - - 0 50",
+]
 
 
 @pytest.fixture(scope="module")

@@ -250,5 +250,5 @@ def test_python_has_tournaments_sequential_tests_and_ratings():
     assert list(lojfer.tournament(["random"] * 3, 2, gauntlet=True, max_moves=5).pairings) == [(0, 1), (0, 2)]
     better, worse = (lojfer.sprt(*pair, 0, 50, nodes=8) for pair in [("default", "random"), ("random", "default")])
     assert (better.verdict, worse.verdict) == ("H1", "H0") and better.wins < 200
-    rating = lojfer.rate("default", 4, nodes=16, stockfish="none", anchors={lojfer.Player("material", nodes=8): 1000})
-    assert rating.elo > 1000 and rating.absolute and rating.anchors
+    rating = lojfer.rate("default", 4, nodes=16, stockfish="none", anchors={lojfer.Player("default", nodes=12): 5000})
+    assert abs(rating.elo - 5000) < 500 and rating.absolute and rating.anchors

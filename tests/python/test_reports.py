@@ -3,22 +3,10 @@ import csv
 import json
 import shutil
 
-import pytest
-from conftest import command, need
-from playwright.sync_api import sync_playwright
+from conftest import command
 
 import lojfer
 from lojfer import frames
-
-# The browser is given no way out, so that not even its own services reach for the network.
-OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need("chromium", shutil.which("chromium"))
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
 
 @contextlib.contextmanager

@@ -34,7 +34,7 @@ pub use openings::Openings;
 #[doc(hidden)]
 pub use pgn::{check_pgn, open_pgn};
 pub use play::{Adjudication, EndReason, Reply, Score, Seat};
-pub use player::{Allowance, LoadModel, Player, PlayerSpec, checkpoints};
+pub use player::{Allowance, LoadModel, Player, PlayerSpec, Strength, checkpoints};
 pub use stages::{PlayStage, Stages};
 pub use table::Table;
 pub use tuning::Tuning;

@@ -64,6 +64,8 @@ enum Command {
     Analyse(commands::analyse::Arguments),
     /// Play a game yourself, in the terminal
     Play(commands::play::Arguments),
+    /// Watch runs, play their networks and look inside their searches, in the browser
+    Watch(commands::watch::Arguments),
     /// Count the move sequences from a position, or check a file of such counts
     Perft(commands::perft::Arguments),
     /// Measure speeds, and print the search's signature
@@ -104,6 +106,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Some(Command::Suite(arguments)) => commands::suite::run(&arguments),
         Some(Command::Analyse(arguments)) => commands::analyse::run(&arguments),
         Some(Command::Play(arguments)) => commands::play::run(&arguments),
+        Some(Command::Watch(arguments)) => commands::watch::run(&arguments),
         Some(Command::Perft(arguments)) => commands::perft::run(&arguments),
         Some(Command::Bench(arguments)) => commands::bench::run(&arguments),
         None if std::io::stdin().is_terminal() => {

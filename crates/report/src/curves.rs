@@ -69,6 +69,36 @@ pub(crate) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
     })
 }
 
+/// One run's value and policy losses, and any terms of a user's own loss.
+pub(crate) fn losses(run: &[History; 1]) -> Vec<Chart> {
+    let pair = |title, training: fn(&Metrics) -> Option<f64>, validation: fn(&Metrics) -> Option<f64>| {
+        over_time(title, Style::Lines, vec![line("training", run, training), line("validation", run, validation)])
+    };
+    let mut charts = vec![
+        pair("Value loss", |row| row.value_loss, |row| row.validation_value_loss),
+        pair("Policy loss", |row| row.policy_loss, |row| row.validation_policy_loss),
+    ];
+    let terms = run[0].rows.last().into_iter().flat_map(|row| row.losses.keys());
+    for name in terms.filter(|name| !["value", "policy"].contains(&name.as_str())) {
+        charts.push(over_time(name, Style::Lines, vec![line("training", run, |row| row.losses.get(name).copied())]));
+    }
+    charts
+}
+
+pub(crate) fn speeds(run: &[History; 1]) -> [Chart; 2] {
+    let speed = |title, value: fn(&Metrics) -> f64| {
+        over_time(title, Style::Amounts, vec![line(title, run, |row| Some(value(row)))])
+    };
+    [
+        speed("Evaluations a second", |row| row.evaluations_per_second),
+        speed("Games a second", |row| row.games_per_second),
+    ]
+}
+
+pub(crate) fn play(run: &[History; 1]) -> [Chart; 2] {
+    [shares("How games end", run, |row| &row.ends), shares("White's first move", run, |row| &row.first_moves)]
+}
+
 /// Strength, losses and speeds, with a line for each group of runs.
 pub(crate) fn overlaid(groups: &[(&str, &[History])]) -> impl Iterator<Item = Chart> {
     let lines = |title, style, value: fn(&Metrics) -> Option<f64>| {
@@ -93,7 +123,7 @@ pub(crate) fn totals<'a>(rows: impl Iterator<Item = &'a Metrics>, counts: Counts
     kinds
 }
 
-pub(crate) fn shares(title: &str, runs: &[History], counts: Counts) -> Chart {
+fn shares(title: &str, runs: &[History], counts: Counts) -> Chart {
     let kinds: Vec<&str> = totals(runs.iter().flat_map(|run| &run.rows), counts).iter().map(|kind| kind.0).collect();
     let (common, rare) = kinds.split_at(kinds.len().min(MOST_SHARES));
     let band = |name: &str, kinds: &[&str]| {

@@ -12,6 +12,8 @@ mod chart;
 mod config;
 mod curves;
 mod games;
+#[doc(hidden)]
+pub mod live;
 mod overlay;
 mod page;
 mod pools;

@@ -98,7 +98,8 @@ impl Report {
                     @for own in &self.sections { (section(own)) }
                     footer { "Tables for " code { "lojfer report DIR --csv TABLE" } ": " (self.tables().join(", ")) }
                     div #tip hidden {}
-                    script { (PreEscaped(include_str!("page.js"))) }
+                    script type="module" { (PreEscaped(include_str!("tips.js"))) }
+                    script type="module" { (PreEscaped(include_str!("page.js"))) }
                 }
             }
         };

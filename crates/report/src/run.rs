@@ -9,8 +9,7 @@ use lojfer_store::placings;
 use lojfer_store::provenance::Provenance;
 use serde_json::json;
 
-use crate::chart::Style;
-use crate::curves::{History, line, over_time, shares, strength};
+use crate::curves::{self, History, strength};
 use crate::games::{self, MOST_GAMES};
 use crate::words::{clock, short};
 use crate::{Report, ReportError, Section, config};
@@ -97,30 +96,11 @@ pub(crate) fn report(root: &Path) -> Result<Report, ReportError> {
     let anchors = scale.iter().flat_map(|scale| &scale.anchors).filter(|anchor| anchor.games > 0);
     strength.table("anchors", "Fixed opponents", Table::new(anchors));
     strength.table("placings", "Rated against other engines, by lojfer rate", placings(root)?);
-    let pair = |title, training: fn(&Metrics) -> Option<f64>, validation: fn(&Metrics) -> Option<f64>| {
-        over_time(title, Style::Lines, vec![line("training", &runs, training), line("validation", &runs, validation)])
-    };
-    let losses = Section::new("Losses", "Cross-entropies in nats. The targets move as play improves, so a loss can rise while the network gets stronger.").with([
-        pair("Value", |row| row.value_loss, |row| row.validation_value_loss),
-        pair("Policy", |row| row.policy_loss, |row| row.validation_policy_loss),
-    ]);
-    let own_terms = last.losses.keys().filter(|name| !["value", "policy"].contains(&name.as_str()));
-    let term = |name: &String| {
-        over_time(name, Style::Lines, vec![line("training", &runs, |row| row.losses.get(name).copied())])
-    };
-    let losses = losses.with(own_terms.map(term));
-    let speed = |title, value: fn(&Metrics) -> f64| {
-        over_time(title, Style::Amounts, vec![line(title, &runs, |row| Some(value(row)))])
-    };
-    let speeds = Section::new("Throughput", "").with([
-        speed("Evaluations a second", |row| row.evaluations_per_second),
-        speed("Games a second", |row| row.games_per_second),
-    ]);
+    let about = "Cross-entropies in nats. The targets move as play improves, so a loss can rise while the network gets stronger.";
+    let losses = Section::new("Losses", about).with(curves::losses(&runs));
+    let speeds = Section::new("Throughput", "").with(curves::speeds(&runs));
     let mut play = Section::new("How it plays", "Openings are counted in the games that began with no random moves.")
-        .with([
-            shares("How games end", &runs, |row| &row.ends),
-            shares("White's first move", &runs, |row| &row.first_moves),
-        ]);
+        .with(curves::play(&runs));
     play.table("openings", "Openings over the run", openings(rows));
     play.games = spread(&GAMES.generations(root)?, MOST_GAMES)
         .rev()

@@ -1,7 +1,7 @@
 //! Numbers as people read them.
 
 /// About three figures and a suffix, such as `1.25M`.
-pub(crate) fn short(number: f64) -> String {
+pub fn short(number: f64) -> String {
     let scales = [(1e18, "E"), (1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e4, "k")];
     let (least, suffix) = scales.into_iter().find(|scale| number.abs() >= scale.0).unwrap_or((1.0, ""));
     let scaled = number / if suffix == "k" { 1e3 } else { least };
@@ -11,7 +11,8 @@ pub(crate) fn short(number: f64) -> String {
     format!("{}{suffix}", if rounded.abs() < 1e-9 { 0.0 } else { rounded + 0.0 })
 }
 
-pub(crate) fn clock(seconds: f64) -> String {
+/// A duration, such as `12 s`, `3:05` or `2 h 10`.
+pub fn clock(seconds: f64) -> String {
     match seconds.round() as u64 {
         _ if seconds < 59.5 => format!("{} s", short(seconds)),
         whole @ ..3600 => format!("{}:{:02}", whole / 60, whole % 60),

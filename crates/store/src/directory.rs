@@ -33,6 +33,11 @@ impl Kind {
         root.join(format!("lojfer-{}", self.0))
     }
 
+    /// Whether a process has the folder open as a [`Directory`].
+    pub fn is_in_use(self, root: &Path) -> bool {
+        File::open(self.marker(root)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// Whether a folder is of this kind. One of a newer version is an error.
     pub fn is_at(self, root: &Path) -> Result<bool, StoreError> {
         let marker = self.marker(root);

@@ -20,6 +20,10 @@ use crate::{ArenaError, Clock, Limits, Player};
 const OVERHEAD: Duration = Duration::from_micros(200);
 /// Kept on the clock for a move during which the system runs something else.
 const RESERVE: Duration = Duration::from_millis(15);
+/// Before this move a draw is accepted only by a side that stands clearly worse.
+const EARLIEST_LEVEL_DRAW: u32 = 20;
+const CLEARLY_WORSE: i32 = -100;
+const LEVEL: i32 = 15;
 
 /// A player's opinion of its position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +43,11 @@ impl Score {
             Self::Centipawns(centipawns) => centipawns.max(-i32::MAX),
             Self::Mate(moves) => i32::MAX * if moves > 0 { 1 } else { -1 },
         }
+    }
+
+    /// Whether a player of this opinion accepts a person's offer of a draw on that move of the game.
+    pub fn accepts_draw(self, fullmove_number: u32) -> bool {
+        self.centipawns() <= if fullmove_number >= EARLIEST_LEVEL_DRAW { LEVEL } else { CLEARLY_WORSE }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod checksum;
 mod spec;
+mod strength;
 
 use std::error::Error;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use lojfer_eval::{Model, NetworkFile, Placement};
 use lojfer_search::SearchSettings;
 use serde_json::{Map, Value};
 pub use spec::{PlayerSpec, checkpoints};
+pub use strength::Strength;
 
 use crate::TimeControl;
 
@@ -91,6 +93,7 @@ pub struct Player {
     pub(crate) kind: Kind,
     /// Whether it is a network whose name left the search and all its settings to the defaults.
     has_default_search: bool,
+    strength: Option<Strength>,
     /// The threads of its search.
     pub(crate) threads: usize,
     /// Tells networks apart, so that a contest is never resumed with another.
@@ -107,6 +110,7 @@ impl Player {
             allowance: Allowance::default(),
             kind: Kind::Random,
             has_default_search: false,
+            strength: None,
             threads: 1,
             checksum: 0,
             source: Map::new(),
@@ -140,6 +144,27 @@ impl Player {
             settings.syzygy_path = syzygy_path;
         }
         self
+    }
+
+    /// The player weakened to a rating, which chooses its search and its nodes. Its limits of time still hold.
+    pub fn weakened(&self, strength: Strength) -> Result<Self, String> {
+        if !self.has_default_search {
+            return Err("only a network with no search keys can play at a rating".to_owned());
+        }
+        if self.allowance.nodes.is_some() || self.allowance.depth.is_some() {
+            return Err("a rating chooses the nodes, so it goes with neither `nodes` nor `depth`".to_owned());
+        }
+        let mut search = strength.search();
+        search.syzygy_path = self.search().map(|(_, own)| own.syzygy_path.clone()).unwrap_or_default();
+        let mut player = self.with_search(&self.name, search);
+        player.allowance.nodes = Some(strength.nodes());
+        player.strength = Some(strength);
+        Ok(player)
+    }
+
+    /// The rating that it has been [weakened](Self::weakened) to.
+    pub fn strength(&self) -> Option<Strength> {
+        self.strength
     }
 
     /// The player under these limits, unless it has its own. On time it plays [as an engine](Self::into_engine).

@@ -11,7 +11,7 @@ use lojfer_search::{Purpose, SearchSettings, ThreadedSearch};
 use lojfer_store::layout::{LATEST, NETWORKS};
 use serde_json::{Map, Value};
 
-use super::{EngineCommand, Kind, LoadModel, Player};
+use super::{EngineCommand, Kind, LoadModel, Player, Strength};
 use crate::ArenaError;
 use crate::files::read_toml;
 
@@ -21,6 +21,7 @@ const BUILT_IN: [&str; 4] = ["default", "random", "material", "uniform"];
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 const MOST_THREADS: usize = 256;
 const COMMON_KEYS: [&str; 5] = ["name", "nodes", "movetime", "tc", "depth"];
+const ELO: &str = "elo";
 const ENGINE_KEYS: [&str; 2] = ["timeout", "option.NAME"];
 
 type Keys = Map<String, Value>;
@@ -217,6 +218,8 @@ impl Player {
         if let Some(folders) = keys.shift_remove("SyzygyPath") {
             keys.insert("syzygy_path".to_owned(), folders);
         }
+        let strength = keys.shift_remove(ELO).map(|elo| as_text(&elo).parse::<Strength>()).transpose();
+        let strength = strength.map_err(|problem| SettingError::new(ELO, problem))?;
         let mut placement = Placement::default();
         for key in keys::of(&placement).keys() {
             if let Some(value) = keys.shift_remove(key) {
@@ -247,6 +250,9 @@ impl Player {
             player.threads = placement.threads;
         }
         player.kind = Kind::Search { model, settings };
-        Ok(player)
+        match strength {
+            Some(strength) => Ok(player.weakened(strength).map_err(|problem| SettingError::new(ELO, problem))?),
+            None => Ok(player),
+        }
     }
 }

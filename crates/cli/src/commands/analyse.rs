@@ -1,6 +1,6 @@
 use anyhow::{Context, Result, bail};
 use lojfer_arena::{Allowance, Score, Seat};
-use lojfer_rules::{CastlingStyle, Color, Game, Move, Position};
+use lojfer_rules::{CastlingStyle, Game, Position};
 use lojfer_search::Line;
 use lojfer_search::strategy::StrategySettings;
 use serde_json::json;
@@ -31,19 +31,6 @@ pub struct Arguments {
     csv: CsvFlag,
     #[command(flatten)]
     limits: LimitFlags,
-}
-
-/// Moves in standard notation, with their numbers.
-pub fn numbered(mut position: Position, moves: &[Move]) -> String {
-    let mut words = Vec::new();
-    for &mv in moves {
-        let dots = if position.turn() == Color::White { "." } else { "..." };
-        let is_numbered = position.turn() == Color::White || words.is_empty();
-        let number = if is_numbered { format!("{}{dots} ", position.fullmove_number()) } else { String::new() };
-        words.push(number + &position.san(mv));
-        position.play(mv);
-    }
-    words.join(" ")
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -110,7 +97,7 @@ fn show(position: Position, lines: &[Line]) {
             .chain(chances)
             .collect()
     });
-    let variations = lines.iter().map(|line| numbered(position, &line.moves[..line.moves.len().min(SHOWN_PLIES)]));
+    let variations = lines.iter().map(|line| position.numbered_san(&line.moves[..line.moves.len().min(SHOWN_PLIES)]));
     for (row, variation) in
         table(std::iter::once(heading).chain(rows)).lines().zip(["line".to_owned()].into_iter().chain(variations))
     {

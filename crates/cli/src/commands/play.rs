@@ -3,23 +3,18 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result};
-use lojfer_arena::{Allowance, ArenaError, Score, Seat, open_pgn};
+use anyhow::{Context, Result, anyhow};
+use lojfer_arena::{Allowance, ArenaError, Score, Seat, Strength, open_pgn};
 use lojfer_rules::text::Lines;
-use lojfer_rules::{Color, Game, PgnWriter, Position};
+use lojfer_rules::{Color, Game, Move, PgnWriter, Position};
 
-use super::analyse::numbered;
 use super::contest::LimitFlags;
 use crate::board::draw_board;
 use crate::network::PLAYER_HELP;
 use crate::output::{check_stdout, say};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(1);
-const HELP: &str = "Type a move (Nf3 or g1f3), or: undo, draw, resign, moves, fen, flip, help, quit.";
-/// Before this move a draw is accepted only by a side that stands clearly worse.
-const EARLIEST_LEVEL_DRAW: u32 = 20;
-const CLEARLY_WORSE: i32 = -100;
-const LEVEL: i32 = 15;
+const HELP: &str = "Type a move (Nf3, nf3 or g1f3), or: undo, draw, resign, moves, fen, flip, help, quit.";
 
 #[derive(clap::Args)]
 #[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is one second."))]
@@ -27,6 +22,9 @@ pub struct Arguments {
     /// Your opponent
     #[arg(long, value_name = "PLAYER", default_value = "default")]
     player: String,
+    /// Weaken it to about this rating, from 800 to 2800
+    #[arg(long, value_name = "RATING", conflicts_with = "nodes")]
+    elo: Option<Strength>,
     /// Take the black pieces
     #[arg(long)]
     black: bool,
@@ -55,7 +53,11 @@ struct Session<'a> {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let start: Position = arguments.fen.as_deref().map(str::parse).transpose().context("--fen")?.unwrap_or_default();
-    let player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
+    let mut player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
+    if let Some(strength) = arguments.elo {
+        player = player.weakened(strength).map_err(|problem| anyhow!("--elo: {problem}"))?;
+        player.name = format!("{} (Elo {strength})", player.name);
+    }
     let pgn_file = arguments.pgn.as_deref().map(open_pgn).transpose()?;
     let (person, never) = (if arguments.black { Color::Black } else { Color::White }, AtomicBool::new(false));
     let mut session =
@@ -84,12 +86,13 @@ impl Session<'_> {
     fn play(&mut self) -> Result<Option<Ending>> {
         let mut input = Lines::new(std::io::stdin().lock());
         let mut shown = None;
+        let mut asked: Vec<Move> = Vec::new();
         loop {
             let (position, outcome) = (*self.game.position(), self.game.outcome());
             if outcome.is_none() && position.turn() != self.person {
                 let reply = self.opponent.choose(&self.game)?;
                 let opinion = reply.score.map(|score| format!("  ({score} in its own view)")).unwrap_or_default();
-                say(format_args!("{}{opinion}", numbered(position, &[reply.mv])));
+                say(format_args!("{}{opinion}", position.numbered_san(&[reply.mv])));
                 self.opinion = reply.score;
                 self.game.play(reply.mv);
                 continue;
@@ -103,6 +106,10 @@ impl Session<'_> {
             check_stdout(write!(std::io::stdout(), "{}> ", if position.is_check() { "check " } else { "" }));
             check_stdout(std::io::stdout().flush());
             let Some(line) = input.next().transpose()? else { return Ok(None) };
+            if let Some(mv) = answer(&position, &std::mem::take(&mut asked), line.trim()) {
+                self.game.play(mv);
+                continue;
+            }
             match line.trim() {
                 "" => {}
                 "quit" | "exit" => return Ok(None),
@@ -115,8 +122,12 @@ impl Session<'_> {
                 "fen" => say(position),
                 "flip" => self.view = !self.view,
                 "help" | "?" => say(HELP),
-                text => match position.parse_san(text) {
-                    Ok(mv) => self.game.play(mv),
+                text => match position.parse_typed(text) {
+                    Ok(moves) if moves.len() == 1 => self.game.play(moves[0]),
+                    Ok(moves) => {
+                        say(question(&position, &moves));
+                        asked = moves;
+                    }
                     Err(error) => say(format_args!("{error}. `moves` lists the legal ones.")),
                 },
             }
@@ -124,9 +135,20 @@ impl Session<'_> {
     }
 
     fn accepts_draw(&self) -> bool {
-        let most = if self.game.position().fullmove_number() >= EARLIEST_LEVEL_DRAW { LEVEL } else { CLEARLY_WORSE };
-        self.opinion.is_some_and(|score| score.centipawns() <= most)
+        self.opinion.is_some_and(|score| score.accepts_draw(self.game.position().fullmove_number()))
     }
+}
+
+fn question(position: &Position, moves: &[Move]) -> String {
+    let choice = |(&mv, number)| format!("{number}) {} from {}", position.san(mv), mv.from());
+    let choices: Vec<_> = moves.iter().zip(1..).map(choice).collect();
+    format!("Which do you mean? {}", choices.join("  "))
+}
+
+/// The move that `text` chooses among those that were asked about, by its number or by its exact name.
+fn answer(position: &Position, asked: &[Move], text: &str) -> Option<Move> {
+    let by_number = text.parse::<usize>().ok().and_then(|number| asked.get(number.checked_sub(1)?).copied());
+    by_number.or_else(|| position.parse_san(text).ok().filter(|mv| asked.contains(mv)))
 }
 
 fn has_colours() -> bool {

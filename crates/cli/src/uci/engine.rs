@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use crossbeam::channel::Receiver;
+use lojfer_arena::Strength;
 use lojfer_eval::{Material, Model};
 use lojfer_rules::Game;
-use lojfer_search::{SearchSettings, ThreadedSearch};
+use lojfer_search::{Purpose, SearchSettings, ThreadedSearch};
 
 use super::go::Go;
 use super::options::{Options, Renew};
@@ -81,6 +82,7 @@ struct Network {
     /// The search settings that came with its name.
     search: SearchSettings,
     threads: usize,
+    strength: Option<Strength>,
     /// Why it is not the one that was named.
     problem: Option<String>,
 }
@@ -92,8 +94,10 @@ impl Network {
             let (model, search) = player.search().context("it must be a network")?;
             anyhow::Ok(Self {
                 model: Arc::clone(model),
-                search: search.clone(),
+                // A rating's search belongs to `UCI_LimitStrength`, and must end with it.
+                search: if player.strength().is_some() { engine_search(model.as_ref()) } else { search.clone() },
                 threads: player.threads(),
+                strength: player.strength(),
                 problem: None,
             })
         };
@@ -102,9 +106,21 @@ impl Network {
             let reason = format!("error: cannot load the network: {error:#}");
             note(&reason);
             let problem = Some(format!("{reason}: playing by material"));
-            Self { model: Arc::new(Material), search: SearchSettings::alpha_beta(), threads: 1, problem }
+            Self {
+                model: Arc::new(Material),
+                search: SearchSettings::alpha_beta(),
+                threads: 1,
+                strength: None,
+                problem,
+            }
         })
     }
+}
+
+/// The search of a network whose name has no search keys.
+fn engine_search(model: &dyn Model) -> SearchSettings {
+    let needs_batches = model.evaluator().needs().batch_size > 1;
+    if needs_batches { SearchSettings::new(Purpose::Match) } else { SearchSettings::alpha_beta() }
 }
 
 pub struct Engine {
@@ -133,7 +149,8 @@ impl Engine {
             game: Some(Game::default()),
             warnings: Vec::new(),
         };
-        if engine.network.threads > 1 {
+        engine.options.limit_strength(engine.network.strength);
+        if engine.network.threads > 1 || engine.options.limits_strength {
             engine.options.threads = engine.network.threads;
             engine.renew_search();
         }
@@ -164,7 +181,7 @@ impl Engine {
     fn carry_out(&mut self, job: Job) -> Result<()> {
         match job {
             Job::Ready => send("readyok"),
-            Job::NewGame => self.search.reset(0),
+            Job::NewGame => self.search.reset(self.seed()),
             Job::Display => inspect::display(self.game()?),
             Job::Evaluate => inspect::evaluate(self.network.model.as_ref(), self.game()?, self.options.castling)?,
             Job::Spsa => inspect::spsa_inputs(&self.options.search().0),
@@ -181,6 +198,7 @@ impl Engine {
                     self.network = Network::load(&self.options.network);
                     self.options.search_keys.defaults = self.network.search.clone();
                     self.options.threads = self.options.threads.max(self.network.threads);
+                    self.options.limit_strength(self.network.strength);
                     self.renew_search();
                 }
             },
@@ -221,6 +239,14 @@ impl Engine {
             self.warnings.push(format!("error: Threads: {error}; it uses one"));
             ThreadedSearch::new(&settings, model)
         });
+        if self.options.limits_strength {
+            self.search.reset(self.seed());
+        }
+    }
+
+    /// A person's opponent plays another game each time. At full strength, searches can be repeated.
+    fn seed(&self) -> u64 {
+        if self.options.limits_strength { UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64 } else { 0 }
     }
 
     /// Searches, and returns what follows `bestmove`.
@@ -232,6 +258,9 @@ impl Engine {
         let limits = go.limits(position.turn(), options.overhead);
         let deadline = limits.deadline();
         let mut task = limits.task();
+        if options.limits_strength {
+            task.nodes = Some(options.strength.nodes().min(task.nodes.unwrap_or(u64::MAX)));
+        }
         task.exhaustive = options.multi_pv > 1 || go.infinite;
         task.extra_lines = options.multi_pv - 1;
         task.shortest_mate = true;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use lojfer_arena::Strength;
 use lojfer_rules::CastlingStyle;
 use lojfer_search::keys::SettingError;
 use lojfer_search::{Purpose, SearchSettings};
@@ -27,6 +28,8 @@ pub struct Options {
     pub overhead: Duration,
     pub castling: CastlingStyle,
     pub show_wdl: bool,
+    pub limits_strength: bool,
+    pub strength: Strength,
 }
 
 /// What the engine must renew after an option is set.
@@ -50,6 +53,8 @@ impl Options {
             overhead: Duration::from_millis(10),
             castling: CastlingStyle::Standard,
             show_wdl: true,
+            limits_strength: false,
+            strength: Strength::default(),
         }
     }
 
@@ -64,6 +69,13 @@ impl Options {
             "Ponder type check default false".to_owned(),
             "UCI_Chess960 type check default false".to_owned(),
             format!("UCI_ShowWDL type check default {}", self.show_wdl),
+            format!("UCI_LimitStrength type check default {}", self.limits_strength),
+            format!(
+                "UCI_Elo type spin default {} min {} max {}",
+                self.strength,
+                Strength::RANGE.start(),
+                Strength::RANGE.end()
+            ),
             format!("EvalFile type string default {}", text(&self.network)),
             format!("SyzygyPath type string default {}", text(&self.search_keys.defaults.syzygy_path)),
         ];
@@ -73,10 +85,24 @@ impl Options {
 
     /// The search's settings, and why each key that was set and is not among them could not be used.
     pub fn search(&self) -> (SearchSettings, Vec<SettingError>) {
-        let (mut settings, unused) = self.search_keys.resolve();
+        let (mut settings, mut unused) = self.search_keys.resolve();
+        if self.limits_strength {
+            if settings != self.search_keys.defaults {
+                unused.push(SettingError::new("UCI_LimitStrength", "it chooses the search, so the search keys wait"));
+            }
+            settings = self.strength.search();
+        }
         settings.tree.memory_mb = self.hash;
         settings.syzygy_path.clone_from(self.syzygy_path.as_ref().unwrap_or(&self.search_keys.defaults.syzygy_path));
         (settings, unused)
+    }
+
+    /// Takes up the rating that came with a network's name.
+    pub fn limit_strength(&mut self, strength: Option<Strength>) {
+        if let Some(strength) = strength {
+            self.limits_strength = true;
+            self.strength = strength;
+        }
     }
 
     /// Carries out `name NAME value VALUE`.
@@ -97,6 +123,14 @@ impl Options {
             "uci_chess960" => {
                 self.castling = if switch()? { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
                 return Ok(Renew::Position);
+            }
+            "uci_limitstrength" => {
+                self.limits_strength = switch()?;
+                return Ok(Renew::Search);
+            }
+            "uci_elo" => {
+                self.strength = value.parse().map_err(|problem| anyhow!("{name}: {problem}"))?;
+                return Ok(Renew::Search);
             }
             "evalfile" => {
                 value.clone_into(&mut self.network);

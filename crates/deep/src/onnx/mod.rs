@@ -111,7 +111,9 @@ impl Writer<'_> {
         let [weight, scale, shift, mean, variance] =
             ["weight", "norm.weight", "norm.bias", "norm.running_mean", "norm.running_var"]
                 .map(|part| self.weight(&format!("{name}.{part}")));
-        let sums = self.apply_with("Conv", &[input, &weight], vec![integers("pads", &[1; 4])]);
+        // Some runtimes do not take the standard's defaults.
+        let attributes = vec![integers("pads", &[1; 4]), integers("strides", &[1; 2]), integers("dilations", &[1; 2])];
+        let sums = self.apply_with("Conv", &[input, &weight], attributes);
         self.apply("BatchNormalization", &[&sums, &scale, &shift, &mean, &variance])
     }
 

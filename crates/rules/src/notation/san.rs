@@ -1,6 +1,6 @@
 use super::typography::{is_sign, plain};
 use crate::text::excerpt;
-use crate::{Bitboard, Move, MoveError, Position, Role, Square};
+use crate::{Bitboard, Color, Move, MoveError, Position, Role, Square};
 
 /// What a move's text says about it.
 enum Description {
@@ -98,6 +98,22 @@ impl Position {
             text.push(if next.has_legal_move() { '+' } else { '#' });
         }
         text
+    }
+
+    /// A sequence of legal moves in standard algebraic notation, with their numbers: `3... a6 4. Ba4`.
+    pub fn numbered_san(&self, moves: &[Move]) -> String {
+        let mut position = *self;
+        let mut words = Vec::new();
+        for &mv in moves {
+            match position.turn() {
+                Color::White => words.push(format!("{}.", position.fullmove_number())),
+                Color::Black if words.is_empty() => words.push(format!("{}...", position.fullmove_number())),
+                Color::Black => {}
+            }
+            words.push(position.san(mv));
+            position.play(mv);
+        }
+        words.join(" ")
     }
 
     fn disambiguate(&self, mv: Move, role: Role, text: &mut String) {

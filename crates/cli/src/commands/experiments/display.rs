@@ -175,7 +175,8 @@ pub fn closing_lines(summary: &Summary, config: &Config, out: &Path) -> String {
     format!(
         "{state} after {time}: {} generations, {games} games, {positions} positions.\n\
          The network is {network}.{untrained}\n\nNext:\n  \
-         see it:     {run}/report.html\n  \
+         report:     {run}/report.html\n  \
+         watch it:   {program} watch {run}\n  \
          play it:    {program} play --player {run}\n  \
          rate it:    {program} rate {run}\n  \
          in a GUI:   {program} uci --net {network}\n  \

@@ -1,3 +1,4 @@
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -6,7 +7,8 @@ use serde_json::json;
 
 use super::display::{Display, closing_lines};
 use super::{classified, default_out, forecast};
-use crate::output::{finished, say, stop_flag};
+use crate::commands::watch;
+use crate::output::{finished, note, say, stop_flag};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,6 +29,12 @@ pub struct Arguments {
     /// Print the config with every key and an estimate of time, memory and disk, without training
     #[arg(long)]
     dry_run: bool,
+    /// Serve the live page too, as `lojfer watch` does
+    #[arg(long, conflicts_with_all = ["dry_run", "remote"])]
+    watch: bool,
+    /// The page's port; 0 means any [default: 8640, or any if that is taken]
+    #[arg(long, value_name = "N", requires = "watch")]
+    port: Option<u16>,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
@@ -77,6 +85,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return dry_run(&config, &out, arguments.json);
     }
 
+    if arguments.watch {
+        let address = watch::start(Some(&out), arguments.port)?;
+        if arguments.json { note(address) } else { say(address) }
+    }
     let (mut display, stop) = (Display::new(&config, &out, arguments.remote), stop_flag()?);
     let summary = match arguments.remote {
         true => {
@@ -92,6 +104,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         say(json!({ "finished": summary.finished, "run": run, "network": network, "metrics": summary.metrics }));
     } else {
         say(closing_lines(&summary, &config, &out));
+    }
+    // A person wants to play the result, and a script wants the command to end.
+    if arguments.watch && summary.finished && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+        note("\nthe page stays up until Ctrl-C");
+        watch::wait_for(&stop);
     }
     finished(summary.finished || summary.stopped_early)
 }

@@ -1,0 +1,121 @@
+//! Playing at a person's level.
+//!
+//! Up to a club player's rating, a short Gumbel search draws its move by the policy and the scores together. Its
+//! mistakes are therefore moves that look good and that a short search does not refute. That search gains too slowly
+//! from more nodes, so higher ratings use alpha-beta, which misjudges each position a little.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use lojfer_search::{Purpose, SearchSettings};
+use serde_json::json;
+
+/// With this noise and the match default of `policy_temperature`, the policy is sampled about as it was trained.
+const GUMBEL_SCALE: f64 = 0.5;
+const CANDIDATES: usize = 8;
+/// So large that the weight of the scores does not grow with the visits.
+const C_VISIT: f64 = 1e6;
+
+struct Level {
+    elo: u32,
+    nodes: f64,
+    /// The noise in a choice. For Gumbel it is the score that one logit of the policy is worth, and for alpha-beta the
+    /// centipawns of `evaluation_noise`.
+    softness: f64,
+}
+
+// Both tables are fitted for the built-in network. docs/playing.md has the method.
+const GUMBEL_LEVELS: [Level; 4] = [
+    Level { elo: 800, nodes: 1.0, softness: 0.4 },
+    Level { elo: 1200, nodes: 7.0, softness: 0.125 },
+    Level { elo: 1600, nodes: 35.0, softness: 0.07 },
+    Level { elo: 2000, nodes: 400.0, softness: 0.033 },
+];
+const ALPHA_BETA_LEVELS: [Level; 3] = [
+    Level { elo: 2000, nodes: 200.0, softness: 50.0 },
+    Level { elo: 2400, nodes: 2_000.0, softness: 30.0 },
+    Level { elo: 2800, nodes: 70_000.0, softness: 10.0 },
+];
+
+/// A rating to play at, as `UCI_Elo` gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Strength(u32);
+
+impl Strength {
+    /// The ratings that can be asked for.
+    pub const RANGE: RangeInclusive<u32> = GUMBEL_LEVELS[0].elo..=ALPHA_BETA_LEVELS[ALPHA_BETA_LEVELS.len() - 1].elo;
+
+    /// The most simulations a move.
+    pub fn nodes(self) -> u64 {
+        self.interpolate(|level| level.nodes).round() as u64
+    }
+
+    /// The search that plays at this rating, if it is given [`nodes`](Self::nodes).
+    pub fn search(self) -> SearchSettings {
+        let softness = self.interpolate(|level| level.softness);
+        let keys = lojfer_search::keys::of(&if self.uses_alpha_beta() {
+            json!({ "search": "alphabeta", "evaluation_noise": softness.round() as u32 })
+        } else {
+            json!({
+                "search": "gumbel",
+                "candidates": CANDIDATES,
+                "gumbel_scale": GUMBEL_SCALE,
+                "c_visit": C_VISIT,
+                "c_scale": 1.0 / (softness * C_VISIT),
+                "tree_reuse": false,
+            })
+        });
+        SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match).expect("every level's keys are valid")
+    }
+
+    fn uses_alpha_beta(self) -> bool {
+        self.0 > ALPHA_BETA_LEVELS[0].elo
+    }
+
+    /// Geometrically, between the two nearest levels.
+    fn interpolate(self, setting: fn(&Level) -> f64) -> f64 {
+        let levels: &[Level] = if self.uses_alpha_beta() { &ALPHA_BETA_LEVELS } else { &GUMBEL_LEVELS };
+        let index = levels.partition_point(|level| level.elo < self.0).max(1);
+        let lower = &levels[index - 1];
+        let upper = &levels[index];
+        let share = f64::from(self.0 - lower.elo) / f64::from(upper.elo - lower.elo);
+        setting(lower) * (setting(upper) / setting(lower)).powf(share)
+    }
+}
+
+impl Default for Strength {
+    /// A club player's.
+    fn default() -> Self {
+        Self(1500)
+    }
+}
+
+impl FromStr for Strength {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let elo = text.parse().ok().filter(|elo| Self::RANGE.contains(elo));
+        let refusal = || format!("a rating is a whole number from {} to {}", Self::RANGE.start(), Self::RANGE.end());
+        elo.map(Self).ok_or_else(refusal)
+    }
+}
+
+impl fmt::Display for Strength {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rating_in_the_range_has_a_search_whose_nodes_grow_with_it() {
+        let strengths: Vec<Strength> = Strength::RANGE.step_by(25).map(Strength).collect();
+        assert!(strengths.is_sorted_by_key(|strength| (strength.search().name() == "alphabeta", strength.nodes())));
+        assert_eq!([800, 2000, 2800].map(|elo| Strength(elo).nodes()), [1, 400, 70_000]);
+        assert!(["799", "2801", "1500.5", ""].iter().all(|text| text.parse::<Strength>().is_err()));
+    }
+}

@@ -1,0 +1,55 @@
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use crate::network;
+use crate::output::{say, stop_flag};
+
+/// The browser keeps a game for each port, so the same one is taken where possible.
+const USUAL_PORT: u16 = 8640;
+const STOP_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A run, a sweep or a folder of runs [default: only the built-in network]
+    #[arg(value_name = "DIR")]
+    directory: Option<PathBuf>,
+    /// The port on 127.0.0.1; 0 means any [default: 8640, or any if that is taken]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+}
+
+/// Serves the page until the process ends, and returns its address.
+pub fn start(directory: Option<&Path>, port: Option<u16>) -> Result<String> {
+    // A restart would take the page away, so a network that this build cannot load is an error there.
+    network::forbid_restart();
+    let serve = |port| lojfer_watch::serve(directory, port, &network::load);
+    let address = match (serve(port.unwrap_or(USUAL_PORT)), port) {
+        (Err(error), None) if error.kind() == ErrorKind::AddrInUse => serve(0),
+        (Err(error), Some(port)) if error.kind() == ErrorKind::AddrInUse => {
+            bail!("port {port} is in use; choose another `--port`, or 0 for any free one")
+        }
+        (outcome, _) => outcome,
+    };
+    Ok(format!("http://{}/", address.context("cannot serve the page; choose another `--port`")?))
+}
+
+pub fn wait_for(stop: &AtomicBool) {
+    while !stop.load(Ordering::Relaxed) {
+        std::thread::sleep(STOP_INTERVAL);
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    if let Some(directory) = &arguments.directory {
+        std::fs::read_dir(directory).with_context(|| format!("{}: it is no folder to watch", directory.display()))?;
+    }
+    let stop = stop_flag()?;
+    say(start(arguments.directory.as_deref(), arguments.port)?);
+    crate::output::note("open that address in a browser; Ctrl-C ends the server");
+    wait_for(&stop);
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! The parts of a report that the live page shares. This module serves `lojfer-watch`, and may change in any release.
+
+use std::path::{Path, PathBuf};
+
+use lojfer_store::metrics::Metrics;
+use lojfer_store::ratings::Rated;
+use serde_json::{Map, Value};
+
+use crate::ReportError;
+use crate::chart::Chart;
+use crate::curves::{self, History};
+pub use crate::words::{clock, short};
+
+/// The reports' style sheet.
+pub const STYLE: &str = include_str!("page.css");
+/// The script that shows a chart's nearest value in the element `#tip`.
+pub const TIPS_SCRIPT: &str = include_str!("tips.js");
+
+fn html(charts: impl IntoIterator<Item = Chart>) -> String {
+    charts.into_iter().map(|chart| chart.html().into_string()).collect()
+}
+
+/// One run's charts, as HTML.
+pub fn charts(rows: Vec<Metrics>, ratings: Vec<Rated>) -> String {
+    let run = [History { rows, ratings, scale: None }];
+    let [elo, _] = curves::strength(&[("Elo", &run)]);
+    let [ends, first_moves] = curves::play(&run);
+    html([elo, ends].into_iter().chain(curves::losses(&run)).chain(curves::speeds(&run)).chain([first_moves]))
+}
+
+/// Charts with a line for each named group of runs, as HTML. A run that cannot be read is left out.
+pub fn overlay(groups: &[(String, Vec<PathBuf>)]) -> (String, Vec<ReportError>) {
+    let mut errors = Vec::new();
+    let mut read = |root: &PathBuf| History::read(root).map_err(|error| errors.push(error)).ok();
+    let histories: Vec<Vec<History>> =
+        groups.iter().map(|(_, runs)| runs.iter().filter_map(&mut read).collect()).collect();
+    let named: Vec<_> = groups.iter().zip(&histories).map(|((name, _), runs)| (name.as_str(), &runs[..])).collect();
+    (html(curves::overlaid(&named)), errors)
+}
+
+/// A run's config by `section.key`; `None` if it cannot be read.
+pub fn config_keys(run: &Path) -> Option<Map<String, Value>> {
+    crate::config::keys(run)
+}

@@ -1,0 +1,107 @@
+// Making and finding elements. Text from files and users reaches the page only as text nodes.
+
+import { Offline } from "./api.js";
+
+/**
+ * @template {Element} T
+ * @param {string} id
+ * @param {new () => T} type
+ */
+export function find(id, type) {
+  const element = document.getElementById(id);
+  if (!(element instanceof type)) throw new Error(`the page has no ${type.name} #${id}`);
+  return element;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return find(id, HTMLElement);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ */
+export function create(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {(Node | string)[]} children
+ */
+export function shape(tag, attributes = {}, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return /** @type {SVGElement} */ (element);
+}
+
+/**
+ * Sets the text only if it differs, which spares the browser a repaint.
+ * @param {HTMLElement} element
+ * @param {string} text
+ */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * Gives a menu these options, and keeps its choice where it can.
+ * @param {HTMLSelectElement} menu
+ * @param {[text: string, value: string][]} entries
+ */
+export function setOptions(menu, entries) {
+  const present = [...menu.options].map((option) => [option.textContent, option.value]);
+  if (JSON.stringify(present) === JSON.stringify(entries)) return;
+  const chosen = menu.value;
+  menu.replaceChildren(...entries.map(([text, value]) => new Option(text, value, false, value === chosen)));
+}
+
+/**
+ * @param {HTMLElement} place
+ * @param {string[]} problems
+ */
+export function showProblems(place, problems) {
+  if (place.textContent === problems.join("")) return;
+  place.replaceChildren(...problems.map((text) => create("p", { className: "problem", role: "alert" }, text)));
+}
+
+/**
+ * @param {HTMLElement} place
+ * @param {unknown} error
+ */
+export function showError(place, error) {
+  showProblems(place, error instanceof Offline ? [] : [error instanceof Error ? error.message : String(error)]);
+}
+
+/** @param {number} share */
+export function percent(share, digits = 0) {
+  return `${(100 * share).toFixed(digits)}%`;
+}
+
+/**
+ * Lists a game's moves, and scrolls to the one that led to `ply`.
+ * @param {HTMLElement} place
+ * @param {GameView} game
+ * @param {number} ply
+ * @param {(ply: number) => void} [onChoose]
+ */
+export function listMoves(place, game, ply, onChoose) {
+  const entries = game.plies.map((move, index) => {
+    const [, turn, , , , number] = game.fens[index].split(" ");
+    const prefix = turn === "w" ? `${number}. ` : index === 0 ? `${number}... ` : "";
+    const entry = onChoose ? create("button", { tabIndex: -1, onclick: () => onChoose(index + 1) }) : create("span");
+    entry.append(prefix + move.san);
+    entry.classList.toggle("now", index === ply - 1);
+    return entry;
+  });
+  place.replaceChildren(...entries);
+  place.scrollTop = (entries[ply - 1]?.offsetTop ?? 0) - place.clientHeight / 2;
+}

@@ -1,0 +1,124 @@
+//! A search of one position, which reports on each move while it runs.
+
+use std::time::{Duration, Instant};
+
+use lojfer_arena::{Player, Score};
+use lojfer_rules::{Game, Move};
+use lojfer_search::strategy::StrategySettings;
+use lojfer_search::{Line, Purpose, Search, SearchSettings, Task, ThreadedSearch};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::{self, Receiver, Sender};
+
+use crate::error::{Refusal, Result};
+use crate::games::{self, GameText};
+use crate::networks::Checkpoint;
+use crate::server::App;
+use crate::slots::Slot;
+
+const MOST_NODES: u64 = 10_000_000;
+const LONGEST_SEARCH: Duration = Duration::from_secs(30);
+const MEMORY_MB: usize = 128;
+const REPORT_INTERVAL: Duration = Duration::from_millis(200);
+/// Alpha-beta finds the scores of this many moves. Of the others it knows only that they are worse.
+const SCORED_LINES: usize = 4;
+const SHOWN_PLIES: usize = 10;
+const REPORTS_IN_FLIGHT: usize = 4;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Request {
+    game: GameText,
+    network: Option<Checkpoint>,
+    search: String,
+    nodes: u64,
+}
+
+pub(crate) struct Analysis {
+    game: Game,
+    player: Player,
+    settings: SearchSettings,
+    nodes: u64,
+    _slot: Slot,
+}
+
+impl Analysis {
+    pub fn new(app: &App, request: &Request) -> Result<Self> {
+        if !(1..=MOST_NODES).contains(&request.nodes) {
+            return Err(Refusal::bad_input(format!("a search has from 1 to {MOST_NODES} nodes")));
+        }
+        let mut settings = SearchSettings::named(&request.search, Purpose::Match)?;
+        settings.tree.memory_mb = MEMORY_MB;
+        Ok(Self {
+            game: request.game.searchable()?,
+            player: app.networks.player(&app.folder, request.network.as_ref())?,
+            settings,
+            nodes: request.nodes,
+            _slot: app.searches.take()?,
+        })
+    }
+
+    /// Searches on another thread, until its budget is spent or the receiver is dropped.
+    pub fn start(self) -> Receiver<Value> {
+        let (sender, receiver) = mpsc::channel(REPORTS_IN_FLIGHT);
+        tokio::task::spawn_blocking(move || {
+            let last = self.run(&sender).unwrap_or_else(|refusal| json!({ "error": refusal.text }));
+            sender.try_send(last).ok();
+        });
+        receiver
+    }
+
+    fn run(&self, sender: &Sender<Value>) -> Result<Value> {
+        let (model, _) = self.player.search().ok_or_else(|| Refusal::bad_input("the player has no network"))?;
+        let mut search = ThreadedSearch::new(&self.settings, model.as_ref());
+        let mut task = Task::nodes(self.nodes);
+        task.exhaustive = true;
+        task.extra_lines = SCORED_LINES - 1;
+
+        let began = Instant::now();
+        let mut next_report = REPORT_INTERVAL;
+        search.think(&self.game, &task, |search, _| {
+            let elapsed = began.elapsed();
+            // One place stays free for the last report, so that a slow reader never holds the search up.
+            if elapsed >= next_report && sender.capacity() > 1 {
+                next_report = elapsed + REPORT_INTERVAL;
+                sender.try_send(self.report(search, None, elapsed)).ok();
+            }
+            sender.is_closed() || elapsed >= LONGEST_SEARCH
+        })?;
+        let best = search.search_mut().conclude().map(|conclusion| conclusion.best);
+        let mut report = self.report(search.search(), best, began.elapsed());
+        report["is_done"] = true.into();
+        Ok(report)
+    }
+
+    fn report(&self, search: &Search, best: Option<Move>, elapsed: Duration) -> Value {
+        let mut lines = search.lines();
+        lines.sort_by_key(|line| Some(line.moves[0]) != best);
+        let is_scored = |rank: usize, line: &Line| match self.settings.strategy {
+            StrategySettings::AlphaBeta(_) => rank < SCORED_LINES,
+            _ => rank == 0 || line.visits > 0,
+        };
+        let lines = lines.iter().enumerate().map(|(rank, line)| self.of_line(line, is_scored(rank, line)));
+        json!({
+            "lines": lines.collect::<Vec<_>>(),
+            "nodes": search.counts().simulations,
+            "depth": search.depth(),
+            "seconds": elapsed.as_secs_f64(),
+            "is_done": false,
+        })
+    }
+
+    fn of_line(&self, line: &Line, is_scored: bool) -> Value {
+        let position = self.game.position();
+        let score = line.mate.map_or(Score::Centipawns(line.value.centipawns()), Score::Mate);
+        json!({
+            "move": games::of_move(position, line.moves[0]),
+            "prior": line.prior,
+            "visits": line.visits,
+            "score": is_scored.then(|| score.to_string()),
+            "wdl": [line.value.win, line.value.draw, line.value.loss],
+            "line": is_scored.then(|| position.numbered_san(&line.moves[..line.moves.len().min(SHOWN_PLIES)])),
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! Finding the runs in the watched directory. The page names a run from this list, and never a path.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::http::StatusCode;
+use lojfer_store::directory::{RUN, SWEEP};
+use lojfer_store::layout::RESULTS;
+use parking_lot::Mutex;
+use serde::Deserialize;
+
+use crate::error::{Refusal, Result};
+
+/// Enough for the runs of a sweep within a folder of experiments.
+const MOST_DEPTH: usize = 5;
+const MOST_FOLDERS: usize = 5000;
+/// A list is kept for this many times as long as it took to make, so that a large directory costs little.
+const LIST_REST: u32 = 200;
+const LONGEST_REST: Duration = Duration::from_secs(20);
+
+#[derive(Clone)]
+pub(crate) struct Run {
+    /// Its path within the directory, or the directory's own name if that is the run.
+    pub name: String,
+    /// The runs of a group are seeds of one arm, and share a line in the charts.
+    pub group: String,
+    pub root: PathBuf,
+}
+
+impl Run {
+    /// The path of one of its files, unless a link leads from there to somewhere else.
+    pub fn own_file(&self, path: PathBuf) -> Result<PathBuf> {
+        match path.canonicalize() {
+            Ok(target) if !target.starts_with(&self.root) => {
+                let text = format!("{}: it is a link that leaves the run, so it is not read", path.display());
+                Err(Refusal::new(StatusCode::FORBIDDEN, text))
+            }
+            _ => Ok(path),
+        }
+    }
+}
+
+/// A request about one run.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RunRequest {
+    pub run: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub runs: Vec<Run>,
+    pub problems: Vec<String>,
+}
+
+pub(crate) struct Folder {
+    root: Option<PathBuf>,
+    /// The last listing, and when it goes stale.
+    listed: Mutex<(Arc<Listing>, Instant)>,
+}
+
+impl Folder {
+    pub fn new(root: Option<&Path>) -> Self {
+        Self { root: root.map(Path::to_owned), listed: Mutex::new((Arc::default(), Instant::now())) }
+    }
+
+    /// The directory as the user named it.
+    pub fn name(&self) -> Option<String> {
+        self.root.as_ref().map(|root| root.display().to_string())
+    }
+
+    pub fn listing(&self) -> Arc<Listing> {
+        let mut listed = self.listed.lock();
+        let began = Instant::now();
+        if began >= listed.1 {
+            let root = self.root.as_ref().and_then(|root| root.canonicalize().ok());
+            let listing = root.map(|root| list(&root)).unwrap_or_default();
+            *listed = (Arc::new(listing), began + (LIST_REST * began.elapsed()).min(LONGEST_REST));
+        }
+        Arc::clone(&listed.0)
+    }
+
+    pub fn run(&self, name: &str) -> Result<Run> {
+        let found = self.listing().runs.iter().find(|run| run.name == name).cloned();
+        let name = lojfer_rules::text::excerpt(name);
+        found.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, format!("there is no run `{name}` in this directory")))
+    }
+}
+
+/// Breadth first, and without following links.
+fn list(root: &Path) -> Listing {
+    let mut listing = Listing::default();
+    let mut folders = vec![(root.to_owned(), 0)];
+    for index in 0..MOST_FOLDERS {
+        let Some((folder, depth)) = folders.get(index).cloned() else { break };
+        match RUN.is_at(&folder) {
+            Ok(true) => {
+                let name = name_within(root, &folder);
+                listing.runs.push(Run { group: arm_of(root, &folder).unwrap_or(name.clone()), name, root: folder });
+            }
+            Ok(false) if depth < MOST_DEPTH => {
+                for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+                    let path = entry.path();
+                    match entry.file_type() {
+                        Ok(kind) if kind.is_dir() => folders.push((path, depth + 1)),
+                        Ok(kind) if kind.is_symlink() && RUN.marker(&path).exists() => {
+                            listing
+                                .problems
+                                .push(format!("{}: a link is not followed; watch it by itself", path.display()));
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            Ok(false) => {}
+            Err(error) => listing.problems.push(error.to_string()),
+        }
+    }
+    if folders.len() > MOST_FOLDERS {
+        listing.problems.push(format!("only the first {MOST_FOLDERS} folders were searched for runs"));
+    }
+    listing.runs.sort_by(|a, b| a.name.cmp(&b.name));
+    listing
+}
+
+fn name_within(root: &Path, folder: &Path) -> String {
+    let relative = folder.strip_prefix(root).ok().filter(|_| folder != root);
+    relative.map_or(folder.file_name().unwrap_or_default(), Path::as_os_str).to_string_lossy().into_owned()
+}
+
+/// The arm of a sweep's run, which lies at `SWEEP/runs/ARM-CHECKSUM/seed-N`.
+fn arm_of(root: &Path, run: &Path) -> Option<String> {
+    let sweep = run.ancestors().nth(3).filter(|sweep| sweep.starts_with(root) && SWEEP.marker(sweep).exists())?;
+    // Until the sweep has results, only the folder tells the arm's name, without its punctuation.
+    let arm = arm_in_results(sweep, run).or_else(|| Some(run.parent()?.file_name()?.to_string_lossy().into_owned()))?;
+    Some(if sweep == root { arm } else { format!("{}: {arm}", name_within(root, sweep)) })
+}
+
+fn arm_in_results(sweep: &Path, run: &Path) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Results {
+        runs: Vec<Entry>,
+    }
+    #[derive(Deserialize)]
+    struct Entry {
+        arm: String,
+        folder: PathBuf,
+    }
+    let path = Some(sweep.join(RESULTS)).filter(|path| !path.is_symlink())?;
+    let results: Results = lojfer_store::read_versioned(&path, 1).ok()?;
+    results.runs.into_iter().find(|entry| sweep.join(&entry.folder) == run).map(|entry| entry.arm)
+}

@@ -1,0 +1,173 @@
+//! Games between the page and the rules. The page knows no rule of chess itself.
+
+use lojfer_rules::{CastlingStyle, Color, Game, Move, PgnGame, PgnReader, PgnWriter, Position};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::error::{Refusal, Result};
+
+const MOST_PLIES: usize = 2000;
+
+/// A game as the page keeps it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GameText {
+    /// A FEN; `None` is the standard position.
+    start: Option<String>,
+    /// In UCI's notation.
+    moves: Vec<String>,
+}
+
+impl GameText {
+    pub fn game(&self) -> Result<Game> {
+        check_length(self.moves.len())?;
+        let mut game = Game::new(self.start.as_deref().map(str::parse).transpose()?.unwrap_or_default());
+        for text in &self.moves {
+            game.play(game.position().parse_uci(text)?);
+        }
+        Ok(game)
+    }
+
+    /// The game, if it has a move to search for.
+    pub fn searchable(&self) -> Result<Game> {
+        let game = self.game()?;
+        if game.position().has_legal_move() { Ok(game) } else { Err(Refusal::bad_input("there is no legal move")) }
+    }
+}
+
+fn check_length(plies: usize) -> Result<()> {
+    let refusal = || Refusal::bad_input(format!("the page takes games of up to {MOST_PLIES} plies"));
+    (plies <= MOST_PLIES).then_some(()).ok_or_else(refusal)
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Side {
+    White,
+    Black,
+}
+
+fn side_name(color: Color) -> &'static str {
+    if color == Color::White { "white" } else { "black" }
+}
+
+/// `to` is where the move is drawn to, and `rook` is the other square that a castling king may be dropped on.
+pub(crate) fn of_move(position: &Position, mv: Move) -> Value {
+    let style = if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
+    json!({
+        "uci": mv.uci(CastlingStyle::Chess960),
+        "san": position.san(mv),
+        "from": mv.from().to_string(),
+        "to": mv.uci(style)[2..4],
+        "rook": mv.is_castle().then(|| mv.to().to_string()),
+        "promotion": mv.promotion().map(|role| role.letter()),
+    })
+}
+
+fn of_game(game: &Game) -> Value {
+    let position = game.position();
+    let outcome = game.outcome();
+    let plies = game.positions().iter().zip(game.moves()).map(|(position, &mv)| of_move(position, mv));
+    json!({
+        "fens": game.positions().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "plies": plies.collect::<Vec<_>>(),
+        "turn": side_name(position.turn()),
+        "check": position.is_check().then(|| position.king(position.turn()).to_string()),
+        "legal": position.legal_moves().iter().map(|&mv| of_move(position, mv)).collect::<Vec<_>>(),
+        "ending": outcome.map(|own| json!({ "winner": own.winner.map(side_name), "reason": own.termination.to_string() })),
+        "can_mate": { "white": position.has_mating_material(Color::White), "black": position.has_mating_material(Color::Black) },
+    })
+}
+
+pub(crate) fn of_pgn(read: &PgnGame) -> Result<Value> {
+    check_length(read.game.moves().len())?;
+    let tag = |name| read.tag(name).filter(|text| !["?", "*"].contains(text));
+    let players = match (tag("White"), tag("Black")) {
+        (Some(white), Some(black)) if white != black => Some(format!("{white} against {black}")),
+        (white, black) => white.or(black).map(str::to_owned),
+    };
+    let parts = [players, tag("Result").map(str::to_owned), tag("EndReason").map(|reason| reason.replace('_', " "))];
+    let mut game = of_game(&read.game);
+    game["title"] = parts.into_iter().flatten().collect::<Vec<_>>().join(", ").into();
+    Ok(game)
+}
+
+pub(crate) fn describe(game: &GameText) -> Result<Value> {
+    Ok(of_game(&game.game()?))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Chess960Request {
+    number: u32,
+}
+
+pub(crate) fn chess960(request: &Chess960Request) -> Value {
+    Position::chess960(request.number, request.number).to_string().into()
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ReadRequest {
+    text: String,
+}
+
+/// A pasted FEN, or the first game of a PGN.
+pub(crate) fn read(request: &ReadRequest) -> Result<Value> {
+    let text = request.text.trim_start_matches('\u{feff}').trim();
+    let first_word = text.split_whitespace().next().unwrap_or_default();
+    if first_word.matches('/').count() > 2 {
+        return Ok(of_game(&Game::new(text.parse()?)));
+    }
+    let read = PgnReader::new(text.as_bytes()).next().ok_or_else(|| Refusal::bad_input("paste a FEN or a PGN"))??;
+    let mut game = of_pgn(&read)?;
+    if read.has_null_move {
+        game["title"] = "Only the moves before the first null move are shown".into();
+    }
+    Ok(game)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TypedRequest {
+    game: GameText,
+    text: String,
+}
+
+/// The moves that a typed text may mean.
+pub(crate) fn typed(request: &TypedRequest) -> Result<Value> {
+    let position = *request.game.game()?.position();
+    Ok(position.parse_typed(&request.text)?.into_iter().map(|mv| of_move(&position, mv)).collect())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ending {
+    winner: Option<Side>,
+    reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PgnRequest {
+    game: GameText,
+    white: String,
+    black: String,
+    date: String,
+    time_control: String,
+    ending: Option<Ending>,
+}
+
+pub(crate) fn pgn(request: &PgnRequest) -> Result<Value> {
+    let game = request.game.game()?;
+    let mut pgn = PgnWriter::new(&game)
+        .tag("Date", &request.date)
+        .tag("White", &request.white)
+        .tag("Black", &request.black)
+        .tag("TimeControl", &request.time_control);
+    if let Some(Ending { winner, reason }) = &request.ending {
+        let color = |side| if matches!(side, Side::White) { Color::White } else { Color::Black };
+        pgn = pgn.winner(winner.map(color)).tag("EndReason", reason);
+    }
+    Ok(pgn.to_string().into())
+}

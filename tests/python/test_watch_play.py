@@ -1,0 +1,185 @@
+import io
+import re
+
+import chess.pgn
+import pytest
+from playwright.sync_api import expect
+from watching import Server, centre, click, load, opened, shows
+
+
+@pytest.fixture(scope="module")
+def server():
+    with Server("watch") as server:
+        yield server
+
+
+@pytest.fixture
+def page(browser, server):
+    with opened(browser, server) as page:
+        weaken(page)
+        yield page
+
+
+def weaken(page):
+    waits_for_me(page, 0)
+    page.get_by_role("slider", name="Strength").fill("800")
+    expect(page.locator("#opponent-name")).to_contain_text("(Elo 800)")
+
+
+def waits_for_me(page, plies):
+    expect(page.locator("#play-moves > *")).to_have_count(plies)
+    expect(page.locator("#play-status")).to_contain_text("Your move")
+
+
+def play_from(page, fen):
+    load(page, fen)
+    shows(page, "inspect", fen)
+    page.get_by_role("button", name="Play from here").click()
+    expect(page.locator("#play-view")).to_be_visible()
+    shows(page, "play", fen)
+
+
+def type_move(page, text):
+    page.get_by_label("Type a move").fill(text)
+    page.keyboard.press("Enter")
+
+
+def saved(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save PGN").click()
+    game = chess.pgn.read_game(io.StringIO(download.value.path().read_text()))
+    assert game.errors == []
+    return game
+
+
+def test_moves_are_clicked_dragged_keyed_and_typed_and_a_reload_keeps_the_game(page):
+    # The opponent has only its king, so each of these moves stays legal.
+    play_from(page, "7k/8/8/8/8/8/PPPPPPPP/RN2K1N1 w - - 0 1")
+    click(page, "e2")
+    expect(page.locator("#play-board .target")).to_have_count(2)
+    click(page, "e5")
+    expect(page.locator("#play-board .target")).to_have_count(0)
+    click(page, "a2", "a3")
+    waits_for_me(page, 2)
+
+    page.mouse.move(*centre(page, "b1"))
+    page.mouse.down()
+    page.mouse.move(*centre(page, "c3"), steps=3)
+    page.mouse.up()
+    waits_for_me(page, 4)
+
+    page.locator("#play-board [role=application]").focus()
+    for key in ["ArrowLeft", "Enter", "ArrowUp", "Enter"]:
+        page.keyboard.press(key)
+    waits_for_me(page, 6)
+
+    type_move(page, "nf4")
+    expect(page.locator("#play-problems")).to_contain_text("`nf4` is illegal")
+    type_move(page, "nh3")
+    waits_for_me(page, 8)
+
+    page.reload()
+    waits_for_me(page, 8)
+    game = saved(page)
+    assert [move.uci() for move in game.mainline_moves()][::2] == ["a2a3", "b1c3", "d2d3", "g1h3"]
+    assert game.headers["Black"].endswith("(Elo 800)") and game.headers["Result"] == "*"
+    shows(page, "play", game.end().board().fen())
+    page.get_by_role("button", name="Take back").click()
+    waits_for_me(page, 6)
+    page.get_by_role("button", name="Resign").click()
+    assert saved(page).headers["Result"] == "0-1"
+
+
+def test_a_phone_plays_by_touch_promotes_and_fits_its_width_in_the_dark(browser, server):
+    phone = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
+    with opened(browser, server, **phone) as page:
+        play_from(page, "6k1/1P3ppp/8/8/8/8/8/4K3 w - - 0 1")
+        for square in ["b7", "b8"]:
+            page.touchscreen.tap(*centre(page, square))
+        page.get_by_label("rook").tap()
+        expect(page.locator("#play-status")).to_have_text("You win: checkmate")
+        expect(page.locator("#play-moves")).to_have_text("1. b8=R#")
+        expect(page.locator("body")).to_have_css("background-color", "rgb(19, 22, 28)")
+        for view in ["Live", "Play", "Look inside"]:
+            page.get_by_role("link", name=view, exact=True).tap()
+            expect(page.get_by_role("link", name=view, exact=True)).to_have_attribute("aria-current", "true")
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_an_ambiguous_text_is_asked_about(page):
+    play_from(page, "7k/8/8/8/8/8/P7/1N2KN2 w - - 0 1")
+    type_move(page, "nd2")
+    page.get_by_role("button", name="Nfd2").click()
+    expect(page.locator("#play-moves")).to_contain_text("1. Nfd2")
+
+
+def test_black_and_chess960_with_castling_onto_the_rook(page):
+    page.get_by_label("Your colour").select_option("black")
+    page.get_by_label("Chess960").check()
+    page.evaluate("Math.random = () => 0")
+    page.get_by_role("button", name="New game").click()
+    waits_for_me(page, 1)
+    assert centre(page, "a8")[1] > centre(page, "a1")[1]
+    game = saved(page)
+    assert (game.headers["Variant"], game.headers["Black"], game.board().chess960_pos()) == ("Chess960", "Human", 0)
+
+    play_from(page, "k7/p7/8/8/8/8/P7/5KR1 w K - 0 1")
+    click(page, "f1", "g1")
+    expect(page.locator("#play-moves")).to_contain_text("1. O-O")
+
+
+def test_a_draw_is_declined_by_the_side_that_is_winning_and_accepted_by_the_other(page):
+    for fen, answer in [("rr5k/8/8/8/8/8/6PP/6NK w - - 0 1", "declined"), ("7k/8/8/8/8/8/6PP/RR4NK w - - 0 1", "Draw")]:
+        play_from(page, fen)
+        click(page, "h2", "h3")
+        waits_for_me(page, 2)
+        page.get_by_role("button", name="Offer a draw").click()
+        expect(page.locator("#play-status")).to_contain_text(answer)
+    assert saved(page).headers["Result"] == "1/2-1/2"
+
+
+@pytest.mark.parametrize(("black", "result"), [("k7/p7", "You lose: time"), ("k7/8", "Draw: time")])
+def test_a_clock_gains_its_increment_outlives_a_reload_and_falls(browser, server, black, result):
+    with opened(browser, server) as page:
+        page.clock.install(time=0)
+        page.reload()
+        weaken(page)
+        page.clock.pause_at(86_400)
+        page.get_by_label("Clock").select_option("180+2")
+        play_from(page, f"{black}/8/8/8/8/7P/7K w - - 0 1")
+        click(page, "h2", "h3")
+        waits_for_me(page, 2)
+        page.clock.fast_forward(30_000)
+        expect(page.locator("#own-clock")).to_have_text("2:32")
+        page.reload()
+        expect(page.locator("#own-clock")).to_have_text("2:32")
+        page.clock.fast_forward(153_000)
+        expect(page.locator("#play-status")).to_contain_text(result)
+
+
+def test_a_game_waits_for_a_server_that_has_gone(browser):
+    with Server("watch") as first, opened(browser, first) as page:
+        weaken(page)
+        click(page, "e2", "e4")
+        waits_for_me(page, 2)
+        first.kill()
+        expect(page.locator("#offline")).to_be_visible()
+        expect(page.locator("#play-status")).to_contain_text("paused")
+        with Server("watch", port=first.port):
+            expect(page.locator("#offline")).to_be_hidden()
+            waits_for_me(page, 2)
+            click(page, "g1", "f3")
+            waits_for_me(page, 4)
+
+
+def test_the_slider_goes_from_the_untrained_network_to_the_newest(browser, run):
+    with Server("watch", run) as server, opened(browser, server, "play") as page:
+        expect(page.locator("#opponent-name")).to_have_text("tiny, generation 6")
+        page.locator("#play-view").get_by_label("Checkpoint").fill("0")
+        expect(page.locator("#opponent-picker")).to_contain_text("Generation 0, before training")
+        with page.expect_request(re.compile("reply")) as request:
+            click(page, "e2", "e4")
+        assert request.value.post_data_json["network"] == {"run": "tiny", "generation": 0}
+        waits_for_me(page, 2)
+        page.locator("#play-view").get_by_label("Network").select_option(label="The built-in network")
+        expect(page.locator("#opponent-name")).to_have_text("The built-in network")
