@@ -14,6 +14,7 @@ from own_parts import Tiny
 
 import lojfer
 from lojfer import frames, nn
+from lojfer.nn._outputs import Playable
 
 SMALL = {
     "run.minutes": 0,
@@ -252,3 +253,26 @@ def test_python_has_tournaments_sequential_tests_and_ratings():
     assert (better.verdict, worse.verdict) == ("H1", "H0") and better.wins < 200
     rating = lojfer.rate("default", 4, nodes=16, stockfish="none", anchors={lojfer.Player("default", nodes=12): 5000})
     assert abs(rating.elo - 5000) < 500 and rating.absolute and rating.anchors
+
+
+@pytest.mark.parametrize("change", [None, "planes", "hook", "subclass"])
+def test_the_legal_moves_logits_alone_are_those_of_the_whole_policy(change):
+    class Negated(nn.ResNet):
+        def forward(self, planes):
+            value, policy = super().forward(planes)
+            return value, -policy
+
+    model = (
+        Negated() if change == "subclass" else nn.ResNet(policy_head="planes" if change == "planes" else "attention")
+    )
+    for weights in model.parameters():
+        torch.nn.init.normal_(weights, std=0.1)
+    model(torch.rand(4, 32, 8, 8))
+    if change == "hook":
+        model.policy.register_forward_hook(lambda module, inputs, logits: logits.flip(1))
+    playable = Playable(model, "compact", None).eval()
+    planes, moves = playable.example(3), torch.arange(4672).expand(3, -1)
+    for mode in [torch.enable_grad, torch.no_grad]:
+        with mode():
+            listed = playable.listed(planes, torch.arange(3)[:, None], moves)
+        torch.testing.assert_close(listed, playable(planes))

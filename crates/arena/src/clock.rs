@@ -138,8 +138,9 @@ pub struct Deadline {
 impl Deadline {
     /// Whether a search that has run for `elapsed` should stop. It never stops before it has a move to give.
     pub fn is_reached(&self, elapsed: Duration, search: &Search) -> bool {
-        // Alpha-beta may find every position in its table, and evaluate none.
-        let has_a_move = search.counts().simulations + search.counts().transpositions + search.counts().terminal > 0;
+        // Alpha-beta may find every position in its table, and a reused tree may be solved already.
+        let counts = search.counts();
+        let has_a_move = counts.simulations + counts.transpositions + counts.terminal > 0 || search.is_finished();
         has_a_move
             && (elapsed >= self.time || self.saves_time && search.is_decided(elapsed.div_duration_f64(self.time)))
     }
@@ -158,6 +159,20 @@ mod tests {
         assert_eq!((second.remaining, second.moves_to_go), (seconds(61), Some(2)));
         assert_eq!((control.after_move(first, seconds(32)), control.to_string().as_str()), (None, "2/60+1"));
         assert!(["", "0", "-1", "0/10", "1+x", "nan", "1e99"].iter().all(|text| text.parse::<TimeControl>().is_err()));
+    }
+
+    #[test]
+    fn a_deadline_holds_for_a_tree_that_was_solved_on_the_move_before() {
+        let mut game = lojfer_rules::Game::new("7k/8/8/8/8/8/R7/1R2K3 w - -".parse().unwrap());
+        let mut search = Search::new(&lojfer_search::SearchSettings::new(lojfer_search::Purpose::Match));
+        search.begin(&game, &Task::nodes(1_000_000));
+        search.run(&mut lojfer_eval::Material).unwrap();
+        for &mv in &search.lines()[0].moves[..2] {
+            game.play(mv);
+        }
+        search.begin(&game, &Task::default());
+        assert_eq!((search.counts().simulations, search.is_finished()), (0, true));
+        assert!(Deadline { time: Duration::ZERO, saves_time: false }.is_reached(Duration::ZERO, &search));
     }
 
     #[test]

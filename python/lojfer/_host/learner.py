@@ -1,6 +1,7 @@
 """Training the user's module, by the keys of `[training]`."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -44,7 +45,7 @@ class Learner:
         (device,) = devices_of(settings["device"])
         self.device = torch.device(device)
         self.playable = playable.to(self.device).train()
-        self.loss = loss or losses
+        self.loss = loss
         self.settings = settings
         self.kind = half_kind(settings["precision"], self.device, torch.bfloat16)
         self.optimiser = Optimiser(playable.model, settings["optimiser"], settings["weight_decay"])
@@ -54,12 +55,22 @@ class Learner:
         self.steps = 0
         self.unread: dict[str, Tensor] = {}
 
+    def column(self, request: Message, name: str, kind: type = np.float32) -> Tensor:
+        return torch.from_numpy(request.array(name, kind, request.fields["rows"], -1)).to(self.device)
+
+    def usual_losses(self, request: Message) -> dict[str, Tensor]:
+        """They need only the legal moves, which come in rows that are padded with -1."""
+        moves = self.column(request, "moves", np.int16).long()
+        is_legal = moves >= 0
+        rows = torch.arange(len(moves), device=self.device)[:, None]
+        outputs = self.playable.listed(unpack_planes(request, self.device), rows, moves.clamp(min=0))
+        policy = self.column(request, "policy") * is_legal
+        return losses({"value": self.column(request, "value"), "policy": policy, "mask": is_legal}, outputs)
+
     def batch(self, request: Message, columns: dict[str, tuple[int, ...]]) -> dict[str, Tensor]:
+        """As a user's loss gets it."""
         rows = request.fields["rows"]
-
-        def column(name: str, kind: type = np.float32) -> Tensor:
-            return torch.from_numpy(request.array(name, kind, rows, -1)).to(self.device)
-
+        column = functools.partial(self.column, request)
         # The padding, -1, goes to a further column that is then cut off.
         moves = column("moves", np.int16).long() % (POLICY_SIZE + 1)
         shape = (rows, POLICY_SIZE + 1)
@@ -76,9 +87,12 @@ class Learner:
         return batch
 
     def learn(self, request: Message, columns: dict[str, tuple[int, ...]]) -> None:
-        batch = self.batch(request, columns)
+        batch = None if self.loss is None else self.batch(request, columns)
         with torch.autocast(self.device.type, self.kind, enabled=self.kind is not None):
-            terms = self.loss(batch, self.playable.model(batch["planes"]))
+            if self.loss is None or batch is None:
+                terms = self.usual_losses(request)
+            else:
+                terms = self.loss(batch, self.playable.model(batch["planes"]))
         is_scalar = (
             [isinstance(term, Tensor) and term.ndim == 0 for term in terms.values()]
             if isinstance(terms, Mapping)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._types import Floats
+from .._types import POLICY_SIZE, Floats
 from ..nn._outputs import Playable
 from ..nn._play import PRECISIONS, best_device
 from .wire import Message
@@ -32,7 +32,11 @@ def unpack_planes(request: Message, device: torch.device) -> Tensor:
     rows = request.fields["rows"]
     squares = np.unpackbits(request.arrays["bits"], bitorder="little").reshape(rows, -1, 8, 8)
     constants = torch.from_numpy(request.array("constants", np.float32, rows, -1, 1, 1)).to(device)
-    return torch.cat([torch.from_numpy(squares).to(device).float(), constants.expand(-1, -1, 8, 8)], 1)
+    count = squares.shape[1]
+    planes = torch.empty(rows, count + constants.shape[1], 8, 8, device=device)
+    planes[:, :count] = torch.from_numpy(squares).to(device)
+    planes[:, count:] = constants
+    return planes
 
 
 class Replica:
@@ -46,7 +50,8 @@ class Replica:
         self.playable.model.load_state_dict(tensors, strict=False)
 
     def evaluate(self, request: Message) -> Message:
+        places = torch.from_numpy(request.array("places", np.int64, -1)).to(self.device)
+        planes = unpack_planes(request, self.device)
         with torch.no_grad(), torch.autocast(self.device.type, self.kind, enabled=self.kind is not None):
-            value, policy = self.playable(unpack_planes(request, self.device))
-        legal = policy.reshape(-1)[torch.from_numpy(request.array("places", np.int64, -1)).to(self.device)]
+            value, legal = self.playable.listed(planes, places // POLICY_SIZE, places % POLICY_SIZE)
         return Message(arrays={"value": value.float().cpu().numpy(), "policy": legal.float().cpu().numpy()})

@@ -19,6 +19,7 @@ from .wire import Message
 # Requests by the key that names the code which they run.
 KEYS = {"label": "replay.value_target", "generation": "run.on_generation", "learn": "network.module or training.loss"}
 SIZE_KEYS = {"learn": "training.batch_size", "evaluate": "inference.batch_size"}
+LARGEST_KEPT_BYTES = 31 << 20
 
 
 class UserError(Exception):
@@ -36,6 +37,14 @@ def blaming(key: str) -> Iterator[None]:
     except Exception as error:
         first_line = str(error).strip().partition("\n")[0]
         raise UserError(f"`{key}`: {type(error).__name__}: {first_line}") from error
+
+
+def keep_freed_memory() -> None:
+    """glibc hands freed memory back to the system until it has seen a block this large freed.
+
+    Mapping a batch's tensors anew for each pass takes as long as a small network's arithmetic.
+    """
+    torch.empty(LARGEST_KEPT_BYTES, dtype=torch.uint8)
 
 
 class Session:
@@ -67,6 +76,7 @@ class Session:
         network = config["network"]
         if network["architecture"] != "module":
             return {}
+        keep_freed_memory()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config["run"]["seed"])
             model = names.build("network.module", network["module"], self.given)

@@ -3,15 +3,24 @@
 import json
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from .. import _native
 from .._types import to_json
-from ._graph import Graph
+from ._graph import Block, Graph, may_stack
+
+
+def channels_last(planes: Tensor) -> Tensor:
+    """The layout in which convolutions are fastest, and tokens need no copy. An exported graph has no layouts."""
+    return planes if torch.compiler.is_compiling() else planes.contiguous(memory_format=torch.channels_last)
 
 
 class Deep(Graph):
     """Any deep architecture, by the keys of `[network]`. `extra_planes` widens its input for a run's `inputs`."""
+
+    value: Block
+    policy: Block
 
     def __init__(self, *, extra_planes: int = 0, **description: Any) -> None:
         graph = json.loads(_native.graph(to_json(description)))
@@ -22,12 +31,27 @@ class Deep(Graph):
 
     def tokens(self, planes: Tensor) -> Tensor:
         """The trunk alone: from `[N, C, 8, 8]` to `[N, 64, channels]`, which the heads `value` and `policy` take."""
-        return self._run(planes, self._graph["outputs"]["tokens"])[-1]
+        return self._run(channels_last(planes), self._graph["outputs"]["tokens"])[-1]
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         """From `[N, C, 8, 8]` to logits `[N, 3]` and `[N, 4672]`."""
-        values, outputs = self._run(planes, self._graph["result"]), self._graph["outputs"]
+        values = self._run(channels_last(planes), self._graph["result"])
+        outputs = self._graph["outputs"]
         return values[outputs["value"]], values[outputs["policy"]]
+
+    def _has_own_forward(self) -> bool:
+        """Whether a subclass, a new head or a hook may have changed what `forward` gives."""
+        if getattr(self.forward, "__func__", None) is not Deep.forward or type(self.policy) is not Block:
+            return True
+        return any(module._forward_hooks or module._forward_pre_hooks for module in (self, self.policy))
+
+    def _listed(self, planes: Tensor, rows: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
+        if may_stack(planes):
+            stack = planes.permute(2, 3, 0, 1).contiguous().permute(2, 3, 0, 1)
+            tokens = self._run(stack, self._graph["outputs"]["tokens"])[-1].contiguous()
+        else:
+            tokens = Deep.tokens(self, planes)
+        return self.value(tokens), self.policy._logits_of(tokens, rows, moves)
 
 
 class ResNet(Deep):

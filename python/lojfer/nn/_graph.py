@@ -30,6 +30,13 @@ PLAIN: dict[str, Callable[..., Tensor]] = {
 }
 
 
+def may_stack(planes: Tensor) -> bool:
+    """Whether convolutions may take the batch as one stack of boards, which is for play on a CPU in 32 bits."""
+    if torch.compiler.is_compiling() or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"):
+        return False
+    return planes.is_cpu and planes.dtype == torch.float32 and len(planes) > 1 and torch.backends.mkldnn.is_available()
+
+
 class Convolution(nn.Conv2d):
     """A 3×3 convolution and its batch normalisation."""
 
@@ -39,8 +46,21 @@ class Convolution(nn.Conv2d):
         nn.init.constant_(self.norm.weight, scale)
 
     def forward(self, input: Tensor) -> Tensor:
+        if not self.norm.training and may_stack(input) and input.permute(2, 3, 0, 1).is_contiguous():
+            return self._convolve_stack(input)
         normalised: Tensor = self.norm(super().forward(input))
         return normalised
+
+    def _convolve_stack(self, stack: Tensor) -> Tensor:
+        """With the normalisation folded in, and the batch as a third dimension, along which a CPU's kernels run."""
+        norm = self.norm
+        assert norm.running_mean is not None and norm.running_var is not None
+        weight, bias = nn.utils.fuse_conv_bn_weights(
+            self.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+        )
+        volume = stack.permute(2, 3, 0, 1)[None].permute(0, 4, 1, 2, 3)
+        sums = torch.mkldnn_convolution(volume, weight[..., None], bias, [1, 1, 0], [1] * 3, [1] * 3, 1)
+        return sums[0].permute(3, 0, 1, 2)
 
 
 def weights_of(step: Step, inputs: int) -> nn.Module | nn.Parameter:
@@ -61,6 +81,11 @@ def weights_of(step: Step, inputs: int) -> nn.Module | nn.Parameter:
 def attend(projected: Tensor, bias: Tensor) -> Tensor:
     queries, keys, values = torch.unflatten(projected, 2, (3, bias.shape[1], -1)).permute(2, 0, 3, 1, 4)
     return nn.functional.scaled_dot_product_attention(queries, keys, values, bias).transpose(1, 2).flatten(2)
+
+
+def pick(table: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """`table[rows, columns]`, several times as fast."""
+    return table.flatten().index_select(0, (rows * table.shape[1] + columns).flatten()).view_as(columns)
 
 
 class Graph(nn.Module):
@@ -98,13 +123,28 @@ class Graph(nn.Module):
         elif step["op"] == "attention":
             result = attend(x, own)
         elif step["op"] == "pair_logits":
-            queries, keys = (x.narrow(2, start, self._key_width) for start in (0, self._key_width))
-            result = (queries @ keys.mT).flatten(1)[:, self.pairs] + x.flatten(1)[:, self.origins] + own
+            products = self._products(x).index_select(1, self.pairs)
+            result = products + x.flatten(1).index_select(1, self.origins) + own
         else:
             result = own(x)
         return result
+
+    def _products(self, squares: Tensor) -> Tensor:
+        """Each origin's query times each target's key."""
+        queries, keys = (squares.narrow(2, start, self._key_width) for start in (0, self._key_width))
+        return (queries @ keys.mT).flatten(1)
 
 
 class Block(Graph):
     def forward(self, input: Tensor) -> Tensor:
         return self._run(input, self._graph["result"])[-1]
+
+    def _logits_of(self, tokens: Tensor, rows: Tensor, moves: Tensor) -> Tensor:
+        """A policy head's `self(tokens)[rows, moves]`, without the work for the other moves where it can."""
+        step = self._graph["steps"][self._graph["result"]]
+        if step["op"] != "pair_logits":
+            return pick(self(tokens), rows, moves)
+        squares = self._run(tokens, step["inputs"][0])[-1]
+        products = pick(self._products(squares), rows, self.pairs[moves])
+        bias: Tensor = getattr(self, step["name"])
+        return products + pick(squares.flatten(1), rows, self.origins[moves]) + bias[moves]

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from .. import _native
 from .._evaluators import encoder_of, value_and_policy
 from .._types import POLICY_SIZE
+from ._deep import Deep
+from ._graph import pick
 
 # Where each encoder's planes of the opponent's pieces begin. The mover's come first.
 OPPONENTS_PIECES = {"compact": 14, "alphazero": 6}
@@ -57,6 +59,13 @@ class Playable(nn.Module):
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         value, policy = value_and_policy(self.model(self.inputs(planes)))
         return value, planes.new_zeros(planes.shape[0], POLICY_SIZE) if policy is None else policy
+
+    def listed(self, planes: Tensor, rows: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
+        """The value, and the logits of these moves alone. The legal moves are a hundredth of all."""
+        if isinstance(self.model, Deep) and not self.model._has_own_forward():
+            return self.model._listed(self.inputs(planes), rows, moves)
+        value, policy = self(planes)
+        return value, pick(policy, rows, moves)
 
     def example(self, rows: int) -> Tensor:
         """Planes of random bits, where the module is."""
