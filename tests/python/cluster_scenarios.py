@@ -59,6 +59,16 @@ def test_a_deep_run_goes_by_the_command_line_and_resumes_locally(nodes, tmp_path
         cluster.train(out=tmp_path / "bad", overrides={"selfplay.node": 1}, log=None)
 
 
+def test_a_users_module_learns_from_games_that_the_nodes_play_from_a_book(nodes, tmp_path):
+    fen = "4k3/pppp4/8/8/8/8/4PPPP/4K3 w - - 0 1"
+    (tmp_path / "book.epd").write_text(fen)
+    keys = {"run.games": 16, "selfplay.max_plies": 10, "selfplay.nodes": 2, "inference.batch_size": 2}
+    keys |= {"replay.min_positions": 20, "training.batch_size": 16, "run.book": str(tmp_path / "book.epd")}
+    summary = cluster.train("module", out=tmp_path / "run", overrides=keys, log=None)
+    assert summary["metrics"]["games"] == 16 and summary["metrics"]["steps"] > 0
+    assert {game.board.root().fen() for game in lojfer.Games(tmp_path / "run")} == {fen}
+
+
 def test_a_match_gives_the_games_of_a_local_one(nodes, run, tmp_path):
     (tmp_path / "book.pgn").write_text("".join(f"1. {file}3 *\n\n1. {file}4 *\n\n" for file in "abcdefgh"))
     terms = {"games": 22, "nodes": 20, "book": tmp_path / "book.pgn", "seed": 3}
@@ -136,4 +146,4 @@ def test_work_waits_aloud_for_logical_gpus_and_then_keeps_to_one_each(nodes, tmp
         places = {workers.first_done([result]).result() for result in results}
     assert len(places) == len(dict(places)) and {gpu for _, gpu in places} <= {"0", "1"}
     played = cluster.match(nn.ResNet(blocks=1, channels=8), "random", 2, nodes=2, max_moves=5, gpus_per_task=1)
-    assert played.games == 2
+    assert played.wins + played.draws + played.losses == 2

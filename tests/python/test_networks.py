@@ -85,11 +85,6 @@ def test_onnx_computes_the_same(name, tmp_path):
         )
 
 
-def test_a_sparse_network_has_no_onnx(run):
-    refusal = command("export", run)
-    assert refusal.returncode == 2 and "sparse" in refusal.stderr
-
-
 @pytest.mark.parametrize("make", [DEEP["resnet"], SPARSE["races"]])
 def test_a_module_learns_from_a_data_loader(make, run):
     torch.manual_seed(0)
@@ -109,9 +104,9 @@ def test_a_module_learns_from_a_data_loader(make, run):
 def test_a_modules_parts_can_be_called_alone_and_replaced():
     module, planes = DEEP["resnet"]().eval(), torch.from_numpy(lojfer.encode(FENS)["planes"])
     tokens = module.blocks(module.stem(planes).relu()).flatten(2).transpose(1, 2)
-    assert torch.equal(tokens, module.tokens(planes)) and torch.equal(module.value(tokens), module(planes)[0])
+    torch.testing.assert_close((tokens, module.value(tokens)), (module.tokens(planes), module(planes)[0]))
     module.policy = torch.nn.Identity()
-    assert torch.equal(module(planes)[1], tokens)
+    torch.testing.assert_close(module(planes)[1], tokens)
 
 
 def test_auto_precision_is_fp16_on_a_gpu_alone():

@@ -73,7 +73,8 @@ def test_a_module_with_all_its_own_parts_trains_survives_a_kill_and_plays_withou
     result = lojfer.train(model=model, on_generation=kill_once, **call)
     assert result["finished"] and {thread for _, thread in seen} == {threading.main_thread()}
     metrics = frames.metrics(result["run"])
-    assert len(metrics) == 3 and metrics["losses.men"].iloc[-1] < metrics["losses.men"].iloc[0]
+    men = metrics["losses.men"].dropna()
+    assert len(metrics) == 3 and men.iloc[-1] < men.iloc[0]
     assert result["metrics"]["flops"] > 0 and result["metrics"]["validation_value_loss"] > 0
 
     def forward(planes):
@@ -116,7 +117,7 @@ def test_a_config_names_the_same_parts_for_the_command_and_for_a_sweep(folder):
     ran = command("train", "module", "--json", *flags(keys), cwd=folder)
     assert ran.returncode == 0, ran.stderr
     result = json.loads(ran.stdout)
-    assert not result["finished"] and set(result["metrics"]["losses"]) == {"value", "policy", "men"}
+    assert not result["finished"] and frames.metrics(folder / result["run"])["losses.men"].notna().any()
     assert (folder / "seen.jsonl").read_text().split()[:2] == ["1", "2"]
 
     (folder / "s.toml").write_text(

@@ -84,6 +84,7 @@ def test_damaged_files_are_named_and_the_rest_is_shown(browser, run, tmp_path):
 
         expect(page.locator("#run-problems")).to_contain_text("metrics.jsonl:6: the line is cut short")
         expect(page.locator("#run-problems")).to_contain_text("ratings.json")
+        page.locator("#openings").scroll_into_view_if_needed()
         expect(page.locator("#opening-problems")).to_contain_text("000005.shard")
         expect(figure(page, "generations")).to_have_text("5")
         expect(page.locator("#replays button")).to_have_text(MARKUP)

@@ -111,13 +111,20 @@ fn the_table_and_the_reductions_save_evaluations() {
 
 #[test]
 fn a_helper_fills_the_same_table() {
-    let (mut search, game) = (alpha_beta(), game("", "d4 d5 c4"));
-    let mut helper = search.helper().unwrap();
-    search.begin(&game, &to_depth(6));
-    search.run(&mut Material).unwrap();
-    helper.begin(&game, &to_depth(6));
-    helper.run(&mut Material).unwrap();
-    assert!(2 * helper.counts().evaluations < search.counts().evaluations);
+    let game = game("", "d4 d5 c4");
+    let cost = |search: &mut Search, depth| {
+        search.begin(&game, &to_depth(depth));
+        search.run(&mut Material).unwrap();
+        search.counts().evaluations
+    };
+    let helpers_cost_after = |depth| {
+        let mut search = alpha_beta();
+        let mut helper = search.helper().unwrap();
+        cost(&mut search, depth);
+        cost(&mut helper, 6)
+    };
+    let costs = [1, 9].map(helpers_cost_after);
+    assert!(2 * costs[1] < costs[0], "{costs:?}");
     assert!(search_with(Purpose::Match, json!({})).helper().is_none());
 }
 

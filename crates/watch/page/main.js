@@ -6,7 +6,7 @@ import * as inspect from "./inspect.js";
 import * as live from "./live.js";
 import * as play from "./play.js";
 
-const POLL_MS = 1000;
+const POLL_MS = 2000;
 const VIEWS = ["live", "play", "inspect"];
 
 /** @type {Listing | null} */

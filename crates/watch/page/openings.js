@@ -10,6 +10,8 @@ const problems = byId("opening-problems");
 let shownRun = "";
 let shown = "";
 let isLoading = false;
+/** A tree costs the server a whole shard, so it is fetched only for someone who looks at it. */
+let isInSight = false;
 
 /** @param {string} line */
 async function inspect(line) {
@@ -98,7 +100,11 @@ export function update(run, newest) {
   shownRun = run;
   slider.max = String(newest);
   if (followsNewest) slider.value = slider.max;
-  catchUp();
+  if (isInSight) catchUp();
 }
 
 slider.oninput = catchUp;
+new IntersectionObserver((entries) => {
+  isInSight = entries[entries.length - 1].isIntersecting;
+  if (isInSight) catchUp();
+}).observe(byId("openings"));

@@ -3,11 +3,11 @@
 import { Board } from "./board.js";
 import { byId, create } from "./dom.js";
 
-const PLY_MS = 700;
+const PLY_MS = 1000;
 /** A game's last position stays for this many plies' time. */
 const PAUSE_PLIES = 4;
 /** A game is given this many plies before a newer one takes its board. */
-const FAIR_PLIES = 60;
+const FAIR_PLIES = 40;
 
 const place = byId("replays");
 const prefersStillness = matchMedia("(prefers-reduced-motion: reduce)").matches;

@@ -19,7 +19,7 @@ use crate::server::App;
 
 const MOST_PLIES: usize = 6;
 /// A rarer line has no room for its name.
-const LEAST_SHARE: f64 = 0.04;
+const LEAST_SHARE: f64 = 0.02;
 /// A line counts as taken up or given up if its share has moved by this many standard errors.
 const NOTABLE_ERRORS: f64 = 3.0;
 const MOST_CHANGES: usize = 4;

@@ -34,7 +34,7 @@ def may_stack(planes: Tensor) -> bool:
     """Whether convolutions may take the batch as one stack of boards, which is for play on a CPU in 32 bits."""
     if torch.compiler.is_compiling() or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"):
         return False
-    return planes.is_cpu and planes.dtype == torch.float32 and len(planes) > 1 and torch.backends.mkldnn.is_available()
+    return planes.is_cpu and planes.dtype == torch.float32 and len(planes) > 1 and torch._C._has_mkldnn
 
 
 class Convolution(nn.Conv2d):
@@ -55,9 +55,9 @@ class Convolution(nn.Conv2d):
         """With the normalisation folded in, and the batch as a third dimension, along which a CPU's kernels run."""
         norm = self.norm
         assert norm.running_mean is not None and norm.running_var is not None
-        weight, bias = nn.utils.fuse_conv_bn_weights(
-            self.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-        )
+        factor = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        weight = self.weight * factor.view(-1, 1, 1, 1)
+        bias = torch.addcmul(norm.bias, norm.running_mean, factor, value=-1)
         volume = stack.permute(2, 3, 0, 1)[None].permute(0, 4, 1, 2, 3)
         sums = torch.mkldnn_convolution(volume, weight[..., None], bias, [1, 1, 0], [1] * 3, [1] * 3, 1)
         return sums[0].permute(3, 0, 1, 2)

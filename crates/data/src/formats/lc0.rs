@@ -135,6 +135,14 @@ fn write_planes(line: &[Position], out: &mut Vec<u8>) {
         let repetition = if reversible.any(|other| other.hash() == earlier.hash()) { u64::MAX } else { 0 };
         out.extend(piece_planes(earlier, mover).chain([repetition]).flat_map(u64::to_le_bytes));
     }
+    // The format shows en passant only as a double step in the history, so a game that begins with one gets that step.
+    if let Some(passed) = line[0].en_passant().filter(|_| line.len() < HISTORY) {
+        let stepper = !line[0].turn();
+        let step = [passed.rank() - 1, passed.rank() + 1].map(|rank| Bitboard::from(Square::at(passed.file(), rank)));
+        let mut planes: Vec<u64> = piece_planes(&line[0], mover).collect();
+        planes[if stepper == mover { 0 } else { Role::ALL.len() }] ^= turned((step[0] | step[1]).0, mover);
+        out.extend(planes.into_iter().flat_map(u64::to_le_bytes));
+    }
     out.resize(end, 0);
     out.extend(corners(mover).map(|rook| u8::from(position.castling_rooks().contains(rook))));
     out.extend([u8::from(mover == Color::Black), position.halfmove_clock().min(255) as u8]);

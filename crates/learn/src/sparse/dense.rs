@@ -72,7 +72,7 @@ impl Sparse {
         Tensor::embedding_bag(&self.folded_trunk(), &inputs, &bounds, false, 0, false, None::<Tensor>, true).0
     }
 
-    /// A matrix of ones and zeros times the table. That is far more arithmetic, but of the kind that a GPU does best.
+    /// A matrix of the inputs' counts times the table. That is far more arithmetic, but of the kind that a GPU does best.
     fn sums_by_product(&self, batch: &SparseIndices) -> Tensor {
         let device = self.device;
         let table_rows = self.shape.inputs.rows() as i64;
@@ -81,7 +81,9 @@ impl Sparse {
         let columns = inputs.arrange(&upload_indices(&batch.inputs.items, device));
         let columns = columns.masked_fill(&inputs.is_padding, table_rows);
         let shape = [batch.values.len() as i64, table_rows + ALIGNMENT as i64];
-        let active = Tensor::zeros(shape, (self.kind, device.torch())).scatter_value_(1, &columns, 1.0);
+        // A position may have an input more than once.
+        let ones = Tensor::ones([1, 1], (self.kind, device.torch())).expand_as(&columns);
+        let active = Tensor::zeros(shape, (self.kind, device.torch())).scatter_add_(1, &columns, &ones);
         let sums = active.narrow(1, 0, table_rows).matmul(&self.folded_trunk().to_kind(self.kind));
         device.result_of(FastPath::HalfPrecisionTraining, sums.to_kind(Kind::Float))
     }

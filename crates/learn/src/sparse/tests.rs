@@ -38,7 +38,7 @@ fn fused_gradients_equal_autograds_and_a_gpus_for_any_policy_share() {
         for device in ["cpu", "mock"] {
             network.device = Device::named(device).unwrap();
             let (losses, plain) = network.gradients(&samples);
-            assert!((fused_losses.value - losses.value).abs() < 1e-5, "{device}");
+            assert!((fused_losses.value - losses.value).abs() < 1e-5, "{device}: {fused_losses:?}, {losses:?}");
             assert!((fused_losses.policy - losses.policy).abs() < 1e-4, "{device}");
             for (index, (name, _)) in network.parameters.iter().enumerate() {
                 let largest = plain[index].abs().max().double_value(&[]);
