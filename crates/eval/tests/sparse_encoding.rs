@@ -9,7 +9,11 @@ use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatu
 use lojfer_rules::Position;
 
 fn encoding(position: &Position) -> (BTreeSet<u16>, BTreeSet<MoveFeatures>) {
-    let view = View::new(position, InputSet::Races);
+    encoding_with(position, InputSet::Races)
+}
+
+fn encoding_with(position: &Position, set: InputSet) -> (BTreeSet<u16>, BTreeSet<MoveFeatures>) {
+    let view = View::new(position, set);
     (
         view.inputs(&mut [0; MAX_ACTIVE]).iter().copied().collect(),
         position.legal_moves().iter().map(|&mv| view.moves().features(mv)).collect(),
@@ -20,7 +24,9 @@ fn encoding(position: &Position) -> (BTreeSet<u16>, BTreeSet<MoveFeatures>) {
 fn a_position_and_its_colour_mirror_are_encoded_alike() {
     for game in games::random_games(60) {
         for position in game.positions() {
-            assert_eq!(encoding(position), encoding(&position.color_mirror()), "{position}");
+            let [own, mirrored] =
+                [*position, position.color_mirror()].map(|own| encoding_with(&own, InputSet::Threats));
+            assert_eq!(own, mirrored, "{position}");
         }
     }
 }
@@ -29,12 +35,12 @@ fn a_position_and_its_colour_mirror_are_encoded_alike() {
 fn every_piece_and_every_legal_move_has_its_own_index() {
     for game in games::random_games(150) {
         for position in game.positions() {
-            let (inputs, moves) = encoding(position);
+            let (inputs, moves) = encoding_with(position, InputSet::Threats);
             assert_eq!(
                 (inputs.range(..3072).count(), moves.len()),
                 (position.occupied().len(), position.legal_moves().len())
             );
-            assert!(inputs.iter().all(|&input| usize::from(input) < InputSet::Races.rows()));
+            assert!(inputs.iter().all(|&input| usize::from(input) < InputSet::Threats.rows()));
             assert!(moves.iter().all(|mv| mv.arrival < mv.departure && usize::from(mv.departure) < MOVE_ROWS));
             assert!(moves.iter().all(|mv| usize::from(mv.kind) < MOVE_KINDS));
         }
@@ -73,4 +79,50 @@ fn a_race_knows_who_moves_first_and_a_board_full_of_passed_pawns_has_none() {
     let [uncaught, caught]: [Vec<u16>; 2] = ["w", "b"].map(|turn| races(&format!("8/8/8/P3k3/8/8/8/7K {turn} - -")));
     assert_eq!((uncaught, caught), (vec![(2 * 8 + 7) * 4], vec![2 * 8 * 4]));
     assert!(races("k6K/PPPPPPPP/PPPPPPPP/PPPPPPPP/pppppppp/pppppppp/pppppppp/8 b - -").is_empty());
+}
+
+/// The inputs that `threats` adds to `races`, counted from the first of them.
+fn threat_inputs(fen: &str) -> Vec<u16> {
+    let position: Position = fen.parse().unwrap();
+    let mut older = encoding_with(&position, InputSet::Threats).0;
+    let added = older.split_off(&3816);
+    assert_eq!(older, encoding(&position).0);
+    added.iter().map(|input| input - 3816).collect()
+}
+
+#[test]
+fn threats_name_the_lightest_attacker_the_defence_and_the_kings_flights() {
+    // White's king has three flights or more and no check against it. Black's has two flights, and Rb8+ is unsafe.
+    let kings = [3 * 16, 352 + 2 * 16 + 1];
+    // The knight is attacked by the rook and the bishop, and defended by a pawn.
+    let knight = 352 + 64 + ((6 + 2) * 2 + 1) * 4 + 3;
+    let no_rights_and_a_fresh_clock = [704, 704 + 16];
+    let expected = [kings[0], kings[1], knight, no_rights_and_a_fresh_clock[0], no_rights_and_a_fresh_clock[1]];
+    assert_eq!(threat_inputs("k7/p7/1n6/8/8/4B3/8/1R5K w - - 0 1"), expected);
+}
+
+#[test]
+fn castling_rights_en_passant_and_the_clock_are_seen() {
+    let state = |rest: &str| {
+        let inputs = threat_inputs(&format!("r3k2r/8/8/3pP3/8/8/8/R3K2R w {rest} 30"));
+        inputs.into_iter().filter_map(|input| input.checked_sub(704)).collect::<Vec<_>>()
+    };
+    // The king is on e1, so files are mirrored and the king's side comes first.
+    assert_eq!(state("K - 7"), [1, 16]);
+    assert_eq!(state("Qk - 8"), [2 + 4, 17]);
+    assert_eq!(state("q - 140"), [8, 28]);
+    assert_eq!(state("- d6 0"), [0, 31]);
+}
+
+#[test]
+fn a_board_with_more_inputs_than_places_is_encoded_alike_in_both_ways() {
+    let position: Position = "k6K/PPPPPPPP/PPPPPPPP/PPPPPPPP/pppppppp/pppppppp/pppppppp/8 b - -".parse().unwrap();
+    let view = View::new(&position, InputSet::Threats);
+    let mut listed = view.inputs(&mut [0; MAX_ACTIVE]).to_vec();
+    let mut places = [0; MAX_ACTIVE];
+    view.inputs_in_place(u16::MAX, &mut places);
+    listed.sort_unstable();
+    places.sort_unstable();
+    assert_eq!(listed.len(), 50 + 64);
+    assert_eq!(listed, places[..listed.len()]);
 }

@@ -40,4 +40,4 @@ pub use observer::{Observer, Progress};
 pub use pipeline::Link;
 pub use run::{Summary, is_run, split_checkpoint, train, train_remotely};
 #[doc(hidden)]
-pub use run::{check_start, config_for_fork};
+pub use run::{check_start, config_for_fork, config_for_run};

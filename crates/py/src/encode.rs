@@ -48,6 +48,7 @@ impl Inputs {
     pub fn named(name: &str) -> PyResult<Self> {
         match name {
             "sparse" | "sparse-races" => Ok(Self::Sparse(InputSet::Races)),
+            "sparse-threats" => Ok(Self::Sparse(InputSet::Threats)),
             "sparse-summaries" => Ok(Self::Sparse(InputSet::Summaries)),
             "sparse-attacks" => Ok(Self::Sparse(InputSet::Attacks)),
             "sparse-pieces" => Ok(Self::Sparse(InputSet::Pieces)),

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use lojfer_eval::sparse::{InputSet, View};
+use lojfer_eval::sparse::{InputSet, View, clock_step};
 use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Request, Wdl};
 
 use crate::accumulator::Accumulator;
@@ -73,7 +73,8 @@ impl Weights {
         let Memory { recent, accumulators } = memory;
         for index in 0..batch.len() {
             let mut request = batch.request(index);
-            let (position, hash) = (request.position, request.position.hash());
+            let position = request.position;
+            let hash = position.hash() ^ clock_step(position) as u64;
             let view = match recent.recall(hash, trunk) {
                 Some(attacks) => View::with_attacks(position, self.inputs, attacks),
                 None => {

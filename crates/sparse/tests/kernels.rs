@@ -3,6 +3,7 @@
 #[path = "../../../tests/support/games.rs"]
 mod games;
 
+use lojfer_eval::sparse::InputSet;
 use lojfer_eval::{Batch, Evaluator, Needs, Wanted, Wdl};
 use lojfer_rules::Position;
 use lojfer_sparse::{Kernel, SparseNetwork, SparseShape};
@@ -28,7 +29,9 @@ fn kernels_equal_the_scalar_reference() {
     // The widest spread saturates the trunk's sums.
     for (width, value_hidden, spread) in [(32, 1, 0.2), (128, 16, 0.1), (160, 7, 0.3), (512, 32, 50.0)] {
         let mut shape = SparseShape::default();
-        (shape.width, shape.value_hidden) = (width, value_hidden);
+        shape.width = width;
+        shape.value_hidden = value_hidden;
+        shape.inputs = InputSet::Threats;
         let network = SparseNetwork::new(&shape.noise(1, spread)).unwrap();
         let on = |&kernel: &Kernel| answers(&mut network.clone().with_kernel(kernel), &positions, Wanted::Both);
         let reference = on(kernels.last().unwrap());
@@ -56,4 +59,15 @@ fn a_file_of_another_shape_or_encoder_is_refused() {
     assert!(SparseNetwork::new(&file).unwrap_err().to_string().contains("has the shape"));
     file.encoder = "sparse-attacks-99".to_owned();
     assert!(SparseNetwork::new(&file).unwrap_err().to_string().contains("sparse-attacks-99"));
+}
+
+#[test]
+fn a_recent_position_with_another_clock_is_evaluated_afresh() {
+    let mut shape = SparseShape::default();
+    shape.inputs = InputSet::Threats;
+    let network = SparseNetwork::new(&shape.noise(2, 0.1)).unwrap();
+    let positions = [0, 80].map(|clock| format!("k7/8/8/8/8/8/8/1R5K w - - {clock} 90").parse().unwrap());
+    let in_turn = answers(&mut network.clone(), &positions, Wanted::Value);
+    assert_ne!(in_turn[0], in_turn[1]);
+    assert_eq!(in_turn[1..], answers(&mut network.clone(), &positions[1..], Wanted::Value));
 }

@@ -6,7 +6,9 @@
 mod moves;
 mod race;
 mod squares;
+mod state;
 mod summary;
+mod threat;
 
 use lojfer_rules::attacks::AttackMaps;
 use lojfer_rules::{Color, Position, Role};
@@ -14,19 +16,26 @@ pub use moves::{MOVE_KINDS, MOVE_ROWS, MoveFeatures, MoveView, departures};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use squares::{by_square, slot, transposed};
+#[doc(hidden)]
+pub use state::clock_step;
 
 /// The name by which network files ask for this encoding.
 pub const ENCODER: &str = "sparse-attacks-1";
 /// Inputs come in runs of this many that are akin: for a piece, those that differ only in who attacks and defends it.
 pub const ATTACK_STATES: usize = 4;
-/// The most inputs that are active at once: a piece on every square, 48 of them passed pawns, and the summaries.
+/// The most inputs that are active at once: a piece on every square, and 64 others.
 pub const MAX_ACTIVE: usize = 128;
 
-/// Owner × role × square × attacked × defended.
-const PIECE_INPUTS: usize = 2 * 6 * 64 * ATTACK_STATES;
+/// The first inputs: owner × role × square × attacked × defended.
+#[doc(hidden)]
+pub const PIECE_INPUTS: usize = 2 * 6 * 64 * ATTACK_STATES;
 
 /// The mover's summary and the opponent's lie between the pieces and the races.
 const FIRST_RACE: usize = PIECE_INPUTS + 2 * summary::PER_SIDE;
+const FIRST_THREAT: usize = FIRST_RACE + 2 * race::PER_SIDE;
+const FIRST_STATE: usize = FIRST_THREAT + 2 * threat::PER_SIDE;
+/// The most inputs that are not a piece's.
+const MAX_SUMMARIES: usize = MAX_ACTIVE - 64;
 
 /// The square in each slot.
 const SQUARES: [u16; 64] = {
@@ -52,12 +61,19 @@ pub enum InputSet {
     /// Also how far each passed pawn has come, what is in its way, and which king is nearer.
     #[default]
     Races,
+    /// Also what attacks and defends each attacked piece, the kings' flight squares, castling rights, en passant and
+    /// the fifty-move clock.
+    Threats,
 }
 
 impl InputSet {
     /// The rows of a network's trunk. The first three sets have the same, though only the third uses all of them.
     pub fn rows(self) -> usize {
-        FIRST_RACE + if self == Self::Races { 2 * race::PER_SIDE } else { 0 }
+        match self {
+            Self::Pieces | Self::Attacks | Self::Summaries => FIRST_RACE,
+            Self::Races => FIRST_THREAT,
+            Self::Threats => FIRST_STATE + state::COUNT,
+        }
     }
 }
 
@@ -141,32 +157,59 @@ impl<'a> View<'a> {
         self.flip >> 2 & 3
     }
 
-    /// Visits the inputs that are not a piece's. There are at most 62.
+    /// Visits the inputs that are not a piece's. Those that are always active come first, so that they keep their places.
     #[inline(always)]
-    fn for_each_summary(&self, mut push: impl FnMut(usize)) {
+    fn for_each_summary(&self, mut visit: impl FnMut(usize)) {
         if matches!(self.set, InputSet::Pieces | InputSet::Attacks) {
             return;
         }
+        // Only a position that was set up has more than there is room for.
+        let mut count = 0;
+        let mut push = |input| {
+            if count < MAX_SUMMARIES {
+                visit(input);
+            }
+            count += 1;
+        };
         let position = self.position;
-        let us = position.turn();
-        let theirs = position.by_color(!us);
+        let sides = [position.turn(), !position.turn()];
+        let theirs = position.by_color(sides[1]);
         let [own, enemy] = &self.attacks;
+        let has_threats = self.set == InputSet::Threats;
+
         let summaries = [PIECE_INPUTS, PIECE_INPUTS + summary::PER_SIDE];
-        for &input in &summary::inputs(position, us, own, enemy) {
+        for &input in &summary::inputs(position, sides[0], own, enemy) {
             push(summaries[0] + input);
         }
-        for &input in &summary::inputs(position, !us, enemy, own) {
+        for &input in &summary::inputs(position, sides[1], enemy, own) {
             push(summaries[1] + input);
         }
+
+        let threats = [FIRST_THREAT, FIRST_THREAT + threat::PER_SIDE];
+        if has_threats {
+            for &input in &state::inputs(position, self.flip) {
+                push(FIRST_STATE + input);
+            }
+            push(threats[0] + threat::king_input(position, sides[0], own, enemy));
+            push(threats[1] + threat::king_input(position, sides[1], enemy, own));
+        }
+
         let passed = summary::passed_pawns(position);
-        let has_races = self.set == InputSet::Races && passed.len() <= race::MOST_PAWNS;
+        let has_races = self.set != InputSet::Summaries && passed.len() <= race::MOST_PAWNS;
         for pawn in passed {
             let owner = usize::from(theirs.contains(pawn));
             push(summaries[owner] + summary::PASSED + (pawn.index() ^ self.flip));
             if has_races {
-                let input =
-                    race::input(position, pawn, [us, !us][owner], &self.attacks[owner], &self.attacks[1 - owner]);
+                let input = race::input(position, pawn, sides[owner], &self.attacks[owner], &self.attacks[1 - owner]);
                 push(FIRST_RACE + owner * race::PER_SIDE + input);
+            }
+        }
+
+        if has_threats {
+            for square in own.any & theirs | enemy.any & position.by_color(sides[0]) {
+                let owner = usize::from(theirs.contains(square));
+                let input = threat::piece_input(position, square, &self.attacks[owner], &self.attacks[1 - owner]);
+                push(threats[owner] + input);
             }
         }
     }

@@ -3,6 +3,7 @@
 mod agreement;
 mod cores;
 mod open_keys;
+mod recipe;
 pub mod reference;
 mod resources;
 mod sections;
@@ -69,7 +70,8 @@ pub struct Config {
 }
 
 impl Default for Config {
-    /// The keys' defaults. [`load`](Self::load) and [`parse`](Self::parse) also fit them to the machine.
+    /// The keys' defaults. [`load`](Self::load) and [`parse`](Self::parse) also fit them to the budget and the
+    /// machine.
     fn default() -> Self {
         let mut training = TrainingSettings::default();
         training.threads = 0;
@@ -110,6 +112,7 @@ impl Written {
         let mut config = self.config.clone();
         let cores = if config.run.cores > 0 { config.run.cores } else { available_cores };
         let is_set = |key: &str| self.set_keys.iter().any(|set| set == key);
+        config.fit_recipe(cores, is_set);
         config.fit_learning(cores, is_set);
         config.note_open_keys(is_set);
         config
@@ -118,7 +121,7 @@ impl Written {
 
 impl Config {
     /// Reads a TOML file, a run directory's config or the built-in config of that name, and applies overrides of the
-    /// form `section.key=value`. Keys that are left unset and depend on `run.cores` are then chosen.
+    /// form `section.key=value`. Keys that are left unset and depend on the budget or on `run.cores` are then chosen.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, ConfigError> {
         let mut reader = Reader::default();
         reader.file(Path::new(""), path)?;
@@ -231,6 +234,12 @@ impl Config {
     /// The config with every key written out.
     pub fn to_toml(&self) -> String {
         toml::to_string(&keys::of(self)).expect("every section is a flat table of numbers, words and switches")
+    }
+
+    /// Sets `section.key` to a value that it is known to accept.
+    fn set_key(&mut self, name: &str, value: &Value) {
+        let (section, key) = name.split_once('.').expect("the name has its section");
+        self.set(section, key, value).expect("the value is valid");
     }
 
     fn set(&mut self, section: &str, key: &str, value: &Value) -> Result<(), SettingError> {

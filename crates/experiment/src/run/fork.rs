@@ -59,6 +59,11 @@ pub fn config_for_fork(fork: &str, overrides: &[String]) -> Result<Config, RunEr
     Ok(Config::parse(fork, &format!("extend = {}\n{}", json!(base), sizes.collect::<String>()), overrides)?)
 }
 
+/// The network that `run.fork` names; `None` if the run is no fork.
+pub(super) fn parent_network(config: &Config) -> Result<Option<NetworkFile>, RunError> {
+    Ok(Parent::find(config)?.map(|parent| parent.network))
+}
+
 pub(super) struct Parent {
     pub network: NetworkFile,
     /// Its ancestors, and then itself.
@@ -73,11 +78,7 @@ impl Parent {
     /// What `run.fork` names; `None` if the run is no fork.
     pub fn read(config: &Config) -> Result<Option<Self>, RunError> {
         let name = config.run.fork.as_str();
-        let parent = match split_checkpoint(name) {
-            _ if name.is_empty() => return Ok(None),
-            (root, generation) if RUN.is_at(root)? => Self::of_run(config, root, generation)?,
-            _ => Self::of_network(name)?,
-        };
+        let Some(parent) = Self::find(config)? else { return Ok(None) };
         let network = NetworkSettings::of(&parent.network).ok();
         if network != Some(config.network) {
             let sizes = network.map_or_else(|| parent.network.network.clone(), |network| json!(network));
@@ -85,6 +86,15 @@ impl Parent {
             return Err(RunError::refused(name.as_ref(), problem));
         }
         Ok(Some(parent))
+    }
+
+    fn find(config: &Config) -> Result<Option<Self>, RunError> {
+        let name = config.run.fork.as_str();
+        match split_checkpoint(name) {
+            _ if name.is_empty() => Ok(None),
+            (root, generation) if RUN.is_at(root)? => Self::of_run(config, root, generation).map(Some),
+            _ => Self::of_network(name).map(Some),
+        }
     }
 
     fn of_network(name: &str) -> Result<Self, RunError> {

@@ -14,6 +14,8 @@ pub(crate) use checkpoint::{Checkpoint, RunState, restore};
 use fork::Parent;
 pub use fork::{config_for_fork, split_checkpoint};
 pub(crate) use logbook::Logbook;
+use lojfer_eval::NetworkFile;
+use lojfer_learn::NetworkSettings;
 use lojfer_store::directory::RUN;
 use lojfer_store::layout::{CONFIG, LATEST, STATES};
 use lojfer_store::provenance::{Change, Provenance, Sitting};
@@ -72,6 +74,31 @@ pub fn check_start(config: &Config, out: &Path) -> Result<(), RunError> {
     if STATES.generations(out)?.is_empty() { Parent::read(config).map(drop) } else { Ok(()) }
 }
 
+/// The config of the run in `out`, if one has begun there and that can be read.
+pub(crate) fn stored_config(out: &Path) -> Result<Option<Config>, RunError> {
+    let has_begun = has_config(out) && !STATES.generations(out)?.is_empty();
+    Ok(has_begun.then(|| Config::load(out, &[]).ok()).flatten())
+}
+
+/// `config` as a run in `out` takes it. Where it leaves keys open, a run that has begun keeps its own values, and a
+/// fork takes the sizes of its parent's network.
+pub fn config_for_run(config: &Config, out: &Path) -> Result<Config, RunError> {
+    let mut config = config.clone();
+    if let Some(earlier) = stored_config(out)? {
+        config.keep_choices_of(&earlier, |_| true);
+        return Ok(config);
+    }
+    // A run that has lost its config still has its network.
+    let own_network = NetworkFile::read(&out.join(LATEST)).ok();
+    let network = if own_network.is_some() { own_network } else { fork::parent_network(&config)? };
+    if let Some(settings) = network.and_then(|file| NetworkSettings::of(&file).ok()) {
+        let mut source = config.clone();
+        source.network = settings;
+        config.keep_choices_of(&source, |key| key.starts_with("network."));
+    }
+    Ok(config)
+}
+
 fn train_on(
     link: Option<Link>,
     config: &Config,
@@ -80,9 +107,9 @@ fn train_on(
     stop: &AtomicBool,
 ) -> Result<Summary, RunError> {
     config.check()?;
+    let config = &config_for_run(config, out)?;
     memory::check(config)?;
-    let is_resumed = has_config(out) && !STATES.generations(out)?.is_empty();
-    let earlier = is_resumed.then(|| Config::load(out, &[]).ok()).flatten();
+    let earlier = stored_config(out)?;
     let Fitted { stored, mut running } = devices::fit(config, earlier.as_ref(), link.is_none(), observer)?;
     running.load_resources(observer)?;
     let config = &running;

@@ -151,7 +151,7 @@ pub(super) fn expand(entries: &[Entry], base: &[Layer], settings: &SweepSettings
     }
     if !has_names || arms.len() == 1 && arms[0].name != BASE {
         let base = Arm::new(BASE.to_owned(), base, settings)?;
-        match arms.iter().position(|arm| arm.written == base.written) {
+        match arms.iter().position(|arm| arm.config == base.config) {
             Some(index) => arms[..=index].rotate_right(1),
             None => arms.insert(0, base),
         }

@@ -24,6 +24,7 @@ use settings::{MAX_RUNS, Seeds};
 
 use crate::config::SWEEP_TABLES;
 use crate::config::source::{self, Entry, Layer, Reader};
+use crate::run::stored_config;
 use crate::{Config, ConfigError, RunError, memory};
 
 const MAX_SLUG_CHARS: usize = 40;
@@ -138,10 +139,30 @@ impl Sweep {
 
     fn open(&self, out: &Path) -> Result<Directory, RunError> {
         let directory = Directory::open(out, SWEEP)?;
-        for run in self.runs.iter().filter(|run| !run.is_finished(out)) {
-            publish(&out.join(&run.folder).with_extension("toml"), run.config.to_toml().as_bytes())?;
+        for run in &self.runs {
+            let config = self.config_in(run, out)?;
+            if !run.is_finished(out) {
+                publish(&out.join(&run.folder).with_extension("toml"), config.to_toml().as_bytes())?;
+            }
         }
         Ok(directory)
+    }
+
+    /// A run's config with the recipe that its arm's runs in `out` have begun with, so that all seeds are alike.
+    fn config_in(&self, run: &SweepRun, out: &Path) -> Result<Config, RunError> {
+        let mut config = run.config.clone();
+        for sibling in self.runs.iter().filter(|other| other.arm == run.arm) {
+            let folder = out.join(&sibling.folder);
+            let Some(earlier) = stored_config(&folder)? else { continue };
+            config.keep_choices_of(&earlier, |_| true);
+            // A folder's name cannot tell a key that is set to its default from one that is left open.
+            if let Some(key) = config.recipe_difference(&earlier) {
+                let problem = format!("it was trained with another `{key}`; rename the arm, or choose another `--out`");
+                return Err(RunError::refused(&folder, problem));
+            }
+            break;
+        }
+        Ok(config)
     }
 
     /// Makes the directory, and writes each unfinished run's config as `FOLDER.toml`, for training it elsewhere.

@@ -11,11 +11,11 @@ use lojfer_eval::sparse::{ATTACK_STATES, MOVE_KINDS, MOVE_ROWS};
 use lojfer_sparse::SparseShape;
 use tch::Tensor;
 
-use super::Sparse;
 use super::memory::{floats, floats_mut, zeros};
 use super::policy::{PolicyHead, PolicySums};
 use super::rows::gather;
 use super::value::ValueHead;
+use super::{Sparse, factors};
 use crate::team::Team;
 
 /// The samples in one task. Fewer would not repay the calls to libtorch.
@@ -25,7 +25,7 @@ const TASK_ROWS: usize = 8 * ATTACK_STATES;
 
 /// The large temporaries. Fresh ones would cost a page fault for every 4 kB, at every step.
 pub(super) struct Buffers {
-    /// The trunk's table with the shared rows added in, and then its gradient.
+    /// The trunk's table with the shared rows and the factors added in, and then its gradient.
     table: Tensor,
     to_shared: Tensor,
     to_policy: Tensor,
@@ -147,6 +147,7 @@ impl Sparse {
         let mut gradients = vec![table.shallow_clone(), to_shared.shallow_clone()];
         gradients.extend([next(), to_policy.shallow_clone(), next()]);
         gradients.extend(sums);
+        gradients.extend(self.factors.as_ref().map(|_| factors::gradient(table)));
         (losses, gradients)
     }
 
@@ -155,11 +156,15 @@ impl Sparse {
         let own = floats(&self.trunk).chunks(TASK_ROWS * width);
         let shared = floats(&self.shared).chunks(TASK_ROWS / ATTACK_STATES * width);
         let tasks = floats_mut(&mut self.buffers.table).chunks_mut(TASK_ROWS * width).zip(own).zip(shared);
-        team.share(tasks, |((folded, own), shared)| {
+        let factor_table = self.factors.as_ref().map(floats);
+        team.share(tasks.zip((0..).step_by(TASK_ROWS)), |(((folded, own), shared), first)| {
             for (row, (folded, own)) in folded.chunks_exact_mut(width).zip(own.chunks_exact(width)).enumerate() {
                 let shared = &shared[row / ATTACK_STATES * width..][..width];
                 for ((folded, own), shared) in folded.iter_mut().zip(own).zip(shared) {
                     *folded = own + shared;
+                }
+                if let Some((table, rows)) = factor_table.zip(factors::rows_of(first + row)) {
+                    gather(table, rows.iter().map(|&factor| (factor, factors::SCALE)), folded);
                 }
             }
         });

@@ -1,6 +1,7 @@
 //! The sparse network in floats. Its twin in `lojfer-sparse` plays; a test holds the two together.
 
 mod dense;
+mod factors;
 mod fused;
 mod memory;
 mod policy;
@@ -10,7 +11,7 @@ mod value;
 use std::sync::Arc;
 
 use lojfer_data::{GameRecord, Sample, SparseIndices, TdLambda, Window};
-use lojfer_eval::sparse::{ATTACK_STATES, MOVE_KINDS, MOVE_ROWS};
+use lojfer_eval::sparse::{ATTACK_STATES, InputSet, MOVE_KINDS, MOVE_ROWS};
 use lojfer_eval::{FileError, Model, NetworkFile, Wdl};
 use lojfer_rules::{Game, Position};
 use lojfer_sparse::{SparseNetwork, SparseShape};
@@ -43,6 +44,8 @@ pub(crate) struct Sparse {
     policy: Tensor,
     policy_bias: Tensor,
     value: ValueHead,
+    /// Only with the `threats` inputs, as the saved states of runs with the others have none.
+    factors: Option<Tensor>,
     buffers: fused::Buffers,
 }
 
@@ -59,6 +62,7 @@ impl Sparse {
             policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, 0.002),
             policy_bias: parameters.add("policy.bias", &[MOVE_KINDS], 0.0, 0.0),
             value: ValueHead::new(&mut parameters, width, shape.value_hidden),
+            factors: (shape.inputs == InputSet::Threats).then(|| factors::new(&mut parameters, width)),
             buffers: fused::Buffers::new(shape),
             shape,
             settings: settings.clone(),
@@ -70,9 +74,13 @@ impl Sparse {
         table.view([-1, ATTACK_STATES as i64, self.shape.width as i64])
     }
 
-    /// The trunk's rows with the shared rows added in.
+    /// The trunk's rows with the shared rows and the factors added in.
     fn folded_trunk(&self) -> Tensor {
-        (self.by_attack_state(&self.trunk) + self.shared.unsqueeze(1)).view_as(&self.trunk)
+        let table = (self.by_attack_state(&self.trunk) + self.shared.unsqueeze(1)).view_as(&self.trunk);
+        if let Some(factors) = &self.factors {
+            factors::add_to(&table, factors);
+        }
+        table
     }
 
     /// The value and policy logits, a row for each sample.
@@ -127,13 +135,15 @@ impl Architecture for Sparse {
 
     fn export(&self) -> NetworkFile {
         let folded = self.folded_trunk();
-        let stored = self.parameters.iter().filter(|(name, _)| *name != SHARED);
+        let stored = self.parameters.iter().filter(|(name, _)| ![SHARED, factors::NAME].contains(name));
         self.shape.file(to_arrays(stored.map(|(name, tensor)| (name, if name == TRUNK { &folded } else { tensor }))))
     }
 
     fn import(&mut self, file: &NetworkFile) {
-        // The file's rows have the shared ones added in.
-        let _ = tch::no_grad(|| self.shared.zero_());
+        // The file's rows have the shared ones and the factors added in.
+        for added in std::iter::once(&mut self.shared).chain(&mut self.factors) {
+            let _ = tch::no_grad(|| added.zero_());
+        }
         self.parameters.copy_from(&file.tensors);
     }
 

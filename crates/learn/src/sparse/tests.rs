@@ -10,6 +10,7 @@ fn window() -> Window {
 fn shape(width: usize) -> SparseShape {
     let mut shape = SparseShape::default();
     shape.width = width;
+    shape.inputs = InputSet::Threats;
     shape
 }
 

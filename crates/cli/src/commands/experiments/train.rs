@@ -2,7 +2,9 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use lojfer_experiment::{Config, Estimate, Link, check_start, config_for_fork, is_run, train, train_remotely};
+use lojfer_experiment::{
+    Config, Estimate, Link, check_start, config_for_fork, config_for_run, is_run, train, train_remotely,
+};
 use serde_json::json;
 
 use super::display::{Display, closing_lines};
@@ -81,6 +83,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     );
     let out =
         arguments.out.clone().unwrap_or_else(|| if is_run(source) { source.to_owned() } else { default_out(source) });
+    let config = config_for_run(&config, &out).map_err(classified)?;
     if arguments.dry_run {
         return dry_run(&config, &out, arguments.json);
     }
