@@ -9,7 +9,8 @@ games = []
 with open(sys.argv[1], encoding="utf-8") as file:
     while game := chess.pgn.read_game(file):
         assert not game.errors, game.errors
-        board, result = game.end().board(), game.headers["Result"]
+        board = game.end().board()
+        result = game.headers["Result"]
         if game.headers.get("Termination") == "normal":
             assert board.result(claim_draw=True) == result, game.headers
         games.append([game.headers["White"], result, len(board.move_stack)])

@@ -18,7 +18,9 @@ fn main() -> std::io::Result<()> {
         let ids = format!("{}\n{child}\n", std::process::id());
         std::fs::File::options().create(true).append(true).open(path)?.write_all(ids.as_bytes())?;
     }
-    let (mut position, mut moves_made, mut choice) = (Position::default(), 0, 0);
+    let mut position = Position::default();
+    let mut moves_made = 0;
+    let mut choice = 0;
     let mut out = std::io::stdout();
     for line in std::io::stdin().lines() {
         match line?.split(' ').collect::<Vec<_>>()[..] {

@@ -85,8 +85,10 @@ fn options_reach_the_engine_and_unknown_ones_are_refused() {
 }
 
 #[test]
-fn real_engines_play_without_a_forfeit() {
-    let (Some(stockfish), Some(glaurung)) = (program("stockfish"), program("glaurung")) else { return };
+#[ignore = "needs Stockfish and Glaurung"]
+fn with_tools_real_engines_play_without_a_forfeit() {
+    let stockfish = program("stockfish");
+    let glaurung = program("glaurung");
     let sandbox = Sandbox::new();
     for line in [
         format!("uci:{stockfish},depth=5 material --chess960"),
@@ -99,18 +101,18 @@ fn real_engines_play_without_a_forfeit() {
 }
 
 #[test]
-fn rate_without_stockfish_says_how_to_get_it() {
+#[ignore = "needs Glaurung"]
+fn with_tools_rate_without_stockfish_says_how_to_get_it() {
     let ran = Sandbox::new().ok("rate material --nodes 800 --games 40 --stockfish none");
     assert!(ran.stderr.contains("apt install stockfish") && ran.stdout.contains("relative to `random`"), "{ran:?}");
     assert!(ran.stdout.lines().any(|line| line.starts_with("material ") && line.ends_with("50.0%")), "{ran:?}");
-    if program("glaurung").is_some() {
-        assert!(ran.stdout.contains("Glaurung"), "it is an anchor with or without Stockfish: {ran:?}");
-    }
+    assert!(ran.stdout.contains("Glaurung"), "it is an anchor with or without Stockfish: {ran:?}");
 }
 
 #[test]
-fn rate_places_a_skill_level_near_its_own_rating() {
-    let Some(stockfish) = program("stockfish") else { return };
+#[ignore = "needs Stockfish"]
+fn with_tools_rate_places_a_skill_level_near_its_own_rating() {
+    let stockfish = program("stockfish");
     let report = Sandbox::new()
         .json(&format!("rate 'uci:{stockfish},option.Skill Level=2,depth=3' --games 60 --anchor uci:{MOCK}=100"));
     assert!(

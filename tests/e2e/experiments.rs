@@ -23,7 +23,8 @@ fn a_deterministic_run_is_the_same_for_any_workers_and_interruptions() {
             |run, workers| format!("train tiny.toml {DETERMINISTIC} {network} --out {run} --set workers={workers}");
         sandbox.ok(&train("one", 1));
         for (signal, workers) in [("TERM", 2), ("KILL", 5), ("INT", 1)] {
-            let (running, before) = (sandbox.spawn(&train("many", workers)), rows(&sandbox, "many").len());
+            let running = sandbox.spawn(&train("many", workers));
+            let before = rows(&sandbox, "many").len();
             let is_done = || sandbox.read("many/run.json").contains("\"finished\": true");
             wait_until("a generation", || rows(&sandbox, "many").len() > before || is_done());
             running.signal(signal);

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 use std::time::Instant;
 
 use lojfer_rules::PgnReader;
@@ -11,7 +10,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use crate::experiments::{DETERMINISTIC, outcome};
-use crate::harness::{Ran, Sandbox, have, wait_until};
+use crate::harness::{Ran, Sandbox, wait_until};
 use crate::sweeps::SMALL;
 use crate::train::{check_whole, rows, tiny};
 
@@ -42,13 +41,17 @@ fn published(sandbox: &Sandbox, out: &str) -> BTreeMap<String, Vec<u8>> {
 /// Runs `command`, with `OUT` for its folder, once in peace and then under kills at random moments. Each time that it
 /// gets to its end, `check` is given both folders and both results.
 fn torment(sandbox: &Sandbox, command: &str, check: impl Fn([&str; 2], [&Ran; 2])) {
-    let (began, mut random) = (Instant::now(), StdRng::seed_from_u64(8));
+    let began = Instant::now();
+    let mut random = StdRng::seed_from_u64(8);
     let calm = sandbox.ok(&command.replace("OUT", "calm"));
-    let (mut whole, mut killed) = (began.elapsed(), 0);
+    let mut whole = began.elapsed();
+    let mut killed = 0;
     for round in 0.. {
-        let (out, mut seen) = (format!("round-{round}"), BTreeMap::<_, Vec<u8>>::new());
+        let out = format!("round-{round}");
+        let mut seen = BTreeMap::<_, Vec<u8>>::new();
         let ran = loop {
-            let (began, mut running) = (Instant::now(), sandbox.spawn(&command.replace("OUT", &out)));
+            let began = Instant::now();
+            let mut running = sandbox.spawn(&command.replace("OUT", &out));
             if killed < kills() {
                 let moment = whole.mul_f64(random.random_range(0.0..0.5));
                 wait_until("the moment", || began.elapsed() >= moment || running.child().try_wait().unwrap().is_some());
@@ -117,10 +120,6 @@ fn a_killed_match_has_each_game_once() {
     });
 }
 
-fn have_namespaces() -> bool {
-    have("unshare", Command::new("unshare").args(["-rm", "true"]).status().is_ok_and(|status| status.success()))
-}
-
 /// Runs a command on a small disk, which must stop it, and then with room. The disk's files end up in `out`.
 fn on_a_full_disk(sandbox: &Sandbox, command: &str, kilobytes: usize, out: &str) {
     let script = format!(
@@ -137,11 +136,10 @@ fn on_a_full_disk(sandbox: &Sandbox, command: &str, kilobytes: usize, out: &str)
 }
 
 #[test]
-fn a_full_disk_stops_the_work_cleanly_and_it_resumes() {
-    if !have_namespaces() {
-        return;
-    }
-    let (sandbox, train) = (tiny(), format!("train tiny.toml {DETERMINISTIC} --set run.games=450 --out OUT"));
+#[ignore = "needs user namespaces"]
+fn with_tools_a_full_disk_stops_the_work_cleanly_and_it_resumes() {
+    let sandbox = tiny();
+    let train = format!("train tiny.toml {DETERMINISTIC} --set run.games=450 --out OUT");
     sandbox.ok(&train.replace("OUT", "calm"));
     for kilobytes in [8, 1000, 4500, 9000, 12_000] {
         let out = format!("full-{kilobytes}");
@@ -156,10 +154,8 @@ fn a_full_disk_stops_the_work_cleanly_and_it_resumes() {
 }
 
 #[test]
-fn an_unwritable_directory_stops_the_run_cleanly_and_it_resumes() {
-    if !have_namespaces() {
-        return;
-    }
+#[ignore = "needs user namespaces"]
+fn with_tools_an_unwritable_directory_stops_the_run_cleanly_and_it_resumes() {
     let sandbox = tiny();
     // Without its powers, even root is bound by permissions.
     let running = sandbox.spawn_under(&["unshare", "-U"], "train tiny.toml --set run.generations=100000");
@@ -177,7 +173,8 @@ fn an_unwritable_directory_stops_the_run_cleanly_and_it_resumes() {
 
 #[test]
 fn a_flipped_bit_or_a_cut_is_named_and_set_aside() {
-    let (sandbox, mut random) = (tiny(), StdRng::seed_from_u64(8));
+    let sandbox = tiny();
+    let mut random = StdRng::seed_from_u64(8);
     let train = |generations| format!("train tiny.toml --set window_share=1 --set run.generations={generations}");
     sandbox.ok(&train(3));
     let kinds = ["shards/N.shard", "state/N.safetensors", "checkpoints/N.safetensors", "latest.safetensors"];

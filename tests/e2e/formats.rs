@@ -26,10 +26,8 @@ fn a_stored_run_reports_resumes_and_forks() {
 
 #[test]
 fn a_stored_sparse_state_resumes() {
-    let (sandbox, train) = (
-        stored(),
-        "train --out sparse --set width=32 --set inputs=summaries --set generation_games=1 --set run.games=",
-    );
+    let sandbox = stored();
+    let train = "train --out sparse --set width=32 --set inputs=summaries --set generation_games=1 --set run.games=";
     sandbox.ok(&format!("{train}1"));
     let state = zstd::decode_all(&sandbox.bytes("sparse-state.safetensors.zst")[..]).unwrap();
     sandbox.write("sparse/state/000001.safetensors", state);
@@ -95,7 +93,8 @@ fn a_newer_file_is_refused_by_name_and_left_alone() {
     ] {
         let sandbox = stored();
         sandbox.write(file, &content);
-        let (ran, name) = (sandbox.run(command), file.split("/lojfer-").next().unwrap());
+        let ran = sandbox.run(command);
+        let name = file.split("/lojfer-").next().unwrap();
         assert!(
             ran.code == Some(2) && [name, "version 2", "upgrade Lojfer"].iter().all(|part| ran.stderr.contains(part)),
             "{ran:?}"

@@ -3,12 +3,28 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
 pub const MOCK: &str = env!("CARGO_BIN_EXE_mock-engine");
+
+/// The folder of `lojfer` and the examples, which are first brought up to date. They belong to another package, so
+/// Cargo does not build them for these tests.
+fn programs() -> &'static Path {
+    static FOLDER: OnceLock<&Path> = OnceLock::new();
+    FOLDER.get_or_init(|| {
+        let folder = Path::new(MOCK).parent().unwrap();
+        let profile = if folder.ends_with("debug") { "dev".as_ref() } else { folder.file_name().unwrap() };
+        let mut build = Command::new(env!("CARGO"));
+        build.args(["build", "--locked", "--quiet", "--bins", "--examples", "--profile"]).arg(profile);
+        build.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+        assert!(build.status().unwrap().success(), "the programs could not be built");
+        folder
+    })
+}
 
 pub struct Sandbox(TempDir);
 
@@ -56,7 +72,7 @@ impl Sandbox {
     /// The same, with the binary and its arguments after the words of another command.
     pub fn spawn_under(&self, wrapper: &[&str], line: &str) -> Running {
         let mut command = Command::new("env");
-        command.args(wrapper).arg(Path::new(MOCK).with_file_name("lojfer"));
+        command.args(wrapper).arg(programs().join("lojfer"));
         command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).env_clear();
         command.env("XDG_STATE_HOME", self.path("state")).env("PATH", "/usr/bin:/bin");
         Running(Some(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
@@ -64,7 +80,7 @@ impl Sandbox {
 
     /// Runs one of the example programs in the place of `lojfer`, and checks that it succeeds.
     pub fn example(&self, name: &str, line: &str, input: &str) -> Ran {
-        let program = Path::new(MOCK).with_file_name("examples").join(name);
+        let program = programs().join("examples").join(name);
         // The shell drops the path of `lojfer`, which comes as its first argument.
         let mut running = self.spawn_under(&["sh", "-c", r#"shift; exec "$0" "$@""#, program.to_str().unwrap()], line);
         if !input.is_empty() {
@@ -148,27 +164,16 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
-/// Writes past the test runner's capture, so that a skip is seen.
-fn skip(why: &str) {
-    writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default()).ok();
+/// A folder of the public test files. A test that needs one is ignored unless `./run test --all` finds them.
+pub fn public_data(folder: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(folder);
+    path.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
-/// A folder of the public test files, where they are present.
-pub fn public_data(folder: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(folder).canonicalize().ok();
-    path.or_else(|| (skip("../shared/data is absent"), None).1)
-}
-
-/// Whether an outside tool is there. CI installs them all, and sets a variable so that none is skipped silently.
-pub fn have(tool: &str, is_there: bool) -> bool {
-    assert!(is_there || std::env::var_os("LOJFER_REQUIRE_TOOLS").is_none(), "{tool} is not installed");
-    is_there || (skip(&format!("{tool} is not installed")), false).1
-}
-
-pub fn program(name: &str) -> Option<String> {
-    let found = lojfer_arena::Ladder::find_program(name);
-    have(name, found.is_some());
-    found.map(|path| path.display().to_string())
+/// An outside program. A test that needs one is ignored unless `./run test --all` finds them all.
+pub fn program(name: &str) -> String {
+    let path = lojfer_arena::Ladder::find_program(name).unwrap_or_else(|| panic!("{name} is not installed"));
+    path.display().to_string()
 }
 
 pub fn number(value: &Value) -> f64 {

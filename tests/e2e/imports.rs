@@ -155,8 +155,9 @@ fn the_warm_up_ends_within_a_supervised_start_and_the_metrics_say_so() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn the_public_games_import_together() {
-    let Some(folder) = public_data("pgn") else { return };
+    let folder = public_data("pgn");
     let files: Vec<_> =
         std::fs::read_dir(folder).unwrap().map(|file| format!("'{}'", file.unwrap().path().display())).collect();
     let sandbox = Sandbox::new();

@@ -36,7 +36,8 @@ fn a_losing_opponent_accepts_a_draw_and_mate_ends_the_game() {
 
 #[test]
 fn analysis_shows_priors_visits_values_and_lines() {
-    let (sandbox, command) = (Sandbox::new(), "analyse '4k3/8/8/3q4/4P3/8/7P/4K3 w - -' --nodes 1000");
+    let sandbox = Sandbox::new();
+    let command = "analyse '4k3/8/8/3q4/4P3/8/7P/4K3 w - -' --nodes 1000";
     let report = sandbox.json(command);
     let sum = |key: &str| report["moves"].as_array().unwrap().iter().map(|entry| number(&entry[key])).sum::<f64>();
     assert!(

@@ -31,7 +31,9 @@ fn configs_are_bounded_in_size_depth_and_breadth() {
     sandbox.write("a.toml", "extend = 'b.toml'");
     sandbox.write("b.toml", "extend = './a.toml'");
     refuses(&sandbox, "train a.toml", "in a circle");
-    (0..40).for_each(|n| sandbox.write(&format!("{n}.toml"), format!("extend = ['{0}.toml', '{0}.toml']", n + 1)));
+    for n in 0..40 {
+        sandbox.write(&format!("{n}.toml"), format!("extend = ['{0}.toml', '{0}.toml']", n + 1));
+    }
     sandbox.write("40.toml", "");
     refuses(&sandbox, "train 20.toml", "at most 32 files");
     let keys: String = (0..20_000).map(|key| format!("k{key} = 1\n")).collect();

@@ -3,7 +3,7 @@ use std::process::Command;
 use lojfer_rules::{PgnGame, PgnReader};
 use serde_json::{Value, json};
 
-use crate::harness::{Sandbox, have, number, program, public_data, wait_until};
+use crate::harness::{Sandbox, number, program, public_data, wait_until};
 
 pub fn games(sandbox: &Sandbox, file: &str) -> Vec<PgnGame> {
     PgnReader::new(sandbox.read(file).as_bytes()).map(Result::unwrap).collect()
@@ -71,7 +71,8 @@ fn an_interrupted_contest_resumes_at_any_concurrency() {
         let whole = timeless(sandbox.json(&command(2, "whole.pgn")));
         sandbox.write("parts.pgn", "[Event \"Mine\"]\n1. e4 *");
         for (threads, signal) in [(3, "KILL"), (1, "INT"), (2, "KILL")] {
-            let (running, before) = (sandbox.spawn(&command(threads, "parts.pgn")), sandbox.read("parts.pgn").len());
+            let running = sandbox.spawn(&command(threads, "parts.pgn"));
+            let before = sandbox.read("parts.pgn").len();
             wait_until("more games are written", || sandbox.read("parts.pgn").len() > before + 40_000);
             assert_ne!(running.signal(signal).code, Some(0));
         }
@@ -98,7 +99,8 @@ fn a_kept_journal_extends_its_own_match_and_no_other() {
 }
 
 #[test]
-fn other_programs_read_our_pgn() {
+#[ignore = "needs pgn-extract and python-chess"]
+fn with_tools_other_programs_read_our_pgn() {
     let sandbox = Sandbox::new();
     let name = "'material,name=A \"b\" ] {c} \\'";
     sandbox.ok(&format!("match {name} random --nodes 50 --games 20 --pgn all.pgn"));
@@ -111,22 +113,17 @@ fn other_programs_read_our_pgn() {
     assert!(ours.chunks(2).all(|pair| pair[0].game.positions()[8] == pair[1].game.positions()[8]
         && pair[0].tag("White") == pair[1].tag("Black")));
 
-    if let Some(extract) = program("pgn-extract") {
-        let output = Command::new(extract).args(["-s", "--quiet"]).arg(sandbox.path("all.pgn")).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
-        assert_eq!(String::from_utf8_lossy(&output.stdout).matches("[Event ").count(), 40);
-    }
-    if have(
-        "python-chess",
-        Command::new("python3").args(["-c", "import chess"]).output().is_ok_and(|output| output.status.success()),
-    ) {
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/check_pgn.py");
-        let output = Command::new("python3").arg(script).arg(sandbox.path("all.pgn")).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
-        let theirs: Vec<(String, String, usize)> = serde_json::from_slice(&output.stdout).unwrap();
-        let summary = |game: &PgnGame| (game.tag("Result").unwrap().to_owned(), game.game.moves().len());
-        assert!(theirs.into_iter().map(|game| (game.1, game.2)).eq(ours.iter().map(summary)));
-    }
+    let output =
+        Command::new(program("pgn-extract")).args(["-s", "--quiet"]).arg(sandbox.path("all.pgn")).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert_eq!(String::from_utf8_lossy(&output.stdout).matches("[Event ").count(), 40);
+
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/check_pgn.py");
+    let output = Command::new("python3").arg(script).arg(sandbox.path("all.pgn")).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    let theirs: Vec<(String, String, usize)> = serde_json::from_slice(&output.stdout).unwrap();
+    let summary = |game: &PgnGame| (game.tag("Result").unwrap().to_owned(), game.game.moves().len());
+    assert!(theirs.into_iter().map(|game| (game.1, game.2)).eq(ours.iter().map(summary)));
 }
 
 #[test]
@@ -149,8 +146,9 @@ fn a_book_is_known_by_its_content_and_a_wrong_file_gets_one_message() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn the_public_books_are_played() {
-    let Some(folder) = public_data("books") else { return };
+    let folder = public_data("books");
     for file in std::fs::read_dir(folder).unwrap() {
         let ran = Sandbox::new()
             .ok(&format!("match material random --nodes 9 --games 8 --book '{}'", file.unwrap().path().display()));

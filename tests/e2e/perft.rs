@@ -19,8 +19,9 @@ fn a_suite_fails_on_a_wrong_count_and_names_a_bad_line() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn the_public_suites_agree() {
-    let Some(folder) = public_data("perft") else { return };
+    let folder = public_data("perft");
     for file in std::fs::read_dir(folder).unwrap() {
         let ran =
             Sandbox::new().ok(&format!("perft --max-count 20000000 --suite '{}'", file.unwrap().path().display()));

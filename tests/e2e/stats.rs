@@ -7,11 +7,11 @@ use crate::harness::{Sandbox, number, public_data};
 type Row = HashMap<String, String>;
 
 /// The rows of a public table that have pair counts.
-fn table(name: &str) -> Option<Vec<(Pairs, Row)>> {
+fn table(name: &str) -> Vec<(Pairs, Row)> {
     let rows =
-        csv::Reader::from_path(public_data("stats")?.join(name)).unwrap().into_deserialize::<Row>().map(Result::unwrap);
+        csv::Reader::from_path(public_data("stats").join(name)).unwrap().into_deserialize::<Row>().map(Result::unwrap);
     let pairs = |row: &Row| Pairs(std::array::from_fn(|kind| row[&format!("p{kind}")].parse().unwrap()));
-    Some(rows.filter(|row| !row["p0"].is_empty()).map(|row| (pairs(&row), row)).collect())
+    rows.filter(|row| !row["p0"].is_empty()).map(|row| (pairs(&row), row)).collect()
 }
 
 /// Compares every figure that a row gives, and returns how many there were.
@@ -40,17 +40,19 @@ fn check(pairs: Pairs, row: &Row, tolerance: fn(&str) -> f64) -> usize {
 }
 
 #[test]
-fn fishtests_published_figures_are_reproduced_to_rounding() {
+#[ignore = "needs ../shared/data"]
+fn the_public_figures_of_fishtest_are_reproduced_to_rounding() {
     let half_a_digit = |text: &str| 0.5001 / 10_f64.powi(text.split_once('.').map_or(0, |parts| parts.1.len() as i32));
     for name in ["fishtest-sprt.csv", "fishtest-elo.csv"] {
-        let Some(rows) = table(name) else { return };
+        let rows = table(name);
         assert!(rows.len() > 20 && rows.iter().all(|(pairs, row)| check(*pairs, row, half_a_digit) > 0));
     }
 }
 
 #[test]
-fn fastchess_pentanomial_figures_are_reproduced() {
-    let Some(rows) = table("fastchess.csv") else { return };
+#[ignore = "needs ../shared/data"]
+fn the_public_figures_of_fastchess_are_reproduced() {
+    let rows = table("fastchess.csv");
     let their_tolerance = |text: &str| 0.01 * (1.0 + text.parse::<f64>().unwrap().abs());
     assert!(rows.len() == 8 && rows.iter().all(|(pairs, row)| check(*pairs, row, their_tolerance) > 0));
 }

@@ -54,8 +54,9 @@ fn puzzles_are_scored_by_band_and_theme_however_they_were_saved() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn the_public_suites_are_read_whole() {
-    let Some(folder) = public_data("epd") else { return };
+    let folder = public_data("epd");
     for (file, total, skipped) in [
         ("wac.epd", 300, 0),
         ("sts1-15-v3.epd", 1500, 0),
@@ -76,8 +77,9 @@ fn the_public_suites_are_read_whole() {
 }
 
 #[test]
+#[ignore = "needs ../shared/data"]
 fn the_public_games_are_read_to_their_documented_lengths() {
-    let Some(folder) = public_data("pgn") else { return };
+    let folder = public_data("pgn");
     let notes = std::fs::read_to_string(folder.join("../README.md")).unwrap();
     let sections: Vec<_> = notes.split("\n## pgn/").skip(1).collect();
     assert!(sections.len() >= 20);

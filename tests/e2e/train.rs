@@ -22,7 +22,9 @@ pub fn rows(sandbox: &Sandbox, run: &str) -> Vec<Value> {
 
 /// Checks that the rows count up by one, and that each row's shard holds its games, all of them new.
 pub fn check_whole(sandbox: &Sandbox, run: &str) -> Vec<Value> {
-    let (rows, mut numbers, mut positions) = (rows(sandbox, run), HashSet::new(), 0);
+    let rows = rows(sandbox, run);
+    let mut numbers = HashSet::new();
+    let mut positions = 0;
     for (row, generation) in rows.iter().zip(1..) {
         let shard = std::fs::read(sandbox.path(&format!("{run}/shards/{generation:06}.shard"))).unwrap();
         for game in lojfer_data::decode_shard(&shard).unwrap() {
@@ -89,7 +91,8 @@ fn signals_save_and_kills_lose_no_generation() {
     let sandbox = tiny();
     let endless = "train tiny.toml --set run.generations=100000";
     for signal in ["INT", "KILL", "TERM", "KILL", "KILL"] {
-        let (running, before) = (sandbox.spawn(endless), sandbox.read("runs/tiny/metrics.jsonl"));
+        let running = sandbox.spawn(endless);
+        let before = sandbox.read("runs/tiny/metrics.jsonl");
         wait_until("two more generations", || rows(&sandbox, "runs/tiny").len() >= before.lines().count() + 2);
         if signal == "INT" {
             sandbox.refuses(endless, "another process");
@@ -135,7 +138,9 @@ fn damaged_files_are_named_and_set_aside_and_no_data_is_an_error() {
     assert!(
         sandbox.path("runs/tiny/set-aside/1-shards-000004.shard").exists() && rows(&sandbox, "runs/tiny").len() == 5
     );
-    (2..=5).for_each(|generation| sandbox.write(&format!("runs/tiny/shards/{generation:06}.shard"), "x"));
+    for generation in 2..=5 {
+        sandbox.write(&format!("runs/tiny/shards/{generation:06}.shard"), "x");
+    }
     sandbox.refuses(&train(6), "no data");
 }
 
@@ -147,7 +152,9 @@ fn divergence_stops_the_run_and_publishes_nothing() {
     let path = sandbox.path("runs/tiny/state/000001.safetensors");
     let mut state =
         lojfer_eval::TensorFile::from_bytes(&std::fs::read(&path).unwrap(), "lojfer-checkpoint", 1).unwrap();
-    state.tensors.values_mut().for_each(|array| array.values.fill(1e30));
+    for array in state.tensors.values_mut() {
+        array.values.fill(1e30);
+    }
     std::fs::write(&path, state.to_bytes("lojfer-checkpoint", 1)).unwrap();
     let ran = sandbox.run("train tiny.toml");
     assert!(ran.code == Some(1) && ran.stderr.contains("diverged"), "{ran:?}");

@@ -16,7 +16,8 @@ struct Engine {
 impl Engine {
     fn start(line: &str) -> Self {
         let sandbox = Sandbox::new();
-        let (mut process, (sender, lines)) = (sandbox.spawn(line), mpsc::channel());
+        let mut process = sandbox.spawn(line);
+        let (sender, lines) = mpsc::channel();
         let output = BufReader::new(process.child().stdout.take().unwrap());
         std::thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
         Self { process, lines, sandbox }

@@ -72,7 +72,8 @@ def test_a_users_module_learns_from_games_that_the_nodes_play_from_a_book(nodes,
 def test_a_match_gives_the_games_of_a_local_one(nodes, run, tmp_path):
     (tmp_path / "book.pgn").write_text("".join(f"1. {file}3 *\n\n1. {file}4 *\n\n" for file in "abcdefgh"))
     terms = {"games": 22, "nodes": 20, "book": tmp_path / "book.pgn", "seed": 3}
-    there, here = cluster.match(run, "material", pairs_per_task=4, **terms), lojfer.match(run, "material", **terms)
+    there = cluster.match(run, "material", pairs_per_task=4, **terms)
+    here = lojfer.match(run, "material", **terms)
     assert there.pairs == here.pairs and frames.games(there).board.tolist() == frames.games(here).board.tolist()
 
 
@@ -89,7 +90,9 @@ def test_a_match_by_the_command_line_checks_its_pgn_file_first(nodes, tmp_path):
 
 def test_an_interrupted_match_plays_only_what_is_missing(nodes, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    terms, lines, wait = {"games": 12, "nodes": 20}, [], _tasks.Workers.first_done
+    terms = {"games": 12, "nodes": 20}
+    lines = []
+    wait = _tasks.Workers.first_done
     waits = iter([wait, wait, Mock(side_effect=KeyboardInterrupt)])
     interrupting = patch.object(_tasks.Workers, "first_done", lambda *arguments: next(waits)(*arguments))
     with interrupting, pytest.raises(KeyboardInterrupt):

@@ -25,11 +25,23 @@ TINY = {
 OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-background-networking"]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the slow tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--all"):
+        return
+    for item in items:
+        if item.get_closest_marker("slow") or "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.skip(reason="slow; `./run test --all` runs it"))
+
+
 def need(tool, is_there):
     """CI installs every tool, and sets a variable so that none is skipped silently."""
     if not is_there:
-        assert "LOJFER_REQUIRE_TOOLS" not in os.environ, f"{tool} is not installed"
-        pytest.skip(f"{tool} is not installed")
+        assert "LOJFER_REQUIRE_TOOLS" not in os.environ, f"{tool} is missing"
+        pytest.skip(f"{tool} is missing")
 
 
 def command(*words, **options):

@@ -11,7 +11,8 @@ import lojfer
 
 @pytest.mark.parametrize("chess960", [False, True])
 def test_random_games_agree_with_python_chess(chess960):
-    rng, ends = random.Random(1), set()
+    rng = random.Random(1)
+    ends = set()
     for _ in range(40):
         number = rng.randrange(960)
         ours = lojfer.Board.from_chess960_pos(number) if chess960 else lojfer.Board()
@@ -70,9 +71,11 @@ def test_mistakes_are_exceptions(mistake, error):
 
 @pytest.mark.parametrize("encoder", ["compact", "alphazero"])
 def test_the_environment_masks_rewards_and_restarts_as_the_rules_say(encoder):
-    games, mates = lojfer.Environment(12, encoder=encoder, chess960=True, max_plies=150), 0
+    games = lojfer.Environment(12, encoder=encoder, chess960=True, max_plies=150)
+    mates = 0
     for _ in range(320):
-        boards, actions = [games.board(index) for index in range(12)], games.sample()
+        boards = [games.board(index) for index in range(12)]
+        actions = games.sample()
         encoded = lojfer.encode(boards, encoder)
         assert (games.mask == encoded["mask"]).all() and (games.planes() == encoded["planes"]).all()
         assert games.turns().tolist() == [board.turn for board in boards]

@@ -4,10 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from conftest import need
 from ray_nodes import ISOLATED, isolated_environment
 
 
+@pytest.mark.slow
 def test_a_ray_cluster_of_two_nodes(tmp_path):
     need("unshare and ip", subprocess.run(["env", *ISOLATED, "true"], check=False).returncode == 0)
     scenarios = [

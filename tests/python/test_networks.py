@@ -42,7 +42,8 @@ def answers(module, boards):
 def check_against_rust(path):
     example = (ROOT / "python/lojfer/_bin/lojfer").resolve().with_name("examples") / "float_outputs"
     expected = map(json.loads, subprocess.check_output([example, path, *FENS]).splitlines())
-    module, boards = nn.load(path), [lojfer.Board(fen, chess960=True) for fen in FENS]
+    module = nn.load(path)
+    boards = [lojfer.Board(fen, chess960=True) for fen in FENS]
     for board, value, policy, rust in zip(boards, *answers(module, boards), expected, strict=True):
         assert value.softmax(0).tolist() == pytest.approx(rust["wdl"], abs=1e-4)
         for slot, move in enumerate(board.legal_moves):
@@ -90,7 +91,9 @@ def test_a_module_learns_from_a_data_loader(make, run):
     torch.manual_seed(0)
     module = make()
     loader = torch.utils.data.DataLoader(nn.Positions(run, module.encoder), 64, shuffle=True)
-    optimiser, batch, losses = torch.optim.Adam(module.parameters(), 0.01), next(iter(loader)), []
+    optimiser = torch.optim.Adam(module.parameters(), 0.01)
+    batch = next(iter(loader))
+    losses = []
     for _ in range(30):
         _, policy = module(*(batch[key] for key in ("planes", "inputs", "moves") if key in batch))
         losses.append(torch.nn.functional.cross_entropy(policy.masked_fill(~batch["mask"], -1e4), batch["policy"]))
@@ -102,7 +105,8 @@ def test_a_module_learns_from_a_data_loader(make, run):
 
 
 def test_a_modules_parts_can_be_called_alone_and_replaced():
-    module, planes = DEEP["resnet"]().eval(), torch.from_numpy(lojfer.encode(FENS)["planes"])
+    module = DEEP["resnet"]().eval()
+    planes = torch.from_numpy(lojfer.encode(FENS)["planes"])
     tokens = module.blocks(module.stem(planes).relu()).flatten(2).transpose(1, 2)
     torch.testing.assert_close((tokens, module.value(tokens)), (module.tokens(planes), module(planes)[0]))
     module.policy = torch.nn.Identity()

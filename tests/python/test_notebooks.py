@@ -16,6 +16,7 @@ def plots(notebook):
     return sum("image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_runs_shrunken_and_is_committed_with_its_plots(path, folder, monkeypatch):
     monkeypatch.setenv("LOJFER_SHRUNKEN", "1")

@@ -97,7 +97,8 @@ def test_a_module_with_all_its_own_parts_trains_survives_a_kill_and_plays_withou
 
 def test_a_resumed_module_has_the_very_state_that_was_saved(tmp_path):
     call = {"out": tmp_path, "overrides": SMALL | {"run.generations": 1}, "log": None}
-    trained, resumed = Tiny(), Tiny()
+    trained = Tiny()
+    resumed = Tiny()
     lojfer.train(model=trained, **call)
     lojfer.train(model=resumed, **call)
     assert all(torch.equal(own, other) for own, other in zip(trained.parameters(), resumed.parameters()))
@@ -272,7 +273,8 @@ def test_the_legal_moves_logits_alone_are_those_of_the_whole_policy(change):
     if change == "hook":
         model.policy.register_forward_hook(lambda module, inputs, logits: logits.flip(1))
     playable = Playable(model, "compact", None).eval()
-    planes, moves = playable.example(3), torch.arange(4672).expand(3, -1)
+    planes = playable.example(3)
+    moves = torch.arange(4672).expand(3, -1)
     for mode in [torch.enable_grad, torch.no_grad]:
         with mode():
             listed = playable.listed(planes, torch.arange(3)[:, None], moves)

@@ -51,7 +51,8 @@ def test_the_tree_holds_the_simulations():
 
 
 def test_an_evaluator_gets_full_batches_on_the_callers_thread_and_its_policy_counts():
-    calls, board = [], lojfer.Board()
+    calls = []
+    board = lojfer.Board()
 
     def stubborn(planes):
         calls.append((len(planes), threading.get_ident()))

@@ -12,7 +12,9 @@ from lojfer import frames
 @contextlib.contextmanager
 def opened(browser, folder, tmp_path):
     """The report, copied away from its folder. It must ask for nothing else, and raise no error."""
-    copy, page, events = tmp_path / "alone.html", browser.new_page(offline=True), []
+    copy = tmp_path / "alone.html"
+    page = browser.new_page(offline=True)
+    events = []
     shutil.copy(folder / "report.html", copy)
     page.on("request", lambda request: events.append(request.url))
     page.on("pageerror", lambda error: events.append(error))

@@ -10,18 +10,23 @@ import chess.engine
 import chess.pgn
 import chess.syzygy
 import pytest
-from conftest import ROOT, command
+from conftest import ROOT, command, need
 
 import lojfer
 
 TABLES = ROOT.parent / "shared/data/syzygy"
-needs_tables = pytest.mark.skipif(not TABLES.is_dir(), reason="../shared/data is absent")
+needs_tables = pytest.mark.usefixtures("tables")
 
 
 @pytest.fixture(scope="module")
-def oracle():
-    with chess.syzygy.open_tablebase(str(TABLES)) as tables:
-        yield tables
+def tables():
+    need("../shared/data", TABLES.is_dir())
+
+
+@pytest.fixture(scope="module")
+def oracle(tables):
+    with chess.syzygy.open_tablebase(str(TABLES)) as opened:
+        yield opened
 
 
 @pytest.fixture(params=["alphabeta", "puct"])

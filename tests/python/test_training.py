@@ -14,7 +14,8 @@ from lojfer import frames
 
 
 def test_a_run_is_frames_and_tensorboard_events(run):
-    metrics, events = frames.metrics(run), EventAccumulator(str(run / "tensorboard")).Reload()
+    metrics = frames.metrics(run)
+    events = EventAccumulator(str(run / "tensorboard")).Reload()
     assert metrics.games.tolist() == list(range(250, 1501, 250))
     for tag, column in [
         ("loss/value_loss", "value_loss"),
@@ -27,7 +28,8 @@ def test_a_run_is_frames_and_tensorboard_events(run):
 
 
 def test_a_sweep_is_frames(swept):
-    arms, runs = frames.sweep(swept), frames.sweep_runs(swept)
+    arms = frames.sweep(swept)
+    runs = frames.sweep_runs(swept)
     assert arms.elo.tolist() == pytest.approx(runs.groupby("arm", sort=False).elo.mean().tolist(), abs=1e-6)
     assert frames.sweep_metrics(swept).groupby(["arm", "seed"]).games.max().tolist() == [60] * 4
 
@@ -56,7 +58,8 @@ def test_a_run_starts_from_games_played_in_python(tmp_path):
     games = lojfer.selfplay("material", 8, nodes=8)
     assert sum(len(batch["value"]) for batch in games.batches(100)) == games.positions
     games.save(tmp_path / "games")
-    lines, start = [], {"pretrain.from": tmp_path / "games", "pretrain.steps": 3, "run.games": 5}
+    lines = []
+    start = {"pretrain.from": tmp_path / "games", "pretrain.steps": 3, "run.games": 5}
     assert lojfer.train(out=tmp_path / "run", overrides=TINY | start, log=lines.append)["finished"]
     assert any("learning from" in line for line in lines)
 

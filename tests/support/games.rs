@@ -8,7 +8,8 @@ use rand::{Rng, SeedableRng};
 pub fn random_games(count: u32) -> impl Iterator<Item = Game> {
     let mut rng = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(7);
     (0..count).map(move |number| {
-        let (white, black) = (rng.random_range(0..960), rng.random_range(0..960));
+        let white = rng.random_range(0..960);
+        let black = rng.random_range(0..960);
         let starts = [Position::default(), Position::chess960(white, white), Position::chess960(white, black)];
         let mut game = Game::new(starts[number as usize % 3]);
         while game.outcome().is_none() {
