@@ -11,14 +11,16 @@ fn rays(square: i32, steps: [(i32, i32); 4], occupied: u64, trim: bool) -> u64 {
     let on_board = |file, rank| (0..8).contains(&file) && (0..8).contains(&rank);
     let mut seen = 0;
     for (across, up) in steps {
-        let (mut file, mut rank) = (square % 8 + across, square / 8 + up);
+        let mut file = square % 8 + across;
+        let mut rank = square / 8 + up;
         while on_board(file, rank) && (!trim || on_board(file + across, rank + up)) {
             let bit = 1 << (rank * 8 + file);
             seen |= bit;
             if occupied & bit != 0 {
                 break;
             }
-            (file, rank) = (file + across, rank + up);
+            file += across;
+            rank += up;
         }
     }
     seen
@@ -35,6 +37,7 @@ fn find_magic(mask: u64, cases: &[(u64, u64)], random: &mut impl FnMut() -> u64)
     let mut table = vec![0; cases.len()];
     loop {
         let magic = random() & random() & random();
+        // A multiplier that brings few of the mask's bits to the top byte seldom works.
         if (mask.wrapping_mul(magic) >> 56).count_ones() < 6 {
             continue;
         }
@@ -69,20 +72,23 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     let mut state = 0x9e37_79b9_7f4a_7c15_u64;
+    // Xorshift64, so that every build finds the same multipliers.
     let mut random = || {
         state ^= state << 13;
         state ^= state >> 7;
         state ^= state << 17;
         state
     };
-    let (mut source, mut table) = (String::new(), Vec::new());
+    let mut source = String::new();
+    let mut table = Vec::new();
     for (name, steps) in [("ROOKS", ROOK), ("BISHOPS", BISHOP)] {
         writeln!(source, "static {name}: [Slider; 64] = [")?;
         for square in 0..64 {
-            let (mask, offset) = (rays(square, steps, 0, true), table.len());
+            let mask = rays(square, steps, 0, true);
+            let offset = table.len();
             let cases: Vec<_> = subsets(mask).map(|set| (set, rays(square, steps, set, false))).collect();
             if pext {
-                table.extend(cases.iter().map(|case| case.1));
+                table.extend(cases.iter().map(|&(_, attacks)| attacks));
                 writeln!(source, "Slider {{ mask: {mask}, offset: {offset} }},")?;
             } else {
                 let (magic, slots) = find_magic(mask, &cases, &mut random);

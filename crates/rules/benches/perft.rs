@@ -30,7 +30,8 @@ fn cozy_perft(board: &cozy_chess::Board, depth: u32) -> u64 {
 
 fn perft(criterion: &mut Criterion) {
     for (name, fen, depth) in CASES {
-        let (ours, theirs): (Position, cozy_chess::Board) = (fen.parse().unwrap(), fen.parse().unwrap());
+        let ours: Position = fen.parse().unwrap();
+        let theirs: cozy_chess::Board = fen.parse().unwrap();
         let leaves = ours.perft(depth);
         assert_eq!(leaves, cozy_perft(&theirs, depth));
         let mut group = criterion.benchmark_group(name);

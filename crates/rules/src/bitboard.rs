@@ -1,3 +1,5 @@
+//! Sets of squares.
+
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Not};
 
 use crate::Square;
@@ -61,6 +63,7 @@ impl Bitboard {
         if self.any() { Some(Square::new(63 - self.0.leading_zeros() as u8)) } else { None }
     }
 
+    /// Whether the set has more than one square.
     #[inline]
     pub(crate) const fn several(self) -> bool {
         self.0 & self.0.wrapping_sub(1) != 0
@@ -71,6 +74,16 @@ impl Bitboard {
     pub(crate) const fn shifted(self, by: i8) -> Self {
         Self(self.0.rotate_left(by as u32))
     }
+}
+
+/// The union of the sets that `each` gives for the squares.
+#[inline(always)]
+pub(crate) fn union(squares: Bitboard, each: impl Fn(Square) -> Bitboard) -> Bitboard {
+    let mut all = Bitboard::EMPTY;
+    for square in squares {
+        all |= each(square);
+    }
+    all
 }
 
 impl From<Square> for Bitboard {
@@ -89,8 +102,9 @@ impl Iterator for Squares {
 
     #[inline]
     fn next(&mut self) -> Option<Square> {
-        let square = self.0.first()?;
-        self.0.0 &= self.0.0 - 1;
+        let Self(remaining) = self;
+        let square = remaining.first()?;
+        remaining.0 &= remaining.0 - 1;
         Some(square)
     }
 }

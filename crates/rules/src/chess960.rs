@@ -1,6 +1,7 @@
 //! Start positions.
 
 use crate::setup::Setup;
+use crate::square::STANDARD_KING_FILE;
 use crate::{Bitboard, Color, Piece, Position, Role, Square};
 
 /// The standard array's number among the 960.
@@ -10,10 +11,12 @@ const STANDARD: u32 = 518;
 fn back_rank(number: u32) -> [Role; 8] {
     let number = number as usize % 960;
     let mut rank = [None; 8];
+    // The number's digits, in the bases 4, 4, 6 and 10, place the two bishops, the queen and the knights.
     rank[number % 4 * 2 + 1] = Some(Role::Bishop);
     rank[number / 4 % 4 * 2] = Some(Role::Bishop);
     let knights = (0..4).flat_map(|first| (first..4).map(move |second| (first, second))).nth(number / 96);
     let (first, second) = knights.expect("two knights have ten placings on five squares");
+    // Each of these takes an empty square, counted from the a-file.
     let rest = [
         (Role::Queen, number / 16 % 6),
         (Role::Knight, first),
@@ -57,7 +60,7 @@ impl Position {
         let corners = Bitboard::file(0) | Bitboard::file(7);
         Color::ALL.into_iter().any(|color| {
             let rooks = self.castling_rooks & self.by_color(color);
-            rooks.any() && (self.king(color).file() != 4 || (rooks & !corners).any())
+            rooks.any() && (self.king(color).file() != STANDARD_KING_FILE || (rooks & !corners).any())
         })
     }
 }

@@ -9,6 +9,9 @@ use crate::{Bitboard, Color, Move, Position};
 pub const PIECES: &str = include_str!("pieces.svg");
 
 const SIDE: u32 = 40;
+/// The dark squares' colour, and the light ones'.
+const PLAIN_FILLS: [&str; 2] = ["#b58863", "#f0d9b5"];
+const MARKED_FILLS: [&str; 2] = ["#aaa23a", "#cdd26a"];
 
 /// The board from White's side, with a move marked.
 pub fn svg(position: &Position, marked: Option<Move>) -> String {
@@ -16,13 +19,15 @@ pub fn svg(position: &Position, marked: Option<Move>) -> String {
         r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 320 320" width="320" height="320"><title>{position}</title>{PIECES}"#
     );
     for square in Bitboard::FULL {
-        let (x, y) = (SIDE * u32::from(square.file()), SIDE * u32::from(7 - square.rank()));
+        let x = SIDE * u32::from(square.file());
+        let y = SIDE * u32::from(7 - square.rank());
         let is_marked = marked.is_some_and(|mv| square == mv.from() || square == mv.to());
-        let fill = [["#b58863", "#f0d9b5"], ["#aaa23a", "#cdd26a"]][usize::from(is_marked)]
-            [usize::from((square.file() + square.rank()) % 2)];
+        let [dark, light] = if is_marked { MARKED_FILLS } else { PLAIN_FILLS };
+        let fill = if Bitboard::DARK.contains(square) { dark } else { light };
         write!(text, r#"<rect x="{x}" y="{y}" width="{SIDE}" height="{SIDE}" fill="{fill}"/>"#).ok();
         if let Some(piece) = position.piece_at(square) {
-            let (fill, letter) = (if piece.color == Color::White { "#fff" } else { "#3a3a3a" }, piece.role.letter());
+            let fill = if piece.color == Color::White { "#fff" } else { "#3a3a3a" };
+            let letter = piece.role.letter();
             write!(text, r##"<use href="#piece-{letter}" x="{x}" y="{y}" fill="{fill}" stroke="#111"/>"##).ok();
         }
     }

@@ -1,9 +1,14 @@
+//! Games, and the rules that end them.
+
 use std::fmt;
 
 use crate::{Color, Move, Position};
 
 /// The most plies that any reader takes for one game. The longest legal one has 17,697.
 pub const MAX_PLIES: usize = 40_000;
+
+/// The half-move clock at which the fifty-move rule applies.
+pub const FIFTY_MOVE_PLIES: u16 = 100;
 
 /// The rule that ends a game.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,11 +46,52 @@ pub struct Outcome {
     pub termination: Termination,
 }
 
+impl Position {
+    /// The rule that ends the game here, leaving out repetition, which depends on earlier positions.
+    /// `in_check` is [`is_check`](Self::is_check), which a search has at hand.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn termination(&self, in_check: bool) -> Option<Termination> {
+        if !self.has_legal_move_given(in_check) {
+            Some(if in_check { Termination::Checkmate } else { Termination::Stalemate })
+        } else if self.is_insufficient_material() {
+            Some(Termination::InsufficientMaterial)
+        } else if self.halfmove_clock() >= FIFTY_MOVE_PLIES {
+            Some(Termination::FiftyMoves)
+        } else {
+            None
+        }
+    }
+}
+
+/// When repetition and the half-move clock draw a game, and what those draws are called.
+struct DrawRules {
+    occurrences: usize,
+    by_repetition: Termination,
+    halfmove_clock: u16,
+    by_clock: Termination,
+}
+
+const CLAIMED_DRAWS: DrawRules = DrawRules {
+    occurrences: 3,
+    by_repetition: Termination::ThreefoldRepetition,
+    halfmove_clock: FIFTY_MOVE_PLIES,
+    by_clock: Termination::FiftyMoves,
+};
+
+const AUTOMATIC_DRAWS: DrawRules = DrawRules {
+    occurrences: 5,
+    by_repetition: Termination::FivefoldRepetition,
+    halfmove_clock: 150,
+    by_clock: Termination::SeventyFiveMoves,
+};
+
 /// How many plies before the last of a game's `hashes` the same position stood, nearest first.
 #[inline]
 pub fn earlier_occurrences(hashes: &[u64], halfmove_clock: u16) -> impl Iterator<Item = usize> + '_ {
     let last = hashes.len().saturating_sub(1);
     let reach = usize::from(halfmove_clock).min(last);
+    // A position recurs only after whole moves, and after two at the least.
     (2..reach / 2 + 1).map(|moves| 2 * moves).filter(move |back| hashes[last - back] == hashes[last])
 }
 
@@ -110,27 +156,34 @@ impl Game {
 
     /// The result when players claim every draw that they can, as Lojfer's own do.
     pub fn outcome(&self) -> Option<Outcome> {
-        self.judge((3, Termination::ThreefoldRepetition), (50, Termination::FiftyMoves))
+        self.outcome_under(&CLAIMED_DRAWS)
     }
 
     /// The result when nobody claims a draw.
     pub fn automatic_outcome(&self) -> Option<Outcome> {
-        self.judge((5, Termination::FivefoldRepetition), (75, Termination::SeventyFiveMoves))
+        self.outcome_under(&AUTOMATIC_DRAWS)
     }
 
-    fn judge(&self, repetition: (usize, Termination), moves: (u16, Termination)) -> Option<Outcome> {
+    fn outcome_under(&self, rules: &DrawRules) -> Option<Outcome> {
         let position = self.position();
-        let termination = if !position.has_legal_move() {
-            if position.is_check() { Termination::Checkmate } else { Termination::Stalemate }
-        } else if position.is_insufficient_material() {
-            Termination::InsufficientMaterial
-        } else if earlier_occurrences(&self.hashes, position.halfmove_clock()).count() + 1 >= repetition.0 {
-            repetition.1
-        } else if position.halfmove_clock() >= 2 * moves.0 {
-            moves.1
-        } else {
-            return None;
+        let termination = match position.termination(position.is_check()) {
+            // The clock's limit depends on `rules`, and a repetition is named before it.
+            None | Some(Termination::FiftyMoves) => self.draw_under(rules)?,
+            Some(termination) => termination,
         };
-        Some(Outcome { winner: (termination == Termination::Checkmate).then(|| !position.turn()), termination })
+        let winner = (termination == Termination::Checkmate).then(|| !position.turn());
+        Some(Outcome { winner, termination })
+    }
+
+    fn draw_under(&self, rules: &DrawRules) -> Option<Termination> {
+        let clock = self.position().halfmove_clock();
+        let occurrences = 1 + earlier_occurrences(&self.hashes, clock).count();
+        if occurrences >= rules.occurrences {
+            Some(rules.by_repetition)
+        } else if clock >= rules.halfmove_clock {
+            Some(rules.by_clock)
+        } else {
+            None
+        }
     }
 }

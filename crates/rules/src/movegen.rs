@@ -2,11 +2,11 @@
 
 use std::hint::select_unpredictable;
 
-use crate::position::union;
+use crate::bitboard::union;
 use crate::sink::{Count, Each, Sink};
 use crate::{Bitboard, Color, Move, MoveList, Position, Role, attacks};
 
-/// What the enemy's aim at the mover's king does to the other pieces.
+/// How checks and pins restrict the mover's pieces.
 struct Constraints {
     in_check: bool,
     /// Where a piece other than the king may end its move.
@@ -46,7 +46,9 @@ impl Position {
     #[doc(hidden)]
     #[inline]
     pub fn has_legal_move_given(&self, in_check: bool) -> bool {
-        let (us, king, occupied) = (self.turn, self.king(self.turn), self.occupied());
+        let us = self.turn;
+        let king = self.king(self.turn);
+        let occupied = self.occupied();
         // A pawn that the king cannot see is not pinned, which nearly always settles it.
         let unseen = !(attacks::rook(king, occupied) | attacks::bishop(king, occupied));
         let pushes = (self.pieces(us, Role::Pawn) & unseen).shifted(us.forward()) & !occupied;
@@ -67,6 +69,7 @@ impl Position {
         }
     }
 
+    /// Perft to depth 2. `them` is the side that replies.
     #[inline(always)]
     fn count_replies(&self, them: Color) -> u64 {
         let mut count = 0;
@@ -83,14 +86,18 @@ impl Position {
     /// for special moves, or where a capture en passant may follow.
     #[inline(always)]
     fn pieces_after(&self, mv: Move, us: Color) -> Option<Self> {
-        let (from, to, pawns) = (Bitboard::from(mv.from()), Bitboard::from(mv.to()), self.by_role(Role::Pawn));
+        let from = Bitboard::from(mv.from());
+        let to = Bitboard::from(mv.to());
+        let pawns = self.by_role(Role::Pawn);
         let (west, east) = attacks::pawn_flanks(!us, self.pieces(!us, Role::Pawn));
         let passed = (from & pawns).shifted(us.forward()) & to.shifted(-us.forward());
-        if !mv.is_plain() | (passed & (west | east)).any() {
+        let may_allow_en_passant = (passed & (west | east)).any();
+        if !mv.is_plain() | may_allow_en_passant {
             return None;
         }
         let moved = |set: Bitboard| select_unpredictable((set & from).any(), set ^ from | to, set & !to);
-        let (own, enemy) = (self.by_color(us) ^ from ^ to, self.by_color(!us) & !to);
+        let own = self.by_color(us) ^ from ^ to;
+        let enemy = self.by_color(!us) & !to;
         Some(Self {
             roles: self.roles.map(moved),
             colors: if us == Color::White { [own, enemy] } else { [enemy, own] },
@@ -102,16 +109,21 @@ impl Position {
 
     #[inline(always)]
     fn count_moves(&self, us: Color) -> usize {
-        let (mut count, limits) = (Count(0), self.constraints(us));
-        if !limits.in_check && (limits.straight_pins | limits.diagonal_pins).is_empty() {
+        let mut count = Count::default();
+        let constraints = self.constraints(us);
+        if !constraints.in_check && (constraints.straight_pins | constraints.diagonal_pins).is_empty() {
             // The usual case. With its constants spelt out, it compiles to code that knows of no pins.
-            let (none, targets) = (Bitboard::EMPTY, !self.by_color(us));
-            let free = Constraints { in_check: false, targets, straight_pins: none, diagonal_pins: none };
+            let free = Constraints {
+                in_check: false,
+                targets: !self.by_color(us),
+                straight_pins: Bitboard::EMPTY,
+                diagonal_pins: Bitboard::EMPTY,
+            };
             self.generate_within(us, free, &mut count);
         } else {
-            self.generate_within(us, limits, &mut count);
+            self.generate_within(us, constraints, &mut count);
         }
-        count.0
+        count.moves
     }
 
     /// `us` is the side to move; a caller that knows it as a constant gets code made for that colour.
@@ -121,37 +133,45 @@ impl Position {
     }
 
     #[inline(always)]
-    fn generate_within(&self, us: Color, limits: Constraints, sink: &mut impl Sink) {
-        let (own, occupied) = (self.by_color(us), self.occupied());
-        let pinned = limits.straight_pins | limits.diagonal_pins;
+    fn generate_within(&self, us: Color, constraints: Constraints, sink: &mut impl Sink) {
+        let own = self.by_color(us);
+        let occupied = self.occupied();
+        let pinned = constraints.straight_pins | constraints.diagonal_pins;
 
-        self.pawn_moves(us, &limits, sink);
+        self.pawn_moves(us, &constraints, sink);
         for from in own & self.by_role(Role::Knight) & !pinned {
-            sink.piece(from, attacks::knight(from) & limits.targets);
+            sink.piece(from, attacks::knight(from) & constraints.targets);
         }
-        let along = |pins: Bitboard, from| if pins.contains(from) { pins & limits.targets } else { limits.targets };
-        for from in own & self.diagonal_sliders() & !limits.straight_pins {
-            sink.piece(from, attacks::bishop(from, occupied) & along(limits.diagonal_pins, from));
+        // A pinned slider may move only along its pin.
+        let along =
+            |pins: Bitboard, from| if pins.contains(from) { pins & constraints.targets } else { constraints.targets };
+        for from in own & self.diagonal_sliders() & !constraints.straight_pins {
+            sink.piece(from, attacks::bishop(from, occupied) & along(constraints.diagonal_pins, from));
         }
-        for from in own & self.straight_sliders() & !limits.diagonal_pins {
-            sink.piece(from, attacks::rook(from, occupied) & along(limits.straight_pins, from));
+        for from in own & self.straight_sliders() & !constraints.diagonal_pins {
+            sink.piece(from, attacks::rook(from, occupied) & along(constraints.straight_pins, from));
         }
-        self.king_moves(us, &limits, sink);
+        self.king_moves(us, &constraints, sink);
     }
 
     #[inline(always)]
     fn constraints(&self, us: Color) -> Constraints {
-        let (king, own, enemy) = (self.king(us), self.by_color(us), self.by_color(!us));
-        let mut checkers = enemy
-            & (attacks::knight(king) & self.by_role(Role::Knight) | attacks::pawn(us, king) & self.by_role(Role::Pawn));
-        let mut answers = checkers;
+        let king = self.king(us);
+        let own = self.by_color(us);
+        let enemy = self.by_color(!us);
+        let checking_knights = attacks::knight(king) & self.by_role(Role::Knight);
+        let checking_pawns = attacks::pawn(us, king) & self.by_role(Role::Pawn);
+        let mut checkers = enemy & (checking_knights | checking_pawns);
+        // The squares on which a check is captured or blocked.
+        let mut evasions = checkers;
+        // A sniper is a slider in line with the king. With no piece between it checks, and with one it pins.
         let mut pin_rays = |snipers: Bitboard| {
             let mut pins = Bitboard::EMPTY;
             for sniper in snipers & enemy {
                 let ray = attacks::between(king, sniper);
                 if (ray & own).is_empty() {
                     checkers |= sniper;
-                    answers |= ray | sniper;
+                    evasions |= ray | sniper;
                 } else if !(ray & own).several() {
                     pins |= ray | sniper;
                 }
@@ -163,27 +183,31 @@ impl Position {
         let targets = match checkers {
             Bitboard::EMPTY => !own,
             _ if checkers.several() => Bitboard::EMPTY,
-            _ => answers,
+            _ => evasions,
         };
         Constraints { in_check: checkers.any(), targets, straight_pins, diagonal_pins }
     }
 
     #[inline(always)]
-    fn pawn_moves(&self, us: Color, limits: &Constraints, sink: &mut impl Sink) {
-        let (pawns, empty, forward) = (self.pieces(us, Role::Pawn), !self.occupied(), us.forward());
-        let (straight, diagonal) = (limits.straight_pins, limits.diagonal_pins);
+    fn pawn_moves(&self, us: Color, constraints: &Constraints, sink: &mut impl Sink) {
+        let pawns = self.pieces(us, Role::Pawn);
+        let empty = !self.occupied();
+        let forward = us.forward();
+        let straight = constraints.straight_pins;
+        let diagonal = constraints.diagonal_pins;
         let free = pawns & !(straight | diagonal);
 
-        let steps = (free.shifted(forward) | (pawns & straight).shifted(forward) & straight) & empty;
-        let third_rank = Bitboard::rank(us.back_rank() ^ 2);
-        sink.pawns((steps & third_rank).shifted(forward) & empty & limits.targets, 2 * forward);
+        let pinned_steps = (pawns & straight).shifted(forward) & straight;
+        let steps = (free.shifted(forward) | pinned_steps) & empty;
+        let double_steps = (steps & Bitboard::rank(us.third_rank())).shifted(forward) & empty;
+        sink.pawns(double_steps & constraints.targets, 2 * forward);
 
-        let prey = self.by_color(!us) & limits.targets;
+        let capturable = self.by_color(!us) & constraints.targets;
         let (west, east) = attacks::pawn_flanks(us, free);
         let (pinned_west, pinned_east) = attacks::pawn_flanks(us, pawns & diagonal);
-        let steps = steps & limits.targets;
-        let west = (west | pinned_west & diagonal) & prey;
-        let east = (east | pinned_east & diagonal) & prey;
+        let steps = steps & constraints.targets;
+        let west = (west | pinned_west & diagonal) & capturable;
+        let east = (east | pinned_east & diagonal) & capturable;
         let last = Bitboard::BACK_RANKS;
         sink.pawns(steps & !last, forward);
         sink.pawns(west & !last, forward - 1);
@@ -201,26 +225,29 @@ impl Position {
     }
 
     #[inline(always)]
-    fn king_moves(&self, us: Color, limits: &Constraints, sink: &mut impl Sink) {
-        let (king, own) = (self.king(us), self.by_color(us));
+    fn king_moves(&self, us: Color, constraints: &Constraints, sink: &mut impl Sink) {
+        let king = self.king(us);
+        let own = self.by_color(us);
         let steps = attacks::king(king) & !own;
         // A castling rook that is pinned along the rank would uncover its king.
-        let rooks = self.castling_rooks & own & !limits.straight_pins;
+        let rooks = self.castling_rooks & own & !constraints.straight_pins;
         // A king walled in by its own pieces can castle only with a rook beside it.
         if (steps | rooks & attacks::king(king)).is_empty() {
             return;
         }
-        let danger = self.danger(!us, self.occupied() ^ king);
-        sink.piece(king, steps & !danger);
-        if limits.in_check {
+        let attacked = self.attacked_squares(!us, self.occupied() ^ king);
+        sink.piece(king, steps & !attacked);
+        if constraints.in_check {
             return;
         }
         for rook in rooks {
             let mv = Move::castle(king, rook);
             let (king_to, rook_to) = mv.castling_targets();
-            let walk = attacks::between(king, king_to) | king_to;
+            let king_path = attacks::between(king, king_to) | king_to;
+            let rook_path = attacks::between(rook, rook_to) | rook_to;
             let others = self.occupied() ^ king ^ rook;
-            if ((walk | attacks::between(rook, rook_to) | rook_to) & others | walk & danger).is_empty() {
+            let blocked = (king_path | rook_path) & others;
+            if (blocked | king_path & attacked).is_empty() {
                 sink.special(mv);
             }
         }
@@ -228,7 +255,7 @@ impl Position {
 
     /// Every square that `by` attacks.
     #[inline(always)]
-    fn danger(&self, by: Color, occupied: Bitboard) -> Bitboard {
+    fn attacked_squares(&self, by: Color, occupied: Bitboard) -> Bitboard {
         let enemy = self.by_color(by);
         let (west, east) = attacks::pawn_flanks(by, self.pieces(by, Role::Pawn));
         west | east

@@ -1,6 +1,6 @@
-use std::fmt;
+//! Moves, packed into 16 bits.
 
-use crate::{CastlingStyle, Role, Square};
+use crate::{Role, Square};
 
 /// No position has more legal moves. A square is entered along at most 8 lines and 8 knight jumps, but the known
 /// records are 218 for a reachable position and 271 for any, so this leaves a wide margin.
@@ -9,10 +9,13 @@ pub const MAX_MOVES: usize = 512;
 /// The legal moves of a position, on the stack.
 pub type MoveList = arrayvec::ArrayVec<Move, MAX_MOVES>;
 
-const EN_PASSANT: u16 = 1 << 12;
-const CASTLE: u16 = 2 << 12;
-const PROMOTION: u16 = 4 << 12;
-const KIND: u16 = 15 << 12;
+pub(crate) const TO_SHIFT: u32 = 6;
+const KIND_SHIFT: u32 = 12;
+const KIND: u16 = 15 << KIND_SHIFT;
+const EN_PASSANT: u16 = 1 << KIND_SHIFT;
+const CASTLE: u16 = 2 << KIND_SHIFT;
+/// The two bits below it give the role, from the knight on.
+const PROMOTION: u16 = 4 << KIND_SHIFT;
 
 /// A move. Castling goes from the king's square to its rook's, which is unambiguous in Chess960 too.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,7 +25,7 @@ pub struct Move(u16);
 impl Move {
     #[inline(always)]
     pub(crate) const fn plain(from: Square, to: Square) -> Self {
-        Self((from.index() | to.index() << 6) as u16)
+        Self((from.index() | to.index() << TO_SHIFT) as u16)
     }
 
     #[inline(always)]
@@ -37,7 +40,7 @@ impl Move {
 
     #[inline(always)]
     pub(crate) const fn promoting(from: Square, to: Square, role: Role) -> Self {
-        Self(Self::plain(from, to).0 | PROMOTION | (role as u16 - 1) << 12)
+        Self(Self::plain(from, to).0 | PROMOTION | (role as u16 - 1) << KIND_SHIFT)
     }
 
     /// The move's 16 bits: `from + 64 * to + 4096 * kind`, where the kind is 1 for en passant, 2 for castling,
@@ -62,13 +65,13 @@ impl Move {
     /// Where it goes; for castling, the rook's square.
     #[inline(always)]
     pub const fn to(self) -> Square {
-        Square::new((self.0 >> 6) as u8)
+        Square::new((self.0 >> TO_SHIFT) as u8)
     }
 
     /// What a pawn becomes.
     #[inline(always)]
     pub const fn promotion(self) -> Option<Role> {
-        if self.0 & PROMOTION == 0 { None } else { Some(Role::ALL[(self.0 >> 12 & 3) as usize + 1]) }
+        if self.0 & PROMOTION == 0 { None } else { Some(Role::ALL[(self.0 >> KIND_SHIFT & 3) as usize + 1]) }
     }
 
     /// Whether this is neither castling, nor a promotion, nor a capture en passant.
@@ -92,13 +95,9 @@ impl Move {
     /// Where the king and the rook stand after castling.
     #[inline(always)]
     pub(crate) const fn castling_targets(self) -> (Square, Square) {
-        let (king, rook) = if self.to().file() > self.from().file() { (6, 5) } else { (2, 3) };
-        (Square::at(king, self.from().rank()), Square::at(rook, self.from().rank()))
-    }
-}
-
-impl fmt::Debug for Move {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.uci(CastlingStyle::Chess960))
+        let is_kingside = self.to().file() > self.from().file();
+        let (king_file, rook_file) = if is_kingside { (6, 5) } else { (2, 3) };
+        let rank = self.from().rank();
+        (Square::at(king_file, rank), Square::at(rook_file, rank))
     }
 }

@@ -1,3 +1,5 @@
+//! Sides and pieces.
+
 use std::{fmt, ops::Not};
 
 /// A side.
@@ -15,6 +17,12 @@ impl Color {
     #[inline]
     pub(crate) const fn back_rank(self) -> u8 {
         self as u8 * 7
+    }
+
+    /// The rank that a pawn passes in a double step.
+    #[inline]
+    pub(crate) const fn third_rank(self) -> u8 {
+        self.back_rank() ^ 2
     }
 
     /// What a pawn's step adds to its square's index.

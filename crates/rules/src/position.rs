@@ -1,4 +1,7 @@
+//! A position: what stands where, what is attacked, and playing a move.
+
 use crate::attacks::AttackMaps;
+use crate::bitboard::union;
 use crate::{Bitboard, Color, Move, Piece, Role, Square, attacks, zobrist};
 
 /// A playable position. Parse one from a FEN; `Display` writes one.
@@ -145,21 +148,24 @@ impl Position {
     /// Whether the pieces allow no mate by either side: bare kings, one minor piece, or only bishops on one colour.
     #[inline]
     pub fn is_insufficient_material(&self) -> bool {
-        let (knights, bishops) = (self.by_role(Role::Knight), self.by_role(Role::Bishop));
-        (self.by_role(Role::Pawn) | self.by_role(Role::Rook) | self.by_role(Role::Queen)).is_empty()
-            && (!(knights | bishops).several() || knights.is_empty() && on_one_colour(bishops))
+        let knights = self.by_role(Role::Knight);
+        let bishops = self.by_role(Role::Bishop);
+        let pawns_and_majors = self.by_role(Role::Pawn) | self.by_role(Role::Rook) | self.by_role(Role::Queen);
+        pawns_and_majors.is_empty() && (!(knights | bishops).several() || knights.is_empty() && on_one_colour(bishops))
     }
 
     /// Whether `color` has the pieces to mate with the opponent's help. A flag fall against a side without is a draw.
     pub fn has_mating_material(&self, color: Color) -> bool {
         let own = self.by_color(color) & !self.by_role(Role::King);
-        let (knights, bishops) = (self.by_role(Role::Knight), self.by_role(Role::Bishop));
+        let knights = self.by_role(Role::Knight);
+        let bishops = self.by_role(Role::Bishop);
         if own.is_empty() {
             false
         } else if (own & !bishops).is_empty() {
             // The mated king must be hemmed in by a piece that can neither take the bishop nor block its check.
             !on_one_colour(bishops) || (knights | self.by_role(Role::Pawn)).any()
         } else if (own & knights).any() && !own.several() {
+            // A lone knight needs an enemy piece to hem the king in, and a queen there could always take the knight.
             (self.by_color(!color) & !self.by_role(Role::King) & !self.by_role(Role::Queen)).any()
         } else {
             true
@@ -185,7 +191,9 @@ impl Position {
     /// Plays a move, which must be one of [`legal_moves`](Self::legal_moves): any other leaves nonsense.
     #[inline(always)]
     pub fn play(&mut self, mv: Move) {
-        let (us, from, to) = (self.turn, mv.from(), mv.to());
+        let us = self.turn;
+        let from = mv.from();
+        let to = mv.to();
         let role = self.role_at(from).unwrap_or(Role::Pawn);
         if let Some(square) = self.en_passant.take() {
             self.hash ^= zobrist::en_passant(square);
@@ -211,12 +219,14 @@ impl Position {
             self.put(us, mv.promotion().unwrap_or(role), to);
             // Without short circuits, as one rare branch is predicted better than three common ones.
             let passed = from.offset(us.forward());
-            let watched = (attacks::pawn(us, passed) & self.pieces(!us, Role::Pawn)).any();
-            if (role == Role::Pawn) & (from.index() ^ to.index() == 16) & watched {
-                self.offer_en_passant(passed);
+            let is_passed_attacked = (attacks::pawn(us, passed) & self.pieces(!us, Role::Pawn)).any();
+            let is_double_step = (role == Role::Pawn) & (from.index() ^ to.index() == 16);
+            if is_double_step & is_passed_attacked {
+                self.set_en_passant_if_legal(passed);
             }
         }
 
+        // A king's move ends both its rights to castle; a rook's move or capture ends that rook's.
         let home = if role == Role::King { Bitboard::rank(us.back_rank()) } else { Bitboard::EMPTY };
         let lost = self.castling_rooks & (home | from | to);
         self.castling_rooks ^= lost;
@@ -225,7 +235,7 @@ impl Position {
 
     /// Records the square that a pawn has just passed, if the side to move may capture there.
     #[inline]
-    pub(crate) fn offer_en_passant(&mut self, square: Square) {
+    pub(crate) fn set_en_passant_if_legal(&mut self, square: Square) {
         if self.en_passant_capturers(square).any() {
             self.en_passant = Some(square);
             self.hash ^= zobrist::en_passant(square);
@@ -239,7 +249,8 @@ impl Position {
         let victim = square.offset(-us.forward());
         union(attacks::pawn(!us, square) & self.pieces(us, Role::Pawn), |from| {
             let occupied = self.occupied() ^ from ^ victim | square;
-            if (self.attackers(self.king(us), !us, occupied) & occupied).any() { Bitboard::EMPTY } else { from.into() }
+            let checkers = self.attackers(self.king(us), !us, occupied) & occupied;
+            if checkers.any() { Bitboard::EMPTY } else { from.into() }
         })
     }
 
@@ -283,15 +294,6 @@ impl Position {
         self.colors[color as usize] ^= square;
         self.hash ^= zobrist::piece(color, role, square);
     }
-}
-
-#[inline(always)]
-pub(crate) fn union(squares: Bitboard, each: impl Fn(Square) -> Bitboard) -> Bitboard {
-    let mut all = Bitboard::EMPTY;
-    for square in squares {
-        all |= each(square);
-    }
-    all
 }
 
 #[inline]

@@ -71,7 +71,7 @@ impl Setup {
         }
         position.hash ^= zobrist::castling(position.castling_rooks);
         if let Some(square) = self.en_passant.filter(|&square| was_just_passed(&position, square)) {
-            position.offer_en_passant(square);
+            position.set_en_passant_if_legal(square);
         }
         Ok(position)
     }
@@ -88,15 +88,14 @@ pub(crate) fn wings(color: Color, king: Square) -> [Bitboard; 2] {
 fn usable_rooks(position: &Position, color: Color, claimed: Bitboard) -> Bitboard {
     let rooks = claimed & position.pieces(color, Role::Rook);
     let [a_side, h_side] = wings(color, position.king(color));
-    [(rooks & a_side).first(), (rooks & h_side).last()]
-        .into_iter()
-        .flatten()
-        .fold(Bitboard::EMPTY, |all, one| all | one)
+    let outermost = [(rooks & a_side).first(), (rooks & h_side).last()];
+    outermost.into_iter().flatten().fold(Bitboard::EMPTY, |set, rook| set | rook)
 }
 
+/// Whether the last move can have been a pawn's double step over `square`.
 fn was_just_passed(position: &Position, square: Square) -> bool {
     let them = !position.turn;
-    square.rank() == them.back_rank() ^ 2
+    square.rank() == them.third_rank()
         && position.pieces(them, Role::Pawn).contains(square.offset(them.forward()))
         && (position.occupied() & (Bitboard::from(square) | square.offset(-them.forward()))).is_empty()
 }

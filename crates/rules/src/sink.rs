@@ -1,39 +1,48 @@
 //! Where generated moves go. They come as sets of destinations, so that counting them needs no list.
 
+use crate::moves::TO_SHIFT;
 use crate::{Bitboard, Move, MoveList, Role, Square};
+
+const PROMOTIONS: [Role; 4] = [Role::Queen, Role::Rook, Role::Bishop, Role::Knight];
 
 pub(crate) trait Sink {
     fn piece(&mut self, from: Square, targets: Bitboard);
     /// Pawn moves that each add `step` to their square's index.
     fn pawns(&mut self, targets: Bitboard, step: i8);
     fn promotions(&mut self, targets: Bitboard, step: i8);
+    /// Castling, or a capture en passant.
     fn special(&mut self, mv: Move);
 }
 
-pub(crate) struct Count(pub usize);
+/// Counts the moves.
+#[derive(Default)]
+pub(crate) struct Count {
+    pub moves: usize,
+}
 
 impl Sink for Count {
     #[inline(always)]
     fn piece(&mut self, _: Square, targets: Bitboard) {
-        self.0 += targets.len();
+        self.moves += targets.len();
     }
 
     #[inline(always)]
     fn pawns(&mut self, targets: Bitboard, _: i8) {
-        self.0 += targets.len();
+        self.moves += targets.len();
     }
 
     #[inline(always)]
     fn promotions(&mut self, targets: Bitboard, _: i8) {
-        self.0 += 4 * targets.len();
+        self.moves += PROMOTIONS.len() * targets.len();
     }
 
     #[inline(always)]
     fn special(&mut self, _: Move) {
-        self.0 += 1;
+        self.moves += 1;
     }
 }
 
+/// Calls a function with each move.
 pub(crate) struct Each<F>(pub F);
 
 impl<F: FnMut(Move)> Sink for Each<F> {
@@ -54,7 +63,7 @@ impl<F: FnMut(Move)> Sink for Each<F> {
     #[inline(always)]
     fn promotions(&mut self, targets: Bitboard, step: i8) {
         for to in targets {
-            for role in [Role::Queen, Role::Rook, Role::Bishop, Role::Knight] {
+            for role in PROMOTIONS {
                 self.0(Move::promoting(to.offset(-step), to, role));
             }
         }
@@ -69,12 +78,13 @@ impl<F: FnMut(Move)> Sink for Each<F> {
 impl Sink for MoveList {
     #[inline(always)]
     fn piece(&mut self, from: Square, targets: Bitboard) {
-        list(self, targets, 1 << 6, from.index() as i16);
+        push_moves(self, targets, 1 << TO_SHIFT, from.index() as i16);
     }
 
     #[inline(always)]
     fn pawns(&mut self, targets: Bitboard, step: i8) {
-        list(self, targets, (1 << 6) + 1, (-step).into());
+        // A pawn's origin is its target less `step`, so the target counts in both fields of the move.
+        push_moves(self, targets, (1 << TO_SHIFT) + 1, (-step).into());
     }
 
     #[inline(always)]
@@ -88,9 +98,9 @@ impl Sink for MoveList {
     }
 }
 
-/// Adds a move for each of `targets`, whose bits are `factor × target + term`.
+/// Adds a move for each of `targets`, whose bits are `scale × target + offset`.
 #[inline(always)]
-fn list(moves: &mut MoveList, targets: Bitboard, factor: i16, term: i16) {
+fn push_moves(moves: &mut MoveList, targets: Bitboard, scale: i16, offset: i16) {
     // A loop would end in a mispredicted branch for nearly every piece.
     #[cfg(all(target_arch = "x86_64", target_feature = "avx512vbmi2"))]
     if targets.len() <= 16 && moves.remaining_capacity() >= 16 {
@@ -99,13 +109,14 @@ fn list(moves: &mut MoveList, targets: Bitboard, factor: i16, term: i16) {
         unsafe {
             let squares = std::mem::transmute::<[u8; 64], __m512i>(std::array::from_fn(|square| square as u8));
             let packed = _mm256_cvtepu8_epi16(_mm512_castsi512_si128(_mm512_maskz_compress_epi8(targets.0, squares)));
-            let bits = _mm256_add_epi16(_mm256_mullo_epi16(packed, _mm256_set1_epi16(factor)), _mm256_set1_epi16(term));
+            let bits =
+                _mm256_add_epi16(_mm256_mullo_epi16(packed, _mm256_set1_epi16(scale)), _mm256_set1_epi16(offset));
             let count = moves.len();
             _mm256_storeu_si256(moves.as_mut_ptr().add(count).cast(), bits);
             return moves.set_len(count + targets.len());
         }
     }
     for to in targets {
-        moves.push(Move::from_bits((factor * to.index() as i16 + term) as u16));
+        moves.push(Move::from_bits((scale * to.index() as i16 + offset) as u16));
     }
 }

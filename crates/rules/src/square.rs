@@ -1,4 +1,9 @@
+//! The squares of the board.
+
 use std::fmt;
+
+/// The e-file.
+pub(crate) const STANDARD_KING_FILE: u8 = 4;
 
 /// One of the 64 squares: a1 is 0, h1 is 7 and h8 is 63.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -13,18 +13,21 @@ pub use crate::notation::typography::plain;
 /// The longest line that is read, in bytes. The longest possible game takes an eighth of a megabyte.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 const HEAD_BYTES: u64 = 1 << 16;
+const BUFFER_BYTES: usize = 1 << 16;
 const EXCERPT_CHARS: usize = 90;
 
 /// The start of a user's text, short and printable enough for an error message.
 pub fn excerpt(text: &str) -> String {
     let mut shown: String = text.chars().take(EXCERPT_CHARS).map(|c| if c.is_control() { '?' } else { c }).collect();
-    shown.extend(text.chars().nth(EXCERPT_CHARS).map(|_| '…'));
+    if text.chars().nth(EXCERPT_CHARS).is_some() {
+        shown.push('…');
+    }
     shown
 }
 
 /// Opens a file, and unpacks it on the way if its first bytes are those of gzip or zstd.
 pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let mut file = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
     let unsupported = |name| Err(io::Error::other(format!("it is packed by {name}; unpack it, or use gzip or zstd")));
     match file.fill_buf()? {
         [0x1f, 0x8b, ..] => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(file))),
@@ -53,7 +56,7 @@ pub fn open_with_head(path: &Path) -> io::Result<(Vec<u8>, impl Read + use<>)> {
 pub fn extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let name = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(&name);
-    name.rsplit_once('.').map(|parts| parts.1.to_owned()).unwrap_or_default()
+    name.rsplit_once('.').map(|(_, extension)| extension.to_owned()).unwrap_or_default()
 }
 
 /// The lines of a text, read as they are asked for, without their endings.
@@ -67,7 +70,7 @@ impl<R: Read> Lines<R> {
     /// Starts at the beginning of `source`, whose byte-order mark, if any, names its encoding.
     pub fn new(source: R) -> Self {
         let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        Self { source: BufReader::with_capacity(1 << 16, decoder), number: 0, after_carriage_return: false }
+        Self { source: BufReader::with_capacity(BUFFER_BYTES, decoder), number: 0, after_carriage_return: false }
     }
 
     /// The number of the line last read, from 1.
@@ -95,7 +98,8 @@ impl<R: Read> Lines<R> {
             if buffer.is_empty() {
                 return Ok((!line.is_empty()).then_some(line));
             }
-            let start = usize::from(std::mem::take(&mut self.after_carriage_return) && buffer[0] == b'\n');
+            // The `\n` of a `\r\n` belongs to the line before.
+            let start = usize::from(self.after_carriage_return && buffer[0] == b'\n');
             let end = memchr::memchr2(b'\n', b'\r', &buffer[start..]).map(|length| start + length);
             line.extend_from_slice(&buffer[start..end.unwrap_or(buffer.len())]);
             self.after_carriage_return = end.is_some_and(|end| buffer[end] == b'\r');
@@ -118,16 +122,21 @@ impl<R: Read> Iterator for Lines<R> {
     fn next(&mut self) -> Option<io::Result<String>> {
         let bytes = self.read_bytes().transpose()?;
         self.number += 1;
-        Some(bytes.map(|bytes| {
-            let line = String::from_utf8(bytes).unwrap_or_else(|error| {
-                encoding_rs::WINDOWS_1252.decode_without_bom_handling(error.as_bytes()).0.into_owned()
-            });
-            // Files joined end to end keep their byte-order marks, and DOS ends a file with Ctrl-Z.
-            let stray = ['\0', '\x1a', '\u{feff}'];
-            let may_be_stray = memchr::memchr3(0, 0x1a, 0xef, line.as_bytes()).is_some();
-            if may_be_stray { line.replace(stray, "") } else { line }
-        }))
+        Some(bytes.map(decode_line))
     }
+}
+
+/// A line as UTF-8, or else as Latin-1, without stray characters.
+fn decode_line(bytes: Vec<u8>) -> String {
+    let line = String::from_utf8(bytes).unwrap_or_else(|error| {
+        let (decoded, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(error.as_bytes());
+        decoded.into_owned()
+    });
+    // Files joined end to end keep their byte-order marks, and DOS ends a file with Ctrl-Z.
+    let stray = ['\0', '\x1a', '\u{feff}'];
+    // Their first bytes in UTF-8 are quicker to look for.
+    let may_have_stray = memchr::memchr3(0, 0x1a, 0xef, line.as_bytes()).is_some();
+    if may_have_stray { line.replace(stray, "") } else { line }
 }
 
 #[cfg(test)]

@@ -2,22 +2,24 @@
 
 use crate::{Bitboard, Color, Role, Square};
 
-const CASTLING: usize = 12;
-const EN_PASSANT: usize = 13;
-pub(crate) const BLACK_TO_MOVE: u64 = mix(1 << 20);
+/// The rows before it are those of the twelve pieces.
+const CASTLING_ROW: usize = 12;
+const EN_PASSANT_ROW: usize = 13;
+const ROWS: usize = 14;
+pub(crate) const BLACK_TO_MOVE: u64 = split_mix(1 << 20);
 
-static KEYS: [[u64; 64]; 14] = {
-    let mut keys = [[0; 64]; 14];
+static KEYS: [[u64; 64]; ROWS] = {
+    let mut keys = [[0; 64]; ROWS];
     let mut index = 0;
-    while index < 14 * 64 {
-        keys[index / 64][index % 64] = mix(index as u64 + 1);
+    while index < ROWS * 64 {
+        keys[index / 64][index % 64] = split_mix(index as u64 + 1);
         index += 1;
     }
     keys
 };
 
 /// The SplitMix64 generator's output at step `index`.
-const fn mix(index: u64) -> u64 {
+const fn split_mix(index: u64) -> u64 {
     let mut bits = index.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -31,10 +33,10 @@ pub(crate) fn piece(color: Color, role: Role, square: Square) -> u64 {
 
 #[inline(always)]
 pub(crate) fn castling(rooks: Bitboard) -> u64 {
-    rooks.into_iter().fold(0, |hash, rook| hash ^ KEYS[CASTLING][rook.index()])
+    rooks.into_iter().fold(0, |hash, rook| hash ^ KEYS[CASTLING_ROW][rook.index()])
 }
 
 #[inline(always)]
 pub(crate) fn en_passant(square: Square) -> u64 {
-    KEYS[EN_PASSANT][square.index()]
+    KEYS[EN_PASSANT_ROW][square.index()]
 }

@@ -6,6 +6,7 @@ fn position(fen: &str) -> Position {
     fen.parse().unwrap()
 }
 
+/// The game after some moves in SAN. An empty FEN is the standard start.
 fn played(fen: &str, moves: &str) -> Game {
     let mut game = if fen.is_empty() { Game::default() } else { Game::new(position(fen)) };
     for san in moves.split_whitespace() {
@@ -14,7 +15,7 @@ fn played(fen: &str, moves: &str) -> Game {
     game
 }
 
-fn end(game: &Game) -> Option<Termination> {
+fn termination(game: &Game) -> Option<Termination> {
     game.outcome().map(|outcome| outcome.termination)
 }
 
@@ -102,12 +103,12 @@ fn a_pawn_promotes_to_any_of_four_pieces() {
 
 #[test]
 fn stalemate_draws() {
-    assert_eq!(end(&played("7k/8/5K2/8/8/8/8/6Q1 w - -", "Qg6")), Some(Termination::Stalemate));
+    assert_eq!(termination(&played("7k/8/5K2/8/8/8/8/6Q1 w - -", "Qg6")), Some(Termination::Stalemate));
 }
 
 #[test]
 fn insufficient_material_draws() {
-    let dead = |pieces| end(&played(&format!("k7/8/8/8/{pieces}/8/8/K7 w - -"), "")).is_some();
+    let dead = |pieces| termination(&played(&format!("k7/8/8/8/{pieces}/8/8/K7 w - -"), "")).is_some();
     assert!(["8", "2N5", "2b5", "2B1b3", "2B3B1"].into_iter().all(dead));
     assert!(!["2P5", "2R5", "2NN4", "2Nn4", "2Bn4", "1bB5"].into_iter().any(dead));
 }
@@ -122,8 +123,8 @@ fn mating_material_counts_the_opponents_blockers() {
 #[test]
 fn threefold_is_a_claim_and_fivefold_is_automatic() {
     let shuffled = |times| played("", &"Nf3 Nf6 Ng1 Ng8 ".repeat(times));
-    assert_eq!(end(&shuffled(1)), None);
-    assert_eq!(end(&shuffled(2)), Some(Termination::ThreefoldRepetition));
+    assert_eq!(termination(&shuffled(1)), None);
+    assert_eq!(termination(&shuffled(2)), Some(Termination::ThreefoldRepetition));
     assert_eq!(shuffled(3).automatic_outcome(), None);
     assert_eq!(shuffled(4).automatic_outcome().unwrap().termination, Termination::FivefoldRepetition);
 }
@@ -131,26 +132,26 @@ fn threefold_is_a_claim_and_fivefold_is_automatic() {
 #[test]
 fn only_usable_rights_make_positions_differ() {
     let repeated = Some(Termination::ThreefoldRepetition);
-    assert_eq!(end(&played("", "e4 Nf6 Nf3 Ng8 Ng1 Nf6 Nf3 Ng8 Ng1")), repeated);
+    assert_eq!(termination(&played("", "e4 Nf6 Nf3 Ng8 Ng1 Nf6 Nf3 Ng8 Ng1")), repeated);
     let moves = "e4 Nf6 Nf3 Ng8 Ng1 Nf6 Nf3 Ng8 Ng1";
-    assert_eq!(end(&played("3k2n1/8/8/8/3p4/8/4P3/K2R2N1 w - -", moves)), repeated, "the capturer is pinned");
-    assert_eq!(end(&played("3k2n1/8/8/8/3p4/8/4P3/K1R3N1 w - -", moves)), None, "the capture was possible");
-    assert_eq!(end(&played("4k3/8/8/8/8/8/8/4K2R w K -", &"Rg1 Kd8 Rh1 Ke8 ".repeat(2))), None, "castling was");
+    assert_eq!(termination(&played("3k2n1/8/8/8/3p4/8/4P3/K2R2N1 w - -", moves)), repeated, "the capturer is pinned");
+    assert_eq!(termination(&played("3k2n1/8/8/8/3p4/8/4P3/K1R3N1 w - -", moves)), None, "the capture was possible");
+    assert_eq!(termination(&played("4k3/8/8/8/8/8/8/4K2R w K -", &"Rg1 Kd8 Rh1 Ke8 ".repeat(2))), None, "castling was");
 }
 
 #[test]
 fn fifty_moves_is_a_claim_and_seventy_five_is_automatic() {
     let after = |clock, san| played(&format!("7k/8/8/8/8/8/P7/1R2K3 w - - {clock} 90"), san);
-    assert_eq!(end(&after(98, "Rb2")), None);
-    assert_eq!(end(&after(99, "Rb2")), Some(Termination::FiftyMoves));
-    assert_eq!(end(&after(99, "a3")), None);
+    assert_eq!(termination(&after(98, "Rb2")), None);
+    assert_eq!(termination(&after(99, "Rb2")), Some(Termination::FiftyMoves));
+    assert_eq!(termination(&after(99, "a3")), None);
     assert_eq!(after(148, "Rb2").automatic_outcome(), None);
     assert_eq!(after(149, "Rb2").automatic_outcome().unwrap().termination, Termination::SeventyFiveMoves);
 }
 
 #[test]
 fn mate_on_the_hundredth_half_move_wins() {
-    assert_eq!(end(&played("7k/8/6K1/8/8/8/8/R7 w - - 99 80", "Ra8")), Some(Termination::Checkmate));
+    assert_eq!(termination(&played("7k/8/6K1/8/8/8/8/R7 w - - 99 80", "Ra8")), Some(Termination::Checkmate));
 }
 
 #[test]

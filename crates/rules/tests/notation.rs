@@ -63,6 +63,7 @@ proptest! {
     }
 }
 
+/// Each game's plies, or the line and the reason of its error.
 fn read_pgn(text: &str) -> Vec<Result<usize, String>> {
     let outcome = |game: Result<lojfer_rules::PgnGame, _>| match game {
         Ok(read) => Ok(read.game.moves().len()),
@@ -108,7 +109,7 @@ fn written_pgn_reads_back() {
 }
 
 #[test]
-fn a_game_without_moves_lends_nothing_to_the_next() {
+fn the_tags_of_a_game_without_moves_do_not_leak_into_the_next() {
     for movetext in ["", "{only a comment}", "( 1-0"] {
         let text = format!(
             "[Event \"a\"]\n[FEN \"4k3/8/8/8/8/8/4P3/4K3 w - -\"]\n\n{movetext}\n\n[Event \"b\"]\n\n1. e4 1-0\n"
@@ -154,8 +155,11 @@ fn epd_is_read_with_escapes_and_as_it_is_typeset() {
 /// Each game's `White` tag, plies and result.
 fn outline(text: &str) -> Vec<String> {
     let outline = |read: lojfer_rules::PgnGame| {
-        let result =
-            read.result().map_or("*".to_owned(), |winner| winner.map_or("draw".into(), |side| side.to_string()));
+        let result = match read.result() {
+            Some(Some(winner)) => winner.to_string(),
+            Some(None) => "draw".to_owned(),
+            None => "*".to_owned(),
+        };
         format!("{} {} {result}", read.tag("White").unwrap_or("?"), read.game.moves().len())
     };
     PgnReader::new(text.as_bytes()).map(|read| read.map_or_else(|error| error.to_string(), outline)).collect()

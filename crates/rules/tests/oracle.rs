@@ -49,7 +49,8 @@ fn every_move_round_trips_and_its_san_agrees_with_cozy_chess() {
         for position in game.positions() {
             let board = Board::from_fen(&position.shredder_fen(), true).unwrap();
             for mv in position.legal_moves() {
-                let (san, uci) = (position.san(mv), mv.uci(CastlingStyle::Chess960));
+                let san = position.san(mv);
+                let uci = mv.uci(CastlingStyle::Chess960);
                 assert_eq!(cozy_chess::util::parse_san_move(&board, &san).unwrap().to_string(), uci, "{position}");
                 assert_eq!(position.parse_san(&san), Ok(mv));
                 assert_eq!(position.parse_uci(&uci), Ok(mv));

@@ -27,28 +27,31 @@ impl AttackMaps {
     }
 }
 
+/// Offsets in files and ranks.
 type Steps = [(i32, i32)];
 
-const AROUND: &Steps = &[(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)];
-const JUMPS: &Steps = &[(1, 2), (2, 1), (-1, 2), (-2, 1), (1, -2), (2, -1), (-1, -2), (-2, -1)];
+const KING_STEPS: &Steps = &[(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)];
+const KNIGHT_STEPS: &Steps = &[(1, 2), (2, 1), (-1, 2), (-2, 1), (1, -2), (2, -1), (-1, -2), (-2, -1)];
 
-static KNIGHT: [u64; 64] = reach(JUMPS);
-static KING: [u64; 64] = reach(AROUND);
-static PAWN: [[u64; 64]; 2] = [reach(&[(1, 1), (-1, 1)]), reach(&[(1, -1), (-1, -1)])];
+static KNIGHT: [u64; 64] = leaper_table(KNIGHT_STEPS);
+static KING: [u64; 64] = leaper_table(KING_STEPS);
+static PAWN: [[u64; 64]; 2] = [leaper_table(&[(1, 1), (-1, 1)]), leaper_table(&[(1, -1), (-1, -1)])];
 static BETWEEN: [[u64; 64]; 64] = between_table();
 
 const fn step(square: usize, (across, up): (i32, i32)) -> Option<usize> {
-    let (file, rank) = (square as i32 % 8 + across, square as i32 / 8 + up);
+    let file = square as i32 % 8 + across;
+    let rank = square as i32 / 8 + up;
     if file >= 0 && file < 8 && rank >= 0 && rank < 8 { Some((rank * 8 + file) as usize) } else { None }
 }
 
 /// For each square, where one of `steps` leads.
-const fn reach(steps: &Steps) -> [u64; 64] {
+const fn leaper_table(steps: &Steps) -> [u64; 64] {
     let mut table = [0; 64];
     let mut case = 0;
     while case < 64 * steps.len() {
-        if let Some(target) = step(case % 64, steps[case / 64]) {
-            table[case % 64] |= 1 << target;
+        let square = case % 64;
+        if let Some(target) = step(square, steps[case / 64]) {
+            table[square] |= 1 << target;
         }
         case += 1;
     }
@@ -58,11 +61,15 @@ const fn reach(steps: &Steps) -> [u64; 64] {
 const fn between_table() -> [[u64; 64]; 64] {
     let mut table = [[0; 64]; 64];
     let mut case = 0;
-    while case < 64 * AROUND.len() {
-        let (mut at, mut passed) = (case % 64, 0);
-        while let Some(next) = step(at, AROUND[case / 64]) {
-            table[case % 64][next] = passed;
-            (at, passed) = (next, passed | 1 << next);
+    while case < 64 * KING_STEPS.len() {
+        let start = case % 64;
+        let direction = KING_STEPS[case / 64];
+        let mut at = start;
+        let mut passed = 0;
+        while let Some(next) = step(at, direction) {
+            table[start][next] = passed;
+            passed |= 1 << next;
+            at = next;
         }
         case += 1;
     }
@@ -91,7 +98,9 @@ pub fn pawn(color: Color, square: Square) -> Bitboard {
 #[inline(always)]
 pub(crate) fn pawn_flanks(color: Color, pawns: Bitboard) -> (Bitboard, Bitboard) {
     let forward = color.forward();
-    ((pawns & !Bitboard::file(0)).shifted(forward - 1), (pawns & !Bitboard::file(7)).shifted(forward + 1))
+    let west = (pawns & !Bitboard::file(0)).shifted(forward - 1);
+    let east = (pawns & !Bitboard::file(7)).shifted(forward + 1);
+    (west, east)
 }
 
 /// The squares strictly between two on one line, or none.

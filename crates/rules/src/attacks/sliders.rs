@@ -53,9 +53,9 @@ mod tests {
             let occupied = Bitboard(rng.random::<u64>() & rng.random::<u64>());
             for from in Bitboard::FULL {
                 let visible = |aligned: fn(u8, u8) -> bool| {
-                    let offsets = |to: Square| (to.file().abs_diff(from.file()), to.rank().abs_diff(from.rank()));
-                    let rays =
-                        Bitboard::FULL.into_iter().filter(|&to| to != from && aligned(offsets(to).0, offsets(to).1));
+                    let is_aligned =
+                        |to: Square| aligned(to.file().abs_diff(from.file()), to.rank().abs_diff(from.rank()));
+                    let rays = Bitboard::FULL.into_iter().filter(|&to| to != from && is_aligned(to));
                     let seen = rays.filter(|&to| (between(from, to) & occupied).is_empty());
                     seen.fold(Bitboard::EMPTY, |set, to| set | to)
                 };

@@ -1,3 +1,5 @@
+//! Extended Position Description, the format of test suites.
+
 use std::str::FromStr;
 
 use super::typography::{move_in, plain};
@@ -88,7 +90,9 @@ impl FromStr for Epd {
         if line.len() > MAX_EPD_BYTES {
             return Err(EpdError::TooLong);
         }
-        let (mut fen, mut rest) = (Vec::new(), line);
+        let mut fen = Vec::new();
+        let mut rest = line;
+        // A FEN's four fields, and its two counters if they are there.
         while let (word, tail) = first_word(rest)
             && (fen.len() < 4 || fen.len() < 6 && word.parse::<i64>().is_ok())
         {
@@ -97,7 +101,7 @@ impl FromStr for Epd {
         }
         let mut position: Position = plain(&fen.join(" ")).parse()?;
 
-        // A backslash before the last quotation mark may be the end of a Windows path.
+        // A second try without escapes, as a backslash before the last quotation mark may end a Windows path.
         let operations = operations(rest, true).or_else(|| operations(rest, false)).ok_or(EpdError::OpenQuote)?;
         for (code, operands) in &operations {
             match code.as_str() {

@@ -1,7 +1,10 @@
+//! Reading and writing FEN, X-FEN and Shredder FEN.
+
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
 use crate::setup::{Setup, wings};
+use crate::square::STANDARD_KING_FILE;
 use crate::text::excerpt;
 use crate::{Bitboard, Color, Piece, Position, PositionError, Role, Square};
 
@@ -23,6 +26,7 @@ pub enum FenError {
     Unplayable(PositionError),
 }
 
+/// The value that was read from a field, or else the error that names the field.
 fn field<T>(value: Option<T>, field: &'static str, found: &str, expected: &'static str) -> Result<T, FenError> {
     value.ok_or_else(|| FenError::Field { field, found: excerpt(found), expected })
 }
@@ -64,7 +68,7 @@ fn read_castling(text: &str, pieces: &[Option<Piece>; 64], is_standard: bool) ->
         let home = |file| Square::at(file, color.back_rank());
         let [a_side, h_side] = match king.map(|king| Square::new(king as u8)) {
             Some(king) if !is_standard => wings(color, king),
-            Some(king) if king == home(4) => [home(0).into(), home(7).into()],
+            Some(king) if king == home(STANDARD_KING_FILE) => [home(0).into(), home(7).into()],
             _ => [Bitboard::EMPTY; 2],
         };
         claimed |= match letter.to_ascii_lowercase() {
@@ -133,6 +137,15 @@ impl Position {
 
     fn fen(&self, rooks_by_file: bool) -> String {
         let mut text = String::new();
+        self.write_board(&mut text);
+        text += if self.turn == Color::White { "w " } else { "b " };
+        self.write_castling(rooks_by_file, &mut text);
+        let passed = self.en_passant.map_or("-".to_owned(), |square| square.to_string());
+        write!(text, " {passed} {} {}", self.halfmove_clock, self.fullmove_number).expect("a string takes any text");
+        text
+    }
+
+    fn write_board(&self, text: &mut String) {
         for rank in (0..8).rev() {
             for piece in Bitboard::rank(rank).into_iter().map(|square| self.piece_at(square)) {
                 match (piece, text.bytes().last()) {
@@ -146,23 +159,24 @@ impl Position {
             }
             text.push(if rank == 0 { ' ' } else { '/' });
         }
-        text += if self.turn == Color::White { "w " } else { "b " };
+    }
+
+    fn write_castling(&self, rooks_by_file: bool, text: &mut String) {
         for color in Color::ALL {
             let [a_side, h_side] = wings(color, self.king(color));
             let rooks = self.pieces(color, Role::Rook);
-            for (wing, outermost, name) in
-                [(h_side, (rooks & h_side).last(), 'k'), (a_side, (rooks & a_side).first(), 'q')]
-            {
+            let kingside = (h_side, (rooks & h_side).last(), 'k');
+            let queenside = (a_side, (rooks & a_side).first(), 'q');
+            for (wing, outermost, name) in [kingside, queenside] {
                 for rook in self.castling_rooks & wing {
                     let letter = if rooks_by_file || outermost != Some(rook) { rook.file_letter() } else { name };
                     text.push(if color == Color::White { letter.to_ascii_uppercase() } else { letter });
                 }
             }
         }
-        text.extend(self.castling_rooks.is_empty().then_some('-'));
-        let passed = self.en_passant.map_or("-".to_owned(), |square| square.to_string());
-        write!(text, " {passed} {} {}", self.halfmove_clock, self.fullmove_number).expect("a string takes any text");
-        text
+        if self.castling_rooks.is_empty() {
+            text.push('-');
+        }
     }
 }
 

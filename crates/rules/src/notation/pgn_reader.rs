@@ -1,12 +1,15 @@
+//! Reading PGN as it is found in practice: a bad game is reported, and the next is still read.
+
 use std::io::{self, Read};
 
-use super::pgn_tags::{self, Tags};
+use super::pgn_place::PgnPlace;
+use super::pgn_tags::{self, Problem, Tags};
 use super::typography::{self, plain};
 use crate::text::{Lines, excerpt};
 use crate::{Color, Game, MAX_PLIES, Position};
 
 /// The `Variant` tags of the games that we play, in lower case and without spaces.
-const OUR_VARIANTS: [&str; 11] = [
+const SUPPORTED_VARIANTS: [&str; 11] = [
     "",
     "standard",
     "normal",
@@ -21,7 +24,7 @@ const OUR_VARIANTS: [&str; 11] = [
 ];
 
 /// A move's comments are cut at about this many characters, so that a lost brace cannot fill the memory.
-const LONGEST_COMMENT: usize = 1000;
+const MAX_COMMENT_CHARS: usize = 1000;
 
 /// Why a game of a PGN file was not read.
 #[derive(Debug, thiserror::Error)]
@@ -57,27 +60,18 @@ pub struct PgnGame {
 impl PgnGame {
     /// The value of a tag, whatever the case of its name.
     pub fn tag(&self, name: &str) -> Option<&str> {
-        self.tags.iter().find(|tag| tag.0.eq_ignore_ascii_case(name)).map(|tag| tag.1.as_str())
+        self.tags.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
     }
 
     /// The winner, or `Some(None)` for a draw, by the `Result` tag or the end of the moves. `None` if the game is
     /// unfinished, or if those two contradict each other.
     pub fn result(&self) -> Option<Option<Color>> {
         let tagged = self.tag("Result").map(str::trim).and_then(typography::result).map(|(winner, _)| winner);
-        tagged.or(self.marker).filter(|&winner| self.marker.is_none_or(|marked| marked == winner))
+        match (tagged, self.marker) {
+            (Some(tagged), Some(marked)) if tagged != marked => None,
+            _ => tagged.or(self.marker),
+        }
     }
-}
-
-/// A place in a PGN text, from which another reader can go on.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PgnPlace {
-    /// The number of the line, from 1; 0 before the first.
-    pub line: usize,
-    /// How many bytes of that line are still to be read.
-    pub unread: usize,
-    /// The CRC-32 of the lines up to and including that one.
-    pub checksum: u32,
 }
 
 /// Reads the games of a PGN file one at a time. Comments, variations and annotations are passed over.
@@ -96,7 +90,7 @@ pub struct PgnReader<R> {
 
 /// A game that is being read.
 #[derive(Default)]
-struct Draft {
+struct PartialGame {
     read: PgnGame,
     tags: Tags,
     /// The tags since the last gap. They may turn out to be the next game's.
@@ -108,13 +102,14 @@ struct Draft {
     in_comment: bool,
     keeps_comments: bool,
     variation_depth: usize,
-    problem: Option<(usize, String)>,
+    /// The first reason why the game cannot be read.
+    problem: Option<Problem>,
 }
 
 /// Splits off the word of movetext that `text` starts with.
 fn first_word(text: &str) -> (&str, &str) {
     let is_end = |c: char| c.is_whitespace() || matches!(c, '{' | '(' | ')' | ';' | '$' | '[');
-    let length = text.char_indices().skip(1).find(|&(_, c)| is_end(c)).map_or(text.len(), |end| end.0);
+    let length = text.char_indices().skip(1).find(|&(_, c)| is_end(c)).map_or(text.len(), |(end, _)| end);
     match text.as_bytes()[length..] {
         // A promotion such as `e8(Q)` is no variation.
         [b'(', b'Q' | b'R' | b'B' | b'N', b')', ..] if text[..length].ends_with(['1', '8']) => {
@@ -124,9 +119,9 @@ fn first_word(text: &str) -> (&str, &str) {
     }
 }
 
-impl Draft {
+impl PartialGame {
     fn fail(&mut self, line: usize, problem: impl ToString) {
-        self.problem.get_or_insert_with(|| (line, problem.to_string()));
+        self.problem.get_or_insert_with(|| Problem { line, message: problem.to_string() });
     }
 
     /// Whether a line begins the next game although this one has had no result.
@@ -137,7 +132,9 @@ impl Draft {
         }
         // Lists of openings have neither tags nor results.
         let after_number = text.trim_start().strip_prefix("1.").map(str::trim_start);
-        after_number.is_some_and(|rest| rest.starts_with(|c: char| !matches!(c, '.' | '…' | '-')))
+        let is_whites_first_move =
+            after_number.is_some_and(|rest| rest.starts_with(|c: char| !matches!(c, '.' | '…' | '-')));
+        is_whites_first_move
             && self.has_move
             && (self.read.tags.is_empty() || !self.read.game.moves().is_empty())
             && self.variation_depth == 0
@@ -158,8 +155,12 @@ impl Draft {
         }
         loop {
             if self.in_comment {
-                self.note_comment(text.split('}').next().unwrap_or_default());
-                text = text.split_once('}')?.1;
+                let Some((comment, rest)) = text.split_once('}') else {
+                    self.note_comment(text);
+                    return None;
+                };
+                self.note_comment(comment);
+                text = rest;
                 self.in_comment = false;
             }
             text = text.trim_start();
@@ -177,7 +178,8 @@ impl Draft {
                 b'[' => {
                     let start = PgnPlace { unread: text.len(), ..place };
                     let blank_lines = std::mem::take(&mut self.blank_lines);
-                    text = self.latest_tags.get_or_insert_with(|| Tags::new(start, blank_lines)).read(text, place.line);
+                    let tags = self.latest_tags.get_or_insert_with(|| Tags::new(start, blank_lines));
+                    text = tags.read(text, place.line);
                     continue;
                 }
                 b'{' => self.in_comment = true,
@@ -209,9 +211,11 @@ impl Draft {
         if self.keeps_comments && plies > 0 && self.variation_depth == 0 && !self.read.has_null_move {
             self.read.comments.resize(plies, String::new());
             let comment = &mut self.read.comments[plies - 1];
-            if comment.len() < LONGEST_COMMENT {
-                comment.extend((!comment.is_empty()).then_some(' '));
-                comment.extend(text.trim().chars().take(LONGEST_COMMENT));
+            if comment.len() < MAX_COMMENT_CHARS {
+                if !comment.is_empty() {
+                    comment.push(' ');
+                }
+                comment.extend(text.trim().chars().take(MAX_COMMENT_CHARS));
             }
         }
     }
@@ -225,15 +229,16 @@ impl Draft {
     }
 
     fn begin_moves(&mut self, line: usize) {
-        if std::mem::replace(&mut self.in_moves, true) {
+        if self.in_moves {
             return;
         }
+        self.in_moves = true;
         let tags = std::mem::take(&mut self.tags);
         self.read.line = if tags.start.line == 0 { line } else { tags.start.line };
         self.read.tags = tags.pairs;
         self.problem = tags.problem;
         let variant = self.read.tag("Variant").unwrap_or_default().to_owned();
-        if !OUR_VARIANTS.contains(&variant.to_lowercase().replace([' ', '-'], "").as_str()) {
+        if !SUPPORTED_VARIANTS.contains(&variant.to_lowercase().replace([' ', '-'], "").as_str()) {
             self.fail(self.read.line, format!("it is a game of {}, not of chess or Chess960", excerpt(&variant)));
         }
         match self.read.tag("FEN").filter(|fen| !fen.is_empty()).map(|fen| plain(fen).parse::<Position>()) {
@@ -269,7 +274,10 @@ impl Draft {
         if self.in_comment || self.variation_depth > 0 {
             self.fail(self.read.line, "a comment or variation in it is never closed");
         }
-        Some(self.problem.map_or(Ok(self.read), |(line, problem)| Err(PgnError::Game { line, problem })))
+        Some(match self.problem {
+            Some(Problem { line, message }) => Err(PgnError::Game { line, problem: message }),
+            None => Ok(self.read),
+        })
     }
 }
 
@@ -310,7 +318,7 @@ impl<R: Read> PgnReader<R> {
         Ok(self.place == place)
     }
 
-    /// Returns whether there is one.
+    /// Moves on to the next line, and returns whether there is one.
     fn next_line(&mut self) -> io::Result<bool> {
         let Some(line) = self.lines.next().transpose()? else { return Ok(false) };
         let mut hasher = crc32fast::Hasher::new_with_initial(self.place.checksum);
@@ -322,21 +330,22 @@ impl<R: Read> PgnReader<R> {
     }
 
     /// Reads to the end of a game, and returns whether any text may follow it.
-    fn read_game(&mut self, draft: &mut Draft) -> io::Result<bool> {
+    fn read_game(&mut self, partial: &mut PartialGame) -> io::Result<bool> {
         while std::mem::take(&mut self.has_rest) || self.next_line()? {
             // The escape character counts only in a line's first column.
-            if self.place.unread == self.line.len() && self.line.starts_with('%') && !draft.in_comment {
+            if self.place.unread == self.line.len() && self.line.starts_with('%') && !partial.in_comment {
                 self.place.unread = 0;
                 continue;
             }
-            let rest = draft.read_line(&self.line[self.line.len() - self.place.unread..], self.place);
+            let unread = &self.line[self.line.len() - self.place.unread..];
+            let rest = partial.read_line(unread, self.place);
             self.place.unread = rest.map_or(0, str::len);
             if rest.is_some() {
                 self.has_rest = true;
                 return Ok(true);
             }
         }
-        draft.close_tags();
+        partial.close_tags();
         Ok(false)
     }
 }
@@ -346,17 +355,20 @@ impl<R: Read> Iterator for PgnReader<R> {
 
     fn next(&mut self) -> Option<Self::Item> {
         while !self.failed {
-            let mut draft =
-                Draft { latest_tags: self.next_tags.take(), keeps_comments: self.keeps_comments, ..Draft::default() };
-            let has_more = match self.read_game(&mut draft) {
+            let mut partial = PartialGame {
+                latest_tags: self.next_tags.take(),
+                keeps_comments: self.keeps_comments,
+                ..PartialGame::default()
+            };
+            let has_more = match self.read_game(&mut partial) {
                 Ok(has_more) => has_more,
                 Err(error) => {
                     self.failed = true;
                     return Some(Err(PgnError::Io(error)));
                 }
             };
-            self.next_tags = draft.latest_tags.take();
-            match draft.finish() {
+            self.next_tags = partial.latest_tags.take();
+            match partial.finish() {
                 None if has_more => {}
                 game => return game,
             }

@@ -1,14 +1,20 @@
 //! A game's tags, and where they end when no moves follow them.
 
-use super::pgn_reader::PgnPlace;
+use super::pgn_place::PgnPlace;
 use crate::text::excerpt;
 
 const MAX_TAG_BYTES: usize = 1 << 20;
 /// The tags that a game has only once. The first three are never doubled by mistake either.
 const UNIQUE: [&str; 8] = ["Event", "White", "FEN", "Site", "Date", "Round", "Black", "Result"];
 const NEVER_DOUBLED: u8 = 0b111;
-/// A word processor turns the first into the others.
+/// The straight quotation mark, and the curly ones that a word processor makes of it.
 const QUOTES: [char; 4] = ['"', '“', '”', '„'];
+
+/// Why a game cannot be read, and on which line.
+pub(super) struct Problem {
+    pub line: usize,
+    pub message: String,
+}
 
 /// The name of the tag that `text` starts with.
 pub(super) fn name(text: &str) -> Option<&str> {
@@ -36,7 +42,10 @@ fn parse(text: &str) -> Option<(String, String, &str)> {
             Some((&quoted[..at], rest))
         })
     };
-    let is_unescaped = |value: &str| (value.len() - value.trim_end_matches('\\').len()).is_multiple_of(2);
+    let is_unescaped = |value: &str| {
+        let backslashes = value.len() - value.trim_end_matches('\\').len();
+        backslashes.is_multiple_of(2)
+    };
     let (value, rest) = ends().find(|(value, _)| is_unescaped(value)).or_else(|| ends().next_back())?;
     Some((name.trim().to_owned(), value.replace("\\\"", "\"").replace("\\\\", "\\"), rest))
 }
@@ -47,13 +56,14 @@ pub(super) struct Tags {
     /// Where the first one starts.
     pub start: PgnPlace,
     pub pairs: Vec<(String, String)>,
-    /// The line and the fault of the first one that cannot be read.
-    pub problem: Option<(usize, String)>,
+    /// What is wrong with the first one that cannot be read.
+    pub problem: Option<Problem>,
     blank_lines_before: usize,
     /// How many there are, with those that cannot be read.
     count: usize,
     /// Whether any two have no gap between them. In some files every line is followed by blank ones.
     has_neighbours: bool,
+    /// The [`unique_bit`]s of those that have been seen.
     unique: u8,
     bytes: usize,
 }
@@ -69,8 +79,8 @@ impl Tags {
         self.has_neighbours = self.count > 1;
         self.unique |= unique_bit(text);
         let Some((name, value, rest)) = parse(text) else {
-            let problem = || format!("the tag `{}` is not of the form [Name \"value\"]", excerpt(text));
-            self.problem.get_or_insert_with(|| (line, problem()));
+            let message = || format!("the tag `{}` is not of the form [Name \"value\"]", excerpt(text));
+            self.problem.get_or_insert_with(|| Problem { line, message: message() });
             return "";
         };
         if self.take_bytes(text.len() - rest.len(), line) {
@@ -79,11 +89,12 @@ impl Tags {
         rest
     }
 
-    /// Returns whether there is room for them.
+    /// Counts more bytes of tags, and returns whether they are within the limit.
     fn take_bytes(&mut self, bytes: usize, line: usize) -> bool {
         self.bytes += bytes;
         if self.bytes > MAX_TAG_BYTES {
-            self.problem.get_or_insert_with(|| (line, format!("the tags are longer than {MAX_TAG_BYTES} bytes")));
+            let message = || format!("the tags are longer than {MAX_TAG_BYTES} bytes");
+            self.problem.get_or_insert_with(|| Problem { line, message: message() });
         }
         self.bytes <= MAX_TAG_BYTES
     }

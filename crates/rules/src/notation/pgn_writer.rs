@@ -1,8 +1,11 @@
+//! Writing games in PGN's export format.
+
 use std::fmt;
 
 use crate::{Color, Game, Position};
 
 const LINE_WIDTH: usize = 79;
+/// The Seven Tag Roster without `Result`, each with its value for "unknown".
 const ROSTER: [(&str, &str); 6] =
     [("Event", "?"), ("Site", "?"), ("Date", "????.??.??"), ("Round", "?"), ("White", "?"), ("Black", "?")];
 
@@ -43,8 +46,8 @@ impl<'a> PgnWriter<'a> {
     /// Sets or replaces a tag.
     pub fn tag(mut self, name: &'static str, value: impl fmt::Display) -> Self {
         let value = value.to_string().replace(char::is_control, " ").replace('\\', "\\\\").replace('"', "\\\"");
-        match self.tags.iter_mut().find(|tag| tag.0 == name) {
-            Some(tag) => tag.1 = value,
+        match self.tags.iter_mut().find(|(own, _)| *own == name) {
+            Some((_, old)) => *old = value,
             None => self.tags.push((name, value)),
         }
         self
@@ -52,7 +55,11 @@ impl<'a> PgnWriter<'a> {
 
     /// Marks the game as finished; `None` is a draw.
     pub fn winner(mut self, winner: Option<Color>) -> Self {
-        let result = winner.map_or("1/2-1/2", |color| if color == Color::White { "1-0" } else { "0-1" });
+        let result = match winner {
+            Some(Color::White) => "1-0",
+            Some(Color::Black) => "0-1",
+            None => "1/2-1/2",
+        };
         self.result = result;
         self.tag("Result", result)
     }
@@ -76,20 +83,22 @@ impl fmt::Display for PgnWriter<'_> {
         }
         // A comment is never broken across lines, where its next word could pass for a tag or an escape.
         let mut items = Vec::new();
-        let mut interrupted = true;
+        let mut needs_move_number = true;
         for (ply, (position, &mv)) in self.game.positions().iter().zip(self.game.moves()).enumerate() {
-            let (number, san) = (position.fullmove_number(), position.san(mv));
+            let number = position.fullmove_number();
+            let san = position.san(mv);
             items.push(match position.turn() {
                 Color::White => format!("{number}. {san}"),
-                Color::Black if interrupted => format!("{number}... {san}"),
+                Color::Black if needs_move_number => format!("{number}... {san}"),
                 Color::Black => san,
             });
             let comment = self.comment(ply);
-            interrupted = comment.is_some();
+            needs_move_number = comment.is_some();
             items.extend(comment);
         }
         items.extend(self.comment(self.game.moves().len()));
         items.push(self.result.to_owned());
+        // Starting with a full line puts a blank one after the tags.
         let mut width = LINE_WIDTH;
         for item in items {
             let fits = width + 1 + item.len() <= LINE_WIDTH;

@@ -1,3 +1,5 @@
+//! Standard algebraic notation.
+
 use super::typography::{is_sign, plain};
 use crate::text::excerpt;
 use crate::{Bitboard, Color, Move, MoveError, Position, Role, Square};
@@ -46,7 +48,9 @@ impl Description {
         };
         let [hints @ .., file @ b'a'..=b'h', rank @ b'1'..=b'8'] = text else { return None };
         let to = Square::at(file - b'a', rank - b'1');
-        let (mut files, mut ranks) = (None, None);
+        // What stands before the destination narrows down the origin.
+        let mut files = None;
+        let mut ranks = None;
         for &hint in hints {
             match hint {
                 b'a'..=b'h' if files.is_none() => files = Some(Bitboard::file(hint - b'a')),
@@ -57,7 +61,8 @@ impl Description {
         }
         // A pawn that captures always names its file.
         let any_file = if role == Role::Pawn { Bitboard::file(to.file()) } else { Bitboard::FULL };
-        Some(Self::Piece { role, origins: files.unwrap_or(any_file) & ranks.unwrap_or(Bitboard::FULL), to, promotion })
+        let origins = files.unwrap_or(any_file) & ranks.unwrap_or(Bitboard::FULL);
+        Some(Self::Piece { role, origins, to, promotion })
     }
 
     #[inline]
@@ -89,9 +94,13 @@ impl Position {
             } else if captures {
                 text.push(mv.from().file_letter());
             }
-            text.extend(captures.then_some('x'));
+            if captures {
+                text.push('x');
+            }
             text.extend([mv.to().file_letter(), mv.to().rank_digit()]);
-            text.extend(mv.promotion().into_iter().flat_map(|role| ['=', role.letter()]));
+            if let Some(promotion) = mv.promotion() {
+                text.extend(['=', promotion.letter()]);
+            }
         }
         let next = self.after(mv);
         if next.is_check() {
@@ -125,7 +134,8 @@ impl Position {
             }
         });
         let file_shared = (rivals & Bitboard::file(from.file())).any();
-        if rivals.any() && (!file_shared || (rivals & Bitboard::rank(from.rank())).any()) {
+        let rank_shared = (rivals & Bitboard::rank(from.rank())).any();
+        if rivals.any() && (!file_shared || rank_shared) {
             text.push(from.file_letter());
         }
         if file_shared {
@@ -139,10 +149,12 @@ impl Position {
         let ascii = plain(text);
         let bare = without_annotations(&ascii);
         let description = Description::read(bare).ok_or_else(|| MoveError::unreadable(text))?;
-        let (mut found, mut matches) = (Move::default(), 0);
+        let mut found = Move::default();
+        let mut matches = 0;
         self.for_each_move(|mv| {
             if description.fits(self, mv) {
-                (found, matches) = (mv, matches + 1);
+                found = mv;
+                matches += 1;
             }
         });
         match matches {

@@ -43,6 +43,7 @@ impl Position {
         capitalised.is_some_and(|text| matches!(self.parse_san(&text), Err(MoveError::Illegal { .. })))
     }
 
+    /// The ways to type a move, in the form that [`letters_and_digits`] gives.
     fn spellings(&self, mv: Move) -> Vec<String> {
         if mv.is_castle() {
             return vec![if mv.to() > mv.from() { "oo" } else { "ooo" }.to_owned()];

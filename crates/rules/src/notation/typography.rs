@@ -70,7 +70,8 @@ fn score(text: &str) -> Option<(u8, &str)> {
 /// The winner by the result at the start of `text`, such as `1-0`, `½–½` or `0 : 1`, and what follows the result.
 pub(super) fn result(text: &str) -> Option<(Option<Color>, &str)> {
     let (white, after_white) = score(text)?;
-    let black = after_white.trim_start().strip_prefix(|c| is_dash(c) || c == ':').map(str::trim_start).and_then(score);
+    let after_separator = after_white.trim_start().strip_prefix(|c| is_dash(c) || c == ':');
+    let black = after_separator.map(str::trim_start).and_then(score);
     let (winner, rest) = match (white, black) {
         (2, Some((0, rest))) => (Some(Color::White), rest),
         (0, Some((2, rest))) => (Some(Color::Black), rest),
@@ -78,6 +79,6 @@ pub(super) fn result(text: &str) -> Option<(Option<Color>, &str)> {
         (1, None) => (None, after_white),
         _ => return None,
     };
-    let goes_on = rest.starts_with(|c: char| c.is_alphanumeric() || is_dash(c));
-    (!goes_on).then_some((winner, rest))
+    let is_part_of_longer_word = rest.starts_with(|c: char| c.is_alphanumeric() || is_dash(c));
+    (!is_part_of_longer_word).then_some((winner, rest))
 }

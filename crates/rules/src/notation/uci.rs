@@ -1,3 +1,8 @@
+//! Moves in UCI notation.
+
+use std::fmt;
+
+use crate::square::STANDARD_KING_FILE;
 use crate::{Move, MoveError, Position, Role, Square};
 
 /// How castling is written in UCI notation.
@@ -14,13 +19,26 @@ impl Move {
     /// The move in UCI notation, such as `e7e8q`.
     pub fn uci(self, style: CastlingStyle) -> String {
         let mut text = format!("{}{}", self.from(), self.written_target(style));
-        text.extend(self.promotion().map(|role| role.letter().to_ascii_lowercase()));
+        if let Some(role) = self.promotion() {
+            text.push(role.letter().to_ascii_lowercase());
+        }
         text
     }
 
     fn written_target(self, style: CastlingStyle) -> Square {
-        let standard = self.is_castle() && self.from().file() == 4 && matches!(self.to().file(), 0 | 7);
-        if standard && style == CastlingStyle::Standard { self.castling_targets().0 } else { self.to() }
+        let is_standard_castling =
+            self.is_castle() && self.from().file() == STANDARD_KING_FILE && matches!(self.to().file(), 0 | 7);
+        if is_standard_castling && style == CastlingStyle::Standard {
+            let (king_to, _) = self.castling_targets();
+            return king_to;
+        }
+        self.to()
+    }
+}
+
+impl fmt::Debug for Move {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.uci(CastlingStyle::Chess960))
     }
 }
 
