@@ -8,7 +8,9 @@ use lojfer_search::strategy::{Choice, PolicyTarget, Random, Selection, TargetSet
 use lojfer_search::tree::{NodeId, Tree};
 use lojfer_search::{Purpose, Search, Strategy, Task, TreeSettings};
 
-struct FlatRoot(Selection);
+struct FlatRoot {
+    inner_rule: Selection,
+}
 
 impl Strategy for FlatRoot {
     fn select_root(&mut self, tree: &Tree, simulation: u64) -> usize {
@@ -16,7 +18,7 @@ impl Strategy for FlatRoot {
     }
 
     fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
-        self.0.select(tree, parent)
+        self.inner_rule.select(tree, parent)
     }
 
     fn conclude(&mut self, tree: &Tree, _: &mut Random, policy: &mut Vec<f32>) -> usize {
@@ -27,7 +29,8 @@ impl Strategy for FlatRoot {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut search = Search::with_strategy(FlatRoot(Selection::new(Purpose::Match)), TreeSettings::new(Purpose::Match));
+    let strategy = FlatRoot { inner_rule: Selection::new(Purpose::Match) };
+    let mut search = Search::with_strategy(strategy, TreeSettings::new(Purpose::Match));
     let mut game = Game::new("4k3/8/8/3q4/4P3/8/8/R3K3 w - -".parse()?);
     while game.outcome().is_none() {
         search.begin(&game, &Task::nodes(5000));

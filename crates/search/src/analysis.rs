@@ -22,7 +22,7 @@ pub struct Conclusion {
 }
 
 impl Conclusion {
-    /// To play a line's first move, and to learn that move alone.
+    /// The conclusion that plays a line's first move, with all of the policy target on that move.
     ///
     /// # Panics
     /// If the line has no move.
@@ -53,30 +53,38 @@ impl Line {
         Self { moves, prior: 0.0, visits: 0, value, mate: None }
     }
 
-    /// The moves up to a mate.
+    /// The line of these moves, which end in mate.
     pub(crate) fn to_mate(moves: Vec<Move>) -> Self {
         let plies = moves.len() as i32;
-        let (value, plies) = if plies % 2 == 1 { (Wdl::WIN, plies) } else { (Wdl::LOSS, -plies) };
-        Self { mate: moves_to_mate(plies), ..Self::new(moves, value) }
+        let gives_mate = plies % 2 == 1;
+        let value = if gives_mate { Wdl::WIN } else { Wdl::LOSS };
+        let mate = moves_to_mate(if gives_mate { plies } else { -plies });
+        Self { mate, ..Self::new(moves, value) }
     }
 }
 
 /// Orders moves from worse to better: by proof, then visits, then score, then prior.
-pub(crate) fn merit(a: &Node, b: &Node) -> Ordering {
-    ((a.proof_rank(), a.visits).cmp(&(b.proof_rank(), b.visits)))
+pub(crate) fn compare_moves(a: &Node, b: &Node) -> Ordering {
+    a.proof_rank()
+        .cmp(&b.proof_rank())
+        .then(a.visits.cmp(&b.visits))
         .then(a.score.total_cmp(&b.score))
         .then(a.prior.total_cmp(&b.prior))
 }
 
-/// The index of the root move with the most [`merit`].
-pub(crate) fn most_trusted(tree: &Tree) -> usize {
+/// The index of the root move that [`compare_moves`] ranks highest.
+pub(crate) fn best_root_move(tree: &Tree) -> usize {
     let moves = tree.root_moves();
-    (0..moves.len()).max_by(|&a, &b| merit(&tree[moves[a]], &tree[moves[b]])).unwrap_or(0)
+    (0..moves.len()).max_by(|&a, &b| compare_moves(&tree[moves[a]], &tree[moves[b]])).unwrap_or(0)
 }
 
-/// From plies to a mate, which are negative for the side that is mated and 0 if there is none.
+/// Converts a mate's distance from plies, which are negative for the side that is mated and 0 if there is no mate.
 pub(crate) fn moves_to_mate(plies: i32) -> Option<i32> {
-    (plies != 0).then_some(if plies > 0 { (plies + 1) / 2 } else { plies / 2 })
+    match plies {
+        0 => None,
+        1.. => Some((plies + 1) / 2),
+        _ => Some(plies / 2),
+    }
 }
 
 /// The length in plies of a mate in this many moves, given or received.

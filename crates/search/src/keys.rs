@@ -6,6 +6,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+pub(crate) type Keys = Map<String, Value>;
+
 /// A setting that does not exist or cannot have the value given.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}`: {problem}")]
@@ -23,11 +25,11 @@ impl SettingError {
 
     /// The error for a key that is none of `known`, naming the one that was probably meant.
     pub fn unknown<'a>(key: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        const NEAR_MISS: f64 = 0.8;
+        const MIN_SIMILARITY: f64 = 0.8;
         let known: Vec<&str> = known.into_iter().collect();
-        let likeness = |other: &&str| strsim::jaro_winkler(&key.to_lowercase(), other);
-        let problem = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-            Some(near) if likeness(near) >= NEAR_MISS => format!("there is no such key; did you mean `{near}`?"),
+        let similarity = |other: &&str| strsim::jaro_winkler(&key.to_lowercase(), other);
+        let problem = match known.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
+            Some(near) if similarity(near) >= MIN_SIMILARITY => format!("there is no such key; did you mean `{near}`?"),
             _ => format!("there is no such key; the keys here are {}", known.join(", ")),
         };
         Self::new(key, problem)
@@ -52,23 +54,36 @@ where
     }
     let changed =
         T::deserialize(Value::Object(keys)).map_err(|error| SettingError::new(key, in_plain_words(&error)))?;
-    match changed.validate().err().and_then(|report| report.into_inner().pop()) {
-        Some((_, error)) => Err(SettingError::new(key, format!("{value} is {error}"))),
-        None => Ok(changed),
+    if let Err(report) = changed.validate()
+        && let Some((_, error)) = report.into_inner().pop()
+    {
+        return Err(SettingError::new(key, format!("{value} is {error}")));
     }
+    Ok(changed)
 }
 
 /// A value as typed on a command line: a number, `true` or `false` if it reads as one, and otherwise text.
 pub fn typed(text: &str) -> Value {
     let text = text.trim();
-    let number = || text.replace('_', "").parse().ok().or_else(|| serde_json::Number::from_f64(text.parse().ok()?));
-    serde_json::from_str(text).ok().or_else(|| number().map(Value::Number)).unwrap_or_else(|| text.into())
+    if let Ok(value) = serde_json::from_str(text) {
+        return value;
+    }
+    // Numbers that JSON refuses, such as `10_000` and `.5`.
+    if let Ok(number) = text.replace('_', "").parse() {
+        return Value::Number(number);
+    }
+    match text.parse().ok().and_then(serde_json::Number::from_f64) {
+        Some(number) => Value::Number(number),
+        None => text.into(),
+    }
 }
 
 fn in_plain_words(error: &serde_json::Error) -> String {
     let whole = "a whole number, not negative";
     let names = [("usize", whole), ("u64", whole), ("u32", whole), ("f32", "a number"), ("f64", "a number")];
-    names.iter().fold(error.to_string(), |text, (name, words)| {
-        text.replace(&format!("expected {name}"), &format!("expected {words}"))
-    })
+    let mut text = error.to_string();
+    for (name, words) in names {
+        text = text.replace(&format!("expected {name}"), &format!("expected {words}"));
+    }
+    text
 }

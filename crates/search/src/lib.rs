@@ -1,6 +1,10 @@
 //! Tree searches and alpha-beta, as peers behind [`Searcher`]. Neither calls a network: [`Search::gather`] writes
 //! positions into the caller's batch, and [`Search::apply`] takes the answers. A [`Strategy`] makes a tree's choices.
 //!
+//! Start with [`Search`], which [`SearchSettings`] configure and a [`Task`] sets to work. To write a search of your
+//! own, implement [`Strategy`] or [`Searcher`], and [`register`] it. In the source, the tree searches begin at
+//! `tree_search/descent.rs`, and alpha-beta at `alpha_beta/negamax.rs`.
+//!
 //! ```
 //! use lojfer_eval::Material;
 //! use lojfer_rules::Game;
@@ -24,6 +28,7 @@ mod registry;
 mod search;
 mod searcher;
 mod settings;
+mod shared_settings;
 pub mod strategy;
 mod task;
 mod threads;
@@ -34,7 +39,8 @@ pub use analysis::{Conclusion, Line};
 pub use registry::register;
 pub use search::Search;
 pub use searcher::{AnySearcher, Searcher};
-pub use settings::{Purpose, SearchSettings, TreeSettings};
+pub use settings::SearchSettings;
+pub use shared_settings::{Purpose, TreeSettings};
 pub use strategy::Strategy;
 pub use task::{Counts, Task};
 pub use threads::{ThreadedSearch, ThreadsError};

@@ -2,13 +2,12 @@
 //!
 //! A mate's length is counted in plies: odd if the side to move gives it, even if that side receives it.
 
-use lojfer_rules::{Move, MoveList, Position};
+use lojfer_rules::{FIFTY_MOVE_PLIES, Move, MoveList, Position};
 
 /// The longest mate that is looked for, which bounds the recursion.
 const MAX_PLIES: usize = 127;
 const TABLE_SLOTS: usize = 1 << 15;
 const POSITIONS_PER_POLL: u64 = 2048;
-const FIFTY_MOVES: usize = 100;
 
 /// The solver had to stop before it knew the answer.
 pub(crate) struct Stopped;
@@ -25,7 +24,10 @@ pub(crate) struct Budget<'a> {
 impl Budget<'_> {
     fn spend_one(&mut self) -> Result<(), Stopped> {
         self.positions = self.positions.checked_sub(1).ok_or(Stopped)?;
-        if self.positions.is_multiple_of(POSITIONS_PER_POLL) && (self.should_stop)() { Err(Stopped) } else { Ok(()) }
+        if self.positions.is_multiple_of(POSITIONS_PER_POLL) && (self.should_stop)() {
+            return Err(Stopped);
+        }
+        Ok(())
     }
 }
 
@@ -42,7 +44,7 @@ pub(crate) struct MateSolver {
     root_moves: Vec<Move>,
     /// The hashes of the positions that the game has had twice, where a third time is a draw.
     drawn: Vec<u64>,
-    /// The shortest mates at the root that are not yet disproved: for the side that is mated, and for the other.
+    /// The shortest lengths not yet disproved at the root, by parity: of a mate that the mover receives, and gives.
     next_plies: [usize; 2],
     table: Vec<Disproof>,
     /// The defence that last held, by the plies left.
@@ -66,12 +68,12 @@ impl MateSolver {
         }
     }
 
-    /// The shortest mate of at most `most_plies`, for the side that their parity names.
-    pub fn solve(&mut self, most_plies: usize, budget: &mut Budget) -> Answer {
+    /// The shortest mate of at most `max_plies`: by the mover if that is odd, and of the mover if it is even.
+    pub fn solve(&mut self, max_plies: usize, budget: &mut Budget) -> Answer {
         let root = self.root;
         let moves = self.root_moves.clone();
-        let parity = most_plies % 2;
-        while self.next_plies[parity] <= most_plies.min(MAX_PLIES) {
+        let parity = max_plies % 2;
+        while self.next_plies[parity] <= max_plies.min(MAX_PLIES) {
             let plies = self.next_plies[parity];
             let line = match parity {
                 1 => self.attack(&root, &moves, plies, budget)?,
@@ -85,25 +87,26 @@ impl MateSolver {
         Ok(None)
     }
 
-    fn shortest_mate(&mut self, position: &Position, most_plies: usize, budget: &mut Budget) -> Answer {
+    fn shortest_mate(&mut self, position: &Position, max_plies: usize, budget: &mut Budget) -> Answer {
         // The clock tells positions apart only where the fifty-move rule is in reach.
         let clock = usize::from(position.halfmove_clock());
-        let key = position.hash() ^ if clock + most_plies > FIFTY_MOVES { clock as u64 } else { 0 };
+        let clock_matters = clock + max_plies > usize::from(FIFTY_MOVE_PLIES);
+        let key = if clock_matters { position.hash() ^ clock as u64 } else { position.hash() };
         let slot = key as usize % TABLE_SLOTS;
         let known = self.table[slot];
         let first_plies = if known.key == key { known.plies + 2 } else { 1 };
-        if first_plies > most_plies {
+        if first_plies > max_plies {
             return Ok(None);
         }
         let moves = position.legal_moves();
-        for plies in (first_plies..=most_plies).step_by(2) {
+        for plies in (first_plies..=max_plies).step_by(2) {
             if let Some(line) = self.attack(position, &moves, plies, budget)? {
                 return Ok(Some(line));
             }
         }
         // A mate in one is too quick to disprove to be worth a slot.
-        if most_plies > 1 {
-            self.table[slot] = Disproof { key, plies: most_plies };
+        if max_plies > 1 {
+            self.table[slot] = Disproof { key, plies: max_plies };
         }
         Ok(None)
     }
@@ -120,6 +123,7 @@ impl MateSolver {
             return Ok(None);
         }
         let mut moves: MoveList = moves.iter().copied().collect();
+        // The most forcing moves first.
         moves.sort_by_cached_key(|&mv| position.after(mv).legal_moves().len());
         for mv in moves {
             budget.spend_one()?;
@@ -138,6 +142,7 @@ impl MateSolver {
     fn defend(&mut self, position: &Position, moves: &[Move], plies: usize, budget: &mut Budget) -> Answer {
         let mut moves: MoveList = moves.iter().copied().collect();
         let killer = self.killers[plies];
+        // The killer first, and then captures.
         moves.sort_by_key(|&mv| (mv != killer, position.captured(mv).is_none()));
         let mut longest: Option<Vec<Move>> = None;
         for mv in moves {
@@ -158,6 +163,6 @@ impl MateSolver {
 
     /// A shortest mate repeats no position of its own, so only the game's history matters.
     fn is_drawn(&self, position: &Position) -> bool {
-        usize::from(position.halfmove_clock()) >= FIFTY_MOVES || self.drawn.contains(&position.hash())
+        position.halfmove_clock() >= FIFTY_MOVE_PLIES || self.drawn.contains(&position.hash())
     }
 }

@@ -4,13 +4,12 @@ use std::sync::{PoisonError, RwLock};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::keys::{self, SettingError};
+use crate::keys::{self, Keys, SettingError};
 use crate::strategy::StrategySettings;
 use crate::{AnySearcher, Purpose, Searcher, TreeSettings};
 
-type Keys = Map<String, Value>;
 type Build = dyn Fn(&Keys, TreeSettings) -> AnySearcher + Send + Sync;
 
 /// Each is registered once and lasts as long as the process.
@@ -89,7 +88,9 @@ impl RegisteredSettings {
     /// These settings with the values that `keys` has for any of their keys.
     pub(crate) fn with(mut self, keys: &Keys) -> serde_json::Result<Self> {
         for (key, value) in &mut self.keys {
-            *value = keys.get(key).unwrap_or(value).clone();
+            if let Some(given) = keys.get(key) {
+                *value = given.clone();
+            }
         }
         Ok(Self { keys: (self.variant.check)(&self.keys)?, ..self })
     }

@@ -1,3 +1,5 @@
+//! A search's settings as a whole, and changing them by key.
+
 use std::sync::LazyLock;
 
 use garde::Validate;
@@ -9,55 +11,11 @@ use serde_json::{Map, Value};
 
 use crate::keys::{self, SettingError};
 use crate::strategy::{RegisteredSettings, StrategySettings};
+use crate::{Purpose, TreeSettings};
 
 const SYZYGY_PATH: &str = "syzygy_path";
 /// Alpha-beta reduces and prunes by the priors, and gains from sharper ones than a tree search does.
 const ALPHA_BETA_POLICY_TEMPERATURE: f32 = 1.4;
-
-/// What a search is for. Each purpose has its own defaults.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// Short, noisy searches that make training data.
-    SelfPlay,
-    /// Searches that play as well as they can.
-    Match,
-}
-
-/// The settings that every strategy shares.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
-#[non_exhaustive]
-pub struct TreeSettings {
-    /// The network's logits are divided by this. A policy trained on short searches is too sharp for long ones.
-    #[garde(range(min = 0.01, max = 100.0))]
-    pub policy_temperature: f32,
-    /// Whether the subtree under the moves played is kept for the next search.
-    #[garde(skip)]
-    pub tree_reuse: bool,
-    /// Whether forced mates are proven and then trusted over statistics.
-    #[garde(skip)]
-    pub mate_proving: bool,
-    /// Whether move orders that reach the same position share its subtree.
-    #[garde(skip)]
-    pub transpositions: bool,
-    /// The tree's memory in megabytes. A full tree drops its least visited branches and goes on.
-    #[garde(range(min = 1, max = 32768))]
-    pub memory_mb: usize,
-}
-
-impl TreeSettings {
-    /// The defaults for a purpose.
-    pub fn new(purpose: Purpose) -> Self {
-        let policy_temperature = if purpose == Purpose::SelfPlay { 1.0 } else { 2.3 };
-        Self { policy_temperature, tree_reuse: true, mate_proving: true, transpositions: false, memory_mb: 256 }
-    }
-
-    /// Keeping a subtree takes a copy of it, and growing arrays leave old ones behind, so a tree may fill only
-    /// three eighths of the memory.
-    #[inline]
-    pub(crate) fn live_bytes(&self) -> usize {
-        3 * (self.memory_mb << 17)
-    }
-}
 
 /// A search, named by the key `search`, and all its settings.
 #[derive(Clone, Debug, PartialEq, Validate, JsonSchema)]
@@ -149,15 +107,23 @@ impl SearchSettings {
     pub fn all_keys() -> Map<String, Value> {
         let mut all = Map::new();
         for settings in StrategySettings::names().iter().flat_map(|name| Self::named(name, Purpose::Match)) {
-            keys::of(&settings).into_iter().for_each(|(key, value)| _ = all.entry(key).or_insert(value));
+            for (key, value) in keys::of(&settings) {
+                all.entry(key).or_insert(value);
+            }
         }
         all
     }
 
     /// These settings with each of `keys` set, `search` first.
     pub fn with_keys(&self, keys: &Map<String, Value>, purpose: Purpose) -> Result<Self, SettingError> {
-        let mut ordered = keys.get_key_value("search").into_iter().chain(keys);
-        ordered.try_fold(self.clone(), |settings, (key, value)| settings.with(key, value, purpose))
+        let mut settings = self.clone();
+        if let Some(name) = keys.get("search") {
+            settings = settings.with("search", name, purpose)?;
+        }
+        for (key, value) in keys {
+            settings = settings.with(key, value, purpose)?;
+        }
+        Ok(settings)
     }
 
     /// These settings with one key changed. Naming another `search` starts from its defaults for the purpose.
@@ -167,19 +133,16 @@ impl SearchSettings {
             return self.with_syzygy_path(value.as_str().unwrap_or(&value.to_string()));
         }
         let own = keys::of(self);
-        let value = &match value.as_str().map(str::to_lowercase) {
-            Some(word) => word.parse().map_or(Value::String(word), Value::Bool),
-            None => value.clone(),
-        };
+        let value = &in_lower_case(value);
         if key == "search" && own[key] != *value {
             let named = Self::named(value.as_str().unwrap_or(&value.to_string()), purpose)?;
             return Ok(Self { syzygy_path: self.syzygy_path.clone(), ..named });
         }
-        let owns_key = |name: &&&str| Self::named(name, purpose).is_ok_and(|other| keys::of(&other).contains_key(key));
         if own.contains_key(key) {
             return keys::set(self, key, value);
         }
-        match StrategySettings::names().iter().find(owns_key) {
+        let owns_key = |name: &str| Self::named(name, purpose).is_ok_and(|other| keys::of(&other).contains_key(key));
+        match StrategySettings::names().into_iter().find(|name| owns_key(name)) {
             Some(owner) => {
                 Err(SettingError::new(key, format!("the search {} has no such key; \"{owner}\" has", own["search"])))
             }
@@ -196,18 +159,30 @@ impl SearchSettings {
 
     /// The least and the most that any built-in search allows for a numeric key.
     pub fn range(key: &str) -> Option<(f64, f64)> {
-        fn find(schema: &Value, key: &str) -> Option<(f64, f64)> {
-            let own = &schema["properties"][key];
-            let parts =
-                schema.as_object().into_iter().flat_map(Map::values).chain(schema.as_array().into_iter().flatten());
-            let ranges = own["minimum"]
-                .as_f64()
-                .zip(own["maximum"].as_f64())
-                .into_iter()
-                .chain(parts.filter_map(|part| find(part, key)));
-            ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-        }
         static SCHEMA: LazyLock<Value> = LazyLock::new(|| schemars::schema_for!(SearchSettings).to_value());
-        find(&SCHEMA, key)
+        widest_range(&SCHEMA, key)
     }
+}
+
+/// A word in lower case, or as a switch if it is `true` or `false`. Other values stay as they are.
+fn in_lower_case(value: &Value) -> Value {
+    let Some(word) = value.as_str() else { return value.clone() };
+    let word = word.to_lowercase();
+    match word.parse() {
+        Ok(switch) => Value::Bool(switch),
+        Err(_) => Value::String(word),
+    }
+}
+
+/// The range that covers every range given for the property `key`, at any depth of a JSON schema.
+fn widest_range(schema: &Value, key: &str) -> Option<(f64, f64)> {
+    let parts: Vec<&Value> = match schema {
+        Value::Object(fields) => fields.values().collect(),
+        Value::Array(items) => items.iter().collect(),
+        _ => return None,
+    };
+    let property = &schema["properties"][key];
+    let own = property["minimum"].as_f64().zip(property["maximum"].as_f64());
+    let nested = parts.into_iter().filter_map(|part| widest_range(part, key));
+    own.into_iter().chain(nested).reduce(|(min, max), (other_min, other_max)| (min.min(other_min), max.max(other_max)))
 }

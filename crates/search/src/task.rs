@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// A tree search has no depth to stop at, so a depth becomes a budget that doubles with each ply.
 const NODES_AT_DEPTH_0: u64 = 16;
-const MOST_DOUBLINGS: u32 = 21;
+const MAX_DOUBLINGS: u32 = 21;
 
 /// What one search is to do.
 #[derive(Clone, Debug, Default)]
@@ -44,8 +44,10 @@ impl Task {
         self.shortest_mate || self.mate.is_some()
     }
 
+    /// A tree search's budget: the smaller of what `nodes` and `depth` allow.
     pub(crate) fn simulations(&self) -> Option<u64> {
-        self.nodes.into_iter().chain(self.depth.map(|depth| NODES_AT_DEPTH_0 << depth.min(MOST_DOUBLINGS))).min()
+        let by_depth = self.depth.map(|depth| NODES_AT_DEPTH_0 << depth.min(MAX_DOUBLINGS));
+        [self.nodes, by_depth].into_iter().flatten().min()
     }
 }
 
@@ -86,7 +88,7 @@ impl AddAssign for Counts {
 }
 
 impl Counts {
-    /// Counts a simulation of this length. The root's own evaluation, of none, is not one.
+    /// Counts a simulation of this length. The root's own evaluation has length 0, and is not counted.
     #[inline]
     pub(crate) fn count_simulation(&mut self, plies: usize) {
         self.simulations += u64::from(plies > 0);

@@ -11,15 +11,15 @@ use lojfer_rules::Game;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::strategy::BuiltIn;
-use crate::tree_search::Loan;
+use crate::tree_search::LeafBatch;
 use crate::{Line, Search, SearchSettings, Task, TreeSearch};
 
-/// With one waiting behind the one in hand, a helper need not sleep.
-const LOANS_PER_HELPER: usize = 2;
-/// The simulations that a tree's owner makes between two looks at its loans.
+/// With a second batch queued, a helper need not sleep between two.
+const BATCHES_PER_HELPER: usize = 2;
+/// The simulations that a tree's owner makes between two looks at the helpers' results.
 const OWN_SIMULATIONS: usize = 4;
 /// A thread's vote is its depth times its score above the lowest, plus this many centipawns.
-const LEAST_VOTE: i32 = 14;
+const BASE_VOTE: i32 = 14;
 
 /// Why a search cannot have several threads.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -89,12 +89,13 @@ impl ThreadedSearch {
 
     /// Forgets earlier searches and seeds the noise, as for a new game.
     pub fn reset(&mut self, seed: u64) {
-        for search in self.helpers.iter_mut().flat_map(|helper| &mut helper.searches).chain([&mut self.search]) {
+        for search in self.helpers.iter_mut().flat_map(|helper| &mut helper.searches) {
             search.reset(seed);
         }
+        self.search.reset(seed);
     }
 
-    /// Searches until the task is done or `should_stop` says so. That is shown the search and all threads' nodes.
+    /// Searches until the task is done or `should_stop` says so. It is given the search and all threads' nodes.
     pub fn think(
         &mut self,
         game: &Game,
@@ -120,20 +121,21 @@ impl ThreadedSearch {
         match pool {
             None => search.think(evaluator, batch, should_stop)?,
             Some(pool) if search.tree_search().is_some() => pool.in_place_scope(|scope| {
-                let mut lender = Lender::new(helpers.len(), batch);
+                let mut dispatcher = Dispatcher::new(helpers.len(), batch);
                 for helper in helpers {
-                    let (lent, returned) = lender.helper_ends();
-                    scope.spawn(move |_| helper.evaluate(&lent, &returned));
+                    let requests = dispatcher.requests.receiver.clone();
+                    let results = dispatcher.results.sender.clone();
+                    scope.spawn(move |_| helper.evaluate(&requests, &results));
                 }
-                let thought = search.think_by(|search| lender.step(search, evaluator, batch), should_stop);
-                thought.and(lender.recall(search))
+                let result = search.think_with(|search| dispatcher.step(search, evaluator, batch), should_stop);
+                result.and(dispatcher.drain(search))
             })?,
             Some(pool) => {
                 let is_over = AtomicBool::new(false);
                 let task = search.task().clone();
                 pool.in_place_scope(|scope| {
                     for helper in helpers.iter_mut() {
-                        // A helper whose evaluator fails is only missed.
+                        // If a helper's evaluator fails, the other threads go on without it.
                         scope.spawn(|_| drop(helper.search(game, &task, &is_over, &helpers_nodes)));
                     }
                     let _ends_helpers = SetOnDrop(&is_over);
@@ -156,16 +158,22 @@ impl Drop for SetOnDrop<'_> {
     }
 }
 
-type Returned = (Loan, Result<(), EvalError>);
+/// Leaves that a helper has evaluated, or has failed to.
+struct Evaluated {
+    leaves: LeafBatch,
+    outcome: Result<(), EvalError>,
+}
 
 impl Helper {
-    fn evaluate(&mut self, lent: &Receiver<Loan>, returned: &Sender<Returned>) {
-        for mut loan in lent {
-            let outcome = self.evaluator.evaluate(&mut loan.batch);
-            returned.send((loan, outcome)).ok();
+    /// A tree search's helper evaluates leaves until the channel closes.
+    fn evaluate(&mut self, requests: &Receiver<LeafBatch>, results: &Sender<Evaluated>) {
+        for mut leaves in requests {
+            let outcome = self.evaluator.evaluate(&mut leaves.batch);
+            results.send(Evaluated { leaves, outcome }).ok();
         }
     }
 
+    /// Lazy SMP's helper runs its own searches until `is_over`, and adds their work to `nodes`.
     fn search(&mut self, game: &Game, task: &Task, is_over: &AtomicBool, nodes: &AtomicU64) -> Result<(), EvalError> {
         let mut batch = Batch::new(self.evaluator.needs());
         for search in &mut self.searches {
@@ -185,60 +193,81 @@ impl Helper {
     }
 }
 
-/// Lets the move with the most votes overrule the main thread's. A mate, and each of several lines, is not voted on.
-fn vote(main: &mut Search, helpers: &[Helper]) {
-    let searches = std::iter::once(&*main).chain(helpers.iter().flat_map(|helper| &helper.searches));
-    let ballot = |search: &Search| Some((search.lines().into_iter().next()?, search.depth() as i32 - 1));
-    let ballots: Vec<(Line, i32)> = searches.filter_map(ballot).collect();
-    if main.task().extra_lines > 0 || ballots.iter().any(|(line, _)| line.mate.is_some()) {
-        return;
-    }
-    let lowest = ballots.iter().map(|(line, _)| line.value.centipawns()).min().unwrap_or(0);
-    let votes = |candidate: &Line| -> i32 {
-        let agreeing = ballots.iter().filter(|(line, _)| line.moves[0] == candidate.moves[0]);
-        agreeing.map(|(line, depth)| (line.value.centipawns() - lowest + LEAST_VOTE) * depth).sum()
-    };
-    if let Some((winner, _)) = ballots.iter().max_by_key(|(line, _)| votes(line))
-        && votes(winner) > votes(&ballots[0].0)
-    {
-        main.overrule(winner.clone());
+/// One thread's best line.
+struct Ballot {
+    line: Line,
+    completed_depth: i32,
+}
+
+impl Ballot {
+    fn of(search: &Search) -> Option<Self> {
+        let line = search.lines().into_iter().next()?;
+        Some(Self { line, completed_depth: search.depth() as i32 - 1 })
     }
 }
 
-/// The tree owner's side of the loans. Helpers end when it is dropped.
-struct Lender {
-    idle: Vec<Loan>,
+/// Thread voting: the move with the most votes overrules the main thread's. There is no vote on mates or in MultiPV.
+fn vote(main: &mut Search, helpers: &[Helper]) {
+    let searches = std::iter::once(&*main).chain(helpers.iter().flat_map(|helper| &helper.searches));
+    let ballots: Vec<Ballot> = searches.filter_map(Ballot::of).collect();
+    if main.task().extra_lines > 0 || ballots.iter().any(|ballot| ballot.line.mate.is_some()) {
+        return;
+    }
+    let lowest = ballots.iter().map(|ballot| ballot.line.value.centipawns()).min().unwrap_or(0);
+    let weight = |ballot: &Ballot| (ballot.line.value.centipawns() - lowest + BASE_VOTE) * ballot.completed_depth;
+    let votes = |candidate: &Ballot| -> i32 {
+        ballots.iter().filter(|ballot| ballot.line.moves[0] == candidate.line.moves[0]).map(weight).sum()
+    };
+    if let Some(winner) = ballots.iter().max_by_key(|ballot| votes(ballot))
+        && votes(winner) > votes(&ballots[0])
+    {
+        main.overrule(winner.line.clone());
+    }
+}
+
+struct Channel<T> {
+    sender: Sender<T>,
+    receiver: Receiver<T>,
+}
+
+impl<T> Channel<T> {
+    fn bounded(capacity: usize) -> Self {
+        let (sender, receiver) = channel::bounded(capacity);
+        Self { sender, receiver }
+    }
+}
+
+/// Sends a tree's leaves to the helpers, and applies their results. The helpers end when it is dropped.
+struct Dispatcher {
+    idle: Vec<LeafBatch>,
+    /// How many batches are with the helpers.
     outstanding: usize,
-    lent: (Sender<Loan>, Receiver<Loan>),
-    returned: (Sender<Returned>, Receiver<Returned>),
+    requests: Channel<LeafBatch>,
+    results: Channel<Evaluated>,
 }
 
 fn tree_of(search: &mut Search) -> &mut TreeSearch<BuiltIn> {
     search.tree_search().expect("only a tree search lends leaves")
 }
 
-impl Lender {
+impl Dispatcher {
     fn new(helpers: usize, batch: &Batch) -> Self {
-        let loans = LOANS_PER_HELPER * helpers;
-        let idle = (0..loans).map(|_| Loan::new(Batch::new(batch.needs()))).collect();
-        Self { idle, outstanding: 0, lent: channel::bounded(loans), returned: channel::bounded(loans) }
+        let batches = BATCHES_PER_HELPER * helpers;
+        let idle = (0..batches).map(|_| LeafBatch::new(Batch::new(batch.needs()))).collect();
+        Self { idle, outstanding: 0, requests: Channel::bounded(batches), results: Channel::bounded(batches) }
     }
 
-    fn helper_ends(&self) -> (Receiver<Loan>, Sender<Returned>) {
-        (self.lent.1.clone(), self.returned.0.clone())
-    }
-
-    /// Takes back what has been evaluated, lends more, and makes a few simulations of its own.
+    /// Applies what has been evaluated, sends out more, and makes a few simulations of its own.
     fn step(&mut self, search: &mut Search, evaluator: &mut dyn Evaluator, batch: &mut Batch) -> Result<(), EvalError> {
-        while let Ok(returned) = self.returned.1.try_recv() {
-            self.take_back(search, returned)?;
+        while let Ok(evaluated) = self.results.receiver.try_recv() {
+            self.apply(search, evaluated)?;
         }
-        while let Some(loan) = self.idle.last_mut()
-            && tree_of(search).lend(loan, evaluator, batch)?
-            && let Some(loan) = self.idle.pop()
+        while let Some(leaves) = self.idle.last_mut()
+            && tree_of(search).fill_leaf_batch(leaves, evaluator, batch)?
+            && let Some(leaves) = self.idle.pop()
         {
             self.outstanding += 1;
-            self.lent.0.send(loan).ok();
+            self.requests.sender.send(leaves).ok();
         }
         for _ in 0..OWN_SIMULATIONS {
             search.step(evaluator, batch, 1)?;
@@ -246,20 +275,20 @@ impl Lender {
         Ok(())
     }
 
-    fn take_back(&mut self, search: &mut Search, (mut loan, outcome): Returned) -> Result<(), EvalError> {
+    fn apply(&mut self, search: &mut Search, Evaluated { mut leaves, outcome }: Evaluated) -> Result<(), EvalError> {
         self.outstanding -= 1;
         outcome?;
-        tree_of(search).take_back(&mut loan);
-        self.idle.push(loan);
+        tree_of(search).apply_leaf_batch(&mut leaves);
+        self.idle.push(leaves);
         Ok(())
     }
 
-    /// Waits for all loans, so that the tree can be reused.
-    fn recall(mut self, search: &mut Search) -> Result<(), EvalError> {
+    /// Waits for all batches, so that the tree can be reused.
+    fn drain(mut self, search: &mut Search) -> Result<(), EvalError> {
         while self.outstanding > 0
-            && let Ok(returned) = self.returned.1.recv()
+            && let Ok(evaluated) = self.results.receiver.recv()
         {
-            self.take_back(search, returned)?;
+            self.apply(search, evaluated)?;
         }
         Ok(())
     }

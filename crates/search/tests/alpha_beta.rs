@@ -7,7 +7,7 @@ mod support;
 use std::collections::BTreeSet;
 
 use lojfer_eval::{Batch, Material, Needs, Uniform, Wdl};
-use lojfer_rules::{Game, Position};
+use lojfer_rules::Game;
 use lojfer_search::{Purpose, Search, Task};
 use serde_json::json;
 use support::*;
@@ -22,30 +22,16 @@ fn to_depth(depth: u32) -> Task {
     task
 }
 
-/// Whether the mover can force mate within this many moves.
-fn mates_within(position: &Position, moves: i32) -> bool {
-    let is_lost = |next: Position| {
-        next.is_checkmate()
-            || moves > 1
-                && next.has_legal_move()
-                && next.legal_moves().iter().all(|&mv| mates_within(&next.after(mv), moves - 1))
-    };
-    position.legal_moves().iter().any(|&mv| is_lost(position.after(mv)))
-}
-
 #[test]
 fn without_pruning_it_finds_exactly_the_mates_that_brute_force_does() {
     let keys = json!({ "search": "alphabeta", "late_move_reductions": false, "late_move_pruning": false,
         "reverse_futility_pruning": false, "futility_pruning": false, "null_move_pruning": false, "razoring": false,
         "see_pruning": false });
-    let (mut search, mut mates) = (search_with(Purpose::Match, keys), 0);
+    let mut search = search_with(Purpose::Match, keys);
+    let mut mates = 0;
     for game in games::random_games(30) {
-        for position in game
-            .positions()
-            .iter()
-            .step_by(9)
-            .filter(|position| position.has_legal_move() && position.halfmove_clock() < 90)
-        {
+        let sample = game.positions().iter().step_by(9);
+        for position in sample.filter(|position| position.has_legal_move() && position.halfmove_clock() < 90) {
             search.begin(&Game::new(*position), &to_depth(3));
             search.run(&mut Material).unwrap();
             let found = search.conclude().unwrap().mate.filter(|moves| (1..=2).contains(moves));
@@ -58,14 +44,13 @@ fn without_pruning_it_finds_exactly_the_mates_that_brute_force_does() {
 
 #[test]
 fn every_mate_that_it_reports_is_forced_and_every_line_is_legal() {
-    let (mut search, mut mates) = (alpha_beta(), 0);
+    let mut search = alpha_beta();
+    let mut mates = 0;
     for game in games::random_games(30) {
         for position in game.positions().iter().step_by(7).filter(|position| position.has_legal_move()) {
-            best(&mut search, &Game::new(*position), 1500, &mut Material);
+            best_move(&mut search, &Game::new(*position), 1500, &mut Material);
             let line = search.lines().remove(0);
-            assert!(
-                line.moves.iter().try_fold(*position, |now, &mv| now.is_legal(mv).then(|| now.after(mv))).is_some()
-            );
+            assert!(after_legal_moves(*position, &line.moves).is_some());
             if let Some(moves @ 1..=3) = line.mate {
                 assert!(mates_within(position, moves), "{position}");
                 mates += 1;
@@ -77,7 +62,8 @@ fn every_mate_that_it_reports_is_forced_and_every_line_is_legal() {
 
 #[test]
 fn quiescence_sees_the_recapture() {
-    let (mut search, game) = (alpha_beta(), game("4k3/2p5/3p4/8/8/8/8/3QK3 w - -", ""));
+    let mut search = alpha_beta();
+    let game = game("4k3/2p5/3p4/8/8/8/8/3QK3 w - -", "");
     search.begin(&game, &to_depth(1));
     search.run(&mut Material).unwrap();
     assert_ne!(game.position().san(search.conclude().unwrap().best), "Qxd6");
@@ -90,7 +76,7 @@ fn the_losing_side_takes_a_third_occurrence_but_not_a_second() {
     for (moves, is_draw) in [("Kg1 Kb8 Kh1", false), ("Kg1 Kb8 Kh1 Ka8 Kg1 Kb8 Kh1", true)] {
         let mut search = alpha_beta();
         search.begin(&game(fen, moves), &to_depth(2));
-        search.run(&mut Fixed(Wdl::from_score(0.9, 0.0), Needs::INLINE)).unwrap();
+        search.run(&mut Fixed::new(Wdl::from_score(0.9, 0.0), Needs::INLINE)).unwrap();
         assert_eq!(search.conclude().unwrap().value.score() == 0.5, is_draw);
     }
 }
@@ -123,21 +109,22 @@ fn a_helper_fills_the_same_table() {
         cost(&mut search, depth);
         cost(&mut helper, 6)
     };
-    let costs = [1, 9].map(helpers_cost_after);
-    assert!(2 * costs[1] < costs[0], "{costs:?}");
+    let [after_shallow, after_deep] = [1, 9].map(helpers_cost_after);
+    assert!(2 * after_deep < after_shallow, "{after_shallow} {after_deep}");
     assert!(search_with(Purpose::Match, json!({})).helper().is_none());
 }
 
 #[test]
 fn extra_lines_get_their_own_scores_and_a_blocked_position_ends_the_search() {
-    let (mut search, mut task) = (alpha_beta(), to_depth(4));
+    let mut search = alpha_beta();
+    let mut task = to_depth(4);
     task.extra_lines = 2;
     search.begin(&game("4k3/8/8/2r1q3/3P4/8/8/K7 w - -", ""), &task);
     search.run(&mut Material).unwrap();
     let scores: Vec<_> = search.lines().iter().map(|line| line.value.score()).take(3).collect();
     assert!(scores[0] > scores[1] && scores[1] >= scores[2], "{scores:?}");
 
-    best(&mut search, &game("k7/8/8/p1p1p1p1/P1P1P1P1/8/8/K7 w - -", ""), 100_000, &mut Uniform);
+    best_move(&mut search, &game("k7/8/8/p1p1p1p1/P1P1P1P1/8/8/K7 w - -", ""), 100_000, &mut Uniform);
     assert!(search.counts().evaluations < 100_000);
 }
 
@@ -173,7 +160,7 @@ fn in_self_play_each_seed_has_its_own_game() {
         let mut game = Game::default();
         search.reset(seed);
         for _ in 0..8 {
-            let mv = best(&mut search, &game, 60, &mut Material);
+            let mv = best_move(&mut search, &game, 60, &mut Material);
             game.play(mv);
         }
         game.moves().to_vec()
@@ -184,10 +171,10 @@ fn in_self_play_each_seed_has_its_own_game() {
 }
 
 #[test]
-fn a_search_may_be_left_midway_and_go_on_on_another_thread() {
+fn a_search_may_be_left_midway_and_continue_on_another_thread() {
     let game = game("", "d4 Nf6 c4 e6");
     let mut whole = alpha_beta();
-    best(&mut whole, &game, 3000, &mut Material);
+    best_move(&mut whole, &game, 3000, &mut Material);
 
     let mut parts = alpha_beta();
     let mut batch = Batch::new(Needs::INLINE);
@@ -197,8 +184,9 @@ fn a_search_may_be_left_midway_and_go_on_on_another_thread() {
     parts.reset(0);
     parts.begin(&game, &Task::nodes(3000));
     while !parts.is_finished() {
-        std::thread::scope(|scope| scope.spawn(|| parts.think_briefly(&mut Material, &mut batch)).join().unwrap())
-            .unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| parts.think_briefly(&mut Material, &mut batch).unwrap());
+        });
     }
     assert_eq!((parts.lines(), parts.counts()), (whole.lines(), whole.counts()));
 }
@@ -208,7 +196,7 @@ fn an_evaluator_that_answers_whole_batches_gets_the_same_search() {
     let [inline, batched] = [Needs::INLINE, Needs::batched(8, 2)].map(|needs| {
         let mut search = alpha_beta();
         search.begin(&game("", "e4 c5"), &to_depth(6));
-        search.run(&mut Fixed(Wdl::from_score(0.6, 0.2), needs)).unwrap();
+        search.run(&mut Fixed::new(Wdl::from_score(0.6, 0.2), needs)).unwrap();
         search.lines().remove(0).moves
     });
     assert!(inline.len() >= 4 && inline == batched);

@@ -10,18 +10,6 @@ use lojfer_search::{Line, Purpose, Task};
 use serde_json::{Value, json};
 use support::*;
 
-/// By brute force: whether the mover can force mate within this many moves.
-fn mates_within(position: &Position, moves: i32) -> bool {
-    moves > 0 && position.legal_moves().iter().any(|&mv| is_mated_within(&position.after(mv), moves - 1))
-}
-
-fn is_mated_within(position: &Position, moves: i32) -> bool {
-    match position.has_legal_move() {
-        true => moves > 0 && position.legal_moves().iter().all(|&mv| mates_within(&position.after(mv), moves)),
-        false => position.is_check(),
-    }
-}
-
 fn best_line(mut keys: Value, game: &Game, task: &Task) -> Line {
     keys["memory_mb"] = 1.into();
     let mut search = search_with(Purpose::Match, keys);
@@ -67,7 +55,7 @@ fn a_reported_mate_has_its_whole_line_and_a_short_one_is_the_shortest() {
         for position in positions() {
             let line = best_line(json!({ "search": name }), &Game::new(position), &task);
             let Some(moves) = line.mate else { continue };
-            let end = line.moves.iter().try_fold(position, |now, &mv| now.is_legal(mv).then(|| now.after(mv)));
+            let end = after_legal_moves(position, &line.moves);
             assert!(end.unwrap().is_checkmate(), "{name} {position}");
             assert_eq!(line.moves.len() as i32, 2 * moves.abs() - i32::from(moves > 0), "{name} {position}");
             let shorter = (moves.abs() - 1).min(2);

@@ -38,7 +38,7 @@ fn threads_on_one_tree_keep_its_budget_and_leave_it_whole() {
         game.play(search.search_mut().conclude().unwrap().best);
         search.think(&game, &Task::default(), |_, nodes| nodes >= 5000).unwrap();
         assert!(search.search().counts().reused > 0, "{name}");
-        assert_eq!(total(search.search().tree(), NodeId::ROOT, Node::in_flight), 0, "{name}");
+        assert_eq!(sum_over_tree(search.search().tree(), NodeId::ROOT, Node::in_flight), 0, "{name}");
     }
 }
 

@@ -3,16 +3,16 @@
 mod support;
 
 use lojfer_eval::{Batch, EvalError, Evaluator, Material, Needs, Uniform, Wdl};
-use lojfer_rules::Game;
+use lojfer_rules::{Game, Move};
 use lojfer_search::tree::{NodeId, Tree};
 use lojfer_search::{Purpose, Search, Task};
 use serde_json::{Value, json};
 use support::*;
 
 /// Values and logits that follow from the position's hash. The values spread this far around a half.
-struct Rough(f32);
+struct Hashed(f32);
 
-impl Evaluator for Rough {
+impl Evaluator for Hashed {
     fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
         for index in 0..batch.len() {
             let request = batch.request(index);
@@ -20,11 +20,9 @@ impl Evaluator for Rough {
             if let Some(value) = request.value {
                 *value = Wdl::from_score(0.5 + self.0 * ((hash % 1001) as f32 / 1000.0 - 0.5), 0.0);
             }
-            request
-                .moves
-                .iter()
-                .zip(request.logits)
-                .for_each(|(mv, logit)| *logit = ((hash ^ u64::from(mv.bits())) % 7) as f32);
+            for (mv, logit) in request.moves.iter().zip(request.logits) {
+                *logit = ((hash ^ u64::from(mv.bits())) % 7) as f32;
+            }
         }
         Ok(())
     }
@@ -32,8 +30,13 @@ impl Evaluator for Rough {
 
 fn searched(keys: Value, nodes: u64, evaluator: &mut impl Evaluator) -> Search {
     let mut search = search_with(Purpose::Match, keys);
-    best(&mut search, &Game::default(), nodes, evaluator);
+    best_move(&mut search, &Game::default(), nodes, evaluator);
     search
+}
+
+fn share_of(policy: &[(Move, f32)], mv: Move) -> f32 {
+    let (_, share) = policy.iter().find(|(own, _)| *own == mv).unwrap();
+    *share
 }
 
 fn visited(search: &Search) -> usize {
@@ -42,7 +45,7 @@ fn visited(search: &Search) -> usize {
 
 #[test]
 fn the_kind_of_first_play_urgency_sets_how_wide_the_search_is() {
-    let width = |keys| visited(&searched(keys, 60, &mut Rough(0.02)));
+    let width = |keys| visited(&searched(keys, 60, &mut Hashed(0.02)));
     assert_eq!(width(json!({ "first_play": "absolute", "first_play_score": 1 })), 20);
     assert_eq!(width(json!({ "first_play": "absolute", "first_play_score": 0 })), 1);
     let [plain, explored] =
@@ -52,13 +55,15 @@ fn the_kind_of_first_play_urgency_sets_how_wide_the_search_is() {
 
 #[test]
 fn a_node_knows_its_variance_and_exploration_follows_it() {
-    let search = searched(json!({ "search": "value" }), 0, &mut Rough(0.8));
-    let (tree, root) = (search.tree(), &search.tree()[NodeId::ROOT]);
+    let search = searched(json!({ "search": "value" }), 0, &mut Hashed(0.8));
+    let tree = search.tree();
+    let root = &search.tree()[NodeId::ROOT];
     let scores = tree.root_moves().iter().map(|&id| 1.0 - tree[id].score()).chain([root.first_score()]);
-    assert!((scores.map(|score| (score - root.score()).powi(2)).sum::<f32>() / 21.0 - root.variance()).abs() < 1e-4);
+    let variance = scores.map(|score| (score - root.score()).powi(2)).sum::<f32>() / 21.0;
+    assert!((variance - root.variance()).abs() < 1e-4);
 
     let keys = |scale: f32, typical: f32| json!({ "variance_scale": scale, "typical_deviation": typical });
-    let leader = |keys| searched(keys, 3000, &mut Rough(0.3)).lines()[0].visits;
+    let leader = |keys| searched(keys, 3000, &mut Hashed(0.3)).lines()[0].visits;
     let [calmer, plain, wilder] = [keys(1.0, 0.9), keys(0.0, 0.9), keys(1.0, 0.01)].map(leader);
     assert!(calmer > plain && plain > wilder, "{calmer} {plain} {wilder}");
 }
@@ -67,12 +72,12 @@ fn a_node_knows_its_variance_and_exploration_follows_it() {
 fn the_lower_bound_may_prefer_a_better_score_to_more_visits() {
     let mut differences = 0;
     for nodes in (30..600).step_by(10) {
-        let mut search = searched(json!({ "lcb_deviations": 0.5 }), nodes, &mut Rough(0.4));
-        let (chosen, lines) = (search.conclude().unwrap().best, search.lines());
+        let mut search = searched(json!({ "lcb_deviations": 0.5 }), nodes, &mut Hashed(0.4));
+        let chosen = search.conclude().unwrap().best;
+        let lines = search.lines();
         let line = lines.iter().find(|line| line.moves[0] == chosen).unwrap();
-        assert!(
-            line.visits as f32 >= 0.15 * lines[0].visits as f32 && line.value.score() > lines[0].value.score() - 0.02
-        );
+        assert!(line.visits as f32 >= 0.15 * lines[0].visits as f32);
+        assert!(line.value.score() > lines[0].value.score() - 0.02);
         differences += usize::from(line.visits < lines[0].visits);
     }
     assert!(differences > 2, "{differences}");
@@ -83,9 +88,9 @@ fn forced_playouts_are_searched_and_then_left_out_of_the_target() {
     let game = game("4k3/8/8/3q4/4P3/8/8/4K3 w - -", "");
     let mut search =
         search_with(Purpose::Match, json!({ "forced_playouts": 2, "first_play_reduction": -1, "exploration": 0.05 }));
-    let capture = best(&mut search, &game, 1000, &mut Material);
+    let capture = best_move(&mut search, &game, 1000, &mut Material);
     assert!(search.lines().iter().all(|line| line.visits as f32 + 1.0 >= (2.0 * line.prior * 1000.0).sqrt()));
-    let share = search.conclude().unwrap().policy.iter().find(|entry| entry.0 == capture).unwrap().1;
+    let share = share_of(&search.conclude().unwrap().policy, capture);
     assert!(search.lines()[0].visits < 930 && share > 0.99, "{share} {:?}", search.lines());
 }
 
@@ -93,11 +98,12 @@ fn forced_playouts_are_searched_and_then_left_out_of_the_target() {
 fn a_noiseless_task_leaves_the_noise_out() {
     for name in ["puct", "gumbel"] {
         let [first, second] = [1, 2].map(|seed| {
-            let (mut search, mut task) = (search_with(Purpose::SelfPlay, json!({ "search": name })), Task::nodes(100));
+            let mut search = search_with(Purpose::SelfPlay, json!({ "search": name }));
+            let mut task = Task::nodes(100);
             task.noiseless = true;
             search.reset(seed);
             search.begin(&Game::default(), &task);
-            search.run(&mut Rough(0.3)).unwrap();
+            search.run(&mut Hashed(0.3)).unwrap();
             search.lines()
         });
         assert_eq!(first, second);
@@ -106,14 +112,12 @@ fn a_noiseless_task_leaves_the_noise_out() {
 
 #[test]
 fn the_regularised_policy_is_the_prior_among_equal_scores_and_visits_follow_it() {
-    let mut search = searched(json!({ "search": "regularised", "first_play_reduction": 0 }), 2000, &mut Rough(0.0));
+    let mut search = searched(json!({ "search": "regularised", "first_play_reduction": 0 }), 2000, &mut Hashed(0.0));
     let policy = search.conclude().unwrap().policy;
     for line in search.lines() {
-        let share = policy.iter().find(|entry| entry.0 == line.moves[0]).unwrap().1;
-        assert!(
-            (share - line.prior).abs() < 0.002 && (line.visits as f32 / 2000.0 - share).abs() < 0.003,
-            "{line:?} {share}"
-        );
+        let share = share_of(&policy, line.moves[0]);
+        assert!((share - line.prior).abs() < 0.002, "{line:?} {share}");
+        assert!((line.visits as f32 / 2000.0 - share).abs() < 0.003, "{line:?} {share}");
     }
 }
 
@@ -123,40 +127,39 @@ fn rollouts_find_who_is_winning_with_no_knowledge_at_all() {
     let [none, even, odd] = [0, 100, 101].map(|plies| {
         let mut search =
             search_with(Purpose::Match, json!({ "search": "uct", "rollout_plies": plies, "exploration": 50 }));
-        best(&mut search, &Game::new(position), 150, &mut Uniform);
+        best_move(&mut search, &Game::new(position), 150, &mut Uniform);
         1.0 - search.tree()[NodeId::ROOT].score()
     });
     assert!(even < none - 0.05 && odd < none - 0.05, "{none} {even} {odd}");
     for plies in [1, 2] {
         let mut search = search_with(Purpose::Match, json!({ "search": "uct", "rollout_plies": plies }));
-        best(&mut search, &Game::default(), 20, &mut Fixed(Wdl::WIN, Needs::batched(1, 3)));
+        best_move(&mut search, &Game::default(), 20, &mut Fixed::new(Wdl::WIN, Needs::batched(1, 3)));
         assert!(
             search.lines().iter().all(|line| line.visits == 1 && line.value == Wdl::WIN),
-            "it is White's, however far on"
+            "the value is White's, however long the rollout"
         );
     }
 }
 
 #[test]
 fn policy_and_value_alone_take_no_budget() {
-    let mut policy = searched(json!({ "search": "policy" }), 1000, &mut Rough(0.5));
+    let mut policy = searched(json!({ "search": "policy" }), 1000, &mut Hashed(0.5));
     let top = policy.lines().iter().map(|line| line.prior).fold(0.0, f32::max);
     let chosen = policy.conclude().unwrap().best;
-    assert!(
-        policy.counts().evaluations == 1
-            && policy.lines().iter().any(|line| line.moves[0] == chosen && line.prior == top)
-    );
+    assert_eq!(policy.counts().evaluations, 1);
+    assert!(policy.lines().iter().any(|line| line.moves[0] == chosen && line.prior == top));
 
     let mut value = search_with(Purpose::Match, json!({ "search": "value" }));
     // One ply does not show that the pawn is guarded.
     let game = game("4k3/2p5/3p4/8/8/8/8/3QK3 w - -", "");
-    assert_eq!(game.position().san(best(&mut value, &game, 1, &mut Material)), "Qxd6");
+    assert_eq!(game.position().san(best_move(&mut value, &game, 1, &mut Material)), "Qxd6");
     assert_eq!(value.counts().simulations as usize, game.position().legal_moves().len());
 }
 
 /// Checks every node against its position, which is reached along each path anew. Returns the links met.
 fn check_graph(tree: &Tree, id: NodeId, game: &mut Game, root_plies: usize) -> usize {
-    let (node, mut links) = (&tree[tree.resolve(id)], usize::from(tree.resolve(id) != id));
+    let node = &tree[tree.resolve(id)];
+    let mut links = usize::from(tree.resolve(id) != id);
     let (now, earlier) = game.positions().split_last().unwrap();
     let is_repeated = earlier[root_plies.min(earlier.len())..].iter().any(|other| other.hash() == now.hash());
     if node.visits() > 0 && id != NodeId::ROOT {
@@ -180,8 +183,9 @@ fn a_graph_shares_positions_and_every_verdict_holds_on_every_path() {
     let mut game = game("k7/p4p1p/P7/8/8/8/5P1P/7K w - -", "Kg1 Kb8 Kh1 Ka8 Kg1 Kb8");
     let mut search = search_with(Purpose::Match, json!({ "search": "graph", "memory_mb": 2 }));
     for ply in 0..4 {
-        let mv = best(&mut search, &game, 12_000, &mut Rough(0.05));
-        let (counts, plies) = (search.counts(), game.moves().len());
+        let mv = best_move(&mut search, &game, 12_000, &mut Hashed(0.05));
+        let counts = search.counts();
+        let plies = game.moves().len();
         assert!(counts.transpositions > 300 && counts.terminal > 0 && (ply == 0 || counts.reused > 0), "{counts:?}");
         assert!(check_graph(search.tree(), NodeId::ROOT, &mut game, plies) > 300);
         game.play(mv);
@@ -190,19 +194,22 @@ fn a_graph_shares_positions_and_every_verdict_holds_on_every_path() {
 
 #[test]
 fn a_value_in_a_graph_is_its_moves_values_weighted_by_their_own_visits() {
-    let search = searched(json!({ "search": "graph", "mate_proving": false }), 20_000, &mut Rough(0.1));
-    let (tree, mut open, mut shared) = (search.tree(), vec![NodeId::ROOT], 0);
+    let search = searched(json!({ "search": "graph", "mate_proving": false }), 20_000, &mut Hashed(0.1));
+    let tree = search.tree();
+    let mut open = vec![NodeId::ROOT];
+    let mut shared = 0;
     while let Some(id) = open.pop() {
-        let (own, node) = (tree.resolve(id), &tree[tree.resolve(id)]);
+        let own = tree.resolve(id);
+        let node = &tree[tree.resolve(id)];
         let below: f32 = tree.children(own).map(|(_, child)| child.visits() as f32 * (1.0 - child.score())).sum();
         let visits = 1 + tree.children(own).map(|(_, child)| child.visits()).sum::<u32>();
         if visits > 1 {
-            assert!(
-                visits == node.visits() && ((node.first_score() + below) / visits as f32 - node.score()).abs() < 1e-3
-            );
+            assert_eq!(visits, node.visits());
+            let mean = (node.first_score() + below) / visits as f32;
+            assert!((mean - node.score()).abs() < 1e-3);
         }
         shared += usize::from(tree[id].visits() < node.visits());
-        open.extend(tree.children(own).map(|child| child.0));
+        open.extend(tree.children(own).map(|(child, _)| child));
     }
     assert!(shared > 100, "{shared}");
 }
@@ -210,6 +217,6 @@ fn a_value_in_a_graph_is_its_moves_values_weighted_by_their_own_visits() {
 #[test]
 fn a_graph_proves_a_mate_through_shared_positions() {
     let mut search = search_with(Purpose::Match, json!({ "search": "graph" }));
-    best(&mut search, &game("k7/2K4p/8/PP6/8/8/8/8 w - -", ""), 500_000, &mut Uniform);
+    best_move(&mut search, &game("k7/2K4p/8/PP6/8/8/8/8 w - -", ""), 500_000, &mut Uniform);
     assert!(search.counts().transpositions > 0 && search.conclude().unwrap().mate.is_some_and(|moves| moves >= 2));
 }

@@ -1,26 +1,30 @@
-//! Correction history: the evaluator's errors, as this game's searches have found them. They recur in positions that
-//! are partly alike.
+//! Correction history: how far this game's searches have differed from the static evaluation. The same error recurs
+//! in positions that are partly alike, so it is added to their evaluations.
 
 use lojfer_rules::{Color, Position, Role};
 
 use super::AlphaBetaSettings;
-use super::history::Previous;
+use super::history::{PieceTo, PreviousMoves};
 
 const PATTERN_BITS: u32 = 12;
+/// The size of one table: a slot for each pattern and side to move.
 const SLOTS: usize = 2 << PATTERN_BITS;
+const TABLES: usize = 4;
 const RATE_PER_PLY: f32 = 1.0 / 128.0;
-const MOST_PLIES: i32 = 12;
-/// In centipawns, as is the next.
-const MOST_STEP: f32 = 10.0;
-const MOST_CORRECTION: f32 = 50.0;
+/// A deeper search has no more weight than one of this depth.
+const MAX_DEPTH: i32 = 12;
+/// In centipawns.
+const MAX_STEP: f32 = 10.0;
+/// In centipawns, for each table.
+const MAX_CORRECTION: f32 = 50.0;
 
-/// For the mover, by the pawns, by White's other pieces, by Black's, and by the last two moves.
+/// Four tables end to end, keyed by the pawns, by White's other pieces, by Black's, and by the last two moves.
 #[derive(Clone, Debug)]
-pub(super) struct Corrections(Vec<f32>);
+pub(super) struct CorrectionHistory(Vec<f32>);
 
-impl Corrections {
+impl CorrectionHistory {
     pub fn new() -> Self {
-        Self(vec![0.0; 4 * SLOTS])
+        Self(vec![0.0; TABLES * SLOTS])
     }
 
     pub fn clear(&mut self) {
@@ -28,7 +32,7 @@ impl Corrections {
     }
 
     #[inline(always)]
-    fn slots(position: &Position, previous: Previous) -> [usize; 4] {
+    fn slots(position: &Position, previous: PreviousMoves) -> [usize; TABLES] {
         let slot = |squares: u64| {
             let mixed = squares.wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let pattern = (mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93) >> (64 - PATTERN_BITS);
@@ -36,18 +40,18 @@ impl Corrections {
         };
         let pawns = position.by_role(Role::Pawn);
         let pieces = |side| (position.by_color(side) & !pawns).0;
-        let arrival = |plies: usize| previous[plies].map_or(0, |arrival| arrival.0 as u64 + 1);
+        let move_key = |played: Option<PieceTo>| played.map_or(0, |played| played.index() as u64 + 1);
         [
             slot(pawns.0),
             SLOTS + slot(pieces(Color::White)),
             2 * SLOTS + slot(pieces(Color::Black)),
-            3 * SLOTS + slot(arrival(0) << 16 | arrival(1)),
+            3 * SLOTS + slot(move_key(previous.last) << 16 | move_key(previous.own_last)),
         ]
     }
 
     /// What to add to the evaluator's value.
     #[inline(always)]
-    pub fn of(&self, settings: &AlphaBetaSettings, position: &Position, previous: Previous) -> f32 {
+    pub fn of(&self, settings: &AlphaBetaSettings, position: &Position, previous: PreviousMoves) -> f32 {
         let [pawns, white, black, moves] = Self::slots(position, previous);
         settings.correction_weight * (self.0[pawns] + self.0[white] + self.0[black])
             + settings.continuation_correction * self.0[moves]
@@ -55,10 +59,11 @@ impl Corrections {
 
     /// Notes that a search of this depth found the corrected value too low by `error`.
     #[inline]
-    pub fn learn(&mut self, position: &Position, previous: Previous, error: i32, depth: i32) {
-        let step = ((error * depth.min(MOST_PLIES)) as f32 * RATE_PER_PLY).clamp(-MOST_STEP, MOST_STEP);
+    pub fn update(&mut self, position: &Position, previous: PreviousMoves, error: i32, depth: i32) {
+        let step = ((error * depth.min(MAX_DEPTH)) as f32 * RATE_PER_PLY).clamp(-MAX_STEP, MAX_STEP);
         for slot in Self::slots(position, previous) {
-            self.0[slot] += step - self.0[slot] * step.abs() / MOST_CORRECTION;
+            // History gravity: the second term keeps the entry within its bound.
+            self.0[slot] += step - self.0[slot] * step.abs() / MAX_CORRECTION;
         }
     }
 }
@@ -70,12 +75,15 @@ mod tests {
     #[test]
     fn a_correction_is_bounded_and_carries_over_to_the_same_mover_in_like_positions() {
         let read = |fen: &str| fen.parse::<Position>().unwrap();
-        let (learned, mut corrections) = (read("4k3/p7/8/8/8/8/P7/4K3 w - -"), Corrections::new());
-        (0..1000).for_each(|_| corrections.learn(&learned, [None; 2], 5000, 20));
+        let learned = read("4k3/p7/8/8/8/8/P7/4K3 w - -");
+        let mut corrections = CorrectionHistory::new();
+        for _ in 0..1000 {
+            corrections.update(&learned, PreviousMoves::default(), 5000, 20);
+        }
         let settings = AlphaBetaSettings { correction_weight: 1.0, continuation_correction: 0.0, ..Default::default() };
-        let of = |position: &Position| corrections.of(&settings, position, [None; 2]);
-        assert!((of(&learned) - 3.0 * MOST_CORRECTION).abs() < 0.1);
-        assert!((of(&read("3k4/p7/8/8/8/8/P7/3K4 w - -")) - MOST_CORRECTION).abs() < 0.1);
+        let of = |position: &Position| corrections.of(&settings, position, PreviousMoves::default());
+        assert!((of(&learned) - 3.0 * MAX_CORRECTION).abs() < 0.1);
+        assert!((of(&read("3k4/p7/8/8/8/8/P7/3K4 w - -")) - MAX_CORRECTION).abs() < 0.1);
         assert_eq!(of(&read("4k3/p7/8/8/8/8/P7/4K3 b - -")), 0.0);
     }
 }

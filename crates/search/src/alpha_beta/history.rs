@@ -8,29 +8,43 @@ use lojfer_rules::{Move, Position, Role};
 use super::AlphaBetaSettings;
 
 /// Role × square, and some to spare so that an index is made safe by a mask.
-const OWN_ARRIVALS: usize = 8 * 64;
+const OWN_PIECE_TOS: usize = 8 * 64;
 /// Side × role × square.
-const ARRIVALS: usize = 2 * OWN_ARRIVALS;
+const PIECE_TOS: usize = 2 * OWN_PIECE_TOS;
 const QUIET_MOVES: usize = 64 * 64;
-/// Quiet moves by origin and destination, and then captures by victim and arrival.
-const OWN_MOVES: usize = QUIET_MOVES + 8 * OWN_ARRIVALS;
-/// Continuations are kept in bytes, as there are many.
-const BYTE_UNIT: f32 = i8::MAX as f32;
+/// Quiet moves by origin and destination, and then captures by victim, piece and destination.
+const OWN_MOVES: usize = QUIET_MOVES + 8 * OWN_PIECE_TOS;
+/// The row of continuations that stands for no earlier move. It stays empty.
+const NO_MOVE_ROW: usize = 2 * PIECE_TOS;
+/// What a continuation of 1 is stored as. They are kept in bytes, as there are many.
+const CONTINUATION_SCALE: f32 = i8::MAX as f32;
 const CACHE_LINE: usize = 64;
+/// The moving averages' rates grow with the depth, up to a limit.
+const RATE_PER_PLY: f32 = 0.015;
+const MAX_RATE: f32 = 0.15;
+/// Each continuation is seen more rarely, so it learns faster.
+const CONTINUATION_RATE_PER_PLY: f32 = 0.04;
+const MAX_CONTINUATION_RATE: f32 = 0.3;
 
 /// Which piece a move brings to which square.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Arrival(pub usize);
+pub(super) struct PieceTo(usize);
 
-impl Arrival {
+impl PieceTo {
     #[inline(always)]
     pub fn of(position: &Position, mv: Move) -> Self {
-        Self(position.turn() as usize * OWN_ARRIVALS + own_arrival(position, mv))
+        Self(position.turn() as usize * OWN_PIECE_TOS + own_piece_to(position, mv))
+    }
+
+    /// Below [`PIECE_TOS`].
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0
     }
 }
 
 #[inline(always)]
-fn own_arrival(position: &Position, mv: Move) -> usize {
+fn own_piece_to(position: &Position, mv: Move) -> usize {
     position.role_at(mv.from()).unwrap_or(Role::Pawn) as usize * 64 + mv.to().index()
 }
 
@@ -38,29 +52,39 @@ fn own_arrival(position: &Position, mv: Move) -> usize {
 #[inline(always)]
 fn move_index(position: &Position, mv: Move) -> usize {
     let victim = position.role_at(mv.to());
-    let capture = QUIET_MOVES + victim.unwrap_or(Role::Pawn) as usize * OWN_ARRIVALS + own_arrival(position, mv);
-    select_unpredictable(victim.is_some(), capture, mv.from().index() * 64 + mv.to().index()) % OWN_MOVES
+    let capture = QUIET_MOVES + victim.unwrap_or(Role::Pawn) as usize * OWN_PIECE_TOS + own_piece_to(position, mv);
+    let quiet = mv.from().index() * 64 + mv.to().index();
+    // The remainder changes nothing, but lets the compiler drop bounds checks.
+    select_unpredictable(victim.is_some(), capture, quiet) % OWN_MOVES
 }
 
-/// The moves one and two plies before a position. A null move, and one before the root, is none.
-pub(super) type Previous = [Option<Arrival>; 2];
+/// The two moves before a position. A null move, or a move before the root, is `None`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct PreviousMoves {
+    /// The opponent's, one ply back.
+    pub last: Option<PieceTo>,
+    /// The mover's own, two plies back.
+    pub own_last: Option<PieceTo>,
+}
 
 pub(super) struct History {
     /// Butterfly and capture history, by side and [`move_index`].
     moves: Vec<[f32; OWN_MOVES]>,
-    /// Countermove and follow-up history, by an earlier move's arrival and this one's. The last row stays empty.
-    continuations: Vec<[i8; OWN_ARRIVALS]>,
+    /// Countermove and follow-up history, by the [`PieceTo`] of an earlier move and of this one.
+    continuations: Vec<[i8; OWN_PIECE_TOS]>,
 }
 
-/// The rows of the continuations that belong to a position.
+/// A position's rows of countermove history and of follow-up history.
 #[inline(always)]
-fn rows([last, own_last]: Previous) -> [usize; 2] {
-    [last.map_or(2 * ARRIVALS, |last| last.0), own_last.map_or(2 * ARRIVALS, |own_last| ARRIVALS + own_last.0)]
+fn rows(previous: PreviousMoves) -> [usize; 2] {
+    let countermoves = previous.last.map_or(NO_MOVE_ROW, PieceTo::index);
+    let follow_ups = previous.own_last.map_or(NO_MOVE_ROW, |own_last| PIECE_TOS + own_last.index());
+    [countermoves, follow_ups]
 }
 
 impl History {
     pub fn new() -> Self {
-        Self { moves: vec![[0.0; OWN_MOVES]; 2], continuations: vec![[0; OWN_ARRIVALS]; 2 * ARRIVALS + 1] }
+        Self { moves: vec![[0.0; OWN_MOVES]; 2], continuations: vec![[0; OWN_PIECE_TOS]; NO_MOVE_ROW + 1] }
     }
 
     pub fn clear(&mut self) {
@@ -70,7 +94,7 @@ impl History {
 
     /// Starts to fetch what [`add_scores`](Self::add_scores) will read.
     #[inline(always)]
-    pub fn prefetch(&self, previous: Previous) {
+    pub fn prefetch(&self, previous: PreviousMoves) {
         for row in rows(previous) {
             for role in Role::ALL {
                 prefetch(&self.continuations[row][role as usize * CACHE_LINE]);
@@ -84,7 +108,7 @@ impl History {
         &self,
         settings: &AlphaBetaSettings,
         position: &Position,
-        previous: Previous,
+        previous: PreviousMoves,
         moves: &[Move],
         scores: &mut [f32],
     ) {
@@ -92,31 +116,32 @@ impl History {
         let [countermoves, follow_ups] = rows(previous);
         let countermoves = &self.continuations[countermoves];
         let follow_ups = &self.continuations[follow_ups];
+        // For a quiet move, and for a capture.
         let weights = [settings.history_weight, settings.capture_history_weight];
-        let countermove_weight = settings.answer_weight / BYTE_UNIT;
-        let follow_up_weight = settings.follow_up_weight / BYTE_UNIT;
+        let countermove_weight = settings.answer_weight / CONTINUATION_SCALE;
+        let follow_up_weight = settings.follow_up_weight / CONTINUATION_SCALE;
         for (&mv, score) in moves.iter().zip(scores) {
             let index = move_index(position, mv);
-            let arrival = own_arrival(position, mv);
+            let piece_to = own_piece_to(position, mv);
             *score += weights[index / QUIET_MOVES] * own[index]
-                + countermove_weight * f32::from(countermoves[arrival])
-                + follow_up_weight * f32::from(follow_ups[arrival]);
+                + countermove_weight * f32::from(countermoves[piece_to])
+                + follow_up_weight * f32::from(follow_ups[piece_to]);
         }
     }
 
     /// Raises the move that caused a cut-off at this depth, or lowers one that was tried before it.
     #[inline(always)]
-    pub fn update(&mut self, position: &Position, previous: Previous, mv: Move, depth: i32, has_cut_off: bool) {
+    pub fn update(&mut self, position: &Position, previous: PreviousMoves, mv: Move, depth: i32, has_cut_off: bool) {
         let target = if has_cut_off { 1.0 } else { -1.0 };
         let depth = depth as f32;
         let own = &mut self.moves[position.turn() as usize][move_index(position, mv)];
-        *own += (0.015 * depth).min(0.15) * (target - *own);
-        // Each continuation is seen more rarely, so it learns faster.
-        let rate = (0.04 * depth).min(0.3);
+        *own += (RATE_PER_PLY * depth).min(MAX_RATE) * (target - *own);
+        let rate = (CONTINUATION_RATE_PER_PLY * depth).min(MAX_CONTINUATION_RATE);
         for row in rows(previous) {
-            if row < 2 * ARRIVALS {
-                let entry = &mut self.continuations[row][own_arrival(position, mv)];
-                *entry = (f32::from(*entry) + rate * (target * BYTE_UNIT - f32::from(*entry))) as i8;
+            if row < NO_MOVE_ROW {
+                let entry = &mut self.continuations[row][own_piece_to(position, mv)];
+                let old = f32::from(*entry);
+                *entry = (old + rate * (target * CONTINUATION_SCALE - old)) as i8;
             }
         }
     }

@@ -1,17 +1,17 @@
-//! The line being searched, and the evaluator as the recursion sees it: push a move, ask about the position, pop it.
+//! The line being searched, and the evaluator as the recursion sees it: push a move, evaluate the position, pop it.
 //!
-//! The recursion runs in a coroutine. A question suspends it until the driver has had the batch evaluated, so one
+//! The recursion runs in a coroutine. A request suspends it until the driver has had the batch evaluated, so one
 //! search serves inline networks, batched ones and Python alike.
 
 use corosensei::Yielder;
 use lojfer_eval::{Wanted, Wdl};
 use lojfer_rules::{Move, Position, earlier_occurrences};
 
-use super::root::{Order, Progress};
+use super::job::{Job, Progress};
 use super::score::MAX_PLIES;
 use crate::Counts;
 
-/// Positions without a question after which the driver gets a turn, so that it can look at the clock.
+/// Positions without a request after which the driver gets a turn, so that it can look at the clock.
 const POSITIONS_PER_PAUSE: u32 = 256;
 
 /// The search has been given up for another.
@@ -20,43 +20,46 @@ pub(super) struct Stopped;
 /// Why the search has given the driver a turn.
 #[derive(Clone, Copy)]
 pub(super) enum Pause {
-    /// About the last position of the exchange's line. One at `ply` 0 does not count as a node.
-    Question {
-        wanted: Wanted,
-        ply: usize,
-    },
-    Break,
+    /// It needs the last position of the handoff's line evaluated. At `ply` 0 that does not count as a node.
+    Evaluate { wanted: Wanted, ply: usize },
+    /// The driver may look at its clock and its budget.
+    Poll,
+    /// There is no job left.
     Finished,
 }
 
 /// A position's legal moves and their logits.
 #[derive(Clone, Default)]
 pub(super) struct Policy {
+    /// The position's, or 0 once the policy has been used up.
     pub hash: u64,
     pub moves: Vec<Move>,
     pub logits: Vec<f32>,
 }
 
 /// What the search and its driver hand to each other.
-pub(super) struct Exchange {
+pub(super) struct Handoff {
     /// The next search to make.
-    pub order: Option<Order>,
+    pub job: Option<Job>,
     pub progress: Progress,
+    /// The game's positions and the search's, up to the one to evaluate.
     pub line: Vec<Position>,
+    /// The evaluator's value.
     pub value: Wdl,
-    /// It has no moves if the answer had none.
+    /// The evaluator's policy, which has no moves if it gave none.
     pub policy: Policy,
 }
 
-pub(super) type Driver = Yielder<Box<Exchange>, (Box<Exchange>, Pause)>;
+pub(super) type Driver = Yielder<Box<Handoff>, (Box<Handoff>, Pause)>;
 
 pub(super) struct Line<'a> {
     driver: &'a Driver,
     /// `None` only while the driver has it.
-    exchange: Option<Box<Exchange>>,
+    handoff: Option<Box<Handoff>>,
     /// The game's positions up to the root, and then the search's.
     positions: Vec<Position>,
     hashes: Vec<u64>,
+    /// The root's index in `positions`.
     root: usize,
     /// The newest policy at each ply. A deep network gives it with the value, before it is needed.
     policies: Vec<Policy>,
@@ -64,10 +67,10 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn new(driver: &'a Driver, exchange: Box<Exchange>) -> Self {
+    pub fn new(driver: &'a Driver, handoff: Box<Handoff>) -> Self {
         Self {
             driver,
-            exchange: Some(exchange),
+            handoff: Some(handoff),
             positions: Vec::new(),
             hashes: Vec::new(),
             root: 0,
@@ -77,13 +80,13 @@ impl<'a> Line<'a> {
     }
 
     #[inline(always)]
-    fn exchange(&mut self) -> &mut Exchange {
-        self.exchange.as_mut().expect("the driver gives it back")
+    fn handoff(&mut self) -> &mut Handoff {
+        self.handoff.as_mut().expect("the driver gives it back")
     }
 
     #[inline(always)]
     pub fn progress(&mut self) -> &mut Progress {
-        &mut self.exchange().progress
+        &mut self.handoff().progress
     }
 
     #[inline(always)]
@@ -92,38 +95,39 @@ impl<'a> Line<'a> {
     }
 
     /// Waits for the next search, and sets the line to its game.
-    pub fn next_order(&mut self) -> Order {
+    pub fn next_job(&mut self) -> Job {
         loop {
-            let Some(mut order) = self.exchange().order.take() else {
+            let Some(mut job) = self.handoff().job.take() else {
                 self.pause(Pause::Finished).ok();
                 continue;
             };
-            self.positions = std::mem::take(&mut order.positions);
+            self.positions = std::mem::take(&mut job.positions);
             self.hashes.clear();
             self.hashes.extend(self.positions.iter().map(Position::hash));
             self.root = self.positions.len() - 1;
             for policy in &mut self.policies {
                 policy.hash = 0;
             }
-            return order;
+            return job;
         }
     }
 
+    /// Suspends the coroutine. It fails if the driver has meanwhile set another job.
     #[inline(always)]
     fn pause(&mut self, pause: Pause) -> Result<(), Stopped> {
         self.since_pause = 0;
-        let mut exchange = self.exchange.take().expect("the driver gives it back");
-        std::mem::swap(&mut exchange.line, &mut self.positions);
-        let exchange = self.exchange.insert(self.driver.suspend((exchange, pause)));
-        std::mem::swap(&mut exchange.line, &mut self.positions);
-        if exchange.order.is_some() { Err(Stopped) } else { Ok(()) }
+        let mut handoff = self.handoff.take().expect("the driver gives it back");
+        std::mem::swap(&mut handoff.line, &mut self.positions);
+        let handoff = self.handoff.insert(self.driver.suspend((handoff, pause)));
+        std::mem::swap(&mut handoff.line, &mut self.positions);
+        if handoff.job.is_some() { Err(Stopped) } else { Ok(()) }
     }
 
     /// Counts a position, and gives the driver a turn if one is due.
     #[inline(always)]
     pub fn poll(&mut self) -> Result<(), Stopped> {
         self.since_pause += 1;
-        if self.since_pause >= POSITIONS_PER_PAUSE { self.pause(Pause::Break) } else { Ok(()) }
+        if self.since_pause >= POSITIONS_PER_PAUSE { self.pause(Pause::Poll) } else { Ok(()) }
     }
 
     #[inline(always)]
@@ -137,11 +141,11 @@ impl<'a> Line<'a> {
         self.positions.len() - 1 - self.root
     }
 
-    /// Plays a legal move, or else the null move.
+    /// Plays a legal move, or the null move for `None`.
     #[inline(always)]
     pub fn push(&mut self, mv: Option<Move>) {
         let last = self.positions.len() - 1;
-        // It is played in place, as copying a position that was just changed stalls.
+        // Copy first and play in place: copying a position that was just written would stall store forwarding.
         self.positions.extend_from_within(last..);
         let position = &mut self.positions[last + 1];
         match mv {
@@ -157,7 +161,7 @@ impl<'a> Line<'a> {
         self.hashes.pop();
     }
 
-    /// Whether the position stands for the third time, or for the second since the root. Whoever could steer back to it
+    /// Whether the position stands for the third time, or for the second since the root. A side that can repeat it once
     /// within the search can do so again.
     #[inline(always)]
     pub fn is_repetition(&self) -> bool {
@@ -165,16 +169,17 @@ impl<'a> Line<'a> {
         earlier.next().is_some_and(|plies| plies <= self.ply() || earlier.next().is_some())
     }
 
+    /// The position's value. A policy that comes with it is kept for [`take_policy`](Self::take_policy).
     #[inline(always)]
-    pub fn ask(&mut self, wanted: Wanted) -> Result<Wdl, Stopped> {
+    pub fn evaluate(&mut self, wanted: Wanted) -> Result<Wdl, Stopped> {
         let ply = self.ply();
-        self.pause(Pause::Question { wanted, ply })?;
-        let exchange = self.exchange.as_mut().expect("the driver gives it back");
-        if !exchange.policy.moves.is_empty() {
-            exchange.policy.hash = self.hashes[self.root + ply];
-            std::mem::swap(&mut exchange.policy, &mut self.policies[ply]);
+        self.pause(Pause::Evaluate { wanted, ply })?;
+        let handoff = self.handoff.as_mut().expect("the driver gives it back");
+        if !handoff.policy.moves.is_empty() {
+            handoff.policy.hash = self.hashes[self.root + ply];
+            std::mem::swap(&mut handoff.policy, &mut self.policies[ply]);
         }
-        Ok(exchange.value)
+        Ok(handoff.value)
     }
 
     /// The position's policy, which the caller may use up.
@@ -182,17 +187,18 @@ impl<'a> Line<'a> {
     pub fn take_policy(&mut self) -> Result<(&Position, &mut Policy), Stopped> {
         let ply = self.ply();
         if self.policies[ply].hash != self.position().hash() {
-            self.ask(Wanted::Policy)?;
+            self.evaluate(Wanted::Policy)?;
         }
         self.policies[ply].hash = 0;
         Ok((&self.positions[self.root + ply], &mut self.policies[ply]))
     }
 
     /// The value of a position that is not on the line.
-    pub fn ask_about(&mut self, position: Position) -> Result<Wdl, Stopped> {
+    pub fn evaluate_other(&mut self, position: Position) -> Result<Wdl, Stopped> {
         let own = std::mem::replace(&mut self.positions, vec![position]);
-        let answered = self.pause(Pause::Question { wanted: Wanted::Value, ply: 0 });
+        let answered = self.pause(Pause::Evaluate { wanted: Wanted::Value, ply: 0 });
         self.positions = own;
-        answered.map(|()| self.exchange().value)
+        answered?;
+        Ok(self.handoff().value)
     }
 }

@@ -4,6 +4,7 @@
 
 mod correction;
 mod history;
+mod job;
 mod line;
 mod move_picker;
 mod negamax;
@@ -22,11 +23,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
-use line::{Exchange, Pause, Policy};
+use job::{Job, Progress, RootMove};
+use line::{Handoff, Pause, Policy};
 use lojfer_eval::{Batch, Wanted, Wdl};
 use lojfer_rules::{Game, Position};
-use root::{Order, Progress};
-use score::{MATE, MATE_BOUND, MAX_PLIES, expectation};
+use score::{MATE, MATE_BOUND, MAX_PLIES, expected_score};
 pub use settings::AlphaBetaSettings;
 use table::Table;
 use thread::Thread;
@@ -35,20 +36,26 @@ use crate::analysis::moves_to_mate;
 use crate::tree::{NodeId, Tree};
 use crate::{AnySearcher, Conclusion, Counts, Line, Searcher, Task, TreeSettings};
 
-/// A ply takes two frames with a move list of 2 kB each, and more without optimisation. Only what is touched takes memory.
+/// A ply takes two frames with a move list of 2 kB each, and more without optimisation. Only what is touched takes
+/// memory.
 const STACK_BYTES: usize = MAX_PLIES << 15;
 /// A budget of evaluations also ends after this many table hits for each, as in a blocked endgame.
 const TABLE_HITS_PER_NODE: u64 = 16;
 
+/// Node time management: a move is decided once the share of its time that is spent passes `DECISION_TIME`, less
+/// `DECISION_TIME_PER_SHARE` times the best move's share of the nodes.
+const DECISION_TIME: f64 = 1.2;
+const DECISION_TIME_PER_SHARE: f64 = 0.9;
+
 /// The recursion, suspended.
-struct Recursion(Coroutine<Box<Exchange>, (Box<Exchange>, Pause), ()>);
+struct SearchCoroutine(Coroutine<Box<Handoff>, (Box<Handoff>, Pause), ()>);
 
 // SAFETY: its stack holds only a `Thread` and plain values, which are all `Send`, and it uses no thread-local.
-unsafe impl Send for Recursion {}
+unsafe impl Send for SearchCoroutine {}
 // SAFETY: a shared reference gives no access to it.
-unsafe impl Sync for Recursion {}
+unsafe impl Sync for SearchCoroutine {}
 
-/// A question that is on its way to the evaluator.
+/// A request that is on its way to the evaluator.
 struct Pending {
     request: usize,
     wanted: Wanted,
@@ -60,31 +67,32 @@ pub(crate) struct AlphaBeta {
     shared: TreeSettings,
     table: Arc<Table>,
     is_helper: bool,
+    /// How many helpers have been made, which numbers them.
     helpers: AtomicUsize,
-    recursion: Recursion,
+    recursion: SearchCoroutine,
     /// `None` only while the recursion has it.
-    exchange: Option<Box<Exchange>>,
+    handoff: Option<Box<Handoff>>,
     pending: Option<Pending>,
     task: Task,
     seed: u64,
-    /// Of the game last searched.
+    /// The start position of the game last searched.
     start: Option<Position>,
     is_finished: bool,
 }
 
 impl AlphaBeta {
     pub fn new(settings: AlphaBetaSettings, shared: TreeSettings) -> Self {
-        Self::on_table(settings, shared, Arc::new(Table::new(shared.memory_mb)), 0)
+        Self::with_table(settings, shared, Arc::new(Table::new(shared.memory_mb)), 0)
     }
 
-    fn on_table(settings: AlphaBetaSettings, shared: TreeSettings, table: Arc<Table>, index: usize) -> Self {
+    fn with_table(settings: AlphaBetaSettings, shared: TreeSettings, table: Arc<Table>, index: usize) -> Self {
         let own_table = Arc::clone(&table);
         let stack = DefaultStack::new(STACK_BYTES).expect("there is address space for a stack");
-        let recursion = Coroutine::with_stack(stack, move |driver, exchange| {
-            Thread::new(settings, shared, index, own_table, line::Line::new(driver, exchange)).serve();
+        let recursion = Coroutine::with_stack(stack, move |driver, handoff| {
+            Thread::new(settings, shared, index, own_table, line::Line::new(driver, handoff)).run_jobs();
         });
-        let exchange = Exchange {
-            order: None,
+        let handoff = Handoff {
+            job: None,
             progress: Progress::new(),
             line: Vec::new(),
             value: Wdl::DRAW,
@@ -96,8 +104,8 @@ impl AlphaBeta {
             table,
             is_helper: index > 0,
             helpers: 0.into(),
-            recursion: Recursion(recursion),
-            exchange: Some(Box::new(exchange)),
+            recursion: SearchCoroutine(recursion),
+            handoff: Some(Box::new(handoff)),
             pending: None,
             task: Task::default(),
             seed: 0,
@@ -107,25 +115,26 @@ impl AlphaBeta {
     }
 
     #[inline(always)]
-    fn exchange(&mut self) -> &mut Exchange {
-        self.exchange.as_mut().expect("the recursion gives it back")
+    fn handoff(&mut self) -> &mut Handoff {
+        self.handoff.as_mut().expect("the recursion gives it back")
     }
 
     #[inline(always)]
     fn progress(&self) -> &Progress {
-        &self.exchange.as_ref().expect("the recursion gives it back").progress
+        &self.handoff.as_ref().expect("the recursion gives it back").progress
     }
 
     fn stop(&mut self) {
         self.is_finished = true;
         self.pending = None;
-        self.exchange().progress = Progress::new();
+        self.handoff().progress = Progress::new();
     }
 
     #[inline(always)]
     fn is_out_of_nodes(&self) -> bool {
         let Progress { counts, moves, .. } = self.progress();
-        let spent = counts.simulations.max((counts.transpositions + counts.tablebase_hits) / TABLE_HITS_PER_NODE);
+        let table_hits = counts.transpositions + counts.tablebase_hits;
+        let spent = counts.simulations.max(table_hits / TABLE_HITS_PER_NODE);
         !moves.is_empty() && self.task.nodes.is_some_and(|nodes| spent >= nodes)
     }
 }
@@ -135,7 +144,7 @@ impl Searcher for AlphaBeta {
         self.stop();
         self.seed = seed;
         self.start = None;
-        // Now, since no clock is running.
+        // Clearing takes time, and between games no clock is running.
         if !self.is_helper {
             self.table.clear();
         }
@@ -146,7 +155,8 @@ impl Searcher for AlphaBeta {
         if !game.position().has_legal_move() {
             return;
         }
-        let is_new_game = self.start.replace(*game.start()) != Some(*game.start());
+        let is_new_game = self.start != Some(*game.start());
+        self.start = Some(*game.start());
         if !self.is_helper {
             if is_new_game || !self.shared.tree_reuse {
                 self.table.clear();
@@ -155,9 +165,10 @@ impl Searcher for AlphaBeta {
         }
         self.task.clone_from(task);
         self.is_finished = false;
-        let is_new_game = is_new_game || self.exchange().order.as_ref().is_some_and(|unseen| unseen.is_new_game);
-        let order = Order { positions: game.positions().to_vec(), task: task.clone(), seed: self.seed, is_new_game };
-        self.exchange().order = Some(order);
+        // A job that was never started may have begun a new game, which the recursion has yet to hear of.
+        let is_new_game = is_new_game || self.handoff().job.as_ref().is_some_and(|unseen| unseen.is_new_game);
+        let job = Job { positions: game.positions().to_vec(), task: task.clone(), seed: self.seed, is_new_game };
+        self.handoff().job = Some(job);
     }
 
     #[inline]
@@ -165,17 +176,19 @@ impl Searcher for AlphaBeta {
         if self.is_finished {
             return;
         }
-        let exchange = self.exchange.take().expect("the recursion gives it back");
-        let CoroutineResult::Yield((exchange, pause)) = self.recursion.0.resume(exchange) else {
+        let handoff = self.handoff.take().expect("the recursion gives it back");
+        let SearchCoroutine(coroutine) = &mut self.recursion;
+        let CoroutineResult::Yield((handoff, pause)) = coroutine.resume(handoff) else {
             unreachable!("the recursion never returns");
         };
-        let exchange = self.exchange.insert(exchange);
+        let handoff = self.handoff.insert(handoff);
         match pause {
-            Pause::Question { wanted, ply } => {
-                let request = batch.push(&exchange.line, if batch.needs().lazy_policy { wanted } else { Wanted::Both });
+            Pause::Evaluate { wanted, ply } => {
+                let requested = if batch.needs().lazy_policy { wanted } else { Wanted::Both };
+                let request = batch.push(&handoff.line, requested);
                 self.pending = Some(Pending { request, wanted, ply });
             }
-            Pause::Break => self.is_finished = self.is_out_of_nodes(),
+            Pause::Poll => self.is_finished = self.is_out_of_nodes(),
             Pause::Finished => self.is_finished = true,
         }
     }
@@ -183,15 +196,15 @@ impl Searcher for AlphaBeta {
     #[inline]
     fn apply(&mut self, batch: &Batch) {
         let Some(Pending { request, wanted, ply }) = self.pending.take() else { return };
-        let exchange = self.exchange();
+        let handoff = self.handoff();
         let (moves, logits) = batch.policy(request);
-        moves.clone_into(&mut exchange.policy.moves);
-        logits.clone_into(&mut exchange.policy.logits);
-        exchange.value = batch.value(request);
-        // A policy alone is next to free only from a lazy evaluator.
+        moves.clone_into(&mut handoff.policy.moves);
+        logits.clone_into(&mut handoff.policy.logits);
+        handoff.value = batch.value(request);
+        // A lazy evaluator gives a policy alone at almost no cost, so that does not count as a node.
         if wanted != Wanted::Policy || !batch.needs().lazy_policy {
-            exchange.progress.counts.evaluations += 1;
-            exchange.progress.counts.count_simulation(ply);
+            handoff.progress.counts.evaluations += 1;
+            handoff.progress.counts.count_simulation(ply);
         }
         self.is_finished = self.is_out_of_nodes();
     }
@@ -209,11 +222,11 @@ impl Searcher for AlphaBeta {
     fn lines(&self) -> Vec<Line> {
         let progress = self.progress();
         let root_value = progress.root[NodeId::ROOT].value().flipped();
-        let line = |(rank, root): (usize, &root::RootMove)| {
+        let line = |(rank, root): (usize, &RootMove)| {
             let (value, mate_plies) = match root.score.filter(|_| rank <= self.task.extra_lines) {
                 Some(score) if score >= MATE_BOUND => (Wdl::WIN, MATE - score),
                 Some(score) if score <= -MATE_BOUND => (Wdl::LOSS, -MATE - score),
-                Some(score) => (Wdl::from_score(expectation(score), root_value.draw), 0),
+                Some(score) => (Wdl::from_score(expected_score(score), root_value.draw), 0),
                 None => (root_value, 0),
             };
             let visits = root.nodes.try_into().unwrap_or(u32::MAX);
@@ -248,12 +261,12 @@ impl Searcher for AlphaBeta {
         let Progress { moves, is_failing_low, .. } = self.progress();
         let nodes: u64 = moves.iter().map(|root| root.nodes).sum();
         let share = moves.first().map_or(0.0, |best| best.nodes as f64 / nodes.max(1) as f64);
-        !is_failing_low && spent > 1.2 - 0.9 * share
+        !is_failing_low && spent > DECISION_TIME - DECISION_TIME_PER_SHARE * share
     }
 
     /// Lazy SMP: a helper searches the same root, and shares what it finds through the table.
     fn helper(&self) -> Option<AnySearcher> {
         let index = self.helpers.fetch_add(1, Ordering::Relaxed) + 1;
-        Some(Box::new(Self::on_table(self.settings, self.shared, Arc::clone(&self.table), index)))
+        Some(Box::new(Self::with_table(self.settings, self.shared, Arc::clone(&self.table), index)))
     }
 }

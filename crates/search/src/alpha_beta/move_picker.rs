@@ -6,9 +6,9 @@ use lojfer_rules::{Bitboard, MAX_MOVES, Move, Position, Role, attacks};
 
 use super::line::Stopped;
 use super::thread::Thread;
-use crate::math::{put_best_first, rough_ln};
+use crate::math::{rough_ln, swap_max_to_front};
 
-/// A move and its score in one number, so that finding the best one vectorises.
+/// A move in the low 16 bits and its score in the high ones, so that finding the best one vectorises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ScoredMove(i32);
 
@@ -24,6 +24,7 @@ impl ScoredMove {
         Self(((steps + ROUNDER).to_bits() << 16) as i32 | i32::from(mv.bits()))
     }
 
+    /// For quiescence and ProbCut, where only the order matters.
     #[inline(always)]
     fn ranked(mv: Move, rank: i32) -> Self {
         Self(rank.clamp(i16::MIN.into(), i16::MAX.into()) << 16 | i32::from(mv.bits()))
@@ -85,8 +86,8 @@ impl MovePicker {
         self.moves.push(ScoredMove::new(tt_move, 0.0));
     }
 
-    /// Makes it give out captures and queenings alone, or all evasions of a check: the table's move first, and then the
-    /// most valuable victim by the least valuable attacker.
+    /// Makes it give out only captures and queen promotions, or all evasions of a check: the table's move first, and
+    /// then by MVV-LVA (most valuable victim, least valuable attacker).
     #[inline(always)]
     pub fn list_tactical(&mut self, thread: &Thread, in_check: bool, tt_move: Option<Move>) {
         let position = thread.line.position();
@@ -94,14 +95,16 @@ impl MovePicker {
         let victims = position.by_color(!position.turn());
         self.has_all_moves = true;
         for &mv in position.legal_moves().iter() {
-            let is_tactical = match mv.is_plain() {
-                true => victims.contains(mv.to()),
-                false => mv.is_en_passant() || mv.promotion() == Some(Role::Queen),
+            let is_tactical = if mv.is_plain() {
+                victims.contains(mv.to())
+            } else {
+                mv.is_en_passant() || mv.promotion() == Some(Role::Queen)
             };
             if is_tactical || in_check {
                 let attacker = position.role_at(mv.from()).map_or(0, |role| values.of(role));
-                let rank = 2 * values.gain(position, mv) - attacker / 8;
-                self.moves.push(ScoredMove::ranked(mv, if Some(mv) == tt_move { i32::MAX } else { rank }));
+                let mvv_lva = 2 * values.gain(position, mv) - attacker / 8;
+                let rank = if Some(mv) == tt_move { i32::MAX } else { mvv_lva };
+                self.moves.push(ScoredMove::ranked(mv, rank));
             }
         }
     }
@@ -111,7 +114,7 @@ impl MovePicker {
         if self.next == self.moves.len() && !self.has_all_moves {
             self.list_by_policy(thread)?;
         }
-        put_best_first(&mut self.moves[self.next..]);
+        swap_max_to_front(&mut self.moves[self.next..]);
         let Some(&best) = self.moves.get(self.next) else { return Ok(None) };
         self.next += 1;
         Ok(Some(best))
@@ -132,6 +135,7 @@ impl MovePicker {
         if let Some(tt_move) = tt_move
             && let Some(index) = policy.moves.iter().position(|&mv| mv == tt_move)
         {
+            // The table's move stands at the front already.
             self.moves.swap_remove(1 + index);
         }
         self.has_all_moves = true;
@@ -149,6 +153,7 @@ impl MovePicker {
     #[inline(always)]
     pub fn skip_quiets(&mut self, position: &Position, checks: &CheckSquares) {
         self.skip();
+        // A filter in place, without branches.
         let mut kept = self.next;
         for index in self.next..self.moves.len() {
             let waiting = self.moves[index];
@@ -158,7 +163,7 @@ impl MovePicker {
         self.moves.truncate(kept);
     }
 
-    /// The moves given out so far, but for those that were skipped.
+    /// The moves given out so far, except those that were skipped.
     #[inline(always)]
     pub fn tried(&self) -> &[ScoredMove] {
         &self.moves[..self.next]

@@ -9,12 +9,12 @@ use super::move_picker::{CheckSquares, MovePicker, ScoredMove, is_quiet};
 use super::node::{Node, NodeType};
 use super::pruning::Skip;
 use super::score::{DECISIVE, INFINITY, is_decisive};
-use super::table::Bound;
+use super::table::{Bound, Entry};
 use super::thread::Thread;
 use crate::math::rough_ln;
 
 const INTERNAL_REDUCTION_DEPTH: i32 = 4;
-/// The table's score vouches for its move if it is at most this many plies too shallow.
+/// The table's move is tested for singularity only if its entry is at most this many plies too shallow.
 const SINGULAR_DEPTH_SLACK: i32 = 3;
 /// What each thread adds to its reductions, in turn, so that the threads do not all search the same tree.
 const THREAD_REDUCTIONS: [f32; 4] = [0.0, 0.3, -0.3, 0.15];
@@ -30,7 +30,7 @@ impl Thread<'_> {
             return Ok(score);
         }
         if let Some(score) = self.prune_node(&node)? {
-            // The guess is no search of this depth, so only the evaluation is kept.
+            // A pruned node's score is only a guess, so the table gets just the static evaluation.
             if node.tt_entry.is_none() {
                 self.store(&node, 0, 0, Bound::None, None);
             }
@@ -106,15 +106,15 @@ impl Thread<'_> {
         Ok(best_score)
     }
 
-    /// Searches a node's move, the `place`th from 1. A later move must first beat alpha with a zero window and at a
-    /// reduced depth.
+    /// Searches one move, where `move_count` is 1 for the node's first. A later move must beat alpha with a zero
+    /// window, at a reduced depth and then at the full one, before it gets the full window.
     #[inline(always)]
     pub fn search_move(
         &mut self,
         node: &Node,
         alpha: i32,
         candidate: ScoredMove,
-        place: usize,
+        move_count: usize,
         extension: i32,
     ) -> Result<i32, Stopped> {
         self.make_move(Some(candidate.mv()));
@@ -125,15 +125,16 @@ impl Thread<'_> {
             depth = depth.max(1);
         }
 
+        // Without a reduced search, the move goes on as if it had beaten alpha in one.
         let mut score = alpha + 1;
-        if place > 1 && depth > 0 {
-            let reduction = self.late_move_reduction(node, candidate, place, gives_check);
+        if move_count > 1 && depth > 0 {
+            let reduction = self.late_move_reduction(node, candidate, move_count, gives_check);
             let reduced = (depth - reduction).max(self.settings.least_reduced_depth as i32);
             if reduced < depth {
                 score = -self.negamax(NodeType::Cut, reduced, -alpha - 1, -alpha)?;
             }
         }
-        if score > alpha && (place > 1 || !node.is_pv()) {
+        if score > alpha && (move_count > 1 || !node.is_pv()) {
             score = -self.negamax(node.node_type.child(), depth, -alpha - 1, -alpha)?;
         }
         if score > alpha && node.is_pv() {
@@ -144,12 +145,12 @@ impl Thread<'_> {
     }
 
     #[inline(always)]
-    fn late_move_reduction(&self, node: &Node, candidate: ScoredMove, place: usize, gives_check: bool) -> i32 {
+    fn late_move_reduction(&self, node: &Node, candidate: ScoredMove, move_count: usize, gives_check: bool) -> i32 {
         let settings = &self.settings;
         if !settings.late_move_reductions {
             return 0;
         }
-        let mut plies = settings.reduction * rough_ln(node.depth as f32) * rough_ln(place as f32);
+        let mut plies = settings.reduction * rough_ln(node.depth as f32) * rough_ln(move_count as f32);
         plies -= settings.policy_reduction * candidate.score();
         plies += settings.trend_reduction * (0.5 - f32::from(node.improving));
         plies += settings.cut_node_reduction * f32::from(node.node_type == NodeType::Cut);
@@ -157,6 +158,7 @@ impl Thread<'_> {
         plies -= settings.former_pv_relief * f32::from(node.was_pv() && !node.is_pv());
         plies -= settings.check_relief * f32::from(gives_check);
         plies += THREAD_REDUCTIONS[self.index % THREAD_REDUCTIONS.len()];
+        // Rounded to the nearest, more cheaply than by `round`.
         (plies + 0.5) as i32
     }
 
@@ -167,12 +169,10 @@ impl Thread<'_> {
         let is_candidate = settings.singular_extensions
             && node.depth >= settings.singular_depth as i32
             && (self.line.ply() as i32) < 2 * self.root_depth;
-        let Some(entry) = node.tt_entry.filter(|entry| {
-            is_candidate
-                && entry.bound.is_lower()
-                && entry.depth >= node.depth - SINGULAR_DEPTH_SLACK
-                && !is_decisive(entry.score)
-        }) else {
+        let is_reliable = |entry: &Entry| {
+            entry.bound.is_lower() && entry.depth >= node.depth - SINGULAR_DEPTH_SLACK && !is_decisive(entry.score)
+        };
+        let Some(entry) = node.tt_entry.filter(|entry| is_candidate && is_reliable(entry)) else {
             return Ok(Continue(0));
         };
 
@@ -210,9 +210,9 @@ impl Thread<'_> {
     fn update_corrections(&mut self, node: &Node, score: i32, best_move: Option<Move>) {
         let position = self.line.position();
         // What a capture or a check brings is tactics, and not an error that would recur.
-        let is_calm = !node.in_check && best_move.is_none_or(|mv| is_quiet(position, mv));
-        if is_calm && !is_decisive(score) && node.bound(score).settles(score, node.static_eval) {
-            self.corrections.learn(position, self.previous_moves(), score - node.static_eval, node.depth);
+        let is_quiet_node = !node.in_check && best_move.is_none_or(|mv| is_quiet(position, mv));
+        if is_quiet_node && !is_decisive(score) && node.bound(score).proves_side(score, node.static_eval) {
+            self.corrections.update(position, self.previous_moves(), score - node.static_eval, node.depth);
         }
     }
 }

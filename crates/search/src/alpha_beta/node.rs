@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use lojfer_eval::{Verdict, Wanted};
-use lojfer_rules::Move;
+use lojfer_rules::{Move, Termination};
 
 use super::line::Stopped;
 use super::score::{DRAW, MATE, MAX_PLIES, TABLEBASE_WIN, centipawns, from_table, is_decisive, to_table};
@@ -11,8 +11,10 @@ use super::table::{Bound, Entry};
 use super::thread::Thread;
 
 /// From this clock on the table's scores, which do not know of the fifty-move rule, are not trusted.
-const LATE_CLOCK: u16 = 90;
-/// The table is told of new positions in lots of this many.
+const NO_TT_CUTOFF_CLOCK: u16 = 90;
+/// The static evaluation shrinks in proportion to the half-move clock, and would be 0 at this one.
+const FADE_OUT_CLOCK: i32 = 200;
+/// The table grows under a lock, so it is told of new positions only this many at a time.
 const POSITIONS_PER_GROWTH: usize = 128;
 
 /// Knuth and Moore's three types: on the principal variation, expected to fail high, and expected to fail low.
@@ -41,13 +43,13 @@ pub(super) struct Node {
     /// The move that a singular search leaves out.
     pub excluded: Option<Move>,
     pub in_check: bool,
-    /// Its score counts from the root.
+    /// The transposition table's entry, with a mate's distance counted from the root.
     pub tt_entry: Option<Entry>,
-    /// The evaluator's own opinion. A position in check has none.
+    /// The evaluator's uncorrected value. A position in check has none.
     pub raw_eval: Option<i32>,
-    /// That opinion, corrected.
+    /// That value, scaled by the half-move clock and with the correction history added.
     pub static_eval: i32,
-    /// The static evaluation, or the table's score where that is known to be nearer.
+    /// The static evaluation, or the table's score where its bound shows that to be more accurate.
     pub eval: i32,
     /// Whether the static evaluation has risen since the mover's last turn.
     pub improving: bool,
@@ -90,10 +92,12 @@ impl Node {
     /// What a search that returns `score` has shown.
     #[inline(always)]
     pub fn bound(&self, score: i32) -> Bound {
-        match score {
-            _ if score >= self.beta => Bound::Lower,
-            _ if score > self.alpha => Bound::Exact,
-            _ => Bound::Upper,
+        if score >= self.beta {
+            Bound::Lower
+        } else if score > self.alpha {
+            Bound::Exact
+        } else {
+            Bound::Upper
         }
     }
 }
@@ -110,23 +114,23 @@ impl Thread<'_> {
         let clock = position.halfmove_clock();
         node.in_check = position.is_check();
 
-        let is_drawn = clock >= 100 || position.is_insufficient_material() || self.line.is_repetition();
-        let can_move = position.has_legal_move_given(node.in_check);
-        if !can_move || is_drawn || ply >= MAX_PLIES {
+        let termination = position.termination(node.in_check);
+        if termination.is_some() || self.line.is_repetition() || ply >= MAX_PLIES {
             self.line.counts().terminal += 1;
-            return Ok(Break(if !can_move && node.in_check { mated } else { DRAW }));
+            return Ok(Break(if termination == Some(Termination::Checkmate) { mated } else { DRAW }));
         }
 
         // Mate distance pruning: no mate from here can be quicker than one that is known.
-        if node.alpha >= -mated - 1 || node.beta <= mated {
-            return Ok(Break(mated.max(node.alpha).min(-mated - 1)));
+        let quickest_mate = -mated - 1;
+        if node.alpha >= quickest_mate || node.beta <= mated {
+            return Ok(Break(mated.max(node.alpha).min(quickest_mate)));
         }
 
         if let Some(mut entry) = self.table.probe(position.hash()) {
             self.line.counts().transpositions += 1;
             entry.score = from_table(entry.score, ply);
-            let is_trusted = !node.is_pv() && entry.depth >= node.depth && clock < LATE_CLOCK;
-            if is_trusted && entry.bound.settles(entry.score, node.beta) {
+            let is_trusted = !node.is_pv() && entry.depth >= node.depth && clock < NO_TT_CUTOFF_CLOCK;
+            if is_trusted && entry.bound.proves_side(entry.score, node.beta) {
                 return Ok(Break(entry.score));
             }
             node.tt_entry = Some(entry);
@@ -152,9 +156,9 @@ impl Thread<'_> {
 
     #[inline(always)]
     fn count_new_position(&mut self) {
-        self.uncounted += 1;
-        if self.uncounted == POSITIONS_PER_GROWTH {
-            self.table.grow(std::mem::take(&mut self.uncounted));
+        self.unreported_positions += 1;
+        if self.unreported_positions == POSITIONS_PER_GROWTH {
+            self.table.grow(std::mem::take(&mut self.unreported_positions));
         }
     }
 
@@ -162,16 +166,18 @@ impl Thread<'_> {
     fn evaluate(&mut self, node: &mut Node) -> Result<(), Stopped> {
         let raw_eval = match node.tt_entry.and_then(|entry| entry.raw_eval) {
             Some(raw_eval) => raw_eval,
-            None => centipawns(self.line.ask(Wanted::Value)?),
+            None => centipawns(self.line.evaluate(Wanted::Value)?),
         };
         let position = self.line.position();
-        // Fading as the fifty-move rule nears makes the better side press on.
-        let faded = raw_eval * (200 - i32::from(position.halfmove_clock())) / 200;
+        // Scaling towards a draw as the fifty-move rule nears makes the better side seek progress.
+        let faded = raw_eval * (FADE_OUT_CLOCK - i32::from(position.halfmove_clock())) / FADE_OUT_CLOCK;
         let correction = self.corrections.of(&self.settings, position, self.previous_moves()) as i32;
         node.raw_eval = Some(raw_eval);
         node.static_eval = faded + correction + self.noise();
         node.eval = match node.tt_entry {
-            Some(Entry { score, bound, .. }) if !is_decisive(score) && bound.settles(score, node.static_eval) => score,
+            Some(Entry { score, bound, .. }) if !is_decisive(score) && bound.proves_side(score, node.static_eval) => {
+                score
+            }
             _ => node.static_eval,
         };
 
@@ -182,13 +188,13 @@ impl Thread<'_> {
         Ok(())
     }
 
-    /// It is the same for a position throughout a game, so that the table stays true.
+    /// Self-play's evaluation noise. A position keeps its noise for a whole game, so that the table stays consistent.
     #[inline(always)]
     fn noise(&self) -> i32 {
         let Some(seed) = self.noise_seed else { return 0 };
         let mixed = (self.line.position().hash() ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        let most = u64::from(self.settings.evaluation_noise);
-        (mixed % (2 * most + 1)) as i32 - most as i32
+        let amplitude = u64::from(self.settings.evaluation_noise);
+        (mixed % (2 * amplitude + 1)) as i32 - amplitude as i32
     }
 
     #[inline(always)]

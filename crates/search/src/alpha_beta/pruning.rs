@@ -18,6 +18,7 @@ const NULL_MOVE_DEPTH: i32 = 2;
 /// ProbCut's searches are this many plies shallower than the node's.
 const PROBCUT_REDUCTION: i32 = 4;
 
+/// What to leave out of a node's search.
 pub(super) enum Skip {
     Nothing,
     Move,
@@ -26,7 +27,7 @@ pub(super) enum Skip {
 }
 
 impl Thread<'_> {
-    /// A score for a node that is all but sure to lie outside its window.
+    /// A score for a node that is very likely to lie outside its window, if it is one.
     #[inline(always)]
     pub fn prune_node(&mut self, node: &Node) -> Result<Option<i32>, Stopped> {
         if node.is_pv() || node.in_check || is_decisive(node.beta) {
@@ -35,8 +36,9 @@ impl Thread<'_> {
         let settings = &self.settings;
 
         // Reverse futility pruning.
-        let trend = settings.trend_margin as i32 / 2 * if node.improving { -1 } else { 1 };
-        let margin = (settings.stand_margin as i32 * node.depth + trend).max(0);
+        let half_spread = settings.trend_margin as i32 / 2;
+        let improving_shift = if node.improving { -half_spread } else { half_spread };
+        let margin = (settings.stand_margin as i32 * node.depth + improving_shift).max(0);
         if settings.reverse_futility_pruning && node.depth <= PRUNING_DEPTH && node.eval - margin >= node.beta {
             return Ok(Some(node.eval.midpoint(node.beta)));
         }
@@ -62,17 +64,21 @@ impl Thread<'_> {
         let position = self.line.position();
         // With only king and pawns, zugzwang is common.
         let has_pieces = (position.by_color(position.turn()) & !position.by_role(Role::Pawn)).len() > 1;
-        let follows_null_move = self.previous_moves()[0].is_none();
-        let is_on = self.settings.null_move_pruning && self.settings.pass_reduction > 0;
-        if !is_on || node.depth < NULL_MOVE_DEPTH || node.eval < node.beta || follows_null_move || !has_pieces {
+        let follows_null_move = self.previous_moves().last.is_none();
+        let is_enabled = self.settings.null_move_pruning && self.settings.pass_reduction > 0;
+        if !is_enabled || node.depth < NULL_MOVE_DEPTH || node.eval < node.beta || follows_null_move || !has_pieces {
             return Ok(None);
         }
-        let depth = node.depth - 1 - self.settings.pass_reduction as i32 - node.depth / 3;
+        let reduction = self.settings.pass_reduction as i32 + node.depth / 3;
+        let depth = node.depth - 1 - reduction;
         self.make_move(None);
         let score = -self.negamax(node.node_type.child(), depth, -node.beta, -node.alpha)?;
         self.unmake_move();
-        // A mate that follows a pass is no mate.
-        Ok((score >= node.beta).then_some(if is_decisive(score) { node.beta } else { score }))
+        if score < node.beta {
+            return Ok(None);
+        }
+        // A mate that is found after a null move is not proven.
+        Ok(Some(if is_decisive(score) { node.beta } else { score }))
     }
 
     /// A capture that beats beta by a margin in a shallow search is taken to beat it in a full one (Buro 1995).
@@ -119,17 +125,17 @@ impl Thread<'_> {
         let position = self.line.position();
         if is_quiet(position, candidate.mv()) && !checks.gives_check(position, candidate.mv()) {
             // Late move pruning, where the policy and the history say what is late.
-            let least_score = -(settings.policy_pruning + settings.pruning_growth * node.depth as f32);
-            let is_late = settings.late_move_pruning && !node.is_pv() && candidate.score() < least_score;
+            let min_score = -(settings.policy_pruning + settings.pruning_growth * node.depth as f32);
+            let is_late = settings.late_move_pruning && !node.is_pv() && candidate.score() < min_score;
             // Futility pruning.
-            let hope = settings.futility_policy_margin * (candidate.score() - USUAL_MOVE_SCORE);
-            let margin = settings.futility_margin as i32 * node.depth + hope as i32;
+            let policy_margin = settings.futility_policy_margin * (candidate.score() - USUAL_MOVE_SCORE);
+            let margin = settings.futility_margin as i32 * node.depth + policy_margin as i32;
             let is_futile = settings.futility_pruning && node.static_eval + margin <= alpha;
             return if is_late || is_futile { Skip::Quiets } else { Skip::Nothing };
         }
         // SEE pruning.
-        let most_loss = settings.see_margin * (node.depth * self.piece_values.of(Role::Pawn)) as f32;
-        if settings.see_pruning && !self.piece_values.see_at_least(position, candidate.mv(), -most_loss as i32) {
+        let allowed_loss = settings.see_margin * (node.depth * self.piece_values.of(Role::Pawn)) as f32;
+        if settings.see_pruning && !self.piece_values.see_at_least(position, candidate.mv(), -allowed_loss as i32) {
             return Skip::Move;
         }
         Skip::Nothing

@@ -1,6 +1,6 @@
-//! Quiescence search: beyond the horizon only captures, queenings and evasions are tried.
+//! Quiescence search: beyond the horizon only captures, queen promotions and evasions are tried.
 
-use std::ops::ControlFlow::Break;
+use std::ops::ControlFlow::{Break, Continue};
 
 use super::line::Stopped;
 use super::move_picker::{MovePicker, ScoredMove, is_quiet};
@@ -13,7 +13,7 @@ impl Thread<'_> {
         let mut node = Node::new(node_type, 0, alpha, beta);
         match self.enter(&mut node)? {
             Break(score) => Ok(score),
-            _ => self.search_captures(&node),
+            Continue(()) => self.search_captures(&node),
         }
     }
 
@@ -21,7 +21,7 @@ impl Thread<'_> {
     pub fn search_captures(&mut self, node: &Node) -> Result<i32, Stopped> {
         // Stand pat: out of check, the mover need not capture.
         let stand_pat = if node.in_check { -INFINITY } else { node.eval };
-        // Delta pruning. The evaluator sees which pieces hang, so a capture adds little to its opinion.
+        // Delta pruning. The evaluator sees which pieces hang, so a capture adds little to its value.
         let is_hopeless = self.settings.delta_pruning
             && !node.in_check
             && stand_pat + (self.settings.capture_margin as i32) < node.alpha;
@@ -40,6 +40,7 @@ impl Thread<'_> {
         let mut best_move = None;
         while let Some(mv) = picker.next(self)?.map(ScoredMove::mv) {
             let position = self.line.position();
+            // Once some move is known not to lose, quiet evasions and losing captures are left out.
             if best_score > -DECISIVE && (is_quiet(position, mv) || !self.piece_values.see_at_least(position, mv, 0)) {
                 continue;
             }

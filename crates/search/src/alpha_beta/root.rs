@@ -1,83 +1,46 @@
-//! The root: iterative deepening, aspiration windows and several lines.
+//! The root: iterative deepening, aspiration windows and MultiPV. A move's rank is its line's number, from 0.
 
 use lojfer_eval::{Wanted, softmax};
 use lojfer_rules::{Move, Position};
 
+use super::job::{Job, RootMove};
 use super::line::Stopped;
 use super::move_picker::ScoredMove;
 use super::node::{Node, NodeType};
 use super::score::{INFINITY, MATE, MATE_BOUND, MAX_PLIES, is_decisive};
 use super::see::PieceValues;
 use super::thread::Thread;
+use crate::Task;
 use crate::math::rough_ln;
 use crate::tree::{NodeId, Tree};
-use crate::{Counts, Task};
 
 const FIRST_ASPIRATION_DEPTH: i32 = 4;
 /// Reductions may hide a shorter mate, so the search goes this many plies beyond one that it has found.
 const PLIES_BEYOND_MATE: i32 = 4;
 
-/// A search to make.
-pub(super) struct Order {
-    /// The game, up to the root.
-    pub positions: Vec<Position>,
-    pub task: Task,
-    /// The game's seed.
-    pub seed: u64,
-    /// Whether the evaluator may be another than in the last search.
-    pub is_new_game: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct RootMove {
-    /// The move, and the play expected after it.
-    pub pv: Vec<Move>,
-    pub prior: f32,
-    /// Its last exact score, or lower bound.
-    pub score: Option<i32>,
-    pub nodes: u64,
-}
-
-/// What a search has found so far.
-pub(super) struct Progress {
-    pub counts: Counts,
-    /// The root alone, with its value and priors.
-    pub root: Tree,
-    /// The best first. There are none until the root has been evaluated.
-    pub moves: Vec<RootMove>,
-    /// The iteration under way.
-    pub depth: u32,
-    /// Whether the best move has failed low, with no other found yet.
-    pub is_failing_low: bool,
-}
-
-impl Progress {
-    pub fn new() -> Self {
-        Self { counts: Counts::default(), root: Tree::new(), moves: Vec::new(), depth: 1, is_failing_low: false }
-    }
-}
-
 impl Thread<'_> {
-    /// Carries out orders until its coroutine is dropped.
-    pub fn serve(&mut self) -> ! {
+    /// Runs the driver's jobs until its coroutine is dropped.
+    pub fn run_jobs(&mut self) -> ! {
         let mut knows_piece_values = false;
         loop {
-            let order = self.line.next_order();
-            knows_piece_values &= !order.is_new_game;
+            let job = self.line.next_job();
+            if job.is_new_game {
+                knows_piece_values = false;
+            }
             // A search that is stopped has left all that it found in its progress.
-            self.search(&order, &mut knows_piece_values).ok();
+            self.search(&job, &mut knows_piece_values).ok();
         }
     }
 
-    fn search(&mut self, order: &Order, knows_piece_values: &mut bool) -> Result<(), Stopped> {
-        let task = &order.task;
-        if order.is_new_game || !self.shared.tree_reuse {
+    fn search(&mut self, job: &Job, knows_piece_values: &mut bool) -> Result<(), Stopped> {
+        let task = &job.task;
+        if job.is_new_game || !self.shared.tree_reuse {
             self.history.clear();
             self.corrections.clear();
         }
-        self.uncounted = 0;
+        self.unreported_positions = 0;
         self.tablebase = task.tablebase;
-        self.noise_seed = (self.settings.evaluation_noise > 0 && !task.noiseless).then_some(order.seed);
+        self.noise_seed = (self.settings.evaluation_noise > 0 && !task.noiseless).then_some(job.seed);
         self.list_root_moves(&task.moves)?;
         if task.nodes == Some(0) {
             return Ok(());
@@ -90,7 +53,7 @@ impl Thread<'_> {
     }
 
     fn list_root_moves(&mut self, allowed: &[Move]) -> Result<(), Stopped> {
-        let value = self.line.ask(Wanted::Both)?;
+        let value = self.line.evaluate(Wanted::Both)?;
         let (_, policy) = self.line.take_policy()?;
         softmax(&mut policy.logits, self.shared.policy_temperature);
         let mut root = Tree::new();
@@ -99,7 +62,7 @@ impl Thread<'_> {
         root.open_root(allowed);
 
         let progress = self.line.progress();
-        let nodes = root.root_moves().iter().map(|&id| &root[id]);
+        let nodes = root.root_nodes();
         progress.moves =
             nodes.map(|node| RootMove { pv: vec![node.mv()], prior: node.prior(), score: None, nodes: 0 }).collect();
         progress.moves.sort_by(|a, b| b.prior.total_cmp(&a.prior));
@@ -119,15 +82,15 @@ impl Thread<'_> {
             let moves = &mut self.line.progress().moves;
             moves[..lines].sort_by_key(|root| std::cmp::Reverse(root.score));
             let mate_plies = MATE - moves[0].score.unwrap_or(0).abs();
-            let goes_on = task.exhaustive || task.seeks_shortest_mate();
-            if !goes_on && mate_plies + PLIES_BEYOND_MATE <= self.root_depth {
+            let stops_at_mate = !task.exhaustive && !task.seeks_shortest_mate();
+            if stops_at_mate && mate_plies + PLIES_BEYOND_MATE <= self.root_depth {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Finds the best of the moves from this rank on. The window starts around its last score, and widens until it holds.
+    /// Finds the best of the moves from this rank on. The window starts around its last score, and widens on a fail.
     fn aspiration_search(&mut self, rank: usize) -> Result<(), Stopped> {
         let mut delta = self.settings.aspiration as i32;
         let (mut alpha, mut beta) = match self.line.progress().moves[rank].score {
@@ -149,7 +112,8 @@ impl Thread<'_> {
             } else if score < beta {
                 return Ok(());
             } else if let Some(mate) = mate {
-                (alpha, beta) = (mate, INFINITY);
+                alpha = mate;
+                beta = INFINITY;
             } else {
                 beta = (score + delta).min(INFINITY);
             }
@@ -206,9 +170,10 @@ impl Thread<'_> {
     fn mating_line(&self, first: Move, plies: i32) -> Option<Vec<Move>> {
         let mut position = self.line.position().after(first);
         let mut line = vec![first];
-        for left in (0..plies - 1).rev() {
-            let expected = if left % 2 == 1 { MATE - left } else { left - MATE };
-            let is_on_the_way = |next: Position| match left {
+        for plies_left in (0..plies - 1).rev() {
+            // With an odd number of plies left, the mating side is to move.
+            let expected = if plies_left % 2 == 1 { MATE - plies_left } else { plies_left - MATE };
+            let is_on_the_way = |next: Position| match plies_left {
                 0 => next.is_checkmate(),
                 _ => self.table.probe(next.hash()).is_some_and(|entry| entry.score == expected),
             };

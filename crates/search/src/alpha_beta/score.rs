@@ -7,12 +7,16 @@ use crate::math::rough_ln;
 pub(super) const MAX_PLIES: usize = 128;
 /// A mate in `n` plies from the root scores `MATE - n`.
 pub(super) const MATE: i32 = 30_000;
+/// Scores from here up are mates.
 pub(super) const MATE_BOUND: i32 = MATE - 1000;
 /// A tablebase win `n` plies from the root scores `TABLEBASE_WIN - n`.
 pub(super) const TABLEBASE_WIN: i32 = MATE_BOUND - 1000;
+/// Scores from here up are mates or tablebase wins.
 pub(super) const DECISIVE: i32 = TABLEBASE_WIN - 1000;
 pub(super) const INFINITY: i32 = MATE + 1;
 pub(super) const DRAW: i32 = 0;
+/// The score at which the odds are ten to one, as on the Elo scale.
+const CENTIPAWNS_PER_DECADE: f32 = 400.0;
 
 /// Whether a score is a mate or a tablebase's win or loss.
 #[inline(always)]
@@ -20,17 +24,17 @@ pub(super) fn is_decisive(score: i32) -> bool {
     score.abs() >= DECISIVE
 }
 
-/// As [`Wdl::centipawns`], but quick, and finer where one side is all but lost.
+/// As [`Wdl::centipawns`], but quick, and finer where one side is almost lost.
 #[inline(always)]
 pub(super) fn centipawns(value: Wdl) -> i32 {
     const FLOOR: f32 = 1e-12;
     let odds = (value.win + value.draw / 2.0 + FLOOR) / (value.loss + value.draw / 2.0 + FLOOR);
-    (400.0 / std::f32::consts::LN_10 * rough_ln(odds)) as i32
+    (CENTIPAWNS_PER_DECADE / std::f32::consts::LN_10 * rough_ln(odds)) as i32
 }
 
 /// The expected score, from 0 to 1.
-pub(super) fn expectation(score: i32) -> f32 {
-    1.0 / (1.0 + 10_f32.powf(-score as f32 / 400.0))
+pub(super) fn expected_score(score: i32) -> f32 {
+    1.0 / (1.0 + 10_f32.powf(-score as f32 / CENTIPAWNS_PER_DECADE))
 }
 
 /// The table counts a mate's distance from its own position, where the search counts it from the root.

@@ -23,13 +23,16 @@ impl PieceValues {
     pub fn measure(line: &mut Line) -> Result<Self, Stopped> {
         let mut evaluate = |ranks: &str| {
             let position = format!("rnbqkbnr/pppppppp/8/8/8/8/{ranks} w - -").parse().expect("it is a position");
-            line.ask_about(position).map(centipawns)
+            line.evaluate_other(position).map(centipawns)
         };
-        let whole = evaluate("PPPPPPPP/RNBQKBNR")?;
+        let full_value = evaluate("PPPPPPPP/RNBQKBNR")?;
         let mut values = [0; 6];
         for (role, handicaps) in HANDICAPS {
-            let sum = handicaps.iter().map(|ranks| evaluate(ranks)).sum::<Result<i32, _>>()?;
-            values[role as usize] = (whole - sum / handicaps.len() as i32).max(1);
+            let mut sum = 0;
+            for ranks in handicaps {
+                sum += evaluate(ranks)?;
+            }
+            values[role as usize] = (full_value - sum / handicaps.len() as i32).max(1);
         }
         // Otherwise every exchange of one for the other would count as a loss for one side.
         let minor = values[Role::Knight as usize].midpoint(values[Role::Bishop as usize]);
@@ -55,7 +58,7 @@ impl PieceValues {
         if mv.is_castle() {
             return threshold <= 0;
         }
-        // By how much the side that captured last is ahead of what it needs.
+        // By how much the side that captured last is above its threshold.
         let mut surplus = self.gain(position, mv) - threshold;
         if surplus < 0 {
             return false;
@@ -65,21 +68,23 @@ impl PieceValues {
         if mv.is_en_passant() {
             occupied ^= Bitboard::from(Square::at(mv.to().file(), mv.from().rank()));
         }
-        let mut last = position.turn();
+        let mut last_capturer = position.turn();
+        // The other side recaptures, with its least valuable piece, for as long as that would turn the result.
         while surplus < self.of(on_square) {
             let attackers = |side| position.attackers(mv.to(), side, occupied) & occupied;
-            let answers = attackers(!last);
-            let lightest = |role| Some((role, (answers & position.by_role(role)).first()?));
-            let Some((role, from)) = Role::ALL.into_iter().find_map(lightest) else { break };
-            if role == Role::King && attackers(last).any() {
+            let recapturers = attackers(!last_capturer);
+            let first_of_role = |role| Some((role, (recapturers & position.by_role(role)).first()?));
+            let Some((role, from)) = Role::ALL.into_iter().find_map(first_of_role) else { break };
+            if role == Role::King && attackers(last_capturer).any() {
                 break;
             }
+            // The other side's surplus. It must make the exchange fall short of the threshold, hence the 1.
             surplus = self.of(on_square) - surplus - 1;
             occupied ^= Bitboard::from(from);
             on_square = role;
-            last = !last;
+            last_capturer = !last_capturer;
         }
-        last == position.turn()
+        last_capturer == position.turn()
     }
 }
 
@@ -88,7 +93,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_exchange_is_worth_what_both_sides_best_stopping_points_leave() {
+    fn each_side_stops_an_exchange_where_that_suits_it_best() {
         let values = PieceValues([100, 300, 300, 500, 900, 0]);
         for (fen, mv, gain) in [
             ("4k3/8/8/3p4/8/8/8/3RK3 w - -", "d1d5", 100),

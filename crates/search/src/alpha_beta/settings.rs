@@ -1,3 +1,5 @@
+//! Alpha-beta's settings: a switch and the parameters of each technique.
+
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,136 +13,137 @@ const SELF_PLAY_NOISE: u32 = 30;
 #[serde(default)]
 #[non_exhaustive]
 pub struct AlphaBetaSettings {
-    /// Aspiration windows: half the width of the root's first. 0 means a full one.
+    /// Aspiration windows: half the width of the first window at the root. 0 means a full window.
     #[garde(range(max = 10_000))]
     pub aspiration: u32,
-    /// Whether later moves are first searched less deep.
+    /// Late move reductions (LMR): whether later moves are first searched less deep.
     #[garde(skip)]
     pub late_move_reductions: bool,
-    /// A later move is reduced by `reduction × ln(depth) × ln(its place in the order)` plies.
+    /// LMR: the base reduction is `reduction × ln(depth) × ln(move count)` plies.
     #[garde(range(min = 0.0, max = 10.0))]
     pub reduction: f32,
-    /// And by this many plies for each unit of `-ln(prior)`, less its history.
+    /// LMR: the further plies for each unit of a move's `-ln(prior)`, less its history.
     #[garde(range(min = 0.0, max = 10.0))]
     pub policy_reduction: f32,
-    /// How many plies more it is reduced if the position is not improving than if it is.
+    /// LMR's improving heuristic: the further plies if the static evaluation has not risen since the mover's last turn.
     #[garde(range(min = 0.0, max = 10.0))]
     pub trend_reduction: f32,
-    /// How many plies more it is reduced at an expected cut node.
+    /// LMR: the further plies at an expected cut node.
     #[garde(range(min = 0.0, max = 10.0))]
     pub cut_node_reduction: f32,
-    /// How many plies less it is reduced on the principal variation.
+    /// LMR: the plies taken off the reduction at a PV node.
     #[garde(range(min = 0.0, max = 10.0))]
     pub pv_relief: f32,
-    /// The same where the table says that the position has been on it.
+    /// LMR: the plies taken off the reduction where the table says that the position was a PV node (ttPv).
     #[garde(range(min = 0.0, max = 10.0))]
     pub former_pv_relief: f32,
-    /// The same if the move gives check.
+    /// LMR: the plies taken off the reduction if the move gives check.
     #[garde(range(min = 0.0, max = 10.0))]
     pub check_relief: f32,
-    /// No reduction leaves fewer plies than this. At 0, one can drop into quiescence.
+    /// LMR: the least depth that a reduction leaves. At 0, a move can drop into quiescence.
     #[garde(range(max = 10))]
     pub least_reduced_depth: u32,
-    /// Whether a position without a move in the table is searched a ply less deep.
+    /// Internal iterative reduction (IIR): whether a position without a move in the table is searched a ply less deep.
     #[garde(skip)]
     pub internal_iterative_reduction: bool,
     /// Butterfly history: the weight, beside `ln(prior)`, of how often a quiet move has caused a cut-off.
     #[garde(range(min = 0.0, max = 100.0))]
     pub history_weight: f32,
-    /// Capture history: the same for a capture.
+    /// Capture history: the weight of how often a capture has caused a cut-off.
     #[garde(range(min = 0.0, max = 100.0))]
     pub capture_history_weight: f32,
-    /// Countermove history: the same for a move after the opponent's last.
+    /// Countermove (one-ply continuation) history: the weight of a move's cut-offs after the opponent's last move.
     #[garde(range(min = 0.0, max = 100.0))]
     pub answer_weight: f32,
-    /// Follow-up history: the same for a move after the mover's own last.
+    /// Follow-up (two-ply continuation) history: the weight of a move's cut-offs after the mover's own last move.
     #[garde(range(min = 0.0, max = 100.0))]
     pub follow_up_weight: f32,
     /// Correction history: the weight of the evaluator's errors where the pawns or a side's pieces stood alike.
     #[garde(range(min = 0.0, max = 10.0))]
     pub correction_weight: f32,
-    /// Continuation correction: the same where the last two moves were alike.
+    /// Continuation correction history: the weight of the evaluator's errors after the same last two moves.
     #[garde(range(min = 0.0, max = 10.0))]
     pub continuation_correction: f32,
-    /// Whether a position near the horizon is cut off if its evaluation is far above beta.
+    /// Reverse futility pruning (RFP): whether a position near the horizon is cut off if it evaluates far above beta.
     #[garde(skip)]
     pub reverse_futility_pruning: bool,
-    /// Reverse futility pruning's margin for each ply left.
+    /// Reverse futility pruning (static null move pruning): the margin for each ply left.
     #[garde(range(max = 10_000))]
     pub stand_margin: u32,
-    /// How much wider that margin is if the position is not improving than if it is.
+    /// RFP's improving heuristic: how much wider the margin is if the static evaluation has not risen than if it has.
     #[garde(range(max = 10_000))]
     pub trend_margin: u32,
-    /// Whether a position near the horizon gets only quiescence if its evaluation is far below alpha.
+    /// Razoring: whether a position near the horizon gets only quiescence if its evaluation is far below alpha.
     #[garde(skip)]
     pub razoring: bool,
     /// Razoring's margin for each ply left.
     #[garde(range(max = 10_000))]
     pub razoring_margin: u32,
-    /// Whether a position is cut off if it beats beta even after a pass.
+    /// Null move pruning: whether a position is cut off if it beats beta even when the mover passes.
     #[garde(skip)]
     pub null_move_pruning: bool,
-    /// The plies by which the null move is reduced, beyond a third of the depth. 0 also turns it off.
+    /// The null move reduction R is this many plies plus a third of the depth. 0 turns null move pruning off.
     #[garde(range(max = 100))]
     pub pass_reduction: u32,
-    /// Whether a position is cut off if a capture beats beta by a margin in a shallow search.
+    /// ProbCut: whether a position is cut off if a capture beats beta by a margin in a shallow search.
     #[garde(skip)]
     pub probcut: bool,
     /// ProbCut's margin.
     #[garde(range(max = 10_000))]
     pub probcut_margin: u32,
-    /// Whether unlikely quiet moves are skipped near the horizon. Checks, evasions and moves of PV nodes never are.
+    /// Late move pruning (LMP): whether unlikely quiet moves are skipped near the horizon. Checks, evasions and moves
+    /// of PV nodes never are.
     #[garde(skip)]
     pub late_move_pruning: bool,
-    /// A move is unlikely if `-ln(prior)`, less its history, is above this plus `pruning_growth` for each ply left.
+    /// LMP: a move is unlikely if `-ln(prior)`, less its history, exceeds this plus `pruning_growth` for each ply left.
     #[garde(range(min = 0.0, max = 100.0))]
     pub policy_pruning: f32,
-    /// See `policy_pruning`.
+    /// LMP: what each ply left adds to the threshold `policy_pruning`.
     #[garde(range(min = 0.0, max = 100.0))]
     pub pruning_growth: f32,
-    /// Whether quiet moves are skipped near the horizon if the evaluation is far below alpha.
+    /// Futility pruning: whether quiet moves are skipped near the horizon if the evaluation is far below alpha.
     #[garde(skip)]
     pub futility_pruning: bool,
     /// Futility pruning's margin for each ply left.
     #[garde(range(max = 10_000))]
     pub futility_margin: u32,
-    /// How much wider that margin is for each unit of a move's `ln(prior)` and history.
+    /// How much wider the futility margin is for each unit of a move's `ln(prior)` and history.
     #[garde(range(min = 0.0, max = 1000.0))]
     pub futility_policy_margin: f32,
-    /// Whether captures and checks that lose material by static exchange are skipped near the horizon.
+    /// SEE pruning: whether captures and checks that lose material by static exchange are skipped near the horizon.
     #[garde(skip)]
     pub see_pruning: bool,
-    /// The pawns that they may lose for each ply left.
+    /// SEE pruning: the pawns that a move may lose for each ply left.
     #[garde(range(min = 0.0, max = 100.0))]
     pub see_margin: f32,
-    /// Whether quiescence tries no capture if the evaluation is far below alpha.
+    /// Delta pruning: whether quiescence tries no capture if the evaluation is far below alpha.
     #[garde(skip)]
     pub delta_pruning: bool,
-    /// Delta pruning's margin.
+    /// Delta pruning's margin: how far below alpha the stand-pat score must be.
     #[garde(range(max = 10_000))]
     pub capture_margin: u32,
-    /// Whether a check at the horizon is searched one ply further.
+    /// Check extension: whether a check at the horizon is searched one ply further.
     #[garde(skip)]
     pub check_extension: bool,
-    /// Whether the table's move is searched a ply deeper if all others are clearly worse.
+    /// Singular extensions: whether the table's move is searched a ply deeper if all others are clearly worse.
     #[garde(skip)]
     pub singular_extensions: bool,
-    /// The least depth at which that is tested.
+    /// The least depth at which the table's move is tested for a singular extension.
     #[garde(range(min = 3, max = 100))]
     pub singular_depth: u32,
-    /// How much worse they must be, for each ply left.
+    /// How much worse the other moves must be for a singular extension, for each ply left.
     #[garde(range(min = 0.0, max = 1000.0))]
     pub singular_margin: f32,
-    /// Whether it gets a second ply if they are worse by a further margin.
+    /// Double extensions: whether a singular move gets a second ply if the others are worse by a further margin.
     #[garde(skip)]
     pub double_extensions: bool,
     /// The margin for a double extension.
     #[garde(range(max = 10_000))]
     pub double_extension_margin: u32,
-    /// Whether it loses a ply if it is expected to cut off and is not singular.
+    /// Negative extensions: whether the table's move loses a ply if it is expected to cut off and is not singular.
     #[garde(skip)]
     pub negative_extensions: bool,
-    /// Whether the position is cut off if that test shows another move to beat beta.
+    /// Multi-cut: whether the position is cut off if the singular search shows another move to beat beta.
     #[garde(skip)]
     pub multi_cut: bool,
     /// Each game shifts each position's evaluation by up to this much, so that self-play does not repeat its games.

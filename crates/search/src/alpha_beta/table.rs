@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 use lojfer_eval::prefetch::prefetch;
 use lojfer_rules::Move;
 
-const FIRST_BUCKETS: usize = 256;
+const INITIAL_BUCKETS: usize = 256;
 const BUCKET_SLOTS: usize = 4;
 const BUCKET_WORDS: usize = 2 * BUCKET_SLOTS;
 const AGES: u8 = 64;
@@ -21,6 +21,16 @@ const PLIES_PER_AGE: i32 = 8;
 const REPLACEMENT_SLACK: i32 = 3;
 /// The buckets that `fullness` looks at.
 const SAMPLED_BUCKETS: usize = 250;
+
+// Where an entry's fields lie in its 64 bits. The move takes the lowest 16.
+const SCORE_SHIFT: u32 = 16;
+const EVAL_SHIFT: u32 = 32;
+const DEPTH_SHIFT: u32 = 48;
+const WAS_PV_SHIFT: u32 = 55;
+const BOUND_SHIFT: u32 = 56;
+const AGE_SHIFT: u32 = 58;
+/// Seven bits, so it is also the depth's mask.
+const MAX_DEPTH: i32 = 127;
 
 /// What a stored score says about the true one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +56,7 @@ impl Bound {
 
     /// Whether `score`, with this bound, shows on which side of `threshold` the true score lies.
     #[inline(always)]
-    pub fn settles(self, score: i32, threshold: i32) -> bool {
+    pub fn proves_side(self, score: i32, threshold: i32) -> bool {
         if score >= threshold { self.is_lower() } else { self.is_upper() }
     }
 }
@@ -56,9 +66,9 @@ pub(super) struct Entry {
     pub best_move: Option<Move>,
     pub score: i32,
     pub bound: Bound,
-    /// The evaluator's own opinion. A position in check has none.
+    /// The evaluator's uncorrected value. A position in check has none.
     pub raw_eval: Option<i32>,
-    /// From 0, which is quiescence, to 127.
+    /// From 0, which is quiescence, to [`MAX_DEPTH`].
     pub depth: i32,
     /// Whether the position has been on a principal variation.
     pub was_pv: bool,
@@ -69,48 +79,53 @@ impl Entry {
 
     #[inline(always)]
     fn pack(self, age: u8) -> u64 {
-        let flags = self.depth.min(127) as u64 | u64::from(self.was_pv) << 7 | (self.bound as u64) << 8;
+        let raw_eval = self.raw_eval.map_or(Self::NO_EVAL, |eval| eval as i16);
         u64::from(self.best_move.unwrap_or_default().bits())
-            | u64::from(self.score as u16) << 16
-            | u64::from(self.raw_eval.map_or(Self::NO_EVAL, |eval| eval as i16) as u16) << 32
-            | flags << 48
-            | u64::from(age) << 58
+            | u64::from(self.score as u16) << SCORE_SHIFT
+            | u64::from(raw_eval as u16) << EVAL_SHIFT
+            | (self.depth.min(MAX_DEPTH) as u64) << DEPTH_SHIFT
+            | u64::from(self.was_pv) << WAS_PV_SHIFT
+            | (self.bound as u64) << BOUND_SHIFT
+            | u64::from(age) << AGE_SHIFT
     }
 
     #[inline(always)]
     fn unpack(bits: u64) -> Self {
-        let raw_eval = (bits >> 32) as i16;
+        let raw_eval = (bits >> EVAL_SHIFT) as i16;
+        let best_move = Move::from_bits(bits as u16);
         Self {
-            best_move: Some(Move::from_bits(bits as u16)).filter(|&mv| mv != Move::default()),
-            score: i32::from((bits >> 16) as i16),
+            best_move: (best_move != Move::default()).then_some(best_move),
+            score: i32::from((bits >> SCORE_SHIFT) as i16),
             raw_eval: (raw_eval != Self::NO_EVAL).then_some(raw_eval.into()),
-            depth: (bits >> 48) as i32 & 127,
-            was_pv: bits >> 55 & 1 == 1,
-            bound: [Bound::None, Bound::Lower, Bound::Upper, Bound::Exact][(bits >> 56) as usize & 3],
+            depth: (bits >> DEPTH_SHIFT) as i32 & MAX_DEPTH,
+            was_pv: bits >> WAS_PV_SHIFT & 1 == 1,
+            bound: [Bound::None, Bound::Lower, Bound::Upper, Bound::Exact][(bits >> BOUND_SHIFT) as usize & 3],
         }
     }
 }
 
-/// An entry's bits, and those bits with the hash mixed in. A torn write gives a hash that no position has.
+/// Lockless hashing (Hyatt and Mann 2002): an entry's bits, and their exclusive-or with the hash. A torn write then
+/// gives a hash that no position has.
 type Slot = [AtomicU64; 2];
+/// The hash of a slot that is not in use.
 const EMPTY: u64 = 0;
 
 /// A slot's hash and its entry's bits.
 #[inline(always)]
-fn read(slot: &Slot) -> (u64, u64) {
-    let bits = slot[0].load(Relaxed);
-    (bits ^ slot[1].load(Relaxed), bits)
+fn read([data, key]: &Slot) -> (u64, u64) {
+    let bits = data.load(Relaxed);
+    (bits ^ key.load(Relaxed), bits)
 }
 
 #[inline(always)]
-fn write(slot: &Slot, hash: u64, bits: u64) {
-    slot[0].store(bits, Relaxed);
-    slot[1].store(bits ^ hash, Relaxed);
+fn write([data, key]: &Slot, hash: u64, bits: u64) {
+    data.store(bits, Relaxed);
+    key.store(bits ^ hash, Relaxed);
 }
 
 #[inline(always)]
 fn age_of(bits: u64) -> u8 {
-    (bits >> 58) as u8
+    (bits >> AGE_SHIFT) as u8
 }
 
 pub(super) struct Table {
@@ -118,28 +133,30 @@ pub(super) struct Table {
     words: Box<[AtomicU64]>,
     /// The first word that begins a cache line.
     first_word: usize,
-    most_buckets: usize,
+    max_buckets: usize,
+    /// How many are in use.
     buckets: AtomicUsize,
     age: AtomicU8,
     /// The new positions of the present search, on all its threads. Its lock also guards growth.
-    work: Mutex<usize>,
+    new_positions: Mutex<usize>,
 }
 
 impl Table {
     /// If the system refuses that much memory, the table is as large as it allows.
     pub fn new(megabytes: usize) -> Self {
         let wanted = (megabytes << 20) / size_of::<[Slot; BUCKET_SLOTS]>();
+        // One spare bucket leaves room to align the others.
         let words = std::iter::successors(Some(wanted), |buckets| Some(buckets / 2))
-            .take_while(|&buckets| buckets > FIRST_BUCKETS)
+            .take_while(|&buckets| buckets > INITIAL_BUCKETS)
             .find_map(|buckets| bytemuck::try_zeroed_slice_box((buckets + 1) * BUCKET_WORDS).ok())
-            .unwrap_or_else(|| bytemuck::zeroed_slice_box::<AtomicU64>((FIRST_BUCKETS + 1) * BUCKET_WORDS));
+            .unwrap_or_else(|| bytemuck::zeroed_slice_box::<AtomicU64>((INITIAL_BUCKETS + 1) * BUCKET_WORDS));
         Self {
             first_word: words.as_ptr().addr().wrapping_neg() / size_of::<AtomicU64>() % BUCKET_WORDS,
-            most_buckets: words.len() / BUCKET_WORDS - 1,
+            max_buckets: words.len() / BUCKET_WORDS - 1,
             words,
-            buckets: FIRST_BUCKETS.into(),
+            buckets: INITIAL_BUCKETS.into(),
             age: 0.into(),
-            work: Mutex::new(0),
+            new_positions: Mutex::new(0),
         }
     }
 
@@ -152,11 +169,11 @@ impl Table {
         let buckets = self.buckets.load(Relaxed);
         let sample = (0..SAMPLED_BUCKETS).flat_map(|step| self.bucket(step * buckets / SAMPLED_BUCKETS)).map(read);
         let current = sample.filter(|&(hash, bits)| hash != EMPTY && age_of(bits) == self.age.load(Relaxed)).count();
-        current as f64 / (SAMPLED_BUCKETS * BUCKET_SLOTS) as f64 * buckets as f64 / self.most_buckets as f64
+        current as f64 / (SAMPLED_BUCKETS * BUCKET_SLOTS) as f64 * buckets as f64 / self.max_buckets as f64
     }
 
     pub fn clear(&self) {
-        let used = self.buckets.swap(FIRST_BUCKETS, Relaxed);
+        let used = self.buckets.swap(INITIAL_BUCKETS, Relaxed);
         for word in &self.words[self.first_word..][..used * BUCKET_WORDS] {
             word.store(0, Relaxed);
         }
@@ -165,19 +182,20 @@ impl Table {
     /// Makes all entries a search older.
     pub fn begin_search(&self) {
         self.age.store((self.age.load(Relaxed) + 1) % AGES, Relaxed);
-        if let Ok(mut work) = self.work.lock() {
-            *work = 0;
+        if let Ok(mut new_positions) = self.new_positions.lock() {
+            *new_positions = 0;
         }
     }
 
-    /// Counts new positions, and grows to a bucket for each that this search has had. So a few searches fit.
+    /// Counts new positions, and grows to one bucket for each new position of this search, so that a few searches fit.
     pub fn grow(&self, positions: usize) {
-        if self.buckets.load(Relaxed) == self.most_buckets {
+        if self.buckets.load(Relaxed) == self.max_buckets {
             return;
         }
-        let Ok(mut work) = self.work.lock() else { return };
-        *work += positions;
-        for new in self.buckets.load(Relaxed)..self.most_buckets.min(*work) {
+        let Ok(mut new_positions) = self.new_positions.lock() else { return };
+        *new_positions += positions;
+        for new in self.buckets.load(Relaxed)..self.max_buckets.min(*new_positions) {
+            // The bucket `new - half` splits by one more bit of the hash.
             let half = 1 << new.ilog2();
             for (old_slot, new_slot) in self.bucket(new - half).iter().zip(self.bucket(new)) {
                 let (hash, bits) = read(old_slot);
@@ -200,6 +218,7 @@ impl Table {
         let buckets = self.buckets.load(Relaxed);
         let half = 1 << buckets.ilog2();
         let index = hash as usize & (2 * half - 1);
+        // A bucket that has not split yet still holds both halves.
         self.bucket(if index < buckets { index } else { index - half })
     }
 
@@ -220,7 +239,7 @@ impl Table {
         let age = self.age.load(Relaxed);
         let bucket = self.bucket_of(hash);
         let mut victim = &bucket[0];
-        let mut least_worth = i32::MAX;
+        let mut min_priority = i32::MAX;
         for slot in bucket {
             let (own, bits) = read(slot);
             let old = Entry::unpack(bits);
@@ -230,12 +249,13 @@ impl Table {
                 let is_pv = entry.depth > 0 && entry.bound == Bound::Exact;
                 entry.best_move = entry.best_move.or(old.best_move);
                 let is_better = is_stale || is_pv || entry.depth + slack >= old.depth;
-                return write(slot, hash, if is_better { entry.pack(age) } else { old.pack(age) });
+                write(slot, hash, if is_better { entry.pack(age) } else { old.pack(age) });
+                return;
             }
             let searches_ago = i32::from(age.wrapping_sub(age_of(bits)) % AGES);
-            let worth = if own == EMPTY { i32::MIN } else { old.depth - PLIES_PER_AGE * searches_ago };
-            if worth < least_worth {
-                least_worth = worth;
+            let priority = if own == EMPTY { i32::MIN } else { old.depth - PLIES_PER_AGE * searches_ago };
+            if priority < min_priority {
+                min_priority = priority;
                 victim = slot;
             }
         }

@@ -6,8 +6,8 @@ use lojfer_eval::Tablebase;
 use lojfer_rules::Move;
 
 use super::AlphaBetaSettings;
-use super::correction::Corrections;
-use super::history::{Arrival, History, Previous};
+use super::correction::CorrectionHistory;
+use super::history::{History, PieceTo, PreviousMoves};
 use super::line::Line;
 use super::score::MAX_PLIES;
 use super::see::PieceValues;
@@ -16,11 +16,11 @@ use crate::TreeSettings;
 
 /// What later plies need to know of one position on the line.
 #[derive(Clone, Default)]
-pub(super) struct Ply {
+pub(super) struct StackEntry {
     /// The corrected evaluation. A position in check has none.
     pub static_eval: Option<i32>,
-    /// The move being searched. The null move is none.
-    pub played: Option<Arrival>,
+    /// The move being searched. The null move is `None`.
+    pub played: Option<PieceTo>,
     /// The principal variation from here.
     pub pv: Vec<Move>,
 }
@@ -33,16 +33,16 @@ pub(super) struct Thread<'a> {
     pub table: Arc<Table>,
     pub tablebase: Option<Tablebase>,
     pub line: Line<'a>,
-    pub stack: Vec<Ply>,
+    pub stack: Vec<StackEntry>,
     pub history: History,
-    pub corrections: Corrections,
+    pub corrections: CorrectionHistory,
     pub piece_values: PieceValues,
     /// The seed of the evaluation's noise, if this search has any.
     pub noise_seed: Option<u64>,
     /// The depth of the present iteration.
     pub root_depth: i32,
     /// New positions that the table has not been told of.
-    pub uncounted: usize,
+    pub unreported_positions: usize,
 }
 
 impl<'a> Thread<'a> {
@@ -60,20 +60,20 @@ impl<'a> Thread<'a> {
             table,
             tablebase: None,
             line,
-            stack: vec![Ply::default(); MAX_PLIES + 2],
+            stack: vec![StackEntry::default(); MAX_PLIES + 2],
             history: History::new(),
-            corrections: Corrections::new(),
+            corrections: CorrectionHistory::new(),
             piece_values: PieceValues::default(),
             noise_seed: None,
             root_depth: 0,
-            uncounted: 0,
+            unreported_positions: 0,
         }
     }
 
-    /// Plays a legal move, or else the null move.
+    /// Plays a legal move, or the null move for `None`.
     #[inline(always)]
     pub fn make_move(&mut self, mv: Option<Move>) {
-        self.stack[self.line.ply()].played = mv.map(|mv| Arrival::of(self.line.position(), mv));
+        self.stack[self.line.ply()].played = mv.map(|mv| PieceTo::of(self.line.position(), mv));
         self.line.push(mv);
         self.table.prefetch(self.line.position().hash());
     }
@@ -84,9 +84,9 @@ impl<'a> Thread<'a> {
     }
 
     #[inline(always)]
-    pub fn previous_moves(&self) -> Previous {
+    pub fn previous_moves(&self) -> PreviousMoves {
         let played = |plies: usize| self.stack[self.line.ply().checked_sub(plies)?].played;
-        [played(1), played(2)]
+        PreviousMoves { last: played(1), own_last: played(2) }
     }
 
     /// Makes `mv` and the variation after it the principal variation from here.

@@ -11,6 +11,7 @@ use crate::{Line, Task};
 #[derive(Default)]
 pub(super) struct RootVerdicts {
     moves: Vec<RankedMove>,
+    /// Whether the search considers only the moves that the tablebases rank highest.
     is_search_limited: bool,
 }
 
@@ -38,7 +39,7 @@ impl RootVerdicts {
         self.moves.len()
     }
 
-    /// Whether the search may prefer a move that the tablebases do not.
+    /// Whether the move must be taken from the corrected lines, as the search was free to prefer a worse one.
     pub fn overrules_search(&self) -> bool {
         !self.moves.is_empty() && !self.is_search_limited
     }

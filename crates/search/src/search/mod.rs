@@ -16,31 +16,34 @@ use crate::{
     AnySearcher, Conclusion, Counts, Line, SearchSettings, Searcher, Strategy, Task, TreeSearch, TreeSettings,
 };
 
-const INLINE_ROUNDS: usize = 64;
+/// The steps with an inline evaluator between two looks at the clock.
+const INLINE_STEPS: usize = 64;
+/// A deep network's batch has one leaf for this many of the root's visits.
 const VISITS_PER_LEAF: usize = 8;
-const FEWEST_LEAVES: usize = 4;
-/// The share of its time before which no move with an alternative counts as decided.
+const MIN_LEAVES: usize = 4;
+/// Only a forced move counts as decided before this share of its time is spent.
 const EARLIEST_DECISION: f64 = 0.125;
 
-/// Self-play spends its time in a tree search, which is therefore compiled into its driver.
+/// Self-play spends its time in a tree search, which is therefore dispatched statically and inlined into its driver.
 #[allow(clippy::large_enum_variant, reason = "the large one is the common one")]
-enum Held<S> {
+enum SearcherKind<S> {
     Tree(TreeSearch<S>),
     Other(AnySearcher),
 }
 
+/// Calls a method of [`Searcher`] on either kind.
 macro_rules! forward {
-    ($held:expr, $method:ident($($argument:expr),*)) => {
-        match $held {
-            Held::Tree(searcher) => searcher.$method($($argument),*),
-            Held::Other(searcher) => searcher.$method($($argument),*),
+    ($searcher:expr, $method:ident($($argument:expr),*)) => {
+        match $searcher {
+            SearcherKind::Tree(searcher) => searcher.$method($($argument),*),
+            SearcherKind::Other(searcher) => searcher.$method($($argument),*),
         }
     };
 }
 
 /// One player's search, kept from move to move so that it can reuse its work.
 pub struct Search<S = BuiltIn> {
-    searcher: Held<S>,
+    searcher: SearcherKind<S>,
     tablebase: Option<Tablebase>,
     task: Task,
     /// The game's positions up to the root, if the task needs the mate solver.
@@ -60,32 +63,36 @@ impl Search {
     /// The built-in or registered search that the settings name.
     pub fn new(settings: &SearchSettings) -> Self {
         let searcher = match &settings.strategy {
-            StrategySettings::AlphaBeta(own) => Held::Other(Box::new(AlphaBeta::new(*own, settings.tree))),
-            StrategySettings::Registered(own) => Held::Other(own.searcher(settings.tree)),
-            other => Held::Tree(TreeSearch::new(BuiltIn::new(other).expect("the rest are strategies"), settings.tree)),
+            StrategySettings::AlphaBeta(own) => SearcherKind::Other(Box::new(AlphaBeta::new(*own, settings.tree))),
+            StrategySettings::Registered(own) => SearcherKind::Other(own.searcher(settings.tree)),
+            other => SearcherKind::Tree(TreeSearch::new(
+                BuiltIn::new(other).expect("the rest are strategies"),
+                settings.tree,
+            )),
         };
-        Self { tablebase: settings.tablebase(), ..Self::holding(searcher) }
+        Self { tablebase: settings.tablebase(), ..Self::from_kind(searcher) }
     }
 
     /// A search by any algorithm.
     pub fn with_searcher(searcher: impl Searcher + Send + Sync + 'static) -> Self {
-        Self::holding(Held::Other(Box::new(searcher)))
+        Self::from_kind(SearcherKind::Other(Box::new(searcher)))
     }
 
     /// A search for another thread, which helps this one by working on the same task and sharing what it finds.
     /// Of the built-in searches only alpha-beta has helpers.
     pub fn helper(&self) -> Option<Self> {
-        Some(Self::holding(Held::Other(forward!(&self.searcher, helper())?)))
+        let helper = forward!(&self.searcher, helper())?;
+        Some(Self::from_kind(SearcherKind::Other(helper)))
     }
 }
 
 impl<S: Strategy> Search<S> {
     /// A tree search with any strategy. It is finished until [`begin`](Self::begin) gives it work.
     pub fn with_strategy(strategy: S, settings: TreeSettings) -> Self {
-        Self::holding(Held::Tree(TreeSearch::new(strategy, settings)))
+        Self::from_kind(SearcherKind::Tree(TreeSearch::new(strategy, settings)))
     }
 
-    fn holding(searcher: Held<S>) -> Self {
+    fn from_kind(searcher: SearcherKind<S>) -> Self {
         Self {
             searcher,
             tablebase: None,
@@ -137,7 +144,7 @@ impl<S: Strategy> Search<S> {
     #[doc(hidden)]
     #[inline]
     pub fn prefetch(&self) {
-        if let Held::Tree(searcher) = &self.searcher {
+        if let SearcherKind::Tree(searcher) = &self.searcher {
             searcher.prefetch();
         }
     }
@@ -175,10 +182,10 @@ impl<S: Strategy> Search<S> {
     ) -> Result<(), EvalError> {
         if batch.needs().batch_size > 1 {
             // Virtual loss distorts a small tree most, so batches grow with it.
-            let leaves = (self.tree()[NodeId::ROOT].visits() as usize / VISITS_PER_LEAF).max(FEWEST_LEAVES);
+            let leaves = (self.tree()[NodeId::ROOT].visits() as usize / VISITS_PER_LEAF).max(MIN_LEAVES);
             return self.step(evaluator, batch, leaves.min(batch.needs().batch_size));
         }
-        for _ in 0..INLINE_ROUNDS {
+        for _ in 0..INLINE_STEPS {
             if self.is_finished() {
                 break;
             }
@@ -241,18 +248,19 @@ impl<S: Strategy> Search<S> {
 
     /// Whether the move is unlikely to change, when this share of the most time that it may take is `spent`.
     pub fn is_decided(&self, spent: f64) -> bool {
-        self.tree().root_moves().len() == 1 || spent >= EARLIEST_DECISION && forward!(&self.searcher, is_decided(spent))
+        let is_forced = self.tree().root_moves().len() == 1;
+        is_forced || (spent >= EARLIEST_DECISION && forward!(&self.searcher, is_decided(spent)))
     }
 
-    /// The task as the searcher has it, after the tablebases have had their say.
+    /// The task as the searcher has it, with its moves limited by the tablebases.
     pub(crate) fn task(&self) -> &Task {
         &self.task
     }
 
     pub(crate) fn tree_search(&mut self) -> Option<&mut TreeSearch<S>> {
         match &mut self.searcher {
-            Held::Tree(searcher) => Some(searcher),
-            Held::Other(_) => None,
+            SearcherKind::Tree(searcher) => Some(searcher),
+            SearcherKind::Other(_) => None,
         }
     }
 

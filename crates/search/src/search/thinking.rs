@@ -1,4 +1,4 @@
-//! The thinking loop: running a search to its end, in turns with the mate solver where the task asks for the shortest mate.
+//! The thinking loop, which runs a search to its end, in turns with the mate solver if the task needs that.
 
 use lojfer_eval::{Batch, EvalError, Evaluator};
 
@@ -11,10 +11,10 @@ use crate::{Line, Strategy};
 const FIRST_TURN: u64 = 1024;
 /// The solver's positions that take about as long as one simulation with a sparse network.
 const POSITIONS_PER_SIMULATION: u64 = 32;
-/// Once the mate that was asked for is found, the search for a shorter one may multiply the work by this much,
+/// Once the mate that was asked for is found, the search for a shorter one may multiply the work by this much.
 const WORK_BEYOND_ASKED_MATE: u64 = 4;
-/// or bring it to this many simulations.
-const LEAST_WORK_FOR_ASKED_MATE: u64 = 1 << 20;
+/// It may in any case go on to this many simulations.
+const MIN_WORK_FOR_ASKED_MATE: u64 = 1 << 20;
 
 impl<S: Strategy> Search<S> {
     /// Searches until the task is done or `should_stop` says so, which is asked about as often as
@@ -26,34 +26,37 @@ impl<S: Strategy> Search<S> {
         batch: &mut Batch,
         should_stop: impl FnMut(&Self) -> bool,
     ) -> Result<(), EvalError> {
-        self.think_by(|search| search.think_briefly(evaluator, batch), should_stop)
+        self.think_with(|search| search.think_briefly(evaluator, batch), should_stop)
     }
 
-    pub(crate) fn think_by(
+    /// [`think`](Self::think), with the caller's own way to search for a moment.
+    pub(crate) fn think_with(
         &mut self,
         mut think_briefly: impl FnMut(&mut Self) -> Result<(), EvalError>,
         mut should_stop: impl FnMut(&Self) -> bool,
     ) -> Result<(), EvalError> {
         let mut solver = None;
         let mut next_turn = FIRST_TURN;
-        let mut last_turn = u64::MAX;
+        let mut simulation_limit = u64::MAX;
         loop {
             think_briefly(self)?;
             if should_stop(self) {
                 return Ok(());
             }
             let simulations = self.counts().simulations;
-            let is_finished = self.is_finished() || simulations >= last_turn;
+            let is_finished = self.is_finished() || simulations >= simulation_limit;
             if self.task.seeks_shortest_mate() && (is_finished || simulations >= next_turn) {
                 next_turn = 2 * simulations;
                 if self.has_asked_mate() {
-                    last_turn = last_turn.min((WORK_BEYOND_ASKED_MATE * simulations).max(LEAST_WORK_FOR_ASKED_MATE));
+                    let allowed = (WORK_BEYOND_ASKED_MATE * simulations).max(MIN_WORK_FOR_ASKED_MATE);
+                    simulation_limit = simulation_limit.min(allowed);
                 }
                 // A tree search ends at its first proof, and leaves the rest of its budget to the solver.
                 let has_budget_left = is_finished && self.tree_search().is_some();
-                let share = match has_budget_left {
-                    true => self.task.simulations().unwrap_or(u64::MAX).min(last_turn),
-                    false => simulations,
+                let share = if has_budget_left {
+                    self.task.simulations().unwrap_or(u64::MAX).min(simulation_limit)
+                } else {
+                    simulations
                 };
                 let positions = share.max(FIRST_TURN).saturating_mul(POSITIONS_PER_SIMULATION);
                 if self.solve_mate(&mut solver, positions, &mut should_stop) && !self.task.exhaustive {
@@ -71,7 +74,10 @@ impl<S: Strategy> Search<S> {
     }
 
     fn has_asked_mate(&self) -> bool {
-        self.task.mate.zip(self.best_mate()).is_some_and(|(asked, found)| found > 0 && found.unsigned_abs() <= asked)
+        match (self.task.mate, self.best_mate()) {
+            (Some(asked), Some(found)) => found > 0 && found.unsigned_abs() <= asked,
+            _ => false,
+        }
     }
 
     /// Looks for a shorter mate than the one known, or else for the one asked for. Returns whether that is settled.
@@ -81,7 +87,7 @@ impl<S: Strategy> Search<S> {
         positions: u64,
         should_stop: &mut dyn FnMut(&Self) -> bool,
     ) -> bool {
-        let most_plies = match (self.best_mate(), self.task.mate) {
+        let max_plies = match (self.best_mate(), self.task.mate) {
             // The solver gives only the longest defence, and the other lines would then seem longer.
             (Some(..0), _) if self.task.extra_lines > 0 => return false,
             (Some(known), _) => plies_to_mate(known).saturating_sub(2),
@@ -91,7 +97,7 @@ impl<S: Strategy> Search<S> {
         let solver = solver.get_or_insert_with(|| {
             MateSolver::new(&self.positions, self.lines().iter().map(|line| line.moves[0]).collect())
         });
-        match solver.solve(most_plies, &mut Budget { positions, should_stop: &mut || should_stop(self) }) {
+        match solver.solve(max_plies, &mut Budget { positions, should_stop: &mut || should_stop(self) }) {
             Ok(Some(line)) => self.overrule(Line::to_mate(line)),
             Ok(None) => {}
             Err(Stopped) => return false,

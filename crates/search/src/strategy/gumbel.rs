@@ -9,7 +9,7 @@ use rand_distr::Exp1;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::moves::Moves;
+use super::move_table::MoveTable;
 use super::{Choice, PolicyTarget, Random, Selection, Start, Strategy, TargetSettings};
 use crate::Purpose;
 use crate::math::arg_max;
@@ -17,6 +17,8 @@ use crate::tree::{Node, NodeId, Tree};
 
 /// The first round's simulations for each candidate, when the budget is not known. Each later round doubles them.
 const OPEN_ENDED_ROUND: u64 = 8;
+/// Keeps the noise finite.
+const MIN_VARIATE: f32 = 1e-20;
 
 /// How [`Gumbel`] chooses moves below the root.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +38,7 @@ pub struct GumbelSettings {
     /// How a simulation chooses its moves below the root.
     #[garde(skip)]
     pub inner: InnerRule,
-    /// The PUCT rule, where that is the one.
+    /// The settings of the PUCT rule, if that is the inner rule.
     #[serde(flatten)]
     #[garde(dive)]
     pub selection: Selection,
@@ -55,22 +57,23 @@ pub struct GumbelSettings {
 impl GumbelSettings {
     /// The defaults for a purpose.
     pub fn new(purpose: Purpose) -> Self {
-        let (candidates, gumbel_scale) = if purpose == Purpose::SelfPlay { (8, 1.0) } else { (16, 0.0) };
+        let is_self_play = purpose == Purpose::SelfPlay;
         Self {
             inner: InnerRule::Puct,
             selection: Selection::new(purpose),
-            candidates,
+            candidates: if is_self_play { 8 } else { 16 },
             target: TargetSettings::new(PolicyTarget::CompletedQ),
-            gumbel_scale,
+            gumbel_scale: if is_self_play { 1.0 } else { 0.0 },
         }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Candidate {
+    /// Its index among the root's moves.
     index: usize,
-    /// Its logit plus its noise.
-    appeal: f32,
+    /// Its logit plus its Gumbel noise: the paper's `g + logits`.
+    noisy_logit: f32,
     /// Its visits when this round of halving began.
     earlier_visits: u32,
 }
@@ -81,6 +84,7 @@ impl Candidate {
         &tree[tree.root_moves()[self.index]]
     }
 
+    /// Its visits in this round, finished or not.
     #[inline]
     fn visits(&self, tree: &Tree) -> u64 {
         u64::from(self.node(tree).visits() - self.earlier_visits) + u64::from(self.node(tree).in_flight())
@@ -94,7 +98,7 @@ struct Phase {
     start: u64,
     end: u64,
     /// The visits that each of them has at `start`.
-    level: u64,
+    start_visits: u64,
 }
 
 /// The Gumbel strategy.
@@ -103,9 +107,10 @@ pub struct Gumbel {
     settings: GumbelSettings,
     candidates: Vec<Candidate>,
     phase: Phase,
+    /// The simulations of one whole sequential halving. Without a budget, further rounds follow.
     round_size: u64,
     round_end: u64,
-    moves: Moves,
+    moves: MoveTable,
 }
 
 impl Gumbel {
@@ -117,7 +122,7 @@ impl Gumbel {
             phase: Phase::default(),
             round_size: 0,
             round_end: 0,
-            moves: Moves::default(),
+            moves: MoveTable::default(),
         }
     }
 
@@ -125,54 +130,62 @@ impl Gumbel {
         for candidate in &mut self.candidates {
             candidate.earlier_visits = candidate.node(tree).visits();
         }
-        (self.round_size, self.round_end) = (size, start.saturating_add(size));
+        self.round_size = size;
+        self.round_end = start.saturating_add(size);
         self.begin_phase(self.candidates.len() as u64, start, 0);
     }
 
-    fn begin_phase(&mut self, width: u64, start: u64, level: u64) {
+    fn begin_phase(&mut self, width: u64, start: u64, start_visits: u64) {
         let phases = u64::from(self.candidates.len().next_power_of_two().ilog2().max(1));
         let turns = (self.round_size / (phases * width)).max(1);
-        self.phase = Phase { width, start, end: start.saturating_add(turns * width), level };
+        self.phase = Phase { width, start, end: start.saturating_add(turns * width), start_visits };
     }
 
     /// The best candidate among those with the highest `rank`.
     #[inline]
-    fn leader<K: PartialOrd>(&self, tree: &Tree, rank: impl Fn(&Candidate) -> K) -> usize {
-        let (root, target) = (&tree[NodeId::ROOT], &self.settings.target);
+    fn best_candidate<K: PartialOrd>(&self, tree: &Tree, rank: impl Fn(&Candidate) -> K) -> usize {
+        let root = &tree[NodeId::ROOT];
+        let target = &self.settings.target;
         let completion = target.completion(root, self.candidates.iter().map(|candidate| candidate.node(tree)));
-        let worth = |candidate: &Candidate| candidate.appeal + completion.logits(candidate.node(tree));
-        arg_max(self.candidates.iter().map(|c| (c.index, (rank(c), worth(c))))).unwrap_or(0)
+        let value = |candidate: &Candidate| candidate.noisy_logit + completion.logits(candidate.node(tree));
+        let keyed = self.candidates.iter().map(|candidate| (candidate.index, (rank(candidate), value(candidate))));
+        arg_max(keyed).unwrap_or(0)
     }
 
-    /// The best candidate that has `level` visits, as `leader` would find it but without a branch. Unvisited ones have
-    /// only each other to be ranked against, unless the tree is reused.
+    /// The best candidate that has `target_visits`, as `best_candidate` would find it but without a branch. Unvisited
+    /// ones are ranked only against each other, unless the tree is reused, so the root's score will do for them.
     #[inline(always)]
-    fn next_in_turn(&self, tree: &Tree, level: u64) -> usize {
-        const OUT_OF_TURN: f32 = 1e12;
-        let most = self.candidates.iter().map(|candidate| candidate.node(tree).visits()).max().unwrap_or(0);
-        let (weight, unvisited) = (self.settings.target.score_weight(most), 1.0 - tree[NodeId::ROOT].score());
-        let (mut best, mut highest) = (0, f32::MIN);
+    fn next_in_turn(&self, tree: &Tree, target_visits: u64) -> usize {
+        const OUT_OF_TURN_PENALTY: f32 = 1e12;
+        let max_visits = self.candidates.iter().map(|candidate| candidate.node(tree).visits()).max().unwrap_or(0);
+        let weight = self.settings.target.score_weight(max_visits);
+        let unvisited = 1.0 - tree[NodeId::ROOT].score();
+        let mut best = 0;
+        let mut highest = f32::MIN;
         for candidate in &self.candidates {
             let node = candidate.node(tree);
-            let worth = candidate.appeal + weight * select_unpredictable(node.visits() > 0, node.score(), unvisited);
-            let worth = worth - OUT_OF_TURN * f32::from(candidate.visits(tree) != level);
-            (best, highest) = (select_unpredictable(worth > highest, candidate.index, best), highest.max(worth));
+            let score = select_unpredictable(node.visits() > 0, node.score(), unvisited);
+            let penalty = OUT_OF_TURN_PENALTY * f32::from(candidate.visits(tree) != target_visits);
+            let value = candidate.noisy_logit + weight * score - penalty;
+            best = select_unpredictable(value > highest, candidate.index, best);
+            highest = highest.max(value);
         }
         best
     }
 
-    /// Takes as candidates the moves whose logit and `noise` are highest together.
+    /// The Gumbel-top-k trick: the candidates are the moves with the highest sum of logit and `noise`.
     #[inline]
     fn draw_candidates(&mut self, tree: &Tree, nodes: Option<u64>, mut noise: impl FnMut(&Node) -> f32) {
         self.candidates.clear();
-        for (index, node) in tree.root_moves().iter().map(|&id| &tree[id]).enumerate() {
-            let appeal = node.prior().ln() + noise(node);
+        for (index, node) in tree.root_nodes().enumerate() {
+            let noisy_logit = node.prior().ln() + noise(node);
             if node.proof() >= 0 {
-                self.candidates.push(Candidate { index, appeal, earlier_visits: 0 });
+                self.candidates.push(Candidate { index, noisy_logit, earlier_visits: 0 });
             }
         }
         if self.candidates.len() > self.settings.candidates {
-            self.candidates.select_nth_unstable_by(self.settings.candidates, |a, b| b.appeal.total_cmp(&a.appeal));
+            self.candidates
+                .select_nth_unstable_by(self.settings.candidates, |a, b| b.noisy_logit.total_cmp(&a.noisy_logit));
             self.candidates.truncate(self.settings.candidates);
         }
         if !self.candidates.is_empty() {
@@ -185,22 +198,24 @@ impl Strategy for Gumbel {
     fn prepare(&mut self, tree: &Tree, start: Start, random: &mut Random) {
         let scale = if start.noiseless { 0.0 } else { self.settings.gumbel_scale };
         // Minus the logarithm of an exponential variate is Gumbel noise.
-        self.draw_candidates(tree, start.nodes, |_| -scale * random.sample::<f32, _>(Exp1).max(1e-20).ln());
+        let noise = |_: &Node| -scale * random.sample::<f32, _>(Exp1).max(MIN_VARIATE).ln();
+        self.draw_candidates(tree, start.nodes, noise);
     }
 
     #[inline]
     fn select_root(&mut self, tree: &Tree, simulation: u64) -> usize {
-        let Phase { width, start, end, level } = self.phase;
+        let Phase { width, start, end, start_visits } = self.phase;
         if simulation >= self.round_end {
             self.begin_round(tree, simulation, self.round_size.saturating_mul(2));
         } else if simulation >= end {
-            self.begin_phase((width / 2).max(2).min(width), end, level + (end - start) / width);
+            let halved = (width / 2).max(2).min(width);
+            self.begin_phase(halved, end, start_visits + (end - start) / width);
         }
-        let level = self.phase.level + (simulation - self.phase.start) / self.phase.width;
+        let target_visits = self.phase.start_visits + (simulation - self.phase.start) / self.phase.width;
         if self.settings.target.rescale_scores {
-            return self.leader(tree, |candidate| candidate.visits(tree) == level);
+            return self.best_candidate(tree, |candidate| candidate.visits(tree) == target_visits);
         }
-        self.next_in_turn(tree, level)
+        self.next_in_turn(tree, target_visits)
     }
 
     #[inline(always)]
@@ -219,7 +234,7 @@ impl Strategy for Gumbel {
 
     fn conclude(&mut self, tree: &Tree, _: &mut Random, policy: &mut Vec<f32>) -> usize {
         self.settings.target.fill(tree, policy);
-        self.leader(tree, |candidate| (candidate.node(tree).proof_rank(), candidate.visits(tree)))
+        self.best_candidate(tree, |candidate| (candidate.node(tree).proof_rank(), candidate.visits(tree)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The choices within a search. A built-in strategy is one file here and one line of `built_in!`.
 
 mod gumbel;
-mod moves;
+mod move_table;
 mod puct;
 mod regularised;
 mod selection;
@@ -68,7 +68,7 @@ pub trait Strategy {
     /// The move from an expanded node below the root.
     fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice;
 
-    /// A legal move to play on with, `plies` beyond a new leaf and outside the tree. At `None` the evaluator judges.
+    /// A rollout's next legal move, `plies` beyond a new leaf. At `None` the position is evaluated.
     #[inline(always)]
     fn roll_out(&mut self, _position: &Position, _plies: usize, _random: &mut Random) -> Option<Move> {
         None

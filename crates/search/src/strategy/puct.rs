@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Choice, PolicyTarget, Random, Selection, Start, Strategy, TargetSettings, Temperature};
 use crate::Purpose;
-use crate::analysis::most_trusted;
+use crate::analysis::best_root_move;
 use crate::math::arg_max;
 use crate::tree::{Node, NodeId, Tree};
 
@@ -42,7 +42,7 @@ pub struct PuctSettings {
     /// Above 0, the move played has the best score less this many standard errors, and not the most visits.
     #[garde(range(min = 0.0, max = 100.0))]
     pub lcb_deviations: f32,
-    /// Chance in the move played.
+    /// Randomness in the move played.
     #[serde(flatten)]
     #[garde(dive)]
     pub chance: Temperature,
@@ -84,30 +84,38 @@ impl Puct {
         (self.forced_playouts * prior * tree[NodeId::ROOT].visits() as f32).sqrt()
     }
 
-    /// Takes back the forced visits for as long as a move stays less urgent than the leader (Wu 2019).
+    /// Policy target pruning (Wu 2019): takes back forced visits while a move stays less urgent than the leader.
     fn prune_target(&self, tree: &Tree, leader: usize, policy: &mut [f32]) {
-        let (moves, urgency) = (tree.root_moves(), self.settings.selection.urgency(tree, NodeId::ROOT));
-        let bar = urgency.of(&tree[moves[leader]], self.priors[leader]);
+        let moves = tree.root_moves();
+        let urgency = self.settings.selection.urgency(tree, NodeId::ROOT);
+        let leader_urgency = urgency.of(&tree[moves[leader]], self.priors[leader]);
         for (index, share) in policy.iter_mut().enumerate().filter(|(_, share)| **share > 0.0) {
-            let (node, prior) = (&tree[moves[index]], self.priors[index]);
-            let (visits, gap) = (node.visits() as f32, bar - node.score());
+            let node = &tree[moves[index]];
+            let prior = self.priors[index];
+            let visits = node.visits() as f32;
+            let gap = leader_urgency - node.score();
+            // The visits at which its urgency would fall to the leader's.
             let earned = if gap > 0.0 { (urgency.weight * prior / gap - 1.0).ceil() } else { visits };
             let kept = earned.max(visits - self.forced_visits(tree, prior).ceil()).min(visits);
+            // A move that is left with a single visit is dropped.
             *share = if index == leader { visits } else { kept * f32::from(kept > 1.0) };
         }
         let total: f32 = policy.iter().sum();
-        policy.iter_mut().for_each(|share| *share /= total);
+        for share in policy {
+            *share /= total;
+        }
     }
 
-    fn safest(&self, tree: &Tree, leader: usize) -> Option<usize> {
+    /// The move with the highest lower confidence bound, among those with enough visits.
+    fn best_by_lcb(&self, tree: &Tree, leader: usize) -> Option<usize> {
         let moves = tree.root_moves();
         let enough = (LCB_VISIT_SHARE * tree[moves[leader]].visits() as f32).max(1.0);
         let bound = |node: &Node| {
             let visits = node.visits() as f32;
-            node.score() - self.settings.lcb_deviations * ((node.variance() + PRIOR_VARIANCE / visits) / visits).sqrt()
+            let standard_error = ((node.variance() + PRIOR_VARIANCE / visits) / visits).sqrt();
+            node.score() - self.settings.lcb_deviations * standard_error
         };
-        let contenders =
-            moves.iter().map(|&id| &tree[id]).enumerate().filter(|(_, node)| node.visits() as f32 >= enough);
+        let contenders = tree.root_nodes().enumerate().filter(|(_, node)| node.visits() as f32 >= enough);
         arg_max(contenders.map(|(index, node)| (index, bound(node))))
     }
 }
@@ -115,13 +123,15 @@ impl Puct {
 impl Strategy for Puct {
     fn prepare(&mut self, tree: &Tree, start: Start, random: &mut Random) {
         let settings = &self.settings;
-        (self.ply, self.forced_playouts) = (start.ply, if start.noiseless { 0.0 } else { settings.forced_playouts });
+        self.ply = start.ply;
+        self.forced_playouts = if start.noiseless { 0.0 } else { settings.forced_playouts };
         self.priors.clear();
-        self.priors.extend(tree.root_moves().iter().map(|&id| tree[id].prior()));
+        self.priors.extend(tree.root_nodes().map(Node::prior));
         if settings.noise_weight > 0.0
             && !start.noiseless
             && let Ok(gamma) = Gamma::new(f64::from(settings.noise_alpha), 1.0)
         {
+            // Gamma variates divided by their sum are Dirichlet noise.
             let noise: Vec<f64> = self.priors.iter().map(|_| random.sample(gamma).max(f64::MIN_POSITIVE)).collect();
             let total: f64 = noise.iter().sum();
             for (prior, noise) in self.priors.iter_mut().zip(noise) {
@@ -133,17 +143,17 @@ impl Strategy for Puct {
     #[inline]
     fn select_root(&mut self, tree: &Tree, _: u64) -> usize {
         let urgency = self.settings.selection.urgency(tree, NodeId::ROOT);
-        let moves = tree.root_moves().iter().map(|&id| &tree[id]).zip(&self.priors).enumerate();
-        let open = moves.filter(|(_, (node, _))| node.proof() == 0);
-        let is_owed = |node: &Node, prior| {
+        let moves = tree.root_nodes().zip(&self.priors).enumerate();
+        let unproven = moves.filter(|(_, (node, _))| node.proof() == 0);
+        let is_forced = |node: &Node, prior| {
             node.visits() > 0 && ((node.visits() + node.in_flight()) as f32) < self.forced_visits(tree, prior)
         };
         if self.forced_playouts > 0.0
-            && let Some((index, _)) = open.clone().find(|&(_, (node, &prior))| is_owed(node, prior))
+            && let Some((index, _)) = unproven.clone().find(|&(_, (node, &prior))| is_forced(node, prior))
         {
             return index;
         }
-        arg_max(open.map(|(index, (node, &prior))| (index, urgency.of(node, prior)))).unwrap_or(0)
+        arg_max(unproven.map(|(index, (node, &prior))| (index, urgency.of(node, prior)))).unwrap_or(0)
     }
 
     #[inline(always)]
@@ -152,14 +162,17 @@ impl Strategy for Puct {
     }
 
     fn conclude(&mut self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize {
-        let (settings, leader) = (&self.settings, most_trusted(tree));
+        let settings = &self.settings;
+        let leader = best_root_move(tree);
         settings.target.fill(tree, policy);
-        let visits = |&id: &NodeId| if tree[id].proof() < 0 { 0.0 } else { tree[id].visits() as f32 };
-        let has_visits = visits(&tree.root_moves()[leader]) > 0.0;
+        let has_visits = tree[tree.root_moves()[leader]].visits_unless_lost() > 0.0;
         if self.forced_playouts > 0.0 && settings.target.policy_target == PolicyTarget::Visits && has_visits {
             self.prune_target(tree, leader, policy);
         }
-        let drawn = settings.chance.draw(self.ply, tree.root_moves().iter().map(visits), random);
-        drawn.or_else(|| self.safest(tree, leader).filter(|_| settings.lcb_deviations > 0.0)).unwrap_or(leader)
+        let visits = tree.root_nodes().map(Node::visits_unless_lost);
+        if let Some(sampled) = settings.chance.sample(self.ply, visits, random) {
+            return sampled;
+        }
+        if settings.lcb_deviations > 0.0 { self.best_by_lcb(tree, leader).unwrap_or(leader) } else { leader }
     }
 }

@@ -6,7 +6,7 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::moves::Moves;
+use super::move_table::MoveTable;
 use super::{Choice, Random, Selection, Start, Strategy, Temperature};
 use crate::Purpose;
 use crate::math::arg_max;
@@ -15,8 +15,8 @@ use crate::tree::{NodeId, Tree};
 /// Newton steps for a choice within the search, and for the target.
 const ROUGH_STEPS: usize = 2;
 const EXACT_STEPS: usize = 24;
-/// Keeps the pole of a move with next to no prior within single precision.
-const LEAST_PULL: f32 = 1e-6;
+/// Keeps `α - score` from rounding to 0 for a move with a tiny prior.
+const MIN_WEIGHT: f32 = 1e-6;
 
 /// The settings of [`Regularised`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
@@ -26,7 +26,7 @@ pub struct RegularisedSettings {
     #[serde(flatten)]
     #[garde(dive)]
     pub selection: Selection,
-    /// Chance in the move played, which is drawn by the policy in the place of visits.
+    /// Randomness in the move played, which is sampled by the policy instead of by visits.
     #[serde(flatten)]
     #[garde(dive)]
     pub chance: Temperature,
@@ -43,31 +43,36 @@ impl RegularisedSettings {
 #[derive(Clone, Debug)]
 pub struct Regularised {
     settings: RegularisedSettings,
-    moves: Moves,
+    moves: MoveTable,
     ply: usize,
 }
 
 /// Sets each share to `λ × prior / (α - score)`, for the `α` at which they sum to 1.
 #[inline(always)]
-fn solve(Moves { priors, scores, shares, .. }: &mut Moves, lambda: f32, steps: usize) {
-    let pulls = || priors.iter().map(|prior| lambda.max(LEAST_PULL) * prior).zip(scores.iter());
+fn solve(MoveTable { priors, scores, shares, .. }: &mut MoveTable, lambda: f32, steps: usize) {
+    // Each move's `λ × prior`, with its score.
+    let weights = || priors.iter().map(|prior| lambda.max(MIN_WEIGHT) * prior).zip(scores.iter());
+    // It is quicker than `f32::max`, which has to handle NaN.
     let larger = |a: f32, b: f32| if b > a { b } else { a };
     // No share is above 1, so α is at least this. From below, Newton's method on 1 / sum never overshoots.
-    let mut alpha = pulls().map(|(pull, score)| score + larger(pull, LEAST_PULL)).fold(f32::MIN, larger);
+    let mut alpha = weights().map(|(weight, score)| score + larger(weight, MIN_WEIGHT)).fold(f32::MIN, larger);
     for _ in 0..steps {
-        let (sum, slope) = pulls().fold((0.0, f32::MIN_POSITIVE), |(sum, slope), (pull, score)| {
+        let mut sum = 0.0;
+        let mut slope = f32::MIN_POSITIVE;
+        for (weight, score) in weights() {
             let inverse = 1.0 / (alpha - score);
-            (sum + pull * inverse, slope + pull * inverse * inverse)
-        });
+            sum += weight * inverse;
+            slope += weight * inverse * inverse;
+        }
         alpha += larger(0.0, (sum - 1.0) * sum / slope);
     }
-    shares.extend(pulls().map(|(pull, score)| pull / (alpha - score)));
+    shares.extend(weights().map(|(weight, score)| weight / (alpha - score)));
 }
 
 impl Regularised {
     /// The strategy with these settings.
     pub fn new(settings: RegularisedSettings) -> Self {
-        Self { settings, moves: Moves::default(), ply: 0 }
+        Self { settings, moves: MoveTable::default(), ply: 0 }
     }
 
     #[inline(always)]
@@ -80,7 +85,8 @@ impl Regularised {
             self.moves.list_inner(tree, id, urgency.first_play);
             self.moves.priors.len() + usize::from(tree[id].untried.saturating_sub(1))
         };
-        solve(&mut self.moves, urgency.weight / (legal as f32 + tree[id].visits() as f32), steps);
+        let lambda = urgency.weight / (legal as f32 + tree[id].visits() as f32);
+        solve(&mut self.moves, lambda, steps);
     }
 }
 
@@ -108,8 +114,8 @@ impl Strategy for Regularised {
         let shares = || self.moves.shares.iter().map(|share| share.max(f32::MIN_POSITIVE));
         let total: f32 = shares().sum();
         policy.extend(shares().map(|share| share / total));
-        let drawn = self.settings.chance.draw(self.ply, shares(), random);
-        drawn.or_else(|| arg_max(shares().enumerate())).unwrap_or(0)
+        let sampled = self.settings.chance.sample(self.ply, shares(), random);
+        sampled.or_else(|| arg_max(shares().enumerate())).unwrap_or(0)
     }
 }
 
@@ -118,20 +124,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_other_policy_scores_better_less_its_divergence() {
-        let (mut moves, lambda) = (Moves::default(), 0.05);
-        (moves.priors, moves.scores) = (vec![0.6, 0.3, 0.099, 0.001], vec![0.4, 0.5, 0.45, 0.52]);
+    fn the_solved_policy_maximises_the_regularised_objective() {
+        let mut moves = MoveTable::default();
+        let lambda = 0.05;
+        moves.priors = vec![0.6, 0.3, 0.099, 0.001];
+        moves.scores = vec![0.4, 0.5, 0.45, 0.52];
         solve(&mut moves, lambda, EXACT_STEPS);
-        let worth = |shares: &[f32]| -> f32 {
-            (0..4)
-                .map(|i| shares[i] * moves.scores[i] - lambda * moves.priors[i] * (moves.priors[i] / shares[i]).ln())
-                .sum()
+        let objective = |shares: &[f32]| -> f32 {
+            let divergence = |i: usize| lambda * moves.priors[i] * (moves.priors[i] / shares[i]).ln();
+            (0..4).map(|i| shares[i] * moves.scores[i] - divergence(i)).sum()
         };
         assert!((moves.shares.iter().sum::<f32>() - 1.0).abs() < 1e-4);
         for (from, to) in (0..16).map(|pair| (pair / 4, pair % 4)).filter(|(from, to)| from != to) {
-            let (mut shifted, step) = (moves.shares.clone(), 0.2 * moves.shares[from].min(moves.shares[to]));
-            (shifted[from], shifted[to]) = (shifted[from] - step, shifted[to] + step);
-            assert!(worth(&shifted) < worth(&moves.shares));
+            let mut shifted = moves.shares.clone();
+            let step = 0.2 * moves.shares[from].min(moves.shares[to]);
+            shifted[from] -= step;
+            shifted[to] += step;
+            assert!(objective(&shifted) < objective(&moves.shares));
         }
     }
 }

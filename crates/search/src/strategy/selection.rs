@@ -30,7 +30,7 @@ pub enum FirstPlay {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct Selection {
-    /// The weight of the prior against the score.
+    /// The weight of the prior against the score: `c_puct`.
     #[garde(range(min = 0.0, max = 100.0))]
     pub exploration: f32,
     /// How fast that weight grows with the parent's visits.
@@ -45,29 +45,32 @@ pub struct Selection {
     /// The standard deviation of scores at which the weight is left as it is.
     #[garde(range(min = 0.001, max = 1.0))]
     pub typical_deviation: f32,
-    /// What an unvisited move is taken to score.
+    /// First-play urgency (FPU): what an unvisited move is taken to score.
     #[garde(skip)]
     pub first_play: FirstPlay,
-    /// How much less than its parent that is.
+    /// The FPU reduction: how much less than its parent an unvisited move is taken to score.
     #[garde(range(min = -1.0, max = 1.0))]
     pub first_play_reduction: f32,
-    /// What it is, if it is absolute.
+    /// An unvisited move's score if `first_play` is `absolute`.
     #[garde(range(min = 0.0, max = 1.0))]
     pub first_play_score: f32,
 }
 
 /// The rule's terms that are the same for all of one node's moves.
 pub(super) struct Urgency {
+    /// `c × √N`.
     pub weight: f32,
+    /// The score of an unvisited move.
     pub first_play: f32,
 }
 
 impl Urgency {
-    /// A visit in flight counts as a loss until its answer arrives.
+    /// A move's `Q + U`. A visit in flight counts as a loss until its answer arrives: virtual loss.
     #[inline(always)]
     pub fn of(&self, node: &Node, prior: f32) -> f32 {
-        let (visits, started) = (node.visits() as f32, node.visits() as f32 + node.in_flight() as f32);
-        let mut score = if node.visits() == 0 { self.first_play } else { node.score() };
+        let visits = node.visits() as f32;
+        let started = node.started_visits();
+        let mut score = node.score_or(self.first_play);
         if node.in_flight() > 0 {
             score = if node.visits() == 0 { -1.0 } else { score * visits / started };
         }
@@ -78,18 +81,15 @@ impl Urgency {
 impl Selection {
     /// The defaults for a purpose.
     pub fn new(purpose: Purpose) -> Self {
-        let (exploration, exploration_growth, first_play_reduction) = match purpose {
-            Purpose::SelfPlay => (0.8, 0.0, 0.1),
-            Purpose::Match => (0.35, 0.3, 0.03),
-        };
+        let is_self_play = purpose == Purpose::SelfPlay;
         Self {
-            exploration,
-            exploration_growth,
+            exploration: if is_self_play { 0.8 } else { 0.35 },
+            exploration_growth: if is_self_play { 0.0 } else { 0.3 },
             exploration_base: 200.0,
             variance_scale: 0.0,
             typical_deviation: 0.15,
             first_play: FirstPlay::Reduction,
-            first_play_reduction,
+            first_play_reduction: if is_self_play { 0.1 } else { 0.03 },
             first_play_score: 0.0,
         }
     }
@@ -97,7 +97,7 @@ impl Selection {
     #[inline(always)]
     pub(super) fn urgency(&self, tree: &Tree, id: NodeId) -> Urgency {
         let parent = &tree[id];
-        let visits = parent.visits() as f32 + parent.in_flight() as f32;
+        let visits = parent.started_visits();
         let mut weight = self.exploration * visits.sqrt();
         if self.exploration_growth > 0.0 {
             weight *= 1.0 + self.exploration_growth * rough_ln(1.0 + visits / self.exploration_base);
@@ -108,7 +108,9 @@ impl Selection {
         }
         let first_play = match self.first_play {
             FirstPlay::Reduction => 1.0 - parent.score() - self.first_play_reduction,
-            FirstPlay::Explored => 1.0 - parent.score() - self.first_play_reduction * explored(tree, id).sqrt(),
+            FirstPlay::Explored => {
+                1.0 - parent.score() - self.first_play_reduction * visited_prior_mass(tree, id).sqrt()
+            }
             FirstPlay::Absolute => self.first_play_score,
         };
         Urgency { weight, first_play }
@@ -120,7 +122,8 @@ impl Selection {
         let urgency = self.urgency(tree, parent);
         let untried = tree.best_untried_prior(parent).map(|prior| urgency.first_play + urgency.weight * prior);
         // The root is nobody's child, so here it can stand for the untried move.
-        let (mut best, mut highest) = untried.map_or((tree[parent].child, f32::MIN), |value| (NodeId::ROOT, value));
+        let mut best = if untried.is_some() { NodeId::ROOT } else { tree[parent].child };
+        let mut highest = untried.unwrap_or(f32::MIN);
         for (id, child) in tree.children(parent) {
             let value = if child.proof() < 0 { f32::MIN } else { urgency.of(child, child.prior()) };
             best = std::hint::select_unpredictable(value > highest, id, best);
@@ -131,6 +134,6 @@ impl Selection {
 }
 
 /// The sum of the visited moves' priors.
-fn explored(tree: &Tree, parent: NodeId) -> f32 {
+fn visited_prior_mass(tree: &Tree, parent: NodeId) -> f32 {
     tree.children(parent).map(|(_, child)| if child.visits() > 0 { child.prior() } else { 0.0 }).sum()
 }

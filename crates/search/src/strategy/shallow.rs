@@ -13,7 +13,7 @@ use crate::tree::{NodeId, Tree};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct ShallowSettings {
-    /// Chance in the move played, which is drawn by the policy target in the place of visits.
+    /// Randomness in the move played, which is sampled by the policy target instead of by visits.
     #[serde(flatten)]
     #[garde(dive)]
     pub chance: Temperature,
@@ -60,12 +60,16 @@ impl<const EVALUATES_MOVES: bool> Strategy for Shallow<EVALUATES_MOVES> {
 
     /// Only a position that is searched twice over, with its tree reused, gets this far.
     fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
-        tree.children(parent).next().map_or(Choice::Untried, |child| Choice::Child(child.0))
+        tree.children(parent).next().map_or(Choice::Untried, |(id, _)| Choice::Child(id))
     }
 
     fn conclude(&mut self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize {
         TargetSettings::new(PolicyTarget::CompletedQ).fill(tree, policy);
-        let merits = tree.root_moves().iter().map(|&id| (tree[id].first_score(), tree[id].prior()));
-        self.chance.draw(self.ply, policy.iter().copied(), random).or_else(|| arg_max(merits.enumerate())).unwrap_or(0)
+        if let Some(sampled) = self.chance.sample(self.ply, policy.iter().copied(), random) {
+            return sampled;
+        }
+        // Moves that were not evaluated all score 0, which leaves the choice to their priors.
+        let keys = tree.root_nodes().map(|node| (node.first_score(), node.prior()));
+        arg_max(keys.enumerate()).unwrap_or(0)
     }
 }

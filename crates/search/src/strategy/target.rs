@@ -5,7 +5,7 @@ use lojfer_eval::softmax;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::moves::Moves;
+use super::move_table::MoveTable;
 use crate::tree::{Node, NodeId, Tree};
 
 /// A kind of policy target.
@@ -49,7 +49,7 @@ pub(super) struct Completion {
 impl Completion {
     #[inline(always)]
     pub fn logits(self, node: &Node) -> f32 {
-        self.weight * if node.visits() > 0 { node.score() } else { self.unvisited }
+        self.weight * node.score_or(self.unvisited)
     }
 }
 
@@ -61,49 +61,59 @@ impl TargetSettings {
 
     /// The logits that a whole point of score is worth, before any rescaling.
     #[inline(always)]
-    pub(super) fn score_weight(&self, most_visits: u32) -> f32 {
-        (self.c_visit + most_visits as f32) * self.c_scale
+    pub(super) fn score_weight(&self, max_visits: u32) -> f32 {
+        (self.c_visit + max_visits as f32) * self.c_scale
     }
 
     #[inline(always)]
     pub(super) fn completion<'a>(&self, parent: &Node, moves: impl Iterator<Item = &'a Node>) -> Completion {
-        const LEAST_RANGE: f32 = 1e-4;
-        let (mut visits, mut most, mut priors, mut scores) = (0.0, 0, f32::MIN_POSITIVE, 0.0);
-        let (mut low, mut high) = (1.0_f32, 0.0_f32);
+        const MIN_RANGE: f32 = 1e-4;
+        let mut visits = 0.0;
+        let mut max_visits = 0;
+        let mut prior_sum = f32::MIN_POSITIVE;
+        let mut weighted_scores = 0.0;
+        let mut low = 1.0_f32;
+        let mut high = 0.0_f32;
         for node in moves.filter(|node| node.visits() > 0) {
-            (visits, most) = (visits + node.visits() as f32, node.visits().max(most));
-            (priors, scores) = (priors + node.prior(), scores + node.prior() * node.score());
+            visits += node.visits() as f32;
+            max_visits = node.visits().max(max_visits);
+            prior_sum += node.prior();
+            weighted_scores += node.prior() * node.score();
             if self.rescale_scores {
-                (low, high) = (low.min(node.score()), high.max(node.score()));
+                low = low.min(node.score());
+                high = high.max(node.score());
             }
         }
-        let unvisited = (1.0 - parent.first_score() + visits * (scores / priors)) / (1.0 + visits);
-        let range = if self.rescale_scores { (high.max(unvisited) - low.min(unvisited)).max(LEAST_RANGE) } else { 1.0 };
-        Completion { weight: self.score_weight(most) / range, unvisited }
+        // The paper's `v_mix`.
+        let network_value = 1.0 - parent.first_score();
+        let unvisited = (network_value + visits * (weighted_scores / prior_sum)) / (1.0 + visits);
+        let range = if self.rescale_scores { (high.max(unvisited) - low.min(unvisited)).max(MIN_RANGE) } else { 1.0 };
+        Completion { weight: self.score_weight(max_visits) / range, unvisited }
     }
 
     /// Sets `moves` to an inner node's, with their shares of the completed-Q policy.
     #[inline]
-    pub(super) fn improve(&self, tree: &Tree, parent: NodeId, moves: &mut Moves) {
-        let completion = self.completion(&tree[parent], tree.children(parent).map(|child| child.1));
+    pub(super) fn improve(&self, tree: &Tree, parent: NodeId, moves: &mut MoveTable) {
+        let completion = self.completion(&tree[parent], tree.children(parent).map(|(_, child)| child));
         moves.list_inner(tree, parent, completion.unvisited);
         moves.shares.extend(moves.scores.iter().map(|score| completion.weight * score));
         softmax(&mut moves.shares, 1.0);
-        moves.shares.iter_mut().zip(&moves.priors).for_each(|(share, prior)| *share *= prior);
+        for (share, prior) in moves.shares.iter_mut().zip(&moves.priors) {
+            *share *= prior;
+        }
     }
 
     /// Fills the empty `policy` with a probability for each root move.
     pub fn fill(&self, tree: &Tree, policy: &mut Vec<f32>) {
-        let moves = || tree.root_moves().iter().map(|&id| &tree[id]);
-        let useful_visits = |node: &Node| if node.proof() < 0 { 0.0 } else { node.visits() as f32 };
-        if self.policy_target == PolicyTarget::Visits
-            && let total = moves().map(useful_visits).sum::<f32>()
-            && total > 0.0
-        {
-            return policy.extend(moves().map(|node| useful_visits(node) / total));
+        if self.policy_target == PolicyTarget::Visits {
+            let total: f32 = tree.root_nodes().map(Node::visits_unless_lost).sum();
+            if total > 0.0 {
+                policy.extend(tree.root_nodes().map(|node| node.visits_unless_lost() / total));
+                return;
+            }
         }
-        let completion = self.completion(&tree[NodeId::ROOT], moves());
-        policy.extend(moves().map(|node| node.prior().ln() + completion.logits(node)));
+        let completion = self.completion(&tree[NodeId::ROOT], tree.root_nodes());
+        policy.extend(tree.root_nodes().map(|node| node.prior().ln() + completion.logits(node)));
         softmax(policy, 1.0);
     }
 }

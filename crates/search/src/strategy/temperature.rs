@@ -1,3 +1,5 @@
+//! Sampling the move to play.
+
 use garde::Validate;
 use rand::Rng;
 use rand::distr::weighted::WeightedIndex;
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Random;
 use crate::Purpose;
 
-/// Chance in the choice of the move to play.
+/// Randomness in the choice of the move to play.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct Temperature {
@@ -21,17 +23,18 @@ pub struct Temperature {
 
 impl Temperature {
     pub(super) fn new(purpose: Purpose) -> Self {
-        Self { temperature: f32::from(purpose == Purpose::SelfPlay), temperature_plies: 30 }
+        Self { temperature: if purpose == Purpose::SelfPlay { 1.0 } else { 0.0 }, temperature_plies: 30 }
     }
 
-    /// Draws an index, or gives `None` if there is no chance at this ply.
-    pub(super) fn draw(&self, ply: usize, weights: impl Iterator<Item = f32>, random: &mut Random) -> Option<usize> {
+    /// Samples an index, or gives `None` if the temperature is 0 at this ply.
+    pub(super) fn sample(&self, ply: usize, weights: impl Iterator<Item = f32>, random: &mut Random) -> Option<usize> {
         if self.temperature == 0.0 || ply >= self.temperature_plies {
             return None;
         }
         let weights: Vec<_> = weights.collect();
-        let most = weights.iter().copied().fold(0.0, f32::max);
-        let sharpened = weights.iter().map(|weight| f64::from(weight / most).powf(1.0 / f64::from(self.temperature)));
+        let largest = weights.iter().copied().fold(0.0, f32::max);
+        let sharpened =
+            weights.iter().map(|weight| f64::from(weight / largest).powf(1.0 / f64::from(self.temperature)));
         Some(random.sample(WeightedIndex::new(sharpened).ok()?))
     }
 }

@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Choice, PolicyTarget, Random, Strategy, TargetSettings};
 use crate::Purpose;
-use crate::analysis::most_trusted;
+use crate::analysis::best_root_move;
 use crate::math::{arg_max, rough_ln};
 use crate::tree::{Node, NodeId, Tree};
+
+/// Above the bound of any visited move.
+const UNVISITED_BOUND: f32 = 1e6;
 
 /// The settings of [`Uct`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
@@ -41,16 +44,23 @@ impl Uct {
         Self(settings)
     }
 
+    /// UCB1's upper confidence bound, as a function of one of `parent`'s moves.
     #[inline(always)]
     fn bound(&self, parent: &Node) -> impl Fn(&Node) -> f32 + use<> {
         let weight = self.0.exploration * rough_ln(parent.visits() as f32 + 1.0).sqrt();
-        move |node| match (node.visits() as f32, node.in_flight() as f32) {
-            _ if node.proof() < 0 => f32::MIN,
-            // Above any bound, and the likeliest move first.
-            (0.0, 0.0) => 1e6 * (1.0 + node.prior()),
-            (0.0, _) => -1.0,
-            (visits, 0.0) => node.score() + weight / visits.sqrt(),
-            (visits, waiting) => node.score() * visits / (visits + waiting) + weight / (visits + waiting).sqrt(),
+        move |node| {
+            let visits = node.visits() as f32;
+            let started = node.started_visits();
+            match (node.visits(), node.in_flight()) {
+                _ if node.proof() < 0 => f32::MIN,
+                // The likeliest unvisited move first.
+                (0, 0) => UNVISITED_BOUND * (1.0 + node.prior()),
+                // Its first evaluation is under way, so a second visit would collide.
+                (0, _) => -1.0,
+                (_, 0) => node.score() + weight / visits.sqrt(),
+                // Virtual loss.
+                _ => node.score() * visits / started + weight / started.sqrt(),
+            }
         }
     }
 }
@@ -58,7 +68,7 @@ impl Uct {
 impl Strategy for Uct {
     fn select_root(&mut self, tree: &Tree, _: u64) -> usize {
         let bound = self.bound(&tree[NodeId::ROOT]);
-        arg_max(tree.root_moves().iter().map(|&id| bound(&tree[id])).enumerate()).unwrap_or(0)
+        arg_max(tree.root_nodes().map(bound).enumerate()).unwrap_or(0)
     }
 
     fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
@@ -66,7 +76,8 @@ impl Strategy for Uct {
             return Choice::Untried;
         }
         let bound = self.bound(&tree[parent]);
-        arg_max(tree.children(parent).map(|(id, node)| (id, bound(node)))).map_or(Choice::Untried, Choice::Child)
+        let bounds = tree.children(parent).map(|(id, node)| (id, bound(node)));
+        arg_max(bounds).map_or(Choice::Untried, Choice::Child)
     }
 
     fn roll_out(&mut self, position: &Position, plies: usize, random: &mut Random) -> Option<Move> {
@@ -75,6 +86,6 @@ impl Strategy for Uct {
 
     fn conclude(&mut self, tree: &Tree, _: &mut Random, policy: &mut Vec<f32>) -> usize {
         TargetSettings::new(PolicyTarget::Visits).fill(tree, policy);
-        most_trusted(tree)
+        best_root_move(tree)
     }
 }

@@ -34,13 +34,17 @@ impl Tree {
 
     fn link(&mut self, id: NodeId, shared: NodeId) {
         let node = self.node_mut(id);
-        (node.state, node.edges, node.child, node.untried) = (State::Linked, shared.0, NodeId::ROOT, 0);
+        node.state = State::Linked;
+        node.edges = shared.0;
+        node.child = NodeId::ROOT;
+        node.untried = 0;
     }
 
-    /// Adds a visit to the position behind a link. Returns the visit that brings the link's own mean to that
-    /// position's, so that all above it weigh the position's present value by the link's visits.
+    /// Adds a visit to the position behind a link. Returns the score and the draw chance to back up instead: those
+    /// that bring the link's own means to the position's, so that its ancestors see the position's present value.
     pub(super) fn visit_shared(&mut self, link: NodeId, score: f32, draw: f32) -> (f32, f32) {
-        let (own, shared) = (self[link], self.resolve(link));
+        let own = self[link];
+        let shared = self.resolve(link);
         let shared = self.node_mut(shared);
         shared.add_visit(score, draw);
         let visits = f64::from(own.visits);

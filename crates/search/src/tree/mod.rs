@@ -17,10 +17,10 @@ pub(crate) use node::State;
 pub use node::{Node, NodeId};
 use rustc_hash::FxHashMap;
 
-use crate::math::put_best_first;
+use crate::math::swap_max_to_front;
 
 const PREFETCHED_NODES: usize = 96;
-pub(crate) const USUAL_MOVES: usize = 32;
+pub(crate) const TYPICAL_MOVES: usize = 32;
 
 /// The nodes below one position.
 #[derive(Clone, Debug)]
@@ -49,12 +49,21 @@ impl Tree {
         &self.root_moves
     }
 
+    /// The nodes of the [`root_moves`](Self::root_moves).
+    #[inline(always)]
+    pub(crate) fn root_nodes(&self) -> impl Iterator<Item = &Node> + Clone {
+        self.root_moves.iter().map(|&id| &self[id])
+    }
+
     /// The moves that have been tried from a node.
     #[inline(always)]
     pub fn children(&self, parent: NodeId) -> impl Iterator<Item = (NodeId, &Node)> {
         let mut next = self[parent].child;
         std::iter::from_fn(move || {
-            let id = Some(next).filter(|&id| id != NodeId::ROOT)?;
+            if next == NodeId::ROOT {
+                return None;
+            }
+            let id = next;
             let node = &self[id];
             next = node.sibling;
             Some((id, node))
@@ -87,7 +96,7 @@ impl Tree {
         // The root and its children come first, and a small tree's other nodes after them.
         prefetch_all(&self.nodes[..self.nodes.len().min(PREFETCHED_NODES)]);
         prefetch_end(&self.nodes, 0, 1);
-        prefetch_end(&self.edges, 0, USUAL_MOVES);
+        prefetch_end(&self.edges, 0, TYPICAL_MOVES);
         prefetch_all(self.root_moves.as_slice());
     }
 
@@ -114,24 +123,26 @@ impl Tree {
     pub(crate) fn expand(&mut self, id: NodeId, moves: &[Move], priors: &[f32]) {
         let first = self.edges.len();
         self.edges.extend(moves.iter().zip(priors).map(|(&mv, &prior)| Edge::new(mv, prior)));
-        put_best_first(&mut self.edges[first..]);
+        swap_max_to_front(&mut self.edges[first..]);
         let node = self.node_mut(id);
-        (node.edges, node.untried, node.state) = (first as u32, moves.len() as u16, State::Expanded);
+        node.edges = first as u32;
+        node.untried = moves.len() as u16;
+        node.state = State::Expanded;
     }
 
     /// Makes a child of the likeliest untried move.
     #[inline]
     pub(crate) fn try_next(&mut self, parent: NodeId) -> NodeId {
-        let child = self.open_first(parent);
+        let child = self.add_first_untried(parent);
         let node = &self.nodes[parent.0 as usize];
-        put_best_first(&mut self.edges[node.edges as usize..][..node.untried.into()]);
+        swap_max_to_front(&mut self.edges[node.edges as usize..][..node.untried.into()]);
         child
     }
 
     /// Makes children of all the root's moves, and lists those in `allowed`, or all if none is.
     pub(crate) fn open_root(&mut self, allowed: &[Move]) {
         while self[NodeId::ROOT].untried > 0 {
-            self.open_first(NodeId::ROOT);
+            self.add_first_untried(NodeId::ROOT);
         }
         let mut moves = std::mem::take(&mut self.root_moves);
         moves.clear();
@@ -143,13 +154,14 @@ impl Tree {
     }
 
     #[inline(always)]
-    fn open_first(&mut self, parent: NodeId) -> NodeId {
+    fn add_first_untried(&mut self, parent: NodeId) -> NodeId {
         let id = NodeId(self.nodes.len() as u32);
         let node = &mut self.nodes[parent.0 as usize];
         assert!(node.untried > 0, "the strategy chose an untried move where there is none");
         let edge = self.edges[node.edges as usize];
         let sibling = std::mem::replace(&mut node.child, id);
-        (node.edges, node.untried) = (node.edges + 1, node.untried - 1);
+        node.edges += 1;
+        node.untried -= 1;
         self.nodes.push(Node { sibling, ..Node::new(edge.mv(), edge.prior()) });
         id
     }
@@ -157,7 +169,8 @@ impl Tree {
     /// Adds a visit to every node of `path`. `value` is for the side to move at its end.
     #[inline]
     pub(crate) fn back_up(&mut self, path: &[NodeId], value: Wdl) {
-        let (mut score, mut draw) = (1.0 - value.score(), value.draw);
+        let mut score = 1.0 - value.score();
+        let mut draw = value.draw;
         for &id in path.iter().rev() {
             if self[id].state == State::Linked {
                 (score, draw) = self.visit_shared(id, score, draw);
@@ -167,10 +180,13 @@ impl Tree {
         }
     }
 
-    /// Carries the proof at the end of `path` as far up as it holds, short of the root.
+    /// MCTS-Solver (Winands et al. 2008): carries the proof at the end of `path` as far up as it holds, short of the
+    /// root.
     pub(crate) fn propagate_proof(&mut self, path: &[NodeId]) {
         for pair in path[1..].windows(2).rev() {
-            let (parent, proof) = (self.resolve(pair[0]), self[pair[1]].proof);
+            let parent = self.resolve(pair[0]);
+            let proof = self[pair[1]].proof;
+            // A move loses if any reply wins, and wins if every reply loses.
             let plies = if proof > 0 {
                 -proof.saturating_add(1)
             } else if self[parent].untried == 0 && self.children(parent).all(|(_, child)| child.proof < 0) {

@@ -1,3 +1,5 @@
+//! A node's statistics, and the packed form of a move that has no node yet.
+
 use lojfer_eval::Wdl;
 use lojfer_rules::Move;
 
@@ -18,7 +20,7 @@ pub(crate) enum State {
     Expanded,
     /// A draw by the rules or by the tablebases.
     Drawn,
-    /// For the side to move.
+    /// A tablebase win for the side to move.
     TablebaseWin,
     TablebaseLoss,
     /// A position that recurs within the search. That is a draw only as seen from the present root.
@@ -38,7 +40,9 @@ pub struct Node {
     pub(crate) first_score: u16,
     pub(crate) prior: f32,
     pub(crate) visits: u32,
+    /// The next of its parent's children, which form a linked list.
     pub(crate) sibling: NodeId,
+    /// The first of its own children.
     pub(crate) child: NodeId,
     /// Where its untried moves begin, the likeliest first.
     pub(crate) edges: u32,
@@ -100,6 +104,24 @@ impl Node {
         self.score as f32
     }
 
+    /// Its score, or `unvisited` before the first visit.
+    #[inline(always)]
+    pub(crate) fn score_or(&self, unvisited: f32) -> f32 {
+        if self.visits > 0 { self.score() } else { unvisited }
+    }
+
+    /// Its visits, finished or not.
+    #[inline(always)]
+    pub(crate) fn started_visits(&self) -> f32 {
+        self.visits as f32 + self.in_flight() as f32
+    }
+
+    /// Its visits, or 0 if the move is proven to lose.
+    #[inline(always)]
+    pub(crate) fn visits_unless_lost(&self) -> f32 {
+        if self.proof < 0 { 0.0 } else { self.visits as f32 }
+    }
+
     /// The score that the first visit gave, which is the evaluator's own.
     #[inline]
     pub fn first_score(&self) -> f32 {
@@ -135,19 +157,24 @@ impl Node {
         let first_score = (score * f32::from(u16::MAX) + 0.5) as u16;
         self.first_score = if self.visits == 0 { first_score } else { self.first_score };
         self.visits = self.visits.saturating_add(1);
+        // Welford's running mean and variance. A proven node keeps its exact value.
         if self.proof == 0 {
-            let (share, surprise) = (1.0 / self.visits as f32, f64::from(score) - self.score);
-            self.score += surprise * f64::from(share);
+            let share = 1.0 / self.visits as f32;
+            let deviation = f64::from(score) - self.score;
+            self.score += deviation * f64::from(share);
             self.draw += (draw - self.draw) * share;
+            let square = (deviation * deviation) as f32;
             // A link's correction may lie outside the range of scores.
-            let square = (surprise * surprise) as f32;
-            self.variance += (if square < 1.0 { square } else { 1.0 } * (1.0 - share) - self.variance) * share;
+            let square = if square < 1.0 { square } else { 1.0 };
+            self.variance += (square * (1.0 - share) - self.variance) * share;
         }
     }
 
     #[inline]
     pub(crate) fn prove(&mut self, plies: i16) {
-        (self.proof, self.score, self.draw) = (plies, if plies > 0 { 1.0 } else { 0.0 }, 0.0);
+        self.proof = plies;
+        self.score = if plies > 0 { 1.0 } else { 0.0 };
+        self.draw = 0.0;
     }
 }
 
@@ -158,11 +185,15 @@ pub(crate) struct Edge(u32);
 impl Edge {
     /// The bits of 2^-31, the smallest prior kept. That leaves 5 bits for the exponent and 11 for the digits.
     const SMALLEST: u32 = (127 - 31) << 23;
+    /// The low bits of an `f32`'s mantissa that are rounded away.
+    const DROPPED_BITS: u32 = 12;
+    const MOVE_BITS: u32 = 16;
 
     #[inline]
     pub fn new(mv: Move, prior: f32) -> Self {
-        let rounded = prior.to_bits().clamp(Self::SMALLEST, 1_f32.to_bits()) - Self::SMALLEST + (1 << 11);
-        Self(rounded >> 12 << 16 | u32::from(mv.bits()))
+        let above_smallest = prior.to_bits().clamp(Self::SMALLEST, 1_f32.to_bits()) - Self::SMALLEST;
+        let rounded = (above_smallest + (1 << (Self::DROPPED_BITS - 1))) >> Self::DROPPED_BITS;
+        Self(rounded << Self::MOVE_BITS | u32::from(mv.bits()))
     }
 
     #[inline]
@@ -172,6 +203,7 @@ impl Edge {
 
     #[inline]
     pub fn prior(self) -> f32 {
-        f32::from_bits((self.0 >> 16 << 12) + Self::SMALLEST)
+        let rounded = self.0 >> Self::MOVE_BITS;
+        f32::from_bits((rounded << Self::DROPPED_BITS) + Self::SMALLEST)
     }
 }

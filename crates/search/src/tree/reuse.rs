@@ -14,29 +14,39 @@ thread_local! {
 impl Tree {
     /// Makes the node that `moves` lead to the root, or empties the tree if that node was never expanded.
     pub(crate) fn advance(&mut self, moves: &[Move]) {
-        let child = |id, mv: &Move| self.children(id).find(|(_, node)| node.mv == *mv).map(|(id, _)| self.resolve(id));
-        let Some(root) = moves.iter().try_fold(NodeId::ROOT, child).filter(|&id| self[id].state == State::Expanded)
-        else {
-            return self.clear();
+        let Some(root) = self.follow(moves).filter(|&id| self[id].state == State::Expanded) else {
+            self.clear();
+            return;
         };
-        self.keep(root, 0);
+        self.keep_subtree(root, 0);
         self.root_moves.clear();
         self.nodes[0].proof = 0;
+        // A repetition was a draw only as seen from the old root.
         for node in self.nodes.iter_mut().filter(|node| node.state == State::Repeated) {
             *node = Node { sibling: node.sibling, ..Node::new(node.mv, node.prior) };
         }
     }
 
-    /// Copies the tree into order, dropping the children of the least visited nodes until at most `bytes` are left.
+    /// The node that `moves` lead to from the root, if they have all been tried.
+    fn follow(&self, moves: &[Move]) -> Option<NodeId> {
+        let mut id = NodeId::ROOT;
+        for &mv in moves {
+            let (child, _) = self.children(id).find(|(_, node)| node.mv == mv)?;
+            id = self.resolve(child);
+        }
+        Some(id)
+    }
+
+    /// Copies the tree breadth first, dropping the children of the least visited nodes until at most `bytes` are left.
     /// Those nodes keep their statistics.
     pub(crate) fn compact(&mut self, bytes: usize) {
         let moves: Vec<Move> = self.root_moves.iter().map(|&id| self[id].mv).collect();
         if self.bytes() <= bytes {
-            self.keep(NodeId::ROOT, 0);
+            self.keep_subtree(NodeId::ROOT, 0);
         }
         let mut min_visits = 4_u32;
         while self.bytes() > bytes && min_visits < u32::MAX {
-            self.keep(NodeId::ROOT, min_visits);
+            self.keep_subtree(NodeId::ROOT, min_visits);
             min_visits = min_visits.saturating_mul(2);
         }
         self.open_root(&moves);
@@ -55,24 +65,27 @@ impl Tree {
         });
     }
 
-    /// Copies breadth first, which also lays siblings side by side, in their order.
-    fn keep(&mut self, root: NodeId, min_visits: u32) {
+    /// Keeps only the subtree under `root`, without the children of nodes that have fewer than `min_visits`.
+    /// It copies breadth first, which also lays siblings side by side, in their order.
+    fn keep_subtree(&mut self, root: NodeId, min_visits: u32) {
         SCRATCH.with_borrow_mut(|kept| {
             kept.clear();
             kept.nodes[0] = Node { sibling: NodeId::ROOT, ..self[root] };
-            // In a graph, each node's new place; the root's id stands for none.
-            let mut places = vec![NodeId::ROOT; if self.is_graph { self.nodes.len() } else { 0 }];
+            // In a graph, each node's id in the copy; the root's id stands for none.
+            let mut new_ids = vec![NodeId::ROOT; if self.is_graph { self.nodes.len() } else { 0 }];
             let mut index = 0;
             while let Some(&(mut node)) = kept.nodes.get(index) {
                 if node.state == State::Expanded && index > 0 && node.visits < min_visits {
-                    (node.state, node.child, node.untried) = (State::Valued, NodeId::ROOT, 0);
+                    node.state = State::Valued;
+                    node.child = NodeId::ROOT;
+                    node.untried = 0;
                 } else if node.state == State::Linked {
-                    let place = &mut places[node.edges as usize];
-                    if *place == NodeId::ROOT {
-                        *place = NodeId(kept.nodes.len() as u32);
+                    let new_id = &mut new_ids[node.edges as usize];
+                    if *new_id == NodeId::ROOT {
+                        *new_id = NodeId(kept.nodes.len() as u32);
                         kept.nodes.push(self.nodes[node.edges as usize]);
                     }
-                    node.edges = place.0;
+                    node.edges = new_id.0;
                 } else if node.state == State::Expanded {
                     let untried = &self.edges[node.edges as usize..][..node.untried.into()];
                     node.edges = kept.edges.len() as u32;
@@ -81,10 +94,9 @@ impl Tree {
                     node.child = if next == NodeId::ROOT { next } else { NodeId(kept.nodes.len() as u32) };
                     while next != NodeId::ROOT {
                         let child = self[next];
-                        places
-                            .get_mut(next.0 as usize)
-                            .into_iter()
-                            .for_each(|place| *place = NodeId(kept.nodes.len() as u32));
+                        if let Some(new_id) = new_ids.get_mut(next.0 as usize) {
+                            *new_id = NodeId(kept.nodes.len() as u32);
+                        }
                         next = child.sibling;
                         let sibling = if next == NodeId::ROOT { next } else { NodeId(kept.nodes.len() as u32 + 1) };
                         kept.nodes.push(Node { sibling, ..child });
@@ -94,7 +106,7 @@ impl Tree {
                 index += 1;
             }
             self.shareable.retain(|_, id| {
-                *id = places[id.0 as usize];
+                *id = new_ids[id.0 as usize];
                 *id != NodeId::ROOT
             });
             self.nodes.clone_from(&kept.nodes);

@@ -1,32 +1,35 @@
 //! One simulation's way from the root to a leaf.
 
 use lojfer_eval::{Verdict, Wanted, Wdl};
-use lojfer_rules::earlier_occurrences;
+use lojfer_rules::{Termination, earlier_occurrences};
 
 use super::TreeSearch;
 use crate::Strategy;
 use crate::strategy::Choice;
 use crate::tree::{NodeId, State};
 
+/// How a descent ends.
 pub(super) enum Descent {
-    Ask(Wanted),
-    /// The position is this many plies beyond the end of the path.
+    /// The node at the end of the path needs the evaluator.
+    Evaluate(Wanted),
+    /// A position this many plies beyond the end of the path needs a value.
     RolledOut(usize),
     /// The path ends in a position whose value, for the side to move, is known.
-    Settled(Wdl),
+    Terminal(Wdl),
     /// The path ends in a leaf that is already being evaluated.
     Collision,
 }
 
 impl<S: Strategy> TreeSearch<S> {
+    /// The selection phase. It starts at the root, or goes on along a path that stopped for a node's policy.
     #[inline(always)]
     pub(super) fn descend(&mut self, lazy_policy: bool) -> Descent {
         if self.path.is_empty() {
-            self.hashes.truncate(self.line.len());
-            self.position = self.line[self.moves.len()];
+            self.hashes.truncate(self.positions.len());
+            self.position = self.positions[self.moves.len()];
             self.path.push(NodeId::ROOT);
             if !self.is_prepared() {
-                return Descent::Ask(Wanted::Both);
+                return Descent::Evaluate(Wanted::Both);
             }
             let index = self.strategy.select_root(&self.tree, self.started);
             self.enter(self.tree.root_moves()[index]);
@@ -35,13 +38,13 @@ impl<S: Strategy> TreeSearch<S> {
         loop {
             let node = &self.tree[id];
             let child = match node.state {
-                _ if node.proof != 0 => return Descent::Settled(if node.proof > 0 { Wdl::LOSS } else { Wdl::WIN }),
-                State::Drawn | State::Repeated => return Descent::Settled(Wdl::DRAW),
-                State::TablebaseWin => return Descent::Settled(Wdl::WIN),
-                State::TablebaseLoss => return Descent::Settled(Wdl::LOSS),
+                _ if node.proof != 0 => return Descent::Terminal(if node.proof > 0 { Wdl::LOSS } else { Wdl::WIN }),
+                State::Drawn | State::Repeated => return Descent::Terminal(Wdl::DRAW),
+                State::TablebaseWin => return Descent::Terminal(Wdl::WIN),
+                State::TablebaseLoss => return Descent::Terminal(Wdl::LOSS),
                 State::Unvisited if node.in_flight > 0 => return Descent::Collision,
-                State::Unvisited => match self.judge(id) {
-                    Some(value) => return Descent::Settled(value),
+                State::Unvisited => match self.terminal_value(id) {
+                    Some(value) => return Descent::Terminal(value),
                     None if self.find_transposition(id) => continue,
                     None => return self.roll_out(id, if lazy_policy { Wanted::Value } else { Wanted::Both }),
                 },
@@ -49,7 +52,7 @@ impl<S: Strategy> TreeSearch<S> {
                     id = self.follow_link(id);
                     continue;
                 }
-                State::Valued => return Descent::Ask(Wanted::Policy),
+                State::Valued => return Descent::Evaluate(Wanted::Policy),
                 State::Expanded => match self.strategy.select(&self.tree, id) {
                     Choice::Child(child) => child,
                     Choice::Untried => self.tree.try_next(id),
@@ -69,25 +72,33 @@ impl<S: Strategy> TreeSearch<S> {
 
     /// Applies the rules to a new node, and returns its value if they decide it.
     #[inline(always)]
-    fn judge(&mut self, id: NodeId) -> Option<Wdl> {
+    fn terminal_value(&mut self, id: NodeId) -> Option<Wdl> {
         let position = &self.position;
-        let can_move = position.has_legal_move();
-        if !can_move && position.is_check() {
-            self.prove(id, 1);
-            return Some(Wdl::LOSS);
-        }
-        let (nearest, is_third) = {
-            let mut earlier = earlier_occurrences(&self.hashes, position.halfmove_clock());
-            (earlier.next(), earlier.next().is_some())
+        let state = match position.termination(position.is_check()) {
+            Some(Termination::Checkmate) => {
+                self.prove(id, 1);
+                return Some(Wdl::LOSS);
+            }
+            Some(_) => State::Drawn,
+            None => match self.repetition() {
+                Some(state) => state,
+                None => return self.probe_tablebase(id),
+            },
         };
-        self.tree.node_mut(id).state = match nearest {
-            _ if !can_move || position.halfmove_clock() >= 100 || position.is_insufficient_material() => State::Drawn,
-            Some(_) if is_third => State::Drawn,
-            // Whoever could steer back to a position since the root can do so again.
-            Some(plies) if plies < self.path.len() => State::Repeated,
-            _ => return self.probe_tablebase(id),
-        };
+        self.tree.node_mut(id).state = state;
         Some(Wdl::DRAW)
+    }
+
+    /// The state of the node at the end of the path, if repetition draws it.
+    #[inline(always)]
+    fn repetition(&self) -> Option<State> {
+        let mut earlier = earlier_occurrences(&self.hashes, self.position.halfmove_clock());
+        let plies_back = earlier.next()?;
+        if earlier.next().is_some() {
+            return Some(State::Drawn);
+        }
+        // A side that can repeat a position once since the root can do so again.
+        (plies_back < self.path.len()).then_some(State::Repeated)
     }
 
     #[inline(always)]
@@ -129,17 +140,21 @@ impl<S: Strategy> TreeSearch<S> {
     /// Plays on from a new node for as long as the strategy likes. Repetitions are not looked for on the way.
     #[inline(always)]
     fn roll_out(&mut self, id: NodeId, otherwise: Wanted) -> Descent {
-        let (position, mut plies) = (&mut self.position, 0);
+        let position = &mut self.position;
+        let mut plies = 0;
         while let Some(mv) = self.strategy.roll_out(position, plies, &mut self.random) {
             position.play(mv);
             plies += 1;
-            let can_move = position.has_legal_move();
-            if !can_move || position.halfmove_clock() >= 100 || position.is_insufficient_material() {
+            if let Some(termination) = position.termination(position.is_check()) {
                 self.tree.node_mut(id).state = State::Valued;
-                let is_mate = !can_move && position.is_check();
-                return Descent::Settled(if is_mate { [Wdl::LOSS, Wdl::WIN][plies % 2] } else { Wdl::DRAW });
+                // The value is for the side to move at the node, where the rollout began.
+                return Descent::Terminal(match termination {
+                    Termination::Checkmate if plies % 2 == 1 => Wdl::WIN,
+                    Termination::Checkmate => Wdl::LOSS,
+                    _ => Wdl::DRAW,
+                });
             }
         }
-        if plies == 0 { Descent::Ask(otherwise) } else { Descent::RolledOut(plies) }
+        if plies == 0 { Descent::Evaluate(otherwise) } else { Descent::RolledOut(plies) }
     }
 }

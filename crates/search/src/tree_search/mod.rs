@@ -1,28 +1,30 @@
 //! Monte Carlo tree search as a state machine. A [`Strategy`] makes its choices.
 
 mod descent;
-mod lending;
+mod leaf_batch;
 mod results;
 
 use std::ops::Range;
 
 use descent::Descent;
-pub(crate) use lending::Loan;
+pub(crate) use leaf_batch::LeafBatch;
 use lojfer_eval::prefetch::{prefetch_all, prefetch_end};
 use lojfer_eval::{Batch, Wanted, Wdl, softmax};
 use lojfer_rules::{Game, Move, Position};
 use rand::SeedableRng;
 
 use crate::strategy::{Random, Start};
-use crate::tree::{NodeId, State, Tree, USUAL_MOVES};
+use crate::tree::{Node, NodeId, State, TYPICAL_MOVES, Tree};
 use crate::{Conclusion, Counts, Line, Searcher, Strategy, Task, TreeSettings};
 
 /// Simulations that end without a leaf before `gather` returns, so that its driver can look at the clock.
-const SETTLED_PER_GATHER: u32 = 256;
-const USUAL_PLIES: usize = 8;
-/// A smaller tree is all in the cache anyway, and copying a larger one would hold up the clock.
-const FIRST_TIDY_BYTES: usize = 1 << 18;
-const LAST_TIDY_BYTES: usize = 1 << 22;
+const TERMINALS_PER_GATHER: u32 = 256;
+/// The length of a descent, for prefetching.
+const TYPICAL_PLIES: usize = 8;
+/// A smaller tree is all in the cache anyway.
+const MIN_COMPACTION_BYTES: usize = 1 << 18;
+/// Copying a larger one would hold up the clock, so it is compacted only when it is full.
+const MAX_COMPACTION_BYTES: usize = 1 << 22;
 /// The allocator may keep the arrays that a tree outgrows between these sizes, so they are crossed in one step.
 const RESERVING_BYTES: std::ops::Range<usize> = 1 << 19..1 << 25;
 
@@ -66,20 +68,22 @@ pub struct TreeSearch<S> {
     /// The game's moves up to the root.
     moves: Vec<Move>,
     /// The game's positions up to the root.
-    line: Vec<Position>,
-    /// The position at the end of `path`. It is played in place, as copying one that was just changed stalls.
+    positions: Vec<Position>,
+    /// The position at the end of `path`. It is played in place, as a copy would stall store forwarding.
     position: Position,
-    /// The hashes of `line`, then of the positions along `path`.
+    /// The hashes of `positions`, then of the positions along `path`.
     hashes: Vec<u64>,
-    /// The descent under way. It outlasts a `gather` when it stops to ask for a node's policy.
+    /// The descent under way. It outlasts a `gather` when it stops to request a node's policy.
     path: Vec<NodeId>,
     leaves: Leaves,
     /// How many further sets of leaves are with other threads.
-    loans: usize,
+    outstanding_batches: usize,
     priors: Vec<f32>,
-    /// The size at which the tree is next tidied.
-    tidy_bytes: usize,
+    /// The size at which the tree is next compacted.
+    compaction_bytes: usize,
+    /// The simulations begun, finished or not.
     started: u64,
+    /// Whether proofs, or the lack of a legal move, leave nothing to search.
     solved: bool,
 }
 
@@ -95,14 +99,14 @@ impl<S: Strategy> TreeSearch<S> {
             budget: 0,
             counts: Counts::default(),
             moves: Vec::new(),
-            line: Vec::new(),
+            positions: Vec::new(),
             position: Position::default(),
             hashes: Vec::new(),
             path: Vec::new(),
             leaves: Leaves::default(),
-            loans: 0,
+            outstanding_batches: 0,
             priors: Vec::new(),
-            tidy_bytes: 0,
+            compaction_bytes: 0,
             started: 0,
             solved: true,
         }
@@ -113,14 +117,14 @@ impl<S: Strategy> Searcher for TreeSearch<S> {
     fn reset(&mut self, seed: u64) {
         self.random = Random::seed_from_u64(seed);
         self.tree.clear();
-        self.line.clear();
+        self.positions.clear();
         self.leaves.clear();
-        self.loans = 0;
+        self.outstanding_batches = 0;
         self.solved = true;
     }
 
     fn begin(&mut self, game: &Game, task: &Task) {
-        let continues = self.line.first() == Some(game.start()) && game.moves().starts_with(&self.moves);
+        let continues = self.positions.first() == Some(game.start()) && game.moves().starts_with(&self.moves);
         let known = if continues { self.moves.len() } else { 0 };
         if continues && self.settings.tree_reuse && !self.is_waiting() && self.task.tablebase == task.tablebase {
             self.tree.advance(&game.moves()[known..]);
@@ -129,17 +133,17 @@ impl<S: Strategy> Searcher for TreeSearch<S> {
         }
         self.moves.truncate(known);
         self.moves.extend_from_slice(&game.moves()[known..]);
-        self.line.truncate(known);
-        self.line.extend_from_slice(&game.positions()[known..]);
+        self.positions.truncate(known);
+        self.positions.extend_from_slice(&game.positions()[known..]);
         self.hashes.truncate(known);
         self.hashes.extend(game.positions()[known..].iter().map(Position::hash));
         self.path.clear();
         self.leaves.clear();
-        self.loans = 0;
+        self.outstanding_batches = 0;
         self.task.clone_from(task);
         self.counts = Counts { reused: self.tree[NodeId::ROOT].visits.into(), ..Counts::default() };
         self.started = 0;
-        self.plan_tidying();
+        self.schedule_compaction();
         self.solved = !game.position().has_legal_move();
         if self.is_prepared() {
             self.prepare();
@@ -153,30 +157,35 @@ impl<S: Strategy> Searcher for TreeSearch<S> {
 
     #[inline]
     fn gather(&mut self, batch: &mut Batch, leaves: usize) {
-        if self.is_untidy() && !self.is_waiting() && self.path.is_empty() {
-            self.tidy();
+        if self.needs_compaction() && !self.is_waiting() && self.path.is_empty() {
+            self.compact();
         }
-        let mut settled = 0;
-        while self.leaves.pending.len() < leaves.min(u16::MAX.into()) && settled < SETTLED_PER_GATHER && self.has_work()
-        {
+        // A node counts its visits in flight in 16 bits.
+        let max_pending = leaves.min(u16::MAX.into());
+        let mut terminals = 0;
+        while self.leaves.pending.len() < max_pending && terminals < TERMINALS_PER_GATHER && self.has_work() {
             match self.descend(batch.needs().lazy_policy) {
-                Descent::Ask(wanted) => {
+                Descent::Evaluate(wanted) => {
                     let is_leaf = wanted != Wanted::Policy && self.path.len() > 1;
-                    self.ask(batch, wanted, is_leaf && leaves > 1, 0);
+                    self.request(batch, wanted, is_leaf && leaves > 1, 0);
+                    // The descent waits for the root's evaluation or for a policy, and keeps its path.
                     if !is_leaf {
                         return;
                     }
                     self.started += 1;
                 }
                 Descent::RolledOut(plies) => {
-                    self.ask(batch, Wanted::Value, leaves > 1, plies);
+                    self.request(batch, Wanted::Value, leaves > 1, plies);
                     self.started += 1;
                 }
-                Descent::Settled(value) => {
-                    self.settle(value);
-                    settled += 1;
+                Descent::Terminal(value) => {
+                    self.back_up_terminal(value);
+                    terminals += 1;
                 }
-                Descent::Collision => return self.path.clear(),
+                Descent::Collision => {
+                    self.path.clear();
+                    return;
+                }
             }
             self.path.clear();
         }
@@ -188,7 +197,9 @@ impl<S: Strategy> Searcher for TreeSearch<S> {
             let path = &self.leaves.paths[pending.path.clone()];
             let leaf = self.tree.resolve(path[path.len() - 1]);
             if pending.virtual_loss {
-                path.iter().for_each(|&id| self.tree.node_mut(id).in_flight -= 1);
+                for &id in path {
+                    self.tree.node_mut(id).in_flight -= 1;
+                }
             }
             if pending.wanted == Wanted::Value {
                 self.tree.node_mut(leaf).state = State::Valued;
@@ -238,11 +249,14 @@ impl<S: Strategy> Searcher for TreeSearch<S> {
 
     /// Whether the second move cannot overtake the first in the time that is left.
     fn is_decided(&self, spent: f64) -> bool {
-        let (mut most, mut second) = (0, 0);
-        for visits in self.tree.root_moves().iter().map(|&id| self.tree[id].visits) {
-            (most, second) = (most.max(visits), second.max(visits.min(most)));
+        let mut most = 0;
+        let mut second = 0;
+        for visits in self.tree.root_nodes().map(Node::visits) {
+            second = second.max(visits.min(most));
+            most = most.max(visits);
         }
-        f64::from(most - second) > self.counts.simulations as f64 * (1.0 - spent) / spent
+        let simulations_left = self.counts.simulations as f64 * (1.0 - spent) / spent;
+        f64::from(most - second) > simulations_left
     }
 }
 
@@ -252,22 +266,22 @@ impl<S: Strategy> TreeSearch<S> {
     pub(crate) fn prefetch(&self) {
         self.tree.prefetch();
         self.strategy.prefetch();
-        prefetch_end(&self.line, 1, 0);
-        prefetch_end(&self.hashes, USUAL_PLIES, 1);
-        prefetch_end(&self.path, 0, USUAL_PLIES);
-        prefetch_end(&self.priors[..0], 0, USUAL_MOVES);
+        prefetch_end(&self.positions, 1, 0);
+        prefetch_end(&self.hashes, TYPICAL_PLIES, 1);
+        prefetch_end(&self.path, 0, TYPICAL_PLIES);
+        prefetch_end(&self.priors[..0], 0, TYPICAL_MOVES);
         prefetch_all(self.leaves.pending.as_slice());
         prefetch_all(self.leaves.paths.as_slice());
     }
 
     #[inline]
     fn is_waiting(&self) -> bool {
-        !self.leaves.pending.is_empty() || self.loans > 0
+        !self.leaves.pending.is_empty() || self.outstanding_batches > 0
     }
 
     #[inline]
-    fn is_untidy(&self) -> bool {
-        self.tree.bytes() > self.tidy_bytes
+    fn needs_compaction(&self) -> bool {
+        self.tree.bytes() > self.compaction_bytes
     }
 
     #[inline]
@@ -281,75 +295,80 @@ impl<S: Strategy> TreeSearch<S> {
     }
 
     /// Lays siblings side by side again, which keeps a growing tree quick to descend, and prunes a full one.
-    fn tidy(&mut self) {
+    fn compact(&mut self) {
         let room = self.settings.live_bytes();
         if self.tree.bytes() >= RESERVING_BYTES.start {
             self.tree.reserve(room.min(RESERVING_BYTES.end));
         }
         self.tree.compact(if self.tree.bytes() > room { room / 2 } else { room });
-        self.plan_tidying();
+        self.schedule_compaction();
     }
 
-    fn plan_tidying(&mut self) {
-        let grown = (2 * self.tree.bytes()).max(FIRST_TIDY_BYTES);
-        self.tidy_bytes = if grown <= LAST_TIDY_BYTES { grown } else { usize::MAX }.min(self.settings.live_bytes());
+    fn schedule_compaction(&mut self) {
+        let grown = (2 * self.tree.bytes()).max(MIN_COMPACTION_BYTES);
+        let next = if grown <= MAX_COMPACTION_BYTES { grown } else { usize::MAX };
+        self.compaction_bytes = next.min(self.settings.live_bytes());
     }
 
+    /// Sets the budget and the strategy up, once the root has its value and priors.
     fn prepare(&mut self) {
         self.tree.open_root(&self.task.moves);
         let nodes = self.strategy.own_budget(&self.tree).or(self.task.simulations());
         self.budget = nodes.unwrap_or(u64::MAX);
         let start = Start { nodes, ply: self.moves.len(), noiseless: self.task.noiseless };
         self.strategy.prepare(&self.tree, start, &mut self.random);
-        self.note_root_proofs();
+        self.update_solved();
     }
 
+    /// Adds the position at the end of the path to the batch, and notes it as pending.
     #[inline(always)]
-    fn ask(&mut self, batch: &mut Batch, wanted: Wanted, virtual_loss: bool, rollout_plies: usize) {
+    fn request(&mut self, batch: &mut Batch, wanted: Wanted, virtual_loss: bool, rollout_plies: usize) {
         if virtual_loss {
-            self.path.iter().for_each(|&id| self.tree.node_mut(id).in_flight += 1);
+            for &id in &self.path {
+                self.tree.node_mut(id).in_flight += 1;
+            }
         }
         let first = self.leaves.paths.len();
         self.leaves.paths.extend_from_slice(&self.path);
         let path = first..self.leaves.paths.len();
-        let request = match batch.needs().history == 0 || rollout_plies > 0 {
-            true => batch.push(std::slice::from_ref(&self.position), wanted),
-            false => self.push_with_history(batch, wanted),
+        let request = if batch.needs().history == 0 || rollout_plies > 0 {
+            batch.push(std::slice::from_ref(&self.position), wanted)
+        } else {
+            self.push_with_history(batch, wanted)
         };
         self.leaves.pending.push(Pending { request, wanted, path, virtual_loss, flipped: rollout_plies % 2 == 1 });
     }
 
     fn push_with_history(&mut self, batch: &mut Batch, wanted: Wanted) -> usize {
         for &id in &self.path[1..] {
-            self.line.push(self.line[self.line.len() - 1].after(self.tree[id].mv));
+            self.positions.push(self.positions[self.positions.len() - 1].after(self.tree[id].mv));
         }
-        let request = batch.push(&self.line, wanted);
-        self.line.truncate(self.moves.len() + 1);
+        let request = batch.push(&self.positions, wanted);
+        self.positions.truncate(self.moves.len() + 1);
         request
     }
 
-    fn settle(&mut self, value: Wdl) {
+    fn back_up_terminal(&mut self, value: Wdl) {
         self.tree.back_up(&self.path, value);
         self.started += 1;
         self.counts.terminal += 1;
         self.counts.count_simulation(self.path.len() - 1);
         if self.tree[self.path[1]].proof != 0 {
-            self.note_root_proofs();
+            self.update_solved();
         }
     }
 
-    fn note_root_proofs(&mut self) {
-        let proofs = |tree: &Tree, test: fn(i16) -> bool| tree.root_moves().iter().any(|&id| test(tree[id].proof));
-        let won = proofs(&self.tree, |proof| proof > 0);
+    fn update_solved(&mut self) {
+        let won = self.tree.root_nodes().any(|node| node.proof > 0);
         if won {
             // A longer mate may be proven before a mate in one has been tried.
             for index in 0..self.tree.root_moves().len() {
                 let node = self.tree.node_mut(self.tree.root_moves()[index]);
-                if self.line[self.moves.len()].after(node.mv).is_checkmate() {
+                if self.positions[self.moves.len()].after(node.mv).is_checkmate() {
                     node.prove(1);
                 }
             }
         }
-        self.solved = won && !self.task.exhaustive || !proofs(&self.tree, |proof| proof == 0);
+        self.solved = (won && !self.task.exhaustive) || self.tree.root_nodes().all(|node| node.proof != 0);
     }
 }

@@ -4,7 +4,7 @@ use lojfer_eval::Wdl;
 use lojfer_rules::{Move, Position};
 
 use super::TreeSearch;
-use crate::analysis::{merit, moves_to_mate, plies_to_mate};
+use crate::analysis::{compare_moves, moves_to_mate, plies_to_mate};
 use crate::mate_solver::{Budget, MateSolver};
 use crate::tree::{Node, NodeId, Tree};
 use crate::{Conclusion, Line, Strategy};
@@ -16,6 +16,7 @@ fn mate(node: &Node) -> Option<i32> {
     moves_to_mate(node.proof.into())
 }
 
+/// A root move's value, or the root's own if the move has none yet.
 fn value(tree: &Tree, node: &Node) -> Wdl {
     if node.visits > 0 || node.proof != 0 { node.value() } else { tree[NodeId::ROOT].value().flipped() }
 }
@@ -23,14 +24,15 @@ fn value(tree: &Tree, node: &Node) -> Wdl {
 impl<S: Strategy> TreeSearch<S> {
     pub(super) fn conclusion(&mut self) -> Option<Conclusion> {
         let tree = &self.tree;
-        let moves = || tree.root_moves().iter().map(|&id| &tree[id]);
+        let moves = || tree.root_nodes();
         let top_rank = moves().map(Node::proof_rank).max()?;
         let mut policy = Vec::with_capacity(tree.root_moves().len().next_multiple_of(8));
-        let mut chosen = &tree[tree.root_moves()[self.strategy.conclude(tree, &mut self.random, &mut policy)]];
+        let index = self.strategy.conclude(tree, &mut self.random, &mut policy);
+        let mut chosen = &tree[tree.root_moves()[index]];
         // Proofs overrule statistics.
         let contenders = || moves().filter(|node| node.proof_rank() == top_rank);
         if chosen.proof_rank() < top_rank {
-            chosen = contenders().max_by(|a, b| merit(a, b))?;
+            chosen = contenders().max_by(|a, b| compare_moves(a, b))?;
         }
         if top_rank > 0 {
             let share = 1.0 / contenders().count() as f32;
@@ -43,8 +45,11 @@ impl<S: Strategy> TreeSearch<S> {
     pub(super) fn root_lines(&self) -> Vec<Line> {
         let tree = &self.tree;
         let mut moves = tree.root_moves().to_vec();
-        moves.sort_by(|&a, &b| merit(&tree[b], &tree[a]));
-        let reply = |&id: &NodeId| tree.children(tree.resolve(id)).max_by(|a, b| merit(a.1, b.1)).map(|(id, _)| id);
+        moves.sort_by(|&a, &b| compare_moves(&tree[b], &tree[a]));
+        let reply = |&id: &NodeId| {
+            let (best, _) = tree.children(tree.resolve(id)).max_by(|(_, a), (_, b)| compare_moves(a, b))?;
+            Some(best)
+        };
         let line = |id: NodeId| Line {
             moves: std::iter::successors(Some(id), reply).map(|id| tree[id].mv).collect(),
             prior: tree[id].prior,
@@ -66,11 +71,11 @@ impl<S: Strategy> TreeSearch<S> {
         if line.len() >= plies {
             return;
         }
-        let end: Position = line.iter().fold(self.line[self.moves.len()], |position, &mv| position.after(mv));
+        let root = self.positions[self.moves.len()];
+        let end: Position = line.iter().fold(root, |position, &mv| position.after(mv));
         let mut budget = Budget { positions: POSITIONS_TO_COMPLETE_LINE, should_stop: &mut || false };
-        if let Ok(Some(rest)) =
-            MateSolver::new(&[end], end.legal_moves().to_vec()).solve(plies - line.len(), &mut budget)
-        {
+        let mut solver = MateSolver::new(&[end], end.legal_moves().to_vec());
+        if let Ok(Some(rest)) = solver.solve(plies - line.len(), &mut budget) {
             line.extend(rest);
         }
     }

@@ -8,10 +8,11 @@ use super::*;
 use crate::{Search, Task, TreeSettings, keys};
 
 /// As in make_expected.py.
-fn chance(text: &str) -> f32 {
+fn hash_to_unit(text: &str) -> f32 {
     (f64::from(crc32fast::hash(text.as_bytes()).wrapping_mul(2_654_435_761)) / 2_f64.powi(32)) as f32
 }
 
+/// Values and logits that follow from a position's text, as in make_expected.py.
 struct Hashed;
 
 impl Evaluator for Hashed {
@@ -20,10 +21,10 @@ impl Evaluator for Hashed {
             let request = batch.request(index);
             let name = request.position.to_string().split(' ').take(2).collect::<Vec<_>>().join(" ");
             if let Some(value) = request.value {
-                *value = Wdl::from_score(0.3 + 0.4 * chance(&name), 0.0);
+                *value = Wdl::from_score(0.3 + 0.4 * hash_to_unit(&name), 0.0);
             }
             for (mv, logit) in request.moves.iter().zip(request.logits) {
-                *logit = 4.0 * chance(&format!("{name} {}", mv.uci(CastlingStyle::Standard)));
+                *logit = 4.0 * hash_to_unit(&format!("{name} {}", mv.uci(CastlingStyle::Standard)));
             }
         }
         Ok(())
@@ -35,36 +36,39 @@ fn expected(case: &Value, column: &str, mv: Move) -> f32 {
     case[column][index.unwrap()].as_f64().unwrap() as f32
 }
 
-struct FixedNoise<'a>(Gumbel, &'a Value);
+/// Gumbel search with the noise that mctx drew.
+struct FixedNoise<'a> {
+    gumbel: Gumbel,
+    case: &'a Value,
+}
 
 impl Strategy for FixedNoise<'_> {
     fn prepare(&mut self, tree: &Tree, start: Start, _: &mut Random) {
-        self.0.draw_candidates(tree, start.nodes, |node| expected(self.1, "noise", node.mv()));
+        self.gumbel.draw_candidates(tree, start.nodes, |node| expected(self.case, "noise", node.mv()));
     }
 
     fn select_root(&mut self, tree: &Tree, simulation: u64) -> usize {
-        self.0.select_root(tree, simulation)
+        self.gumbel.select_root(tree, simulation)
     }
 
     fn select(&mut self, tree: &Tree, parent: NodeId) -> Choice {
-        self.0.select(tree, parent)
+        self.gumbel.select(tree, parent)
     }
 
     fn conclude(&mut self, tree: &Tree, random: &mut Random, policy: &mut Vec<f32>) -> usize {
-        self.0.conclude(tree, random, policy)
+        self.gumbel.conclude(tree, random, policy)
     }
 }
 
 fn agrees(case: &Value, inner: &str) -> bool {
-    let start = keys::set(&GumbelSettings::new(Purpose::SelfPlay), "inner", &json!(inner)).unwrap();
-    let settings =
-        case["keys"].as_object().unwrap().iter().fold(start, |all, (key, value)| keys::set(&all, key, value).unwrap());
-    let mut search =
-        Search::with_strategy(FixedNoise(Gumbel::new(settings), case), TreeSettings::new(Purpose::SelfPlay));
-    search.begin(
-        &Game::new(case["fen"].as_str().unwrap().parse().unwrap()),
-        &Task::nodes(case["simulations"].as_u64().unwrap()),
-    );
+    let mut settings = keys::set(&GumbelSettings::new(Purpose::SelfPlay), "inner", &json!(inner)).unwrap();
+    for (key, value) in case["keys"].as_object().unwrap() {
+        settings = keys::set(&settings, key, value).unwrap();
+    }
+    let strategy = FixedNoise { gumbel: Gumbel::new(settings), case };
+    let mut search = Search::with_strategy(strategy, TreeSettings::new(Purpose::SelfPlay));
+    let game = Game::new(case["fen"].as_str().unwrap().parse().unwrap());
+    search.begin(&game, &Task::nodes(case["simulations"].as_u64().unwrap()));
     search.run(&mut Hashed).unwrap();
     let conclusion = search.conclude().unwrap();
     // The tree keeps a prior to 11 bits.

@@ -28,7 +28,7 @@ CASES = [
 ]
 
 
-def chance(text):
+def hash_to_unit(text):
     """A number from 0 to 1. agreement.rs works out the same."""
     return zlib.crc32(text.encode()) * 2654435761 % 2**32 / 2**32
 
@@ -41,8 +41,8 @@ def evaluate(board):
     assert not board.is_game_over() and not board.is_repetition(2), "mctx knows no rules"
     name = " ".join(board.fen().split()[:2])
     logits = np.full((1, ACTIONS), ILLEGAL, np.float32)
-    logits[0, : board.legal_moves.count()] = [4 * chance(f"{name} {move.uci()}") for move in moves_of(board)]
-    return logits, np.float32([2 * (0.3 + 0.4 * chance(name)) - 1])
+    logits[0, : board.legal_moves.count()] = [4 * hash_to_unit(f"{name} {move.uci()}") for move in moves_of(board)]
+    return logits, np.float32([2 * (0.3 + 0.4 * hash_to_unit(name)) - 1])
 
 
 def search(seed, fen, simulations, candidates, rescale, c_scale):
@@ -74,7 +74,8 @@ def search(seed, fen, simulations, candidates, rescale, c_scale):
         qtransform=partial(mctx.qtransform_completed_by_mix_value, value_scale=scale, rescale_values=rescale),
         max_num_considered_actions=candidates,
     )
-    moves, tree = [move.uci() for move in moves_of(boards[0])], result.search_tree
+    moves = [move.uci() for move in moves_of(boards[0])]
+    tree = result.search_tree
     return {
         "fen": fen,
         "simulations": simulations,

@@ -2,7 +2,7 @@
 #![allow(dead_code, reason = "each test file uses only some of it")]
 
 use lojfer_eval::{Batch, EvalError, Evaluator, Needs, Wdl};
-use lojfer_rules::{Game, Move};
+use lojfer_rules::{Color, Game, Move, Position};
 use lojfer_search::strategy::StrategySettings;
 use lojfer_search::tree::{Node, NodeId, Tree};
 use lojfer_search::{Purpose, Search, SearchSettings, Task};
@@ -41,6 +41,7 @@ pub fn budgeted_names() -> impl Iterator<Item = &'static str> {
         .filter(|name| StrategySettings::named(name, Purpose::Match).unwrap().takes_budget())
 }
 
+/// The game after some moves in SAN. An empty FEN is the standard start.
 pub fn game(fen: &str, moves: &str) -> Game {
     let mut game = if fen.is_empty() { Game::default() } else { Game::new(fen.parse().unwrap()) };
     for san in moves.split_whitespace() {
@@ -49,29 +50,56 @@ pub fn game(fen: &str, moves: &str) -> Game {
     game
 }
 
-pub fn best(search: &mut Search, game: &Game, nodes: u64, evaluator: &mut impl Evaluator) -> Move {
+pub fn best_move(search: &mut Search, game: &Game, nodes: u64, evaluator: &mut impl Evaluator) -> Move {
     search.begin(game, &Task::nodes(nodes));
     search.run(evaluator).unwrap();
     search.conclude().unwrap().best
 }
 
-pub fn total(tree: &Tree, id: NodeId, count: fn(&Node) -> u32) -> u32 {
-    count(&tree[id]) + tree.children(id).map(|(child, _)| total(tree, child, count)).sum::<u32>()
+pub fn sum_over_tree(tree: &Tree, id: NodeId, count: fn(&Node) -> u32) -> u32 {
+    count(&tree[id]) + tree.children(id).map(|(child, _)| sum_over_tree(tree, child, count)).sum::<u32>()
+}
+
+/// By brute force: whether the mover can force mate within this many moves.
+pub fn mates_within(position: &Position, moves: i32) -> bool {
+    moves > 0 && position.legal_moves().iter().any(|&mv| is_mated_within(&position.after(mv), moves - 1))
+}
+
+/// By brute force: whether the mover is mated now, or within this many of the opponent's moves.
+pub fn is_mated_within(position: &Position, moves: i32) -> bool {
+    if !position.has_legal_move() {
+        return position.is_check();
+    }
+    moves > 0 && position.legal_moves().iter().all(|&mv| mates_within(&position.after(mv), moves))
+}
+
+/// The position after the moves, or `None` if one of them is illegal.
+pub fn after_legal_moves(start: Position, moves: &[Move]) -> Option<Position> {
+    moves.iter().try_fold(start, |position, &mv| position.is_legal(mv).then(|| position.after(mv)))
 }
 
 /// Gives White a fixed value, and each move a logit that follows from its squares.
-pub struct Fixed(pub Wdl, pub Needs);
+pub struct Fixed {
+    value: Wdl,
+    needs: Needs,
+}
+
+impl Fixed {
+    pub fn new(value: Wdl, needs: Needs) -> Self {
+        Self { value, needs }
+    }
+}
 
 impl Evaluator for Fixed {
     fn needs(&self) -> Needs {
-        self.1
+        self.needs
     }
 
     fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
         for index in 0..batch.len() {
             let request = batch.request(index);
             if let Some(value) = request.value {
-                *value = if request.position.turn() == lojfer_rules::Color::White { self.0 } else { self.0.flipped() };
+                *value = if request.position.turn() == Color::White { self.value } else { self.value.flipped() };
             }
             for (mv, logit) in request.moves.iter().zip(request.logits) {
                 *logit = f32::from(mv.bits() % 23) / 6.0;

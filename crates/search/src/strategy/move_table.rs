@@ -6,8 +6,8 @@ use crate::tree::{Node, NodeId, Tree};
 
 /// Below the root, all untried moves stand as one last entry.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Moves {
-    /// A move that is proven to lose has none.
+pub(super) struct MoveTable {
+    /// It is 0 for a move that is proven to lose.
     pub priors: Vec<f32>,
     pub scores: Vec<f32>,
     /// The policy to follow, in any unit. Listing the moves empties it.
@@ -19,20 +19,22 @@ pub(super) struct Moves {
     best_untried_part: f32,
 }
 
-impl Moves {
+impl MoveTable {
     #[inline(always)]
     fn clear(&mut self) {
-        [&mut self.priors, &mut self.scores, &mut self.shares, &mut self.started].into_iter().for_each(Vec::clear);
+        self.priors.clear();
+        self.scores.clear();
+        self.shares.clear();
+        self.started.clear();
         self.children.clear();
     }
 
     #[inline]
     pub fn list_root(&mut self, tree: &Tree, unvisited: f32) {
-        let nodes = || tree.root_moves().iter().map(|&id| &tree[id]);
         self.clear();
-        self.priors.extend(nodes().map(open_prior));
-        self.scores.extend(nodes().map(|node| if node.visits() > 0 { node.score() } else { unvisited }));
-        self.started.extend(nodes().map(started));
+        self.priors.extend(tree.root_nodes().map(prior_unless_lost));
+        self.scores.extend(tree.root_nodes().map(|node| node.score_or(unvisited)));
+        self.started.extend(tree.root_nodes().map(Node::started_visits));
         self.children.extend_from_slice(tree.root_moves());
     }
 
@@ -41,9 +43,9 @@ impl Moves {
         let mut untried = 1.0;
         self.clear();
         for (id, node) in tree.children(parent) {
-            self.priors.push(open_prior(node));
-            self.scores.push(if node.visits() > 0 { node.score() } else { unvisited });
-            self.started.push(started(node));
+            self.priors.push(prior_unless_lost(node));
+            self.scores.push(node.score_or(unvisited));
+            self.started.push(node.started_visits());
             self.children.push(id);
             untried -= node.prior();
         }
@@ -58,14 +60,14 @@ impl Moves {
     /// The entry whose visits fall furthest short of its share. Taking it each time makes visits follow the shares.
     #[inline]
     pub fn most_behind(&mut self) -> usize {
-        let rate = self.shares.iter().sum::<f32>() / (1.0 + self.started.iter().sum::<f32>());
+        let share_per_visit = self.shares.iter().sum::<f32>() / (1.0 + self.started.iter().sum::<f32>());
         if let Some(untried) = self.shares.get_mut(self.children.len()) {
             *untried *= self.best_untried_part;
         }
         let entries = self.shares.iter().zip(&self.started).zip(&self.priors);
-        let lags =
-            entries.map(|((share, started), &prior)| if prior > 0.0 { share - rate * started } else { f32::MIN });
-        arg_max(lags.enumerate()).unwrap_or(0)
+        let deficits = entries
+            .map(|((share, started), &prior)| if prior > 0.0 { share - share_per_visit * started } else { f32::MIN });
+        arg_max(deficits.enumerate()).unwrap_or(0)
     }
 
     /// [`most_behind`](Self::most_behind) at an inner node.
@@ -77,11 +79,6 @@ impl Moves {
 }
 
 #[inline(always)]
-fn open_prior(node: &Node) -> f32 {
+fn prior_unless_lost(node: &Node) -> f32 {
     if node.proof() < 0 { 0.0 } else { node.prior() }
-}
-
-#[inline(always)]
-fn started(node: &Node) -> f32 {
-    node.visits() as f32 + node.in_flight() as f32
 }

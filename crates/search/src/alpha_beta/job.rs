@@ -1,0 +1,46 @@
+//! What the driver gives the recursion to do, and what the recursion has found so far.
+
+use lojfer_rules::{Move, Position};
+
+use crate::tree::Tree;
+use crate::{Counts, Task};
+
+/// A search to make.
+pub(super) struct Job {
+    /// The game, up to the root.
+    pub positions: Vec<Position>,
+    pub task: Task,
+    /// The game's seed.
+    pub seed: u64,
+    /// Whether the evaluator may have changed since the last search.
+    pub is_new_game: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct RootMove {
+    /// The move, and the play expected after it.
+    pub pv: Vec<Move>,
+    pub prior: f32,
+    /// Its last exact score, or lower bound.
+    pub score: Option<i32>,
+    pub nodes: u64,
+}
+
+/// What a search has found so far.
+pub(super) struct Progress {
+    pub counts: Counts,
+    /// The root alone, with its value and priors.
+    pub root: Tree,
+    /// The best first. There are none until the root has been evaluated.
+    pub moves: Vec<RootMove>,
+    /// The iteration under way.
+    pub depth: u32,
+    /// Whether the best move has failed low, with no other found yet.
+    pub is_failing_low: bool,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { counts: Counts::default(), root: Tree::new(), moves: Vec::new(), depth: 1, is_failing_low: false }
+    }
+}
