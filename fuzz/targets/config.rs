@@ -16,6 +16,8 @@ fuzz_target!(|text: &str| {
     }
     let path = std::env::temp_dir().join(format!("lojfer-fuzz-{}.toml", std::process::id()));
     std::fs::write(&path, text).unwrap();
-    assert!(Sweep::load(&path, &[]).ok().is_none_or(|sweep| (1..=1000).contains(&sweep.runs().len())));
+    if let Ok(sweep) = Sweep::load(&path, &[]) {
+        assert!((1..=1000).contains(&sweep.runs().len()));
+    }
     std::fs::remove_file(path).unwrap();
 });

@@ -6,11 +6,8 @@ use libfuzzer_sys::fuzz_target;
 use lojfer_rules::Position;
 
 fuzz_target!(|text: &str| {
-    let Some((position, words)) =
-        text.split_once('|').and_then(|(fen, words)| Some((fen.parse::<Position>().ok()?, words)))
-    else {
-        return;
-    };
+    let Some((fen, words)) = text.split_once('|') else { return };
+    let Ok(position) = fen.parse::<Position>() else { return };
     for mv in [position.parse_san(words), position.parse_uci(words)].into_iter().flatten() {
         assert!(position.is_legal(mv));
         assert_eq!(position.parse_san(&position.san(mv)).unwrap(), mv);

@@ -12,9 +12,12 @@ fuzz_target!(|settings: &str| {
     // Only a built-in player, so that no input names a file or a program.
     let Ok(spec) = PlayerSpec::read(&format!("material,name=x,{settings}")) else { return };
     if let Ok(mut player) = Player::load(spec, &|_, _| Err("no file is named".into())) {
-        let mut search = player.search().unwrap().1.clone();
-        (search.tree.memory_mb, player.allowance.nodes) = (1, Some(20));
-        let (player, stop) = (player.with_search("x", search), AtomicBool::new(false));
+        let (_, search) = player.search().unwrap();
+        let mut search = search.clone();
+        search.tree.memory_mb = 1;
+        player.allowance.nodes = Some(20);
+        let player = player.with_search("x", search);
+        let stop = AtomicBool::new(false);
         let reply = Seat::new(&player, &stop).choose(&Game::default()).unwrap();
         assert!(Game::default().position().is_legal(reply.mv));
     }

@@ -10,7 +10,9 @@ const KEYS: [u64; 4] = [0x463b_9618_1691_fc9c, 0x823c_9b50_fd11_4196, 0x0756_b94
 
 fuzz_target!(|bytes: &[u8]| {
     let mut book = bytes.to_vec();
-    for entry in book.as_chunks_mut::<16>().0 {
+    let (entries, _) = book.as_chunks_mut::<16>();
+    // An entry's last byte may choose a real key for it.
+    for entry in entries {
         if let Some(key) = KEYS.get(usize::from(entry[15])) {
             entry[..8].copy_from_slice(&key.to_be_bytes());
         }

@@ -7,21 +7,26 @@ use lojfer_data::{ShardWriter, decode_shard};
 
 /// Random bytes would never get past the checksum and zstd, so the input is the columns, parted by this byte.
 const BETWEEN_COLUMNS: u8 = 0xfe;
+const COLUMNS: usize = 7;
 
-fn sealed(body: &[u8]) -> Vec<u8> {
+fn with_header_and_checksum(body: &[u8]) -> Vec<u8> {
     let bytes = [b"LOJSHARD\x01\0\0\0", body].concat();
     [&bytes[..], &crc32fast::hash(&bytes).to_le_bytes()].concat()
 }
 
 fuzz_target!(|bytes: &[u8]| {
-    let packed =
-        bytes.splitn(7, |&byte| byte == BETWEEN_COLUMNS).map(|column| zstd::bulk::compress(column, 1).unwrap());
-    let columns: Vec<u8> = packed
-        .flat_map(|frame| [frame.len() as u8 | 0x80, (frame.len() >> 7) as u8].into_iter().chain(frame))
-        .collect();
-    for games in [bytes, &columns].into_iter().flat_map(|body| decode_shard(&sealed(body))) {
+    let mut columns = Vec::new();
+    for column in bytes.splitn(COLUMNS, |&byte| byte == BETWEEN_COLUMNS) {
+        let frame = zstd::bulk::compress(column, 1).unwrap();
+        // The frame's length, as a variable-length integer of two bytes.
+        columns.extend([frame.len() as u8 | 0x80, (frame.len() >> 7) as u8]);
+        columns.extend(frame);
+    }
+    for games in [bytes, &columns].into_iter().flat_map(|body| decode_shard(&with_header_and_checksum(body))) {
         let mut writer = ShardWriter::default();
-        games.iter().for_each(|game| writer.push(game));
+        for game in &games {
+            writer.push(game);
+        }
         assert_eq!(decode_shard(&writer.finish()).unwrap(), games);
     }
 });

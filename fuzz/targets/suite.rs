@@ -13,7 +13,9 @@ fuzz_target!(|bytes: &[u8]| {
         if let Ok(suite) = Suite::read(&path, &mut drop) {
             assert!(suite.size() > 0);
         }
-        Openings::from_book(&path, 0, &mut drop).map(|mut book| book.get(0)).ok();
+        if let Ok(mut book) = Openings::from_book(&path, 0, &mut drop) {
+            std::hint::black_box(book.get(0));
+        }
         std::fs::remove_file(path).unwrap();
     }
 });
