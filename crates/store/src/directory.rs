@@ -1,4 +1,4 @@
-//! A folder of results that one process has to itself.
+//! A folder of results that is locked for one process.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
@@ -10,27 +10,30 @@ use crate::{At, StoreError};
 
 const VERSION: u32 = 1;
 /// A process that was just killed takes a moment to let go of its lock.
-const LOCK_PATIENCE: Duration = Duration::from_millis(500);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
+const LOCK_POLL: Duration = Duration::from_millis(25);
 
 /// What a folder holds. Its marker file says so, has its version, and is locked while a process works in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kind(&'static str);
+pub struct Kind {
+    name: &'static str,
+}
 
 /// A training run.
-pub const RUN: Kind = Kind("run");
+pub const RUN: Kind = Kind { name: "run" };
 /// A sweep.
-pub const SWEEP: Kind = Kind("sweep");
+pub const SWEEP: Kind = Kind { name: "sweep" };
 /// Imported games.
-pub const IMPORT: Kind = Kind("import");
+pub const IMPORT: Kind = Kind { name: "import" };
 /// A comparison of searches.
-pub const COMPARISON: Kind = Kind("comparison");
+pub const COMPARISON: Kind = Kind { name: "comparison" };
 /// The journals of `lojfer rate`.
-pub const RATING: Kind = Kind("rating");
+pub const RATING: Kind = Kind { name: "rating" };
 
 impl Kind {
     /// The file that marks `root` as of this kind.
     pub fn marker(self, root: &Path) -> PathBuf {
-        root.join(format!("lojfer-{}", self.0))
+        root.join(format!("lojfer-{}", self.name))
     }
 
     /// Whether a process has the folder open as a [`Directory`].
@@ -45,16 +48,16 @@ impl Kind {
             return Ok(false);
         }
         let bytes = fs::read(&marker).at(&marker)?;
-        match String::from_utf8_lossy(&bytes).trim().parse::<u32>() {
-            Ok(version) if version > VERSION => Err(StoreError::refused(
-                root,
-                format!(
-                    "it is version {version} of the {} directory, and this program reads {VERSION}: upgrade Lojfer",
-                    self.0
-                ),
-            )),
-            _ => Ok(true),
+        if let Ok(version) = String::from_utf8_lossy(&bytes).trim().parse::<u32>()
+            && version > VERSION
+        {
+            let name = self.name;
+            let problem = format!(
+                "it is version {version} of the {name} directory, and this program reads {VERSION}: upgrade Lojfer"
+            );
+            return Err(StoreError::refused(root, problem));
         }
+        Ok(true)
     }
 }
 
@@ -67,9 +70,9 @@ pub struct Directory {
 }
 
 impl Directory {
-    /// Creates the directory or takes up an earlier one of its kind. One that holds anything else is refused.
+    /// Creates the directory or reopens an earlier one of its kind. One that holds anything else is refused.
     pub fn open(root: &Path, kind: Kind) -> Result<Self, StoreError> {
-        let Kind(name) = kind;
+        let name = kind.name;
         match create_folder(root) {
             Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotADirectory) => {
                 return Err(StoreError::refused(root, format!("cannot be made a {name} directory: {error}")));
@@ -85,10 +88,10 @@ impl Directory {
         let began = Instant::now();
         // Some network file systems have no locks, and a run there is better than none.
         while let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            if began.elapsed() > LOCK_PATIENCE {
+            if began.elapsed() > LOCK_TIMEOUT {
                 return Err(StoreError::refused(root, "another process is running in it"));
             }
-            std::thread::sleep(LOCK_PATIENCE / 20);
+            std::thread::sleep(LOCK_POLL);
         }
         if lock.metadata().at(&marker)?.len() == 0 {
             lock.write_all(format!("{VERSION}\n").as_bytes()).at(&marker)?;

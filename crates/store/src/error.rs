@@ -1,3 +1,5 @@
+//! The crate's error, which always names a path.
+
 use std::path::{Path, PathBuf};
 
 /// Why a file or directory cannot be used.

@@ -19,18 +19,13 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 
 /// Makes a folder's entries durable. A file's own sync does not cover its name.
 fn sync_folder(folder: &Path) -> io::Result<()> {
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+
     #[cfg(test)]
     tests::SYNCED.with_borrow_mut(|synced| synced.push(folder.to_owned()));
     match File::open(folder).and_then(|folder| folder.sync_all()) {
         // Some file systems cannot sync a folder, and a folder may be writable without being readable.
-        Err(error)
-            if matches!(
-                error.kind(),
-                ErrorKind::InvalidInput | ErrorKind::Unsupported | ErrorKind::PermissionDenied
-            ) =>
-        {
-            Ok(())
-        }
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported | PermissionDenied) => Ok(()),
         outcome => outcome,
     }
 }
@@ -40,7 +35,10 @@ pub(crate) fn create_folder(folder: &Path) -> io::Result<()> {
     let missing = folder.ancestors().take_while(|above| !above.as_os_str().is_empty() && !above.exists());
     let missing: Vec<&Path> = missing.collect();
     fs::create_dir_all(folder)?;
-    missing.into_iter().rev().try_for_each(|made| sync_folder(folder_of(made)))
+    for created in missing.into_iter().rev() {
+        sync_folder(folder_of(created))?;
+    }
+    Ok(())
 }
 
 /// Moves a file durably, replacing any that is at `to`. Missing folders are made.
@@ -51,13 +49,15 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Opens an empty file, after any other writer of it has finished: `lojfer report` and a run may write one report.
-fn create_alone(path: &Path) -> io::Result<File> {
+fn create_locked(path: &Path) -> io::Result<File> {
     loop {
         let file = File::options().create(true).append(true).open(path)?;
-        let own = file.metadata()?.ino();
+        let inode = file.metadata()?.ino();
         // Some network file systems have no locks. The other writer may have renamed the file meanwhile.
-        if file.lock().is_err() || fs::metadata(path).is_ok_and(|named| named.ino() == own) {
-            return file.set_len(0).map(|()| file);
+        let has_no_locks = file.lock().is_err();
+        if has_no_locks || fs::metadata(path).is_ok_and(|named| named.ino() == inode) {
+            file.set_len(0)?;
+            return Ok(file);
         }
     }
 }
@@ -68,13 +68,17 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     partial.push(".partial");
     let write = || {
         create_folder(folder_of(path))?;
-        let mut file = create_alone(partial.as_ref())?;
+        let mut file = create_locked(partial.as_ref())?;
         file.write_all(bytes)?;
         file.sync_all()?;
         rename(partial.as_ref(), path)
     };
-    // On a full disk the fragment would only take up what little room there is.
-    write().inspect_err(|_| _ = fs::remove_file(&partial))
+    let written = write();
+    if written.is_err() {
+        // On a full disk the fragment would only take up what little room there is.
+        fs::remove_file(&partial).ok();
+    }
+    written
 }
 
 /// As [`write_whole`], with the path in the error.
@@ -87,7 +91,10 @@ pub fn append(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
     let mut file = File::options().create(true).append(true).open(path).at(path)?;
     let length = file.metadata().at(path)?.len();
     let written = file.write_all(bytes).and_then(|()| file.sync_data());
-    written.inspect_err(|_| _ = file.set_len(length)).at(path)
+    if written.is_err() {
+        file.set_len(length).ok();
+    }
+    written.at(path)
 }
 
 /// Reads a JSON file whose `version` is at most `known`.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{At, StoreError};
 
-/// The config of the last sitting.
+/// The config of the last launch.
 pub const CONFIG: &str = "config.toml";
 /// The newest network.
 pub const LATEST: &str = "latest.safetensors";
@@ -13,7 +13,7 @@ pub const LATEST: &str = "latest.safetensors";
 pub const METRICS: &str = "metrics.jsonl";
 /// The rated checkpoints.
 pub const RATINGS: &str = "ratings.json";
-/// The seed, the ancestors and the sittings.
+/// The seed, the ancestors and the launches.
 pub const PROVENANCE: &str = "run.json";
 /// The report.
 pub const REPORT: &str = "report.html";

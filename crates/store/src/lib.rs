@@ -1,7 +1,23 @@
-//! What Lojfer keeps on disk: durable writing, directories that one process has to itself, and a run's layout and files.
+//! What Lojfer keeps on disk: durable writing, locked directories, and a run's layout and files.
+//!
+//! Start at [`layout`], which names a run's files. [`metrics`], [`ratings`], [`placings`] and [`provenance`] each read
+//! one of them. [`publish`] writes a file atomically, and [`output`] guards the files that users name.
+//!
+//! ```
+//! use lojfer_store::layout::NETWORKS;
+//! use lojfer_store::{Directory, directory, publish};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let run = Directory::open(folder.path(), directory::RUN)?;
+//! publish(&NETWORKS.path(&run.root, 12), b"later weights")?;
+//! publish(&NETWORKS.path(&run.root, 3), b"earlier weights")?;
+//! assert_eq!(NETWORKS.generations(&run.root)?, [3, 12]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 //!
 //! This crate serves the other crates, and its interface may change in any release.
 
+mod compat;
 pub mod directory;
 mod error;
 mod file;

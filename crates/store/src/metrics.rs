@@ -147,7 +147,7 @@ pub fn lines(run: &Path) -> Result<Vec<Line>, StoreError> {
     Ok(lines)
 }
 
-/// The rows that are whole.
+/// The rows of a run's metrics, without any that are cut short or damaged.
 pub fn read(run: &Path) -> Result<Vec<Metrics>, StoreError> {
     Ok(lines(run)?.into_iter().filter_map(|line| line.row).collect())
 }

@@ -1,5 +1,7 @@
-//! The files that users name as outputs. A slip of the hand must destroy nothing: a file is replaced or added to only
-//! if it is of the output's own kind, and never if the same command uses it for something else.
+//! The files that users name as outputs.
+//!
+//! A typing mistake must destroy nothing. So a file is replaced or added to only if it is of the output's own kind, and
+//! never if the same command uses it for something else.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -11,7 +13,9 @@ use crate::{At, StoreError, write_whole};
 
 /// This much of a file's start is looked at to tell its kind.
 const HEAD_BYTES: u64 = 1 << 16;
-const PACKED_EXTENSIONS: [&str; 6] = ["gz", "zst", "bz2", "xz", "zip", "7z"];
+const COMPRESSED_EXTENSIONS: [&str; 6] = ["gz", "zst", "bz2", "xz", "zip", "7z"];
+/// This much of a file's end is looked at to count its line endings.
+const TAIL_BYTES: u64 = 8;
 
 /// What makes two paths the same file, whatever links lead to it.
 #[derive(Debug, PartialEq)]
@@ -21,7 +25,7 @@ enum Identity {
 }
 
 impl Identity {
-    /// `None` for a device or a pipe, which can serve twice.
+    /// `None` for a device or a pipe, which a command may use more than once.
     fn of(path: &Path) -> Option<Self> {
         if let Ok(file) = fs::metadata(path) {
             return file.is_file().then(|| Self::Existing { device: file.dev(), inode: file.ino() });
@@ -74,7 +78,7 @@ impl Claims {
     }
 }
 
-fn head(file: &File) -> io::Result<Vec<u8>> {
+fn read_head(file: &File) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
     file.take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok(head)
@@ -97,7 +101,7 @@ impl<'a> Format<'a> {
 
     fn is_at(self, path: &Path) -> bool {
         let has_signature = |signature: &str| {
-            let head = File::open(path).and_then(|file| head(&file)).unwrap_or_default();
+            let head = File::open(path).and_then(|file| read_head(&file)).unwrap_or_default();
             String::from_utf8_lossy(&head).contains(signature)
         };
         path.extension().is_some_and(|own| own.eq_ignore_ascii_case(self.extension))
@@ -107,7 +111,8 @@ impl<'a> Format<'a> {
     /// Refuses a path that [`write`](Self::write) would refuse, so that a command can do so before its work.
     pub fn check(self, path: &Path) -> Result<(), StoreError> {
         let Ok(old) = fs::metadata(path) else { return Ok(()) };
-        if old.is_dir() || old.is_file() && old.len() > 0 && !self.is_at(path) {
+        let has_other_format = old.is_file() && old.len() > 0 && !self.is_at(path);
+        if old.is_dir() || has_other_format {
             let problem = format!("it exists and is no .{} file; choose another name", self.extension);
             return Err(StoreError::refused(path, problem));
         }
@@ -137,18 +142,20 @@ pub struct Appender {
     file: File,
     path: PathBuf,
     line_end: &'static str,
-    /// What must come before the first new text, to part it from the old.
+    /// What must come before the first new text, to separate it from the old.
     separator: String,
 }
 
 /// Why plain text cannot be added to a file of this name and start, if it cannot.
-fn obstacle(path: &Path, head: &[u8]) -> Option<&'static str> {
-    let is_named_packed =
-        path.extension().is_some_and(|own| PACKED_EXTENSIONS.iter().any(|packed| own.eq_ignore_ascii_case(packed)));
+fn reason_not_to_append(path: &Path, head: &[u8]) -> Option<&'static str> {
+    let is_named_compressed =
+        path.extension().is_some_and(|own| COMPRESSED_EXTENSIONS.iter().any(|packed| own.eq_ignore_ascii_case(packed)));
     let mut first_line = head.iter().take_while(|&&byte| byte != b'\n');
     match head {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("it is UTF-16 text; save it as UTF-8, or choose another name"),
-        _ if is_named_packed => Some("only plain text is written, and this is a packed file's name; choose another"),
+        _ if is_named_compressed => {
+            Some("only plain text is written, and this is a packed file's name; choose another")
+        }
         _ if first_line.any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()) => {
             Some("it exists and is not plain text; choose another name")
         }
@@ -156,8 +163,13 @@ fn obstacle(path: &Path, head: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// Whether the path is at fault, and not the system.
+fn is_bad_path(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::IsADirectory | ErrorKind::NotADirectory)
+}
+
 impl Appender {
-    /// Opens or creates a file, with any missing folders, whose entries are parted by `blank_lines`. If it holds
+    /// Opens or creates a file, with any missing folders, whose entries are separated by `blank_lines`. If it holds
     /// anything, `check` is shown its first bytes, and says why it is of another kind if it is.
     pub fn open(
         path: &Path,
@@ -166,35 +178,33 @@ impl Appender {
     ) -> Result<Self, StoreError> {
         let refuse = |problem: &dyn std::fmt::Display| StoreError::refused(path, problem);
         // Reading a pipe or a terminal would wait for ever.
-        let old = path.is_file().then(|| File::open(path)).transpose().at(path)?;
-        let head = old.as_ref().map(head).transpose().at(path)?.unwrap_or_default();
-        if let Some(problem) = obstacle(path, &head) {
+        let old = if path.is_file() { Some(File::open(path).at(path)?) } else { None };
+        let head = match &old {
+            Some(old) => read_head(old).at(path)?,
+            None => Vec::new(),
+        };
+        if let Some(problem) = reason_not_to_append(path, &head) {
             return Err(refuse(&problem));
         }
         let mut line_end = "\n";
         let mut separator = String::new();
-        if let Some(old) = old.filter(|_| !head.is_empty()) {
+        if let Some(old) = old
+            && !head.is_empty()
+        {
             check(&head).map_err(|problem| refuse(&problem))?;
             line_end = first_line_end(&head);
             let present = final_line_ends(&old).at(path)?;
             separator = "\n".repeat((blank_lines + 1).saturating_sub(present));
         }
-        let file =
-            match create_folder(folder_of(path)).and_then(|()| File::options().create(true).append(true).open(path)) {
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        ErrorKind::AlreadyExists | ErrorKind::IsADirectory | ErrorKind::NotADirectory
-                    ) =>
-                {
-                    return Err(refuse(&error));
-                }
-                opened => opened.at(path)?,
-            };
+        let opened = create_folder(folder_of(path)).and_then(|()| File::options().create(true).append(true).open(path));
+        let file = match opened {
+            Err(error) if is_bad_path(&error) => return Err(refuse(&error)),
+            opened => opened.at(path)?,
+        };
         Ok(Self { file, path: path.to_owned(), line_end, separator })
     }
 
-    /// Takes the file for this process alone. Returns `false` if another has it.
+    /// Locks the file for this process. Returns `false` if another has it.
     pub fn lock(&self) -> bool {
         // Many processes may write to `/dev/null`, and some network file systems have no locks.
         !self.path.is_file() || !matches!(self.file.try_lock(), Err(fs::TryLockError::WouldBlock))
@@ -204,8 +214,12 @@ impl Appender {
     pub fn append(&mut self, text: &str) -> Result<(), StoreError> {
         let text = format!("{}{text}", self.separator).replace('\n', self.line_end);
         let length = self.file.metadata().at(&self.path)?.len();
-        // A full disk must leave no fragment behind.
-        self.file.write_all(text.as_bytes()).inspect_err(|_| _ = self.file.set_len(length)).at(&self.path)?;
+        let written = self.file.write_all(text.as_bytes());
+        if written.is_err() {
+            // A full disk must leave no fragment behind.
+            self.file.set_len(length).ok();
+        }
+        written.at(&self.path)?;
         self.separator.clear();
         Ok(())
     }
@@ -222,7 +236,7 @@ fn first_line_end(head: &[u8]) -> &'static str {
 /// How many line endings a file ends with, up to a few.
 fn final_line_ends(file: &File) -> io::Result<usize> {
     let length = file.metadata()?.len();
-    let mut tail = vec![0; length.min(8) as usize];
+    let mut tail = vec![0; length.min(TAIL_BYTES) as usize];
     let start = length - tail.len() as u64;
     file.read_exact_at(&mut tail, start)?;
     let tail = String::from_utf8_lossy(&tail).replace("\r\n", "\n");

@@ -1,4 +1,4 @@
-//! What `lojfer rate` has found for a run's networks, as the run keeps it for its report.
+//! `placings.json`: the results of `lojfer rate` for a run's networks, kept for its report.
 
 use std::fs::File;
 use std::path::Path;
@@ -69,7 +69,8 @@ pub fn add(run: &Path, placing: &Placing) -> Result<(), StoreError> {
     // Several ratings may end at once. The run's marker cannot be the lock, because a trainer may be holding that.
     let _lock = File::open(run).and_then(|folder| folder.lock().map(|()| folder));
     let mut placings = read(run)?;
-    placings.retain(|old| old.id != placing.id || old.finished && old != placing);
+    let is_superseded = |old: &Placing| old.id == placing.id && (!old.finished || old == placing);
+    placings.retain(|old| !is_superseded(old));
     placings.push(placing.clone());
     let stored = serde_json::json!(Stored { version: VERSION, placings });
     publish(&run.join(FILE), format!("{stored:#}\n").as_bytes())

@@ -1,4 +1,4 @@
-//! `run.json`: what made a run, on what, and from what.
+//! `run.json`: a run's seed and ancestors, and the version and hardware of each launch.
 
 use std::fmt;
 use std::path::Path;
@@ -6,6 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+#[doc(hidden)]
+#[allow(deprecated)]
+pub use crate::compat::Sitting;
 use crate::layout::PROVENANCE;
 use crate::{At, StoreError, publish, read_versioned};
 
@@ -17,12 +20,12 @@ pub struct Provenance {
     version: u32,
     /// The run's seed.
     pub seed: u64,
-    /// Whether the last sitting spent its budget.
+    /// Whether the last launch spent its budget.
     pub finished: bool,
     /// The runs that it was forked from, the oldest first.
     pub lineage: Vec<Ancestor>,
-    /// Each start of the command that had work to do.
-    pub sittings: Vec<Sitting>,
+    /// The launches that had work to do, the oldest first.
+    pub sittings: Vec<Launch>,
 }
 
 /// A run that was forked, with its totals at that checkpoint. Those of a bare network are 0.
@@ -36,21 +39,21 @@ pub struct Ancestor {
     pub seconds: f64,
 }
 
-/// One start of the command.
+/// One start or resumption of a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct Sitting {
+pub struct Launch {
     pub started: String,
     pub after_generation: u64,
     pub lojfer: String,
     pub commit: String,
     pub libtorch: String,
     pub hardware: Hardware,
-    /// How its config differs from that of the sitting before.
+    /// How its config differs from that of the launch before.
     pub changes: Vec<Change>,
 }
 
-/// What a sitting could use.
+/// The hardware that was available to a launch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Hardware {
@@ -78,7 +81,7 @@ impl fmt::Display for Change {
 }
 
 impl Provenance {
-    /// That of a run that has yet to start.
+    /// The provenance of a run that has yet to start.
     pub fn new(seed: u64, lineage: Vec<Ancestor>) -> Self {
         Self { version: VERSION, seed, finished: false, lineage, sittings: Vec::new() }
     }

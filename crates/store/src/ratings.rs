@@ -37,7 +37,7 @@ pub struct Baseline {
     pub elo_error: f64,
 }
 
-/// The fixed opponents that tie a curve down.
+/// The fixed opponents that set the scale of an Elo curve.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scale {
     /// Curves on scales of one name can be compared.
@@ -70,12 +70,12 @@ pub struct Ratings {
 }
 
 impl Ratings {
-    /// `random` is 0 by definition.
+    /// A run's ratings. That of `random` is 0 by definition.
     pub fn new(material: Baseline, checkpoints: Vec<Rated>, scale: Option<Scale>) -> Self {
         Self { version: VERSION, random: Baseline { elo: 0.0, elo_error: 0.0 }, material, checkpoints, scale }
     }
 
-    /// A run's ratings.
+    /// Reads the run's file.
     pub fn read(run: &Path) -> Result<Self, StoreError> {
         read_versioned(&run.join(RATINGS), VERSION)
     }
