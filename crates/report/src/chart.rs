@@ -1,26 +1,42 @@
 //! Charts, drawn by plotters as SVG. The page's style colours their text, and its script shows the nearest value.
 
 use std::error::Error;
+use std::ops::Range;
 
 use maud::{Markup, PreEscaped, html};
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use serde_json::{Value, json};
 
-use crate::words::{clock, short};
+use crate::format::{clock, short};
 
-/// Twice the size at which it is shown, since plotters rounds to whole units.
-const SIZE: (u32, u32) = (1080, 560);
+// Sizes are twice those at which a chart is shown, since plotters rounds to whole units.
+const WIDTH: u32 = 1080;
+const HEIGHT: u32 = 560;
+/// A chart of intervals grows by this for each row, beyond the room for its axis.
+const ROW_HEIGHT: u32 = 80;
+const AXIS_HEIGHT: u32 = 100;
+/// The free space at the ends of an axis, as a share of its range.
+const MARGIN: f64 = 0.05;
+const AMOUNTS_MARGIN: f64 = 0.08;
+/// A chart of intervals shows at least this far to each side of 0.
+const MIN_ELO_SHOWN: f64 = 10.0;
+/// A line with fewer points than this has a dot on each.
+const FEW_POINTS: usize = 12;
 const FONT: (&str, u32) = ("sans-serif", 30);
 const GRID: RGBAColor = RGBAColor(128, 128, 128, 0.2);
 /// The name of the series that is drawn as grey steps beneath the others.
 pub(crate) const FRONTIER: &str = "frontier";
 const FRONTIER_COLOUR: u32 = 0x9aa1ac;
-const MOST_POINTS: usize = 150;
+const MAX_POINTS: usize = 150;
 const COLOURS: [u32; 12] = [
     0x3b82d6, 0xe8853a, 0x2fa37a, 0xd6525c, 0x9a6fd0, 0xc9a227, 0x35aec4, 0x9aa1ac, 0xd672b0, 0x7d9a3c, 0xa3704f,
     0x6f7fe0,
 ];
+
+type Canvas<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+type DrawResult<T = ()> = Result<T, Box<dyn Error>>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Point {
@@ -41,15 +57,12 @@ impl Series {
     pub fn new(name: &str, runs: usize, points: impl Iterator<Item = Point>) -> Self {
         let mut points: Vec<_> = points.filter(|point| (point.x + point.y + point.error).is_finite()).collect();
         points.sort_by(|a, b| a.x.total_cmp(&b.x));
-        let mean = |group: &[Point]| {
-            let [x, y, error] =
-                [0, 1, 2].map(|part| group.iter().map(|p| [p.x, p.y, p.error][part]).sum::<f64>() / group.len() as f64);
-            Point { x, y, error }
+        let mean_point = |group: &[Point]| {
+            let mean = |part: fn(&Point) -> f64| group.iter().map(part).sum::<f64>() / group.len() as f64;
+            Point { x: mean(|point| point.x), y: mean(|point| point.y), error: mean(|point| point.error) }
         };
-        Self {
-            name: name.to_owned(),
-            points: points.rchunks(points.len().div_ceil(MOST_POINTS).max(runs).max(1)).rev().map(mean).collect(),
-        }
+        let group_size = points.len().div_ceil(MAX_POINTS).max(runs).max(1);
+        Self { name: name.to_owned(), points: points.rchunks(group_size).rev().map(mean_point).collect() }
     }
 }
 
@@ -89,10 +102,12 @@ fn colour(code: u32) -> RGBColor {
     RGBColor(red, green, blue)
 }
 
-fn span(values: impl Iterator<Item = f64>, margin: f64) -> std::ops::Range<f64> {
+/// The range of the values, widened by the share `margin` at each end. One that starts at 0 still does.
+fn span(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
     let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
     let margin = if high > low { margin * (high - low) } else { high.abs().max(1.0) / 10.0 };
-    (if low == 0.0 { low } else { low - margin })..high + margin
+    let start = if low == 0.0 { low } else { low - margin };
+    start..high + margin
 }
 
 impl Axis {
@@ -122,17 +137,28 @@ impl Chart {
         if self.is_frontier(index) { FRONTIER_COLOUR } else { COLOURS[index % COLOURS.len()] }
     }
 
-    /// Nothing if it has no points.
+    fn points(&self) -> impl Iterator<Item = &Point> {
+        self.series.iter().flat_map(|series| &series.points)
+    }
+
+    pub fn has_points(&self) -> bool {
+        self.points().next().is_some()
+    }
+
+    /// The chart and its legend, or nothing if it has no points.
     pub fn html(&self) -> Markup {
-        let has_points = self.series.iter().any(|series| !series.points.is_empty());
-        let Some((svg, tips)) = has_points.then(|| self.draw().ok()).flatten() else { return html! {} };
+        if !self.has_points() {
+            return html! {};
+        }
+        let Ok((svg, tips)) = self.draw() else { return html! {} };
+        let drawn = self.series.iter().enumerate().filter(|(_, series)| !series.points.is_empty());
         html! {
             figure.chart data-tips=(json!(tips)) {
                 figcaption { (self.title) }
                 (PreEscaped(svg))
                 @if self.series.len() > 1 && self.style != Style::Intervals {
                     ul.legend {
-                        @for (index, series) in self.series.iter().enumerate().filter(|(_, series)| !series.points.is_empty()) {
+                        @for (index, series) in drawn {
                             li { i style=(format!("background:#{:06x}", self.colour_code(index))) {} (series.name) }
                         }
                     }
@@ -141,125 +167,179 @@ impl Chart {
         }
     }
 
-    /// The SVG, and each point's place and text.
-    fn draw(&self) -> Result<(String, Vec<Value>), Box<dyn Error>> {
-        let (points, is_rows) =
-            (|| self.series.iter().flat_map(|series| &series.points), self.style == Style::Intervals);
-        let (rows, origin) =
-            (self.series.len() as f64, matches!(self.axis, Axis::Seconds | Axis::Count(_)).then_some(0.0));
-        let across = match is_rows {
-            true => span(
-                points().flat_map(|point| [point.x - point.error, point.x + point.error]).chain([-10.0, 10.0]),
-                0.05,
-            ),
-            false => span(points().map(|point| point.x).chain(origin), if origin.is_some() { 0.0 } else { 0.05 }),
-        };
-        let up = match self.style {
-            Style::Lines | Style::Points => {
-                span(points().flat_map(|point| [point.y - point.error, point.y + point.error]), 0.05)
-            }
-            Style::Amounts => span(points().map(|point| point.y).chain([0.0]), 0.08),
-            Style::Shares => 0.0..100.0,
-            Style::Intervals => 0.6 - rows..0.7,
-        };
-        let (mut svg, mut tips) = (String::new(), Vec::new());
-        let height = if is_rows { SIZE.1.max(100 + 80 * rows as u32) } else { SIZE.1 };
-        {
-            let root = SVGBackend::with_string(&mut svg, (SIZE.0, height)).into_drawing_area();
-            let mut builder = ChartBuilder::on(&root);
-            builder.margin_top(18).margin_right(40).x_label_area_size(84).y_label_area_size(if is_rows {
-                30
-            } else {
-                96
-            });
-            let mut chart = builder.build_cartesian_2d(across.clone(), up)?;
-            let (x_label, y_label) = (
-                |&x: &f64| self.axis.tick(x),
-                |&y: &f64| short(y) + if self.style == Style::Shares { "%" } else { "" },
-            );
-            let mut mesh = chart.configure_mesh();
-            mesh.max_light_lines(0).bold_line_style(GRID.stroke_width(2)).axis_style(TRANSPARENT).label_style(FONT);
-            mesh.x_labels(7)
-                .y_labels(if is_rows { 0 } else { 6 })
-                .x_label_formatter(&x_label)
-                .y_label_formatter(&y_label);
-            if is_rows { mesh.disable_y_mesh() } else { mesh.disable_x_mesh() }.x_desc(self.axis.name()).draw()?;
-
-            let mut floor = vec![0.0; self.series[0].points.len()];
-            for (index, Series { name, points }) in self.series.iter().enumerate() {
-                let ink = colour(self.colour_code(index));
-                let place = |(at, point): (usize, &Point)| match self.style {
-                    Style::Shares => (point.x, floor[at] + point.y),
-                    Style::Intervals => (point.x, -(index as f64)),
-                    _ => (point.x, point.y),
-                };
-                let line: Vec<_> = points.iter().enumerate().map(place).collect();
-                for (place, point) in line.iter().zip(points) {
-                    let error = if point.error > 0.0 { format!(" ± {}", short(point.error)) } else { String::new() };
-                    let value = match is_rows {
-                        true => format!("{}{error}", short(point.x)),
-                        false => format!("{}{error} at {}", y_label(&point.y), x_label(&point.x)),
-                    };
-                    let (x, y) = chart.backend_coord(place);
-                    tips.push(json!([x, y, format!("{name}: {value}")]));
-                }
-                match (self.style, points.first().zip(line.first())) {
-                    (_, None) => {}
-                    (Style::Shares, _) => {
-                        let below = points.iter().zip(&floor).rev().map(|(point, &y)| (point.x, y));
-                        let from_zero = [(0.0, floor[0]), (0.0, line[0].1)];
-                        let outline: Vec<_> = line.iter().copied().chain(below).chain(from_zero).collect();
-                        chart.draw_series([Polygon::new(outline, ink.mix(0.85))])?;
-                        floor = line.iter().map(|place| place.1).collect();
-                    }
-                    (Style::Intervals, Some((mean, &(x, y)))) => {
-                        chart.draw_series([PathElement::new(
-                            [(x - mean.error, y), (x + mean.error, y)],
-                            ink.mix(0.35).stroke_width(14),
-                        )])?;
-                        chart.draw_series(
-                            line.iter()
-                                .zip(0..)
-                                .map(|(&at, seed)| Circle::new(at, if seed == 0 { 12 } else { 5 }, ink.filled())),
-                        )?;
-                        let side = if x > f64::midpoint(across.start, across.end) { HPos::Right } else { HPos::Left };
-                        let label = Text::new(
-                            name.replace(char::is_control, " "),
-                            (0, -16),
-                            TextStyle::from(FONT).pos(Pos::new(side, VPos::Bottom)),
-                        );
-                        chart.draw_series([EmptyElement::at((x, y)) + label])?;
-                    }
-                    (Style::Points, _) if self.is_frontier(index) => {
-                        let ends = line.iter().skip(1).map(|next| next.0).chain([across.end]);
-                        let steps = line.iter().zip(ends).flat_map(|(&(x, y), end)| [(x, y), (end, y)]);
-                        chart.draw_series(LineSeries::new(steps, ink.mix(0.45).stroke_width(8)))?;
-                    }
-                    (Style::Points, _) => {
-                        let bar = |&Point { x, y, error }: &Point| {
-                            PathElement::new([(x, y - error), (x, y + error)], ink.mix(0.6).stroke_width(4))
-                        };
-                        chart.draw_series(points.iter().map(bar))?;
-                        chart.draw_series(LineSeries::new(line.iter().copied(), ink.stroke_width(4)))?;
-                        chart.draw_series(line.iter().map(|&at| Circle::new(at, 8, ink.filled())))?;
-                    }
-                    _ => {
-                        let edge = |sign: f64| points.iter().map(move |point| (point.x, point.y + sign * point.error));
-                        if points.iter().any(|point| point.error > 0.0) {
-                            chart.draw_series([Polygon::new(
-                                edge(1.0).chain(edge(-1.0).rev()).collect::<Vec<_>>(),
-                                ink.mix(0.12),
-                            )])?;
-                        }
-                        chart.draw_series(LineSeries::new(line.iter().copied(), ink.stroke_width(4)))?;
-                        chart.draw_series(
-                            line.iter().filter(|_| line.len() < 12).map(|&at| Circle::new(at, 6, ink.filled())),
-                        )?;
-                    }
-                }
-            }
-            root.present()?;
+    fn x_range(&self) -> Range<f64> {
+        if self.style == Style::Intervals {
+            let ends = self.points().flat_map(|point| [point.x - point.error, point.x + point.error]);
+            return span(ends.chain([-MIN_ELO_SHOWN, MIN_ELO_SHOWN]), MARGIN);
         }
+        let xs = self.points().map(|point| point.x);
+        match self.axis {
+            Axis::Seconds | Axis::Count(_) => span(xs.chain([0.0]), 0.0),
+            Axis::Doublings(_) | Axis::Decades(_) => span(xs, MARGIN),
+        }
+    }
+
+    fn y_range(&self) -> Range<f64> {
+        match self.style {
+            Style::Lines | Style::Points => {
+                span(self.points().flat_map(|point| [point.y - point.error, point.y + point.error]), MARGIN)
+            }
+            Style::Amounts => span(self.points().map(|point| point.y).chain([0.0]), AMOUNTS_MARGIN),
+            Style::Shares => 0.0..100.0,
+            // The rows are at 0, -1, -2 and so on, with room for a label above each.
+            Style::Intervals => 0.6 - self.series.len() as f64..0.7,
+        }
+    }
+
+    fn y_tick(&self, y: f64) -> String {
+        short(y) + if self.style == Style::Shares { "%" } else { "" }
+    }
+
+    fn tooltip(&self, name: &str, point: &Point) -> String {
+        let error = if point.error > 0.0 { format!(" ± {}", short(point.error)) } else { String::new() };
+        match self.style {
+            Style::Intervals => format!("{name}: {}{error}", short(point.x)),
+            _ => format!("{name}: {}{error} at {}", self.y_tick(point.y), self.axis.tick(point.x)),
+        }
+    }
+
+    /// The SVG, and each point's tooltip as `[x, y, text]`.
+    fn draw(&self) -> DrawResult<(String, Vec<Value>)> {
+        let has_rows = self.style == Style::Intervals;
+        let height = if has_rows { HEIGHT.max(AXIS_HEIGHT + ROW_HEIGHT * self.series.len() as u32) } else { HEIGHT };
+        let y_label_width = if has_rows { 30 } else { 96 };
+        let mut svg = String::new();
+        let tips = {
+            let root = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+            let mut builder = ChartBuilder::on(&root);
+            builder.margin_top(18).margin_right(40).x_label_area_size(84).y_label_area_size(y_label_width);
+            let mut canvas = builder.build_cartesian_2d(self.x_range(), self.y_range())?;
+            self.draw_axes(&mut canvas)?;
+            let tips = self.draw_all_series(&mut canvas)?;
+            root.present()?;
+            tips
+        };
         Ok((svg, tips))
+    }
+
+    fn draw_axes(&self, canvas: &mut Canvas) -> DrawResult {
+        let x_label = |&x: &f64| self.axis.tick(x);
+        let y_label = |&y: &f64| self.y_tick(y);
+        let mut mesh = canvas.configure_mesh();
+        mesh.max_light_lines(0).bold_line_style(GRID.stroke_width(2)).axis_style(TRANSPARENT).label_style(FONT);
+        mesh.x_labels(7).x_label_formatter(&x_label).y_label_formatter(&y_label);
+        if self.style == Style::Intervals {
+            mesh.y_labels(0).disable_y_mesh();
+        } else {
+            mesh.y_labels(6).disable_x_mesh();
+        }
+        mesh.x_desc(self.axis.name()).draw()?;
+        Ok(())
+    }
+
+    /// Returns the tooltips.
+    fn draw_all_series(&self, canvas: &mut Canvas) -> DrawResult<Vec<Value>> {
+        let x_range = self.x_range();
+        let mut tips = Vec::new();
+        // The top of the shares that have been stacked so far.
+        let mut floor = vec![0.0; self.series[0].points.len()];
+        for (index, Series { name, points }) in self.series.iter().enumerate() {
+            if points.is_empty() {
+                continue;
+            }
+            let place = |(at, point): (usize, &Point)| match self.style {
+                Style::Shares => (point.x, floor[at] + point.y),
+                Style::Intervals => (point.x, -(index as f64)),
+                _ => (point.x, point.y),
+            };
+            let line: Vec<_> = points.iter().enumerate().map(place).collect();
+            for (place, point) in line.iter().zip(points) {
+                let (x, y) = canvas.backend_coord(place);
+                tips.push(json!([x, y, self.tooltip(name, point)]));
+            }
+            let shape = Shape { points, line: &line, ink: colour(self.colour_code(index)) };
+            match self.style {
+                Style::Shares => {
+                    shape.draw_band(canvas, &floor)?;
+                    floor = line.iter().map(|&(_, y)| y).collect();
+                }
+                Style::Intervals => shape.draw_interval(canvas, name, &x_range)?,
+                Style::Points if self.is_frontier(index) => shape.draw_steps(canvas, x_range.end)?,
+                Style::Points => shape.draw_error_bars(canvas)?,
+                Style::Lines | Style::Amounts => shape.draw_curve(canvas)?,
+            }
+        }
+        Ok(tips)
+    }
+}
+
+/// A series of at least one point, ready to be drawn.
+struct Shape<'a> {
+    points: &'a [Point],
+    /// Where each point goes on the chart.
+    line: &'a [(f64, f64)],
+    ink: RGBColor,
+}
+
+impl Shape<'_> {
+    /// The area between `floor` and the line, extended left to 0.
+    fn draw_band(&self, canvas: &mut Canvas, floor: &[f64]) -> DrawResult {
+        let below = self.points.iter().zip(floor).rev().map(|(point, &y)| (point.x, y));
+        let (_, first_top) = self.line[0];
+        let left_edge = [(0.0, floor[0]), (0.0, first_top)];
+        let outline: Vec<_> = self.line.iter().copied().chain(below).chain(left_edge).collect();
+        canvas.draw_series([Polygon::new(outline, self.ink.mix(0.85))])?;
+        Ok(())
+    }
+
+    /// The first point as a large, labelled dot on its interval, and the others as small dots.
+    fn draw_interval(&self, canvas: &mut Canvas, name: &str, x_range: &Range<f64>) -> DrawResult {
+        let (x, y) = self.line[0];
+        let error = self.points[0].error;
+        let bar = PathElement::new([(x - error, y), (x + error, y)], self.ink.mix(0.35).stroke_width(14));
+        canvas.draw_series([bar])?;
+
+        let dot =
+            |(index, &at): (usize, &(f64, f64))| Circle::new(at, if index == 0 { 12 } else { 5 }, self.ink.filled());
+        canvas.draw_series(self.line.iter().enumerate().map(dot))?;
+
+        let side = if x > f64::midpoint(x_range.start, x_range.end) { HPos::Right } else { HPos::Left };
+        let style = TextStyle::from(FONT).pos(Pos::new(side, VPos::Bottom));
+        let label = Text::new(name.replace(char::is_control, " "), (0, -16), style);
+        canvas.draw_series([EmptyElement::at((x, y)) + label])?;
+        Ok(())
+    }
+
+    /// A staircase whose last step runs to `right_edge`.
+    fn draw_steps(&self, canvas: &mut Canvas, right_edge: f64) -> DrawResult {
+        let ends = self.line.iter().skip(1).map(|&(x, _)| x).chain([right_edge]);
+        let steps = self.line.iter().zip(ends).flat_map(|(&(x, y), end)| [(x, y), (end, y)]);
+        canvas.draw_series(LineSeries::new(steps, self.ink.mix(0.45).stroke_width(8)))?;
+        Ok(())
+    }
+
+    fn draw_error_bars(&self, canvas: &mut Canvas) -> DrawResult {
+        let bar = |&Point { x, y, error }: &Point| {
+            PathElement::new([(x, y - error), (x, y + error)], self.ink.mix(0.6).stroke_width(4))
+        };
+        canvas.draw_series(self.points.iter().map(bar))?;
+        canvas.draw_series(LineSeries::new(self.line.iter().copied(), self.ink.stroke_width(4)))?;
+        canvas.draw_series(self.line.iter().map(|&at| Circle::new(at, 8, self.ink.filled())))?;
+        Ok(())
+    }
+
+    /// The line, on a band for its intervals if it has any.
+    fn draw_curve(&self, canvas: &mut Canvas) -> DrawResult {
+        if self.points.iter().any(|point| point.error > 0.0) {
+            let upper = self.points.iter().map(|point| (point.x, point.y + point.error));
+            let lower = self.points.iter().map(|point| (point.x, point.y - point.error));
+            let outline: Vec<_> = upper.chain(lower.rev()).collect();
+            canvas.draw_series([Polygon::new(outline, self.ink.mix(0.12))])?;
+        }
+        canvas.draw_series(LineSeries::new(self.line.iter().copied(), self.ink.stroke_width(4)))?;
+        if self.line.len() < FEW_POINTS {
+            canvas.draw_series(self.line.iter().map(|&at| Circle::new(at, 6, self.ink.filled())))?;
+        }
+        Ok(())
     }
 }

@@ -3,16 +3,32 @@
 use std::fs::File;
 use std::path::Path;
 
+use lojfer_arena::Table;
 use lojfer_rules::text::Lines;
 use lojfer_store::layout::CONFIG;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// A test keeps it current with the settings.
 const SCHEMA: &str = include_str!("../../../configs/schema.json");
 const MAX_BYTES: usize = 1 << 20;
 
+pub(crate) type Keys = Map<String, Value>;
+
+/// The config of one of the arms, runs or variants that a report compares.
+pub(crate) struct NamedConfig {
+    pub name: String,
+    pub keys: Keys,
+}
+
+/// A key that differs from its default.
+pub(crate) struct ChangedKey {
+    pub key: String,
+    pub value: Value,
+    pub default: Value,
+}
+
 /// Every key, as `section.key`. `None` if the file cannot be read, which only leaves a table out of the page.
-pub(crate) fn keys(run: &Path) -> Option<Map<String, Value>> {
+pub(crate) fn keys(run: &Path) -> Option<Keys> {
     let text = Lines::new(File::open(run.join(CONFIG)).ok()?).read_all(MAX_BYTES).ok()?;
     let mut keys = Map::new();
     for (section, table) in toml::from_str::<Map<String, Value>>(&text).ok()? {
@@ -23,13 +39,28 @@ pub(crate) fn keys(run: &Path) -> Option<Map<String, Value>> {
     Some(keys)
 }
 
-/// The keys that differ from their defaults, each with its value and its default.
-pub(crate) fn changed_keys(run: &Path) -> Vec<(String, Value, Value)> {
+/// The keys that differ from their defaults.
+pub(crate) fn changed_keys(run: &Path) -> Vec<ChangedKey> {
     let schema: Value = serde_json::from_str(SCHEMA).unwrap_or_default();
     let changed = |(name, value): (String, Value)| {
         let (section, key) = name.split_once('.')?;
         let default = schema["properties"][section]["properties"][key]["default"].clone();
-        (value != default).then_some((name, value, default))
+        (value != default).then_some(ChangedKey { key: name, value, default })
     };
     keys(run).into_iter().flatten().filter_map(changed).collect()
+}
+
+/// Whether the configs disagree on a key.
+pub(crate) fn differs(configs: &[NamedConfig], key: &str) -> bool {
+    configs.iter().any(|config| config.keys.get(key) != configs[0].keys.get(key))
+}
+
+/// A row for each config, with its name under `heading` and the keys on which not all agree.
+pub(crate) fn differences(heading: &str, configs: &[NamedConfig]) -> Table {
+    Table::new(configs.iter().map(|config| {
+        let mut row = Map::new();
+        row.insert(heading.to_owned(), json!(config.name));
+        row.extend(config.keys.clone().into_iter().filter(|(key, _)| differs(configs, key)));
+        row
+    }))
 }

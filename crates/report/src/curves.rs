@@ -10,15 +10,23 @@ use crate::ReportError;
 use crate::chart::{Axis, Chart, Point, Series, Style};
 
 /// The rarer kinds in a chart of shares are joined as `other`.
-const MOST_SHARES: usize = 7;
+const MAX_SHARES: usize = 7;
 
+/// A run's metrics and ratings.
 pub(crate) struct History {
     pub rows: Vec<Metrics>,
     pub ratings: Vec<Rated>,
     pub scale: Option<Scale>,
 }
 
+/// Picks one of a row's counts of games by kind, such as by the reason for their end.
 pub(crate) type Counts = fn(&Metrics) -> &BTreeMap<String, u64>;
+
+/// One kind's share of the games.
+pub(crate) struct Share<'a> {
+    pub kind: &'a str,
+    pub percent: f64,
+}
 
 impl History {
     pub fn read(root: &Path) -> Result<Self, ReportError> {
@@ -29,7 +37,8 @@ impl History {
 
     fn elo(&self, axis: Axis) -> impl Iterator<Item = Point> {
         self.ratings.iter().filter_map(move |rated| {
-            let row = &self.rows[self.rows.binary_search_by_key(&rated.generation, |row| row.generation).ok()?];
+            let index = self.rows.binary_search_by_key(&rated.generation, |row| row.generation).ok()?;
+            let row = &self.rows[index];
             let x = if axis == Axis::Seconds { row.seconds } else { row.evaluations as f64 };
             Some(Point { x, y: rated.elo, error: rated.elo_error })
         })
@@ -54,11 +63,8 @@ pub(crate) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
     [("time", Axis::Seconds), ("evaluations", Axis::Count("network evaluations"))].map(|(name, axis)| {
         let line = |&(name, runs): &(&str, &[History])| {
             let points = runs.iter().flat_map(|run| run.elo(axis));
-            Series::new(
-                name,
-                runs.len(),
-                points.map(|point| if groups.len() > 1 { Point { error: 0.0, ..point } } else { point }),
-            )
+            let points = points.map(|point| if groups.len() > 1 { Point { error: 0.0, ..point } } else { point });
+            Series::new(name, runs.len(), points)
         };
         Chart {
             title: format!("Elo above random play, against {name}"),
@@ -96,7 +102,7 @@ pub(crate) fn speeds(run: &[History; 1]) -> [Chart; 2] {
 }
 
 pub(crate) fn play(run: &[History; 1]) -> [Chart; 2] {
-    [shares("How games end", run, |row| &row.ends), shares("White's first move", run, |row| &row.first_moves)]
+    [share_chart("How games end", run, |row| &row.ends), share_chart("White's first move", run, |row| &row.first_moves)]
 }
 
 /// Strength, losses and speeds, with a line for each group of runs.
@@ -112,29 +118,34 @@ pub(crate) fn overlaid(groups: &[(&str, &[History])]) -> impl Iterator<Item = Ch
     ])
 }
 
-/// The kinds that these rows count, the commonest first, each with its percentage.
-pub(crate) fn totals<'a>(rows: impl Iterator<Item = &'a Metrics>, counts: Counts) -> Vec<(&'a str, f64)> {
+/// The share of each kind that these rows count, the commonest first.
+pub(crate) fn shares<'a>(rows: impl Iterator<Item = &'a Metrics>, counts: Counts) -> Vec<Share<'a>> {
     let mut sums = BTreeMap::<&str, u64>::new();
-    rows.flat_map(counts).for_each(|(kind, count)| *sums.entry(kind).or_default() += count);
-    let all: u64 = sums.values().sum();
-    let mut kinds: Vec<_> =
-        sums.into_iter().filter(|sum| sum.1 > 0).map(|(kind, sum)| (kind, 100.0 * sum as f64 / all as f64)).collect();
-    kinds.sort_by(|a, b| b.1.total_cmp(&a.1));
-    kinds
+    for (kind, count) in rows.flat_map(counts) {
+        *sums.entry(kind).or_default() += count;
+    }
+    sums.retain(|_, sum| *sum > 0);
+    let total: u64 = sums.values().sum();
+    let mut shares: Vec<_> =
+        sums.into_iter().map(|(kind, sum)| Share { kind, percent: 100.0 * sum as f64 / total as f64 }).collect();
+    shares.sort_by(|a, b| b.percent.total_cmp(&a.percent));
+    shares
 }
 
-fn shares(title: &str, runs: &[History], counts: Counts) -> Chart {
-    let kinds: Vec<&str> = totals(runs.iter().flat_map(|run| &run.rows), counts).iter().map(|kind| kind.0).collect();
-    let (common, rare) = kinds.split_at(kinds.len().min(MOST_SHARES));
+fn share_chart(title: &str, runs: &[History], counts: Counts) -> Chart {
+    let rows = runs.iter().flat_map(|run| &run.rows);
+    let kinds: Vec<&str> = shares(rows, counts).iter().map(|share| share.kind).collect();
+    let (common, rare) = kinds.split_at(kinds.len().min(MAX_SHARES));
     let band = |name: &str, kinds: &[&str]| {
         line(&name.replace('_', " "), runs, |row| {
-            let (all, own) = (
-                counts(row).values().sum::<u64>(),
-                kinds.iter().filter_map(|&kind| counts(row).get(kind)).sum::<u64>(),
-            );
-            (all > 0).then(|| 100.0 * own as f64 / all as f64)
+            let total: u64 = counts(row).values().sum();
+            let in_band: u64 = kinds.iter().filter_map(|&kind| counts(row).get(kind)).sum();
+            (total > 0).then(|| 100.0 * in_band as f64 / total as f64)
         })
     };
-    let bands = common.iter().map(|&kind| band(kind, &[kind])).chain((!rare.is_empty()).then(|| band("other", rare)));
-    over_time(title, Style::Shares, bands.collect())
+    let mut bands: Vec<_> = common.iter().map(|&kind| band(kind, &[kind])).collect();
+    if !rare.is_empty() {
+        bands.push(band("other", rare));
+    }
+    over_time(title, Style::Shares, bands)
 }

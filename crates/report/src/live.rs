@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::ReportError;
 use crate::chart::Chart;
 use crate::curves::{self, History};
-pub use crate::words::{clock, short};
+pub use crate::format::{clock, short};
 
 /// The reports' style sheet.
 pub const STYLE: &str = include_str!("page.css");
@@ -28,10 +28,17 @@ pub fn charts(rows: Vec<Metrics>, ratings: Vec<Rated>) -> String {
     html([elo, ends].into_iter().chain(curves::losses(&run)).chain(curves::speeds(&run)).chain([first_moves]))
 }
 
-/// Charts with a line for each named group of runs, as HTML. A run that cannot be read is left out.
+/// Charts with a line for each named group of runs, as HTML. A run that cannot be read is left out, and
+/// its error is returned.
 pub fn overlay(groups: &[(String, Vec<PathBuf>)]) -> (String, Vec<ReportError>) {
     let mut errors = Vec::new();
-    let mut read = |root: &PathBuf| History::read(root).map_err(|error| errors.push(error)).ok();
+    let mut read = |root: &PathBuf| match History::read(root) {
+        Ok(history) => Some(history),
+        Err(error) => {
+            errors.push(error);
+            None
+        }
+    };
     let histories: Vec<Vec<History>> =
         groups.iter().map(|(_, runs)| runs.iter().filter_map(&mut read).collect()).collect();
     let named: Vec<_> = groups.iter().zip(&histories).map(|((name, _), runs)| (name.as_str(), &runs[..])).collect();

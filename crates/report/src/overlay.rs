@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use lojfer_arena::Table;
 use serde_json::json;
 
+use crate::ReportError;
 use crate::chart::{Axis, Chart, Point, Series, Style};
+use crate::config::{self, NamedConfig, differences};
+use crate::content::{Report, Section};
 use crate::curves::{History, overlaid};
-use crate::pools::differences;
-use crate::{Report, ReportError, Section, config};
 
 /// A run whose last network has been rated.
 #[derive(Clone, Debug)]
@@ -37,7 +38,7 @@ impl Report {
         let histories = pool.runs.iter().map(|run| History::read(&run.root)).collect::<Result<Vec<_>, _>>()?;
         let mut report = Self::new(Path::new(""), "Runs side by side");
         report.title = names.join(" · ");
-        report.figures.push((names.len().to_string(), "runs"));
+        report.add_headline(names.len(), "runs");
 
         let interval = |(run, name): (&PooledRun, &String)| Series {
             name: name.clone(),
@@ -53,7 +54,7 @@ impl Report {
             "The last networks were rated in one pool ({}). Bars are 95% intervals from the games alone, so they compare these networks and not their recipes, which takes a sweep over seeds.",
             pool.conditions
         );
-        let mut result = Section::new("Result", &about).with([chart]);
+        let mut result = Section::new("Result", &about).with_charts([chart]);
         let row = |((run, name), history): ((&PooledRun, &String), &History)| {
             let last = history.rows.last().cloned().unwrap_or_default();
             json!({
@@ -66,15 +67,17 @@ impl Report {
                 "positions": last.positions,
             })
         };
-        result.table("ratings", "Runs", Table::new(pool.runs.iter().zip(&names).zip(&histories).map(row)));
+        result.add_table("ratings", "Runs", Table::new(pool.runs.iter().zip(&names).zip(&histories).map(row)));
 
-        let keys =
-            pool.runs.iter().zip(&names).filter_map(|(run, name)| Some((name.clone(), config::keys(&run.root)?)));
+        let named_config = |(run, name): (&PooledRun, &String)| {
+            Some(NamedConfig { name: name.clone(), keys: config::keys(&run.root)? })
+        };
+        let run_configs: Vec<_> = pool.runs.iter().zip(&names).filter_map(named_config).collect();
         let mut configs = Section::new("Configs", "");
-        configs.table("config", "Keys in which the runs differ", differences("run", &keys.collect::<Vec<_>>()));
+        configs.add_table("config", "Keys in which the runs differ", differences("run", &run_configs));
         let groups: Vec<_> = names.iter().map(String::as_str).zip(histories.chunks(1)).collect();
         let about = "The curves rest on few games with short searches, so compare the runs by the result above.";
-        report.sections = vec![result, configs, Section::new("Training", about).with(overlaid(&groups))];
+        report.sections = vec![result, configs, Section::new("Training", about).with_charts(overlaid(&groups))];
         Ok(report)
     }
 }

@@ -1,14 +1,14 @@
 //! A report as HTML. Users' text reaches the page only through maud, which escapes it.
 
-use lojfer_arena::Table;
 use lojfer_rules::diagram::PIECES;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Value, json};
 
-use crate::words::short;
-use crate::{Report, Section};
+use crate::content::{CaptionedTable, Report, Section};
+use crate::format::short;
 
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+const CONTENT_SECURITY_POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
 fn cell(value: Option<&Value>, is_exact: bool) -> Markup {
     html! {
@@ -22,15 +22,17 @@ fn cell(value: Option<&Value>, is_exact: bool) -> Markup {
     }
 }
 
-fn table(name: &str, caption: &str, table: &Table) -> Markup {
+fn table(CaptionedTable { name, caption, table }: &CaptionedTable) -> Markup {
     let is_numeric = |column| table.rows().iter().any(|row| row.get(column).is_some_and(Value::is_number));
-    let is_config = name == "config";
+    // A config's keys and values are shown exactly as a user would write them.
+    let is_config = *name == "config";
+    let heading = |column: &str| if is_config { column.to_owned() } else { column.replace(['_', '.'], " ") };
     html! {
         figure.table {
             figcaption { (caption) button data-csv=(table.to_csv()) data-name=(name) { "CSV" } }
             div { table {
                 tr { @for column in table.columns() {
-                    th.number[is_numeric(column)] { (if is_config { column.clone() } else { column.replace(['_', '.'], " ") }) }
+                    th.number[is_numeric(column)] { (heading(column)) }
                 } }
                 @for row in table.rows() {
                     tr { @for column in table.columns() { (cell(row.get(column), is_config)) } }
@@ -59,7 +61,7 @@ fn board(games: &[Value]) -> Markup {
 }
 
 fn section(section: &Section) -> Markup {
-    let tables: Vec<_> = section.tables.iter().filter(|table| !table.2.rows().is_empty()).collect();
+    let tables: Vec<_> = section.tables.iter().filter(|captioned| !captioned.table.rows().is_empty()).collect();
     html! {
         @if !(section.charts.is_empty() && tables.is_empty() && section.games.is_empty()) {
             section {
@@ -67,7 +69,7 @@ fn section(section: &Section) -> Markup {
                 @if !section.about.is_empty() { p { (section.about) } }
                 div.grid {
                     @for chart in &section.charts { (chart.html()) }
-                    @for (name, caption, own) in tables { (table(name, caption, own)) }
+                    @for captioned in tables { (table(captioned)) }
                     @if !section.games.is_empty() { (board(&section.games)) }
                 }
             }
@@ -84,7 +86,7 @@ impl Report {
                 head {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta http-equiv="Content-Security-Policy" content=(CONTENT_SECURITY_POLICY);
                     link rel="icon" href="data:,";
                     title { (self.title) " · Lojfer" }
                     style { (PreEscaped(include_str!("page.css"))) }
@@ -93,9 +95,11 @@ impl Report {
                     header {
                         p { "Lojfer · " (self.subject) }
                         h1 { (self.title) }
-                        dl { @for (figure, meaning) in &self.figures { div { dt { (figure) } dd { (meaning) } } } }
+                        dl { @for headline in &self.headlines {
+                            div { dt { (headline.figure) } dd { (headline.meaning) } }
+                        } }
                     }
-                    @for own in &self.sections { (section(own)) }
+                    @for part in &self.sections { (section(part)) }
                     footer { "Tables for " code { "lojfer report DIR --csv TABLE" } ": " (self.tables().join(", ")) }
                     div #tip hidden {}
                     script type="module" { (PreEscaped(include_str!("tips.js"))) }

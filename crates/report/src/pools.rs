@@ -3,26 +3,32 @@
 use std::path::Path;
 
 use lojfer_arena::Table;
+use lojfer_store::layout::RESULTS;
+use lojfer_store::read_versioned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::chart::{Axis, Chart, Point, Series, Style};
-use crate::curves::{Counts, History, overlaid, totals};
-use crate::games::{self, MOST_GAMES};
-use crate::words::short;
-use crate::{Report, ReportError, Section, config, scaling};
-use lojfer_store::layout::RESULTS;
-use lojfer_store::read_versioned;
+use crate::config::{self, NamedConfig, differences};
+use crate::content::{Report, Section};
+use crate::curves::{Counts, History, overlaid, shares};
+use crate::format::short;
+use crate::games::{self, MAX_GAMES};
+use crate::{ReportError, scaling};
 
+/// The newest format of `results.json` that can be read.
+const RESULTS_VERSION: u32 = 1;
 /// More lines than this cannot be told apart, so only the baseline and the best arms have one.
-const MOST_LINES: usize = 12;
-const MOST_INTERVALS: usize = 40;
+const MAX_LINES: usize = 12;
+const MAX_INTERVALS: usize = 40;
+/// The columns of a table of endings or first moves.
+const MAX_KINDS: usize = 6;
 /// An odd step through the rating games meets other pairings and both colours.
 const GAME_STEP: usize = 3;
 
 /// What is drawn of a sweep's results.
 #[derive(Deserialize)]
-struct Results {
+struct SweepResults {
     baseline: String,
     conditions: String,
     arms: Vec<ArmResult>,
@@ -33,7 +39,7 @@ struct Results {
     #[serde(default)]
     verdict: String,
     #[serde(default)]
-    scaling: Vec<scaling::Measured>,
+    scaling: Vec<scaling::Measurement>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,50 +61,96 @@ struct RunResult {
     error: Option<String>,
 }
 
-/// A row for each entrant, with the keys on which not all agree.
-pub(crate) fn differences(heading: &str, entrants: &[(String, Map<String, Value>)]) -> Table {
-    let differs = |key: &String| entrants.iter().any(|(_, keys)| keys.get(key) != entrants[0].1.get(key));
-    Table::new(entrants.iter().map(|(name, keys)| {
-        let own = keys.clone().into_iter().filter(|(key, _)| differs(key));
-        std::iter::once((heading.to_owned(), json!(name))).chain(own).collect::<Map<_, _>>()
-    }))
+impl SweepResults {
+    fn runs_of<'a>(&'a self, arm: &'a ArmResult) -> impl Iterator<Item = &'a RunResult> {
+        self.runs.iter().filter(|run| run.arm == arm.arm)
+    }
+
+    /// The rated arms: the baseline, and then the others from the strongest down.
+    fn ranked_arms(&self) -> Vec<&ArmResult> {
+        let mut ranked: Vec<_> = self.arms.iter().filter(|arm| arm.elo.is_some()).collect();
+        ranked.sort_by(|a, b| b.elo.unwrap_or_default().total_cmp(&a.elo.unwrap_or_default()));
+        ranked.sort_by_key(|arm| arm.arm != self.baseline);
+        ranked
+    }
 }
+
+/// What is drawn of a comparison's results.
+#[derive(Deserialize)]
+struct Comparison {
+    player: String,
+    variants: Map<String, Value>,
+    rows: Vec<Map<String, Value>>,
+}
+
+/// A kind of budget, as a comparison's rows name it and as an axis does.
+#[derive(Clone, Copy)]
+struct BudgetAxis {
+    kind: &'static str,
+    unit: &'static str,
+}
+
+const NODES: BudgetAxis = BudgetAxis { kind: "nodes", unit: "nodes a move" };
+const TIME: BudgetAxis = BudgetAxis { kind: "movetime", unit: "milliseconds a move" };
 
 fn sample_games(root: &Path) -> Section {
     let mut section = Section::new("Rating games", "");
-    section.games = games::read(&root.join("games.pgn"), GAME_STEP, MOST_GAMES);
+    section.games = games::read(&root.join("games.pgn"), GAME_STEP, MAX_GAMES);
     section
 }
 
-fn ratings(results: &Results, ranked: &[&ArmResult]) -> Section {
+fn ratings(results: &SweepResults, ranked: &[&ArmResult]) -> Section {
     let interval = |arm: &&ArmResult| {
-        let seeds = results.runs.iter().filter(|run| run.arm == arm.arm).filter_map(|run| Some((run.elo?, 0.0)));
-        let points = arm.elo.zip(arm.elo_error).into_iter().chain(seeds).map(|(x, error)| Point { x, y: 0.0, error });
-        Series { name: arm.arm.clone(), points: points.collect() }
+        let mut points = Vec::new();
+        if let (Some(x), Some(error)) = (arm.elo, arm.elo_error) {
+            points.push(Point { x, y: 0.0, error });
+        }
+        let seeds = results.runs_of(arm).filter_map(|run| run.elo);
+        points.extend(seeds.map(|x| Point { x, y: 0.0, error: 0.0 }));
+        Series { name: arm.arm.clone(), points }
     };
-    let (title, series) =
-        (format!("Elo against {}", results.baseline), ranked.iter().take(MOST_INTERVALS).map(interval).collect());
+    let chart = Chart {
+        title: format!("Elo against {}", results.baseline),
+        axis: Axis::Count("Elo"),
+        style: Style::Intervals,
+        series: ranked.iter().take(MAX_INTERVALS).map(interval).collect(),
+    };
     let about = format!(
         "{} All runs were rated in one pool ({}). Bars are 95% intervals from the games and the spread across seeds. Small dots are single seeds.",
         results.verdict, results.conditions
     );
-    let mut section = Section::new("Result", &about).with([Chart {
-        title,
-        axis: Axis::Count("Elo"),
-        style: Style::Intervals,
-        series,
-    }]);
-    section.table(
-        "arms",
-        "Arms",
-        Table::new(results.arms.iter().map(|arm| {
-            let mut row = lojfer_search::keys::of(arm);
-            row.shift_remove("changes");
-            row
-        })),
-    );
-    section.table("failures", "Failed runs", Table::new(results.runs.iter().filter(|run| run.error.is_some())));
+    let mut section = Section::new("Result", &about).with_charts([chart]);
+    let rows = results.arms.iter().map(|arm| {
+        let mut row = lojfer_search::keys::of(arm);
+        row.shift_remove("changes");
+        row
+    });
+    section.add_table("arms", "Arms", Table::new(rows));
+    section.add_table("failures", "Failed runs", Table::new(results.runs.iter().filter(|run| run.error.is_some())));
     section
+}
+
+/// A row for each arm, with the shares of its commonest kinds of game over the second half of its runs.
+fn share_table(arms: &[(&str, &[History])], counts: Counts) -> Table {
+    Table::new(arms.iter().map(|(arm, runs)| {
+        let second_halves = runs.iter().flat_map(|run| &run.rows[run.rows.len() / 2..]);
+        let mut row = Map::new();
+        row.insert("arm".to_owned(), json!(arm));
+        for share in shares(second_halves, counts).into_iter().take(MAX_KINDS) {
+            row.insert(share.kind.to_owned(), json!(share.percent.round()));
+        }
+        row
+    }))
+}
+
+/// The config of each arm that has one, without the seed, which differs between its runs.
+fn arm_configs(root: &Path, results: &SweepResults) -> Vec<NamedConfig> {
+    let config = |arm: &ArmResult| {
+        let mut keys = results.runs_of(arm).find_map(|run| config::keys(&root.join(&run.folder)))?;
+        keys.shift_remove("run.seed");
+        Some(NamedConfig { name: arm.arm.clone(), keys })
+    };
+    results.arms.iter().filter_map(config).collect()
 }
 
 pub(crate) fn sweep(root: &Path) -> Result<Report, ReportError> {
@@ -108,71 +160,50 @@ pub(crate) fn sweep(root: &Path) -> Result<Report, ReportError> {
             "the sweep has no results yet; each of its runs has a report under runs/",
         ));
     }
-    let results: Results = read_versioned(&root.join(RESULTS), 1)?;
-    let mut ranked: Vec<_> = results.arms.iter().filter(|arm| arm.elo.is_some()).collect();
-    ranked.sort_by(|a, b| b.elo.unwrap_or_default().total_cmp(&a.elo.unwrap_or_default()));
+    let results: SweepResults = read_versioned(&root.join(RESULTS), RESULTS_VERSION)?;
+    let ranked = results.ranked_arms();
     let mut report = Report::new(root, "Sweep");
-    report.figures.extend(match &results.winner {
-        Some(winner) => Some((winner.clone(), "is the best")),
-        None => (!results.verdict.is_empty()).then(|| ("No winner".to_owned(), "within the intervals")),
-    });
-    report.figures.extend(
-        [(results.arms.len(), "arms"), (results.runs.len(), "runs")].map(|(count, name)| (count.to_string(), name)),
-    );
-    ranked.sort_by_key(|arm| arm.arm != results.baseline);
+    if let Some(winner) = &results.winner {
+        report.add_headline(winner, "is the best");
+    } else if !results.verdict.is_empty() {
+        report.add_headline("No winner", "within the intervals");
+    }
+    report.add_headline(results.arms.len(), "arms");
+    report.add_headline(results.runs.len(), "runs");
 
-    let folders = |arm: &ArmResult| {
-        results.runs.iter().filter(|run| run.arm == arm.arm).map(|run| root.join(&run.folder)).collect::<Vec<_>>()
-    };
-    let read = |arm: &&ArmResult| folders(arm).iter().map(|folder| History::read(folder)).collect();
-    let histories: Vec<Vec<History>> = ranked.iter().take(MOST_LINES).map(read).collect::<Result<_, _>>()?;
+    let read = |arm: &&ArmResult| results.runs_of(arm).map(|run| History::read(&root.join(&run.folder))).collect();
+    let histories: Vec<Vec<History>> = ranked.iter().take(MAX_LINES).map(read).collect::<Result<_, _>>()?;
     let groups: Vec<_> = ranked.iter().zip(&histories).map(|(arm, runs)| (arm.arm.as_str(), &runs[..])).collect();
     let about = "Means over seeds. The curves share a scale, but rest on few games with short searches, so compare arms by the result above. Losses compare only where the targets are alike.";
-    let training = Section::new("Training", about).with(overlaid(&groups));
+    let training = Section::new("Training", about).with_charts(overlaid(&groups));
 
-    let (mut play, mut configs) = (
-        Section::new("How they play", "The six commonest of each, in percent, over the second half of the runs."),
-        Section::new("Configs", ""),
-    );
-    let counted: [(_, _, Counts); 2] =
-        [("ends", "How games end", |row| &row.ends), ("openings", "White's first move", |row| &row.first_moves)];
-    for (name, title, counts) in counted {
-        play.table(
-            name,
-            title,
-            Table::new(groups.iter().map(|(arm, runs)| {
-                let shares = totals(runs.iter().flat_map(|run| &run.rows[run.rows.len() / 2..]), counts);
-                let cells = shares.into_iter().take(6).map(|(kind, share)| (kind.to_owned(), json!(share.round())));
-                std::iter::once(("arm".to_owned(), json!(arm))).chain(cells).collect::<Map<_, _>>()
-            })),
-        );
-    }
-    let keys = |arm: &ArmResult| folders(arm).iter().find_map(|folder| config::keys(folder));
-    let mut keys: Vec<_> = results.arms.iter().filter_map(|arm| Some((arm.arm.clone(), keys(arm)?))).collect();
-    keys.iter_mut().for_each(|(_, keys)| _ = keys.shift_remove("run.seed"));
-    configs.table("config", "Keys in which the arms differ", differences("arm", &keys));
-    let scaling = scaling::section(&results.scaling, &keys, &results.baseline);
+    let mut play =
+        Section::new("How they play", "The six commonest of each, in percent, over the second half of the runs.");
+    play.add_table("ends", "How games end", share_table(&groups, |row| &row.ends));
+    play.add_table("openings", "White's first move", share_table(&groups, |row| &row.first_moves));
+
+    let arm_configs = arm_configs(root, &results);
+    let mut configs = Section::new("Configs", "");
+    configs.add_table("config", "Keys in which the arms differ", differences("arm", &arm_configs));
+
+    let scaling = scaling::section(&results.scaling, &arm_configs, &results.baseline);
     report.sections = vec![scaling, ratings(&results, &ranked), configs, training, play, sample_games(root)];
-    report.unshown.push(("runs", Box::new(move || Table::new(&results.runs))));
+    report.add_csv_only("runs", move || Table::new(&results.runs));
     Ok(report)
 }
 
 pub(crate) fn comparison(root: &Path) -> Result<Report, ReportError> {
-    #[derive(Deserialize)]
-    struct Comparison {
-        player: String,
-        variants: Map<String, Value>,
-        rows: Vec<Map<String, Value>>,
-    }
-    let Comparison { player, variants, rows } = read_versioned(&root.join(RESULTS), 1)?;
+    let Comparison { player, variants, rows } = read_versioned(&root.join(RESULTS), RESULTS_VERSION)?;
     let number = |row: &Map<String, Value>, key: &str| row.get(key).and_then(Value::as_f64).unwrap_or_default();
     let mut report = Report::new(root, &format!("Comparison of searches with {player}"));
+    // Each game is counted in the rows of both its players.
     let games = rows.iter().map(|row| number(row, "games")).sum::<f64>() / 2.0;
-    report.figures = vec![(variants.len().to_string(), "variants"), (short(games), "games")];
+    report.add_headline(variants.len(), "variants");
+    report.add_headline(short(games), "games");
 
-    let chart = |title: &str, (kind, unit), key, style| {
+    let chart = |title: &str, BudgetAxis { kind, unit }, key, style| {
         let series = |name: &String| {
-            let own = rows
+            let variant_rows = rows
                 .iter()
                 .filter(|row| row.get("variant") == Some(&json!(name)) && row.get("budget_kind") == Some(&json!(kind)));
             let point = |row| Point {
@@ -180,7 +211,7 @@ pub(crate) fn comparison(root: &Path) -> Result<Report, ReportError> {
                 y: number(row, key),
                 error: number(row, &format!("{key}_error")),
             };
-            Series::new(name, 1, own.map(point))
+            Series::new(name, 1, variant_rows.map(point))
         };
         Chart {
             title: title.to_owned(),
@@ -189,23 +220,29 @@ pub(crate) fn comparison(root: &Path) -> Result<Report, ReportError> {
             series: variants.keys().map(series).collect(),
         }
     };
-    let (nodes, time) = (("nodes", "nodes a move"), ("movetime", "milliseconds a move"));
     let mut result = Section::new(
         "Result",
         "Elo is relative to the pool's mean, with 95% intervals. A lead is over the first variant at the same budget.",
     )
-    .with([
-        chart("Elo against evaluations", nodes, "elo", Style::Lines),
-        chart("Elo against time", time, "elo", Style::Lines),
-        chart("Nodes a second", nodes, "nodes_per_second", Style::Amounts),
+    .with_charts([
+        chart("Elo against evaluations", NODES, "elo", Style::Lines),
+        chart("Elo against time", TIME, "elo", Style::Lines),
+        chart("Nodes a second", NODES, "nodes_per_second", Style::Amounts),
     ]);
     let columns = |keep: &dyn Fn(&str) -> bool| {
         Table::new(rows.iter().map(|row| row.clone().into_iter().filter(|(key, _)| keep(key)).collect::<Map<_, _>>()))
     };
-    result.table("results", "Results", columns(&|key| key != "ends"));
-    result.table("ends", "How games end", columns(&|key| ["variant", "budget_kind", "budget", "ends"].contains(&key)));
-    let keys: Vec<_> = variants.iter().map(|(name, keys)| (name.clone(), lojfer_search::keys::of(keys))).collect();
-    result.table("config", "Keys in which the variants differ", differences("variant", &keys));
+    result.add_table("results", "Results", columns(&|key| key != "ends"));
+    result.add_table(
+        "ends",
+        "How games end",
+        columns(&|key| ["variant", "budget_kind", "budget", "ends"].contains(&key)),
+    );
+    let configs: Vec<_> = variants
+        .iter()
+        .map(|(name, keys)| NamedConfig { name: name.clone(), keys: lojfer_search::keys::of(keys) })
+        .collect();
+    result.add_table("config", "Keys in which the variants differ", differences("variant", &configs));
     report.sections = vec![result, sample_games(root)];
     Ok(report)
 }

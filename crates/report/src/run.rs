@@ -6,30 +6,36 @@ use lojfer_arena::Table;
 use lojfer_store::layout::GAMES;
 use lojfer_store::metrics::Metrics;
 use lojfer_store::placings;
-use lojfer_store::provenance::Provenance;
-use serde_json::json;
+use lojfer_store::provenance::{Launch, Provenance};
+use serde_json::{Value, json};
 
-use crate::curves::{self, History, strength};
-use crate::games::{self, MOST_GAMES};
-use crate::words::{clock, short};
-use crate::{Report, ReportError, Section, config};
+use crate::ReportError;
+use crate::config::{self, ChangedKey};
+use crate::content::{Report, Section};
+use crate::curves::{self, History};
+use crate::format::{clock, short};
+use crate::games::{self, MAX_GAMES};
 
 const OPENING_ROWS: usize = 8;
+const OPENINGS_PER_ROW: usize = 3;
 
 /// At most `count` of the items, evenly spread, with the last.
 fn spread<T>(items: &[T], count: usize) -> impl DoubleEndedIterator<Item = &T> {
     let count = count.min(items.len());
-    (0..count).map(move |step| &items[items.len() - 1 - (items.len() - 1) * (count - 1 - step) / (count - 1).max(1)])
+    (0..count).rev().map(move |steps_back| {
+        let last = items.len() - 1;
+        &items[last - last * steps_back / (count - 1).max(1)]
+    })
 }
 
 fn openings(rows: &[Metrics]) -> Table {
     let rows: Vec<_> = rows.iter().filter(|row| !row.openings.is_empty()).collect();
     Table::new(spread(&rows, OPENING_ROWS).map(|row| {
-        let (games, mut lines) =
-            (row.first_moves.values().sum::<u64>().max(1), row.openings.iter().collect::<Vec<_>>());
-        lines.sort_by_key(|line| std::cmp::Reverse(line.1));
-        let lines: Vec<_> =
-            lines.iter().take(3).map(|(line, count)| format!("1. {line} ({}%)", 100 * **count / games)).collect();
+        let games = row.first_moves.values().sum::<u64>().max(1);
+        let mut openings: Vec<_> = row.openings.iter().collect();
+        openings.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let describe = |(line, count): (&String, &u64)| format!("1. {line} ({}%)", 100 * count / games);
+        let lines: Vec<_> = openings.into_iter().take(OPENINGS_PER_ROW).map(describe).collect();
         json!({ "generation": row.generation, "time": clock(row.seconds), "commonest": lines.join(",  ") })
     }))
 }
@@ -50,40 +56,52 @@ fn placings(root: &Path) -> Result<Table, ReportError> {
     })))
 }
 
+fn launch_row(launch: &Launch) -> Value {
+    let mut hardware = vec![format!("{} × {}", launch.hardware.cores, launch.hardware.cpu)];
+    hardware.extend_from_slice(&launch.hardware.gpus);
+    let changes: Vec<_> = launch.changes.iter().map(|change| change.to_string().replace('`', "")).collect();
+    json!({
+        "started": launch.started,
+        "after generation": launch.after_generation,
+        "version": format!("{} ({})", launch.lojfer, launch.commit),
+        "libtorch": launch.libtorch,
+        "hardware": hardware.join(", "),
+        "changes": changes.join("; "),
+    })
+}
+
 fn origins(root: &Path, provenance: Option<&Provenance>) -> Section {
     let mut section = Section::new("Config and origin", "");
     let changes = config::changed_keys(root).into_iter();
-    let changes = changes.map(|(key, value, default)| json!({ "key": key, "this run": value, "default": default }));
-    section.table("config", "Differences from the default config", Table::new(changes));
-    let sittings = provenance.iter().flat_map(|provenance| &provenance.sittings).map(|sitting| {
-        let (hardware, changes) = (&sitting.hardware, sitting.changes.iter().map(|change| change.to_string().replace('`', "")));
-        json!({
-            "started": sitting.started,
-            "after generation": sitting.after_generation,
-            "version": format!("{} ({})", sitting.lojfer, sitting.commit),
-            "libtorch": sitting.libtorch,
-            "hardware": hardware.gpus.iter().fold(format!("{} × {}", hardware.cores, hardware.cpu), |all, gpu| format!("{all}, {gpu}")),
-            "changes": changes.collect::<Vec<_>>().join("; "),
-        })
-    });
-    section.table("sittings", "Sittings", Table::new(sittings));
-    section.table("lineage", "Forked from", Table::new(provenance.iter().flat_map(|provenance| &provenance.lineage)));
+    let changes =
+        changes.map(|ChangedKey { key, value, default }| json!({ "key": key, "this run": value, "default": default }));
+    section.add_table("config", "Differences from the default config", Table::new(changes));
+    let launches = provenance.iter().flat_map(|provenance| &provenance.sittings);
+    section.add_table("sittings", "Sittings", Table::new(launches.map(launch_row)));
+    section.add_table(
+        "lineage",
+        "Forked from",
+        Table::new(provenance.iter().flat_map(|provenance| &provenance.lineage)),
+    );
     section
 }
 
 pub(crate) fn report(root: &Path) -> Result<Report, ReportError> {
-    let (runs, provenance) = ([History::read(root)?], Provenance::read(root)?);
-    let (History { rows, ratings, scale }, mut report) = (&runs[0], Report::new(root, "Training run"));
+    let runs = [History::read(root)?];
+    let provenance = Provenance::read(root)?;
+    let History { rows, ratings, scale } = &runs[0];
     let last = rows.last().cloned().unwrap_or_default();
-    report.subject += if provenance.as_ref().is_some_and(|own| own.finished) { ", finished" } else { ", not finished" };
-    report.figures.extend(
-        ratings.last().map(|rated| (format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), "Elo above random play")),
-    );
-    report.figures.push((clock(last.seconds), "of training"));
-    report.figures.extend(
-        [(last.games, "games"), (last.positions, "positions"), (last.evaluations, "evaluations")]
-            .map(|(count, name)| (short(count as f64), name)),
-    );
+    let is_finished = provenance.as_ref().is_some_and(|provenance| provenance.finished);
+
+    let mut report = Report::new(root, "Training run");
+    report.subject += if is_finished { ", finished" } else { ", not finished" };
+    if let Some(rated) = ratings.last() {
+        report.add_headline(format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), "Elo above random play");
+    }
+    report.add_headline(clock(last.seconds), "of training");
+    report.add_headline(short(last.games as f64), "games");
+    report.add_headline(short(last.positions as f64), "positions");
+    report.add_headline(short(last.evaluations as f64), "evaluations");
 
     let about = match scale {
         Some(scale) => format!(
@@ -92,23 +110,26 @@ pub(crate) fn report(root: &Path) -> Result<Report, ReportError> {
         ),
         None => "These checkpoints met no opponent of known strength, so the curve compares with no other.".to_owned(),
     };
-    let mut strength = Section::new("Strength", &about).with(strength(&[("Elo", &runs)]));
+    let mut strength = Section::new("Strength", &about).with_charts(curves::strength(&[("Elo", &runs)]));
     let anchors = scale.iter().flat_map(|scale| &scale.anchors).filter(|anchor| anchor.games > 0);
-    strength.table("anchors", "Fixed opponents", Table::new(anchors));
-    strength.table("placings", "Rated against other engines, by lojfer rate", placings(root)?);
+    strength.add_table("anchors", "Fixed opponents", Table::new(anchors));
+    strength.add_table("placings", "Rated against other engines, by lojfer rate", placings(root)?);
+
     let about = "Cross-entropies in nats. The targets move as play improves, so a loss can rise while the network gets stronger.";
-    let losses = Section::new("Losses", about).with(curves::losses(&runs));
-    let speeds = Section::new("Throughput", "").with(curves::speeds(&runs));
+    let losses = Section::new("Losses", about).with_charts(curves::losses(&runs));
+    let speeds = Section::new("Throughput", "").with_charts(curves::speeds(&runs));
+
     let mut play = Section::new("How it plays", "Openings are counted in the games that began with no random moves.")
-        .with(curves::play(&runs));
-    play.table("openings", "Openings over the run", openings(rows));
-    play.games = spread(&GAMES.generations(root)?, MOST_GAMES)
+        .with_charts(curves::play(&runs));
+    play.add_table("openings", "Openings over the run", openings(rows));
+    play.games = spread(&GAMES.generations(root)?, MAX_GAMES)
         .rev()
         .flat_map(|&generation| games::read(&GAMES.path(root, generation), 1, 1))
         .collect();
+
     report.sections = vec![strength, losses, speeds, play, origins(root, provenance.as_ref())];
     let [History { rows, ratings, .. }] = runs;
-    report.unshown.push(("metrics", Box::new(move || Table::new(&rows))));
-    report.unshown.push(("ratings", Box::new(move || Table::new(&ratings))));
+    report.add_csv_only("metrics", move || Table::new(&rows));
+    report.add_csv_only("ratings", move || Table::new(&ratings));
     Ok(report)
 }

@@ -2,17 +2,17 @@
 
 use lojfer_arena::Table;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use crate::Section;
 use crate::chart::{Axis, Chart, FRONTIER, Point, Series, Style};
+use crate::config::{NamedConfig, differs};
+use crate::content::Section;
 
-const BUDGETS: [&str; 6] =
+const BUDGET_KEYS: [&str; 6] =
     ["run.minutes", "run.games", "run.generations", "run.evaluations", "run.samples", "run.cpu_seconds"];
 
 /// An arm's networks at one point of their runs.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Measured {
+pub(crate) struct Measurement {
     arm: String,
     share: f64,
     cpu_seconds: f64,
@@ -22,20 +22,24 @@ pub(crate) struct Measured {
     elo_error: f64,
 }
 
-type Arms = [(String, Map<String, Value>)];
-
 /// The name of an arm's line, which it shares with the arms that differ from it only in their budgets.
-fn line_name(arm: &str, arms: &Arms) -> String {
-    let differs = |key: &str| arms.iter().any(|(_, keys)| keys.get(key) != arms[0].1.get(key));
-    let Some((_, keys)) = arms.iter().find(|own| own.0 == arm).filter(|_| BUDGETS.into_iter().any(differs)) else {
-        return arm.to_owned();
+fn line_name(arm: &str, arms: &[NamedConfig]) -> String {
+    let budgets_differ = BUDGET_KEYS.iter().any(|key| differs(arms, key));
+    let config = match arms.iter().find(|config| config.name == arm) {
+        Some(config) if budgets_differ => config,
+        _ => return arm.to_owned(),
     };
-    let own = keys.iter().filter(|(key, _)| !BUDGETS.contains(&key.as_str()) && differs(key));
-    let words: Vec<_> = own.map(|(key, value)| format!("{}={value}", key.rsplit('.').next().unwrap_or(key))).collect();
+    let mut words = Vec::new();
+    for (key, value) in &config.keys {
+        if !BUDGET_KEYS.contains(&key.as_str()) && differs(arms, key) {
+            let short_key = key.rsplit('.').next().unwrap_or(key);
+            words.push(format!("{short_key}={value}"));
+        }
+    }
     if words.is_empty() { "all arms".to_owned() } else { words.join(" ") }
 }
 
-/// The points that nothing with as little compute is stronger than.
+/// The Pareto frontier: the points that are stronger than all those with less compute.
 fn frontier(mut points: Vec<Point>) -> Vec<Point> {
     points.sort_by(|a, b| a.x.total_cmp(&b.x));
     let mut best = f64::MIN;
@@ -48,14 +52,15 @@ fn frontier(mut points: Vec<Point>) -> Vec<Point> {
 }
 
 /// Empty, and so not shown, for a sweep that has no such points.
-pub(crate) fn section(measured: &[Measured], arms: &Arms, baseline: &str) -> Section {
+pub(crate) fn section(measured: &[Measurement], arms: &[NamedConfig], baseline: &str) -> Section {
     let names: Vec<_> = measured.iter().map(|point| line_name(&point.arm, arms)).collect();
-    let chart = |unit: &'static str, compute: fn(&Measured) -> f64| {
+    let chart = |unit: &'static str, compute: fn(&Measurement) -> f64| {
         let mut series: Vec<Series> = Vec::new();
         for name in &names {
             if !series.iter().any(|line| line.name == *name) {
-                let own = measured.iter().zip(&names).filter(|own| own.1 == name).map(|own| own.0);
-                let points = own.map(|own| Point { x: compute(own).log10(), y: own.elo, error: own.elo_error });
+                let on_line = measured.iter().zip(&names).filter(|(_, line)| *line == name);
+                let points =
+                    on_line.map(|(point, _)| Point { x: compute(point).log10(), y: point.elo, error: point.elo_error });
                 series.push(Series::new(name, 1, points));
             }
         }
@@ -67,8 +72,8 @@ pub(crate) fn section(measured: &[Measured], arms: &Arms, baseline: &str) -> Sec
         "Elo is relative to {baseline}, with 95% intervals. The frontier is the best that was reached with at most that much compute."
     );
     let mut section = Section::new("Scaling", &about)
-        .with([chart("CPU seconds", |point| point.cpu_seconds), chart("FLOPs", |point| point.flops)]);
-    section.table("scaling", "Points", Table::new(measured));
+        .with_charts([chart("CPU seconds", |point| point.cpu_seconds), chart("FLOPs", |point| point.flops)]);
+    section.add_table("scaling", "Points", Table::new(measured));
     section
 }
 
@@ -87,7 +92,8 @@ mod tests {
     #[test]
     fn arms_that_differ_only_in_their_budgets_share_a_line() {
         let arm = |name: &str, width, games| {
-            (name.to_owned(), lojfer_search::keys::of(&json!({ "network.width": width, "run.games": games })))
+            let keys = lojfer_search::keys::of(&json!({ "network.width": width, "run.games": games }));
+            NamedConfig { name: name.to_owned(), keys }
         };
         let arms = [arm("a", 32, 10), arm("b", 32, 20), arm("c", 64, 10)];
         assert_eq!(["a", "b", "c"].map(|name| line_name(name, &arms)), ["width=32", "width=32", "width=64"]);

@@ -1,0 +1,101 @@
+//! What a report holds: headline figures, and sections of charts, tables and games.
+
+use std::path::Path;
+
+use lojfer_arena::Table;
+use serde_json::Value;
+
+use crate::chart::Chart;
+
+/// What a directory of results has to show.
+pub struct Report {
+    pub(crate) title: String,
+    /// The kind of report, such as `Sweep`.
+    pub(crate) subject: String,
+    pub(crate) headlines: Vec<Headline>,
+    pub(crate) sections: Vec<Section>,
+    csv_only: Vec<LazyTable>,
+}
+
+/// A figure at the top of the page.
+pub(crate) struct Headline {
+    pub figure: String,
+    pub meaning: &'static str,
+}
+
+/// A table that is too long for the page, and is built only when it is asked for.
+struct LazyTable {
+    name: &'static str,
+    build: Box<dyn Fn() -> Table>,
+}
+
+pub(crate) struct CaptionedTable {
+    /// The name that `--csv` takes.
+    pub name: &'static str,
+    pub caption: &'static str,
+    pub table: Table,
+}
+
+/// A part of the page. An empty one is not shown.
+pub(crate) struct Section {
+    pub title: &'static str,
+    pub about: String,
+    pub charts: Vec<Chart>,
+    pub tables: Vec<CaptionedTable>,
+    pub games: Vec<Value>,
+}
+
+impl Section {
+    pub fn new(title: &'static str, about: &str) -> Self {
+        Self { title, about: about.to_owned(), charts: Vec::new(), tables: Vec::new(), games: Vec::new() }
+    }
+
+    /// Adds those of the charts that have points.
+    pub fn with_charts(mut self, charts: impl IntoIterator<Item = Chart>) -> Self {
+        self.charts.extend(charts.into_iter().filter(Chart::has_points));
+        self
+    }
+
+    pub fn add_table(&mut self, name: &'static str, caption: &'static str, table: Table) {
+        self.tables.push(CaptionedTable { name, caption, table });
+    }
+}
+
+impl Report {
+    /// The report's name in its directory.
+    pub const FILE: &str = lojfer_store::layout::REPORT;
+
+    /// An empty report, titled with the name of the directory `root`.
+    pub(crate) fn new(root: &Path, subject: &str) -> Self {
+        let absolute = root.canonicalize().unwrap_or(root.to_owned());
+        let title = absolute.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self { title, subject: subject.to_owned(), headlines: Vec::new(), sections: Vec::new(), csv_only: Vec::new() }
+    }
+
+    pub(crate) fn add_headline(&mut self, figure: impl ToString, meaning: &'static str) {
+        self.headlines.push(Headline { figure: figure.to_string(), meaning });
+    }
+
+    pub(crate) fn add_csv_only(&mut self, name: &'static str, build: impl Fn() -> Table + 'static) {
+        self.csv_only.push(LazyTable { name, build: Box::new(build) });
+    }
+
+    fn shown_tables(&self) -> impl Iterator<Item = &CaptionedTable> {
+        self.sections.iter().flat_map(|section| &section.tables)
+    }
+
+    /// The names of its tables.
+    pub fn tables(&self) -> Vec<&'static str> {
+        let csv_only = self.csv_only.iter().map(|table| table.name);
+        csv_only.chain(self.shown_tables().map(|table| table.name)).collect()
+    }
+
+    /// The table of that name.
+    pub fn table(&self, name: &str) -> Option<Table> {
+        if let Some(shown) = self.shown_tables().find(|table| table.name == name) {
+            return Some(shown.table.clone());
+        }
+        let lazy = self.csv_only.iter().find(|table| table.name == name)?;
+        Some((lazy.build)())
+    }
+}
