@@ -1,4 +1,4 @@
-//! How long to think.
+//! Time controls, and time management: how long a search may think about one move.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,19 +7,19 @@ use std::time::Duration;
 use lojfer_search::{Search, Task};
 
 /// The moves that the time on the clock is spread over when no control is in sight.
-const HORIZON: u32 = 22;
+const MOVE_HORIZON: u32 = 22;
 /// How far beyond its fair share a contested move may run. Clear moves end early and pay for it.
 const STRETCH: f64 = 1.6;
 /// The most of the time left that one move may take.
-const MOST: f64 = 0.6;
+const MAX_SHARE: f64 = 0.6;
 /// The moves whose overhead is set aside when no control is in sight: those of a long game.
-const LAGGED_MOVES: u32 = 80;
+const OVERHEAD_HORIZON: u32 = 80;
 /// So many overheads are never spent, so that one late move is not the last.
 const SPARE_OVERHEADS: u32 = 5;
-/// Where the overheads leave nothing, a move may still take this long, which shortens the game little,
-const LEAST_TIME: Duration = Duration::from_millis(4);
-/// or this share of the time left if that is less.
-const LEAST_SHARE: f64 = 0.04;
+/// Where the overheads leave nothing, a move may still take this long, which costs the clock little.
+const MIN_TIME: Duration = Duration::from_millis(4);
+/// That minimum is never more than this share of the time left.
+const MIN_SHARE: f64 = 0.04;
 
 /// The mover's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,10 +60,12 @@ impl FromStr for TimeControl {
         let seconds =
             |text: &str| text.parse().ok().filter(|seconds| (0.0..YEAR).contains(seconds)).map(Duration::from_secs_f64);
         let read = || {
-            let (moves, rest) = text.split_once('/').map_or((None, text), |(moves, rest)| (Some(moves), rest));
+            let (moves_to_go, rest) = match text.split_once('/') {
+                Some((moves, rest)) => (Some(moves.parse().ok().filter(|&moves| moves > 0)?), rest),
+                None => (None, text),
+            };
             let (base, increment) = rest.split_once('+').unwrap_or((rest, "0"));
             let (minutes, base) = base.split_once(':').unwrap_or(("0", base));
-            let moves_to_go = moves.map(str::parse).transpose().ok().filter(|&moves| moves != Some(0))?;
             let remaining = 60 * seconds(minutes)? + seconds(base)?;
             (!remaining.is_zero()).then_some(Self(Clock { remaining, increment: seconds(increment)?, moves_to_go }))
         };
@@ -100,7 +102,8 @@ impl Limits {
     /// A search's task under these limits.
     pub fn task(&self) -> Task {
         let mut task = Task::default();
-        (task.nodes, task.depth) = (self.nodes, self.depth);
+        task.nodes = self.nodes;
+        task.depth = self.depth;
         task
     }
 
@@ -112,19 +115,20 @@ impl Limits {
     }
 }
 
+/// The longest that one move may take on this clock.
 fn budget(clock: Clock, overhead: Duration) -> Duration {
-    let moves = clock.moves_to_go.unwrap_or(HORIZON).clamp(1, HORIZON);
-    let lagged_moves = clock.moves_to_go.unwrap_or(LAGGED_MOVES).min(LAGGED_MOVES);
+    let moves = clock.moves_to_go.unwrap_or(MOVE_HORIZON).clamp(1, MOVE_HORIZON);
+    let overhead_moves = clock.moves_to_go.unwrap_or(OVERHEAD_HORIZON).min(OVERHEAD_HORIZON);
     let spare_overheads = moves.min(SPARE_OVERHEADS);
     let left = clock.remaining.as_secs_f64();
     let overhead = overhead.as_secs_f64();
     let usable = left - overhead * f64::from(spare_overheads);
-    // A gain is counted on only for the moves in sight, but a drain must be paid to the end of the game.
+    // A net gain for each move is counted on only within the horizon, but a net loss lasts to the end of the game.
     let gain = clock.increment.as_secs_f64() - overhead;
-    let later_moves = if gain >= 0.0 { moves - 1 } else { lagged_moves.saturating_sub(spare_overheads) };
+    let later_moves = if gain >= 0.0 { moves - 1 } else { overhead_moves.saturating_sub(spare_overheads) };
     let fair = (usable + gain * f64::from(later_moves)) / f64::from(moves);
-    let least = LEAST_TIME.as_secs_f64().min(LEAST_SHARE * left);
-    Duration::from_secs_f64((STRETCH * fair).min(MOST * usable).max(least))
+    let minimum = MIN_TIME.as_secs_f64().min(MIN_SHARE * left);
+    Duration::from_secs_f64((STRETCH * fair).min(MAX_SHARE * usable).max(minimum))
 }
 
 /// The time at which a search stops.
@@ -141,8 +145,10 @@ impl Deadline {
         // Alpha-beta may find every position in its table, and a reused tree may be solved already.
         let counts = search.counts();
         let has_a_move = counts.simulations + counts.transpositions + counts.terminal > 0 || search.is_finished();
-        has_a_move
-            && (elapsed >= self.time || self.saves_time && search.is_decided(elapsed.div_duration_f64(self.time)))
+        if !has_a_move {
+            return false;
+        }
+        elapsed >= self.time || (self.saves_time && search.is_decided(elapsed.div_duration_f64(self.time)))
     }
 }
 
@@ -152,12 +158,14 @@ mod tests {
 
     #[test]
     fn a_clock_gains_its_increment_and_its_next_period_and_can_fall() {
-        let (control, seconds): (TimeControl, _) = ("2/1:00+1".parse().unwrap(), Duration::from_secs);
+        let control: TimeControl = "2/1:00+1".parse().unwrap();
+        let seconds = Duration::from_secs;
         let first = control.after_move(control.start(), seconds(30)).unwrap();
         assert_eq!((first.remaining, first.moves_to_go), (seconds(31), Some(1)));
         let second = control.after_move(first, seconds(31)).unwrap();
         assert_eq!((second.remaining, second.moves_to_go), (seconds(61), Some(2)));
-        assert_eq!((control.after_move(first, seconds(32)), control.to_string().as_str()), (None, "2/60+1"));
+        assert_eq!(control.after_move(first, seconds(32)), None);
+        assert_eq!(control.to_string(), "2/60+1");
         assert!(["", "0", "-1", "0/10", "1+x", "nan", "1e99"].iter().all(|text| text.parse::<TimeControl>().is_err()));
     }
 

@@ -1,4 +1,6 @@
-//! Many games on many threads, counted in the order of their numbers, so that no result depends on which finish first.
+//! Plays many games on many threads. They are counted in order, so that no result depends on which finish first.
+//!
+//! Games `2 * n` and `2 * n + 1` are pair `n`. Pairs go round by round, then pairing by pairing.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
@@ -9,18 +11,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crossbeam::channel::{self, Receiver, RecvTimeoutError};
-use lojfer_rules::{Game, Move};
+use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
+use lojfer_rules::Game;
 
 use crate::journal::{self, Journal, Pair};
 use crate::pgn::PgnFile;
-use crate::play::Finished;
 use crate::play::worker::{Job, Worker};
+use crate::play::{FinishedGame, MoveRecord};
 use crate::stats::{Pairing, Pairs, Sprt, Verdict};
 use crate::{Adjudication, Allowance, ArenaError, EndReason, Openings, Player};
 
 const DEFAULT_NODES: u64 = 800;
 const STOP_POLL: Duration = Duration::from_millis(20);
+
+/// What a worker sends: a game with its number, or why it cannot go on.
+type GameResult = Result<(usize, FinishedGame), ArenaError>;
 
 /// Games to be played. Every pairing plays the same openings, each with both colours.
 #[derive(Clone)]
@@ -92,6 +97,25 @@ impl Tally {
     pub fn pairing(&self) -> Pairing {
         Pairing { players: self.players, pairs: self.pairs }
     }
+
+    fn add(&mut self, pair: &Pair) {
+        // The first player is White in the first game, and Black in the second.
+        let half_points = [pair[0].half_points, 2 - pair[1].half_points].map(usize::from);
+        self.pairs.0[half_points[0] + half_points[1]] += 1;
+        for (index, game) in pair.iter().enumerate() {
+            match half_points[index] {
+                0 => self.losses += 1,
+                1 => self.draws += 1,
+                _ => self.wins += 1,
+            }
+            *self.ends.entry(game.end).or_default() += 1;
+            if let Some((by_white, _)) = game.fault {
+                let white = index;
+                let at_fault = if by_white { white } else { 1 - white };
+                *self.forfeits[at_fault].entry(game.end).or_default() += 1;
+            }
+        }
+    }
 }
 
 impl Standings {
@@ -104,11 +128,11 @@ impl Standings {
 impl Contest {
     /// A round robin of `rounds` pairs for each pairing, over generated openings, on all cores.
     pub fn new(players: Vec<Player>, rounds: usize) -> Self {
-        let threads_a_game = players.iter().map(Player::threads).max().unwrap_or(1);
+        let threads_per_game = players.iter().map(Player::threads).max().unwrap_or(1);
+        let count = players.len();
+        let pairings = (0..count).flat_map(|first| (first + 1..count).map(move |second| [first, second])).collect();
         Self {
-            pairings: (0..players.len())
-                .flat_map(|first| (first + 1..players.len()).map(move |second| [first, second]))
-                .collect(),
+            pairings,
             players,
             rounds,
             allowance: Allowance::nodes(DEFAULT_NODES),
@@ -116,22 +140,22 @@ impl Contest {
             seed: 0,
             adjudication: Adjudication::default(),
             sprt: None,
-            concurrency: (lojfer_eval::cores() / threads_a_game).max(1),
+            concurrency: (lojfer_eval::cores() / threads_per_game).max(1),
             pgn: None,
             journal: None,
             parts: String::new(),
         }
     }
 
-    /// All that decides the games. Their number, the threads and the SPRT may change when a contest is resumed.
+    /// Everything that determines the games. Their number, the threads and the SPRT may change on resuming.
     pub fn identity(&self) -> String {
         self.identity_with(&self.limited_players())
     }
 
     /// Where its journal goes unless the user names one. The error says why none can be written there.
     pub fn default_journal(&self) -> Result<PathBuf, String> {
-        let first = Journal::default_path(&self.identity_with(&self.players_of_first_release()))?;
-        if first.exists() { Ok(first) } else { Journal::default_path(&self.identity()) }
+        let legacy = Journal::default_path(&self.identity_with(&self.legacy_players()))?;
+        if legacy.exists() { Ok(legacy) } else { Journal::default_path(&self.identity()) }
     }
 
     fn identity_with(&self, players: &[Player]) -> String {
@@ -147,44 +171,47 @@ impl Contest {
         let openings = Mutex::new(self.openings.clone());
         let opening =
             |pair: usize| openings.lock().unwrap_or_else(PoisonError::into_inner).get(pair / self.pairings.len());
+        let pgn = self.pgn.as_deref().map(|path| PgnFile::open(path, &journal.id)).transpose()?;
+        known.retain(|&number, pair| number < self.pair_count() && is_legal(&opening(number), pair));
+        let resumed: HashSet<usize> = known.keys().copied().collect();
         let mut scorer = Scorer {
             contest: self,
             players: &players,
             opening: &opening,
-            pgn: self.pgn.as_deref().map(|path| PgnFile::open(path, &journal.id)).transpose()?,
+            pgn,
             standings: Standings {
                 tallies: self.pairings.iter().map(|&players| Tally { players, ..Tally::default() }).collect(),
                 sprt: self.sprt,
+                pairs_resumed: resumed.len(),
                 ..Standings::default()
             },
-            waiting: known
-                .into_iter()
-                .filter(|(number, pair)| *number < self.pair_count() && is_legal(&opening(*number), pair))
-                .collect(),
+            waiting: known,
             seen: HashSet::new(),
         };
-        let known: HashSet<usize> = scorer.waiting.keys().copied().collect();
-        scorer.standings.pairs_resumed = known.len();
         scorer.count_waiting()?;
         progress(&scorer.standings);
 
-        let numbers = Mutex::new((0..2 * self.pair_count()).filter(|game| !known.contains(&(game / 2))));
+        let numbers = Mutex::new((0..2 * self.pair_count()).filter(|game| !resumed.contains(&(game / 2))));
         let next = || {
             let number = numbers.lock().unwrap_or_else(PoisonError::into_inner).next()?;
             Some(self.job(number, opening(number / 2)))
         };
-        let games = 2 * (self.pair_count() - known.len());
+        let games = 2 * (self.pair_count() - resumed.len());
         let threads = if scorer.standings.finished { 0 } else { self.concurrency.clamp(1, games.max(1)) };
-        let (halt, (sender, receiver)) = (AtomicBool::new(false), channel::unbounded());
+        let halt = AtomicBool::new(false);
+        let (sender, receiver) = channel::unbounded();
+        let work = &|sender: Sender<GameResult>| {
+            let mut worker = Worker::new(&players, self.adjudication, games.div_ceil(threads), &halt);
+            let outcome = worker.run(next, |number, game| {
+                sender.send(Ok((number, game))).ok();
+            });
+            if let Err(error) = outcome {
+                sender.send(Err(error)).ok();
+            }
+        };
         std::thread::scope(|scope| {
             for sender in std::iter::repeat_n(sender, threads) {
-                let (players, halt, next) = (&players, &halt, &next);
-                scope.spawn(move || {
-                    let mut worker = Worker::new(players, self.adjudication, games.div_ceil(threads), halt);
-                    if let Err(error) = worker.run(next, |number, finished| _ = sender.send(Ok((number, finished)))) {
-                        sender.send(Err(error)).ok();
-                    }
-                });
+                scope.spawn(move || work(sender));
             }
             let collected = scorer.collect(&receiver, &mut journal, stop, progress);
             halt.store(true, Ordering::Relaxed);
@@ -196,14 +223,22 @@ impl Contest {
     /// Plays the pairs with these numbers on this thread, so that a contest can be shared among machines. Pairs go
     /// round by round, then pairing by pairing.
     pub fn play_part(&self, pairs: Range<usize>, stop: &AtomicBool) -> Result<String, ArenaError> {
-        let (players, mut openings, mut games) = (self.checked_players()?, self.openings.clone(), BTreeMap::new());
+        let players = self.checked_players()?;
+        let mut openings = self.openings.clone();
         let numbers = pairs.start.saturating_mul(2)..2 * pairs.end.min(self.pair_count());
-        let jobs =
-            RefCell::new(numbers.clone().map(|game| self.job(game, openings.get(game / 2 / self.pairings.len()))));
-        Worker::new(&players, self.adjudication, numbers.len(), stop)
-            .run(|| jobs.borrow_mut().next(), |number, finished| _ = games.insert(number, finished))?;
+        let jobs = numbers.clone().map(|game| self.job(game, openings.get(game / 2 / self.pairings.len())));
+        let jobs = RefCell::new(jobs);
+        let mut games = BTreeMap::new();
+        let mut worker = Worker::new(&players, self.adjudication, numbers.len(), stop);
+        worker.run(
+            || jobs.borrow_mut().next(),
+            |number, game| {
+                games.insert(number, game);
+            },
+        )?;
         let games: Vec<_> = games.into_values().collect();
-        Ok(pairs.zip(games.as_chunks::<2>().0).map(|pair| journal::line(&pair)).collect())
+        let (played, _) = games.as_chunks::<2>();
+        Ok(pairs.zip(played).map(|numbered_pair| journal::line(&numbered_pair)).collect())
     }
 
     fn job(&self, number: usize, opening: Game) -> Job {
@@ -221,16 +256,17 @@ impl Contest {
 
     /// The players as they play, each with its limits and its search.
     pub fn limited_players(&self) -> Vec<Player> {
-        let first = self.players_of_first_release();
-        let is_begun = |path: &PathBuf| Journal::belongs_to(path, &self.identity_with(&first));
-        if first.iter().all(|player| !player.allowance.is_timed()) || self.journal.as_ref().is_some_and(is_begun) {
-            return first;
+        let legacy = self.legacy_players();
+        let is_timed = legacy.iter().any(|player| player.allowance.is_timed());
+        let is_legacy_journal = |path: &PathBuf| Journal::belongs_to(path, &self.identity_with(&legacy));
+        if !is_timed || self.journal.as_ref().is_some_and(is_legacy_journal) {
+            return legacy;
         }
-        first.into_iter().map(|player| player.limited(self.allowance)).collect()
+        legacy.into_iter().map(|player| player.limited(self.allowance)).collect()
     }
 
-    /// Lojfer 0.1 played by PUCT on a clock too. A contest that it has begun goes on that way.
-    fn players_of_first_release(&self) -> Vec<Player> {
+    /// The players as Lojfer 0.1 made them, with PUCT on a clock too. A contest that it began goes on that way.
+    fn legacy_players(&self) -> Vec<Player> {
         let mut players = self.players.clone();
         for player in &mut players {
             player.allowance = player.allowance.or(self.allowance).or(Allowance::nodes(DEFAULT_NODES));
@@ -242,23 +278,41 @@ impl Contest {
         self.rounds.saturating_mul(self.pairings.len()).min(usize::MAX / 2)
     }
 
-    /// White and Black in the game with this number. Games go round by round, then pairing by pairing.
+    /// White and Black in the game with this number.
     fn colours(&self, game: usize) -> [usize; 2] {
         let pairing = self.pairings[game / 2 % self.pairings.len()];
         [pairing[game % 2], pairing[1 - game % 2]]
     }
 }
 
+/// Whether a stored pair can have been played from this opening.
 fn is_legal(opening: &Game, pair: &Pair) -> bool {
-    pair.iter().all(|game| {
-        let mut moves = game.notes.iter().map(|note| Move::from_bits(note.0));
-        game.half_points <= 2
-            && moves
-                .try_fold(*opening.position(), |position, mv| position.is_legal(mv).then(|| position.after(mv)))
-                .is_some()
-    })
+    for game in pair {
+        if game.half_points > 2 {
+            return false;
+        }
+        let mut position = *opening.position();
+        for mv in game.moves.iter().map(MoveRecord::mv) {
+            if !position.is_legal(mv) {
+                return false;
+            }
+            position = position.after(mv);
+        }
+    }
+    true
 }
 
+/// Tells a game from any with other players, another opening or other moves.
+fn game_hash(colours: [usize; 2], opening: &Game, game: &FinishedGame) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (colours, opening.position().hash()).hash(&mut hasher);
+    for record in &game.moves {
+        hasher.write_u16(record.bits);
+    }
+    hasher.finish()
+}
+
+/// Counts pairs into the standings in the order of their numbers, and writes their PGN.
 struct Scorer<'a> {
     contest: &'a Contest,
     players: &'a [Player],
@@ -267,18 +321,19 @@ struct Scorer<'a> {
     standings: Standings,
     /// Finished pairs whose turn to be counted has not come.
     waiting: BTreeMap<usize, Pair>,
+    /// The hashes of the games so far, to find duplicates.
     seen: HashSet<u64>,
 }
 
 impl Scorer<'_> {
     fn collect(
         &mut self,
-        games: &Receiver<Result<(usize, Finished), ArenaError>>,
+        games: &Receiver<GameResult>,
         journal: &mut Journal,
         stop: &AtomicBool,
         progress: &mut dyn FnMut(&Standings),
     ) -> Result<(), ArenaError> {
-        let mut halves = BTreeMap::new();
+        let mut unpaired = BTreeMap::new();
         while !self.standings.finished && !stop.load(Ordering::Relaxed) {
             let (number, game) = match games.recv_timeout(STOP_POLL) {
                 Ok(game) => game?,
@@ -287,8 +342,8 @@ impl Scorer<'_> {
                     return Err(ArenaError::Failed("a thread playing games panicked".to_owned()));
                 }
             };
-            let Some(other) = halves.remove(&(number ^ 1)) else {
-                halves.insert(number, game);
+            let Some(other) = unpaired.remove(&(number ^ 1)) else {
+                unpaired.insert(number, game);
                 continue;
             };
             let pair = if number % 2 == 0 { [game, other] } else { [other, game] };
@@ -318,31 +373,22 @@ impl Scorer<'_> {
     }
 
     fn count(&mut self, number: usize, pair: &Pair) -> Result<(), ArenaError> {
-        let (opening, pairings) = ((self.opening)(number), self.contest.pairings.len());
+        let opening = (self.opening)(number);
+        let pairings = self.contest.pairings.len();
         let mut is_new = true;
         for (index, game) in pair.iter().enumerate() {
-            let (colours, mut hasher) = (self.contest.colours(2 * number + index), DefaultHasher::new());
-            (colours, opening.position().hash()).hash(&mut hasher);
-            game.notes.iter().for_each(|note| hasher.write_u16(note.0));
-            is_new &= self.seen.insert(hasher.finish());
+            let colours = self.contest.colours(2 * number + index);
+            is_new &= self.seen.insert(game_hash(colours, &opening, game));
             if let Some(pgn) = &mut self.pgn {
                 let round = format!("{}.{}", number / pairings + 1, 2 * (number % pairings) + index + 1);
                 pgn.write(&round, colours.map(|player| &self.players[player]), &opening, game)?;
             }
         }
         let tally = &mut self.standings.tallies[number % pairings];
-        if !is_new {
+        if is_new {
+            tally.add(pair);
+        } else {
             tally.duplicate_pairs += 1;
-            return Ok(());
-        }
-        let half_points = [pair[0].half_points, 2 - pair[1].half_points].map(usize::from);
-        tally.pairs.0[half_points[0] + half_points[1]] += 1;
-        for (index, game) in pair.iter().enumerate() {
-            *[&mut tally.losses, &mut tally.draws, &mut tally.wins][half_points[index]] += 1;
-            *tally.ends.entry(game.end).or_default() += 1;
-            if let Some((by_white, _)) = game.fault {
-                *tally.forfeits[index ^ usize::from(!by_white)].entry(game.end).or_default() += 1;
-            }
         }
         Ok(())
     }

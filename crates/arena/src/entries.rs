@@ -13,22 +13,22 @@ pub(crate) struct Entries<'a, T> {
     path: &'a Path,
     skipped: &'a mut dyn FnMut(String),
     good: Vec<T>,
-    /// The lines and faults of the bad entries that have not been named yet.
-    held_back: Vec<(usize, String)>,
+    /// The lines and faults of the bad entries that wait for a good one before they are reported.
+    unreported: Vec<(usize, String)>,
 }
 
 impl<'a, T> Entries<'a, T> {
     pub fn new(path: &'a Path, skipped: &'a mut dyn FnMut(String)) -> Self {
-        Self { path, skipped, good: Vec::new(), held_back: Vec::new() }
+        Self { path, skipped, good: Vec::new(), unreported: Vec::new() }
     }
 
     pub fn add(&mut self, line: usize, entry: Result<T, String>) {
         match entry {
             Ok(entry) => self.good.push(entry),
-            Err(problem) => self.held_back.push((line, problem)),
+            Err(problem) => self.unreported.push((line, problem)),
         }
         if !self.good.is_empty() {
-            for (line, problem) in self.held_back.drain(..) {
+            for (line, problem) in self.unreported.drain(..) {
                 (self.skipped)(format!("{}:{line}: skipped: {problem}", self.path.display()));
             }
         }
@@ -36,7 +36,7 @@ impl<'a, T> Entries<'a, T> {
 
     /// The good entries. `if_none` says what the file should have held.
     pub fn finish(self, if_none: &str) -> Result<Vec<T>, ArenaError> {
-        match self.held_back.first() {
+        match self.unreported.first() {
             Some((line, problem)) => Err(ArenaError::in_file(self.path, format!("{if_none}. Line {line}: {problem}"))),
             None if self.good.is_empty() => Err(ArenaError::in_file(self.path, if_none)),
             None => Ok(self.good),

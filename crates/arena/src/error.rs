@@ -1,3 +1,5 @@
+//! The crate's error.
+
 use std::fmt::Display;
 use std::path::Path;
 
@@ -29,7 +31,7 @@ impl ArenaError {
     }
 }
 
-/// The arena uses the store only for outputs.
+/// An I/O error is one of writing, since the arena passes on only the errors of its outputs.
 #[doc(hidden)]
 impl From<StoreError> for ArenaError {
     fn from(error: StoreError) -> Self {

@@ -16,10 +16,10 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
         .and_then(|file| Lines::new(file).read_all(MAX_TOML_BYTES))
         .map_err(|error| error.to_string())?;
     toml::from_str(&text).map_err(|error| {
-        let line =
-            text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
-        let verdict = if text.parse::<toml::Table>().is_ok() { "" } else { " is not valid TOML" };
-        format!("line {line}{verdict}: {}", error.message().trim_end())
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        let syntax_note = if text.parse::<toml::Table>().is_ok() { "" } else { " is not valid TOML" };
+        format!("line {line}{syntax_note}: {}", error.message().trim_end())
     })
 }
 

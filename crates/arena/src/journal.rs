@@ -10,14 +10,14 @@ use lojfer_store::output::Appender;
 use serde::{Deserialize, Serialize};
 
 use crate::ArenaError;
-use crate::play::Finished;
+use crate::play::FinishedGame;
 
 const FORMAT: &str = "lojfer-journal";
 const VERSION: u32 = 1;
 const NOT_A_JOURNAL: &str = "it is not a journal; choose another `--journal`";
 
 /// The first game has the pairing's first player as White.
-pub(crate) type Pair = [Finished; 2];
+pub(crate) type Pair = [FinishedGame; 2];
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -34,7 +34,7 @@ pub struct Journal {
     pub(crate) id: String,
 }
 
-/// The pairs in the lines that are whole, by their numbers.
+/// The pairs in these lines, by their numbers. Damaged lines are skipped.
 pub(crate) fn pairs<'a>(lines: impl Iterator<Item = &'a str>) -> BTreeMap<usize, Pair> {
     lines.filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
@@ -96,7 +96,7 @@ impl Journal {
             return Err(ArenaError::in_file(path, problem));
         }
         let unreadable = |error| ArenaError::in_file(path, error);
-        let old = path.is_file().then(|| File::open(path)).transpose().map_err(unreadable)?;
+        let old = if path.is_file() { Some(File::open(path).map_err(unreadable)?) } else { None };
         let mut lines = old.into_iter().flat_map(Lines::new);
         let Some(first) = lines.next().transpose().map_err(unreadable)? else {
             let header = Header { format: FORMAT.to_owned(), version: VERSION, id, contest: identity.to_owned() };
@@ -117,7 +117,10 @@ impl Journal {
 
     /// Records what [`Contest::play_part`](crate::Contest::play_part) gave.
     pub fn append_part(&mut self, part: &str) -> Result<(), ArenaError> {
-        pairs(part.lines()).iter().try_for_each(|(&number, pair)| self.append(number, pair))
+        for (number, pair) in pairs(part.lines()) {
+            self.append(number, &pair)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn append(&mut self, number: usize, pair: &Pair) -> Result<(), ArenaError> {

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use lojfer_eval::Material;
 use lojfer_search::{Purpose, SearchSettings};
 
-use crate::player::{EngineCommand, Kind};
+use crate::player::{DEFAULT_TIMEOUT, EngineCommand, Kind};
 use crate::stats::{Pairing, Pairs, Rating, fit_ratings};
 use crate::{Allowance, ArenaError, Player};
 
@@ -20,7 +19,7 @@ const MATERIAL_NODES: u64 = 800;
 /// Pairs played against a rung to learn whether to look higher or lower.
 const PROBE_PAIRS: usize = 4;
 /// Outside these scores a result says little about the size of a difference.
-const TELLING_SCORES: std::ops::RangeInclusive<f64> = 0.1..=0.9;
+const INFORMATIVE_SCORES: std::ops::RangeInclusive<f64> = 0.1..=0.9;
 
 /// An opponent on a ladder.
 #[derive(Clone)]
@@ -81,10 +80,10 @@ type Play<'a> = dyn FnMut([&Player; 2], usize, u64) -> Result<Pairs, ArenaError>
 type PlayMeeting<'a> = dyn FnMut(&Meeting) -> Result<Played, ArenaError> + 'a;
 
 fn engine(name: String, program: &Path, options: Vec<(String, String)>) -> Player {
-    let command =
-        EngineCommand { words: vec![program.display().to_string()], options, patience: Duration::from_secs(60) };
+    let command = EngineCommand { words: vec![program.display().to_string()], options, timeout: DEFAULT_TIMEOUT };
     let mut player = Player::random();
-    (player.name, player.kind) = (name, Kind::Engine(command));
+    player.name = name;
+    player.kind = Kind::Engine(command);
     player
 }
 
@@ -95,12 +94,10 @@ impl Ladder {
         material.allowance = Allowance::nodes(MATERIAL_NODES);
         let mut anchors =
             Vec::from([Player::random(), material].map(|player| Anchor { player, rating: None, full_strength: false }));
-        for (program, (level, rating)) in stockfish.into_iter().cycle().zip((0..).zip(SKILL_RATINGS)) {
-            let mut player = engine(
-                format!("Stockfish skill {level}"),
-                program,
-                vec![("Skill Level".to_owned(), level.to_string())],
-            );
+        let Some(program) = stockfish else { return Self { anchors } };
+        for (level, rating) in (0..).zip(SKILL_RATINGS) {
+            let options = vec![("Skill Level".to_owned(), level.to_string())];
+            let mut player = engine(format!("Stockfish skill {level}"), program, options);
             // A skill level picks its move at this depth, so stopping there makes it the same on any machine.
             player.allowance.depth = Some(level + 1);
             anchors.push(Anchor { player, rating: Some(rating.into()), full_strength: false });
@@ -135,7 +132,7 @@ impl Ladder {
     }
 
     /// Bisects the graded rungs with short matches and tries each full-strength engine, then spends `pairs` on the
-    /// opponents that tell the most.
+    /// opponents whose results are the most informative.
     pub fn place(&self, player: &Player, pairs: usize, play: &mut Play) -> Result<Placing, ArenaError> {
         let mut play_whole = |meeting: &Meeting| {
             Ok(Played { pairs: play(meeting.players, meeting.pairs, meeting.number)?, finished: true })
@@ -157,7 +154,7 @@ impl Ladder {
             player,
             rungs: self.anchors.iter().filter(|anchor| !anchor.full_strength).count(),
             results: BTreeMap::new(),
-            telling: Vec::new(),
+            informative: Vec::new(),
             meetings: 0,
         };
         match pool.play_all(pairs, play) {
@@ -175,8 +172,8 @@ struct Pool<'a> {
     /// How many of the anchors are graded rungs.
     rungs: usize,
     results: BTreeMap<[usize; 2], Pairs>,
-    /// The full-strength anchors against which the player's score is telling.
-    telling: Vec<usize>,
+    /// The full-strength anchors against which the player's score is informative.
+    informative: Vec<usize>,
     meetings: u64,
 }
 
@@ -203,29 +200,34 @@ impl Pool<'_> {
     }
 
     fn play_all(&mut self, pairs: usize, play: &mut PlayMeeting) -> Result<(), ArenaError> {
-        let own = self.anchors.len();
+        let player_index = self.anchors.len();
         let after_probes = |probes: usize| probes * PROBE_PAIRS + pairs;
 
-        let (mut low, mut high) = (0, self.rungs - 1);
+        let mut low = 0;
+        let mut high = self.rungs - 1;
         while high - low > 1 {
             let middle = low.midpoint(high);
             let halvings_left = (high - low - 1).ilog2() as usize;
-            if self.meet([own, middle], PROBE_PAIRS, after_probes(halvings_left + own - self.rungs), play)? > 0.5 {
+            let later_pairs = after_probes(halvings_left + self.anchors.len() - self.rungs);
+            let score = self.meet([player_index, middle], PROBE_PAIRS, later_pairs, play)?;
+            if score > 0.5 {
                 low = middle;
             } else {
                 high = middle;
             }
         }
-        for anchor in self.rungs..own {
-            if TELLING_SCORES.contains(&self.meet([own, anchor], PROBE_PAIRS, after_probes(own - anchor - 1), play)?) {
-                self.telling.push(anchor);
+        for anchor in self.rungs..self.anchors.len() {
+            let later_pairs = after_probes(self.anchors.len() - anchor - 1);
+            let score = self.meet([player_index, anchor], PROBE_PAIRS, later_pairs, play)?;
+            if INFORMATIVE_SCORES.contains(&score) {
+                self.informative.push(anchor);
             }
         }
 
-        let opponents = if self.telling.is_empty() { vec![low, high] } else { self.telling.clone() };
+        let opponents = if self.informative.is_empty() { vec![low, high] } else { self.informative.clone() };
         let share = pairs.div_ceil(opponents.len());
-        let mut matches: Vec<_> = opponents.iter().map(|&anchor| ([own, anchor], share)).collect();
-        if self.telling.is_empty() {
+        let mut matches: Vec<_> = opponents.iter().map(|&anchor| ([player_index, anchor], share)).collect();
+        if self.informative.is_empty() {
             // The built-in players have no known rating, so they are tied to the rungs above them.
             let unrated = (low..self.rungs - 1).filter(|&rung| self.anchors[rung].rating.is_none());
             matches.extend(unrated.map(|rung| ([rung, rung + 1], pairs.div_ceil(2))));
@@ -239,24 +241,25 @@ impl Pool<'_> {
     }
 
     fn is_absolute(&self) -> bool {
-        !self.telling.is_empty() || self.anchors[self.rungs - 1].rating.is_some()
+        !self.informative.is_empty() || self.anchors[self.rungs - 1].rating.is_some()
     }
 
     /// The ratings that fix the scale.
     fn known_ratings(&self) -> Vec<Option<f64>> {
         let mut known: Vec<_> = self.anchors.iter().map(|anchor| anchor.rating).chain([None]).collect();
+        // Without an absolute scale, `random` is 0.
         known[0] = (!self.is_absolute()).then_some(0.0);
         known
     }
 
     /// The results that the rating rests on.
     fn pairings(&self) -> impl Iterator<Item = Pairing> {
-        let counts = |opponent: usize| match self.telling[..] {
+        let is_counted = |opponent: usize| match self.informative[..] {
             [] => self.is_absolute() || opponent < self.rungs,
-            _ => self.telling.contains(&opponent),
+            _ => self.informative.contains(&opponent),
         };
         let pairings = self.results.iter().map(|(&players, &pairs)| Pairing { players, pairs });
-        pairings.filter(move |pairing| counts(pairing.players[1]))
+        pairings.filter(move |pairing| is_counted(pairing.players[1]))
     }
 
     fn has_a_scale(&self) -> bool {
@@ -265,13 +268,13 @@ impl Pool<'_> {
     }
 
     fn placing(&self, finished: bool) -> Placing {
-        let own = self.anchors.len();
+        let player_index = self.anchors.len();
         let ratings = fit_ratings(&self.known_ratings(), &self.pairings().collect::<Vec<_>>());
-        let own_results = self.results.iter().filter(|(players, _)| players[0] == own);
+        let player_results = self.results.iter().filter(|(players, _)| players[0] == player_index);
         Placing {
-            rating: ratings[own],
-            results: own_results.map(|(&[_, anchor], &pairs)| (anchor, ratings[anchor].elo, pairs)).collect(),
-            by_full_strength: !self.telling.is_empty(),
+            rating: ratings[player_index],
+            results: player_results.map(|(&[_, anchor], &pairs)| (anchor, ratings[anchor].elo, pairs)).collect(),
+            by_full_strength: !self.informative.is_empty(),
             is_absolute: self.is_absolute(),
             finished,
         }
@@ -297,7 +300,8 @@ mod tests {
         let mut player = Player::random();
         player.name = "ours".to_owned();
         let mut play = |[first, second]: [&Player; 2], pairs: usize, _| {
-            let wins = (pairs as f64 / (1.0 + 10_f64.powf((known(second) - known(first)) / 400.0))).round() as u64;
+            let odds_against = 10_f64.powf((known(second) - known(first)) / 400.0);
+            let wins = (pairs as f64 / (1.0 + odds_against)).round() as u64;
             Ok(Pairs([pairs as u64 - wins, 0, 0, 0, wins]))
         };
         ladder.place(&player, 2000, &mut play).unwrap()

@@ -2,6 +2,31 @@
 //!
 //! A [`Contest`] is a list of pairings, each played over the same openings with both colours. A match is a contest of
 //! one pairing, and a tournament one of many.
+//!
+//! Start reading at `contest.rs`, then [`Player`], then [`stats`] for Elo and the SPRT. [`Ladder`], [`Stages`],
+//! [`Tuning`] and [`compare`] are built on contests.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use std::sync::atomic::AtomicBool;
+//!
+//! use lojfer_arena::{Allowance, Contest, Player};
+//! use lojfer_eval::Material;
+//! use lojfer_search::{Purpose, SearchSettings};
+//!
+//! let material = Player::searching("material", Arc::new(Material), SearchSettings::new(Purpose::Match));
+//! let pairs = 2;
+//! let mut contest = Contest::new(vec![material, Player::random()], pairs);
+//! contest.allowance = Allowance::nodes(32);
+//! contest.adjudication.max_moves = Some(40);
+//!
+//! let stop = AtomicBool::new(false);
+//! let standings = contest.play(&stop, &mut |_progress| ())?;
+//! let tally = &standings.tallies[0];
+//! assert_eq!(tally.wins + tally.draws + tally.losses, 4);
+//! println!("{:+.0} ± {:.0} Elo", tally.pairs.elo(), tally.pairs.elo_error());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod book;
 mod clock;

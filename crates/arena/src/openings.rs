@@ -14,6 +14,7 @@ use crate::{ArenaError, book};
 const GENERATED_PLIES: usize = 8;
 /// Plies of all moves that the check for quietness searches before it looks at captures alone.
 const QUIET_DEPTH: i32 = 2;
+const CHESS960_STARTS: u32 = 960;
 
 /// An endless, seeded sequence of openings.
 #[derive(Clone, Debug)]
@@ -54,36 +55,39 @@ impl Openings {
     /// The sequence of just the opening with this number.
     pub(crate) fn only(&mut self, number: usize) -> Self {
         let game = self.get(number);
-        Self {
-            lines: vec![(*game.start(), game.moves().into())],
-            generator: None,
-            identity: format!("{} {number}", self.identity),
-        }
+        Self { lines: vec![book::line_of(&game)], generator: None, identity: format!("{} {number}", self.identity) }
     }
 
     /// The opening with this number.
     pub fn get(&mut self, number: usize) -> Game {
-        while let Some(generator) = self.generator.as_mut().filter(|_| self.lines.len() <= number) {
-            self.lines.extend(generator.attempt().map(|game| (*game.start(), game.moves().into())));
+        while self.lines.len() <= number
+            && let Some(generator) = &mut self.generator
+        {
+            if let Some(game) = generator.attempt() {
+                self.lines.push(book::line_of(&game));
+            }
         }
         let (start, moves) = &self.lines[number % self.lines.len()];
         let mut game = Game::new(*start);
-        moves.iter().for_each(|&mv| game.play(mv));
+        for &mv in moves {
+            game.play(mv);
+        }
         game
     }
 }
 
 impl Generator {
+    /// Plays random moves. `None` unless they end in a new, level and quiet position.
     fn attempt(&mut self) -> Option<Game> {
-        let array = self.random.random_range(0..960);
-        let mut game = Game::new(if self.chess960 { Position::chess960(array, array) } else { Position::default() });
+        let start = self.random.random_range(0..CHESS960_STARTS);
+        let mut game = Game::new(if self.chess960 { Position::chess960(start, start) } else { Position::default() });
         for _ in 0..GENERATED_PLIES {
             game.play(*game.position().legal_moves().choose(&mut self.random)?);
         }
         let position = game.position();
         let is_level = Material::balance(position) == 0 && !position.is_check() && game.outcome().is_none();
-        (is_level && material_search(position, QUIET_DEPTH, -1, 1) == 0 && self.seen.insert(position.hash()))
-            .then_some(game)
+        let is_usable = is_level && material_search(position, QUIET_DEPTH, -1, 1) == 0;
+        if is_usable && self.seen.insert(position.hash()) { Some(game) } else { None }
     }
 }
 

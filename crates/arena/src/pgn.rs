@@ -6,10 +6,10 @@ use std::io;
 use std::path::Path;
 
 use lojfer_rules::text::{self, Lines};
-use lojfer_rules::{Game, Move, PgnError, PgnReader, PgnWriter, is_pgn_line};
+use lojfer_rules::{Game, PgnError, PgnReader, PgnWriter, is_pgn_line};
 use lojfer_store::output::Appender;
 
-use crate::play::{Finished, Note};
+use crate::play::{FinishedGame, MoveRecord};
 use crate::{ArenaError, EndReason, Player};
 
 const ID_TAG: &str = "ContestId";
@@ -56,7 +56,7 @@ fn rounds_in(path: &Path, id: &str) -> io::Result<HashSet<String>> {
 pub(crate) struct PgnFile {
     file: Appender,
     id: String,
-    /// The rounds that an earlier sitting has written.
+    /// The rounds that were written before the contest was resumed.
     written: HashSet<String>,
 }
 
@@ -73,15 +73,17 @@ impl PgnFile {
         round: &str,
         players: [&Player; 2],
         opening: &Game,
-        finished: &Finished,
+        finished: &FinishedGame,
     ) -> Result<(), ArenaError> {
         if self.written.contains(round) {
             return Ok(());
         }
         let mut game = opening.clone();
-        finished.notes.iter().for_each(|note| game.play(Move::from_bits(note.0)));
+        for record in &finished.moves {
+            game.play(record.mv());
+        }
         let book = std::iter::repeat_n("book".to_owned(), opening.moves().len());
-        let mut comments: Vec<String> = book.chain(finished.notes.iter().map(comment)).collect();
+        let mut comments: Vec<String> = book.chain(finished.moves.iter().map(comment)).collect();
         let ending = match &finished.fault {
             Some((by_white, detail)) => {
                 format!("{} by {}: {detail}", finished.end, if *by_white { "White" } else { "Black" })
@@ -111,9 +113,9 @@ impl PgnFile {
 }
 
 /// In the form that other match runners write: the mover's score, its depth, and the time.
-fn comment(&Note(_, score, depth, microseconds): &Note) -> String {
-    let opinion = score.map(|score| format!("{score}/{depth} ")).unwrap_or_default();
-    format!("{opinion}{:.3}s", microseconds as f64 / 1e6)
+fn comment(&MoveRecord { score, depth, microseconds, .. }: &MoveRecord) -> String {
+    let evaluation = score.map(|score| format!("{score}/{depth} ")).unwrap_or_default();
+    format!("{evaluation}{:.3}s", microseconds as f64 / 1e6)
 }
 
 /// The PGN standard's own words.

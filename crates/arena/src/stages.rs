@@ -46,7 +46,8 @@ impl Stages {
         if count < 2 || guess.len() != count {
             return Err(ArenaError::Input("a pool needs two players, and a guess at each one's strength".to_owned()));
         }
-        let (mut strength, mut tallies) = (guess.to_vec(), Vec::new());
+        let mut strength = guess.to_vec();
+        let mut tallies = Vec::new();
         for stage in 0..STAGES.len() {
             let mut contest = self.stage(stage, &strength)?;
             let identity = contest.identity();
@@ -60,7 +61,8 @@ impl Stages {
             let pairings: Vec<Pairing> = tallies.iter().map(Tally::pairing).collect();
             strength = fit_ratings(&vec![None; count], &pairings).iter().map(|rating| rating.elo).collect();
             if let Some(games) = &contest.pgn {
-                publish(pgn, &std::fs::read_to_string(games).map_err(|error| ArenaError::in_file(games, error))?)?;
+                let text = std::fs::read_to_string(games).map_err(|error| ArenaError::in_file(games, error))?;
+                publish(pgn, &text)?;
             }
         }
         Ok(tallies)
@@ -69,10 +71,13 @@ impl Stages {
     fn stage(&self, stage: usize, strength: &[f64]) -> Result<Contest, ArenaError> {
         let mut order: Vec<usize> = (0..strength.len()).collect();
         order.sort_by(|&a, &b| strength[a].total_cmp(&strength[b]));
-        let apart =
-            |places: usize| order.windows(places.min(order.len() - 1) + 1).map(|run| [run[0], run[run.len() - 1]]);
-        let pairings: BTreeSet<_> = STAGES[stage].iter().flat_map(|&places| apart(places)).collect();
+        let mut pairings = BTreeSet::new();
+        for &distance in STAGES[stage] {
+            let distance = distance.min(order.len() - 1);
+            pairings.extend(order.windows(distance + 1).map(|window| [window[0], window[distance]]));
+        }
 
+        // A stage gets games in proportion to its distances, and each game counts for two players.
         let share = STAGES[stage].len() as f64 / STAGES.concat().len() as f64;
         let games = share * f64::from(self.games) * order.len() as f64 / 2.0;
         let rounds = (games / (2 * pairings.len()) as f64).round().max(1.0) as usize;

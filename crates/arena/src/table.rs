@@ -14,7 +14,9 @@ fn flatten(prefix: &str, record: Map<String, Value>, row: &mut Map<String, Value
     for (key, value) in record {
         match value {
             Value::Object(inner) => flatten(&format!("{prefix}{key}."), inner, row),
-            value => _ = row.insert(format!("{prefix}{key}"), value),
+            value => {
+                row.insert(format!("{prefix}{key}"), value);
+            }
         }
     }
 }
@@ -29,7 +31,7 @@ fn text(value: &Value) -> String {
 }
 
 /// A spreadsheet would take text that starts like this for a formula.
-fn guarded(text: String) -> String {
+fn escape_formula(text: String) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text }
 }
 
@@ -38,9 +40,10 @@ impl Table {
     pub fn new(records: impl IntoIterator<Item = impl Serialize>) -> Self {
         let mut table = Self::default();
         for record in records {
-            let (mut row, mut next) = (Map::new(), 0);
+            let mut row = Map::new();
             flatten("", lojfer_search::keys::of(&record), &mut row);
             // A new column goes where its own record has it.
+            let mut next = 0;
             for key in row.keys() {
                 let known = table.columns.iter().position(|column| column == key);
                 if known.is_none() {
@@ -67,9 +70,9 @@ impl Table {
     pub fn to_csv(&self) -> String {
         let cell = |value: Option<&Value>| match value {
             Some(Value::Number(number)) => number.to_string(),
-            other => other.map(text).map(guarded).unwrap_or_default(),
+            other => other.map(text).map(escape_formula).unwrap_or_default(),
         };
-        let heading = self.columns.iter().cloned().map(guarded).collect::<Vec<_>>();
+        let heading = self.columns.iter().cloned().map(escape_formula).collect::<Vec<_>>();
         let rows = self.rows.iter().map(|row| self.columns.iter().map(|column| cell(row.get(column))).collect());
         let mut writer = csv::Writer::from_writer(Vec::new());
         for record in std::iter::once(heading).chain(rows).filter(|record| !record.is_empty()) {

@@ -6,10 +6,12 @@ use rand::{Rng, SeedableRng};
 
 /// Adds a pair between players `elo` apart, who draw 40% of their games.
 fn play_pair(pairs: &mut Pairs, elo: f64, random: &mut Random) {
-    let win = 1.0 / (1.0 + 10_f64.powf(-elo / 400.0)) - 0.2;
+    const DRAW_RATE: f64 = 0.4;
+    let expected_score = 1.0 / (1.0 + 10_f64.powf(-elo / 400.0));
+    let win = expected_score - DRAW_RATE / 2.0;
     let mut half_points = || {
         let roll: f64 = random.random();
-        usize::from(roll < win) + usize::from(roll < win + 0.4)
+        usize::from(roll < win) + usize::from(roll < win + DRAW_RATE)
     };
     pairs.0[half_points() + half_points()] += 1;
 }
@@ -87,11 +89,15 @@ fn lopsided_results_end_an_sprt_and_give_finite_figures() {
 
 #[test]
 fn rating_intervals_hold_the_truth_95_times_in_100() {
-    let (truth, mut random, mut held) = ([-90.0, -20.0, 10.0, 100.0], Random::seed_from_u64(2), 0);
+    let truth = [-90.0, -20.0, 10.0, 100.0];
+    let mut random = Random::seed_from_u64(2);
+    let mut held = 0;
     for _ in 0..500 {
         let pairings = [[0, 1], [0, 2], [1, 2], [1, 3], [2, 3]].map(|[a, b]| {
             let mut pairs = Pairs::default();
-            (0..60).for_each(|_| play_pair(&mut pairs, truth[a] - truth[b], &mut random));
+            for _ in 0..60 {
+                play_pair(&mut pairs, truth[a] - truth[b], &mut random);
+            }
             Pairing { players: [a, b], pairs }
         });
         let ratings = fit_ratings(&[None; 4], &pairings);
@@ -105,15 +111,13 @@ fn rating_intervals_hold_the_truth_95_times_in_100() {
 fn a_pool_of_two_agrees_with_the_match_and_a_sweep_stays_finite() {
     let pairs = Pairs([50, 200, 400, 300, 100]);
     let ratings = fit_ratings(&[None, Some(1000.0)], &[Pairing { players: [0, 1], pairs }]);
-    assert!(
-        (ratings[0].elo - 1000.0 - pairs.elo()).abs() < 0.1 && (ratings[0].elo_error - pairs.elo_error()).abs() < 0.1
-    );
+    assert!((ratings[0].elo - 1000.0 - pairs.elo()).abs() < 0.1);
+    assert!((ratings[0].elo_error - pairs.elo_error()).abs() < 0.1);
     assert_eq!((ratings[1].elo, ratings[1].elo_error), (1000.0, 0.0));
     let sweep = fit_ratings(
         &[None; 3],
         &[[0, 1], [1, 2], [0, 2]].map(|players| Pairing { players, pairs: Pairs([0, 0, 0, 0, 50]) }),
     );
-    assert!(
-        sweep[0].elo > sweep[1].elo + 400.0 && sweep[0].elo < 2000.0 && (50.0..1000.0).contains(&sweep[0].elo_error)
-    );
+    assert!(sweep[0].elo > sweep[1].elo + 400.0 && sweep[0].elo < 2000.0);
+    assert!((50.0..1000.0).contains(&sweep[0].elo_error));
 }

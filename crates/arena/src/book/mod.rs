@@ -16,6 +16,10 @@ use crate::entries::{Entries, for_each_epd};
 /// An opening's start and moves. A book of millions could not keep all their positions.
 pub(crate) type Line = (Position, Box<[Move]>);
 
+pub(crate) fn line_of(game: &Game) -> Line {
+    (*game.start(), game.moves().into())
+}
+
 /// A book's openings in a random order, and a checksum of them.
 pub(crate) fn read(
     path: &Path,
@@ -34,7 +38,7 @@ pub(crate) fn read(
             Some(_) => Err("the game is already over".to_owned()),
             None => {
                 hasher.update(&game.position().hash().to_le_bytes());
-                Ok((*game.start(), game.moves().into()))
+                Ok(line_of(&game))
             }
         });
         entries.add(line, playable);

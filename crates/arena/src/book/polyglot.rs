@@ -23,6 +23,15 @@ fn key(entry: &Entry) -> u64 {
     u64::from_be_bytes(std::array::from_fn(|index| entry[index]))
 }
 
+/// Six bits for the target square, six for the origin, and three for the promotion.
+fn move_bits(entry: &Entry) -> u16 {
+    u16::from_be_bytes([entry[8], entry[9]])
+}
+
+fn weight(entry: &Entry) -> u16 {
+    u16::from_be_bytes([entry[10], entry[11]])
+}
+
 /// Whether a file that starts with `head` is a Polyglot book. They have no signature, but their keys are in order.
 pub(super) fn is_book(head: &[u8], extension: &str) -> bool {
     let is_utf16 = matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
@@ -34,16 +43,17 @@ pub(super) fn is_book(head: &[u8], extension: &str) -> bool {
 }
 
 /// A position as Polyglot's key sees it.
-struct Keyed {
+struct BookPosition {
     position: Position,
     /// Unlike a position's own, this counts even if the pawn that could capture is pinned.
     en_passant_file: Option<u8>,
 }
 
-impl Keyed {
+impl BookPosition {
     fn after(&self, mv: Move) -> Self {
         let position = self.position.after(mv);
-        let (from, to) = (mv.from(), mv.to());
+        let from = mv.from();
+        let to = mv.to();
         let is_double_step = self.position.role_at(from) == Some(Role::Pawn) && from.rank().abs_diff(to.rank()) == 2;
         let passed = Square::at(from.file(), from.rank().midpoint(to.rank()));
         let capturers = attacks::pawn(self.position.turn(), passed) & position.pieces(position.turn(), Role::Pawn);
@@ -51,7 +61,7 @@ impl Keyed {
     }
 }
 
-impl BoardPosition for Keyed {
+impl BoardPosition for BookPosition {
     fn piece_at(&self, square: u8) -> Piece {
         self.position.piece_at(Square::new(square)).map_or(Piece::Empty, |piece| Piece::from_char(piece.letter()))
     }
@@ -73,35 +83,38 @@ impl BoardPosition for Keyed {
 
 /// An entry's move, if it is legal. Two positions may share a key.
 fn legal_move(entry: &Entry, position: &Position) -> Option<Move> {
-    let bits = u16::from_be_bytes([entry[8], entry[9]]);
+    let bits = move_bits(entry);
     let [from, to] = [bits >> 6, bits].map(|square| Square::new((square & 63) as u8));
     let promotion = ["", "n", "b", "r", "q"].get(usize::from(bits >> 12 & 7))?;
     position.parse_uci(&format!("{from}{to}{promotion}")).ok()
 }
 
 /// The book's moves in a position, each with its chance. A weight of 0 means that a move is not to be played.
-fn choices(entries: &[Entry], keyed: &Keyed) -> Vec<(Move, f64)> {
-    let wanted = polyglot_hash(keyed);
-    let own = entries[entries.partition_point(|entry| key(entry) < wanted)..].iter();
-    let weighted = own.take_while(|entry| key(entry) == wanted).filter_map(|entry| {
-        let weight = u16::from_be_bytes([entry[10], entry[11]]);
-        Some((legal_move(entry, &keyed.position)?, f64::from(weight))).filter(|_| weight > 0)
-    });
-    let weighted: Vec<(Move, f64)> = weighted.collect();
+fn choices(entries: &[Entry], current: &BookPosition) -> Vec<(Move, f64)> {
+    let wanted = polyglot_hash(current);
+    let first = entries.partition_point(|entry| key(entry) < wanted);
+    let mut weighted = Vec::new();
+    for entry in entries[first..].iter().take_while(|entry| key(entry) == wanted) {
+        if weight(entry) > 0
+            && let Some(mv) = legal_move(entry, &current.position)
+        {
+            weighted.push((mv, f64::from(weight(entry))));
+        }
+    }
     let total: f64 = weighted.iter().map(|(_, weight)| weight).sum();
     weighted.into_iter().map(|(mv, weight)| (mv, weight / total)).collect()
 }
 
 /// One way to a position, and the chance that a walk by the weights gets there by any.
 struct Walk {
-    end: Keyed,
+    end: BookPosition,
     moves: Vec<Move>,
     chance: f64,
 }
 
 /// Every walk to where the book ends or to [`MAX_PLIES`]. Transpositions are merged, which bounds their number.
 fn walks(entries: &[Entry], random: &mut Random) -> Vec<Walk> {
-    let start = Keyed { position: Position::default(), en_passant_file: None };
+    let start = BookPosition { position: Position::default(), en_passant_file: None };
     let mut open = vec![Walk { end: start, moves: Vec::new(), chance: 1.0 }];
     let mut ended = Vec::new();
     for _ in 0..MAX_PLIES {
@@ -113,7 +126,7 @@ fn walks(entries: &[Entry], random: &mut Random) -> Vec<Walk> {
                 let chance = walk.chance * chance;
                 let merged = longer.entry(end.position.hash()).or_insert(Walk { end, moves: Vec::new(), chance: 0.0 });
                 merged.chance += chance;
-                // Each order of the moves is the one kept as often as it is played.
+                // Reservoir sampling: each move order is kept in proportion to its chance.
                 if random.random::<f64>() * merged.chance <= chance {
                     merged.moves = [&walk.moves[..], &[mv]].concat();
                 }
@@ -150,16 +163,18 @@ pub(super) fn read(file: impl Read, random: &mut Random) -> Result<(Vec<Line>, u
     entries.sort_unstable();
 
     // Sorting by exponential waiting times is such a draw (Efraimidis and Spirakis 2006).
-    let timed =
-        walks(entries, random).into_iter().map(|walk| (-libm::log(1.0 - random.random::<f64>()) / walk.chance, walk));
-    let mut timed: Vec<(f64, Walk)> = timed.collect();
-    timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut drawn = Vec::new();
+    for walk in walks(entries, random) {
+        let waiting_time = -libm::log(1.0 - random.random::<f64>()) / walk.chance;
+        drawn.push((waiting_time, walk));
+    }
+    drawn.sort_by(|(a, _), (b, _)| a.total_cmp(b));
     let mut seen = HashSet::new();
-    timed.retain(|(_, walk)| is_playable(&walk.moves) && seen.insert(walk.end.position.hash()));
-    if timed.is_empty() {
+    drawn.retain(|(_, walk)| is_playable(&walk.moves) && seen.insert(walk.end.position.hash()));
+    if drawn.is_empty() {
         return Err("it has no opening to play; a Polyglot book needs moves from the standard start".to_owned());
     }
-    Ok((timed.into_iter().map(|(_, walk)| (Position::default(), walk.moves.into())).collect(), checksum))
+    Ok((drawn.into_iter().map(|(_, walk)| (Position::default(), walk.moves.into())).collect(), checksum))
 }
 
 #[cfg(test)]
@@ -168,9 +183,9 @@ mod tests {
 
     use super::*;
 
-    fn after(line: &str) -> Keyed {
-        let start = Keyed { position: Position::default(), en_passant_file: None };
-        line.split_whitespace().fold(start, |keyed, san| keyed.after(keyed.position.parse_san(san).unwrap()))
+    fn after(line: &str) -> BookPosition {
+        let start = BookPosition { position: Position::default(), en_passant_file: None };
+        line.split_whitespace().fold(start, |current, san| current.after(current.position.parse_san(san).unwrap()))
     }
 
     /// A book of moves in UCI notation, each with the line before it and its weight.
@@ -194,7 +209,8 @@ mod tests {
             }
             words.join(" ")
         };
-        read(book, &mut Random::seed_from_u64(seed)).unwrap().0.into_iter().map(written).collect()
+        let (lines, _) = read(book, &mut Random::seed_from_u64(seed)).unwrap();
+        lines.into_iter().map(written).collect()
     }
 
     /// The keys are python-chess's. In the last line the pawn that could capture en passant is pinned.

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ArenaError, Openings, Player, Seat};
 
-/// It plays itself for at least this long, in games that are cut at this many plies.
-const LEAST_TIME: Duration = Duration::from_millis(100);
-const PLIES: usize = 40;
+/// The player plays itself for at least this long.
+const MIN_TIME: Duration = Duration::from_millis(100);
+/// Its games are cut at this many plies.
+const MAX_PLIES: usize = 40;
 
 /// The costs of a player's search.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,7 +19,7 @@ const PLIES: usize = 40;
 pub struct Costs {
     /// Positions evaluated a second.
     pub nodes_per_second: f64,
-    /// The same for each move.
+    /// Positions evaluated a move.
     pub nodes_per_move: f64,
     /// The share of positions that a transposition or a deep network's cache saved evaluating.
     pub cache_hits: f64,
@@ -28,30 +29,38 @@ pub struct Costs {
 
 impl Costs {
     pub(super) fn measure(player: &Player, stop: &AtomicBool) -> Result<Self, ArenaError> {
-        let cached = || player.search().and_then(|(model, _)| model.usage()).map_or(0, |usage| usage.cache_hits);
-        let (mut openings, mut seats) =
-            (Openings::generated(0, false), [Seat::new(player, stop), Seat::new(player, stop)]);
-        let (mut counts, mut moves, mut bytes, mut time) = (Counts::default(), 0, 0, Duration::ZERO);
-        let (began, cached_before) = (Instant::now(), cached());
-        for number in (0..).take_while(|&number| number == 0 || began.elapsed() < LEAST_TIME) {
+        let cache_hits = || player.search().and_then(|(model, _)| model.usage()).map_or(0, |usage| usage.cache_hits);
+        let mut openings = Openings::generated(0, false);
+        let mut seats = [Seat::new(player, stop), Seat::new(player, stop)];
+        let mut counts = Counts::default();
+        let mut moves = 0;
+        let mut bytes = 0;
+        let mut time = Duration::ZERO;
+        let began = Instant::now();
+        let cache_hits_before = cache_hits();
+        for number in (0..).take_while(|&number| number == 0 || began.elapsed() < MIN_TIME) {
             let mut game = openings.get(number);
-            seats.iter_mut().try_for_each(|seat| seat.new_game(&game, number as u64))?;
-            while game.moves().len() < PLIES && game.outcome().is_none() {
+            for seat in &mut seats {
+                seat.new_game(&game, number as u64)?;
+            }
+            while game.moves().len() < MAX_PLIES && game.outcome().is_none() {
                 let seat = &mut seats[game.moves().len() % 2];
                 let reply = seat.choose(&game)?;
                 if let Some(search) = seat.search() {
                     counts += search.counts();
                     bytes += search.bytes();
                 }
-                (moves, time) = (moves + 1, time + reply.time);
+                moves += 1;
+                time += reply.time;
                 game.play(reply.mv);
             }
         }
-        let (nodes, recalled) = (counts.evaluations as f64, (cached() - cached_before) as f64);
+        let nodes = counts.evaluations as f64;
+        let cached = (cache_hits() - cache_hits_before) as f64;
         Ok(Self {
             nodes_per_second: nodes / time.as_secs_f64(),
             nodes_per_move: nodes / f64::from(moves),
-            cache_hits: (counts.transpositions as f64 + recalled) / (nodes + counts.transpositions as f64),
+            cache_hits: (counts.transpositions as f64 + cached) / (nodes + counts.transpositions as f64),
             bytes_per_node: bytes as f64 / (nodes + counts.reused as f64),
         })
     }

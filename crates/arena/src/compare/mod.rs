@@ -22,7 +22,7 @@ use crate::stats::{Pairing, fit_ratings};
 use crate::suite::Suite;
 use crate::{ArenaError, Contest, EndReason, LoadModel, Openings, PlayStage, Stages, Table, Tally};
 
-/// The folder of all that lets a comparison resume. It also marks the output as ours.
+/// The folder of the files from which a comparison resumes. It also marks the output as ours.
 const STATE: &str = "compare-state";
 const VERSION: u32 = 1;
 
@@ -54,6 +54,14 @@ pub struct Row {
     pub ends: BTreeMap<EndReason, u64>,
 }
 
+/// What is known of an entrant before its games.
+#[derive(Clone, Copy)]
+struct Measurement {
+    costs: Costs,
+    /// The share of the suite that it solved.
+    solved: Option<f64>,
+}
+
 /// A comparison that is ready to run.
 pub struct Comparison {
     plan: Plan,
@@ -70,7 +78,10 @@ impl Comparison {
     pub fn new(plan: Plan, load: &LoadModel, out: &Path, skipped: &mut dyn FnMut(String)) -> Result<Self, ArenaError> {
         let entrants = plan.entrants(load)?;
         let suite = plan.suite.as_deref().map(|path| Suite::read(path, skipped)).transpose()?;
-        plan.book.as_deref().map(|path| Openings::from_book(path, 0, skipped)).transpose()?;
+        if let Some(book) = &plan.book {
+            // A bad book is refused before any work.
+            Openings::from_book(book, 0, skipped)?;
+        }
         let _lock = claim(out)?;
         let concurrency = lojfer_eval::cores();
         Ok(Self { plan, entrants, suite, out: out.to_owned(), _lock, concurrency })
@@ -82,13 +93,14 @@ impl Comparison {
         let measure = |entrant| self.measure(entrant, stop).inspect(|_| measured());
         let measurements = self.entrants.iter().map(measure).collect::<Result<Vec<_>, _>>()?;
         let mut contest = Contest::new(self.entrants.iter().map(|entrant| entrant.player.clone()).collect(), 0);
-        (contest.seed, contest.concurrency) = (self.plan.seed, self.concurrency);
+        contest.seed = self.plan.seed;
+        contest.concurrency = self.concurrency;
         contest.adjudication.max_moves = self.plan.max_moves;
         // Before any game, more nodes are taken to be stronger.
-        let nodes = |(entrant, (costs, _)): (&Entrant, &(Costs, _))| match entrant.budget {
+        let nodes = |(entrant, measurement): (&Entrant, &Measurement)| match entrant.budget {
             Budget::None => 0.0,
             Budget::Nodes(nodes) => nodes.into(),
-            Budget::Movetime(_) => costs.nodes_per_move,
+            Budget::Movetime(_) => measurement.costs.nodes_per_move,
         };
         let guess: Vec<f64> = self.entrants.iter().zip(&measurements).map(nodes).collect();
         let stages = Stages { contest, games: self.plan.games, book: self.plan.book.clone() };
@@ -96,45 +108,50 @@ impl Comparison {
         let rows = self.rows(&tallies, &measurements);
         publish(&self.out.join("results.json"), &format!("{:#}\n", self.report(&rows)))?;
         publish(&self.out.join("results.csv"), &Table::new(&rows).to_csv())?;
-        publish(&self.out.join("elo.svg"), &plot::draw(&rows).map_err(|error| ArenaError::writing(&self.out, error))?)?;
+        let svg = plot::draw(&rows).map_err(|error| ArenaError::writing(&self.out, error))?;
+        publish(&self.out.join("elo.svg"), &svg)?;
         Ok(rows)
     }
 
     /// The content of `results.json`.
     pub fn report(&self, rows: &[Row]) -> Value {
         let settings = |entrant: &Entrant| {
-            Some((entrant.variant.clone(), lojfer_search::keys::of(entrant.player.search()?.1).into()))
+            let (_, settings) = entrant.player.search()?;
+            Some((entrant.variant.clone(), lojfer_search::keys::of(settings).into()))
         };
         let variants: serde_json::Map<_, _> = self.entrants.iter().filter_map(settings).collect();
         json!({ "version": VERSION, "player": self.plan.player, "variants": variants, "rows": rows })
     }
 
-    fn measure(&self, Entrant { player, .. }: &Entrant, stop: &AtomicBool) -> Result<(Costs, Option<f64>), ArenaError> {
-        let path =
-            state_file(&self.out.join(STATE), &format!("{VERSION} {} {:?}", player.identity(), self.suite), "json");
-        if let Some((VERSION, known)) = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-            return Ok(known);
+    fn measure(&self, Entrant { player, .. }: &Entrant, stop: &AtomicBool) -> Result<Measurement, ArenaError> {
+        let identity = format!("{VERSION} {} {:?}", player.identity(), self.suite);
+        let path = state_file(&self.out.join(STATE), &identity, "json");
+        let stored = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if let Some((VERSION, (costs, solved))) = stored {
+            return Ok(Measurement { costs, solved });
         }
         let costs = Costs::measure(player, stop)?;
         let results = self.suite.as_ref().map(|suite| suite.run(player, self.concurrency, stop, &|| ())).transpose()?;
-        let measurement = (costs, results.map(|results| results.all.solved as f64 / results.all.total as f64));
-        publish(&path, &json!((VERSION, measurement)).to_string())?;
-        Ok(measurement)
+        let solved = results.map(|results| results.all.solved as f64 / results.all.total as f64);
+        publish(&path, &json!((VERSION, (costs, solved))).to_string())?;
+        Ok(Measurement { costs, solved })
     }
 
-    fn rows(&self, tallies: &[Tally], measurements: &[(Costs, Option<f64>)]) -> Vec<Row> {
+    fn rows(&self, tallies: &[Tally], measurements: &[Measurement]) -> Vec<Row> {
         let pairings: &[Pairing] = &tallies.iter().map(Tally::pairing).collect::<Vec<_>>();
         let count = self.entrants.len();
-        let (pool, mut leads, mut rows) = (fit_ratings(&vec![None; count], pairings), Vec::new(), Vec::new());
-        for (index, (entrant, &(costs, solved))) in self.entrants.iter().zip(measurements).enumerate() {
+        let pool = fit_ratings(&vec![None; count], pairings);
+        let mut leads = Vec::new();
+        let mut rows = Vec::new();
+        for (index, (entrant, &Measurement { costs, solved })) in self.entrants.iter().zip(measurements).enumerate() {
             if index == 0 || entrant.budget != self.entrants[index - 1].budget {
-                leads =
-                    fit_ratings(&(0..count).map(|other| (other == index).then_some(0.0)).collect::<Vec<_>>(), pairings);
+                // This is the first variant at a new budget, from which the leads at that budget are measured.
+                let anchors: Vec<_> = (0..count).map(|other| (other == index).then_some(0.0)).collect();
+                leads = fit_ratings(&anchors, pairings);
             }
             let mut ends = BTreeMap::new();
-            for (&reason, count) in
-                tallies.iter().filter(|tally| tally.players.contains(&index)).flat_map(|tally| &tally.ends)
-            {
+            let own_tallies = tallies.iter().filter(|tally| tally.players.contains(&index));
+            for (&reason, count) in own_tallies.flat_map(|tally| &tally.ends) {
                 *ends.entry(reason).or_default() += count;
             }
             rows.push(Row {
@@ -154,7 +171,7 @@ impl Comparison {
     }
 }
 
-/// Makes or takes up a comparison's folder, and locks it.
+/// Makes or reopens a comparison's folder, and locks it.
 fn claim(out: &Path) -> Result<Directory, ArenaError> {
     if !COMPARISON.is_at(out)? && fs::read_dir(out).is_ok_and(|mut files| files.next().is_some()) {
         if !is_at(out) {

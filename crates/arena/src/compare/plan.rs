@@ -80,10 +80,13 @@ impl Plan {
     pub fn read(path: &Path) -> Result<Self, ArenaError> {
         let mut plan: Self = read_toml(path).map_err(|problem| ArenaError::in_file(path, problem))?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        if !["material", "uniform", "default"].contains(&plan.player.split(',').next().unwrap_or_default().trim()) {
+        let player_name = plan.player.split(',').next().unwrap_or_default().trim();
+        if !["material", "uniform", "default"].contains(&player_name) {
             plan.player = folder.join(&plan.player).to_string_lossy().into_owned();
         }
-        [&mut plan.suite, &mut plan.book].into_iter().flatten().for_each(|file| *file = folder.join(&file));
+        for file in [&mut plan.suite, &mut plan.book].into_iter().flatten() {
+            *file = folder.join(&file);
+        }
         plan.searches().and_then(|_| plan.budgets()).map_err(|problem| ArenaError::in_file(path, problem))?;
         Ok(plan)
     }
@@ -100,33 +103,29 @@ impl Plan {
     }
 
     fn budgets(&self) -> Result<Vec<Budget>, String> {
-        let (nodes, times) = (self.nodes.iter().copied(), self.movetime.iter().copied());
-        let mut budgets: Vec<_> = nodes.map(Budget::Nodes).chain(times.map(Budget::Movetime)).collect();
+        let nodes = self.nodes.iter().copied().map(Budget::Nodes);
+        let times = self.movetime.iter().copied().map(Budget::Movetime);
+        let mut budgets: Vec<_> = nodes.chain(times).collect();
         budgets.sort_unstable();
         budgets.dedup();
-        let problem = if budgets.is_empty() {
-            "there is no budget; add a line such as nodes = [64, 512] or movetime = [10] above [variants]".to_owned()
-        } else if self
-            .nodes
-            .iter()
-            .chain(&self.movetime)
-            .chain([&self.games])
-            .chain(&self.max_moves)
-            .any(|&count| count == 0)
-        {
-            "`games`, `max_moves` and the budgets in `nodes` and `movetime` must be at least 1".to_owned()
-        } else if budgets.len() * self.variants.len() > MAX_ENTRANTS {
-            format!("variants times budgets may be at most {MAX_ENTRANTS}")
-        } else {
-            return Ok(budgets);
-        };
-        Err(problem)
+        if budgets.is_empty() {
+            let problem =
+                "there is no budget; add a line such as nodes = [64, 512] or movetime = [10] above [variants]";
+            return Err(problem.to_owned());
+        }
+        if self.games == 0 || self.max_moves == Some(0) || self.nodes.contains(&0) || self.movetime.contains(&0) {
+            return Err("`games`, `max_moves` and the budgets in `nodes` and `movetime` must be at least 1".to_owned());
+        }
+        if budgets.len() * self.variants.len() > MAX_ENTRANTS {
+            return Err(format!("variants times budgets may be at most {MAX_ENTRANTS}"));
+        }
+        Ok(budgets)
     }
 
     /// By budget, and then in the order of the variants.
     pub(super) fn entrants(&self, load: &LoadModel) -> Result<Vec<Entrant>, ArenaError> {
-        let (searches, budgets) =
-            (self.searches().map_err(ArenaError::Input)?, self.budgets().map_err(ArenaError::Input)?);
+        let searches = self.searches().map_err(ArenaError::Input)?;
+        let budgets = self.budgets().map_err(ArenaError::Input)?;
         let base = Player::parse(&self.player, load)?;
         if base.search().is_none() {
             return Err(ArenaError::Input(format!(
@@ -136,8 +135,8 @@ impl Plan {
         }
         let mut entrants = Vec::new();
         for budget in [Budget::None].into_iter().chain(budgets) {
-            for (variant, search) in
-                searches.iter().filter(|(_, search)| search.strategy.takes_budget() != (budget == Budget::None))
+            let has_budget = budget != Budget::None;
+            for (variant, search) in searches.iter().filter(|(_, search)| search.strategy.takes_budget() == has_budget)
             {
                 let mut player = base.with_search(&format!("{variant} at {budget}"), search.clone());
                 player.allowance = match budget {
@@ -148,11 +147,11 @@ impl Plan {
                 entrants.push(Entrant { variant: (*variant).clone(), budget, player });
             }
         }
-        match entrants.len() {
-            0 | 1 => {
-                Err(ArenaError::Input("a comparison needs two variants under [variants], or two budgets".to_owned()))
-            }
-            _ => Ok(entrants),
+        if entrants.len() < 2 {
+            return Err(ArenaError::Input(
+                "a comparison needs two variants under [variants], or two budgets".to_owned(),
+            ));
         }
+        Ok(entrants)
     }
 }

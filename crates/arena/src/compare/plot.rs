@@ -7,20 +7,48 @@ use plotters::prelude::*;
 
 use super::{Budget, Row};
 
-const PANEL: (u32, u32) = (520, 520);
+const PANEL_WIDTH: u32 = 520;
+const PANEL_HEIGHT: u32 = 520;
 const LEGEND_WIDTH: u32 = 190;
 const LEGEND_LINE: i32 = 22;
 const FONT: (&str, u32) = ("sans-serif", 15);
 /// Variants at one budget are spread over this many doublings, so that their intervals can be told apart.
 const SPREAD: f64 = 0.35;
+const MARGIN_DOUBLINGS: f64 = 0.6;
+const MARGIN_ELO: f64 = 20.0;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Axis = (&'static str, fn(Budget) -> Option<u32>);
 
-const AXES: [Axis; 2] = [
-    ("nodes a move", |budget| if let Budget::Nodes(nodes) = budget { Some(nodes) } else { None }),
-    ("milliseconds a move", |budget| if let Budget::Movetime(time) = budget { Some(time) } else { None }),
-];
+/// The kind of budget along a panel.
+#[derive(Clone, Copy, PartialEq)]
+enum Axis {
+    Nodes,
+    Time,
+}
+
+impl Axis {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Nodes => "nodes a move",
+            Self::Time => "milliseconds a move",
+        }
+    }
+
+    /// A row's place along the axis, in doublings. `None` if its budget is of another kind.
+    fn place(self, row: &Row) -> Option<f64> {
+        match (self, row.budget) {
+            (Self::Nodes, Budget::Nodes(amount)) | (Self::Time, Budget::Movetime(amount)) => {
+                Some(f64::from(amount).log2())
+            }
+            _ => None,
+        }
+    }
+
+    /// Variants without a budget go in the panel for nodes.
+    fn shows(self, row: &Row) -> bool {
+        self.place(row).is_some() || (self == Self::Nodes && row.budget == Budget::None)
+    }
+}
 
 fn pen(variant: usize) -> ShapeStyle {
     const COLOURS: [u32; 12] = [
@@ -34,18 +62,24 @@ fn pen(variant: usize) -> ShapeStyle {
 pub(super) fn draw(rows: &[Row]) -> Result<String, Box<dyn Error>> {
     let mut variants: Vec<&str> = Vec::new();
     for row in rows.iter().filter(|row| row.budget != Budget::None).chain(rows) {
-        variants.extend((!variants.contains(&row.variant.as_str())).then_some(row.variant.as_str()));
+        if !variants.contains(&row.variant.as_str()) {
+            variants.push(&row.variant);
+        }
     }
-    let axes: Vec<_> = AXES.into_iter().filter(|axis| rows.iter().any(|row| axis.1(row.budget).is_some())).collect();
-    let axes = if axes.is_empty() { &AXES[..1] } else { &axes };
-    let (mut svg, width) = (String::new(), PANEL.0 * axes.len() as u32);
+    let mut axes = vec![Axis::Nodes, Axis::Time];
+    axes.retain(|axis| rows.iter().any(|row| axis.place(row).is_some()));
+    if axes.is_empty() {
+        axes.push(Axis::Nodes);
+    }
+    let width = PANEL_WIDTH * axes.len() as u32;
+    let mut svg = String::new();
     {
-        let height = PANEL.1.max((variants.len() as u32 + 2) * LEGEND_LINE as u32);
+        let height = PANEL_HEIGHT.max((variants.len() as u32 + 2) * LEGEND_LINE as u32);
         let root = SVGBackend::with_string(&mut svg, (width + LEGEND_WIDTH, height)).into_drawing_area();
         root.fill(&WHITE)?;
         let (panels, legend) = root.split_horizontally(width);
         for (area, axis) in panels.split_evenly((1, axes.len())).iter().zip(axes) {
-            panel(area, *axis, rows, &variants)?;
+            panel(area, axis, rows, &variants)?;
         }
         for (index, name) in variants.iter().enumerate() {
             let y = (index as i32 + 1) * LEGEND_LINE;
@@ -57,15 +91,14 @@ pub(super) fn draw(rows: &[Row]) -> Result<String, Box<dyn Error>> {
     Ok(svg)
 }
 
-fn panel(area: &Area, (label, amount): Axis, rows: &[Row], variants: &[&str]) -> Result<(), Box<dyn Error>> {
-    let mut ticks: Vec<f64> =
-        rows.iter().filter_map(|row| amount(row.budget)).map(|amount| f64::from(amount).log2()).collect();
+fn panel(area: &Area, axis: Axis, rows: &[Row], variants: &[&str]) -> Result<(), Box<dyn Error>> {
+    let mut ticks: Vec<f64> = rows.iter().filter_map(|row| axis.place(row)).collect();
     ticks.dedup();
-    let (left, right) = (ticks.first().unwrap_or(&0.0) - 0.6, ticks.last().unwrap_or(&0.0) + 0.6);
-    let shown =
-        || rows.iter().filter(|row| amount(row.budget).is_some() || row.budget == Budget::None && label == AXES[0].0);
-    let low = shown().map(|row| row.elo - row.elo_error).fold(f64::MAX, f64::min) - 20.0;
-    let high = shown().map(|row| row.elo + row.elo_error).fold(f64::MIN, f64::max) + 20.0;
+    let left = ticks.first().unwrap_or(&0.0) - MARGIN_DOUBLINGS;
+    let right = ticks.last().unwrap_or(&0.0) + MARGIN_DOUBLINGS;
+    let shown = || rows.iter().filter(|row| axis.shows(row));
+    let low = shown().map(|row| row.elo - row.elo_error).fold(f64::MAX, f64::min) - MARGIN_ELO;
+    let high = shown().map(|row| row.elo + row.elo_error).fold(f64::MIN, f64::max) + MARGIN_ELO;
     let mut chart = ChartBuilder::on(area)
         .margin(16)
         .x_label_area_size(44)
@@ -73,7 +106,7 @@ fn panel(area: &Area, (label, amount): Axis, rows: &[Row], variants: &[&str]) ->
         .build_cartesian_2d(left..right, low..high)?;
     let mut mesh = chart.configure_mesh();
     mesh.disable_x_mesh().x_labels(0).max_light_lines(0).bold_line_style(BLACK.mix(0.08)).label_style(FONT);
-    mesh.y_label_formatter(&|elo| format!("{elo:.0}")).x_desc(label).y_desc("Elo, with 95% intervals").draw()?;
+    mesh.y_label_formatter(&|elo| format!("{elo:.0}")).x_desc(axis.label()).y_desc("Elo, with 95% intervals").draw()?;
     for tick in ticks {
         let text = format!("{:.0}", tick.exp2());
         let label = Text::new(text.clone(), (-3 * text.len() as i32, 8), FONT);
@@ -81,22 +114,21 @@ fn panel(area: &Area, (label, amount): Axis, rows: &[Row], variants: &[&str]) ->
     }
     for (index, name) in variants.iter().enumerate() {
         let shift = SPREAD * ((index as f64 + 0.5) / variants.len() as f64 - 0.5);
-        let place = |row: &Row| amount(row.budget).map(|amount| f64::from(amount).log2() + shift);
+        let place = |row: &Row| axis.place(row).map(|x| x + shift);
         let own = || shown().filter(|row| row.variant == *name);
-        // A variant without a budget is a level line.
-        let line =
-            own().flat_map(|row| place(row).map_or(vec![left, right], |x| vec![x]).into_iter().map(|x| (x, row.elo)));
+        let mut line = Vec::new();
+        for row in own() {
+            match place(row) {
+                Some(x) => line.push((x, row.elo)),
+                // A variant without a budget is a level line.
+                None => line.extend([(left, row.elo), (right, row.elo)]),
+            }
+        }
         chart.draw_series(LineSeries::new(line, pen(index)))?;
         chart.draw_series(own().map(|row| {
             let x = place(row).unwrap_or(left + 0.25 + shift / 2.0);
-            ErrorBar::new_vertical(
-                x,
-                row.elo - row.elo_error,
-                row.elo,
-                row.elo + row.elo_error,
-                pen(index).stroke_width(1).filled(),
-                6,
-            )
+            let style = pen(index).stroke_width(1).filled();
+            ErrorBar::new_vertical(x, row.elo - row.elo_error, row.elo, row.elo + row.elo_error, style, 6)
         }))?;
     }
     Ok(())

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use lojfer_rules::{CastlingStyle, Game, Position};
 
-use super::process::{Patience, Process};
+use super::process::{Process, Timeouts};
 use super::uci_output::{Message, NumericOption};
 use super::{EndReason, Fault, Reply};
 use crate::player::EngineCommand;
@@ -31,7 +31,8 @@ pub(super) struct Engine {
 
 /// Starts an engine to ask for the options that it has numbers for.
 pub(crate) fn numeric_options(command: &EngineCommand) -> Result<Vec<NumericOption>, ArenaError> {
-    Ok(std::mem::take(&mut Engine::start(command, &AtomicBool::new(false))?.numeric_options))
+    let engine = Engine::start(command, &AtomicBool::new(false))?;
+    Ok(engine.numeric_options)
 }
 
 impl Engine {
@@ -59,7 +60,7 @@ impl Engine {
 
     fn handshake(&mut self, stop: &AtomicBool) -> Result<(), Fault> {
         self.process.send("uci");
-        self.process.wait_for("uciok", self.patience(Duration::ZERO, TIMEOUTS_TO_GET_READY), stop, |line| {
+        self.process.wait_for("uciok", self.timeouts(Duration::ZERO, TIMEOUTS_TO_GET_READY), stop, |line| {
             match Message::read(line) {
                 Message::UciOk => return Some(()),
                 Message::Option(name) => {
@@ -80,20 +81,21 @@ impl Engine {
         self.wait_until_ready(stop)
     }
 
-    fn patience(&self, allotted: Duration, timeouts: u32) -> Patience {
-        let silence = self.command.patience;
-        Patience { allotted, silence, total: allotted + timeouts * silence }
+    fn timeouts(&self, allotted: Duration, multiple: u32) -> Timeouts {
+        let silence = self.command.timeout;
+        Timeouts { allotted, silence, total: allotted + multiple * silence }
     }
 
     fn wait_until_ready(&self, stop: &AtomicBool) -> Result<(), Fault> {
         self.process.send("isready");
-        let patience = self.patience(Duration::ZERO, TIMEOUTS_TO_GET_READY);
-        self.process.wait_for("readyok", patience, stop, |line| (Message::read(line) == Message::ReadyOk).then_some(()))
+        let timeouts = self.timeouts(Duration::ZERO, TIMEOUTS_TO_GET_READY);
+        self.process.wait_for("readyok", timeouts, stop, |line| (Message::read(line) == Message::ReadyOk).then_some(()))
     }
 
     fn set(&self, name: &str, value: &str) -> Result<(), ArenaError> {
         let Some(name) = self.options.iter().find(|known| is_same_option(known, name)) else {
-            let (program, known) = (&self.command.words[0], self.options.join(", "));
+            let program = &self.command.words[0];
+            let known = self.options.join(", ");
             return Err(ArenaError::Input(format!(
                 "the engine `{program}` has no option `{name}`; its options are: {known}"
             )));
@@ -103,11 +105,14 @@ impl Engine {
     }
 
     pub fn new_game(&mut self, start: &Position, stop: &AtomicBool) -> Result<(), Fault> {
-        let told = (self.command.options.iter())
-            .any(|(name, value)| is_same_option(name, CHESS960) && value.trim().eq_ignore_ascii_case("true"));
-        let castling = if start.needs_chess960() || told { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
-        if std::mem::replace(&mut self.castling, castling) != castling {
-            self.set(CHESS960, &(castling == CastlingStyle::Chess960).to_string())?;
+        let turns_chess960_on = |(name, value): &(String, String)| {
+            is_same_option(name, CHESS960) && value.trim().eq_ignore_ascii_case("true")
+        };
+        let is_chess960 = start.needs_chess960() || self.command.options.iter().any(turns_chess960_on);
+        let castling = if is_chess960 { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
+        if self.castling != castling {
+            self.castling = castling;
+            self.set(CHESS960, &is_chess960.to_string())?;
         }
         self.process.send("ucinewgame");
         self.wait_until_ready(stop)
@@ -122,9 +127,9 @@ impl Engine {
         stop: &AtomicBool,
     ) -> Result<Reply, Fault> {
         let clock = clocks[game.position().turn() as usize];
-        let patience = match clock {
-            Some(clock) => Patience { allotted: clock.remaining, silence: GRACE, total: clock.remaining + GRACE },
-            None => self.patience(allowance.move_time.unwrap_or_default(), TIMEOUTS_FOR_A_MOVE),
+        let timeouts = match clock {
+            Some(clock) => Timeouts { allotted: clock.remaining, silence: GRACE, total: clock.remaining + GRACE },
+            None => self.timeouts(allowance.move_time.unwrap_or_default(), TIMEOUTS_FOR_A_MOVE),
         };
         let request = format!("{}\n{}", self.position_command(game), go_command(allowance, clock, clocks));
         let mut score = None;
@@ -133,7 +138,7 @@ impl Engine {
         let mut current_depth = 0;
         let began = Instant::now();
         self.process.send(&request);
-        let answer = self.process.wait_for("bestmove", patience, stop, |line| {
+        let answer = self.process.wait_for("bestmove", timeouts, stop, |line| {
             match Message::read(line) {
                 Message::BestMove(answer) => return Some(answer),
                 Message::Info(info) => {
@@ -148,13 +153,11 @@ impl Engine {
             None
         })?;
         let time = began.elapsed();
-        let mv = game.position().parse_uci(&answer);
-        Ok(Reply {
-            mv: mv.map_err(|error| Fault::Forfeit(EndReason::IllegalMove, error.to_string()))?,
-            score,
-            depth,
-            time,
-        })
+        let mv = game
+            .position()
+            .parse_uci(&answer)
+            .map_err(|error| Fault::Forfeit(EndReason::IllegalMove, error.to_string()))?;
+        Ok(Reply { mv, score, depth, time })
     }
 
     fn position_command(&self, game: &Game) -> String {
@@ -163,8 +166,11 @@ impl Engine {
             _ if *game.start() == Position::default() => "position startpos".to_owned(),
             _ => format!("position fen {}", game.start()),
         };
-        for (ply, mv) in game.moves().iter().enumerate() {
-            write!(text, "{} {}", if ply == 0 { " moves" } else { "" }, mv.uci(self.castling)).ok();
+        if !game.moves().is_empty() {
+            text.push_str(" moves");
+        }
+        for mv in game.moves() {
+            write!(text, " {}", mv.uci(self.castling)).ok();
         }
         text
     }
@@ -175,11 +181,9 @@ fn go_command(allowance: &Allowance, own: Option<Clock>, clocks: [Option<Clock>;
     if let Some(own) = own {
         // Engines expect both clocks, even against a player that has none. Some take a time of 0 for no limit.
         for (side, clock) in ["w", "b"].into_iter().zip(clocks.map(|clock| clock.unwrap_or(own))) {
-            parts.push(format!(
-                "{side}time {} {side}inc {}",
-                clock.remaining.as_millis().max(1),
-                clock.increment.as_millis()
-            ));
+            let time = clock.remaining.as_millis().max(1);
+            let increment = clock.increment.as_millis();
+            parts.push(format!("{side}time {time} {side}inc {increment}"));
         }
         parts.extend(own.moves_to_go.map(|moves| format!("movestogo {moves}")));
     }

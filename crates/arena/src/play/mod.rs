@@ -1,31 +1,18 @@
 //! Playing one game: the players' seats, outside engines, the referee, and the threads that run many games.
 
 mod engine;
+mod fault;
 mod process;
 mod referee;
+mod reply;
 mod seat;
 mod uci_output;
 pub(crate) mod worker;
 
 pub(crate) use engine::{is_same_option, numeric_options};
+use fault::Fault;
 pub use referee::{Adjudication, EndReason};
-pub(crate) use referee::{Finished, Note};
-pub use seat::{Reply, Score, Seat};
+pub(crate) use referee::{FinishedGame, MoveRecord};
+pub use reply::{Reply, Score};
+pub use seat::Seat;
 pub(crate) use uci_output::NumericOption;
-
-use crate::ArenaError;
-
-/// Why a player gave no move.
-#[derive(Debug)]
-pub(crate) enum Fault {
-    /// It loses this game. The text says what it did.
-    Forfeit(EndReason, String),
-    /// No game can go on.
-    Fatal(ArenaError),
-}
-
-impl<E: Into<ArenaError>> From<E> for Fault {
-    fn from(error: E) -> Self {
-        Self::Fatal(error.into())
-    }
-}

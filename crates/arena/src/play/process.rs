@@ -14,14 +14,15 @@ use crate::ArenaError;
 const MAX_LINE_BYTES: usize = 1 << 20;
 /// An answer may be preceded by this much output, and this much more for each second that it takes.
 const OUTPUT_BYTES: f64 = 2e6;
-const OUTPUT_BYTES_A_SECOND: f64 = 2e5;
+const OUTPUT_BYTES_PER_SECOND: f64 = 2e5;
+const QUEUED_LINES: usize = 256;
 const SHOWN_ERROR_CHARS: usize = 300;
 const STOP_POLL: Duration = Duration::from_millis(50);
 const TIME_TO_QUIT: Duration = Duration::from_millis(200);
 
 /// How long to wait for an answer.
 #[derive(Clone, Copy)]
-pub(super) struct Patience {
+pub(super) struct Timeouts {
     /// Silence does not count until this much time has passed.
     pub allotted: Duration,
     /// The longest silence.
@@ -84,13 +85,13 @@ impl Process {
         let stdout = child.stdout.take().expect("it was piped");
         let stderr = child.stderr.take().expect("it was piped");
         let (input, to_write) = channel::unbounded::<String>();
-        let (read, output) = channel::bounded(256);
-        let (read_error, last_error) = channel::bounded(1);
+        let (line_sender, output) = channel::bounded(QUEUED_LINES);
+        let (error_sender, last_error) = channel::bounded(1);
         std::thread::spawn(move || to_write.iter().try_for_each(|text| stdin.write_all(text.as_bytes())));
-        std::thread::spawn(move || lines(stdout).try_for_each(|line| read.send(line)));
+        std::thread::spawn(move || lines(stdout).try_for_each(|line| line_sender.send(line)));
         std::thread::spawn(move || {
             if let Some(line) = lines(stderr).filter(|line| !line.trim_ascii().is_empty()).last() {
-                read_error.send(line).ok();
+                error_sender.send(line).ok();
             }
         });
         Ok(Self { child, input, output, last_error })
@@ -105,15 +106,15 @@ impl Process {
     pub fn wait_for<T>(
         &self,
         awaited: &str,
-        patience: Patience,
+        timeouts: Timeouts,
         stop: &AtomicBool,
         mut read: impl FnMut(&str) -> Option<T>,
     ) -> Result<T, Fault> {
         let forfeit = |reason, what: &str| Err(Fault::Forfeit(reason, format!("{what} before `{awaited}`")));
         let began = Instant::now();
-        let mut silent_since = patience.allotted;
+        let mut silent_since = timeouts.allotted;
         let mut bytes = 0;
-        while let Some(left) = patience.total.min(silent_since + patience.silence).checked_sub(began.elapsed()) {
+        while let Some(left) = timeouts.total.min(silent_since + timeouts.silence).checked_sub(began.elapsed()) {
             if stop.load(Ordering::Relaxed) {
                 return Err(ArenaError::Interrupted.into());
             }
@@ -124,17 +125,17 @@ impl Process {
             };
             silent_since = silent_since.max(began.elapsed());
             bytes += line.len();
-            if bytes as f64 > OUTPUT_BYTES + OUTPUT_BYTES_A_SECOND * began.elapsed().as_secs_f64() {
+            if bytes as f64 > OUTPUT_BYTES + OUTPUT_BYTES_PER_SECOND * began.elapsed().as_secs_f64() {
                 return forfeit(EndReason::Flood, "wrote megabytes");
             }
             if let Some(answer) = read(&String::from_utf8_lossy(&line)) {
                 return Ok(answer);
             }
         }
-        if patience.total <= silent_since + patience.silence {
-            forfeit(EndReason::Hang, &format!("let {:.1} s pass", patience.total.as_secs_f64()))
+        if timeouts.total <= silent_since + timeouts.silence {
+            forfeit(EndReason::Hang, &format!("let {:.1} s pass", timeouts.total.as_secs_f64()))
         } else {
-            forfeit(EndReason::Hang, &format!("was silent for {:.1} s", patience.silence.as_secs_f64()))
+            forfeit(EndReason::Hang, &format!("was silent for {:.1} s", timeouts.silence.as_secs_f64()))
         }
     }
 
@@ -150,6 +151,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.send("quit");
         let deadline = Instant::now() + TIME_TO_QUIT;
+        // Its output closes when it has quit.
         while Instant::now() < deadline && self.output.recv_deadline(deadline).is_ok() {}
         // SAFETY: a plain system call. The child is not yet reaped, so its id still names its own group.
         unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use lojfer_eval::{Tablebase, Verdict};
-use lojfer_rules::{Color, Game, Termination};
+use lojfer_rules::{Color, Game, Move, Termination};
 use serde::{Deserialize, Serialize};
 
 use super::{Reply, Score};
@@ -66,24 +66,56 @@ pub struct Adjudication {
     pub tablebase: Option<Tablebase>,
 }
 
-/// A move as a journal stores it: its bits, the player's score and depth, and the microseconds that it took.
+/// A move that was played, with what its player said of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Note(pub u16, pub Option<Score>, pub u32, pub u64);
+#[serde(from = "StoredMove", into = "StoredMove")]
+pub(crate) struct MoveRecord {
+    pub bits: u16,
+    pub score: Option<Score>,
+    pub depth: u32,
+    pub microseconds: u64,
+}
+
+/// A journal stores a move's fields as an array.
+type StoredMove = (u16, Option<Score>, u32, u64);
+
+impl From<StoredMove> for MoveRecord {
+    fn from((bits, score, depth, microseconds): StoredMove) -> Self {
+        Self { bits, score, depth, microseconds }
+    }
+}
+
+impl From<MoveRecord> for StoredMove {
+    fn from(record: MoveRecord) -> Self {
+        (record.bits, record.score, record.depth, record.microseconds)
+    }
+}
+
+impl MoveRecord {
+    pub fn mv(&self) -> Move {
+        Move::from_bits(self.bits)
+    }
+}
 
 /// A finished game, without its opening.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Finished {
+pub(crate) struct FinishedGame {
     /// White's points, in halves.
     pub half_points: u8,
     pub end: EndReason,
     /// For a forfeit, whether it was White's, and what happened.
     pub fault: Option<(bool, String)>,
-    pub notes: Vec<Note>,
+    #[serde(rename = "notes")]
+    pub moves: Vec<MoveRecord>,
 }
 
-impl Finished {
+impl FinishedGame {
     pub fn winner(&self) -> Option<Color> {
-        [Some(Color::Black), None, Some(Color::White)][usize::from(self.half_points.min(2))]
+        match self.half_points {
+            0 => Some(Color::Black),
+            1 => None,
+            _ => Some(Color::White),
+        }
     }
 }
 
@@ -93,17 +125,17 @@ pub(super) struct Referee {
     pub clocks: [Option<Clock>; 2],
     controls: [Option<TimeControl>; 2],
     adjudication: Adjudication,
-    notes: Vec<Note>,
+    moves: Vec<MoveRecord>,
 }
 
 impl Referee {
     pub fn new(opening: Game, controls: [Option<TimeControl>; 2], adjudication: Adjudication) -> Self {
         let clocks = controls.map(|control| control.map(TimeControl::start));
-        Self { game: opening, clocks, controls, adjudication, notes: Vec::new() }
+        Self { game: opening, clocks, controls, adjudication, moves: Vec::new() }
     }
 
     /// Plays the mover's reply, and returns the game if that ends it.
-    pub fn accept(&mut self, reply: Reply) -> Option<Finished> {
+    pub fn accept(&mut self, reply: Reply) -> Option<FinishedGame> {
         let mover = self.game.position().turn();
         if let Some((control, clock)) = self.controls[mover as usize].zip(self.clocks[mover as usize]) {
             let Some(clock) = control.after_move(clock, reply.time) else {
@@ -113,31 +145,39 @@ impl Referee {
             self.clocks[mover as usize] = Some(clock);
         }
         self.game.play(reply.mv);
-        self.notes.push(Note(reply.mv.bits(), reply.score, reply.depth, reply.time.as_micros() as u64));
-        let by_rule = self.game.outcome().map(|outcome| (outcome.winner, outcome.termination.into()));
-        let (winner, end) = by_rule.or_else(|| self.adjudicate(mover))?;
+        let microseconds = reply.time.as_micros() as u64;
+        self.moves.push(MoveRecord { bits: reply.mv.bits(), score: reply.score, depth: reply.depth, microseconds });
+        let (winner, end) = match self.game.outcome() {
+            Some(outcome) => (outcome.winner, outcome.termination.into()),
+            None => self.adjudicate(mover)?,
+        };
         Some(self.finish(winner, end, None))
     }
 
-    pub fn forfeit(&mut self, side: Color, end: EndReason, detail: String) -> Finished {
-        let flag_fell = end == EndReason::Time || end == EndReason::Hang && self.clocks[side as usize].is_some();
-        let winner = (!flag_fell || self.game.position().has_mating_material(!side)).then_some(!side);
+    pub fn forfeit(&mut self, side: Color, end: EndReason, detail: String) -> FinishedGame {
+        let flag_fell = end == EndReason::Time || (end == EndReason::Hang && self.clocks[side as usize].is_some());
+        let is_draw = flag_fell && !self.game.position().has_mating_material(!side);
+        let winner = if is_draw { None } else { Some(!side) };
         self.finish(winner, end, Some((side == Color::White, detail)))
     }
 
-    fn finish(&mut self, winner: Option<Color>, end: EndReason, fault: Option<(bool, String)>) -> Finished {
-        let half_points = winner.map_or(1, |winner| 2 * u8::from(winner == Color::White));
-        Finished { half_points, end, fault, notes: std::mem::take(&mut self.notes) }
+    fn finish(&mut self, winner: Option<Color>, end: EndReason, fault: Option<(bool, String)>) -> FinishedGame {
+        let half_points = match winner {
+            Some(Color::White) => 2,
+            None => 1,
+            Some(Color::Black) => 0,
+        };
+        FinishedGame { half_points, end, fault, moves: std::mem::take(&mut self.moves) }
     }
 
     /// Whether each side's last `moves` scores all pass `test`, as seen by the side that moved last.
-    fn both_say(&self, moves: u32, test: impl Fn(i64) -> bool) -> bool {
+    fn both_agree(&self, moves: u32, test: impl Fn(i64) -> bool) -> bool {
         let plies = 2 * moves.max(1) as usize;
-        let recent = self.notes.iter().rev().take(plies).zip([1, -1].into_iter().cycle());
-        self.notes.len() >= plies
-            && recent
-                .into_iter()
-                .all(|(note, sign)| note.1.is_some_and(|score| test(sign * i64::from(score.centipawns()))))
+        let mut recent = self.moves.iter().rev().take(plies).zip([1, -1].into_iter().cycle());
+        let passes = |(record, sign): (&MoveRecord, i64)| {
+            record.score.is_some_and(|score| test(sign * i64::from(score.centipawns())))
+        };
+        self.moves.len() >= plies && recent.all(passes)
     }
 
     fn adjudicate(&self, mover: Color) -> Option<(Option<Color>, EndReason)> {
@@ -151,16 +191,24 @@ impl Referee {
             return Some((winner, EndReason::Tablebase));
         }
         // As in cutechess and fastchess, a side resigns after its own move, and a draw waits for the whole move `from`.
-        if resign.is_some_and(|(margin, moves)| self.both_say(moves, |score| -score >= i64::from(margin.max(1)))) {
+        if let Some((margin, moves)) = resign
+            && self.both_agree(moves, |score| -score >= i64::from(margin.max(1)))
+        {
             return Some((Some(!mover), EndReason::Resignation));
         }
         let moves_completed = self.game.position().fullmove_number() - 1;
-        if draw.is_some_and(|(margin, moves, from)| {
-            moves_completed >= from && self.both_say(moves, |score| score.abs() <= i64::from(margin))
-        }) {
+        if let Some((margin, moves, from)) = draw
+            && moves_completed >= from
+            && self.both_agree(moves, |score| score.abs() <= i64::from(margin))
+        {
             return Some((None, EndReason::AgreedDraw));
         }
-        max_moves.filter(|&moves| self.game.moves().len() >= 2 * moves as usize).map(|_| (None, EndReason::MoveCap))
+        if let Some(moves) = max_moves
+            && self.game.moves().len() >= 2 * moves as usize
+        {
+            return Some((None, EndReason::MoveCap));
+        }
+        None
     }
 }
 
@@ -174,13 +222,25 @@ mod tests {
     fn refereed(fen: &str, adjudication: Adjudication, replies: &[(i32, u64)]) -> Option<(usize, u8, EndReason)> {
         let mut referee = Referee::new(Game::new(fen.parse().unwrap()), ["10+1".parse().ok(); 2], adjudication);
         replies.iter().zip(1..).find_map(|(&(score, seconds), count)| {
-            let (mv, score) = (referee.game.position().legal_moves()[0], Some(Score::Centipawns(score)));
+            let mv = referee.game.position().legal_moves()[0];
+            let score = Some(Score::Centipawns(score));
             let finished = referee.accept(Reply { mv, score, depth: 1, time: Duration::from_secs(seconds) })?;
             Some((count, finished.half_points, finished.end))
         })
     }
 
     const START: &str = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -";
+
+    #[test]
+    fn a_game_keeps_the_form_that_journals_store() {
+        let stored = r#"{"half_points":2,"end":"checkmate","fault":null,"notes":[[796,{"cp":20},5,1000]]}"#;
+        let game: FinishedGame = serde_json::from_str(stored).unwrap();
+        assert_eq!(
+            game.moves,
+            [MoveRecord { bits: 796, score: Some(Score::Centipawns(20)), depth: 5, microseconds: 1000 }]
+        );
+        assert_eq!(serde_json::to_string(&game).unwrap(), stored);
+    }
 
     #[test]
     fn a_fallen_flag_loses_unless_the_opponent_cannot_mate() {

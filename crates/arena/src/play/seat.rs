@@ -1,18 +1,16 @@
 //! A player at a board, with all that it keeps from move to move.
 
-use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use lojfer_rules::{Game, Move};
+use lojfer_rules::Game;
 use lojfer_search::strategy::Random;
 use lojfer_search::{Search, ThreadedSearch, ThreadsError};
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
-use serde::{Deserialize, Serialize};
 
-use super::Fault;
 use super::engine::Engine;
+use super::{Fault, Reply, Score};
 use crate::player::Kind;
 use crate::{ArenaError, Clock, Limits, Player};
 
@@ -20,64 +18,13 @@ use crate::{ArenaError, Clock, Limits, Player};
 const OVERHEAD: Duration = Duration::from_micros(200);
 /// Kept on the clock for a move during which the system runs something else.
 const RESERVE: Duration = Duration::from_millis(15);
-/// Before this move a draw is accepted only by a side that stands clearly worse.
-const EARLIEST_LEVEL_DRAW: u32 = 20;
-const CLEARLY_WORSE: i32 = -100;
-const LEVEL: i32 = 15;
 
-/// A player's opinion of its position.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Score {
-    /// Hundredths of a pawn.
-    #[serde(rename = "cp")]
-    Centipawns(i32),
-    /// Moves to mate: positive when giving it, negative when receiving it.
-    #[serde(rename = "mate")]
-    Mate(i32),
-}
-
-impl Score {
-    /// Centipawns, with a mate beyond any other score.
-    pub fn centipawns(self) -> i32 {
-        match self {
-            Self::Centipawns(centipawns) => centipawns.max(-i32::MAX),
-            Self::Mate(moves) => i32::MAX * if moves > 0 { 1 } else { -1 },
-        }
-    }
-
-    /// Whether a player of this opinion accepts a person's offer of a draw on that move of the game.
-    pub fn accepts_draw(self, fullmove_number: u32) -> bool {
-        self.centipawns() <= if fullmove_number >= EARLIEST_LEVEL_DRAW { LEVEL } else { CLEARLY_WORSE }
-    }
-}
-
-impl fmt::Display for Score {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&match *self {
-            Self::Centipawns(centipawns) => format!("{:+.2}", f64::from(centipawns) / 100.0),
-            Self::Mate(moves) => format!("{}M{}", if moves > 0 { '+' } else { '-' }, moves.unsigned_abs()),
-        })
-    }
-}
-
-/// A player's move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Reply {
-    /// The move, which is legal.
-    pub mv: Move,
-    /// The player's opinion, if it gave one.
-    pub score: Option<Score>,
-    /// How deep it says it looked.
-    pub depth: u32,
-    /// How long it took.
-    pub time: Duration,
-}
-
-enum Mind {
+/// What chooses a seat's moves.
+enum Backend {
     Random(Random),
     Search(Box<ThreadedSearch>),
-    Refused(ThreadsError),
+    /// The search could not be given its threads. The error is reported at the first move.
+    Unavailable(ThreadsError),
     /// `None` until it is needed, and again after a fault.
     Engine(Option<Engine>),
 }
@@ -86,20 +33,20 @@ enum Mind {
 pub struct Seat<'a> {
     player: &'a Player,
     stop: &'a AtomicBool,
-    mind: Mind,
+    backend: Backend,
     began: Instant,
 }
 
 impl<'a> Seat<'a> {
     /// Seats a player, which must have some limit. Setting `stop` interrupts its thinking.
     pub fn new(player: &'a Player, stop: &'a AtomicBool) -> Self {
-        let mind = match &player.kind {
-            Kind::Random => Mind::Random(Random::seed_from_u64(0)),
+        let backend = match &player.kind {
+            Kind::Random => Backend::Random(Random::seed_from_u64(0)),
             Kind::Search { model, settings } => ThreadedSearch::on_threads(settings, model.as_ref(), player.threads)
-                .map_or_else(Mind::Refused, |search| Mind::Search(Box::new(search))),
-            Kind::Engine(_) => Mind::Engine(None),
+                .map_or_else(Backend::Unavailable, |search| Backend::Search(Box::new(search))),
+            Kind::Engine(_) => Backend::Engine(None),
         };
-        Self { player, stop, mind, began: Instant::now() }
+        Self { player, stop, backend, began: Instant::now() }
     }
 
     /// Makes the player forget earlier games, and seeds whatever in it is random.
@@ -107,7 +54,7 @@ impl<'a> Seat<'a> {
         self.prepare(game, seed).map_err(|fault| self.explain(fault))
     }
 
-    /// The player's move in a position that has a legal one. A player with a clock has all of it for this move's sake.
+    /// The player's move in a position that has a legal one. A player with a clock budgets as for a game's first move.
     /// A search that finds a mate goes on to the shortest.
     pub fn choose(&mut self, game: &Game) -> Result<Reply, ArenaError> {
         let clock = self.player.allowance.time_control.map(|control| control.start());
@@ -116,8 +63,8 @@ impl<'a> Seat<'a> {
 
     /// The search behind the last move, if the player has one in this process.
     pub fn search(&self) -> Option<&Search> {
-        match &self.mind {
-            Mind::Search(search) => Some(search.search()),
+        match &self.backend {
+            Backend::Search(search) => Some(search.search()),
             _ => None,
         }
     }
@@ -130,15 +77,18 @@ impl<'a> Seat<'a> {
     }
 
     pub(super) fn prepare(&mut self, game: &Game, seed: u64) -> Result<(), Fault> {
-        match (&mut self.mind, &self.player.kind) {
-            (Mind::Random(random), _) => *random = Random::seed_from_u64(seed),
-            (Mind::Search(search), _) => search.reset(seed),
-            (Mind::Engine(slot), Kind::Engine(command)) => {
-                let mut engine = slot.take().map_or_else(|| Engine::start(command, self.stop), Ok)?;
+        match (&mut self.backend, &self.player.kind) {
+            (Backend::Random(random), _) => *random = Random::seed_from_u64(seed),
+            (Backend::Search(search), _) => search.reset(seed),
+            (Backend::Engine(slot), Kind::Engine(command)) => {
+                let mut engine = match slot.take() {
+                    Some(engine) => engine,
+                    None => Engine::start(command, self.stop)?,
+                };
                 engine.new_game(game.start(), self.stop)?;
                 *slot = Some(engine);
             }
-            (Mind::Engine(_) | Mind::Refused(_), _) => {}
+            (Backend::Engine(_) | Backend::Unavailable(_), _) => {}
         }
         Ok(())
     }
@@ -149,24 +99,26 @@ impl<'a> Seat<'a> {
     }
 
     fn reply(&mut self, game: &Game, clocks: [Option<Clock>; 2], shortest_mate: bool) -> Result<Reply, Fault> {
-        if matches!(self.mind, Mind::Engine(None)) {
+        if matches!(self.backend, Backend::Engine(None)) {
             self.prepare(game, 0)?;
         }
         let limits = self.limits(clocks[game.position().turn() as usize]);
         self.began = Instant::now();
-        match &mut self.mind {
-            Mind::Random(random) => {
+        match &mut self.backend {
+            Backend::Random(random) => {
                 let mv = *game.position().legal_moves().choose(random).ok_or_else(no_move)?;
                 Ok(Reply { mv, score: None, depth: 0, time: self.began.elapsed() })
             }
-            Mind::Engine(slot) => {
+            Backend::Engine(slot) => {
                 let engine = slot.take().ok_or_else(no_move)?;
                 let reply = engine.choose(game, &self.player.allowance, clocks, self.stop)?;
                 *slot = Some(engine);
                 Ok(reply)
             }
-            Mind::Refused(error) => Err(ArenaError::Input(format!("player `{}`: {error}", self.player.name)).into()),
-            Mind::Search(search) => {
+            Backend::Unavailable(error) => {
+                Err(ArenaError::Input(format!("player `{}`: {error}", self.player.name)).into())
+            }
+            Backend::Search(search) => {
                 let deadline = limits.deadline();
                 let mut task = limits.task();
                 task.shortest_mate = shortest_mate;
@@ -186,19 +138,22 @@ impl<'a> Seat<'a> {
     pub(super) fn begin_shared(&mut self, game: &Game) {
         let task = self.limits(None).task();
         self.began = Instant::now();
-        self.search_mut().into_iter().for_each(|search| search.begin(game, &task));
+        if let Some(search) = self.search_mut() {
+            search.begin(game, &task);
+        }
     }
 
     pub(super) fn search_mut(&mut self) -> Option<&mut Search> {
-        match &mut self.mind {
-            Mind::Search(search) => Some(search.search_mut()),
+        match &mut self.backend {
+            Backend::Search(search) => Some(search.search_mut()),
             _ => None,
         }
     }
 
     pub(super) fn conclude(&mut self) -> Result<Reply, Fault> {
         let search = self.search_mut().ok_or_else(no_move)?;
-        let (conclusion, depth) = (search.conclude().ok_or_else(no_move)?, search.depth());
+        let conclusion = search.conclude().ok_or_else(no_move)?;
+        let depth = search.depth();
         let score = conclusion.mate.map_or(Score::Centipawns(conclusion.value.centipawns()), Score::Mate);
         Ok(Reply { mv: conclusion.best, score: Some(score), depth, time: self.began.elapsed() })
     }

@@ -31,8 +31,8 @@ pub struct Info {
 pub struct NumericOption {
     pub name: String,
     pub default: f64,
-    pub least: f64,
-    pub most: f64,
+    pub min: f64,
+    pub max: f64,
     /// Whether it is a `spin`.
     pub is_whole: bool,
 }
@@ -46,8 +46,8 @@ impl NumericOption {
         Some(Self {
             name: name.to_owned(),
             default: number("default")?,
-            least: number("min").unwrap_or(f64::MIN),
-            most: number("max").unwrap_or(f64::MAX),
+            min: number("min").unwrap_or(f64::MIN),
+            max: number("max").unwrap_or(f64::MAX),
             is_whole: after("type") == Some("spin"),
         })
     }

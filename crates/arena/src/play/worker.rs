@@ -7,7 +7,7 @@ use lojfer_eval::{Batch, Evaluator};
 use lojfer_rules::{Color, Game};
 
 use super::referee::Referee;
-use super::{Fault, Finished, Reply, Seat};
+use super::{Fault, FinishedGame, Reply, Seat};
 use crate::{Adjudication, ArenaError, Player};
 
 /// A game to play.
@@ -19,6 +19,7 @@ pub(crate) struct Job {
     pub seed: u64,
 }
 
+/// A game under way.
 struct Board<'a> {
     number: usize,
     players: [usize; 2],
@@ -26,7 +27,7 @@ struct Board<'a> {
     referee: Referee,
     /// Whether the mover's search is under way in a shared batch.
     is_sharing: bool,
-    finished: Option<Finished>,
+    finished: Option<FinishedGame>,
 }
 
 impl Board<'_> {
@@ -34,17 +35,20 @@ impl Board<'_> {
         self.referee.game.position().turn() as usize
     }
 
-    fn settle<T>(&mut self, side: Color, attempt: Result<T, Fault>) -> Result<Option<T>, ArenaError> {
+    /// `None` if `side` has forfeited the game.
+    fn forfeit_on_fault<T>(&mut self, side: Color, attempt: Result<T, Fault>) -> Result<Option<T>, ArenaError> {
         match attempt {
-            Ok(value) => return Ok(Some(value)),
-            Err(Fault::Forfeit(end, detail)) => self.finished = Some(self.referee.forfeit(side, end, detail)),
-            Err(Fault::Fatal(error)) => return Err(error),
+            Ok(value) => Ok(Some(value)),
+            Err(Fault::Forfeit(end, detail)) => {
+                self.finished = Some(self.referee.forfeit(side, end, detail));
+                Ok(None)
+            }
+            Err(Fault::Fatal(error)) => Err(error),
         }
-        Ok(None)
     }
 
     fn accept(&mut self, reply: Result<Reply, Fault>) -> Result<(), ArenaError> {
-        if let Some(reply) = self.settle(self.referee.game.position().turn(), reply)? {
+        if let Some(reply) = self.forfeit_on_fault(self.referee.game.position().turn(), reply)? {
             self.finished = self.referee.accept(reply);
         }
         Ok(())
@@ -55,39 +59,44 @@ pub(crate) struct Worker<'a> {
     players: &'a [Player],
     adjudication: Adjudication,
     stop: &'a AtomicBool,
-    /// The most games at once.
-    width: usize,
+    max_boards: usize,
     /// The batch and evaluator of each player whose games share one.
     shared: BTreeMap<usize, (Batch, Box<dyn Evaluator>)>,
     boards: Vec<Board<'a>>,
     /// The seats of the last finished game, kept so that an engine need not start again for the next.
-    spare: Vec<(usize, Seat<'a>)>,
+    spare_seats: Vec<(usize, Seat<'a>)>,
 }
 
 impl<'a> Worker<'a> {
-    /// `fair_share` is the number of games that falls to this worker.
-    pub fn new(players: &'a [Player], adjudication: Adjudication, fair_share: usize, stop: &'a AtomicBool) -> Self {
-        let evaluators =
-            players.iter().enumerate().filter_map(|(index, player)| Some((index, player.search()?.0.evaluator())));
+    /// `game_count` is the number of games that falls to this worker.
+    pub fn new(players: &'a [Player], adjudication: Adjudication, game_count: usize, stop: &'a AtomicBool) -> Self {
         let can_share = players.iter().all(Player::can_share_a_thread);
-        let batched = evaluators.filter(|(_, evaluator)| can_share && evaluator.needs().batch_size > 1);
-        let shared: BTreeMap<_, _> =
-            batched.map(|(index, evaluator)| (index, (Batch::new(evaluator.needs()), evaluator))).collect();
-        let width = shared.values().map(|(batch, _)| batch.needs().batch_size).sum::<usize>().min(fair_share).max(1);
-        Self { players, adjudication, stop, width, shared, boards: Vec::new(), spare: Vec::new() }
+        let mut shared = BTreeMap::new();
+        let mut total_batch_size = 0;
+        for (index, player) in players.iter().enumerate() {
+            let Some((model, _)) = player.search() else { continue };
+            let evaluator = model.evaluator();
+            if can_share && evaluator.needs().batch_size > 1 {
+                let batch = Batch::new(evaluator.needs());
+                total_batch_size += batch.needs().batch_size;
+                shared.insert(index, (batch, evaluator));
+            }
+        }
+        let max_boards = total_batch_size.min(game_count).max(1);
+        Self { players, adjudication, stop, max_boards, shared, boards: Vec::new(), spare_seats: Vec::new() }
     }
 
     /// Plays the games that `next` hands out, and gives each to `done` with its number.
     pub fn run(
         &mut self,
         next: impl Fn() -> Option<Job>,
-        mut done: impl FnMut(usize, Finished),
+        mut done: impl FnMut(usize, FinishedGame),
     ) -> Result<(), ArenaError> {
         loop {
-            while self.boards.len() < self.width
+            while self.boards.len() < self.max_boards
                 && let Some(job) = next()
             {
-                self.seat(job)?;
+                self.start_game(job)?;
             }
             if self.boards.is_empty() {
                 return Ok(());
@@ -98,24 +107,32 @@ impl<'a> Worker<'a> {
             self.move_unshared()?;
             self.evaluate_shared()?;
             for board in self.boards.extract_if(.., |board| board.finished.is_some()) {
-                self.spare = board.players.into_iter().zip(board.seats).collect();
-                board.finished.into_iter().for_each(|finished| done(board.number, finished));
+                self.spare_seats = board.players.into_iter().zip(board.seats).collect();
+                if let Some(finished) = board.finished {
+                    done(board.number, finished);
+                }
             }
         }
     }
 
-    fn seat(&mut self, Job { number, players, opening, seed }: Job) -> Result<(), ArenaError> {
-        let seats = players.map(|player| match self.spare.iter().position(|spare| spare.0 == player) {
-            Some(index) => self.spare.swap_remove(index).1,
-            None => Seat::new(&self.players[player], self.stop),
-        });
-        self.spare.clear();
-        let referee =
-            Referee::new(opening, players.map(|player| self.players[player].allowance.time_control), self.adjudication);
+    /// The player's seat from the last game, or else a new one.
+    fn take_seat(&mut self, player: usize) -> Seat<'a> {
+        let Some(index) = self.spare_seats.iter().position(|&(owner, _)| owner == player) else {
+            return Seat::new(&self.players[player], self.stop);
+        };
+        let (_, seat) = self.spare_seats.swap_remove(index);
+        seat
+    }
+
+    fn start_game(&mut self, Job { number, players, opening, seed }: Job) -> Result<(), ArenaError> {
+        let seats = players.map(|player| self.take_seat(player));
+        self.spare_seats.clear();
+        let controls = players.map(|player| self.players[player].allowance.time_control);
+        let referee = Referee::new(opening, controls, self.adjudication);
         let mut board = Board { number, players, seats, referee, is_sharing: false, finished: None };
         for side in Color::ALL {
             let prepared = board.seats[side as usize].prepare(&board.referee.game, seed.wrapping_mul(2) + side as u64);
-            if board.settle(side, prepared)?.is_none() {
+            if board.forfeit_on_fault(side, prepared)?.is_none() {
                 break;
             }
         }
@@ -146,12 +163,16 @@ impl<'a> Worker<'a> {
             let waits = |board: &&mut Board| board.is_sharing && board.players[board.mover()] == player;
             batch.clear();
             for board in self.boards.iter_mut().filter(waits) {
-                board.seats[board.mover()].search_mut().into_iter().for_each(|search| search.gather(batch, 1));
+                if let Some(search) = board.seats[board.mover()].search_mut() {
+                    search.gather(batch, 1);
+                }
             }
             evaluator.evaluate(batch)?;
             for board in self.boards.iter_mut().filter(waits) {
                 let seat = &mut board.seats[board.mover()];
-                seat.search_mut().into_iter().for_each(|search| search.apply(batch));
+                if let Some(search) = seat.search_mut() {
+                    search.apply(batch);
+                }
                 if seat.search().is_some_and(|search| search.is_finished()) {
                     let reply = seat.conclude();
                     board.is_sharing = false;

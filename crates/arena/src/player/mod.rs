@@ -1,6 +1,5 @@
 //! Who plays, and under which limits.
 
-mod checksum;
 mod spec;
 mod strength;
 
@@ -15,6 +14,9 @@ pub use spec::{PlayerSpec, checkpoints};
 pub use strength::Strength;
 
 use crate::TimeControl;
+
+/// An outside engine's timeout, unless its player gives one.
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Makes a network file ready for search. The arena knows no architecture itself.
 pub type LoadModel = dyn Fn(&NetworkFile, &Placement) -> Result<Arc<dyn Model>, Box<dyn Error>> + Sync;
@@ -73,7 +75,7 @@ pub(crate) struct EngineCommand {
     pub words: Vec<String>,
     pub options: Vec<(String, String)>,
     /// How long past its time, or without a time, the engine may be silent before it has hung.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 #[derive(Clone)]
@@ -131,7 +133,7 @@ impl Player {
     }
 
     /// The player as an engine: a network that is given neither search keys nor a node limit gets the search that is
-    /// strongest at equal time. That is alpha-beta, but for deep networks, which need a tree to fill their batches.
+    /// strongest at equal time. That is alpha-beta, except for deep networks, which need a tree to fill their batches.
     #[must_use]
     pub fn into_engine(mut self) -> Self {
         if let Kind::Search { model, settings } = &mut self.kind
@@ -214,12 +216,21 @@ impl Player {
         self
     }
 
-    /// Whether its games can be played side by side on one thread, sharing batches. Time would not be its own.
+    /// The player with the checksum of a model that was not loaded from a file, so that a contest is never resumed
+    /// with other weights.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_checksum(self, checksum: u32) -> Self {
+        Self { checksum, ..self }
+    }
+
+    /// Whether its games can be played side by side on one thread, sharing batches. On a clock it would be
+    /// charged for the other games.
     pub(crate) fn can_share_a_thread(&self) -> bool {
         !matches!(self.kind, Kind::Engine(_)) && !self.allowance.is_timed() && self.threads == 1
     }
 
-    /// All that decides how it plays.
+    /// Everything that determines how it plays.
     pub(crate) fn identity(&self) -> String {
         let detail = match &self.kind {
             Kind::Random => String::new(),

@@ -11,34 +11,36 @@ use lojfer_search::{Purpose, SearchSettings, ThreadedSearch};
 use lojfer_store::layout::{LATEST, NETWORKS};
 use serde_json::{Map, Value};
 
-use super::{EngineCommand, Kind, LoadModel, Player, Strength};
-use crate::ArenaError;
+use super::{DEFAULT_TIMEOUT, EngineCommand, Kind, LoadModel, Player, Strength};
 use crate::files::read_toml;
+use crate::{Allowance, ArenaError};
 
 /// The network file of the player `default`.
 static DEFAULT_NETWORK: &[u8] = include_bytes!(env!("LOJFER_BUILT_IN_NETWORK"));
 const BUILT_IN: [&str; 4] = ["default", "random", "material", "uniform"];
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
-const MOST_THREADS: usize = 256;
+const MAX_THREADS: usize = 256;
 const COMMON_KEYS: [&str; 5] = ["name", "nodes", "movetime", "tc", "depth"];
 const ELO: &str = "elo";
 const ENGINE_KEYS: [&str; 2] = ["timeout", "option.NAME"];
 
 type Keys = Map<String, Value>;
+type BuildResult<T> = Result<T, Box<dyn std::error::Error>>;
 
 /// The generations for which a run has a network, oldest first; none if `run` is not a run directory.
 pub fn checkpoints(run: &Path) -> Vec<u64> {
     NETWORKS.generations(run).unwrap_or_default()
 }
 
-/// Splits at commas, but for those in a path, a command or a value: a setting is a plain word and an equals sign.
+/// Splits a player's name into its head and its settings. A path, a command or a value may hold commas, so a comma
+/// starts a setting only if a key and an equals sign follow it.
 fn split(text: &str) -> (&str, Keys) {
     let is_key = |key: &str| {
-        key.starts_with("option.") && !key.contains(',')
-            || !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+        let is_engine_option = key.starts_with("option.") && !key.contains(',');
+        let is_word = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+        is_engine_option || is_word
     };
     let starts_setting = |&comma: &usize| text[comma + 1..].split_once('=').is_some_and(|(key, _)| is_key(key.trim()));
-    let mut commas: Vec<usize> = text.match_indices(',').map(|found| found.0).filter(starts_setting).collect();
+    let mut commas: Vec<usize> = text.match_indices(',').map(|(index, _)| index).filter(starts_setting).collect();
     commas.push(text.len());
     let settings = commas.windows(2).filter_map(|ends| text[ends[0] + 1..ends[1]].split_once('='));
     let is_text = |key: &str| ["name", "syzygy_path", "SyzygyPath"].contains(&key) || key.starts_with("option.");
@@ -61,24 +63,32 @@ fn read_file(path: &Path) -> Result<(String, Keys), String> {
     }
 }
 
+/// The network of the player `RUN@GENERATION`.
+fn checkpoint_path(run: &Path, generation: &str) -> Result<PathBuf, String> {
+    let generations = checkpoints(run);
+    let (Some(first), Some(last)) = (generations.first(), generations.last()) else {
+        return Err(format!("{} is not a run directory", run.display()));
+    };
+    match generation.parse() {
+        Ok(wanted) if generations.contains(&wanted) => Ok(NETWORKS.path(run, wanted)),
+        _ => Err(format!("the run has generations {first} to {last}, and no `{generation}`")),
+    }
+}
+
 fn network_path(name: &str, base: &Path) -> Result<PathBuf, String> {
     let path = base.join(name);
-    if let Some((run, generation)) = name.rsplit_once('@').filter(|_| !path.exists()) {
-        let (run, wanted) = (base.join(run), generation.parse::<u64>().ok());
-        let generations = checkpoints(&run);
-        return match (wanted.filter(|wanted| generations.contains(wanted)), generations.first().zip(generations.last()))
-        {
-            (Some(generation), _) => Ok(NETWORKS.path(&run, generation)),
-            (None, Some((first, last))) => {
-                Err(format!("the run has generations {first} to {last}, and no `{generation}`"))
-            }
-            (None, None) => Err(format!("{} is not a run directory", run.display())),
-        };
+    if path.is_dir() {
+        let latest = path.join(LATEST);
+        if !latest.exists() {
+            return Err("it is a directory, but not a run's: it has no latest.safetensors".to_owned());
+        }
+        return Ok(latest);
     }
-    match path.is_dir().then(|| path.join(LATEST)) {
-        Some(latest) if latest.exists() => Ok(latest),
-        Some(_) => Err("it is a directory, but not a run's: it has no latest.safetensors".to_owned()),
-        None if path.exists() => Ok(path),
+    if path.exists() {
+        return Ok(path);
+    }
+    match name.rsplit_once('@') {
+        Some((run, generation)) => checkpoint_path(&base.join(run), generation),
         None => Err("there is no such file; a player is default, random, material, uniform, a network file, a run \
                      directory, RUN@GENERATION, uci:COMMAND or a TOML file, and settings follow as in `,nodes=64`"
             .to_owned()),
@@ -104,7 +114,32 @@ fn take_count(keys: &mut Keys, key: &str) -> Result<Option<u64>, SettingError> {
 /// Refuses a key that is neither common nor among `own`.
 fn check_keys<'a>(keys: &Keys, own: impl Iterator<Item = &'a str>) -> Result<(), SettingError> {
     let known: Vec<&str> = own.chain(COMMON_KEYS).collect();
-    keys.keys().find(|key| !known.contains(&key.as_str())).map_or(Ok(()), |key| Err(SettingError::unknown(key, known)))
+    match keys.keys().find(|key| !known.contains(&key.as_str())) {
+        Some(key) => Err(SettingError::unknown(key, known)),
+        None => Ok(()),
+    }
+}
+
+fn take_allowance(keys: &mut Keys) -> BuildResult<Allowance> {
+    Ok(Allowance {
+        nodes: take_count(keys, "nodes")?,
+        move_time: take_count(keys, "movetime")?.map(Duration::from_millis),
+        time_control: keys.shift_remove("tc").map(|control| as_text(&control).parse()).transpose()?,
+        depth: take_count(keys, "depth")?.map(|depth| depth as u32),
+    })
+}
+
+/// The engine of the player `uci:COMMAND`, from the keys that are not common to all players.
+fn engine_command(command: &str, mut keys: Keys) -> BuildResult<EngineCommand> {
+    let timeout = take_count(&mut keys, "timeout")?.map_or(DEFAULT_TIMEOUT, Duration::from_secs);
+    let option = |(key, value): (&String, &Value)| Some((key.strip_prefix("option.")?.to_owned(), as_text(value)));
+    let options = keys.iter().filter_map(option).collect();
+    keys.retain(|key, _| !key.starts_with("option."));
+    check_keys(&keys, ENGINE_KEYS.into_iter())?;
+    // A program's path is taken as it is, spaces and all.
+    let words = if Path::new(command).is_file() { Some(vec![command.to_owned()]) } else { shlex::split(command) };
+    let words = words.filter(|words| !words.is_empty()).ok_or("the command is empty or has an open quotation mark")?;
+    Ok(EngineCommand { words, options, timeout })
 }
 
 /// A player's name, read but not yet loaded.
@@ -166,8 +201,8 @@ impl PlayerSpec {
             return Ok(Self { head: head.to_owned(), network: None, keys });
         }
         let network = Some(network_path(head, base)?);
-        let whole = std::path::absolute(base.join(head)).map_err(|error| error.to_string())?;
-        Ok(Self { head: whole.to_string_lossy().into_owned(), network, keys })
+        let absolute = std::path::absolute(base.join(head)).map_err(|error| error.to_string())?;
+        Ok(Self { head: absolute.to_string_lossy().into_owned(), network, keys })
     }
 }
 
@@ -185,29 +220,16 @@ impl Player {
         Ok(Self { name, ..player })
     }
 
-    fn build(spec: &PlayerSpec, load: &LoadModel) -> Result<Self, Box<dyn std::error::Error>> {
-        let (head, mut keys) = (spec.head.as_str(), spec.keys.clone());
-        let mut player = Self::random();
+    fn build(spec: &PlayerSpec, load: &LoadModel) -> BuildResult<Self> {
+        let head = spec.head.as_str();
+        let mut keys = spec.keys.clone();
         keys.shift_remove("name");
-        player.allowance.nodes = take_count(&mut keys, "nodes")?;
-        player.allowance.move_time = take_count(&mut keys, "movetime")?.map(Duration::from_millis);
-        player.allowance.time_control = keys.shift_remove("tc").map(|control| as_text(&control).parse()).transpose()?;
-        player.allowance.depth = take_count(&mut keys, "depth")?.map(|depth| depth as u32);
+        let mut player = Self::random();
+        player.allowance = take_allowance(&mut keys)?;
 
         if let Some(command) = head.strip_prefix("uci:") {
-            let patience = take_count(&mut keys, "timeout")?.map_or(DEFAULT_PATIENCE, Duration::from_secs);
-            let option =
-                |(key, value): (&String, &Value)| Some((key.strip_prefix("option.")?.to_owned(), as_text(value)));
-            let options = keys.iter().filter_map(option).collect();
-            keys.retain(|key, _| !key.starts_with("option."));
-            check_keys(&keys, ENGINE_KEYS.into_iter())?;
-            // A program's path is taken as it is, spaces and all.
-            let words =
-                if Path::new(command).is_file() { Some(vec![command.to_owned()]) } else { shlex::split(command) };
-            let words =
-                words.filter(|words| !words.is_empty()).ok_or("the command is empty or has an open quotation mark")?;
             player.source.insert("player".to_owned(), head.into());
-            player.kind = Kind::Engine(EngineCommand { words, options, patience });
+            player.kind = Kind::Engine(engine_command(command, keys)?);
             return Ok(player);
         }
         if head == "random" {
@@ -215,6 +237,12 @@ impl Player {
             return Ok(player);
         }
 
+        Self::build_searching(player, spec, keys, load)
+    }
+
+    /// Gives `player` its model and its search, from the keys that are not common to all players.
+    fn build_searching(mut player: Self, spec: &PlayerSpec, mut keys: Keys, load: &LoadModel) -> BuildResult<Self> {
+        let head = spec.head.as_str();
         if let Some(folders) = keys.shift_remove("SyzygyPath") {
             keys.insert("syzygy_path".to_owned(), folders);
         }
@@ -242,8 +270,8 @@ impl Player {
         };
         // A deep network's threads are those of its inference.
         if placement.threads > 1 && model.evaluator().needs().batch_size == 1 {
-            if placement.threads > MOST_THREADS {
-                return Err(SettingError::new("threads", format!("a search has at most {MOST_THREADS}")).into());
+            if placement.threads > MAX_THREADS {
+                return Err(SettingError::new("threads", format!("a search has at most {MAX_THREADS}")).into());
             }
             ThreadedSearch::on_threads(&settings, model.as_ref(), placement.threads)
                 .map_err(|error| SettingError::new("threads", error.to_string()))?;

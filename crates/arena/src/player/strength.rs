@@ -22,20 +22,20 @@ struct Level {
     nodes: f64,
     /// The noise in a choice. For Gumbel it is the score that one logit of the policy is worth, and for alpha-beta the
     /// centipawns of `evaluation_noise`.
-    softness: f64,
+    noise: f64,
 }
 
 // Both tables are fitted for the built-in network. docs/playing.md has the method.
 const GUMBEL_LEVELS: [Level; 4] = [
-    Level { elo: 800, nodes: 1.0, softness: 0.4 },
-    Level { elo: 1200, nodes: 7.0, softness: 0.125 },
-    Level { elo: 1600, nodes: 35.0, softness: 0.07 },
-    Level { elo: 2000, nodes: 400.0, softness: 0.033 },
+    Level { elo: 800, nodes: 1.0, noise: 0.4 },
+    Level { elo: 1200, nodes: 7.0, noise: 0.125 },
+    Level { elo: 1600, nodes: 35.0, noise: 0.07 },
+    Level { elo: 2000, nodes: 400.0, noise: 0.033 },
 ];
 const ALPHA_BETA_LEVELS: [Level; 3] = [
-    Level { elo: 2000, nodes: 200.0, softness: 50.0 },
-    Level { elo: 2400, nodes: 2_000.0, softness: 30.0 },
-    Level { elo: 2800, nodes: 70_000.0, softness: 10.0 },
+    Level { elo: 2000, nodes: 200.0, noise: 50.0 },
+    Level { elo: 2400, nodes: 2_000.0, noise: 30.0 },
+    Level { elo: 2800, nodes: 70_000.0, noise: 10.0 },
 ];
 
 /// A rating to play at, as `UCI_Elo` gives it.
@@ -53,16 +53,16 @@ impl Strength {
 
     /// The search that plays at this rating, if it is given [`nodes`](Self::nodes).
     pub fn search(self) -> SearchSettings {
-        let softness = self.interpolate(|level| level.softness);
+        let noise = self.interpolate(|level| level.noise);
         let keys = lojfer_search::keys::of(&if self.uses_alpha_beta() {
-            json!({ "search": "alphabeta", "evaluation_noise": softness.round() as u32 })
+            json!({ "search": "alphabeta", "evaluation_noise": noise.round() as u32 })
         } else {
             json!({
                 "search": "gumbel",
                 "candidates": CANDIDATES,
                 "gumbel_scale": GUMBEL_SCALE,
                 "c_visit": C_VISIT,
-                "c_scale": 1.0 / (softness * C_VISIT),
+                "c_scale": 1.0 / (noise * C_VISIT),
                 "tree_reuse": false,
             })
         });

@@ -2,7 +2,7 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::{Pairing, fit_ratings};
+use super::{Pairing, QUANTILE_95, fit_ratings};
 
 /// A group's lead over the baseline group.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,11 +32,16 @@ fn variance(ratings: &[f64]) -> Option<f64> {
 
 /// Half the width of Welch's 95% interval for the difference of two means.
 fn welch(groups: [&[f64]; 2]) -> f64 {
-    let parts =
-        groups.iter().filter_map(|group| Some((variance(group)? / group.len() as f64, group.len() as f64 - 1.0)));
-    let total: f64 = parts.clone().map(|part| part.0).sum();
-    let freedom = total * total / parts.map(|(variance, freedom)| variance * variance / freedom).sum::<f64>();
-    StudentsT::new(0.0, 1.0, freedom).map_or(0.0, |student| student.inverse_cdf(0.975) * total.sqrt())
+    let mut total_variance = 0.0;
+    let mut satterthwaite_sum = 0.0;
+    for group in groups {
+        let Some(variance) = variance(group) else { continue };
+        let variance_of_mean = variance / group.len() as f64;
+        total_variance += variance_of_mean;
+        satterthwaite_sum += variance_of_mean * variance_of_mean / (group.len() as f64 - 1.0);
+    }
+    let freedom = total_variance * total_variance / satterthwaite_sum;
+    StudentsT::new(0.0, 1.0, freedom).map_or(0.0, |student| student.inverse_cdf(QUANTILE_95) * total_variance.sqrt())
 }
 
 /// A rating for each group, from one pool of all their members. `groups` has each player's group, and every group
@@ -49,11 +54,13 @@ pub fn fit_groups(groups: &[usize], baseline: usize, pairings: &[Pairing]) -> Ve
     for (&group, rating) in groups.iter().zip(fit_ratings(&vec![None; groups.len()], pairings)) {
         members[group].push(rating.elo);
     }
+    // The games' own error comes from a second fit, in which each group is one player.
     let between =
         pairings.iter().map(|pairing| Pairing { players: pairing.players.map(|one| groups[one]), ..*pairing });
     let between: Vec<_> = between.filter(|pairing| pairing.players[0] != pairing.players[1]).collect();
     let anchors: Vec<_> = (0..members.len()).map(|group| (group == baseline).then_some(0.0)).collect();
-    let (merged, zero) = (fit_ratings(&anchors, &between), mean(&members[baseline]));
+    let merged = fit_ratings(&anchors, &between);
+    let zero = mean(&members[baseline]);
     let rate = |(group, own): (usize, &Vec<f64>)| GroupRating {
         elo: mean(own) - zero,
         elo_error: if group == baseline {
@@ -80,21 +87,28 @@ mod tests {
     fn welchs_interval_is_the_textbook_one() {
         // Equal variances of 100 give four degrees of freedom, whose quantile is 2.776.
         assert!((welch([&[0.0, 10.0, 20.0], &[50.0, 60.0, 70.0]]) - 2.776 * (200.0_f64 / 3.0).sqrt()).abs() < 0.01);
-        assert_eq!((welch([&[1.0], &[2.0]]), welch([&[1.0, 1.0], &[2.0, 2.0]])), (0.0, 0.0));
+        assert_eq!(welch([&[1.0], &[2.0]]), 0.0);
+        assert_eq!(welch([&[1.0, 1.0], &[2.0, 2.0]]), 0.0);
     }
 
     #[test]
     fn the_interval_covers_the_true_lead_when_seeds_differ_and_the_games_alone_would_not() {
-        let (mut random, groups, trials) = (Random::seed_from_u64(1), [0, 0, 0, 1, 1, 1], 300);
-        let (mut covered, mut covered_by_games) = (0, 0);
+        let mut random = Random::seed_from_u64(1);
+        let groups = [0, 0, 0, 1, 1, 1];
+        let trials = 300;
+        let mut covered = 0;
+        let mut covered_by_games = 0;
         for _ in 0..trials {
+            // Twelve uniform numbers, less 6, are nearly a standard normal one.
             let mut luck = || 40.0 * ((0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0);
             let truth = groups.map(|group| 50.0 * group as f64 + luck());
             let mut pairings = Vec::new();
             for players @ [a, b] in (0..6).flat_map(|a| (0..a).map(move |b| [a, b])) {
                 let mut pairs = Pairs::default();
                 let mut points = || 2 * usize::from(random.random_bool(expected_score(truth[a] - truth[b])));
-                (0..60).for_each(|_| pairs.0[points() + points()] += 1);
+                for _ in 0..60 {
+                    pairs.0[points() + points()] += 1;
+                }
                 pairings.push(Pairing { players, pairs });
             }
             let lead = &fit_groups(&groups, 0, &pairings)[1];

@@ -1,6 +1,8 @@
+//! A match's pentanomial counts, and the Elo, normalized Elo and likelihood of superiority that follow from them.
+
 use serde::{Deserialize, Serialize};
 
-use super::{ELO_PER_LOGIT, PAIR_SCORES, Z_95, moments};
+use super::{ELO_PER_LOGIT, Moments, Z_95, moments, weighted_mean, with_virtual_pairs};
 
 /// Scores are kept this far from 0 and 1, so that a clean sweep is 1200 Elo and not infinity.
 const SCORE_MARGIN: f64 = 0.001;
@@ -29,7 +31,7 @@ impl Pairs {
 
     /// The share of the points won; a half if there are no pairs.
     pub fn score(self) -> f64 {
-        if self.count() == 0 { 0.5 } else { moments(self.weights()).0 }
+        if self.count() == 0 { 0.5 } else { moments(self.weights()).mean }
     }
 
     /// The logistic Elo difference.
@@ -51,13 +53,14 @@ impl Pairs {
     /// Half the width of its 95% interval, as fishtest gives it. The spread is itself an estimate, and this allows for
     /// that through the pairs' skewness and kurtosis.
     pub fn nelo_error(self) -> f64 {
-        let (weights, variance) = (self.spread_weights(), self.variance());
-        let (mean, total) = (moments(weights).0, weights.iter().sum::<f64>());
-        let standard = |score: f64| (score - mean) / variance.sqrt();
-        let moment =
-            |power| (0..5).map(|kind| weights[kind] * standard(PAIR_SCORES[kind]).powi(power)).sum::<f64>() / total;
-        let lead = -standard(0.5);
-        self.nelo_error_simple() * (1.0 - lead * moment(3) + lead * lead * (moment(4) - 1.0) / 4.0).max(0.0).sqrt()
+        let weights = self.spread_weights();
+        let Moments { mean, variance } = moments(weights);
+        let standardised = |score: f64| (score - mean) / variance.sqrt();
+        let skewness = weighted_mean(weights, |score| standardised(score).powi(3));
+        let kurtosis = weighted_mean(weights, |score| standardised(score).powi(4));
+        let lead = -standardised(0.5);
+        let variance_factor = 1.0 - lead * skewness + lead * lead * (kurtosis - 1.0) / 4.0;
+        self.nelo_error_simple() * variance_factor.max(0.0).sqrt()
     }
 
     /// The same half-width as fastchess gives it, with the spread taken as known.
@@ -77,16 +80,12 @@ impl Pairs {
     /// Pairs that all ended alike show no spread, which is no proof that there is none. For them it is taken as if
     /// half a won and half a lost pair had been played too.
     fn spread_weights(self) -> [f64; 5] {
-        let mut weights = self.weights();
-        if self.0.iter().filter(|&&count| count > 0).count() < 2 {
-            weights[0] += 0.5;
-            weights[4] += 0.5;
-        }
-        weights
+        let outcomes_seen = self.0.iter().filter(|&&count| count > 0).count();
+        if outcomes_seen < 2 { with_virtual_pairs(self.weights(), 0.5) } else { self.weights() }
     }
 
     fn variance(self) -> f64 {
-        moments(self.spread_weights()).1
+        moments(self.spread_weights()).variance
     }
 
     fn standard_error(self) -> f64 {

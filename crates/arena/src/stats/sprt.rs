@@ -3,13 +3,17 @@
 
 use serde::Serialize;
 
-use super::{ELO_PER_LOGIT, PAIR_SCORES, Pairs, expected_score, moments};
+use super::{ELO_PER_LOGIT, Moments, PAIR_SCORES, Pairs, expected_score, moments};
 use crate::ArenaError;
 
 /// What a kind of pair that never occurred is counted as, so that every hypothesis stays possible.
-const UNSEEN: f64 = 1e-3;
+const UNSEEN_COUNT: f64 = 1e-3;
 /// Beyond this the normalized fit need not converge, and nobody tests for such differences.
 const MAX_BOUND: f64 = 200.0;
+const BISECTIONS: usize = 64;
+const MAX_LINEARISATIONS: usize = 30;
+/// The normalized fit has converged once no probability moves by this much.
+const TOLERANCE: f64 = 1e-10;
 
 /// The scale of a test's bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -39,23 +43,24 @@ pub struct Sprt {
     model: EloModel,
     alpha: f64,
     beta: f64,
-    /// The LLR's descending and ascending ladders.
     #[serde(skip)]
-    ladders: [Ladder; 2],
+    descending: LadderHeights,
+    #[serde(skip)]
+    ascending: LadderHeights,
 }
 
 // Every number in it is finite.
 impl Eq for Sprt {}
 
-/// The steps by which the LLR has set new records in one direction.
+/// The steps by which the LLR has set new records in one direction: a random walk's ladder heights.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Ladder {
+struct LadderHeights {
     /// The record's distance from zero, which is also the sum of the steps.
     height: f64,
     squared_steps: f64,
 }
 
-impl Ladder {
+impl LadderHeights {
     fn climb_to(&mut self, height: f64) {
         if height > self.height {
             self.squared_steps += (height - self.height).powi(2);
@@ -79,7 +84,15 @@ impl Sprt {
         if ![alpha, beta].iter().all(|rate| 0.0 < *rate && *rate < 0.5) {
             return Err(ArenaError::Input("the SPRT's alpha and beta must lie between 0 and 0.5".to_owned()));
         }
-        Ok(Self { elo0, elo1, model, alpha, beta, ladders: Default::default() })
+        Ok(Self {
+            elo0,
+            elo1,
+            model,
+            alpha,
+            beta,
+            descending: LadderHeights::default(),
+            ascending: LadderHeights::default(),
+        })
     }
 
     /// The log-likelihood ratios at which H0 and H1 are accepted, before any correction for overshoot.
@@ -92,11 +105,13 @@ impl Sprt {
         if pairs.count() == 0 {
             return 0.0;
         }
-        let counts = pairs.weights().map(|count| count.max(UNSEEN));
+        let counts = pairs.weights().map(|count| count.max(UNSEEN_COUNT));
         let observed = counts.map(|count| count / counts.iter().sum::<f64>());
         let [null, alternative] = [self.elo0, self.elo1].map(|elo| match self.model {
-            EloModel::Logistic => likeliest(observed, PAIR_SCORES.map(|score| score - expected_score(elo))),
-            EloModel::Normalized => likeliest_normalized(observed, elo / (std::f64::consts::SQRT_2 * ELO_PER_LOGIT)),
+            EloModel::Logistic => constrained_mle(observed, PAIR_SCORES.map(|score| score - expected_score(elo))),
+            EloModel::Normalized => {
+                constrained_mle_normalized(observed, elo / (std::f64::consts::SQRT_2 * ELO_PER_LOGIT))
+            }
         });
         (0..5).map(|kind| counts[kind] * (alternative[kind] / null[kind]).ln()).sum()
     }
@@ -106,13 +121,13 @@ impl Sprt {
     /// as fishtest does.
     pub fn observe(&mut self, pairs: Pairs) {
         let llr = self.llr(pairs);
-        self.ladders[0].climb_to(-llr);
-        self.ladders[1].climb_to(llr);
+        self.descending.climb_to(-llr);
+        self.ascending.climb_to(llr);
     }
 
     /// How far the lower and the upper bound are moved towards zero. Both are 0 until pairs are observed.
     pub fn overshoot(&self) -> (f64, f64) {
-        (self.ladders[0].overshoot(), self.ladders[1].overshoot())
+        (self.descending.overshoot(), self.ascending.overshoot())
     }
 
     /// The hypothesis that these pairs settle on, if they do.
@@ -120,38 +135,49 @@ impl Sprt {
         let llr = self.llr(pairs);
         let (lower, upper) = self.bounds();
         let (below, above) = self.overshoot();
-        (llr >= upper - above).then_some(Verdict::H1).or((llr <= lower + below).then_some(Verdict::H0))
+        if llr >= upper - above {
+            Some(Verdict::H1)
+        } else if llr <= lower + below {
+            Some(Verdict::H0)
+        } else {
+            None
+        }
     }
 }
 
 /// The distribution most likely to give `observed` among those under which `terms` average to zero. It has the form
 /// `observed / (1 + x × terms)`, and the average falls as the Lagrange multiplier `x` rises.
-fn likeliest(observed: [f64; 5], terms: [f64; 5]) -> [f64; 5] {
+fn constrained_mle(observed: [f64; 5], terms: [f64; 5]) -> [f64; 5] {
     let tilted = |x: f64| std::array::from_fn::<_, 5, _>(|kind| observed[kind] / (1.0 + x * terms[kind]));
-    let (mut low, mut high) =
-        (-1.0 / terms.into_iter().fold(0.0, f64::max), -1.0 / terms.into_iter().fold(0.0, f64::min));
-    for _ in 0..64 {
+    // Between these ends every probability is positive.
+    let mut low = -1.0 / terms.into_iter().fold(0.0, f64::max);
+    let mut high = -1.0 / terms.into_iter().fold(0.0, f64::min);
+    for _ in 0..BISECTIONS {
         let middle = (low + high) / 2.0;
         let average: f64 = tilted(middle).iter().zip(terms).map(|(share, term)| share * term).sum();
-        *(if average > 0.0 { &mut low } else { &mut high }) = middle;
+        if average > 0.0 {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     tilted((low + high) / 2.0)
 }
 
-/// As [`likeliest`], for a mean that lies `lead` standard deviations above a half. That condition is not linear, so
-/// it is linearised about the last answer until the answer stands still.
-fn likeliest_normalized(observed: [f64; 5], lead: f64) -> [f64; 5] {
+/// As [`constrained_mle`], for a mean that lies `lead` standard deviations above a half. That condition is not linear,
+/// so it is linearised about the last answer until that converges.
+fn constrained_mle_normalized(observed: [f64; 5], lead: f64) -> [f64; 5] {
     let mut guess = [0.2; 5];
-    for _ in 0..30 {
-        let (mean, variance) = moments(guess);
+    for _ in 0..MAX_LINEARISATIONS {
+        let Moments { mean, variance } = moments(guess);
         let deviation_term = |score: f64| (variance + (score - mean).powi(2)) / (2.0 * variance.sqrt());
         let terms = PAIR_SCORES.map(|score| score - 0.5 - lead * deviation_term(score));
         // Nearly all draws leave so little spread that every term may have one sign, and the last answer stands.
         if terms.iter().all(|&term| term >= 0.0) || terms.iter().all(|&term| term <= 0.0) {
             break;
         }
-        let previous = std::mem::replace(&mut guess, likeliest(observed, terms));
-        if previous.iter().zip(guess).all(|(before, now)| (before - now).abs() < 1e-10) {
+        let previous = std::mem::replace(&mut guess, constrained_mle(observed, terms));
+        if previous.iter().zip(guess).all(|(before, now)| (before - now).abs() < TOLERANCE) {
             break;
         }
     }

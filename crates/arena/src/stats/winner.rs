@@ -2,10 +2,10 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::{GroupRating, Pairing, fit_groups};
+use super::{GroupRating, Pairing, QUANTILE_95, fit_groups};
 
 /// Beyond this, a difference is not worth telling apart.
-const MOST_SEEDS: usize = 1000;
+const MAX_SEEDS: usize = 1000;
 
 /// The group that is rated highest, beside the rival that it is least clearly ahead of.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,23 +38,26 @@ pub enum Finding {
 /// The part of an interval that comes from two groups' spreads, with this many members in each.
 fn seeds_error(spreads: [f64; 2], seeds: usize) -> f64 {
     let student = StudentsT::new(0.0, 1.0, 2.0 * (seeds as f64 - 1.0)).expect("there are two seeds or more");
-    student.inverse_cdf(0.975) * spreads[0].hypot(spreads[1]) / (seeds as f64).sqrt()
+    student.inverse_cdf(QUANTILE_95) * spreads[0].hypot(spreads[1]) / (seeds as f64).sqrt()
 }
 
 /// `rival` is rated against `best`.
 fn finding(best: &GroupRating, rival: &GroupRating) -> Finding {
     let lead = -rival.elo;
-    let (Some(own), Some(other)) = (best.spread, rival.spread) else { return Finding::OneSeed };
+    let (Some(best_spread), Some(rival_spread)) = (best.spread, rival.spread) else { return Finding::OneSeed };
     if lead > rival.elo_error {
         return Finding::Winner;
     }
-    let now = best.members.len().min(rival.members.len());
+    let seeds_now = best.members.len().min(rival.members.len());
     // More runs also play more games.
-    let error =
-        |seeds: usize| (rival.games_error * (now as f64 / seeds as f64).sqrt()).hypot(seeds_error([own, other], seeds));
+    let error = |seeds: usize| {
+        let games_error = rival.games_error * (seeds_now as f64 / seeds as f64).sqrt();
+        games_error.hypot(seeds_error([best_spread, rival_spread], seeds))
+    };
+    // More games shrink only their own part of the squared error, which must fit in what the seeds' part leaves.
     let room = lead.powi(2) - (rival.elo_error.powi(2) - rival.games_error.powi(2));
     Finding::Open {
-        seeds: (now + 1..=MOST_SEEDS).find(|&seeds| error(seeds) < lead),
+        seeds: (seeds_now + 1..=MAX_SEEDS).find(|&seeds| error(seeds) < lead),
         games_factor: (room > 0.0).then(|| rival.games_error.powi(2) / room),
     }
 }
@@ -65,12 +68,12 @@ pub fn leading_group(groups: &[usize], contenders: usize, pairings: &[Pairing]) 
     let best = (0..contenders).max_by(|&a, &b| ratings[a].elo.total_cmp(&ratings[b].elo))?;
     let ratings = fit_groups(groups, best, pairings);
     // A group with one member may be luckier than its interval says.
-    let doubt = |group: usize| {
+    let closeness = |group: usize| {
         if ratings[group].spread.is_none() { f64::MAX } else { ratings[group].elo / ratings[group].elo_error }
     };
     let rivals = (0..contenders).filter(|&group| group != best);
-    let rival =
-        rivals.max_by(|&a, &b| doubt(a).total_cmp(&doubt(b)).then(ratings[a].elo.total_cmp(&ratings[b].elo)))?;
+    let rival = rivals
+        .max_by(|&a, &b| closeness(a).total_cmp(&closeness(b)).then(ratings[a].elo.total_cmp(&ratings[b].elo)))?;
     let GroupRating { elo, elo_error, .. } = ratings[rival];
     Some(Lead { best, rival, elo: -elo, elo_error, finding: finding(&ratings[best], &ratings[rival]) })
 }
@@ -80,15 +83,15 @@ mod tests {
     use super::*;
     use crate::stats::{Pairs, expected_score};
 
-    /// A round robin whose results are just as expected.
+    /// The lead in a round robin whose results are just as expected. `truth` has each player's group and rating.
     fn lead(truth: &[(usize, f64)], pairs: f64) -> Lead {
+        let (groups, ratings): (Vec<usize>, Vec<f64>) = truth.iter().copied().unzip();
         let pairing = |players @ [a, b]: [usize; 2]| {
-            let score = expected_score(truth[a].1 - truth[b].1);
+            let score = expected_score(ratings[a] - ratings[b]);
             let [lost, split, won] = [(1.0 - score).powi(2), 2.0 * score * (1.0 - score), score * score];
             Pairing { players, pairs: Pairs([lost, 0.0, split, 0.0, won].map(|share| (share * pairs).round() as u64)) }
         };
         let pairings: Vec<_> = (0..truth.len()).flat_map(|a| (0..a).map(move |b| [a, b])).map(pairing).collect();
-        let groups: Vec<_> = truth.iter().map(|player| player.0).collect();
         leading_group(&groups, groups[groups.len() - 1] + 1, &pairings).unwrap()
     }
 

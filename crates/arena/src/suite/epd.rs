@@ -3,7 +3,7 @@
 use lojfer_rules::text::{excerpt, plain};
 use lojfer_rules::{Epd, Move};
 
-use super::{Goal, Problem};
+use super::problem::{Goal, Problem};
 
 pub(super) fn problem(record: &Epd, line: usize) -> Result<Problem, String> {
     let moves = |code| record.moves(code).map_err(|error| format!("{code}: {error}"));
@@ -17,7 +17,8 @@ pub(super) fn problem(record: &Epd, line: usize) -> Result<Problem, String> {
             .ok_or_else(|| format!("`{}` is not a number of moves to mate", excerpt(text)))
     };
     let mate = distance.or(record.get("dm")).map(read_mate).transpose()?;
-    let (best, avoid) = (if distance.is_some() { Vec::new() } else { moves("bm")? }, moves("am")?);
+    let best = if distance.is_some() { Vec::new() } else { moves("bm")? };
+    let avoid = moves("am")?;
     if best.is_empty() && avoid.is_empty() && mate.is_none() {
         return Err("it has no `bm`, `am` or `dm`".to_owned());
     }

@@ -1,37 +1,23 @@
 //! Test suites: EPD files and Lichess puzzles.
 
 mod epd;
+mod problem;
 mod puzzles;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use lojfer_rules::Epd;
 use lojfer_rules::text::{self, Lines};
-use lojfer_rules::{Epd, Game, Move, Position};
+use problem::{Attempt, Problem};
 use serde::Serialize;
 
 use crate::entries::{Entries, for_each_epd};
-use crate::{ArenaError, Player, Score, Seat};
+use crate::{ArenaError, Player, Seat};
 
+/// Puzzles are counted in bands of this many rating points.
 const BAND_WIDTH: u32 = 200;
-
-#[derive(Clone, Debug, PartialEq)]
-enum Goal {
-    /// Play one of `best`, if any are given, and none of `avoid`; and see a mate within `mate` moves, if given.
-    Position { best: Vec<Move>, avoid: Vec<Move>, mate: Option<i32>, points: Vec<(Move, u32)> },
-    /// The opponent's move, the solver's, and so on. Any mate is as good as the move given.
-    Line(Vec<Move>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Problem {
-    id: String,
-    position: Position,
-    goal: Goal,
-    rating: Option<u32>,
-    themes: Vec<String>,
-}
 
 /// The problems of one file.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,64 +52,28 @@ pub struct Results {
     pub unsolved: Vec<String>,
 }
 
-#[derive(Default)]
-struct Attempt {
-    solved: bool,
-    points: u32,
-    mate_found: bool,
-}
-
-impl Problem {
-    fn attempt(&self, seat: &mut Seat, seed: u64) -> Result<Attempt, ArenaError> {
-        let mut game = Game::new(self.position);
-        seat.new_game(&game, seed)?;
-        match &self.goal {
-            Goal::Position { best, avoid, mate, points } => {
-                let reply = seat.choose(&game)?;
-                let seen =
-                    if self.position.after(reply.mv).is_checkmate() { Some(Score::Mate(1)) } else { reply.score };
-                let found = mate.zip(seen).and_then(|(stated, seen)| match seen {
-                    Score::Mate(moves) if moves.signum() == stated.signum() => {
-                        Some(moves.unsigned_abs() <= stated.unsigned_abs())
-                    }
-                    _ => None,
-                });
-                let right_move = (best.is_empty() || best.contains(&reply.mv)) && !avoid.contains(&reply.mv);
-                let points = points.iter().find(|graded| graded.0 == reply.mv).map_or(0, |graded| graded.1);
-                Ok(Attempt {
-                    solved: right_move && (mate.is_none() || found == Some(true)),
-                    points,
-                    mate_found: found.is_some(),
-                })
-            }
-            Goal::Line(moves) => {
-                for &[theirs, ours] in moves.as_chunks().0 {
-                    game.play(theirs);
-                    let chosen = seat.choose(&game)?.mv;
-                    game.play(chosen);
-                    if chosen != ours {
-                        return Ok(Attempt { solved: game.position().is_checkmate(), ..Attempt::default() });
-                    }
-                }
-                Ok(Attempt { solved: true, ..Attempt::default() })
-            }
-        }
+impl Rate {
+    fn add(&mut self, solved: bool) {
+        self.solved += u64::from(solved);
+        self.total += 1;
     }
 }
 
 impl Results {
     fn add(&mut self, problem: &Problem, attempt: &Attempt) {
-        let count =
-            |rate: &mut Rate| (rate.solved, rate.total) = (rate.solved + u64::from(attempt.solved), rate.total + 1);
-        count(&mut self.all);
-        problem.rating.iter().for_each(|rating| count(self.bands.entry(rating - rating % BAND_WIDTH).or_default()));
-        problem.themes.iter().for_each(|theme| count(self.themes.entry(theme.clone()).or_default()));
-        if let Goal::Position { points, .. } = &problem.goal {
-            self.max_points += u64::from(points.iter().map(|graded| graded.1).max().unwrap_or(0));
+        self.all.add(attempt.solved);
+        if let Some(rating) = problem.rating {
+            self.bands.entry(rating - rating % BAND_WIDTH).or_default().add(attempt.solved);
         }
+        for theme in &problem.themes {
+            self.themes.entry(theme.clone()).or_default().add(attempt.solved);
+        }
+        self.max_points += u64::from(problem.max_points());
         self.points += u64::from(attempt.points);
         self.mates_found += u64::from(attempt.mate_found);
-        self.unsolved.extend((!attempt.solved).then(|| problem.id.clone()));
+        if !attempt.solved {
+            self.unsolved.push(problem.id.clone());
+        }
     }
 }
 
@@ -151,7 +101,7 @@ impl Suite {
         self.0.len()
     }
 
-    /// Sets every problem to a player, which must have some limit. `progress` is called once for each.
+    /// Gives every problem to a player, which must have some limit. `progress` is called once for each.
     pub fn run(
         &self,
         player: &Player,
@@ -161,14 +111,19 @@ impl Suite {
     ) -> Result<Results, ArenaError> {
         let next = AtomicUsize::new(0);
         let work = || {
-            let (mut seat, mut attempts) = (Seat::new(player, stop), Vec::new());
+            let mut seat = Seat::new(player, stop);
+            let mut attempts = Vec::new();
             while let index = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(problem) = self.0.get(index)
             {
-                let attempt = problem
-                    .attempt(&mut seat, index as u64)
-                    .inspect_err(|_| next.store(self.size(), Ordering::Relaxed))?;
-                attempts.push((index, attempt));
+                match problem.attempt(&mut seat, index as u64) {
+                    Ok(attempt) => attempts.push((index, attempt)),
+                    Err(error) => {
+                        // This leaves the other threads no problem to take.
+                        next.store(self.size(), Ordering::Relaxed);
+                        return Err(error);
+                    }
+                }
                 progress();
             }
             Ok(attempts)
@@ -182,7 +137,9 @@ impl Suite {
         });
         let mut results = Results::default();
         let attempts: BTreeMap<usize, Attempt> = parts?.into_iter().flatten().collect();
-        attempts.iter().for_each(|(&index, attempt)| results.add(&self.0[index], attempt));
+        for (index, attempt) in attempts {
+            results.add(&self.0[index], &attempt);
+        }
         Ok(results)
     }
 }

@@ -6,7 +6,7 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use lojfer_rules::Position;
 use lojfer_rules::text::{Lines, excerpt, plain};
 
-use super::{Goal, Problem};
+use super::problem::{Goal, Problem};
 
 /// The columns that are read, and where Lichess puts them when the file has no header.
 const COLUMNS: [(&str, usize); 5] = [("puzzleid", 0), ("fen", 1), ("moves", 2), ("rating", 3), ("themes", 7)];
@@ -16,7 +16,15 @@ const HEADER_LINES: usize = 20;
 /// Lichess's whole table is about 1 GB.
 const MAX_BYTES: usize = 1 << 31;
 
+/// Where each of [`COLUMNS`] is in a file.
 type Columns = [Option<usize>; 5];
+
+struct Layout {
+    delimiter: u8,
+    columns: Columns,
+    /// How many rows come before the puzzles.
+    header_rows: usize,
+}
 
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
     let reader = ReaderBuilder::new()
@@ -31,26 +39,21 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
 fn header(row: &StringRecord) -> Option<Columns> {
     let bare = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let columns = COLUMNS.map(|(name, _)| row.iter().position(|cell| bare(cell) == name));
-    (columns[1].is_some() && columns[2].is_some()).then_some(columns)
+    let [_, fen, moves, ..] = columns;
+    (fen.is_some() && moves.is_some()).then_some(columns)
 }
 
-/// The delimiter, the columns, and how many rows come before the puzzles.
-fn layout(text: &str) -> Option<(u8, Columns, usize)> {
-    let headed = |delimiter| {
-        rows(text, delimiter)
-            .take(HEADER_LINES)
-            .zip(1..)
-            .find_map(|(row, above)| Some((delimiter, header(&row)?, above)))
+fn layout(text: &str) -> Option<Layout> {
+    let with_header = |delimiter| {
+        let mut first_rows = rows(text, delimiter).take(HEADER_LINES).zip(1..);
+        first_rows.find_map(|(row, header_rows)| Some(Layout { delimiter, columns: header(&row)?, header_rows }))
     };
-    let bare = |delimiter| {
-        rows(text, delimiter)
-            .next()?
-            .get(1)?
-            .parse::<Position>()
-            .ok()
-            .map(|_| (delimiter, COLUMNS.map(|column| Some(column.1)), 0))
+    let without_header = |delimiter| {
+        let first_row = rows(text, delimiter).next()?;
+        let has_fen = first_row.get(1)?.parse::<Position>().is_ok();
+        has_fen.then(|| Layout { delimiter, columns: COLUMNS.map(|(_, index)| Some(index)), header_rows: 0 })
     };
-    DELIMITERS.into_iter().find_map(headed).or_else(|| DELIMITERS.into_iter().find_map(bare))
+    DELIMITERS.into_iter().find_map(with_header).or_else(|| DELIMITERS.into_iter().find_map(without_header))
 }
 
 /// Whether a file that starts with this text is a table of puzzles.
@@ -60,13 +63,15 @@ pub(super) fn is_table(head: &str) -> bool {
 
 pub(super) fn read(file: impl Read, add: &mut dyn FnMut(usize, Result<Problem, String>)) -> Result<(), String> {
     let text = Lines::new(file).read_all(MAX_BYTES).map_err(|error| error.to_string())?;
-    let (delimiter, columns, above) = layout(&text).ok_or("it has no header with the columns FEN and Moves")?;
-    for row in rows(&text, delimiter)
-        .skip(above)
-        .filter(|row| row.iter().any(|cell| !cell.is_empty()) && header(row).is_none())
-    {
+    let Layout { delimiter, columns, header_rows } =
+        layout(&text).ok_or("it has no header with the columns FEN and Moves")?;
+    for row in rows(&text, delimiter).skip(header_rows) {
+        if row.iter().all(str::is_empty) || header(&row).is_some() {
+            continue;
+        }
         let line = row.position().map_or(0, |position| position.line() as usize);
-        add(line, puzzle(columns.map(|column| column.and_then(|column| row.get(column)).unwrap_or_default()), line));
+        let cells = columns.map(|column| column.and_then(|column| row.get(column)).unwrap_or_default());
+        add(line, puzzle(cells, line));
     }
     Ok(())
 }
@@ -75,19 +80,22 @@ pub(super) fn read(file: impl Read, add: &mut dyn FnMut(usize, Result<Problem, S
 fn whole_number(text: &str) -> Option<u32> {
     if text.contains(['e', 'E']) {
         let number: f64 = text.replace(',', ".").parse().ok()?;
-        return ((number - number.round()).abs() < 1e-6).then(|| u32::try_from(number.round() as i64).ok())?;
+        let is_whole = (number - number.round()).abs() < 1e-6;
+        return if is_whole { u32::try_from(number.round() as i64).ok() } else { None };
     }
     let is_mark = |c: char| matches!(c, ',' | '.' | '\'' | '’') || c.is_whitespace();
     let mut groups: Vec<&str> = text.split(is_mark).collect();
     if groups.len() > 1 && groups.last().is_some_and(|last| matches!(*last, "0" | "00")) {
         groups.pop();
     }
-    groups[1..].iter().all(|group| group.len() == 3).then(|| groups.concat().parse().ok())?
+    let are_thousands = groups[1..].iter().all(|group| group.len() == 3);
+    if are_thousands { groups.concat().parse().ok() } else { None }
 }
 
 fn puzzle([id, fen, moves, rating, themes]: [&str; 5], line: usize) -> Result<Problem, String> {
     let position = plain(fen).parse::<Position>().map_err(|error| error.to_string())?;
-    let (mut reached, mut solution) = (position, Vec::new());
+    let mut reached = position;
+    let mut solution = Vec::new();
     for text in moves.split_whitespace() {
         let mv = reached.parse_san(text).map_err(|error| error.to_string())?;
         reached.play(mv);
@@ -97,11 +105,12 @@ fn puzzle([id, fen, moves, rating, themes]: [&str; 5], line: usize) -> Result<Pr
         return Err("its Moves must begin with the opponent's move and end with the solver's".to_owned());
     }
     let bad_rating = || format!("its Rating `{}` is not a whole number", excerpt(rating));
+    let rating = if rating.is_empty() { None } else { Some(whole_number(rating).ok_or_else(bad_rating)?) };
     Ok(Problem {
         id: if id.is_empty() { format!("line {line}") } else { id.to_owned() },
         position,
         goal: Goal::Line(solution),
-        rating: (!rating.is_empty()).then(|| whole_number(rating).ok_or_else(bad_rating)).transpose()?,
+        rating,
         themes: themes.split_whitespace().map(str::to_owned).collect(),
     })
 }

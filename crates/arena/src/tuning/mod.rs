@@ -1,4 +1,4 @@
-//! Tuning a player by SPSA (Spall 1992), as fishtest does: two players whose settings are nudged in opposite
+//! Tuning a player by SPSA (Spall 1992), as fishtest does: two players whose settings are perturbed in opposite
 //! random directions play a pair of games, and the settings move towards the winner's.
 
 mod parameter;
@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use lojfer_search::strategy::Random;
-use parameter::{Parameter, Subject, keys_of};
+use parameter::{Parameter, Tunable, keys_of};
 use rand::{Rng, SeedableRng};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -18,14 +18,16 @@ use crate::{ArenaError, Contest, Player};
 const VERSION: u32 = 1;
 /// Pairs between two updates. It does not follow the threads, so that the result does not either.
 const PAIRS_PER_STEP: usize = 8;
-/// Over a whole tuning, chance alone moves a setting by about 0.6 times this many nudges.
-const MOBILITY: f64 = 2.5;
+/// Scales the steps. Over a whole tuning, chance alone moves a setting by about 0.6 times this many perturbations.
+const GAIN: f64 = 2.5;
 
+/// The progress of a tuning, from which it resumes.
 #[derive(Serialize, Deserialize)]
 struct State {
     version: u32,
     identity: String,
     steps: usize,
+    /// Each parameter's current value, unrounded.
     numbers: Vec<f64>,
 }
 
@@ -33,7 +35,7 @@ struct State {
 pub struct Tuning {
     /// Its first player is the one to tune, and its rounds are the pairs to play. It also gives limits and openings.
     contest: Contest,
-    start: Subject,
+    start: Tunable,
     parameters: Vec<Parameter>,
 }
 
@@ -42,7 +44,7 @@ impl Tuning {
     /// `KEY` or `KEY=LOW:HIGH`. An outside engine's keys are `option.NAME`.
     pub fn new(contest: Contest, parameters: &[String]) -> Result<Self, ArenaError> {
         let player = contest.players.first().ok_or(ArenaError::Input("there is no player to tune".to_owned()))?;
-        let start = Subject::of(player)?;
+        let start = Tunable::of(player)?;
         let parse =
             |text: &String| Parameter::parse(text, &start).map_err(|error| ArenaError::Input(error.to_string()));
         let parameters: Vec<_> = parameters.iter().map(parse).collect::<Result<_, _>>()?;
@@ -66,8 +68,8 @@ impl Tuning {
         self.start.apply(&self.contest.players[0], name, &values).map_err(|error| ArenaError::Input(error.to_string()))
     }
 
-    /// Tunes, going on from the file `state` if an earlier call left it, and returns the tuned player. `progress` is
-    /// shown the games played and the player so far.
+    /// Tunes, going on from the file `state_path` if an earlier call left it, and returns the tuned player.
+    /// `progress` is shown the games played and the player so far.
     pub fn run(
         &self,
         state_path: &Path,
@@ -91,7 +93,8 @@ impl Tuning {
                 .filter(is_ours)
                 .ok_or_else(|| ArenaError::in_file(state_path, problem))?;
         }
-        let (steps, mut openings) = (self.contest.rounds.div_ceil(PAIRS_PER_STEP), self.contest.openings.clone());
+        let steps = self.contest.rounds.div_ceil(PAIRS_PER_STEP);
+        let mut openings = self.contest.openings.clone();
         loop {
             publish(state_path, &serde_json::json!(state).to_string())?;
             let player = self.player("tuned", state.numbers.iter().copied())?;
@@ -107,18 +110,16 @@ impl Tuning {
 
     fn step(&self, mut contest: Contest, state: &mut State, steps: usize, stop: &AtomicBool) -> Result<(), ArenaError> {
         let mut random = Random::seed_from_u64(contest.seed.rotate_left(32) ^ state.steps as u64);
-        let mut nudges = || -> Vec<f64> {
-            self.parameters
-                .iter()
-                .map(|parameter| if random.random() { parameter.nudge } else { -parameter.nudge })
-                .collect()
-        };
-        let trials: Vec<_> = (0..PAIRS_PER_STEP).map(|_| nudges()).collect();
+        let mut perturb =
+            |parameter: &Parameter| if random.random() { parameter.perturbation } else { -parameter.perturbation };
+        let trials: Vec<Vec<f64>> =
+            (0..PAIRS_PER_STEP).map(|_| self.parameters.iter().map(&mut perturb).collect()).collect();
         contest.players.clear();
-        for (nudges, sign) in trials.iter().flat_map(|nudges| [(nudges, 1.0), (nudges, -1.0)]) {
-            contest.players.push(
-                self.player("nudged", state.numbers.iter().zip(nudges).map(|(number, nudge)| number + sign * nudge))?,
-            );
+        for perturbations in &trials {
+            for sign in [1.0, -1.0] {
+                let numbers = state.numbers.iter().zip(perturbations).map(|(number, delta)| number + sign * delta);
+                contest.players.push(self.player("nudged", numbers)?);
+            }
         }
         contest.pairings = (0..PAIRS_PER_STEP).map(|trial| [2 * trial, 2 * trial + 1]).collect();
         contest.seed = random.random();
@@ -126,11 +127,13 @@ impl Tuning {
         if !standings.finished {
             return Err(ArenaError::Interrupted);
         }
-        let rate = MOBILITY / ((steps * PAIRS_PER_STEP) as f64).sqrt() * (1.0 - state.steps as f64 / steps as f64);
-        for (tally, nudges) in standings.tallies.iter().zip(&trials) {
+        let decay = 1.0 - state.steps as f64 / steps as f64;
+        let rate = GAIN / ((steps * PAIRS_PER_STEP) as f64).sqrt() * decay;
+        for (tally, perturbations) in standings.tallies.iter().zip(&trials) {
             let lead = tally.wins as f64 - tally.losses as f64;
-            for ((number, nudge), parameter) in state.numbers.iter_mut().zip(nudges).zip(&self.parameters) {
-                *number = (*number + rate * lead * nudge).clamp(parameter.low, parameter.high);
+            for ((number, perturbation), parameter) in state.numbers.iter_mut().zip(perturbations).zip(&self.parameters)
+            {
+                *number = (*number + rate * lead * perturbation).clamp(parameter.low, parameter.high);
             }
         }
         state.steps += 1;

@@ -11,66 +11,95 @@ use crate::{ArenaError, Player};
 
 pub(super) const OPTION: &str = "option.";
 /// A setting without a range of its own may go this many times lower or higher, if it is allowed to.
-const DEFAULT_REACH: f64 = 4.0;
+const DEFAULT_RANGE_FACTOR: f64 = 4.0;
+const RANGE_ATTEMPTS: i32 = 8;
+/// A perturbation is the user's range divided by this.
+const PERTURBATIONS_PER_RANGE: f64 = 8.0;
+/// Without a range, it is the starting value divided by this.
+const PERTURBATIONS_PER_START: f64 = 3.0;
+/// More than a half, so that the two perturbed values never round to the same whole number.
+const MIN_WHOLE_PERTURBATION: f64 = 0.6;
 
-/// A setting to tune.
+/// A setting to tune. Its JSON is part of a stored tuning's identity.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) struct Parameter {
     pub key: String,
     pub start: f64,
     pub low: f64,
     pub high: f64,
-    pub nudge: f64,
+    /// How far each of the two players is moved from the current value: SPSA's `c`.
+    #[serde(rename = "nudge")]
+    pub perturbation: f64,
     is_whole: bool,
 }
 
 impl Parameter {
-    /// Reads `KEY` or `KEY=LOW:HIGH`, for a player that starts as `subject`.
-    pub fn parse(text: &str, subject: &Subject) -> Result<Self, SettingError> {
-        let (key, range) = text.split_once('=').map_or((text.trim(), None), |(key, range)| (key.trim(), Some(range)));
+    /// Reads `KEY` or `KEY=LOW:HIGH`, for a player that starts as `tunable`.
+    pub fn parse(text: &str, tunable: &Tunable) -> Result<Self, SettingError> {
+        let (key, range) = match text.split_once('=') {
+            Some((key, range)) => (key.trim(), Some(range)),
+            None => (text.trim(), None),
+        };
         let refuse = |problem: &str| SettingError::new(key, problem);
-        let value = subject.value(key)?;
+        let value = tunable.value(key)?;
         let start = value.as_f64().ok_or_else(|| refuse("it is not a number, so it cannot be tuned"))?;
         let mut parameter =
-            Self { key: key.to_owned(), start, low: start, high: start, nudge: 0.0, is_whole: !value.is_f64() };
-        if let Some(range) = range {
-            let number = |text: &str| text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-            let ends = range.split_once(':').and_then(|(low, high)| number(low).zip(number(high)));
-            let (low, high) =
-                ends.filter(|(low, high)| low < high).ok_or_else(|| refuse("write its range as LOW:HIGH"))?;
-            for end in [low, high] {
-                subject.check(key, &parameter.value(end))?;
+            Self { key: key.to_owned(), start, low: start, high: start, perturbation: 0.0, is_whole: !value.is_f64() };
+        match range {
+            Some(range) => parameter.set_range(range, tunable)?,
+            None if start == 0.0 => {
+                return Err(refuse(&format!("it is 0, which gives no scale; give a range, as in {key}=0:1")));
             }
-            (parameter.low, parameter.high, parameter.start) = (low, high, start.clamp(low, high));
-            parameter.nudge = (high - low) / 8.0;
-        } else if start == 0.0 {
-            return Err(refuse(&format!("it is 0, which gives no scale; give a range, as in {key}=0:1")));
-        } else {
-            let reach = |factor: f64| {
-                let mut candidates = (0..8).map(|halvings| start * factor.powf(0.5_f64.powi(halvings)));
-                candidates.find(|&end| subject.check(key, &parameter.value(end)).is_ok()).unwrap_or(start)
-            };
-            let ends = [reach(DEFAULT_REACH.recip()), reach(DEFAULT_REACH)];
-            (parameter.low, parameter.high, parameter.nudge) =
-                (ends[0].min(ends[1]), ends[0].max(ends[1]), start.abs() / 3.0);
+            None => parameter.set_default_range(tunable),
         }
-        parameter.nudge = parameter.nudge.max(if parameter.is_whole { 0.6 } else { 0.0 });
+        let minimum = if parameter.is_whole { MIN_WHOLE_PERTURBATION } else { 0.0 };
+        parameter.perturbation = parameter.perturbation.max(minimum);
         Ok(parameter)
     }
 
+    fn set_range(&mut self, range: &str, tunable: &Tunable) -> Result<(), SettingError> {
+        let number = |text: &str| text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+        let ends = range.split_once(':').and_then(|(low, high)| number(low).zip(number(high)));
+        let Some((low, high)) = ends.filter(|(low, high)| low < high) else {
+            return Err(SettingError::new(&self.key, "write its range as LOW:HIGH"));
+        };
+        for end in [low, high] {
+            tunable.check(&self.key, &self.value(end))?;
+        }
+        self.low = low;
+        self.high = high;
+        self.start = self.start.clamp(low, high);
+        self.perturbation = (high - low) / PERTURBATIONS_PER_RANGE;
+        Ok(())
+    }
+
+    fn set_default_range(&mut self, tunable: &Tunable) {
+        // The factor's square root is taken until the setting allows the result.
+        let farthest_allowed = |factor: f64| {
+            let mut candidates = (0..RANGE_ATTEMPTS).map(|roots| self.start * factor.powf(0.5_f64.powi(roots)));
+            candidates.find(|&end| tunable.check(&self.key, &self.value(end)).is_ok()).unwrap_or(self.start)
+        };
+        let shrunk = farthest_allowed(DEFAULT_RANGE_FACTOR.recip());
+        let grown = farthest_allowed(DEFAULT_RANGE_FACTOR);
+        self.low = shrunk.min(grown);
+        self.high = shrunk.max(grown);
+        self.perturbation = self.start.abs() / PERTURBATIONS_PER_START;
+    }
+
+    /// A number as the setting takes it: whole, or to four figures.
     pub fn value(&self, number: f64) -> Value {
         if self.is_whole { (number.round() as i64).into() } else { keys::typed(&format!("{number:.3e}")) }
     }
 }
 
 /// The settings that a tuning starts from.
-pub(super) enum Subject {
+pub(super) enum Tunable {
     Search(SearchSettings),
     /// Each default is the player's own value, if it gives one.
     Engine(Vec<NumericOption>),
 }
 
-impl Subject {
+impl Tunable {
     pub fn of(player: &Player) -> Result<Self, ArenaError> {
         match &player.kind {
             Kind::Random => Err(ArenaError::Input("`random` has nothing to tune".to_owned())),
@@ -103,12 +132,11 @@ impl Subject {
         match self {
             Self::Search(settings) => settings.with(key, value, Purpose::Match).map(drop),
             Self::Engine(options) => {
-                let &NumericOption { least, most, .. } = find(options, key)?;
-                match value.as_f64().is_some_and(|number| (least..=most).contains(&number)) {
-                    true => Ok(()),
-                    false => {
-                        Err(SettingError::new(key, format!("the engine allows {least} to {most}, and not {value}")))
-                    }
+                let &NumericOption { min, max, .. } = find(options, key)?;
+                if value.as_f64().is_some_and(|number| (min..=max).contains(&number)) {
+                    Ok(())
+                } else {
+                    Err(SettingError::new(key, format!("the engine allows {min} to {max}, and not {value}")))
                 }
             }
         }
