@@ -95,7 +95,11 @@ impl Network {
             anyhow::Ok(Self {
                 model: Arc::clone(model),
                 // A rating's search belongs to `UCI_LimitStrength`, and must end with it.
-                search: if player.strength().is_some() { engine_search(model.as_ref()) } else { search.clone() },
+                search: if player.strength().is_some() {
+                    full_strength(model.as_ref(), search)
+                } else {
+                    search.clone()
+                },
                 threads: player.threads(),
                 strength: player.strength(),
                 problem: None,
@@ -117,10 +121,12 @@ impl Network {
     }
 }
 
-/// The search of a network whose name has no search keys.
-fn engine_search(model: &dyn Model) -> SearchSettings {
+/// The search of a network whose name has no search keys, with the tablebases of its `weakened` search.
+fn full_strength(model: &dyn Model, weakened: &SearchSettings) -> SearchSettings {
     let needs_batches = model.evaluator().needs().batch_size > 1;
-    if needs_batches { SearchSettings::new(Purpose::Match) } else { SearchSettings::alpha_beta() }
+    let mut settings = if needs_batches { SearchSettings::new(Purpose::Match) } else { SearchSettings::alpha_beta() };
+    settings.syzygy_path.clone_from(&weakened.syzygy_path);
+    settings
 }
 
 pub struct Engine {
@@ -293,5 +299,24 @@ impl Engine {
                 "0000".to_owned()
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_weakened_player_keeps_its_tablebases_with_and_without_the_limit() {
+        let mut weakened = Strength::default().search();
+        weakened.syzygy_path = "tables".to_owned();
+        let mut options = Options::new(String::new(), full_strength(&Material, &weakened));
+        assert!(options.declarations().contains("SyzygyPath type string default tables\n"));
+        for limits_strength in [true, false] {
+            options.limits_strength = limits_strength;
+            let (settings, unused) = options.search();
+            assert_eq!(settings.syzygy_path, "tables");
+            assert_eq!(unused, []);
+        }
     }
 }
