@@ -1,5 +1,6 @@
 //! Finding the runs in the watched directory. The page names a run from this list, and never a path.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -92,13 +93,15 @@ impl Folder {
 /// Breadth first, and without following links.
 fn list(root: &Path) -> Listing {
     let mut listing = Listing::default();
+    let mut arms = ArmNames::default();
     let mut folders = vec![(root.to_owned(), 0)];
     for index in 0..MOST_FOLDERS {
         let Some((folder, depth)) = folders.get(index).cloned() else { break };
         match RUN.is_at(&folder) {
             Ok(true) => {
                 let name = name_within(root, &folder);
-                listing.runs.push(Run { group: arm_of(root, &folder).unwrap_or(name.clone()), name, root: folder });
+                let group = arms.of_run(root, &folder).unwrap_or(name.clone());
+                listing.runs.push(Run { name, group, root: folder });
             }
             Ok(false) if depth < MOST_DEPTH => {
                 for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
@@ -130,15 +133,28 @@ fn name_within(root: &Path, folder: &Path) -> String {
     relative.map_or(folder.file_name().unwrap_or_default(), Path::as_os_str).to_string_lossy().into_owned()
 }
 
-/// The arm of a sweep's run, which lies at `SWEEP/runs/ARM-CHECKSUM/seed-N`.
-fn arm_of(root: &Path, run: &Path) -> Option<String> {
-    let sweep = run.ancestors().nth(3).filter(|sweep| sweep.starts_with(root) && SWEEP.marker(sweep).exists())?;
-    // Until the sweep has results, only the folder tells the arm's name, without its punctuation.
-    let arm = arm_in_results(sweep, run).or_else(|| Some(run.parent()?.file_name()?.to_string_lossy().into_owned()))?;
-    Some(if sweep == root { arm } else { format!("{}: {arm}", name_within(root, sweep)) })
+/// The arm of each run, by the sweep's folder and then the run's, so that a listing reads a sweep's results once.
+#[derive(Default)]
+struct ArmNames {
+    by_sweep: HashMap<PathBuf, HashMap<PathBuf, String>>,
 }
 
-fn arm_in_results(sweep: &Path, run: &Path) -> Option<String> {
+impl ArmNames {
+    /// The arm of a sweep's run, which lies at `SWEEP/runs/ARM-CHECKSUM/seed-N`.
+    fn of_run(&mut self, root: &Path, run: &Path) -> Option<String> {
+        let sweep = run.ancestors().nth(3).filter(|sweep| sweep.starts_with(root) && SWEEP.marker(sweep).exists())?;
+        let arms = self.by_sweep.entry(sweep.to_owned()).or_insert_with(|| read_arms(sweep).unwrap_or_default());
+        let arm = match arms.get(run) {
+            Some(arm) => arm.clone(),
+            // Until the sweep has results, only the folder tells the arm's name, without its punctuation.
+            None => run.parent()?.file_name()?.to_string_lossy().into_owned(),
+        };
+        Some(if sweep == root { arm } else { format!("{}: {arm}", name_within(root, sweep)) })
+    }
+}
+
+/// The arm of each run's folder, from the sweep's results.
+fn read_arms(sweep: &Path) -> Option<HashMap<PathBuf, String>> {
     #[derive(Deserialize)]
     struct Results {
         runs: Vec<Entry>,
@@ -150,5 +166,9 @@ fn arm_in_results(sweep: &Path, run: &Path) -> Option<String> {
     }
     let path = Some(sweep.join(RESULTS)).filter(|path| !path.is_symlink())?;
     let results: Results = lojfer_store::read_versioned(&path, 1).ok()?;
-    results.runs.into_iter().find(|entry| sweep.join(&entry.folder) == run).map(|entry| entry.arm)
+    let mut arms = HashMap::new();
+    for entry in results.runs {
+        arms.entry(sweep.join(entry.folder)).or_insert(entry.arm);
+    }
+    Some(arms)
 }
