@@ -10,14 +10,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
-use crate::error::{Refusal, Result};
+use crate::app::App;
+use crate::error::{RequestError, Result};
 use crate::games::{self, GameText};
 use crate::networks::Checkpoint;
-use crate::server::App;
 use crate::slots::Slot;
 
-const MOST_NODES: u64 = 10_000_000;
-const LONGEST_SEARCH: Duration = Duration::from_secs(30);
+const MAX_NODES: u64 = 10_000_000;
+const MAX_SEARCH_TIME: Duration = Duration::from_secs(30);
 const MEMORY_MB: usize = 128;
 const REPORT_INTERVAL: Duration = Duration::from_millis(200);
 /// Alpha-beta finds the scores of this many moves. Of the others it knows only that they are worse.
@@ -44,8 +44,8 @@ pub(crate) struct Analysis {
 
 impl Analysis {
     pub fn new(app: &App, request: &Request) -> Result<Self> {
-        if !(1..=MOST_NODES).contains(&request.nodes) {
-            return Err(Refusal::bad_input(format!("a search has from 1 to {MOST_NODES} nodes")));
+        if !(1..=MAX_NODES).contains(&request.nodes) {
+            return Err(RequestError::bad_input(format!("a search has from 1 to {MAX_NODES} nodes")));
         }
         let mut settings = SearchSettings::named(&request.search, Purpose::Match)?;
         settings.tree.memory_mb = MEMORY_MB;
@@ -62,14 +62,14 @@ impl Analysis {
     pub fn start(self) -> Receiver<Value> {
         let (sender, receiver) = mpsc::channel(REPORTS_IN_FLIGHT);
         tokio::task::spawn_blocking(move || {
-            let last = self.run(&sender).unwrap_or_else(|refusal| json!({ "error": refusal.text }));
+            let last = self.run(&sender).unwrap_or_else(|error| json!({ "error": error.text }));
             sender.try_send(last).ok();
         });
         receiver
     }
 
     fn run(&self, sender: &Sender<Value>) -> Result<Value> {
-        let (model, _) = self.player.search().ok_or_else(|| Refusal::bad_input("the player has no network"))?;
+        let (model, _) = self.player.search().ok_or_else(|| RequestError::bad_input("the player has no network"))?;
         let mut search = ThreadedSearch::new(&self.settings, model.as_ref());
         let mut task = Task::nodes(self.nodes);
         task.exhaustive = true;
@@ -79,12 +79,12 @@ impl Analysis {
         let mut next_report = REPORT_INTERVAL;
         search.think(&self.game, &task, |search, _| {
             let elapsed = began.elapsed();
-            // One place stays free for the last report, so that a slow reader never holds the search up.
+            // One place in the channel stays free for the last report, so that a slow reader never holds the search up.
             if elapsed >= next_report && sender.capacity() > 1 {
                 next_report = elapsed + REPORT_INTERVAL;
                 sender.try_send(self.report(search, None, elapsed)).ok();
             }
-            sender.is_closed() || elapsed >= LONGEST_SEARCH
+            sender.is_closed() || elapsed >= MAX_SEARCH_TIME
         })?;
         let best = search.search_mut().conclude().map(|conclusion| conclusion.best);
         let mut report = self.report(search.search(), best, began.elapsed());
@@ -94,12 +94,13 @@ impl Analysis {
 
     fn report(&self, search: &Search, best: Option<Move>, elapsed: Duration) -> Value {
         let mut lines = search.lines();
+        // The sort is stable, so this only moves the best line to the front.
         lines.sort_by_key(|line| Some(line.moves[0]) != best);
         let is_scored = |rank: usize, line: &Line| match self.settings.strategy {
             StrategySettings::AlphaBeta(_) => rank < SCORED_LINES,
             _ => rank == 0 || line.visits > 0,
         };
-        let lines = lines.iter().enumerate().map(|(rank, line)| self.of_line(line, is_scored(rank, line)));
+        let lines = lines.iter().enumerate().map(|(rank, line)| self.line_json(line, is_scored(rank, line)));
         json!({
             "lines": lines.collect::<Vec<_>>(),
             "nodes": search.counts().simulations,
@@ -109,16 +110,17 @@ impl Analysis {
         })
     }
 
-    fn of_line(&self, line: &Line, is_scored: bool) -> Value {
+    fn line_json(&self, line: &Line, is_scored: bool) -> Value {
         let position = self.game.position();
         let score = line.mate.map_or(Score::Centipawns(line.value.centipawns()), Score::Mate);
+        let shown_moves = &line.moves[..line.moves.len().min(SHOWN_PLIES)];
         json!({
-            "move": games::of_move(position, line.moves[0]),
+            "move": games::move_json(position, line.moves[0]),
             "prior": line.prior,
             "visits": line.visits,
             "score": is_scored.then(|| score.to_string()),
             "wdl": [line.value.win, line.value.draw, line.value.loss],
-            "line": is_scored.then(|| position.numbered_san(&line.moves[..line.moves.len().min(SHOWN_PLIES)])),
+            "line": is_scored.then(|| position.numbered_san(shown_moves)),
         })
     }
 }

@@ -5,15 +5,15 @@ use std::fmt::Display;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
-pub(crate) type Result<T> = std::result::Result<T, Refusal>;
+pub(crate) type Result<T> = std::result::Result<T, RequestError>;
 
 #[derive(Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct RequestError {
     pub status: StatusCode,
     pub text: String,
 }
 
-impl Refusal {
+impl RequestError {
     pub fn new(status: StatusCode, text: impl Display) -> Self {
         Self { status, text: text.to_string() }
     }
@@ -23,13 +23,13 @@ impl Refusal {
     }
 }
 
-impl<E: std::error::Error> From<E> for Refusal {
+impl<E: std::error::Error> From<E> for RequestError {
     fn from(error: E) -> Self {
         Self::bad_input(error)
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for RequestError {
     fn into_response(self) -> Response {
         (self.status, self.text).into_response()
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use axum::http::StatusCode;
 use lojfer_store::directory::{RUN, SWEEP};
@@ -12,14 +12,15 @@ use lojfer_store::layout::RESULTS;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use crate::error::{Refusal, Result};
+use crate::error::{RequestError, Result};
 
 /// Enough for the runs of a sweep within a folder of experiments.
-const MOST_DEPTH: usize = 5;
-const MOST_FOLDERS: usize = 5000;
-/// A list is kept for this many times as long as it took to make, so that a large directory costs little.
-const LIST_REST: u32 = 200;
-const LONGEST_REST: Duration = Duration::from_secs(20);
+const MAX_DEPTH: usize = 5;
+const MAX_FOLDERS: usize = 5000;
+/// A listing is cached for this many times as long as it took to make, so that a large directory costs little.
+const CACHE_TIME_FACTOR: u32 = 200;
+const MAX_CACHE_TIME: Duration = Duration::from_secs(20);
+const RESULTS_VERSION: u32 = 1;
 
 #[derive(Clone)]
 pub(crate) struct Run {
@@ -31,15 +32,29 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// The path of one of its files, unless a link leads from there to somewhere else.
-    pub fn own_file(&self, path: PathBuf) -> Result<PathBuf> {
+    /// Passes on the path of one of its files, unless that is a link which leads out of the run.
+    pub fn confined(&self, path: PathBuf) -> Result<PathBuf> {
         match path.canonicalize() {
             Ok(target) if !target.starts_with(&self.root) => {
                 let text = format!("{}: it is a link that leaves the run, so it is not read", path.display());
-                Err(Refusal::new(StatusCode::FORBIDDEN, text))
+                Err(RequestError::new(StatusCode::FORBIDDEN, text))
             }
             _ => Ok(path),
         }
+    }
+}
+
+/// A file and when it was written. As a cache's key, it notices a file that has been replaced.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct FileVersion {
+    pub path: PathBuf,
+    modified: SystemTime,
+}
+
+impl FileVersion {
+    pub fn of(path: PathBuf) -> std::io::Result<Self> {
+        let modified = path.metadata()?.modified()?;
+        Ok(Self { path, modified })
     }
 }
 
@@ -56,15 +71,21 @@ pub(crate) struct Listing {
     pub problems: Vec<String>,
 }
 
+struct CachedListing {
+    listing: Arc<Listing>,
+    expires: Instant,
+}
+
+/// The watched directory, if there is one.
 pub(crate) struct Folder {
     root: Option<PathBuf>,
-    /// The last listing, and when it goes stale.
-    listed: Mutex<(Arc<Listing>, Instant)>,
+    cache: Mutex<CachedListing>,
 }
 
 impl Folder {
     pub fn new(root: Option<&Path>) -> Self {
-        Self { root: root.map(Path::to_owned), listed: Mutex::new((Arc::default(), Instant::now())) }
+        let expired = CachedListing { listing: Arc::default(), expires: Instant::now() };
+        Self { root: root.map(Path::to_owned), cache: Mutex::new(expired) }
     }
 
     /// The directory as the user named it.
@@ -73,20 +94,23 @@ impl Folder {
     }
 
     pub fn listing(&self) -> Arc<Listing> {
-        let mut listed = self.listed.lock();
+        let mut cache = self.cache.lock();
         let began = Instant::now();
-        if began >= listed.1 {
+        if began >= cache.expires {
             let root = self.root.as_ref().and_then(|root| root.canonicalize().ok());
             let listing = root.map(|root| list(&root)).unwrap_or_default();
-            *listed = (Arc::new(listing), began + (LIST_REST * began.elapsed()).min(LONGEST_REST));
+            let lifetime = (CACHE_TIME_FACTOR * began.elapsed()).min(MAX_CACHE_TIME);
+            *cache = CachedListing { listing: Arc::new(listing), expires: began + lifetime };
         }
-        Arc::clone(&listed.0)
+        Arc::clone(&cache.listing)
     }
 
     pub fn run(&self, name: &str) -> Result<Run> {
         let found = self.listing().runs.iter().find(|run| run.name == name).cloned();
         let name = lojfer_rules::text::excerpt(name);
-        found.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, format!("there is no run `{name}` in this directory")))
+        found.ok_or_else(|| {
+            RequestError::new(StatusCode::NOT_FOUND, format!("there is no run `{name}` in this directory"))
+        })
     }
 }
 
@@ -95,7 +119,7 @@ fn list(root: &Path) -> Listing {
     let mut listing = Listing::default();
     let mut arms = ArmNames::default();
     let mut folders = vec![(root.to_owned(), 0)];
-    for index in 0..MOST_FOLDERS {
+    for index in 0..MAX_FOLDERS {
         let Some((folder, depth)) = folders.get(index).cloned() else { break };
         match RUN.is_at(&folder) {
             Ok(true) => {
@@ -103,15 +127,14 @@ fn list(root: &Path) -> Listing {
                 let group = arms.of_run(root, &folder).unwrap_or(name.clone());
                 listing.runs.push(Run { name, group, root: folder });
             }
-            Ok(false) if depth < MOST_DEPTH => {
+            Ok(false) if depth < MAX_DEPTH => {
                 for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
                     let path = entry.path();
                     match entry.file_type() {
                         Ok(kind) if kind.is_dir() => folders.push((path, depth + 1)),
                         Ok(kind) if kind.is_symlink() && RUN.marker(&path).exists() => {
-                            listing
-                                .problems
-                                .push(format!("{}: a link is not followed; watch it by itself", path.display()));
+                            let problem = format!("{}: a link is not followed; watch it by itself", path.display());
+                            listing.problems.push(problem);
                         }
                         _ => {}
                     }
@@ -121,16 +144,20 @@ fn list(root: &Path) -> Listing {
             Err(error) => listing.problems.push(error.to_string()),
         }
     }
-    if folders.len() > MOST_FOLDERS {
-        listing.problems.push(format!("only the first {MOST_FOLDERS} folders were searched for runs"));
+    if folders.len() > MAX_FOLDERS {
+        listing.problems.push(format!("only the first {MAX_FOLDERS} folders were searched for runs"));
     }
     listing.runs.sort_by(|a, b| a.name.cmp(&b.name));
     listing
 }
 
+/// The folder's path from the root, or its own name if it is the root.
 fn name_within(root: &Path, folder: &Path) -> String {
-    let relative = folder.strip_prefix(root).ok().filter(|_| folder != root);
-    relative.map_or(folder.file_name().unwrap_or_default(), Path::as_os_str).to_string_lossy().into_owned()
+    let name = match folder.strip_prefix(root) {
+        Ok(relative) if folder != root => relative.as_os_str(),
+        _ => folder.file_name().unwrap_or_default(),
+    };
+    name.to_string_lossy().into_owned()
 }
 
 /// The arm of each run, by the sweep's folder and then the run's, so that a listing reads a sweep's results once.
@@ -164,8 +191,11 @@ fn read_arms(sweep: &Path) -> Option<HashMap<PathBuf, String>> {
         arm: String,
         folder: PathBuf,
     }
-    let path = Some(sweep.join(RESULTS)).filter(|path| !path.is_symlink())?;
-    let results: Results = lojfer_store::read_versioned(&path, 1).ok()?;
+    let path = sweep.join(RESULTS);
+    if path.is_symlink() {
+        return None;
+    }
+    let results: Results = lojfer_store::read_versioned(&path, RESULTS_VERSION).ok()?;
     let mut arms = HashMap::new();
     for entry in results.runs {
         arms.entry(sweep.join(entry.folder)).or_insert(entry.arm);

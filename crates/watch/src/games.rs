@@ -1,12 +1,12 @@
-//! Games between the page and the rules. The page knows no rule of chess itself.
+//! Reading the page's games, and describing them as JSON. The page knows no rule of chess itself.
 
 use lojfer_rules::{CastlingStyle, Color, Game, Move, PgnGame, PgnReader, PgnWriter, Position};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{Refusal, Result};
+use crate::error::{RequestError, Result};
 
-const MOST_PLIES: usize = 2000;
+const MAX_PLIES: usize = 2000;
 
 /// A game as the page keeps it.
 #[derive(Deserialize)]
@@ -21,7 +21,11 @@ pub(crate) struct GameText {
 impl GameText {
     pub fn game(&self) -> Result<Game> {
         check_length(self.moves.len())?;
-        let mut game = Game::new(self.start.as_deref().map(str::parse).transpose()?.unwrap_or_default());
+        let start = match &self.start {
+            Some(fen) => fen.parse()?,
+            None => Position::default(),
+        };
+        let mut game = Game::new(start);
         for text in &self.moves {
             game.play(game.position().parse_uci(text)?);
         }
@@ -31,13 +35,15 @@ impl GameText {
     /// The game, if it has a move to search for.
     pub fn searchable(&self) -> Result<Game> {
         let game = self.game()?;
-        if game.position().has_legal_move() { Ok(game) } else { Err(Refusal::bad_input("there is no legal move")) }
+        if game.position().has_legal_move() { Ok(game) } else { Err(RequestError::bad_input("there is no legal move")) }
     }
 }
 
 fn check_length(plies: usize) -> Result<()> {
-    let refusal = || Refusal::bad_input(format!("the page takes games of up to {MOST_PLIES} plies"));
-    (plies <= MOST_PLIES).then_some(()).ok_or_else(refusal)
+    if plies > MAX_PLIES {
+        return Err(RequestError::bad_input(format!("the page takes games of up to {MAX_PLIES} plies")));
+    }
+    Ok(())
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -47,12 +53,21 @@ enum Side {
     Black,
 }
 
+impl Side {
+    fn color(self) -> Color {
+        match self {
+            Self::White => Color::White,
+            Self::Black => Color::Black,
+        }
+    }
+}
+
 fn side_name(color: Color) -> &'static str {
     if color == Color::White { "white" } else { "black" }
 }
 
 /// `to` is where the move is drawn to, and `rook` is the other square that a castling king may be dropped on.
-pub(crate) fn of_move(position: &Position, mv: Move) -> Value {
+pub(crate) fn move_json(position: &Position, mv: Move) -> Value {
     let style = if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
     json!({
         "uci": mv.uci(CastlingStyle::Chess960),
@@ -64,22 +79,27 @@ pub(crate) fn of_move(position: &Position, mv: Move) -> Value {
     })
 }
 
-fn of_game(game: &Game) -> Value {
+fn game_json(game: &Game) -> Value {
     let position = game.position();
-    let outcome = game.outcome();
-    let plies = game.positions().iter().zip(game.moves()).map(|(position, &mv)| of_move(position, mv));
+    let ending = game
+        .outcome()
+        .map(|outcome| json!({ "winner": outcome.winner.map(side_name), "reason": outcome.termination.to_string() }));
+    let plies = game.positions().iter().zip(game.moves()).map(|(position, &mv)| move_json(position, mv));
     json!({
         "fens": game.positions().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "plies": plies.collect::<Vec<_>>(),
         "turn": side_name(position.turn()),
         "check": position.is_check().then(|| position.king(position.turn()).to_string()),
-        "legal": position.legal_moves().iter().map(|&mv| of_move(position, mv)).collect::<Vec<_>>(),
-        "ending": outcome.map(|own| json!({ "winner": own.winner.map(side_name), "reason": own.termination.to_string() })),
-        "can_mate": { "white": position.has_mating_material(Color::White), "black": position.has_mating_material(Color::Black) },
+        "legal": position.legal_moves().iter().map(|&mv| move_json(position, mv)).collect::<Vec<_>>(),
+        "ending": ending,
+        "can_mate": {
+            "white": position.has_mating_material(Color::White),
+            "black": position.has_mating_material(Color::Black),
+        },
     })
 }
 
-pub(crate) fn of_pgn(read: &PgnGame) -> Result<Value> {
+pub(crate) fn pgn_game_json(read: &PgnGame) -> Result<Value> {
     check_length(read.game.moves().len())?;
     let tag = |name| read.tag(name).filter(|text| !["?", "*"].contains(text));
     let players = match (tag("White"), tag("Black")) {
@@ -87,13 +107,13 @@ pub(crate) fn of_pgn(read: &PgnGame) -> Result<Value> {
         (white, black) => white.or(black).map(str::to_owned),
     };
     let parts = [players, tag("Result").map(str::to_owned), tag("EndReason").map(|reason| reason.replace('_', " "))];
-    let mut game = of_game(&read.game);
+    let mut game = game_json(&read.game);
     game["title"] = parts.into_iter().flatten().collect::<Vec<_>>().join(", ").into();
     Ok(game)
 }
 
 pub(crate) fn describe(game: &GameText) -> Result<Value> {
-    Ok(of_game(&game.game()?))
+    Ok(game_json(&game.game()?))
 }
 
 #[derive(Deserialize)]
@@ -116,11 +136,14 @@ pub(crate) struct ReadRequest {
 pub(crate) fn read(request: &ReadRequest) -> Result<Value> {
     let text = request.text.trim_start_matches('\u{feff}').trim();
     let first_word = text.split_whitespace().next().unwrap_or_default();
-    if first_word.matches('/').count() > 2 {
-        return Ok(of_game(&Game::new(text.parse()?)));
+    // A PGN may begin with `1/2-1/2`, which has two slashes.
+    let is_fen = first_word.matches('/').count() > 2;
+    if is_fen {
+        return Ok(game_json(&Game::new(text.parse()?)));
     }
-    let read = PgnReader::new(text.as_bytes()).next().ok_or_else(|| Refusal::bad_input("paste a FEN or a PGN"))??;
-    let mut game = of_pgn(&read)?;
+    let read =
+        PgnReader::new(text.as_bytes()).next().ok_or_else(|| RequestError::bad_input("paste a FEN or a PGN"))??;
+    let mut game = pgn_game_json(&read)?;
     if read.has_null_move {
         game["title"] = "Only the moves before the first null move are shown".into();
     }
@@ -137,7 +160,7 @@ pub(crate) struct TypedRequest {
 /// The moves that a typed text may mean.
 pub(crate) fn typed(request: &TypedRequest) -> Result<Value> {
     let position = *request.game.game()?.position();
-    Ok(position.parse_typed(&request.text)?.into_iter().map(|mv| of_move(&position, mv)).collect())
+    Ok(position.parse_typed(&request.text)?.into_iter().map(|mv| move_json(&position, mv)).collect())
 }
 
 #[derive(Deserialize)]
@@ -166,8 +189,7 @@ pub(crate) fn pgn(request: &PgnRequest) -> Result<Value> {
         .tag("Black", &request.black)
         .tag("TimeControl", &request.time_control);
     if let Some(Ending { winner, reason }) = &request.ending {
-        let color = |side| if matches!(side, Side::White) { Color::White } else { Color::Black };
-        pgn = pgn.winner(winner.map(color)).tag("EndReason", reason);
+        pgn = pgn.winner(winner.map(Side::color)).tag("EndReason", reason);
     }
     Ok(pgn.to_string().into())
 }

@@ -4,8 +4,23 @@
 //! reading at `server.rs`, which lists the requests. The page itself is under `page/`.
 //!
 //! This crate serves the `lojfer` command. Its interface and its requests may change in any release.
+//!
+//! ```
+//! use std::io::{Read, Write};
+//!
+//! // No directory to watch, any free port, and no way to load networks.
+//! let address = lojfer_watch::serve(None, 0, &|_, _| Err("this program plays no networks".into()))?;
+//!
+//! let mut connection = std::net::TcpStream::connect(address)?;
+//! connection.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+//! let mut response = String::new();
+//! connection.read_to_string(&mut response)?;
+//! assert!(response.starts_with("HTTP/1.1 200 OK"));
+//! # Ok::<(), std::io::Error>(())
+//! ```
 
 mod analysis;
+mod app;
 mod assets;
 mod error;
 mod folder;

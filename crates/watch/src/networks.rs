@@ -1,20 +1,17 @@
 //! The networks that the page may ask for: the built-in one, and the runs' checkpoints.
 
-use std::path::PathBuf;
-use std::time::SystemTime;
-
 use lojfer_arena::{LoadModel, Player, PlayerSpec};
 use lojfer_store::layout::NETWORKS;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::error::{Refusal, Result};
-use crate::folder::{Folder, RunRequest};
+use crate::error::{RequestError, Result};
+use crate::folder::{FileVersion, Folder, RunRequest};
 use crate::progress;
 
 /// An opponent, and the two sides of a comparison.
-const MOST_LOADED: usize = 3;
+const MAX_LOADED: usize = 3;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,13 +20,16 @@ pub(crate) struct Checkpoint {
     generation: u64,
 }
 
-/// A network file and when it was written; `None` for the built-in network.
-type Source = Option<(PathBuf, SystemTime)>;
+struct Loaded {
+    /// `None` for the built-in network.
+    file: Option<FileVersion>,
+    player: Player,
+}
 
 pub(crate) struct Networks {
     load: &'static LoadModel,
-    /// The last used is last.
-    loaded: Mutex<Vec<(Source, Player)>>,
+    /// An LRU cache, with the most recently used last.
+    loaded: Mutex<Vec<Loaded>>,
 }
 
 impl Networks {
@@ -40,26 +40,26 @@ impl Networks {
     /// A player of this checkpoint, or of the built-in network.
     pub fn player(&self, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Player> {
         let mut spec = PlayerSpec { head: "default".to_owned(), network: None, keys: Map::new() };
-        let mut source = None;
+        let mut file = None;
         if let Some(Checkpoint { run, generation }) = checkpoint {
             let run = folder.run(run)?;
-            let path = run.own_file(NETWORKS.path(&run.root, *generation))?;
-            let modified = path.metadata().and_then(|metadata| metadata.modified());
-            let missing = |_| Refusal::bad_input(format!("{} has no checkpoint of generation {generation}", run.name));
-            source = Some((path.clone(), modified.map_err(missing)?));
+            let path = run.confined(NETWORKS.path(&run.root, *generation))?;
+            let missing =
+                |_| RequestError::bad_input(format!("{} has no checkpoint of generation {generation}", run.name));
+            file = Some(FileVersion::of(path.clone()).map_err(missing)?);
             spec.head = format!("{}@{generation}", run.name);
             spec.network = Some(path);
         }
 
         let mut loaded = self.loaded.lock();
-        let player = match loaded.iter().position(|(own, _)| *own == source) {
-            Some(index) => loaded.remove(index).1,
+        let player = match loaded.iter().position(|entry| entry.file == file) {
+            Some(index) => loaded.remove(index).player,
             None => Player::load(spec, self.load)?,
         };
-        if loaded.len() >= MOST_LOADED {
+        if loaded.len() >= MAX_LOADED {
             loaded.remove(0);
         }
-        loaded.push((source, player.clone()));
+        loaded.push(Loaded { file, player: player.clone() });
         Ok(player)
     }
 }
@@ -67,7 +67,7 @@ impl Networks {
 /// A run's checkpoints, the oldest first, with the ratings of those that have one.
 pub(crate) fn checkpoints(folder: &Folder, request: &RunRequest) -> Result<Value> {
     let run = folder.run(&request.run)?;
-    // The run's own section names a damaged file of ratings.
+    // A damaged file of ratings is reported with the run's progress.
     let ratings = progress::ratings(&run).unwrap_or_default();
     let entry = |generation: u64| {
         let rated = ratings.iter().find(|rated| rated.generation == generation);

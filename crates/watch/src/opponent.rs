@@ -3,16 +3,16 @@
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, UNIX_EPOCH};
 
-use lojfer_arena::{Allowance, Seat};
+use lojfer_arena::{Allowance, Seat, Strength};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{Refusal, Result};
+use crate::app::App;
+use crate::error::{RequestError, Result};
 use crate::games::{self, GameText};
 use crate::networks::Checkpoint;
-use crate::server::App;
 
-const LONGEST_MOVE: Duration = Duration::from_secs(1);
+const MAX_MOVE_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,30 +20,33 @@ pub(crate) struct Request {
     game: GameText,
     network: Option<Checkpoint>,
     elo: Option<u32>,
-    /// Its seconds left and its increment, as in `58.2+1`.
+    /// The network's seconds left and its increment, as in `58.2+1`.
     clock: Option<String>,
 }
 
 pub(crate) fn reply(app: &App, request: &Request) -> Result<Value> {
     let game = request.game.searchable()?;
     let mut player = app.networks.player(&app.folder, request.network.as_ref())?;
-    player.allowance = Allowance::move_time(LONGEST_MOVE);
-    player.allowance.time_control = request.clock.as_deref().map(str::parse).transpose().map_err(Refusal::bad_input)?;
+    player.allowance = Allowance::move_time(MAX_MOVE_TIME);
+    player.allowance.time_control =
+        request.clock.as_deref().map(str::parse).transpose().map_err(RequestError::bad_input)?;
     let player = match request.elo {
         Some(elo) => {
-            elo.to_string().parse().and_then(|strength| player.weakened(strength)).map_err(Refusal::bad_input)?
+            let strength: Strength = elo.to_string().parse().map_err(RequestError::bad_input)?;
+            player.weakened(strength).map_err(RequestError::bad_input)?
         }
         None => player.into_engine(),
     };
 
     let _slot = app.searches.take()?;
-    let never = AtomicBool::new(false);
-    let mut seat = Seat::new(&player, &never);
-    seat.new_game(&game, UNIX_EPOCH.elapsed()?.as_nanos() as u64)?;
+    let never_stop = AtomicBool::new(false);
+    let mut seat = Seat::new(&player, &never_stop);
+    let seed = UNIX_EPOCH.elapsed()?.as_nanos() as u64;
+    seat.new_game(&game, seed)?;
     let reply = seat.choose(&game)?;
     let position = game.position();
     Ok(json!({
-        "move": games::of_move(position, reply.mv),
+        "move": games::move_json(position, reply.mv),
         "accepts_draw": reply.score.is_some_and(|score| score.accepts_draw(position.fullmove_number())),
     }))
 }

@@ -16,61 +16,69 @@ use lojfer_store::ratings::{Rated, Ratings};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{Refusal, Result};
+use crate::error::{RequestError, Result};
 use crate::folder::{Folder, Run, RunRequest};
 use crate::games;
 
 const REPLAYED_GAMES: usize = 4;
 /// More lines than this cannot be told apart.
-const MOST_LINES: usize = 12;
+const MAX_LINES: usize = 12;
 
 /// Changes whenever the run has something new to show.
-fn stamp(run: &Run) -> String {
-    let of_file = |name| {
+fn change_stamp(run: &Run) -> String {
+    let size_and_time = |name| {
         let metadata = fs::metadata(run.root.join(name)).ok()?;
-        Some((metadata.len(), metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?))
+        let modified = metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
+        Some((metadata.len(), modified))
     };
-    format!("{:?}", [METRICS, RATINGS, PROVENANCE].map(of_file))
+    format!("{:?}", [METRICS, RATINGS, PROVENANCE].map(size_and_time))
 }
 
 /// What the page polls for.
 pub(crate) fn list(folder: &Folder) -> Value {
     let listing = folder.listing();
-    let entry = |run: &Run| json!({ "name": run.name, "group": run.group, "stamp": stamp(run), "is_training": RUN.is_in_use(&run.root) });
+    let entry = |run: &Run| {
+        json!({
+            "name": run.name,
+            "group": run.group,
+            "stamp": change_stamp(run),
+            "is_training": RUN.is_in_use(&run.root),
+        })
+    };
     json!({
         "directory": folder.name(),
         "runs": listing.runs.iter().map(entry).collect::<Vec<_>>(),
         "problems": listing.problems,
-        "most_lines": MOST_LINES,
+        "most_lines": MAX_LINES,
         "searches": StrategySettings::names(),
         "elo_range": [Strength::RANGE.start(), Strength::RANGE.end()],
     })
 }
 
 pub(crate) fn ratings(run: &Run) -> Result<Vec<Rated>> {
-    let is_rated = run.own_file(run.root.join(RATINGS))?.exists();
+    let is_rated = run.confined(run.root.join(RATINGS))?.exists();
     Ok(if is_rated { Ratings::read(&run.root)?.checkpoints } else { Vec::new() })
 }
 
-/// The whole rows. The last line of a run that is training may be on its way to the disk, and is no problem.
+/// The complete rows of the metrics. While a run trains, its last line may be half written, which is no problem.
 pub(crate) fn rows(run: &Run, problems: &mut Vec<String>) -> Result<Vec<Metrics>> {
-    let path = run.own_file(run.root.join(METRICS))?;
+    let path = run.confined(run.root.join(METRICS))?;
     let lines = metrics::lines(&run.root)?;
-    let settled = lines.len().saturating_sub(usize::from(RUN.is_in_use(&run.root)));
-    if let Some(line) = lines[..settled].iter().find(|line| line.row.is_none()) {
+    let finished_lines = if RUN.is_in_use(&run.root) { lines.len().saturating_sub(1) } else { lines.len() };
+    if let Some(line) = lines[..finished_lines].iter().find(|line| line.row.is_none()) {
         problems.push(format!("{}:{}: the line is cut short or damaged, and is left out", path.display(), line.number));
     }
     Ok(lines.into_iter().filter_map(|line| line.row).collect())
 }
 
 fn is_finished(run: &Run) -> Result<bool> {
-    run.own_file(run.root.join(PROVENANCE))?;
+    run.confined(run.root.join(PROVENANCE))?;
     Ok(Provenance::read(&run.root)?.is_some_and(|provenance| provenance.finished))
 }
 
 /// The seconds until the first of the run's budgets is spent, at its pace so far.
 fn seconds_left(run: &Run, last: &Metrics) -> Option<f64> {
-    run.own_file(run.root.join(CONFIG)).ok()?;
+    run.confined(run.root.join(CONFIG)).ok()?;
     let keys = live::config_keys(&run.root)?;
     let spent = [
         ("run.minutes", last.seconds / 60.0),
@@ -80,35 +88,51 @@ fn seconds_left(run: &Run, last: &Metrics) -> Option<f64> {
         ("run.samples", last.samples as f64),
         ("run.cpu_seconds", last.cpu_seconds),
     ];
-    let share = |(key, spent): (&str, f64)| Some(spent / keys.get(key)?.as_f64().filter(|&budget| budget > 0.0)?);
+    let share = |(key, spent): (&str, f64)| {
+        let budget = keys.get(key)?.as_f64()?;
+        (budget > 0.0).then(|| spent / budget)
+    };
     let done = spent.into_iter().filter_map(share).reduce(f64::max).filter(|&done| done > 0.0)?;
     // A resumed run writes its metrics anew, so their age is always time spent training.
     let age = fs::metadata(run.root.join(METRICS)).ok()?.modified().ok()?.elapsed().unwrap_or_default();
     Some((last.seconds / done - last.seconds - age.as_secs_f64()).max(0.0))
 }
 
+/// The headline numbers, each with its caption.
 fn figures(last: &Metrics, rated: Option<&Rated>) -> Vec<(String, &'static str)> {
     let mut figures = Vec::new();
-    figures.extend(rated.map(|rated| (format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), "Elo above random play")));
+    if let Some(rated) = rated {
+        figures.push((format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), "Elo above random play"));
+    }
     figures.push((last.generation.to_string(), "generations"));
     figures.push((clock(last.seconds), "of training"));
     figures.push((short(last.games as f64), "games"));
     figures.push((short(last.positions_per_second), "positions a second"));
-    figures.extend(last.limited_by.clone().map(|stage| (stage, "limits the run")));
+    if let Some(stage) = &last.limited_by {
+        figures.push((stage.clone(), "limits the run"));
+    }
     figures
 }
 
 fn newest_games(run: &Run) -> Result<Vec<Value>> {
     let Some(&generation) = GAMES.generations(&run.root)?.last() else { return Ok(Vec::new()) };
-    let path = run.own_file(GAMES.path(&run.root, generation))?;
-    let refusal = |error: &dyn std::error::Error| Refusal::bad_input(format!("{}: {error}", path.display()));
-    let reader = PgnReader::new(File::open(&path).map_err(|error| refusal(&error))?);
-    reader.take(REPLAYED_GAMES).map(|read| games::of_pgn(&read.map_err(|error| refusal(&error))?)).collect()
+    let path = run.confined(GAMES.path(&run.root, generation))?;
+    let in_file = |error: &dyn std::error::Error| RequestError::bad_input(format!("{}: {error}", path.display()));
+    let reader = PgnReader::new(File::open(&path).map_err(|error| in_file(&error))?);
+    let mut replays = Vec::new();
+    for read in reader.take(REPLAYED_GAMES) {
+        let game = read.map_err(|error| in_file(&error))?;
+        replays.push(games::pgn_game_json(&game)?);
+    }
+    Ok(replays)
 }
 
 /// What could be read. If nothing could, the reason is added to `problems`.
 fn or_problem<T: Default>(read: Result<T>, problems: &mut Vec<String>) -> T {
-    read.map_err(|refusal| problems.push(refusal.text)).unwrap_or_default()
+    read.unwrap_or_else(|error| {
+        problems.push(error.text);
+        T::default()
+    })
 }
 
 pub(crate) fn of_run(folder: &Folder, request: &RunRequest) -> Result<Value> {
@@ -137,9 +161,16 @@ pub(crate) struct OverlayRequest {
     groups: Vec<String>,
 }
 
+fn check_chart_files(run: &Run) -> Result<()> {
+    run.confined(run.root.join(METRICS))?;
+    run.confined(run.root.join(RATINGS))?;
+    Ok(())
+}
+
+/// Charts with a line for each group of runs.
 pub(crate) fn overlay(folder: &Folder, request: &OverlayRequest) -> Result<Value> {
-    if request.groups.len() > MOST_LINES {
-        return Err(Refusal::bad_input(format!("a chart has at most {MOST_LINES} lines")));
+    if request.groups.len() > MAX_LINES {
+        return Err(RequestError::bad_input(format!("a chart has at most {MAX_LINES} lines")));
     }
     let listing = folder.listing();
     let mut problems = Vec::new();
@@ -147,9 +178,9 @@ pub(crate) fn overlay(folder: &Folder, request: &OverlayRequest) -> Result<Value
     for group in &request.groups {
         let mut roots = Vec::new();
         for run in listing.runs.iter().filter(|run| run.group == *group) {
-            match [METRICS, RATINGS].iter().try_for_each(|name| run.own_file(run.root.join(name)).map(drop)) {
+            match check_chart_files(run) {
                 Ok(()) => roots.push(run.root.clone()),
-                Err(refusal) => problems.push(refusal.text),
+                Err(error) => problems.push(error.text),
             }
         }
         groups.push((group.clone(), roots));

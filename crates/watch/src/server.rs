@@ -18,31 +18,19 @@ use serde_json::{Value, from_value};
 use tokio::task::spawn_blocking;
 
 use crate::analysis::Analysis;
-use crate::error::{Refusal, Result};
-use crate::folder::Folder;
-use crate::networks::{self, Networks};
-use crate::openings::{self, OpeningCache};
-use crate::slots::Slots;
-use crate::{assets, games, guard, opponent, progress};
+use crate::app::App;
+use crate::error::{RequestError, Result};
+use crate::{assets, games, guard, networks, openings, opponent, progress};
 
-const MOST_REQUEST_BYTES: usize = 256 << 10;
-const MOST_SEARCHES: usize = 4;
-const MOST_THREADS: usize = 16;
-
-/// What all requests share.
-pub(crate) struct App {
-    pub folder: Folder,
-    pub networks: Networks,
-    pub openings: OpeningCache,
-    pub searches: Slots,
-}
+const MAX_REQUEST_BYTES: usize = 256 << 10;
+const MAX_THREADS: usize = 16;
 
 fn answer(app: &App, name: &str, request: Value) -> Result<Response> {
     let answer = match name {
         "runs" => progress::list(&app.folder),
         "progress" => progress::of_run(&app.folder, &from_value(request)?)?,
         "overlay" => progress::overlay(&app.folder, &from_value(request)?)?,
-        "openings" => openings::tree(app, &from_value(request)?)?,
+        "openings" => openings::tree(&app.folder, &app.openings, &from_value(request)?)?,
         "checkpoints" => networks::checkpoints(&app.folder, &from_value(request)?)?,
         "game" => games::describe(&from_value(request)?)?,
         "chess960" => games::chess960(&from_value(request)?),
@@ -51,7 +39,7 @@ fn answer(app: &App, name: &str, request: Value) -> Result<Response> {
         "pgn" => games::pgn(&from_value(request)?)?,
         "reply" => opponent::reply(app, &from_value(request)?)?,
         "analyse" => return Ok(stream(Analysis::new(app, &from_value(request)?)?)),
-        _ => return Err(Refusal::new(StatusCode::NOT_FOUND, "there is no such request")),
+        _ => return Err(RequestError::new(StatusCode::NOT_FOUND, "there is no such request")),
     };
     Ok(Json(answer).into_response())
 }
@@ -60,14 +48,16 @@ fn answer(app: &App, name: &str, request: Value) -> Result<Response> {
 fn stream(analysis: Analysis) -> Response {
     let mut reports = analysis.start();
     let lines = futures_util::stream::poll_fn(move |context| {
-        reports.poll_recv(context).map(|report| report.map(|report| Ok::<_, Infallible>(format!("{report}\n"))))
+        let as_line = |report: Value| Ok::<_, Infallible>(format!("{report}\n"));
+        reports.poll_recv(context).map(|received| received.map(as_line))
     });
     ([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)).into_response()
 }
 
+/// Requests read files and search, so they run on threads that may block.
 async fn api(State(app): State<Arc<App>>, name: extract::Path<String>, Json(request): Json<Value>) -> Result<Response> {
     let answered = spawn_blocking(move || answer(&app, &name, request)).await;
-    answered.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+    answered.map_err(|error| RequestError::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
 }
 
 /// Serves the page on loopback until the process ends, and returns its address. Port 0 means any free one.
@@ -78,21 +68,15 @@ pub fn serve(directory: Option<&Path>, port: u16, load: &'static LoadModel) -> i
     listener.set_nonblocking(true)?;
     let address = listener.local_addr()?;
     let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(MOST_THREADS).build()?;
+        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(MAX_THREADS).build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
 
-    let app = App {
-        folder: Folder::new(directory),
-        networks: Networks::new(load),
-        openings: OpeningCache::default(),
-        searches: Slots::new(MOST_SEARCHES),
-    };
     let routes = Router::new()
         .route("/api/{name}", post(api))
         .fallback(get(assets::file))
-        .layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES))
+        .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
         .layer(middleware::from_fn(guard::guard))
-        .with_state(Arc::new(app));
+        .with_state(Arc::new(App::new(directory, load)));
     let thread = std::thread::Builder::new().name("watch".to_owned());
     thread.spawn(move || runtime.block_on(axum::serve(listener, routes).into_future()))?;
     Ok(address)

@@ -5,19 +5,21 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use crossbeam::channel::{self, Receiver, Sender};
 
-use crate::error::{Refusal, Result};
+use crate::error::{RequestError, Result};
 
 /// A search that the page has just abandoned takes a moment to end.
-const PATIENCE: Duration = Duration::from_millis(500);
+const MAX_WAIT: Duration = Duration::from_millis(500);
 
-/// The channel holds a message for each slot that is taken.
+/// A semaphore. The channel holds a message for each slot that is taken.
 pub(crate) struct Slots {
     take: Sender<()>,
     release: Receiver<()>,
 }
 
 /// The right to search, until it is dropped.
-pub(crate) struct Slot(Receiver<()>);
+pub(crate) struct Slot {
+    release: Receiver<()>,
+}
 
 impl Slots {
     pub fn new(count: usize) -> Self {
@@ -26,15 +28,15 @@ impl Slots {
     }
 
     pub fn take(&self) -> Result<Slot> {
-        let refusal = "too many searches are running; close another tab of this page, or try again";
-        self.take.send_timeout((), PATIENCE).map_err(|_| Refusal::new(StatusCode::TOO_MANY_REQUESTS, refusal))?;
-        Ok(Slot(self.release.clone()))
+        let message = "too many searches are running; close another tab of this page, or try again";
+        self.take.send_timeout((), MAX_WAIT).map_err(|_| RequestError::new(StatusCode::TOO_MANY_REQUESTS, message))?;
+        Ok(Slot { release: self.release.clone() })
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.0.try_recv().ok();
+        self.release.try_recv().ok();
     }
 }
 
