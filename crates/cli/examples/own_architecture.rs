@@ -14,7 +14,12 @@ use lojfer_learn::tch::{Kind, Tensor};
 use lojfer_learn::{Architecture, LearnError, Losses, Parameters};
 use lojfer_rules::{Color, Position, Role};
 
+/// Two sides, six roles and 64 squares.
 const INPUTS: usize = 2 * 6 * 64;
+/// Win, draw and loss.
+const OUTCOMES: usize = 3;
+/// A square's index XOR this is the same square seen from the other side.
+const FLIP_RANKS: usize = 56;
 
 /// Its fields are the keys of `[network]`.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -30,13 +35,16 @@ impl Default for Keys {
 
 /// The pieces on the board, as the mover sees them.
 fn inputs(position: &Position) -> Vec<usize> {
-    let flip = if position.turn() == Color::White { 0 } else { 56 };
+    let flip = if position.turn() == Color::White { 0 } else { FLIP_RANKS };
     let sides = [position.turn(), !position.turn()];
     let planes = sides.into_iter().flat_map(|side| Role::ALL.map(|role| position.pieces(side, role)));
-    let indices = |(plane, squares): (usize, lojfer_rules::Bitboard)| {
-        squares.into_iter().map(move |square| 64 * plane + (square.index() ^ flip))
-    };
-    planes.enumerate().flat_map(indices).collect()
+    let mut inputs = Vec::new();
+    for (plane, squares) in planes.enumerate() {
+        for square in squares {
+            inputs.push(64 * plane + (square.index() ^ flip));
+        }
+    }
+    inputs
 }
 
 struct Tables {
@@ -46,9 +54,11 @@ struct Tables {
 
 impl Tables {
     fn new(keys: Keys, mut parameters: Parameters) -> Self {
-        Self { weights: parameters.add("weights", &[INPUTS, 3], 0.0, keys.initial_deviation), parameters }
+        let weights = parameters.add("weights", &[INPUTS, OUTCOMES], 0.0, keys.initial_deviation);
+        Self { parameters, weights }
     }
 
+    /// The cross-entropy of the value.
     fn loss(&self, samples: &[Sample]) -> Tensor {
         let mut board = vec![0.0_f32; samples.len() * INPUTS];
         for (row, sample) in board.chunks_mut(INPUTS).zip(samples) {
@@ -60,8 +70,8 @@ impl Tables {
             samples.iter().map(Sample::value).flat_map(|wdl| [wdl.win, wdl.draw, wdl.loss]).collect();
         let rows =
             |numbers: &[f32]| Tensor::from_slice(numbers).view([samples.len() as i64, -1]).to(self.weights.device());
-        let chances = rows(&board).matmul(&self.weights).log_softmax(1, Kind::Float);
-        -(chances * rows(&labels)).sum(Kind::Float) / samples.len() as f64
+        let log_probabilities = rows(&board).matmul(&self.weights).log_softmax(1, Kind::Float);
+        -(log_probabilities * rows(&labels)).sum(Kind::Float) / samples.len() as f64
     }
 }
 
@@ -85,19 +95,23 @@ impl Architecture for Tables {
     }
 
     fn model(&mut self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
-        Ok(Arc::new(Player(file.tensors["weights"].values.as_chunks().0.into())))
+        let (rows, _) = file.tensors["weights"].values.as_chunks();
+        Ok(Arc::new(TableEvaluator { weights: rows.into() }))
     }
 }
 
 #[derive(Clone)]
-struct Player(Arc<[[f32; 3]]>);
+struct TableEvaluator {
+    weights: Arc<[[f32; OUTCOMES]]>,
+}
 
-impl Evaluator for Player {
+impl Evaluator for TableEvaluator {
     fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
         for index in 0..batch.len() {
             let inputs = inputs(&batch.frames(index)[0].position);
-            let logits = std::array::from_fn(|outcome| inputs.iter().map(|&input| self.0[input][outcome]).sum());
-            let uniform = vec![0.0; batch.policy(index).0.len()];
+            let logits = std::array::from_fn(|outcome| inputs.iter().map(|&input| self.weights[input][outcome]).sum());
+            let (moves, _) = batch.policy(index);
+            let uniform = vec![0.0; moves.len()];
             batch.answer(index, Wdl::from_logits(logits), &uniform);
         }
         Ok(())

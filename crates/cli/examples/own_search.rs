@@ -51,6 +51,6 @@ impl Strategy for Flat {
 }
 
 fn main() -> std::process::ExitCode {
-    let flat = |keys, shared| TreeSearch::new(Flat { keys, chosen: Vec::new() }, shared);
+    let flat = |keys, tree_settings| TreeSearch::new(Flat { keys, chosen: Vec::new() }, tree_settings);
     lojfer_cli::main(lojfer_cli::Registry::default().search("flat", flat))
 }

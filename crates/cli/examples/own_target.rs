@@ -7,19 +7,25 @@
 use lojfer_data::{GameRecord, Target};
 use lojfer_eval::Wdl;
 
-/// An even number of plies, so that the same side is to move then.
-struct NStep(usize);
+struct NStep {
+    /// An even number, so that the same side is to move then.
+    plies: usize,
+}
 
 impl Target for NStep {
     fn values(&self, record: &GameRecord) -> Vec<Wdl> {
-        let label = |position: usize| match position + self.0 {
-            later if later < record.positions() => record.value(later),
-            _ => record.result(record.turn(position)).unwrap_or(record.value(position)),
+        let label = |position: usize| {
+            let later = position + self.plies;
+            if later < record.positions() {
+                return record.value(later);
+            }
+            // An unfinished game has no result.
+            record.result(record.turn(position)).unwrap_or(record.value(position))
         };
         (0..record.positions()).map(label).collect()
     }
 }
 
 fn main() -> std::process::ExitCode {
-    lojfer_cli::main(lojfer_cli::Registry::default().target("n-step", |_| NStep(8)))
+    lojfer_cli::main(lojfer_cli::Registry::default().target("n-step", |_| NStep { plies: 8 }))
 }

@@ -1,24 +1,69 @@
-//! The board as text.
+//! Positions as the commands read and show them.
 
-use lojfer_rules::{Color, Game, Square};
+use anyhow::{Context, Result};
+use lojfer_rules::{CastlingStyle, Color, Game, Position, Square};
 
-/// In colour, with the last move marked, or else in letters.
+const GLYPHS: [char; 6] = ['♟', '♞', '♝', '♜', '♛', '♚'];
+
+// Colours of the terminal's 256-colour palette.
+const DARK_SQUARE: u8 = 94;
+const LIGHT_SQUARE: u8 = 137;
+const MARKED_DARK_SQUARE: u8 = 100;
+const MARKED_LIGHT_SQUARE: u8 = 143;
+const WHITE_PIECE: u8 = 231;
+const BLACK_PIECE: u8 = 16;
+
+/// The position of `--fen`, or the standard start.
+pub fn start_position(fen: Option<&str>) -> Result<Position> {
+    match fen {
+        Some(fen) => fen.parse().context("--fen"),
+        None => Ok(Position::default()),
+    }
+}
+
+/// The standard notation of castling, wherever that can express the position's rights.
+pub fn castling_style(position: &Position) -> CastlingStyle {
+    if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard }
+}
+
+/// The name of a position that has no legal move.
+pub fn mate_or_stalemate(position: &Position) -> &'static str {
+    if position.is_check() { "checkmate" } else { "stalemate" }
+}
+
+/// The board with `view` at the bottom: in colour with the last move marked, or else in letters.
 pub fn draw_board(game: &Game, view: Color, in_colour: bool) -> String {
-    let lines = || (0..8).map(move |step| if view == Color::White { step } else { 7 - step });
-    let cell = |square: Square| {
-        let piece = game.position().piece_at(square);
-        if !in_colour {
-            return format!(" {} ", piece.map_or('.', |piece| piece.letter()));
-        }
-        let is_marked = game.moves().last().is_some_and(|mv| square == mv.from() || square == mv.to());
-        let background =
-            [[94, 137], [100, 143]][usize::from(is_marked)][usize::from((square.file() + square.rank()) % 2)];
-        let ink = if piece.is_some_and(|piece| piece.color == Color::White) { 231 } else { 16 };
-        let glyph = piece.map_or(' ', |piece| ['♟', '♞', '♝', '♜', '♛', '♚'][piece.role as usize]);
-        format!("\x1b[48;5;{background};38;5;{ink}m {glyph} \x1b[0m")
+    // The files from left to right, which are also the ranks from bottom to top.
+    let mut order: Vec<u8> = (0..8).collect();
+    if view == Color::Black {
+        order.reverse();
+    }
+    let draw_square = if in_colour { coloured_square } else { plain_square };
+    let mut text = "\n".to_owned();
+    for &rank in order.iter().rev() {
+        let squares: String = order.iter().map(|&file| draw_square(game, Square::at(file, rank))).collect();
+        text += &format!(" {} {squares}\n", rank + 1);
+    }
+    let files: String = order.iter().map(|file| format!(" {} ", char::from(b'a' + file))).collect();
+    format!("{text}   {files}\n")
+}
+
+fn plain_square(game: &Game, square: Square) -> String {
+    let letter = game.position().piece_at(square).map_or('.', |piece| piece.letter());
+    format!(" {letter} ")
+}
+
+fn coloured_square(game: &Game, square: Square) -> String {
+    let is_marked = game.moves().last().is_some_and(|mv| square == mv.from() || square == mv.to());
+    let is_light = (square.file() + square.rank()) % 2 == 1;
+    let background = match (is_marked, is_light) {
+        (false, false) => DARK_SQUARE,
+        (false, true) => LIGHT_SQUARE,
+        (true, false) => MARKED_DARK_SQUARE,
+        (true, true) => MARKED_LIGHT_SQUARE,
     };
-    let rank_line =
-        |rank: u8| format!(" {} {}\n", rank + 1, lines().map(|file| cell(Square::at(file, rank))).collect::<String>());
-    let files: String = lines().map(|file| format!(" {} ", char::from(b'a' + file))).collect();
-    format!("\n{}   {files}\n", lines().rev().map(rank_line).collect::<String>())
+    let piece = game.position().piece_at(square);
+    let foreground = if piece.is_some_and(|piece| piece.color == Color::White) { WHITE_PIECE } else { BLACK_PIECE };
+    let glyph = piece.map_or(' ', |piece| GLYPHS[piece.role as usize]);
+    format!("\x1b[48;5;{background};38;5;{foreground}m {glyph} \x1b[0m")
 }

@@ -9,7 +9,7 @@ use lojfer_store::output::Claims;
 
 /// A process runs one command, and that command's flags are read in many places.
 static CLAIMS: Mutex<Claims> = Mutex::new(Claims::new());
-static SPENT: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static RESUME_FILES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
@@ -27,11 +27,26 @@ pub fn output(path: &Path) -> Result<()> {
 
 /// Marks a file or folder that served only for resuming. It stays until the results have reached the user.
 pub fn remove_on_success(path: PathBuf) {
-    locked(&SPENT).push(path);
+    locked(&RESUME_FILES).push(path);
 }
 
-pub fn remove_spent() {
-    for path in locked(&SPENT).drain(..) {
-        if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }.ok();
+/// Removes all that [`remove_on_success`] has marked.
+pub fn remove_resume_files() {
+    for path in locked(&RESUME_FILES).drain(..) {
+        if path.is_dir() {
+            std::fs::remove_dir_all(path).ok();
+        } else {
+            std::fs::remove_file(path).ok();
+        }
     }
+}
+
+/// Where the results of a config or a plan go if there is no `--out`.
+pub fn default_out(config: &Path) -> PathBuf {
+    PathBuf::from("runs").join(config.file_stem().unwrap_or_default())
+}
+
+/// A short name for a description of games, by which their files are known again when a command resumes.
+pub fn checksum(identity: &str) -> String {
+    format!("{:08x}", crc32fast::hash(identity.as_bytes()))
 }

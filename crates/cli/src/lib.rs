@@ -1,5 +1,17 @@
 //! The `lojfer` command, as a function. A program that calls [`main`] is the whole of Lojfer, with the parts that it
 //! has put in its [`Registry`]. The examples add a search, a target and an architecture.
+//!
+//! ```no_run
+//! use lojfer_cli::Registry;
+//!
+//! fn main() -> std::process::ExitCode {
+//!     // Add your own parts here, as in `.search("name", build)`.
+//!     let registry = Registry::default();
+//!     lojfer_cli::main(registry)
+//! }
+//! ```
+//!
+//! Start reading at [`main`], which hands each command to its file under `commands/`. The UCI engine is under `uci/`.
 
 mod board;
 mod commands;
@@ -72,7 +84,7 @@ enum Command {
     Bench(commands::bench::Arguments),
 }
 
-/// Carries out the process's arguments.
+/// Registers the program's own parts, and runs the command that the process's arguments name.
 pub fn main(registry: Registry) -> ExitCode {
     if let Err(error) = registry.install() {
         return output::exit_code(Err(error.context("cannot register the program's own parts")));
@@ -80,7 +92,7 @@ pub fn main(registry: Registry) -> ExitCode {
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
         Err(error) if error.use_stderr() => error.exit(),
-        // The help and the version, whose loss clap would not report.
+        // The help or the version. Clap's own `exit` would ignore a failure to print it.
         Err(text) => {
             output::check_stdout(text.print());
             return output::exit_code(Ok(()));

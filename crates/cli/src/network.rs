@@ -19,8 +19,8 @@ pub fn load(file: &NetworkFile, _: &Placement) -> Result<Arc<dyn Model>, Box<dyn
         Err(error) if file.architecture() == "sparse" => Err(error.into()),
         Err(error) => {
             restart_with_torch();
-            let mend = "./run setup gives one that has";
-            Err(format!("{error}; this build has no libtorch for deep networks, and {mend}").into())
+            let advice = "./run setup gives one that has";
+            Err(format!("{error}; this build has no libtorch for deep networks, and {advice}").into())
         }
     }
 }
@@ -37,13 +37,18 @@ pub fn forbid_restart() {
 fn restart_with_torch() {
     use std::os::unix::process::CommandExt;
     const LAUNCHER: &str = "LOJFER_LAUNCHER";
-    if let Some(launcher) = std::env::var_os(LAUNCHER).filter(|_| MAY_RESTART.load(Ordering::Relaxed)) {
-        let mut command = std::process::Command::new(launcher);
-        let error = command.args(std::env::args_os().skip(1)).env_remove(LAUNCHER).env("LOJFER_TORCH", "1").exec();
-        crate::output::note(format_args!("cannot start again with libtorch: {error}"));
+    let Some(launcher) = std::env::var_os(LAUNCHER) else { return };
+    if !MAY_RESTART.load(Ordering::Relaxed) {
+        return;
     }
+    let mut command = std::process::Command::new(launcher);
+    command.args(std::env::args_os().skip(1)).env_remove(LAUNCHER).env("LOJFER_TORCH", "1");
+    // It returns only if it fails.
+    let error = command.exec();
+    crate::output::note(format_args!("cannot start again with libtorch: {error}"));
 }
 
+/// Loads a player from its description, as in [`PLAYER_HELP`].
 pub fn player(text: &str) -> Result<Player, ArenaError> {
     Player::parse(text, &load)
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -20,6 +21,7 @@ const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
 const CSV: Format = Format::named("csv");
+const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The first failure to write to standard output.
 static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
@@ -50,14 +52,15 @@ pub fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
         note(format_args!("error: cannot write to standard output: {error}"));
         return FAILED.into();
     }
-    code.unwrap_or_else(|| {
-        files::remove_spent();
-        ExitCode::SUCCESS
-    })
+    if let Some(code) = code {
+        return code;
+    }
+    files::remove_resume_files();
+    ExitCode::SUCCESS
 }
 
-pub fn report_error(error: anyhow::Error) -> ExitCode {
-    let code = match (error.downcast_ref(), error.downcast_ref()) {
+fn report_error(error: anyhow::Error) -> ExitCode {
+    let code = match (error.downcast_ref::<Exit>(), error.downcast_ref::<ArenaError>()) {
         (Some(Exit::Interrupted), _) | (_, Some(ArenaError::Interrupted)) => return INTERRUPTED.into(),
         (Some(Exit::Failed(_)), _) | (_, Some(ArenaError::Failed(_))) => FAILED,
         _ => BAD_INPUT,
@@ -68,7 +71,9 @@ pub fn report_error(error: anyhow::Error) -> ExitCode {
 
 /// Keeps a failed write for [`exit_code`]. A reader that has seen enough and gone, as `head` does, is no failure.
 pub fn check_stdout(written: io::Result<()>) {
-    if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+    if let Err(error) = written
+        && error.kind() != ErrorKind::BrokenPipe
+    {
         STDOUT_ERROR.set(error).ok();
     }
 }
@@ -96,7 +101,8 @@ pub fn stop_flag() -> anyhow::Result<Arc<AtomicBool>> {
 /// A count in three or four characters and a suffix, such as `1.25M`.
 pub fn short(count: f64) -> String {
     let scales = [(1e9, "G"), (1e6, "M"), (1e3, "k")];
-    let (unit, suffix) = scales.into_iter().find(|scale| count >= 0.9995 * scale.0).unwrap_or((1.0, ""));
+    // The thresholds allow for rounding, so that 999,600 is `1.00M` and not `1000k`.
+    let (unit, suffix) = scales.into_iter().find(|(unit, _)| count >= 0.9995 * unit).unwrap_or((1.0, ""));
     let scaled = count / unit;
     let decimals = match scaled {
         _ if unit == 1.0 && scaled.fract() == 0.0 => 0,
@@ -107,6 +113,11 @@ pub fn short(count: f64) -> String {
     format!("{scaled:.decimals$}{suffix}")
 }
 
+/// The rate of `count` since `began`, in the form of [`short`].
+pub fn per_second(count: u64, began: Instant) -> String {
+    short((count as f64 / began.elapsed().as_secs_f64()).round())
+}
+
 /// A path as one word of a shell command.
 #[cfg(feature = "torch")]
 pub fn shell_word(path: &Path) -> String {
@@ -114,20 +125,22 @@ pub fn shell_word(path: &Path) -> String {
     shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), Into::into)
 }
 
-/// The ending of a command whose work may have been interrupted.
-pub fn finished(is_finished: bool) -> anyhow::Result<()> {
+/// Exits as interrupted unless the work is finished.
+pub fn ensure_finished(is_finished: bool) -> anyhow::Result<()> {
     if is_finished { Ok(()) } else { Err(Exit::Interrupted.into()) }
 }
 
 /// Says how to go on if the work was interrupted.
 pub fn resumable<T>(outcome: anyhow::Result<T>) -> anyhow::Result<T> {
-    if outcome.as_ref().is_err_and(|error| matches!(error.downcast_ref(), Some(ArenaError::Interrupted))) {
+    if let Err(error) = &outcome
+        && matches!(error.downcast_ref(), Some(ArenaError::Interrupted))
+    {
         note(RESUME_HINT);
     }
     outcome
 }
 
-/// Writes a result whole. It replaces only a file of its own kind.
+/// Writes a result atomically. It replaces only a file of its own kind.
 pub fn write_file(path: &Path, extension: &str, bytes: &[u8]) -> anyhow::Result<()> {
     Ok(Format::named(extension).write(path, bytes).map_err(ArenaError::from)?)
 }
@@ -149,9 +162,8 @@ fn csv_path(path: PathBuf) -> anyhow::Result<PathBuf> {
 impl CsvFlag {
     /// Comes after the results are printed, so that a failure to write does not lose them.
     pub fn write(&self, records: impl IntoIterator<Item = impl serde::Serialize>) -> anyhow::Result<()> {
-        self.csv
-            .as_ref()
-            .map_or(Ok(()), |path| write_file(path, CSV.extension, Table::new(records).to_csv().as_bytes()))
+        let Some(path) = &self.csv else { return Ok(()) };
+        write_file(path, CSV.extension, Table::new(records).to_csv().as_bytes())
     }
 }
 
@@ -162,17 +174,47 @@ pub fn progress_bar(total: Option<u64>, unit: &str) -> ProgressBar {
         None => format!("{{spinner:.green}} {{pos}} {unit}, {{elapsed}}  {{wide_msg}}"),
     };
     let style = ProgressStyle::with_template(&template).expect("the template is valid").progress_chars("━╸─");
-    total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style).with_finish(ProgressFinish::AndClear)
+    let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new);
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-/// Rows in columns: the first aligned left, the others right.
-pub fn table(rows: impl Iterator<Item = Vec<String>>) -> String {
-    let rows: Vec<_> = rows.collect();
-    let width = |column| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max().unwrap_or(0)
+/// Spaces out the lines of progress that stand in for a bar when there is no terminal.
+pub struct LineTimer {
+    last_line: Instant,
+}
+
+impl LineTimer {
+    pub fn start() -> Self {
+        Self { last_line: Instant::now() }
+    }
+
+    /// Whether it is time for a line. If so, the wait for the next one begins.
+    pub fn tick(&mut self) -> bool {
+        let is_due = self.last_line.elapsed() >= LINE_INTERVAL;
+        if is_due {
+            self.last_line = Instant::now();
+        }
+        is_due
+    }
+}
+
+/// Rows in columns under a heading: the first column aligned left, the others right.
+pub fn table(heading: &[impl ToString], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut lines: Vec<Vec<String>> = vec![heading.iter().map(ToString::to_string).collect()];
+    lines.extend(rows);
+    let mut widths = vec![0; heading.len()];
+    for cells in &lines {
+        for (width, cell) in widths.iter_mut().zip(cells) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let align = |cells: &Vec<String>| {
+        let mut line = String::new();
+        for (column, (cell, &width)) in cells.iter().zip(&widths).enumerate() {
+            let padded = if column == 0 { format!("{cell:<width$}") } else { format!("  {cell:>width$}") };
+            line += &padded;
+        }
+        line
     };
-    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    let cell =
-        |(column, (text, &width))| if column == 0 { format!("{text:<width$}") } else { format!("  {text:>width$}") };
-    rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).collect()).collect::<Vec<String>>().join("\n")
+    lines.iter().map(align).collect::<Vec<_>>().join("\n")
 }

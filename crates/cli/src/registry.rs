@@ -46,6 +46,9 @@ impl Registry {
     }
 
     pub(crate) fn install(self) -> Result<()> {
-        self.entries.into_iter().try_for_each(|register| register())
+        for register in self.entries {
+            register()?;
+        }
+        Ok(())
     }
 }

@@ -1,3 +1,5 @@
+//! The command's help.
+//!
 //! Having a test here also makes Cargo build the binary, which the end-to-end tests in `tests/` run.
 
 use std::process::Command;

@@ -1,11 +1,14 @@
+//! `lojfer analyse`: the search's priors, visits, values and lines for one position.
+
 use anyhow::{Context, Result, bail};
 use lojfer_arena::{Allowance, Score, Seat};
-use lojfer_rules::{CastlingStyle, Game, Position};
-use lojfer_search::Line;
+use lojfer_rules::{Game, Position};
 use lojfer_search::strategy::StrategySettings;
+use lojfer_search::{Line, Search};
 use serde_json::json;
 
 use super::contest::LimitFlags;
+use crate::board::{castling_style, mate_or_stalemate};
 use crate::network::PLAYER_HELP;
 use crate::output::{CsvFlag, say, stop_flag, table};
 
@@ -37,10 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let fen = arguments.fen.join(" ");
     let position: Position = if fen == "startpos" { Position::default() } else { fen.parse()? };
     if !position.has_legal_move() {
-        bail!(
-            "there is no move to analyse: the position is {}",
-            if position.is_check() { "checkmate" } else { "stalemate" }
-        );
+        bail!("there is no move to analyse: the position is {}", mate_or_stalemate(&position));
     }
     let player = arguments.limits.player(&arguments.player, Allowance::nodes(DEFAULT_NODES))?;
     let (_, settings) =
@@ -48,14 +48,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let stop = stop_flag()?;
     let mut seat = Seat::new(&player, &stop);
     let reply = seat.choose(&Game::new(position))?;
-    let (mut lines, counts) = seat.search().map(|search| (search.lines(), search.counts())).unwrap_or_default();
+    let mut lines = seat.search().map(Search::lines).unwrap_or_default();
+    let counts = seat.search().map(Search::counts).unwrap_or_default();
     lines.sort_by_key(|line| line.moves[0] != reply.mv);
     if matches!(settings.strategy, StrategySettings::AlphaBeta(_)) {
-        // It has shown only that the other moves are worse.
+        // Alpha-beta has shown only that the other moves are worse.
         lines.truncate(1);
     }
 
-    let style = if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
+    let style = castling_style(&position);
     let entry = |line: &Line| {
         json!({
             "move": line.moves[0].uci(style),
@@ -70,13 +71,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     let moves: Vec<_> = lines.iter().map(entry).collect();
     if arguments.json {
-        say(
-            json!({ "fen": position.to_string(), "best": reply.mv.uci(style), "nodes": counts.simulations, "moves": moves, "search": settings.name() }),
-        );
+        say(json!({
+            "fen": position.to_string(),
+            "best": reply.mv.uci(style),
+            "nodes": counts.simulations,
+            "moves": moves,
+            "search": settings.name(),
+        }));
     } else {
         lines.truncate(arguments.lines);
         show(position, &lines);
-        let (mover, seconds) = (position.turn(), reply.time.as_secs_f64());
+        let mover = position.turn();
+        let seconds = reply.time.as_secs_f64();
         say(format_args!(
             "{} nodes of {} in {seconds:.2} s; values are for {mover}",
             counts.simulations,
@@ -88,19 +94,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn show(position: Position, lines: &[Line]) {
     let percent = |share: f32| format!("{:.1}%", 100.0 * share);
-    let heading = ["move", "prior", "visits", "score", "win", "draw", "loss"].map(str::to_owned).to_vec();
+    let heading = ["move", "prior", "visits", "score", "win", "draw", "loss"];
     let rows = lines.iter().map(|line| {
         let score = line.mate.map_or(Score::Centipawns(line.value.centipawns()), Score::Mate).to_string();
-        let chances = [line.value.win, line.value.draw, line.value.loss].map(percent);
-        [position.san(line.moves[0]), percent(line.prior), line.visits.to_string(), score]
-            .into_iter()
-            .chain(chances)
-            .collect()
+        let [win, draw, loss] = [line.value.win, line.value.draw, line.value.loss].map(percent);
+        vec![position.san(line.moves[0]), percent(line.prior), line.visits.to_string(), score, win, draw, loss]
     });
     let variations = lines.iter().map(|line| position.numbered_san(&line.moves[..line.moves.len().min(SHOWN_PLIES)]));
-    for (row, variation) in
-        table(std::iter::once(heading).chain(rows)).lines().zip(["line".to_owned()].into_iter().chain(variations))
-    {
+    // The last column is aligned left, so it is added to the finished table.
+    let last_column = std::iter::once("line".to_owned()).chain(variations);
+    for (row, variation) in table(&heading, rows).lines().zip(last_column) {
         say(format_args!("{row}  {variation}"));
     }
 }

@@ -1,3 +1,5 @@
+//! `lojfer compare`: search variants against each other, over several budgets.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -41,14 +43,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for input in [&arguments.file].into_iter().chain(&plan.suite).chain(&plan.book) {
         crate::files::input(input)?;
     }
-    let out = arguments
-        .out
-        .clone()
-        .unwrap_or_else(|| PathBuf::from("runs").join(arguments.file.file_stem().unwrap_or_default()));
+    let out = arguments.out.clone().unwrap_or_else(|| crate::files::default_out(&arguments.file));
     let mut comparison = Comparison::new(plan, &crate::network::load, &out, &mut note)?;
     comparison.concurrency = arguments.concurrency.map_or(comparison.concurrency, usize::from);
 
-    let (stop, bar) = (stop_flag()?, progress_bar(None, "players measured"));
+    let stop = stop_flag()?;
+    let bar = progress_bar(None, "players measured");
     let mut play_stage = |contest: &Contest, label: &str| {
         bar.finish_and_clear();
         play(contest, &stop, |_| label.to_owned())
@@ -64,11 +64,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn show(rows: &[Row], out: &Path) {
     for group in rows.chunk_by(|a, b| a.budget == b.budget) {
-        let (title, lead) = (group[0].budget.to_string(), format!("over {}", group[0].variant));
+        let title = group[0].budget.to_string();
+        let lead = format!("over {}", group[0].variant);
         let heading = [&title, "Elo", &lead, "games", "nodes/s", "nodes/move", "cache hits", "bytes/node", "solved"];
         let mut ranked: Vec<_> = group.iter().collect();
         ranked.sort_by(|a, b| b.elo.total_cmp(&a.elo));
-        say(table(std::iter::once(heading.map(str::to_owned).to_vec()).chain(ranked.into_iter().map(cells))) + "\n");
+        say(table(&heading, ranked.into_iter().map(cells)) + "\n");
     }
     say(format_args!("Intervals are 95%. results.json, results.csv and elo.svg are in {}", out.display()));
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::value_parser;
@@ -11,10 +11,7 @@ use lojfer_arena::{Adjudication, Allowance, ArenaError, Contest, Openings, Playe
 use lojfer_eval::Tablebase;
 
 use crate::files;
-use crate::output::{RESUME_HINT, note, progress_bar};
-
-/// How often progress is written as a line when there is no terminal for a bar.
-pub const LINE_INTERVAL: Duration = Duration::from_secs(10);
+use crate::output::{LineTimer, RESUME_HINT, note, progress_bar};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
@@ -33,7 +30,8 @@ pub struct LimitFlags {
 impl LimitFlags {
     pub fn allowance(&self) -> Allowance {
         let mut allowance = Allowance::default();
-        (allowance.nodes, allowance.time_control) = (self.nodes, self.tc);
+        allowance.nodes = self.nodes;
+        allowance.time_control = self.tc;
         allowance.move_time = self.movetime.map(|time| Duration::from_millis(time.into()));
         allowance
     }
@@ -76,7 +74,7 @@ pub struct GameFlags {
     /// Add the games to this file
     #[arg(long, value_name = "FILE")]
     pgn: Option<PathBuf>,
-    /// Some commands play many contests.
+    /// Some commands play many contests, and only the first checks the files and warns of the book's faults.
     #[arg(skip)]
     has_played: Cell<bool>,
 }
@@ -101,10 +99,10 @@ impl GameFlags {
         Ok(())
     }
 
-    /// A round robin. `variation` is added to the seed.
-    pub fn contest(&self, players: Vec<Player>, games: u64, allowance: Allowance, variation: u64) -> Result<Contest> {
+    /// A round robin. `seed_offset` is added to the seed.
+    pub fn contest(&self, players: Vec<Player>, games: u64, allowance: Allowance, seed_offset: u64) -> Result<Contest> {
         let mut contest = Contest::new(players, games.div_ceil(2).try_into()?);
-        contest.seed = self.seed.wrapping_add(variation);
+        contest.seed = self.seed.wrapping_add(seed_offset);
         let is_first = !self.has_played.replace(true);
         contest.openings = match &self.book {
             Some(path) if is_first => Openings::from_book(path, contest.seed, &mut note)?,
@@ -155,16 +153,19 @@ impl JournalFlag {
         if !standings.finished {
             note(RESUME_HINT);
         }
-        if self.journal.is_none() && standings.finished {
-            files::remove_on_success(path.clone());
-        } else if self.journal.is_none() && has_no_pair(path) {
-            std::fs::remove_file(path).ok();
+        // A journal that the user has named is always kept.
+        if self.journal.is_none() {
+            if standings.finished {
+                files::remove_on_success(path.clone());
+            } else if has_only_header(path) {
+                std::fs::remove_file(path).ok();
+            }
         }
         Ok(standings)
     }
 }
 
-fn has_no_pair(journal: &Path) -> bool {
+fn has_only_header(journal: &Path) -> bool {
     std::fs::read(journal).is_ok_and(|bytes| bytes.iter().filter(|&&byte| byte == b'\n').count() == 1)
 }
 
@@ -181,18 +182,19 @@ pub fn play(
 ) -> Result<Standings, ArenaError> {
     let total = 2 * contest.rounds.saturating_mul(contest.pairings.len()) as u64;
     let bar = progress_bar(contest.sprt.is_none().then_some(total), "games");
-    let (mut last_line, mut is_first) = (Instant::now(), true);
+    let mut line_timer = LineTimer::start();
+    let mut is_first = true;
     contest.play(stop, &mut |standings| {
         let games = 2 * standings.pairs_played as u64;
         bar.set_position(games);
-        if std::mem::take(&mut is_first) && standings.pairs_resumed > 0 {
+        if is_first && standings.pairs_resumed > 0 {
             bar.suspend(|| note(format_args!("resuming with {} games already played", 2 * standings.pairs_resumed)));
             bar.reset_eta();
         }
+        is_first = false;
         if !bar.is_hidden() {
             bar.set_message(describe(standings));
-        } else if last_line.elapsed() >= LINE_INTERVAL {
-            last_line = Instant::now();
+        } else if line_timer.tick() {
             note(format_args!("{games} games: {}", describe(standings)));
         }
     })

@@ -1,3 +1,5 @@
+//! `lojfer convert`: shards into another trainer's format, or into PGN.
+
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -6,10 +8,10 @@ use lojfer_arena::ArenaError;
 use lojfer_data::Format;
 use lojfer_data::convert::{Totals, convert, shards_of};
 
-use crate::output::{Exit, note, progress_bar, say, short, stop_flag};
+use crate::output::{Exit, note, per_second, progress_bar, say, stop_flag};
 
 /// Further skipped games are only counted.
-const MOST_NOTES: usize = 10;
+const MAX_NOTES: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,9 +35,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let stop = stop_flag()?;
     let bar = progress_bar(Some(shards.len() as u64), "shards");
     let began = Instant::now();
-    let mut notes = 0..MOST_NOTES;
+    let mut notes = 0;
     let mut skipped = |message| {
-        if notes.next().is_some() {
+        if notes < MAX_NOTES {
+            notes += 1;
             bar.suspend(|| note(message));
         }
     };
@@ -46,7 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         say(serde_json::json!(totals));
     } else {
         let Totals { games, positions, skipped, .. } = totals;
-        let speed = short((positions as f64 / began.elapsed().as_secs_f64()).round());
+        let speed = per_second(positions, began);
         say(format_args!(
             "{games} games of {positions} positions, {speed} positions a second; {skipped} games skipped"
         ));

@@ -1,3 +1,5 @@
+//! `lojfer import`: PGN files and other trainers' data into shards.
+
 use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
@@ -7,7 +9,7 @@ use anyhow::{Result, ensure};
 use lojfer_data::import::{Filter, ImportError, Totals, import};
 use lojfer_rules::Color;
 
-use crate::output::{Exit, RESUME_HINT, finished, note, progress_bar, say, short, stop_flag};
+use crate::output::{Exit, RESUME_HINT, ensure_finished, note, per_second, progress_bar, say, stop_flag};
 
 #[derive(clap::Args)]
 #[command(after_help = "To start a run from the games: lojfer train --set pretrain.from=DIR --set pretrain.minutes=2")]
@@ -47,17 +49,22 @@ fn winners(result: &str) -> &'static [Option<Color>] {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let out = &arguments.out;
     let mut filter = Filter::default();
-    (filter.min_rating, filter.max_rating) = (arguments.min_rating, arguments.max_rating);
-    ensure!(filter.min_rating <= filter.max_rating.or(filter.min_rating), "--min-rating is above --max-rating");
+    filter.min_rating = arguments.min_rating;
+    filter.max_rating = arguments.max_rating;
+    if let (Some(min), Some(max)) = (filter.min_rating, filter.max_rating) {
+        ensure!(min <= max, "--min-rating is above --max-rating");
+    }
     filter.winners = arguments.result.iter().flat_map(|result| winners(result)).copied().collect();
     filter.format = arguments.format;
     let stop = stop_flag()?;
     let bar = progress_bar(None, "games");
     let began = Instant::now();
     let mut notice = |message| bar.suspend(|| note(message));
+    // The first report gives what the directory held before.
     let resumed = OnceCell::new();
     let progress = |totals: Totals| {
-        if resumed.set(totals).is_ok() && totals.games > 0 {
+        let is_first = resumed.set(totals).is_ok();
+        if is_first && totals.games > 0 {
             bar.suspend(|| {
                 note(format_args!("{} has {} games; checking the files against them", out.display(), totals.games))
             });
@@ -73,12 +80,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let Totals { games, plies, skipped, filtered, unfinished, .. } = totals;
     if arguments.json {
-        say(
-            serde_json::json!({ "games": games, "plies": plies, "skipped": skipped, "filtered": filtered, "unfinished": unfinished }),
-        );
+        say(serde_json::json!({
+            "games": games,
+            "plies": plies,
+            "skipped": skipped,
+            "filtered": filtered,
+            "unfinished": unfinished,
+        }));
     } else {
         let new_plies = plies - resumed.get().map_or(0, |before| before.plies);
-        let speed = short((new_plies as f64 / began.elapsed().as_secs_f64()).round());
+        let speed = per_second(new_plies, began);
         say(format_args!(
             "{games} games of {plies} plies, {speed} plies a second; {skipped} skipped, {filtered} filtered out"
         ));
@@ -93,5 +104,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if is_stopped {
         note(RESUME_HINT);
     }
-    finished(!is_stopped)
+    ensure_finished(!is_stopped)
 }

@@ -1,3 +1,5 @@
+//! `lojfer match`: two players against each other, for a number of games or until an SPRT decides.
+
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -8,7 +10,7 @@ use serde_json::{Value, json};
 use super::contest::{GameFlags, JournalFlag, LimitFlags, numbers};
 use super::stats::{self, SprtFlags};
 use crate::network::{PLAYER_HELP, player};
-use crate::output::{CsvFlag, finished, say, stop_flag};
+use crate::output::{CsvFlag, ensure_finished, say, stop_flag};
 
 const DEFAULT_GAMES: u64 = 100;
 const DEFAULT_SPRT_GAMES: u64 = 200_000;
@@ -57,13 +59,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let tally = &standings.tallies[0];
     let players = &contest.limited_players();
     let seconds = began.elapsed().as_secs_f64();
-    let speed = 2.0 * standings.pairs_played.saturating_sub(standings.pairs_resumed) as f64 / seconds;
+    let new_pairs = standings.pairs_played.saturating_sub(standings.pairs_resumed);
+    let speed = 2.0 * new_pairs as f64 / seconds;
     let mut report = tally_json(tally, players);
-    let more = [
-        stats::figures(tally.pairs, standings.sprt),
-        json!({ "finished": standings.finished, "games_per_second": speed }),
-    ];
-    more.iter().filter_map(Value::as_object).flatten().for_each(|(key, value)| report[key] = value.clone());
+    if let Value::Object(statistics) = stats::to_json(tally.pairs, standings.sprt) {
+        for (key, value) in statistics {
+            report[key] = value;
+        }
+    }
+    report["finished"] = standings.finished.into();
+    report["games_per_second"] = speed.into();
     if arguments.json {
         say(&report);
     } else {
@@ -72,11 +77,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             "{a} against {b}\nGames  +{} ={} -{}, {speed:.1} a second",
             tally.wins, tally.draws, tally.losses
         ));
-        say(format_args!("{}\nEnds   {}", stats::lines(tally.pairs, standings.sprt), listed(&tally.ends)));
-        warnings(tally, players).for_each(say);
+        say(format_args!("{}\nEnds   {}", stats::to_text(tally.pairs, standings.sprt), list_ends(&tally.ends)));
+        for warning in warnings(tally, players) {
+            say(warning);
+        }
     }
     arguments.csv.write([&report])?;
-    finished(standings.finished)
+    ensure_finished(standings.finished)
 }
 
 pub fn tally_json(tally: &Tally, players: &[Player]) -> Value {
@@ -93,20 +100,26 @@ pub fn tally_json(tally: &Tally, players: &[Player]) -> Value {
     })
 }
 
-fn listed(ends: &BTreeMap<EndReason, u64>) -> String {
+fn list_ends(ends: &BTreeMap<EndReason, u64>) -> String {
     ends.iter().map(|(reason, count)| format!("{reason} {count}")).collect::<Vec<_>>().join(", ")
 }
 
-/// What makes a pairing's result less than it seems.
-pub fn warnings(tally: &Tally, players: &[Player]) -> impl Iterator<Item = String> {
+/// Notes on the forfeits and the duplicate games that make a pairing's result unreliable.
+pub fn warnings(tally: &Tally, players: &[Player]) -> Vec<String> {
     let names = tally.players.map(|index| &players[index].name);
-    let forfeits = (0..2).filter(|&side| !tally.forfeits[side].is_empty());
-    let forfeits = forfeits.map(move |side| {
-        format!("Note   {} forfeited against {}: {}", names[side], names[1 - side], listed(&tally.forfeits[side]))
-    });
-    let duplicates = (tally.duplicate_pairs > 0).then(|| {
-        let (count, [a, b]) = (tally.duplicate_pairs, names);
-        format!("Note   {count} pairs of {a} against {b} repeated earlier games and are not counted; use more openings")
-    });
-    forfeits.chain(duplicates)
+    let mut warnings = Vec::new();
+    for (side, forfeits) in tally.forfeits.iter().enumerate() {
+        if !forfeits.is_empty() {
+            let reasons = list_ends(forfeits);
+            warnings.push(format!("Note   {} forfeited against {}: {reasons}", names[side], names[1 - side]));
+        }
+    }
+    if tally.duplicate_pairs > 0 {
+        let count = tally.duplicate_pairs;
+        let [a, b] = names;
+        warnings.push(format!(
+            "Note   {count} pairs of {a} against {b} repeated earlier games and are not counted; use more openings"
+        ));
+    }
+    warnings
 }

@@ -2,11 +2,6 @@
 
 pub mod analyse;
 pub mod bench;
-#[cfg(feature = "torch")]
-mod bench_deep;
-pub mod bench_search;
-#[cfg(feature = "torch")]
-mod bench_training;
 pub mod compare;
 mod contest;
 pub mod convert;

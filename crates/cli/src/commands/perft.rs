@@ -1,10 +1,13 @@
+//! `lojfer perft`: counting move sequences, to check the move generator.
+
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use lojfer_rules::text::Lines;
-use lojfer_rules::{CastlingStyle, Epd, Position};
+use lojfer_rules::{Epd, Position};
 
+use crate::board::{castling_style, start_position};
 use crate::output::{Exit, note, say, short};
 
 /// Deeper counts would take years, and overflow.
@@ -48,23 +51,29 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 /// Prints the count under each move, and returns their sum.
 fn divide(arguments: &Arguments) -> Result<u64> {
-    let position: Position = arguments.fen.as_deref().map(str::parse).transpose().context("--fen")?.unwrap_or_default();
-    let Some(below) = arguments.depth.and_then(|depth| depth.checked_sub(1)) else { return Ok(1) };
-    let style = if position.needs_chess960() { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
+    let position = start_position(arguments.fen.as_deref())?;
+    let Some(remaining_depth) = arguments.depth.and_then(|depth| depth.checked_sub(1)) else { return Ok(1) };
+    let style = castling_style(&position);
     let mut moves = position.legal_moves();
     moves.sort_by_key(|mv| mv.uci(style));
-    let counts = moves.into_iter().map(|mv| (mv, position.after(mv).perft(below)));
-    Ok(counts.inspect(|(mv, count)| say(format_args!("{}: {count}", mv.uci(style)))).map(|(_, count)| count).sum())
+    let mut total = 0;
+    for mv in moves {
+        let count = position.after(mv).perft(remaining_depth);
+        say(format_args!("{}: {count}", mv.uci(style)));
+        total += count;
+    }
+    Ok(total)
 }
 
 /// Returns the sum of the counts made, and how many of them differ from the file's.
 fn check_suite(path: &Path, arguments: &Arguments) -> Result<(u64, usize)> {
     let mut cases = read_suite(path)?;
-    cases.retain(|case| {
-        case.depth <= arguments.depth.unwrap_or(MAX_DEPTH) && case.count <= arguments.max_count.unwrap_or(u64::MAX)
-    });
+    let max_depth = arguments.depth.unwrap_or(MAX_DEPTH);
+    let max_count = arguments.max_count.unwrap_or(u64::MAX);
+    cases.retain(|case| case.depth <= max_depth && case.count <= max_count);
     ensure!(!cases.is_empty(), "{}: it has no count to check; lines look like `FEN ;D1 20 ;D2 400`", path.display());
-    let (mut total, mut wrong) = (0, 0);
+    let mut total = 0;
+    let mut wrong = 0;
     for Case { line, position, depth, count } in &cases {
         let found = position.perft(*depth);
         total += found;
@@ -79,19 +88,16 @@ fn check_suite(path: &Path, arguments: &Arguments) -> Result<(u64, usize)> {
 
 fn read_suite(path: &Path) -> Result<Vec<Case>> {
     let file = lojfer_rules::text::open(path).with_context(|| path.display().to_string())?;
-    let (mut cases, mut position) = (Vec::new(), None);
+    let mut cases = Vec::new();
+    let mut position = None;
     for (text, line) in Lines::new(file).zip(1..) {
         let read = || {
             for (depth, count) in read_line(text?.trim(), &mut position)? {
                 let numbers = depth.parse().ok().zip(count.trim().parse().ok());
                 let (depth, count) =
                     numbers.with_context(|| format!("`{depth} {count}` is not a depth and a count"))?;
-                cases.push(Case {
-                    line,
-                    position: position.context("a count comes before any position")?,
-                    depth,
-                    count,
-                });
+                let position = position.context("a count comes before any position")?;
+                cases.push(Case { line, position, depth, count });
             }
             anyhow::Ok(())
         };
@@ -112,11 +118,13 @@ fn read_line(text: &str, position: &mut Option<Position>) -> Result<Vec<(String,
         _ => {
             let epd: Epd = text.strip_prefix("epd ").unwrap_or(text).parse()?;
             *position = Some(epd.position);
-            let counts = epd
-                .operations
-                .into_iter()
-                .filter_map(|(code, count)| Some((code.strip_prefix('D')?.to_owned(), count)));
-            Ok(counts.collect())
+            let mut counts = Vec::new();
+            for (code, count) in epd.operations {
+                if let Some(depth) = code.strip_prefix('D') {
+                    counts.push((depth.to_owned(), count));
+                }
+            }
+            Ok(counts)
         }
     }
 }

@@ -1,15 +1,17 @@
+//! `lojfer play`: a game against a person, in the terminal.
+
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use lojfer_arena::{Allowance, ArenaError, Score, Seat, Strength, open_pgn};
 use lojfer_rules::text::Lines;
 use lojfer_rules::{Color, Game, Move, PgnWriter, Position};
 
 use super::contest::LimitFlags;
-use crate::board::draw_board;
+use crate::board::{draw_board, start_position};
 use crate::network::PLAYER_HELP;
 use crate::output::{check_stdout, say};
 
@@ -38,8 +40,10 @@ pub struct Arguments {
     limits: LimitFlags,
 }
 
-/// The winner, if any, and the reason.
-type Ending = (Option<Color>, String);
+struct Ending {
+    winner: Option<Color>,
+    reason: String,
+}
 
 struct Session<'a> {
     game: Game,
@@ -47,28 +51,34 @@ struct Session<'a> {
     /// The side at the bottom of the board.
     view: Color,
     opponent: Seat<'a>,
-    /// The opponent's opinion at its last move.
-    opinion: Option<Score>,
+    /// The opponent's score at its last move.
+    opponent_score: Option<Score>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let start: Position = arguments.fen.as_deref().map(str::parse).transpose().context("--fen")?.unwrap_or_default();
+    let start = start_position(arguments.fen.as_deref())?;
     let mut player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
     if let Some(strength) = arguments.elo {
         player = player.weakened(strength).map_err(|problem| anyhow!("--elo: {problem}"))?;
         player.name = format!("{} (Elo {strength})", player.name);
     }
     let pgn_file = arguments.pgn.as_deref().map(open_pgn).transpose()?;
-    let (person, never) = (if arguments.black { Color::Black } else { Color::White }, AtomicBool::new(false));
-    let mut session =
-        Session { game: Game::new(start), person, view: person, opponent: Seat::new(&player, &never), opinion: None };
+    let person = if arguments.black { Color::Black } else { Color::White };
+    let never_stop = AtomicBool::new(false);
+    let mut session = Session {
+        game: Game::new(start),
+        person,
+        view: person,
+        opponent: Seat::new(&player, &never_stop),
+        opponent_score: None,
+    };
     session.opponent.new_game(&session.game, SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs())?;
 
     say(format_args!("You play {person} against {}. {HELP}", player.name));
     let ending = session.play();
     let [white, black] = Color::ALL.map(|color| if color == person { "Human" } else { &player.name });
     let mut pgn = PgnWriter::new(&session.game).tag("White", white).tag("Black", black);
-    if let Ok(Some((winner, reason))) = &ending {
+    if let Ok(Some(Ending { winner, reason })) = &ending {
         say(format_args!("{}: {reason}.", winner.map_or("Draw".to_owned(), |winner| format!("{winner} wins"))));
         pgn = pgn.winner(*winner).tag("EndReason", reason);
     }
@@ -86,38 +96,40 @@ impl Session<'_> {
     fn play(&mut self) -> Result<Option<Ending>> {
         let mut input = Lines::new(std::io::stdin().lock());
         let mut shown = None;
+        // The moves that the last input could have meant, if it was ambiguous.
         let mut asked: Vec<Move> = Vec::new();
         loop {
-            let (position, outcome) = (*self.game.position(), self.game.outcome());
+            let position = *self.game.position();
+            let outcome = self.game.outcome();
             if outcome.is_none() && position.turn() != self.person {
-                let reply = self.opponent.choose(&self.game)?;
-                let opinion = reply.score.map(|score| format!("  ({score} in its own view)")).unwrap_or_default();
-                say(format_args!("{}{opinion}", position.numbered_san(&[reply.mv])));
-                self.opinion = reply.score;
-                self.game.play(reply.mv);
+                self.play_opponent_move()?;
                 continue;
             }
-            if shown.replace((position, self.view)) != Some((position, self.view)) {
+            if shown != Some((position, self.view)) {
+                shown = Some((position, self.view));
                 say(draw_board(&self.game, self.view, has_colours()));
             }
             if let Some(outcome) = outcome {
-                return Ok(Some((outcome.winner, outcome.termination.to_string())));
+                return Ok(Some(Ending { winner: outcome.winner, reason: outcome.termination.to_string() }));
             }
             check_stdout(write!(std::io::stdout(), "{}> ", if position.is_check() { "check " } else { "" }));
             check_stdout(std::io::stdout().flush());
             let Some(line) = input.next().transpose()? else { return Ok(None) };
-            if let Some(mv) = answer(&position, &std::mem::take(&mut asked), line.trim()) {
+            let choices = std::mem::take(&mut asked);
+            if let Some(mv) = answer(&position, &choices, line.trim()) {
                 self.game.play(mv);
                 continue;
             }
             match line.trim() {
                 "" => {}
                 "quit" | "exit" => return Ok(None),
-                "resign" => return Ok(Some((Some(!self.person), "resignation".to_owned()))),
-                "draw" if self.accepts_draw() => return Ok(Some((None, "agreed draw".to_owned()))),
+                "resign" => return Ok(Some(Ending { winner: Some(!self.person), reason: "resignation".to_owned() })),
+                "draw" if self.accepts_draw() => {
+                    return Ok(Some(Ending { winner: None, reason: "agreed draw".to_owned() }));
+                }
                 "draw" => say("The offer is declined."),
                 "undo" if self.game.moves().len() < 2 => say("You have no move to take back."),
-                "undo" => (_, _, self.opinion) = (self.game.undo(), self.game.undo(), None),
+                "undo" => self.take_back(),
                 "moves" => say(position.legal_moves().iter().map(|&mv| position.san(mv)).collect::<Vec<_>>().join(" ")),
                 "fen" => say(position),
                 "flip" => self.view = !self.view,
@@ -134,8 +146,24 @@ impl Session<'_> {
         }
     }
 
+    fn play_opponent_move(&mut self) -> Result<()> {
+        let reply = self.opponent.choose(&self.game)?;
+        let score = reply.score.map(|score| format!("  ({score} in its own view)")).unwrap_or_default();
+        say(format_args!("{}{score}", self.game.position().numbered_san(&[reply.mv])));
+        self.opponent_score = reply.score;
+        self.game.play(reply.mv);
+        Ok(())
+    }
+
+    /// Takes back the opponent's last move and the person's.
+    fn take_back(&mut self) {
+        self.game.undo();
+        self.game.undo();
+        self.opponent_score = None;
+    }
+
     fn accepts_draw(&self) -> bool {
-        self.opinion.is_some_and(|score| score.accepts_draw(self.game.position().fullmove_number()))
+        self.opponent_score.is_some_and(|score| score.accepts_draw(self.game.position().fullmove_number()))
     }
 }
 
@@ -147,8 +175,12 @@ fn question(position: &Position, moves: &[Move]) -> String {
 
 /// The move that `text` chooses among those that were asked about, by its number or by its exact name.
 fn answer(position: &Position, asked: &[Move], text: &str) -> Option<Move> {
-    let by_number = text.parse::<usize>().ok().and_then(|number| asked.get(number.checked_sub(1)?).copied());
-    by_number.or_else(|| position.parse_san(text).ok().filter(|mv| asked.contains(mv)))
+    if let Ok(number) = text.parse::<usize>()
+        && (1..=asked.len()).contains(&number)
+    {
+        return Some(asked[number - 1]);
+    }
+    position.parse_san(text).ok().filter(|mv| asked.contains(mv))
 }
 
 fn has_colours() -> bool {

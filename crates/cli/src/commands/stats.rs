@@ -1,3 +1,5 @@
+//! `lojfer stats`: Elo and the SPRT from pentanomial counts. Other commands show their results the same way.
+
 use anyhow::{Result, ensure};
 use lojfer_arena::stats::{EloModel, Pairs, Sprt, Verdict};
 use serde_json::{Value, json};
@@ -40,19 +42,21 @@ pub struct SprtFlags {
 impl SprtFlags {
     pub fn test(&self, bounds: Option<[f64; 2]>) -> Result<Option<Sprt>> {
         let model = if self.model == "logistic" { EloModel::Logistic } else { EloModel::Normalized };
-        Ok(bounds.map(|[elo0, elo1]| Sprt::new(elo0, elo1, model, self.alpha, self.beta)).transpose()?)
+        let Some([elo0, elo1]) = bounds else { return Ok(None) };
+        Ok(Some(Sprt::new(elo0, elo1, model, self.alpha, self.beta)?))
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (pairs, sprt) =
-        (Pairs(arguments.pairs), arguments.sprt.test(arguments.elo0.zip(arguments.elo1).map(Into::into))?);
+    let pairs = Pairs(arguments.pairs);
+    let bounds = arguments.elo0.zip(arguments.elo1).map(|(elo0, elo1)| [elo0, elo1]);
+    let sprt = arguments.sprt.test(bounds)?;
     ensure!(pairs.count() > 0, "--pairs: all five counts are 0");
-    say(if arguments.json { figures(pairs, sprt).to_string() } else { lines(pairs, sprt) });
+    say(if arguments.json { to_json(pairs, sprt).to_string() } else { to_text(pairs, sprt) });
     Ok(())
 }
 
-pub fn figures(pairs: Pairs, sprt: Option<Sprt>) -> Value {
+pub fn to_json(pairs: Pairs, sprt: Option<Sprt>) -> Value {
     json!({
         "pairs": pairs,
         "games": pairs.count().saturating_mul(2),
@@ -75,7 +79,7 @@ pub fn elo(pairs: Pairs) -> String {
     format!("{:+.1} ± {:.1}", pairs.elo(), pairs.elo_error())
 }
 
-pub fn lines(pairs: Pairs, sprt: Option<Sprt>) -> String {
+pub fn to_text(pairs: Pairs, sprt: Option<Sprt>) -> String {
     let is_sweep = pairs.count() > 0 && (pairs.score() == 0.0 || pairs.score() == 1.0);
     let mut text = format!(
         "Score  {:.1}% of {} games, pairs {:?}\nElo    {} (95%){}\nnElo   {:+.1} ± {:.1}\nLOS    {:.1}%",
@@ -89,9 +93,11 @@ pub fn lines(pairs: Pairs, sprt: Option<Sprt>) -> String {
         100.0 * pairs.los(),
     );
     if let Some(sprt) = sprt {
-        let verdict = sprt
-            .verdict(pairs)
-            .map_or("undecided", |verdict| if verdict == Verdict::H1 { "H1 accepted" } else { "H0 accepted" });
+        let verdict = match sprt.verdict(pairs) {
+            Some(Verdict::H1) => "H1 accepted",
+            Some(Verdict::H0) => "H0 accepted",
+            None => "undecided",
+        };
         let (lower, upper) = sprt.bounds();
         text += &format!("\nLLR    {:.2} in ({lower:.2}, {upper:.2})", sprt.llr(pairs));
         let (below, above) = sprt.overshoot();

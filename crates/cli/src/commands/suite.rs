@@ -1,8 +1,11 @@
+//! `lojfer suite`: solving test positions or puzzles.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 use lojfer_arena::suite::{Rate, Results, Suite};
 use lojfer_arena::{Allowance, Player};
+use serde_json::json;
 
 use super::contest::LimitFlags;
 use crate::network::PLAYER_HELP;
@@ -30,8 +33,12 @@ pub struct Arguments {
     limits: LimitFlags,
 }
 
-fn row(name: String, Rate { solved, total }: Rate) -> Vec<String> {
-    vec![name, solved.to_string(), total.to_string(), format!("{:.1}%", 100.0 * solved as f64 / total as f64)]
+fn percent(rate: Rate) -> String {
+    format!("{:.1}%", 100.0 * rate.solved as f64 / rate.total as f64)
+}
+
+fn row(name: String, rate: Rate) -> Vec<String> {
+    vec![name, rate.solved.to_string(), rate.total.to_string(), percent(rate)]
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -49,38 +56,38 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     drop(bar);
 
     if arguments.json {
-        let mut report = serde_json::json!(results);
+        let mut report = json!(results);
         report["skipped"] = skipped.into();
         report["search"] = player.search_name().into();
         say(report);
     } else {
         show(&player, &results, skipped);
     }
-    let bands = results.bands.iter().map(|(lowest, rate)| (format!("{lowest}+"), rate));
-    let groups = [("all".to_owned(), &results.all)]
-        .into_iter()
-        .chain(bands)
-        .chain(results.themes.iter().map(|(theme, rate)| (theme.clone(), rate)));
-    arguments.csv.write(
-        groups.map(|(group, rate)| serde_json::json!({ "group": group, "solved": rate.solved, "total": rate.total })),
-    )
+    let record = |group: &str, rate: &Rate| json!({ "group": group, "solved": rate.solved, "total": rate.total });
+    let mut records = vec![record("all", &results.all)];
+    records.extend(results.bands.iter().map(|(lowest, rate)| record(&format!("{lowest}+"), rate)));
+    records.extend(results.themes.iter().map(|(theme, rate)| record(theme, rate)));
+    arguments.csv.write(records)
 }
 
 fn show(player: &Player, results: &Results, skipped: u64) {
-    let bands = results.bands.iter().map(|(lowest, &rate)| row(format!("{lowest}+"), rate)).collect();
+    let bands: Vec<_> = results.bands.iter().map(|(lowest, &rate)| row(format!("{lowest}+"), rate)).collect();
     let themes = results.themes.iter().map(|(theme, &rate)| row(theme.clone(), rate)).collect();
     for (title, rows) in [("rating", bands), ("theme", themes)] {
-        if !Vec::is_empty(&rows) {
-            let heading = [title, "solved", "total", "rate"].map(str::to_owned).to_vec();
-            say(format_args!("{}\n", table(std::iter::once(heading).chain(rows))));
+        if !rows.is_empty() {
+            say(format_args!("{}\n", table(&[title, "solved", "total", "rate"], rows)));
         }
     }
-    let [_, solved, total, rate] = &row(String::new(), results.all)[..] else { unreachable!("a row has four cells") };
-    let extras = [
-        (results.max_points > 0).then(|| format!("{} of {} points", results.points, results.max_points)),
-        (results.mates_found > 0).then(|| format!("{} mates seen at any distance", results.mates_found)),
-        (skipped > 0).then(|| format!("{skipped} lines skipped")),
-    ];
-    let extras: String = extras.into_iter().flatten().map(|extra| format!("; {extra}")).collect();
-    say(format_args!("{} solved {solved} of {total}, {rate}{extras}", player.description()));
+    let Rate { solved, total } = results.all;
+    let mut summary = format!("{} solved {solved} of {total}, {}", player.description(), percent(results.all));
+    if results.max_points > 0 {
+        summary += &format!("; {} of {} points", results.points, results.max_points);
+    }
+    if results.mates_found > 0 {
+        summary += &format!("; {} mates seen at any distance", results.mates_found);
+    }
+    if skipped > 0 {
+        summary += &format!("; {skipped} lines skipped");
+    }
+    say(summary);
 }

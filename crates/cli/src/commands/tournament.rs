@@ -1,3 +1,5 @@
+//! `lojfer tournament`: a round robin or a gauntlet, rated in one pool.
+
 use anyhow::{Result, ensure};
 use lojfer_arena::stats::{Pairs, Rating, fit_ratings};
 use lojfer_arena::{Player, Standings, checkpoints};
@@ -6,7 +8,7 @@ use serde_json::json;
 use super::contest::{GameFlags, JournalFlag, LimitFlags};
 use super::r#match::{tally_json, warnings};
 use crate::network::{PLAYER_HELP, player};
-use crate::output::{CsvFlag, finished, say, stop_flag, table};
+use crate::output::{CsvFlag, ensure_finished, say, stop_flag, table};
 
 const DEFAULT_CHECKPOINTS: u16 = 8;
 const MAX_PLAYERS: usize = 1000;
@@ -41,23 +43,36 @@ pub struct Arguments {
 
 /// `count` of a run's checkpoints, newest first, each with the run's settings; any other player stays as it is.
 fn expand(name: &str, count: usize) -> Vec<String> {
-    let mut ends = name.match_indices(',').map(|comma| comma.0).chain([name.len()]);
-    let run = ends.find_map(|end| Some((end, checkpoints(name[..end].as_ref()))).filter(|run| !run.1.is_empty()));
-    let Some((end, generations)) = run else { return vec![name.to_owned()] };
-    let (last, count) = (generations.len() - 1, count.min(generations.len()));
-    let chosen = (0..count).map(|step| generations[last - last * step / (count - 1).max(1)]);
-    chosen.map(|generation| format!("{}@{generation}{}", name[..end].trim_end_matches('/'), &name[end..])).collect()
+    // A run's path may have commas of its own, so each comma is tried as the start of the settings.
+    let commas = name.match_indices(',').map(|(index, _)| index);
+    for end in commas.chain([name.len()]) {
+        let (run, settings) = name.split_at(end);
+        let generations = checkpoints(run.as_ref());
+        if generations.is_empty() {
+            continue;
+        }
+        let run = run.trim_end_matches('/');
+        let last = generations.len() - 1;
+        let count = count.min(generations.len());
+        let intervals = (count - 1).max(1);
+        let chosen = (0..count).map(|step| generations[last - last * step / intervals]);
+        return chosen.map(|generation| format!("{run}@{generation}{settings}")).collect();
+    }
+    vec![name.to_owned()]
 }
 
 /// One player's results against another, or against all.
 fn results(standings: &Standings, player: usize, opponent: Option<usize>) -> Pairs {
     let mut total = Pairs::default();
     for tally in &standings.tallies {
-        for ([own, other], pairs) in
-            [(tally.players, tally.pairs), ([tally.players[1], tally.players[0]], tally.pairs.reversed())]
-        {
-            if own == player && opponent.is_none_or(|opponent| opponent == other) {
-                (0..5).for_each(|kind| total.0[kind] += pairs.0[kind]);
+        let (other, pairs) = match tally.players {
+            [first, second] if first == player => (second, tally.pairs),
+            [first, second] if second == player => (first, tally.pairs.reversed()),
+            _ => continue,
+        };
+        if opponent.is_none_or(|opponent| opponent == other) {
+            for (sum, count) in total.0.iter_mut().zip(pairs.0) {
+                *sum += count;
             }
         }
     }
@@ -65,7 +80,8 @@ fn results(standings: &Standings, player: usize, opponent: Option<usize>) -> Pai
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let names = match arguments.checkpoints.or((arguments.players.len() == 1).then_some(DEFAULT_CHECKPOINTS)) {
+    let default_checkpoints = (arguments.players.len() == 1).then_some(DEFAULT_CHECKPOINTS);
+    let names = match arguments.checkpoints.or(default_checkpoints) {
         Some(count) => arguments.players.iter().flat_map(|name| expand(name, count.into())).collect(),
         None => arguments.players.clone(),
     };
@@ -73,7 +89,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let players = names.iter().map(|name| player(name)).collect::<Result<Vec<_>, _>>()?;
     ensure!(players.len() >= 2, "a tournament needs two players, or a run with two checkpoints");
     let mut contest = arguments.game_flags.contest(players, arguments.games, arguments.limits.allowance(), 0)?;
-    contest.pairings.retain(|pairing| !arguments.gauntlet || pairing[0] == 0);
+    if arguments.gauntlet {
+        contest.pairings.retain(|pairing| pairing[0] == 0);
+    }
     let pairings = contest.pairings.len();
     let describe = |standings: &Standings| format!("round {}", standings.pairs_played / pairings + 1);
     let standings = arguments.journal.play(&mut contest, &*stop_flag()?, describe)?;
@@ -83,8 +101,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut order: Vec<usize> = (0..players.len()).collect();
     order.sort_by(|&a, &b| ratings[b].elo.total_cmp(&ratings[a].elo));
     let entry = |&index: &usize| {
-        let (rating, all) = (ratings[index], results(&standings, index, None));
-        json!({ "name": players[index].name, "elo": rating.elo, "elo_error": rating.elo_error, "games": 2 * all.count(), "score": all.score(), "search": players[index].search_name() })
+        let overall = results(&standings, index, None);
+        json!({
+            "name": players[index].name,
+            "elo": ratings[index].elo,
+            "elo_error": ratings[index].elo_error,
+            "games": 2 * overall.count(),
+            "score": overall.score(),
+            "search": players[index].search_name(),
+        })
     };
     let entries: Vec<_> = order.iter().map(entry).collect();
     if arguments.json {
@@ -94,33 +119,33 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         show(players, &standings, &ratings, &order);
     }
     arguments.csv.write(entries)?;
-    finished(standings.finished)
+    ensure_finished(standings.finished)
 }
 
 /// The cross table, with the players in `order`.
 fn show(players: &[Player], standings: &Standings, ratings: &[Rating], order: &[usize]) {
     let percent =
         |pairs: Pairs| if pairs.count() == 0 { "-".to_owned() } else { format!("{:.0}%", 100.0 * pairs.score()) };
-    let heading = ["player", "search", "Elo", "±", "games", "score"]
-        .map(str::to_owned)
-        .into_iter()
-        .chain((1..=order.len()).map(|rank| rank.to_string()));
+    let mut heading = ["player", "search", "Elo", "±", "games", "score"].map(str::to_owned).to_vec();
+    heading.extend((1..=order.len()).map(|rank| rank.to_string()));
     let rows = order.iter().zip(1..).map(|(&index, rank)| {
-        let (rating, all) = (ratings[index], results(standings, index, None));
-        let name = format!("{rank:>2} {}", players[index].name);
-        let own = [
-            name,
+        let overall = results(standings, index, None);
+        let mut cells = vec![
+            format!("{rank:>2} {}", players[index].name),
             players[index].search_name().to_owned(),
-            format!("{:+.0}", rating.elo),
-            format!("{:.0}", rating.elo_error),
-            (2 * all.count()).to_string(),
-            percent(all),
+            format!("{:+.0}", ratings[index].elo),
+            format!("{:.0}", ratings[index].elo_error),
+            (2 * overall.count()).to_string(),
+            percent(overall),
         ];
-        own.into_iter()
-            .chain(order.iter().map(|&opponent| percent(results(standings, index, Some(opponent)))))
-            .collect()
+        for &opponent in order {
+            cells.push(percent(results(standings, index, Some(opponent))));
+        }
+        cells
     });
-    say(table(std::iter::once(heading.collect()).chain(rows)));
+    say(table(&heading, rows));
     say("Ratings and their 95% intervals are relative to the pool's mean.");
-    standings.tallies.iter().flat_map(|tally| warnings(tally, players)).for_each(say);
+    for warning in standings.tallies.iter().flat_map(|tally| warnings(tally, players)) {
+        say(warning);
+    }
 }

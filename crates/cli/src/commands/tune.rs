@@ -1,5 +1,6 @@
+//! `lojfer tune`: SPSA on a player's numeric keys, and then an SPRT of the result against the start.
+
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use lojfer_arena::stats::Verdict;
@@ -7,10 +8,10 @@ use lojfer_arena::{ArenaError, Player, Tuning};
 use lojfer_search::{SearchSettings, keys};
 use serde_json::json;
 
-use super::contest::{GameFlags, LINE_INTERVAL, LimitFlags, numbers, play};
+use super::contest::{GameFlags, LimitFlags, numbers, play};
 use super::stats::{self, SprtFlags};
 use crate::network::{PLAYER_HELP, player};
-use crate::output::{note, progress_bar, resumable, say, stop_flag};
+use crate::output::{LineTimer, note, progress_bar, resumable, say, stop_flag};
 
 #[derive(clap::Args)]
 #[command(after_help = format!("{PLAYER_HELP}\nWith no limit given, a move is 800 nodes."))]
@@ -49,14 +50,16 @@ fn check_free(out: &Path) -> Result<()> {
 }
 
 /// The player with its search decided. On time that is the engine's, unless the keys to tune are PUCT's.
-fn start(arguments: &Arguments) -> Result<Player> {
+fn starting_player(arguments: &Arguments) -> Result<Player> {
     let named = player(&arguments.player)?;
     let limited = named.clone().limited(arguments.limits.allowance());
-    let has_keys = |(_, settings): &(_, &SearchSettings)| {
-        let own = keys::of(settings);
-        arguments.keys.iter().all(|text| own.contains_key(text.split('=').next().unwrap_or_default().trim()))
+    let has_tuned_keys = |settings: &SearchSettings| {
+        let known = keys::of(settings);
+        let mut names = arguments.keys.iter().map(|text| text.split('=').next().unwrap_or_default().trim());
+        names.all(|name| known.contains_key(name))
     };
-    Ok(match named.search().filter(has_keys).or(limited.search()) {
+    let search = named.search().filter(|(_, settings)| has_tuned_keys(settings)).or(limited.search());
+    Ok(match search {
         Some((_, settings)) => named.with_search(&named.name, settings.clone()),
         None => named.clone(),
     })
@@ -65,43 +68,46 @@ fn start(arguments: &Arguments) -> Result<Player> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let out = &arguments.out;
     let sprt = arguments.sprt_flags.test(Some(arguments.sprt))?;
-    let start = start(arguments)?;
+    let start = starting_player(arguments)?;
     ensure!(out.extension().is_some_and(|extension| extension == "toml"), "--out: a player file's name ends in .toml");
     check_free(out)?;
-    for own in [out.clone(), out.with_extension("tuning.json"), out.with_extension("tuning.jsonl")] {
-        crate::files::output(&own)?;
+    let spsa_state = out.with_extension("tuning.json");
+    let sprt_journal = out.with_extension("tuning.jsonl");
+    for path in [out, &spsa_state, &sprt_journal] {
+        crate::files::output(path)?;
     }
-    let contest = |players, games, variation| {
-        arguments.game_flags.contest(players, games, arguments.limits.allowance(), variation)
+    let contest = |players, games, seed_offset| {
+        arguments.game_flags.contest(players, games, arguments.limits.allowance(), seed_offset)
     };
     let tuning = Tuning::new(contest(vec![start.clone()], arguments.games, 0)?, &arguments.keys)?;
-    let listed = |player: &Player| {
+    let list_values = |player: &Player| {
         tuning.values(player).iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
     };
-    let (state, stop) = (out.with_extension("tuning.json"), stop_flag()?);
+    let stop = stop_flag()?;
 
-    let confirm = || {
-        let (bar, mut last_line) = (progress_bar(Some(arguments.games), "games"), Instant::now());
-        let tuned = tuning.run(&state, &stop, &mut |games, player| {
+    let tune_and_test = || {
+        let bar = progress_bar(Some(arguments.games), "games");
+        let mut line_timer = LineTimer::start();
+        let tuned = tuning.run(&spsa_state, &stop, &mut |games, player| {
             bar.set_position(games);
-            bar.set_message(listed(player));
-            if bar.is_hidden() && last_line.elapsed() >= LINE_INTERVAL {
-                last_line = Instant::now();
-                note(format_args!("{games} games: {}", listed(player)));
+            bar.set_message(list_values(player));
+            if bar.is_hidden() && line_timer.tick() {
+                note(format_args!("{games} games: {}", list_values(player)));
             }
         })?;
         drop(bar);
         // On other openings than it was tuned on.
         let mut test = contest(vec![tuned.clone(), start.clone()], arguments.sprt_games, 1)?;
-        (test.sprt, test.journal) = (sprt, Some(out.with_extension("tuning.jsonl")));
+        test.sprt = sprt;
+        test.journal = Some(sprt_journal.clone());
         let standings =
             play(&test, &stop, |standings| format!("confirming, Elo {}", stats::elo(standings.tallies[0].pairs)))?;
         ensure!(standings.finished, ArenaError::Interrupted);
         Ok((tuned, standings))
     };
-    let (tuned, standings) = resumable(confirm())?;
+    let (tuned, standings) = resumable(tune_and_test())?;
 
-    let (pairs, is_confirmed) = (standings.tallies[0].pairs, standings.verdict == Some(Verdict::H1));
+    let pairs = standings.tallies[0].pairs;
     let verdict = match standings.verdict {
         Some(Verdict::H1) => "Confirmed",
         Some(Verdict::H0) => "NOT confirmed: the SPRT found no gain",
@@ -111,16 +117,25 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     // The games took long enough for a file to have appeared.
     check_free(out)?;
     Tuning::write(&tuned, out, &summary)?;
-    for progress in [state, out.with_extension("tuning.jsonl")] {
-        std::fs::remove_file(progress).ok();
+    for path in [spsa_state, sprt_journal] {
+        std::fs::remove_file(path).ok();
     }
     if arguments.json {
-        let (file, test) = (out.to_string_lossy(), stats::figures(pairs, sprt));
-        say(
-            json!({ "start": tuning.values(&start), "tuned": tuning.values(&tuned), "confirmed": is_confirmed, "test": test, "file": file, "search": tuned.search_name() }),
-        );
+        say(json!({
+            "start": tuning.values(&start),
+            "tuned": tuning.values(&tuned),
+            "confirmed": standings.verdict == Some(Verdict::H1),
+            "test": stats::to_json(pairs, sprt),
+            "file": out.to_string_lossy(),
+            "search": tuned.search_name(),
+        }));
     } else {
-        say(format_args!("Start  {}\nTuned  {}\n{}", listed(&start), listed(&tuned), stats::lines(pairs, sprt)));
+        say(format_args!(
+            "Start  {}\nTuned  {}\n{}",
+            list_values(&start),
+            list_values(&tuned),
+            stats::to_text(pairs, sprt)
+        ));
         say(format_args!("{summary} The player is {}", out.display()));
     }
     Ok(())

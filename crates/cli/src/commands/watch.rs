@@ -1,3 +1,5 @@
+//! `lojfer watch`: serving the live page.
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,11 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use crate::network;
-use crate::output::{say, stop_flag};
+use crate::output::{note, say, stop_flag};
 
 /// The browser keeps a game for each port, so the same one is taken where possible.
 const USUAL_PORT: u16 = 8640;
-const STOP_INTERVAL: Duration = Duration::from_millis(200);
+const ANY_PORT: u16 = 0;
+const STOP_POLL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,19 +30,19 @@ pub fn start(directory: Option<&Path>, port: Option<u16>) -> Result<String> {
     // A restart would take the page away, so a network that this build cannot load is an error there.
     network::forbid_restart();
     let serve = |port| lojfer_watch::serve(directory, port, &network::load);
-    let address = match (serve(port.unwrap_or(USUAL_PORT)), port) {
-        (Err(error), None) if error.kind() == ErrorKind::AddrInUse => serve(0),
-        (Err(error), Some(port)) if error.kind() == ErrorKind::AddrInUse => {
-            bail!("port {port} is in use; choose another `--port`, or 0 for any free one")
-        }
-        (outcome, _) => outcome,
+    let address = match serve(port.unwrap_or(USUAL_PORT)) {
+        Err(error) if error.kind() == ErrorKind::AddrInUse => match port {
+            Some(port) => bail!("port {port} is in use; choose another `--port`, or 0 for any free one"),
+            None => serve(ANY_PORT),
+        },
+        outcome => outcome,
     };
     Ok(format!("http://{}/", address.context("cannot serve the page; choose another `--port`")?))
 }
 
 pub fn wait_for(stop: &AtomicBool) {
     while !stop.load(Ordering::Relaxed) {
-        std::thread::sleep(STOP_INTERVAL);
+        std::thread::sleep(STOP_POLL);
     }
 }
 
@@ -49,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let stop = stop_flag()?;
     say(start(arguments.directory.as_deref(), arguments.port)?);
-    crate::output::note("open that address in a browser; Ctrl-C ends the server");
+    note("open that address in a browser; Ctrl-C ends the server");
     wait_for(&stop);
     Ok(())
 }

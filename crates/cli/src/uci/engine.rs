@@ -1,132 +1,40 @@
 //! The thread that owns the network and the search, and carries out commands in their order.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use crossbeam::channel::Receiver;
-use lojfer_arena::Strength;
-use lojfer_eval::{Material, Model};
 use lojfer_rules::Game;
-use lojfer_search::{Purpose, SearchSettings, ThreadedSearch};
+use lojfer_search::{Search, ThreadedSearch};
 
+use super::control::SearchControl;
 use super::go::Go;
-use super::options::{Options, Renew};
+use super::network::Network;
+use super::options::{Options, Rebuild};
+use super::position::NULL_MOVE;
 use super::reply::{self, inform, send};
 use super::{info, inspect, position};
-use crate::commands::bench_search::{BENCH_DEPTH, engine_speed};
-use crate::output::note;
+use crate::commands::bench::search::{BENCH_DEPTH, engine_speed};
 
+/// The time between `info` lines doubles from the first, up to the interval.
 const FIRST_INFO: Duration = Duration::from_millis(100);
 const INFO_INTERVAL: Duration = Duration::from_secs(1);
+/// How often a finished search that must hold back its move looks for `stop` or `ponderhit`.
+const STOP_POLL: Duration = Duration::from_micros(500);
 
+/// A command that the reading thread has queued.
 pub enum Job {
     Ready,
     NewGame,
     SetOption(String),
     Position(String),
-    Go(Go, Arc<Signals>),
+    Go(Go, Arc<SearchControl>),
     Display,
     Evaluate,
     Bench(String),
     Spsa,
-}
-
-/// What the reading thread and one search tell each other.
-pub struct Signals {
-    infinite: bool,
-    /// When our clock began to run: at `go`, or at `ponderhit`.
-    clock_start: OnceLock<Instant>,
-    stop: AtomicBool,
-    answered: AtomicBool,
-}
-
-impl Signals {
-    pub fn new(go: &Go) -> Self {
-        let clock_start = if go.ponder { OnceLock::new() } else { Instant::now().into() };
-        Self { infinite: go.infinite, clock_start, stop: false.into(), answered: false.into() }
-    }
-
-    pub fn stop(&self) {
-        self.stop.store(true, Ordering::Relaxed);
-    }
-
-    pub fn stop_if_endless(&self) {
-        if self.is_endless() {
-            self.stop();
-        }
-    }
-
-    pub fn ponder_hit(&self) {
-        self.clock_start.get_or_init(Instant::now);
-    }
-
-    pub fn has_answered(&self) -> bool {
-        self.answered.load(Ordering::Relaxed)
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed) || reply::failure().is_some()
-    }
-
-    /// Whether the move must wait for a word from the interface, however the search goes.
-    fn is_endless(&self) -> bool {
-        self.infinite || self.clock_start.get().is_none()
-    }
-}
-
-struct Network {
-    model: Arc<dyn Model>,
-    /// The search settings that came with its name.
-    search: SearchSettings,
-    threads: usize,
-    strength: Option<Strength>,
-    /// Why it is not the one that was named.
-    problem: Option<String>,
-}
-
-impl Network {
-    fn load(name: &str) -> Self {
-        let load = || {
-            let player = crate::network::player(if name.is_empty() { "default" } else { name })?.into_engine();
-            let (model, search) = player.search().context("it must be a network")?;
-            anyhow::Ok(Self {
-                model: Arc::clone(model),
-                // A rating's search belongs to `UCI_LimitStrength`, and must end with it.
-                search: if player.strength().is_some() {
-                    full_strength(model.as_ref(), search)
-                } else {
-                    search.clone()
-                },
-                threads: player.threads(),
-                strength: player.strength(),
-                problem: None,
-            })
-        };
-        // The built-in network would play so well that the mistake might go unnoticed.
-        load().unwrap_or_else(|error| {
-            let reason = format!("error: cannot load the network: {error:#}");
-            note(&reason);
-            let problem = Some(format!("{reason}: playing by material"));
-            Self {
-                model: Arc::new(Material),
-                search: SearchSettings::alpha_beta(),
-                threads: 1,
-                strength: None,
-                problem,
-            }
-        })
-    }
-}
-
-/// The search of a network whose name has no search keys, with the tablebases of its `weakened` search.
-fn full_strength(model: &dyn Model, weakened: &SearchSettings) -> SearchSettings {
-    let needs_batches = model.evaluator().needs().batch_size > 1;
-    let mut settings = if needs_batches { SearchSettings::new(Purpose::Match) } else { SearchSettings::alpha_beta() };
-    settings.syzygy_path.clone_from(&weakened.syzygy_path);
-    settings
 }
 
 pub struct Engine {
@@ -158,7 +66,7 @@ impl Engine {
         engine.options.limit_strength(engine.network.strength);
         if engine.network.threads > 1 || engine.options.limits_strength {
             engine.options.threads = engine.network.threads;
-            engine.renew_search();
+            engine.rebuild_search();
         }
         engine
     }
@@ -171,11 +79,14 @@ impl Engine {
     pub fn serve(mut self, jobs: &Receiver<Job>) {
         for job in jobs {
             if matches!(job, Job::Ready | Job::Go(..)) {
-                for message in self.network.problem.take().into_iter().chain(self.warnings.drain(..)) {
-                    inform(message);
+                if let Some(problem) = self.network.problem.take() {
+                    inform(problem);
+                }
+                for warning in self.warnings.drain(..) {
+                    inform(warning);
                 }
             }
-            if let Err(error) = self.carry_out(job) {
+            if let Err(error) = self.execute(job) {
                 inform(format_args!("error: {error:#}"));
             }
             if reply::failure().is_some() {
@@ -184,47 +95,62 @@ impl Engine {
         }
     }
 
-    fn carry_out(&mut self, job: Job) -> Result<()> {
+    fn execute(&mut self, job: Job) -> Result<()> {
         match job {
             Job::Ready => send("readyok"),
             Job::NewGame => self.search.reset(self.seed()),
             Job::Display => inspect::display(self.game()?),
             Job::Evaluate => inspect::evaluate(self.network.model.as_ref(), self.game()?, self.options.castling)?,
-            Job::Spsa => inspect::spsa_inputs(&self.options.search().0),
-            Job::Bench(depth) => {
-                let depth = if depth.trim().is_empty() { Ok(BENCH_DEPTH) } else { depth.trim().parse() };
-                let depth = depth.context("write `bench` or `bench DEPTH`")?;
-                send(engine_speed(self.network.model.as_ref(), &self.options.search().0, depth)?);
+            Job::Spsa => {
+                let (settings, _) = self.options.search();
+                inspect::spsa_inputs(&settings);
             }
-            Job::SetOption(text) => match self.options.set(&text)? {
-                Renew::Nothing => {}
-                Renew::Position => self.read_position()?,
-                Renew::Search => self.renew_search(),
-                Renew::Network => {
-                    self.network = Network::load(&self.options.network);
-                    self.options.search_keys.defaults = self.network.search.clone();
-                    self.options.threads = self.options.threads.max(self.network.threads);
-                    self.options.limit_strength(self.network.strength);
-                    self.renew_search();
-                }
-            },
+            Job::Bench(depth) => self.bench(depth.trim())?,
+            Job::SetOption(text) => self.set_option(&text)?,
             Job::Position(text) => {
                 self.position = text;
                 self.read_position()?;
             }
-            Job::Go(go, signals) => {
-                let answer = self.think(&go, &signals).unwrap_or_else(|error| {
-                    inform(format_args!("error: {error:#}"));
-                    "0000".to_owned()
-                });
-                while signals.is_endless() && !signals.is_stopped() {
-                    std::thread::sleep(Duration::from_micros(500));
-                }
-                signals.answered.store(true, Ordering::Relaxed);
-                send(format_args!("bestmove {answer}"));
+            Job::Go(go, control) => self.go(&go, &control),
+        }
+        Ok(())
+    }
+
+    fn bench(&self, depth: &str) -> Result<()> {
+        let depth =
+            if depth.is_empty() { BENCH_DEPTH } else { depth.parse().context("write `bench` or `bench DEPTH`")? };
+        let (settings, _) = self.options.search();
+        send(engine_speed(self.network.model.as_ref(), &settings, depth)?);
+        Ok(())
+    }
+
+    fn set_option(&mut self, text: &str) -> Result<()> {
+        match self.options.set(text)? {
+            Rebuild::Nothing => {}
+            Rebuild::Position => self.read_position()?,
+            Rebuild::Search => self.rebuild_search(),
+            Rebuild::Network => {
+                self.network = Network::load(&self.options.network);
+                self.options.search_keys.defaults = self.network.search.clone();
+                self.options.threads = self.options.threads.max(self.network.threads);
+                self.options.limit_strength(self.network.strength);
+                self.rebuild_search();
             }
         }
         Ok(())
+    }
+
+    /// Sends one `bestmove`, even if the search fails.
+    fn go(&mut self, go: &Go, control: &SearchControl) {
+        let answer = self.think(go, control).unwrap_or_else(|error| {
+            inform(format_args!("error: {error:#}"));
+            NULL_MOVE.to_owned()
+        });
+        while control.is_endless() && !control.is_stopped() {
+            std::thread::sleep(STOP_POLL);
+        }
+        control.mark_answered();
+        send(format_args!("bestmove {answer}"));
     }
 
     fn game(&self) -> Result<&Game> {
@@ -237,7 +163,7 @@ impl Engine {
         Ok(())
     }
 
-    fn renew_search(&mut self) {
+    fn rebuild_search(&mut self) {
         let (settings, unused) = self.options.search();
         let model = self.network.model.as_ref();
         self.warnings = unused.iter().map(|error| format!("error: {error}")).collect();
@@ -250,13 +176,13 @@ impl Engine {
         }
     }
 
-    /// A person's opponent plays another game each time. At full strength, searches can be repeated.
+    /// A weakened engine varies its games. At full strength, searches are reproducible.
     fn seed(&self) -> u64 {
         if self.options.limits_strength { UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64 } else { 0 }
     }
 
     /// Searches, and returns what follows `bestmove`.
-    fn think(&mut self, go: &Go, signals: &Signals) -> Result<String> {
+    fn think(&mut self, go: &Go, control: &SearchControl) -> Result<String> {
         let Self { options, search, game, .. } = self;
         let began = Instant::now();
         let game = game.as_ref().context("there is no position to search")?;
@@ -278,6 +204,10 @@ impl Engine {
             }
         }
 
+        let is_out_of_time = |search: &Search, now: Instant| match (deadline, control.clock_start()) {
+            (Some(deadline), Some(start)) => deadline.is_reached(now - start, search),
+            _ => false,
+        };
         let mut next_info = FIRST_INFO;
         search.think(game, &task, |search, nodes| {
             let now = Instant::now();
@@ -285,38 +215,19 @@ impl Engine {
                 next_info += next_info.min(INFO_INTERVAL);
                 info::report(search, None, now - began, nodes, options);
             }
-            let clock = deadline.zip(signals.clock_start.get());
-            signals.is_stopped() || clock.is_some_and(|(deadline, &start)| deadline.is_reached(now - start, search))
+            control.is_stopped() || is_out_of_time(search, now)
         })?;
 
         let chosen = search.search_mut().conclude().map(|conclusion| conclusion.best);
         let line = info::report(search.search(), chosen, began.elapsed(), search.nodes(), options);
-        Ok(match line.map(|line| line.moves).unwrap_or_default()[..] {
+        let pv = line.map(|line| line.moves).unwrap_or_default();
+        Ok(match pv[..] {
             [best, reply, ..] => format!("{} ponder {}", best.uci(options.castling), reply.uci(options.castling)),
             [best] => best.uci(options.castling),
             [] => {
                 send(format_args!("info depth 0 score {} 0", if position.is_check() { "mate" } else { "cp" }));
-                "0000".to_owned()
+                NULL_MOVE.to_owned()
             }
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_weakened_player_keeps_its_tablebases_with_and_without_the_limit() {
-        let mut weakened = Strength::default().search();
-        weakened.syzygy_path = "tables".to_owned();
-        let mut options = Options::new(String::new(), full_strength(&Material, &weakened));
-        assert!(options.declarations().contains("SyzygyPath type string default tables\n"));
-        for limits_strength in [true, false] {
-            options.limits_strength = limits_strength;
-            let (settings, unused) = options.search();
-            assert_eq!(settings.syzygy_path, "tables");
-            assert_eq!(unused, []);
-        }
     }
 }

@@ -10,7 +10,9 @@ use super::reply::inform;
 
 /// `mate N` has a budget that doubles with each ply, unless another limit is given.
 const NODES_AT_MATE_0: u64 = 1 << 14;
-const MOST_NODES_FOR_MATE: u64 = 1 << 25;
+const MAX_NODES_FOR_MATE: u64 = 1 << 25;
+/// Larger numbers are cut to this, so that sums of times cannot overflow.
+const MAX_NUMBER: f64 = 1e15;
 
 #[derive(Debug, Default)]
 pub struct Go {
@@ -21,6 +23,7 @@ pub struct Go {
     nodes: Option<u64>,
     depth: Option<u32>,
     move_time: Option<Duration>,
+    /// White's and Black's.
     time: [Option<Duration>; 2],
     increment: [Duration; 2],
     moves_to_go: Option<u32>,
@@ -28,7 +31,8 @@ pub struct Go {
 
 impl Go {
     pub fn read(words: &[&str]) -> Self {
-        let (mut go, mut listing_moves) = (Self::default(), false);
+        let mut go = Self::default();
+        let mut listing_moves = false;
         let mut words = words.iter().copied();
         while let Some(word) = words.next() {
             match word {
@@ -36,20 +40,21 @@ impl Go {
                 "ponder" => go.ponder = true,
                 "searchmoves" => listing_moves = true,
                 "wtime" | "btime" | "winc" | "binc" | "movestogo" | "movetime" | "nodes" | "depth" | "mate" => {
-                    // A flag that has fallen may be reported as a negative time.
+                    // An interface may send a negative time once a clock has run out.
                     let number = words.next().and_then(|text| text.parse::<f64>().ok());
                     if number.is_none() {
                         inform(format_args!("`{word}` needs a number, and is taken to be 0"));
                     }
-                    go.set(word, number.unwrap_or(0.0).min(1e15) as u64);
+                    go.set(word, number.unwrap_or(0.0).min(MAX_NUMBER) as u64);
                 }
                 _ if listing_moves => go.search_moves.push(word.to_owned()),
                 _ => inform(format_args!("`go` has no `{}`", excerpt(word))),
             }
         }
-        if go.nodes.is_none() && go.depth.is_none() && go.move_time.is_none() && go.time == [None, None] {
+        let has_limit = go.nodes.is_some() || go.depth.is_some() || go.move_time.is_some() || go.time != [None, None];
+        if !has_limit {
             match go.mate {
-                Some(moves) => go.nodes = Some((NODES_AT_MATE_0 << (2 * moves.min(16))).min(MOST_NODES_FOR_MATE)),
+                Some(moves) => go.nodes = Some(nodes_for_mate(moves)),
                 None => go.infinite = true,
             }
         }
@@ -57,10 +62,11 @@ impl Go {
     }
 
     fn set(&mut self, word: &str, number: u64) {
-        let (time, side) = (Duration::from_millis(number), usize::from(word.starts_with('b')));
+        let time = Duration::from_millis(number);
+        let side = if word.starts_with('b') { Color::Black } else { Color::White };
         match word {
-            "wtime" | "btime" => self.time[side] = Some(time),
-            "winc" | "binc" => self.increment[side] = time,
+            "wtime" | "btime" => self.time[side as usize] = Some(time),
+            "winc" | "binc" => self.increment[side as usize] = time,
             "movestogo" => self.moves_to_go = u32::try_from(number).ok().filter(|&moves| moves > 0),
             "movetime" => self.move_time = Some(time),
             "depth" => self.depth = Some(number.try_into().unwrap_or(u32::MAX)),
@@ -71,14 +77,23 @@ impl Go {
 
     pub fn limits(&self, mover: Color, overhead: Duration) -> Limits {
         let mut limits = Limits::default();
-        if !self.infinite {
-            // Given the opponent's time alone, that is the best guess at ours.
-            let remaining = self.time[mover as usize].or(self.time[!mover as usize]);
-            let (increment, moves_to_go) = (self.increment[mover as usize], self.moves_to_go);
-            limits.clock = remaining.map(|remaining| Clock { remaining, increment, moves_to_go });
-            (limits.nodes, limits.depth) = (self.nodes, self.depth);
-            (limits.move_time, limits.overhead) = (self.move_time, overhead);
+        if self.infinite {
+            return limits;
         }
+        // Given the opponent's time alone, that is the best guess at ours.
+        let remaining = self.time[mover as usize].or(self.time[!mover as usize]);
+        let increment = self.increment[mover as usize];
+        limits.clock = remaining.map(|remaining| Clock { remaining, increment, moves_to_go: self.moves_to_go });
+        limits.nodes = self.nodes;
+        limits.depth = self.depth;
+        limits.move_time = self.move_time;
+        limits.overhead = overhead;
         limits
     }
+}
+
+fn nodes_for_mate(moves: u32) -> u64 {
+    // The bound keeps the shift from overflowing.
+    let plies = 2 * moves.min(16);
+    (NODES_AT_MATE_0 << plies).min(MAX_NODES_FOR_MATE)
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use lojfer_eval::Wdl;
 use lojfer_rules::Move;
 use lojfer_search::{Line, Search};
 
@@ -10,21 +11,20 @@ use super::reply::send;
 
 /// Prints a line for each of the best moves, `chosen` first, and returns the first.
 pub fn report(search: &Search, chosen: Option<Move>, elapsed: Duration, nodes: u64, options: &Options) -> Option<Line> {
-    let (counts, mut lines) = (search.counts(), search.lines());
+    let counts = search.counts();
+    let mut lines = search.lines();
     lines.sort_by_key(|line| line.moves.first().copied() != chosen);
     let depth = search.depth();
     for (line, rank) in lines.iter().take(options.multi_pv).zip(1..) {
-        let score =
-            line.mate.map_or_else(|| format!("cp {}", line.value.centipawns()), |moves| format!("mate {moves}"));
-        let [win, loss] = [line.value.win, line.value.loss].map(|chance| (1000.0 * chance + 0.499) as u32);
-        let wdl = if options.show_wdl {
-            format!(" wdl {win} {} {loss}", 1000_u32.saturating_sub(win + loss))
-        } else {
-            String::new()
+        let score = match line.mate {
+            Some(moves) => format!("mate {moves}"),
+            None => format!("cp {}", line.value.centipawns()),
         };
+        let wdl = if options.show_wdl { wdl_field(line.value) } else { String::new() };
         let moves: Vec<_> = line.moves.iter().map(|mv| mv.uci(options.castling)).collect();
         send(format_args!(
-            "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {nodes} nps {:.0} hashfull {:.0} tbhits {} time {} pv {}",
+            "info depth {depth} seldepth {} multipv {rank} score {score}{wdl} nodes {nodes} nps {:.0} \
+             hashfull {:.0} tbhits {} time {} pv {}",
             counts.max_depth.max(depth.into()),
             nodes as f64 / elapsed.as_secs_f64().max(1e-6),
             1000.0 * search.fullness(),
@@ -34,4 +34,12 @@ pub fn report(search: &Search, chosen: Option<Move>, elapsed: Duration, nodes: u
         ));
     }
     lines.into_iter().next()
+}
+
+/// The chances in thousandths.
+fn wdl_field(value: Wdl) -> String {
+    // Halves round down, so that a win and a loss do not add up to more than 1000.
+    let [win, loss] = [value.win, value.loss].map(|chance| (1000.0 * chance + 0.499) as u32);
+    let draw = 1000_u32.saturating_sub(win + loss);
+    format!(" wdl {win} {draw} {loss}")
 }

@@ -7,13 +7,14 @@ use lojfer_search::{SearchSettings, keys};
 
 use super::reply::send;
 use super::search_keys::MEMORY;
-use crate::board::draw_board;
+use crate::board::{draw_board, mate_or_stalemate};
 
 const SHOWN_MOVES: usize = 8;
 /// A setting may go this many times lower or higher in a tuning.
-const SPSA_REACH: f64 = 4.0;
-/// OpenBench's last step is this share of the range, and this is its learning rate.
+const SPSA_RANGE_FACTOR: f64 = 4.0;
+/// OpenBench's `C_end`, the last perturbation, as a share of the range.
 const SPSA_STEP: f64 = 0.05;
+/// OpenBench's `R_end`, the last learning rate.
 const SPSA_RATE: f64 = 0.002;
 
 pub fn display(game: &Game) {
@@ -25,7 +26,7 @@ pub fn display(game: &Game) {
 pub fn evaluate(model: &dyn Model, game: &Game, castling: CastlingStyle) -> Result<()> {
     let position = game.position();
     if !position.has_legal_move() {
-        send(format_args!("Final evaluation: none ({})", if position.is_check() { "checkmate" } else { "stalemate" }));
+        send(format_args!("Final evaluation: none ({})", mate_or_stalemate(position)));
         return Ok(());
     }
     let mut evaluator = model.evaluator();
@@ -37,7 +38,7 @@ pub fn evaluate(model: &dyn Model, game: &Game, castling: CastlingStyle) -> Resu
     let mut priors = logits.to_vec();
     softmax(&mut priors, 1.0);
     let mut policy: Vec<_> = moves.iter().zip(priors).collect();
-    policy.sort_by(|a, b| b.1.total_cmp(&a.1));
+    policy.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     let shown =
         policy.iter().take(SHOWN_MOVES).map(|(mv, prior)| format!("{} {:.1}%", mv.uci(castling), 100.0 * prior));
     send(format_args!("Policy: {}", shown.collect::<Vec<_>>().join(", ")));
@@ -50,19 +51,19 @@ pub fn evaluate(model: &dyn Model, game: &Game, castling: CastlingStyle) -> Resu
     Ok(())
 }
 
-/// A line for each numeric key, as OpenBench's SPSA takes them: name, type, value, least, most, step and rate.
+/// A line for each numeric key, as OpenBench's SPSA takes them: name, type, value, min, max, step and rate.
 pub fn spsa_inputs(settings: &SearchSettings) {
     for (key, value) in keys::of(settings).iter().filter(|(key, _)| *key != MEMORY) {
         let Some(number) = value.as_f64().filter(|&number| number > 0.0) else { continue };
-        let (least, most) = SearchSettings::range(key).unwrap_or((f64::MIN, f64::MAX));
-        let low = (number / SPSA_REACH).max(least);
-        let high = (number * SPSA_REACH).min(most);
+        let (min, max) = SearchSettings::range(key).unwrap_or((f64::MIN, f64::MAX));
+        let low = (number / SPSA_RANGE_FACTOR).max(min);
+        let high = (number * SPSA_RANGE_FACTOR).min(max);
         let step = SPSA_STEP * (high - low);
-        send(match value.is_f64() {
-            true => format!("{key}, float, {value}, {low:.4}, {high:.4}, {step:.4}, {SPSA_RATE}"),
-            false => {
-                format!("{key}, int, {value}, {}, {}, {:.2}, {SPSA_RATE}", low.ceil(), high.floor(), step.max(0.5))
-            }
-        });
+        if value.is_f64() {
+            send(format_args!("{key}, float, {value}, {low:.4}, {high:.4}, {step:.4}, {SPSA_RATE}"));
+        } else {
+            let step = step.max(0.5);
+            send(format_args!("{key}, int, {value}, {}, {}, {step:.2}, {SPSA_RATE}", low.ceil(), high.floor()));
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! The UCI protocol. One thread only reads and answers at once; whatever may take time is queued for the engine's.
 
+mod control;
 mod engine;
 mod go;
 mod info;
 mod inspect;
+mod network;
 mod options;
 mod position;
 mod reply;
@@ -14,8 +16,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use control::SearchControl;
 use crossbeam::channel::{self, Sender};
-use engine::{Engine, Job, Signals};
+use engine::{Engine, Job};
 use go::Go;
 use lojfer_rules::text::{Lines, excerpt};
 use options::first_word;
@@ -39,9 +42,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (jobs, queue) = channel::unbounded();
     let engine = Engine::new(arguments.net.as_deref());
-    let options = engine.options().declarations();
+    let option_lines = engine.options().declarations();
     // It is not joined: if the output closes first, it may wait for input for ever.
-    std::thread::spawn(move || read_commands(&options, &jobs));
+    std::thread::spawn(move || read_commands(&option_lines, &jobs));
     engine.serve(&queue);
     match reply::failure() {
         Some(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -67,10 +70,10 @@ fn split_command(mut line: &str) -> (Option<&str>, &str) {
     (None, line)
 }
 
-/// `options` are the lines that declare them.
-fn read_commands(options: &str, jobs: &Sender<Job>) {
+/// The reading thread. `option_lines` are the answer to `uci`.
+fn read_commands(option_lines: &str, jobs: &Sender<Job>) {
     // The searches that have been asked for and have not yet given their move.
-    let mut searches: Vec<Arc<Signals>> = Vec::new();
+    let mut searches: Vec<Arc<SearchControl>> = Vec::new();
 
     let mut lines = Lines::new(std::io::stdin().lock());
     while reply::failure().is_none()
@@ -86,9 +89,10 @@ fn read_commands(options: &str, jobs: &Sender<Job>) {
         let job = match command {
             Some("uci") => {
                 send(format_args!("id name Lojfer {}\nid author the Lojfer developers", env!("CARGO_PKG_VERSION")));
-                send(format_args!("{options}uciok"));
+                send(format_args!("{option_lines}uciok"));
                 continue;
             }
+            // The engine's thread is searching, and the answer must not wait for it.
             Some("isready") if !searches.is_empty() => {
                 send("readyok");
                 continue;
@@ -102,18 +106,27 @@ fn read_commands(options: &str, jobs: &Sender<Job>) {
             Some("bench") => Job::Bench(rest.to_owned()),
             Some("spsa") => Job::Spsa,
             Some("go") => {
-                searches.iter().for_each(|search| search.stop_if_endless());
+                for search in &searches {
+                    search.stop_if_endless();
+                }
                 let go = Go::read(&rest.split_whitespace().collect::<Vec<_>>());
-                let signals = Arc::new(Signals::new(&go));
-                searches.push(Arc::clone(&signals));
-                Job::Go(go, signals)
+                let control = Arc::new(SearchControl::new(&go));
+                searches.push(Arc::clone(&control));
+                Job::Go(go, control)
             }
             Some("stop" | "quit") => {
-                searches.iter().for_each(|search| search.stop());
-                if command == Some("quit") { break } else { continue }
+                for search in &searches {
+                    search.stop();
+                }
+                if command == Some("quit") {
+                    break;
+                }
+                continue;
             }
             Some("ponderhit") => {
-                searches.iter().for_each(|search| search.ponder_hit());
+                for search in &searches {
+                    search.ponder_hit();
+                }
                 continue;
             }
             None if !line.trim().is_empty() => {
@@ -127,5 +140,7 @@ fn read_commands(options: &str, jobs: &Sender<Job>) {
         }
     }
     // A script that pipes in `go nodes 1000` and ends still gets its answer.
-    searches.iter().for_each(|search| search.stop_if_endless());
+    for search in &searches {
+        search.stop_if_endless();
+    }
 }

@@ -13,7 +13,8 @@ use super::search_keys::{MEMORY, SYZYGY_PATH, SearchKeys};
 const MAX_HASH: usize = 32768;
 const MAX_MULTI_PV: usize = 256;
 const MAX_THREADS: usize = 256;
-const MAX_OVERHEAD: usize = 5000;
+const MAX_OVERHEAD_MS: usize = 5000;
+const DEFAULT_OVERHEAD: Duration = Duration::from_millis(10);
 /// How UCI writes an empty string.
 const EMPTY: &str = "<empty>";
 
@@ -32,8 +33,8 @@ pub struct Options {
     pub strength: Strength,
 }
 
-/// What the engine must renew after an option is set.
-pub enum Renew {
+/// What the engine must rebuild after an option is set.
+pub enum Rebuild {
     Nothing,
     Position,
     Search,
@@ -50,7 +51,7 @@ impl Options {
             search_keys: SearchKeys::new(search),
             threads: 1,
             multi_pv: 1,
-            overhead: Duration::from_millis(10),
+            overhead: DEFAULT_OVERHEAD,
             castling: CastlingStyle::Standard,
             show_wdl: true,
             limits_strength: false,
@@ -65,7 +66,7 @@ impl Options {
             format!("Hash type spin default {} min 1 max {MAX_HASH}", self.hash),
             format!("Threads type spin default {} min 1 max {MAX_THREADS}", self.threads),
             format!("MultiPV type spin default {} min 1 max {MAX_MULTI_PV}", self.multi_pv),
-            format!("Move Overhead type spin default {} min 0 max {MAX_OVERHEAD}", self.overhead.as_millis()),
+            format!("Move Overhead type spin default {} min 0 max {MAX_OVERHEAD_MS}", self.overhead.as_millis()),
             "Ponder type check default false".to_owned(),
             "UCI_Chess960 type check default false".to_owned(),
             format!("UCI_ShowWDL type check default {}", self.show_wdl),
@@ -106,55 +107,68 @@ impl Options {
     }
 
     /// Carries out `name NAME value VALUE`.
-    pub fn set(&mut self, text: &str) -> Result<Renew> {
+    pub fn set(&mut self, text: &str) -> Result<Rebuild> {
         let (name, written) = name_and_value(text)?;
         let value = if written.eq_ignore_ascii_case(EMPTY) { "" } else { written };
-        let number = |least: usize, most: usize| {
-            let number = value.parse().ok().filter(|number| (least..=most).contains(number));
-            number.ok_or_else(|| anyhow!("{name} takes a whole number from {least} to {most}"))
+        let number = |min: usize, max: usize| {
+            let number = value.parse().ok().filter(|number| (min..=max).contains(number));
+            number.ok_or_else(|| anyhow!("{name} takes a whole number from {min} to {max}"))
         };
         let switch = || value.to_lowercase().parse::<bool>().map_err(|_| anyhow!("{name} takes true or false"));
-        match name.to_lowercase().as_str() {
-            "multipv" => self.multi_pv = number(1, MAX_MULTI_PV)?,
-            "move overhead" => self.overhead = Duration::from_millis(number(0, MAX_OVERHEAD)? as u64),
-            // It only tells the interface that `go ponder` is understood.
-            "ponder" => _ = switch()?,
-            "uci_showwdl" => self.show_wdl = switch()?,
+        Ok(match name.to_lowercase().as_str() {
+            "multipv" => {
+                self.multi_pv = number(1, MAX_MULTI_PV)?;
+                Rebuild::Nothing
+            }
+            "move overhead" => {
+                self.overhead = Duration::from_millis(number(0, MAX_OVERHEAD_MS)? as u64);
+                Rebuild::Nothing
+            }
+            "ponder" => {
+                // The option only tells the interface that `go ponder` is understood, so its value is just checked.
+                switch()?;
+                Rebuild::Nothing
+            }
+            "uci_showwdl" => {
+                self.show_wdl = switch()?;
+                Rebuild::Nothing
+            }
             "uci_chess960" => {
                 self.castling = if switch()? { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
-                return Ok(Renew::Position);
+                Rebuild::Position
             }
             "uci_limitstrength" => {
                 self.limits_strength = switch()?;
-                return Ok(Renew::Search);
+                Rebuild::Search
             }
             "uci_elo" => {
                 self.strength = value.parse().map_err(|problem| anyhow!("{name}: {problem}"))?;
-                return Ok(Renew::Search);
+                Rebuild::Search
             }
             "evalfile" => {
                 value.clone_into(&mut self.network);
-                return Ok(Renew::Network);
+                Rebuild::Network
             }
             "syzygypath" | SYZYGY_PATH => {
+                // Setting the key loads the tables, and so checks the path.
                 let loaded = self.search_keys.defaults.with(SYZYGY_PATH, &value.into(), Purpose::Match);
-                self.syzygy_path = Some(loaded.map_err(|error| anyhow!("{name}: {}", error.problem))?.syzygy_path);
-                return Ok(Renew::Search);
+                let settings = loaded.map_err(|error| anyhow!("{name}: {}", error.problem))?;
+                self.syzygy_path = Some(settings.syzygy_path);
+                Rebuild::Search
             }
             "threads" => {
                 self.threads = number(1, MAX_THREADS)?;
-                return Ok(Renew::Search);
+                Rebuild::Search
             }
             "hash" | MEMORY => {
                 self.hash = number(1, MAX_HASH)?;
-                return Ok(Renew::Search);
+                Rebuild::Search
             }
             key => {
                 self.search_keys.set(key, &value.to_lowercase())?;
-                return Ok(Renew::Search);
+                Rebuild::Search
             }
-        }
-        Ok(Renew::Nothing)
+        })
     }
 }
 

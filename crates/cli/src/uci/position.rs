@@ -3,20 +3,23 @@
 use anyhow::{Context, Result, bail, ensure};
 use lojfer_rules::{CastlingStyle, Game, MAX_PLIES, Position};
 
-const NULL_MOVE: &str = "0000";
+pub const NULL_MOVE: &str = "0000";
 
 pub fn read(text: &str, castling: CastlingStyle) -> Result<Game> {
     let words: Vec<&str> = text.split_whitespace().collect();
-    let (setup, moves) = words.split_at(words.iter().position(|&word| word == "moves").unwrap_or(words.len()));
+    let (setup, moves) = match words.iter().position(|&word| word == "moves") {
+        Some(index) => (&words[..index], &words[index + 1..]),
+        None => (words.as_slice(), [].as_slice()),
+    };
     let start = match (setup, castling) {
         (["startpos"], _) => Position::default(),
         (["fen", fields @ ..], CastlingStyle::Standard) => Position::from_standard_fen(&fields.join(" "))?,
         (["fen", fields @ ..], CastlingStyle::Chess960) => fields.join(" ").parse()?,
         _ => bail!("write `position startpos` or `position fen FEN`, and then any `moves`"),
     };
-    ensure!(moves.len() <= MAX_PLIES + 1, "a game may have at most {MAX_PLIES} plies");
+    ensure!(moves.len() <= MAX_PLIES, "a game may have at most {MAX_PLIES} plies");
     let mut game = Game::new(start);
-    for (number, &text) in moves.iter().enumerate().skip(1) {
+    for (&text, number) in moves.iter().zip(1..) {
         play(&mut game, text).with_context(|| format!("move {number}"))?;
     }
     Ok(game)

@@ -19,39 +19,39 @@ pub struct SearchKeys {
     pub defaults: SearchSettings,
     variant: Option<SearchSettings>,
     /// The keys that the interface has set. The present variant may lack some.
-    chosen: Map<String, Value>,
+    overrides: Map<String, Value>,
 }
 
 fn variants() -> impl Iterator<Item = SearchSettings> {
     StrategySettings::names().into_iter().flat_map(|name| SearchSettings::named(name, Purpose::Match))
 }
 
-fn plain(value: &Value) -> String {
+fn unquoted(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 impl SearchKeys {
     pub fn new(defaults: SearchSettings) -> Self {
-        Self { defaults, variant: None, chosen: Map::new() }
+        Self { defaults, variant: None, overrides: Map::new() }
     }
 
     /// Each option's name, type and default.
     pub fn declarations(&self) -> Vec<String> {
-        let own = keys::of(&self.defaults);
         let names = StrategySettings::names().join(" var ");
         let mut options = vec![format!("{VARIANT} type combo default {} var {names}", self.defaults.name())];
-        let tables: Vec<_> = variants().map(|variant| keys::of(&variant)).chain([own]).collect();
-        for (key, value) in
-            SearchSettings::all_keys().iter().filter(|(key, _)| ![VARIANT, MEMORY, SYZYGY_PATH].contains(&key.as_str()))
-        {
+        let tables: Vec<_> = variants().map(|variant| keys::of(&variant)).chain([keys::of(&self.defaults)]).collect();
+        for (key, value) in SearchSettings::all_keys().iter() {
+            if [VARIANT, MEMORY, SYZYGY_PATH].contains(&key.as_str()) {
+                continue;
+            }
             // Interfaces do not send a value that equals the declared default, so that must hold for every variant.
             let varies = tables.iter().filter_map(|table| table.get(key)).any(|other| other != value);
             let range = if value.is_u64() { SearchSettings::range(key) } else { None };
             options.push(match (value, range) {
                 _ if varies => format!("{key} type string default {AUTO}"),
                 (Value::Bool(value), _) => format!("{key} type check default {value}"),
-                (_, Some((least, most))) => format!("{key} type spin default {value} min {least} max {most}"),
-                _ => format!("{key} type string default {}", plain(value)),
+                (_, Some((min, max))) => format!("{key} type spin default {value} min {min} max {max}"),
+                _ => format!("{key} type string default {}", unquoted(value)),
             });
         }
         options
@@ -67,18 +67,19 @@ impl SearchKeys {
             return Err(SettingError::unknown(key, SearchSettings::all_keys().keys().map(String::as_str)));
         };
         if text == AUTO || text.is_empty() {
-            self.chosen.shift_remove(key);
+            self.overrides.shift_remove(key);
             return Ok(());
         }
         let value = keys::typed(text);
         if !variants().any(|variant| variant.with(key, &value, Purpose::Match).is_ok()) {
+            // No variant takes the value, and this one says why.
             owner.with(key, &value, Purpose::Match)?;
         }
-        self.chosen.insert(key.to_owned(), value);
+        self.overrides.insert(key.to_owned(), value);
         Ok(())
     }
 
-    /// The settings, and why each chosen key that is not among them could not be used.
+    /// The settings, and why each override that is not among them could not be used.
     pub fn resolve(&self) -> (SearchSettings, Vec<SettingError>) {
         let mut settings = match &self.variant {
             Some(variant) if variant.name() != self.defaults.name() => variant.clone(),
@@ -87,7 +88,7 @@ impl SearchKeys {
         // Some interfaces send every option, and a default that is repeated is not worth a message.
         let declared = SearchSettings::all_keys();
         let mut unused = Vec::new();
-        for (key, value) in &self.chosen {
+        for (key, value) in &self.overrides {
             match settings.with(key, value, Purpose::Match) {
                 Ok(changed) => settings = changed,
                 Err(_) if declared.get(key) == Some(value) => {}
@@ -104,7 +105,7 @@ mod tests {
 
     use super::*;
 
-    fn after(options: &[(&str, &str)]) -> (Map<String, Value>, Vec<SettingError>) {
+    fn resolve_after(options: &[(&str, &str)]) -> (Map<String, Value>, Vec<SettingError>) {
         let mut search_keys = SearchKeys::new(SearchSettings::alpha_beta());
         for (key, value) in options {
             search_keys.set(key, value).unwrap();
@@ -118,8 +119,8 @@ mod tests {
         let mut options = [("candidates", "4"), ("policy_temperature", "1.5"), ("search", "gumbel")];
         for _ in 0..options.len() {
             options.rotate_left(1);
-            let (settings, unused) = after(&options);
-            assert_eq!(options.map(|(key, _)| plain(&settings[key])), options.map(|(_, value)| value));
+            let (settings, unused) = resolve_after(&options);
+            assert_eq!(options.map(|(key, _)| unquoted(&settings[key])), options.map(|(_, value)| value));
             assert_eq!(unused, []);
         }
     }
@@ -130,16 +131,17 @@ mod tests {
         for name in StrategySettings::NAMES {
             for declaration in &declarations[1..] {
                 let words: Vec<&str> = declaration.split(' ').collect();
-                let sent = after(&[("search", name), (words[0], words[4])]);
-                assert_eq!(sent, after(&[("search", name)]), "{name}: {declaration}");
+                let sent = resolve_after(&[("search", name), (words[0], words[4])]);
+                assert_eq!(sent, resolve_after(&[("search", name)]), "{name}: {declaration}");
             }
         }
     }
 
     #[test]
-    fn a_key_of_another_variant_is_named_and_auto_takes_it_back() {
-        assert_eq!(after(&[("candidates", "4")]).1[0].key, "candidates");
-        let (settings, _) = after(&[("exploration", "2"), ("search", "uct"), ("exploration", "auto")]);
+    fn a_key_of_another_variant_is_reported_and_auto_restores_a_default() {
+        let (_, unused) = resolve_after(&[("candidates", "4")]);
+        assert_eq!(unused[0].key, "candidates");
+        let (settings, _) = resolve_after(&[("exploration", "2"), ("search", "uct"), ("exploration", "auto")]);
         assert_eq!(settings["exploration"], json!(0.3));
         assert!(SearchKeys::new(SearchSettings::alpha_beta()).set("candidates", "-1").is_err());
     }

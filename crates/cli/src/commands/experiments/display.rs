@@ -8,6 +8,9 @@ use lojfer_experiment::{Config, Metrics, Observer, Progress, Stages, Summary};
 use crate::output::{note, shell_word, short};
 
 const BAR_STEPS: u64 = 1000;
+/// How many of the commonest ways to end a game are shown.
+const ENDS_IN_PANEL: usize = 4;
+const ENDS_IN_LINE: usize = 3;
 
 pub struct Display {
     /// It hides itself when standard error is no terminal.
@@ -30,7 +33,7 @@ impl Display {
         }
     }
 
-    fn introduce(&mut self) {
+    fn show_heading_once(&mut self) {
         if let Some(heading) = self.heading.take() {
             self.notice(&heading);
         }
@@ -64,29 +67,29 @@ fn rates(metrics: &Metrics) -> String {
     format!("{games} games/s, {positions} positions/s, {evaluations} evals/s")
 }
 
-/// The commonest ends first.
-fn ends(metrics: &Metrics, most: usize) -> String {
+/// The shares of the `shown` commonest ways to end a game.
+fn ends(metrics: &Metrics, shown: usize) -> String {
     let total: u64 = metrics.ends.values().sum();
-    let mut ends: Vec<_> = metrics.ends.iter().filter(|end| *end.1 > 0).collect();
-    ends.sort_by_key(|end| std::cmp::Reverse(end.1));
+    if total == 0 {
+        return "no games yet".to_owned();
+    }
+    let mut ends: Vec<_> = metrics.ends.iter().filter(|&(_, &count)| count > 0).collect();
+    ends.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     let share = |(name, count): (&String, &u64)| {
         format!("{} {:.0}%", name.replace('_', " "), 100.0 * *count as f64 / total as f64)
     };
-    if total == 0 {
-        "no games yet".to_owned()
-    } else {
-        ends.into_iter().take(most).map(share).collect::<Vec<_>>().join(", ")
-    }
+    ends.into_iter().take(shown).map(share).collect::<Vec<_>>().join(", ")
 }
 
-/// Why a device idles: it is starved if the workers hardly wait, and they are held up if they mostly do.
-fn stages(stages: &Stages, separator: &str) -> String {
+/// Shows the bottleneck: the workers if they hardly wait, and the device if they mostly do.
+fn utilisation(stages: &Stages, separator: &str) -> String {
     let [busy, fill, hits, search, encode, wait] =
         [stages.device_busy, stages.batch_fill, stages.cache_hits, stages.search, stages.encode, stages.wait]
             .map(|share| format!("{:.0}%", 100.0 * share));
     let speed = short(stages.device_positions_per_second);
     format!(
-        "device {speed}/s, busy {busy}, batches {fill} full, cache hits {hits}{separator}worker search {search}, encode {encode}, wait {wait}"
+        "device {speed}/s, busy {busy}, batches {fill} full, cache hits {hits}{separator}\
+         worker search {search}, encode {encode}, wait {wait}"
     )
 }
 
@@ -96,16 +99,17 @@ fn sparkline(curve: &[f64]) -> String {
     const WIDTH: usize = 48;
     let Some(last) = curve.last() else { return "not yet rated".to_owned() };
     let shown = &curve[curve.len().saturating_sub(WIDTH)..];
-    let (low, high) =
-        (shown.iter().fold(*last, |low, elo| elo.min(low)), shown.iter().fold(*last, |high, elo| elo.max(high)));
-    let bars: String =
-        shown.iter().map(|elo| LEVELS[(7.0 * (elo - low) / (high - low).max(1.0)).round() as usize]).collect();
+    let low = shown.iter().fold(*last, |low, elo| elo.min(low));
+    let high = shown.iter().fold(*last, |high, elo| elo.max(high));
+    let range = (high - low).max(1.0);
+    let top_level = (LEVELS.len() - 1) as f64;
+    let bars: String = shown.iter().map(|elo| LEVELS[(top_level * (elo - low) / range).round() as usize]).collect();
     format!("{bars} {last:.0} above random")
 }
 
 impl Observer for Display {
     fn progress(&mut self, progress: &Progress) {
-        self.introduce();
+        self.show_heading_once();
         let metrics = &progress.metrics;
         let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
         self.bar.set_prefix(time_left(progress));
@@ -114,15 +118,15 @@ impl Observer for Display {
             metrics.generation,
             rates(metrics),
             losses(metrics.value_loss, metrics.policy_loss),
-            ends(metrics, 4),
+            ends(metrics, ENDS_IN_PANEL),
             sparkline(&self.curve),
-            metrics.stages.map(|stages| format!("\n{}", self::stages(&stages, "\n"))).unwrap_or_default(),
+            metrics.stages.map(|stages| format!("\n{}", utilisation(&stages, "\n"))).unwrap_or_default(),
         ));
         self.bar.set_position((progress.done * BAR_STEPS as f64) as u64);
     }
 
     fn generation(&mut self, progress: &Progress) {
-        self.introduce();
+        self.show_heading_once();
         let metrics = &progress.metrics;
         let mut parts = vec![
             format!("gen {:>3}", metrics.generation),
@@ -131,12 +135,17 @@ impl Observer for Display {
             losses(metrics.value_loss, metrics.policy_loss),
         ];
         self.curve = progress.curve.iter().map(|rated| rated.elo).collect();
-        parts.extend(metrics.elo.zip(metrics.elo_error).map(|(elo, error)| format!("Elo {elo:.0} ± {error:.0}")));
-        let gate = metrics.gate_score.zip(metrics.champion);
-        parts.extend(gate.map(|(score, champion)| format!("gate {:.0}%, champion {champion}", 100.0 * score)));
+        if let (Some(elo), Some(error)) = (metrics.elo, metrics.elo_error) {
+            parts.push(format!("Elo {elo:.0} ± {error:.0}"));
+        }
+        if let (Some(score), Some(champion)) = (metrics.gate_score, metrics.champion) {
+            parts.push(format!("gate {:.0}%, champion {champion}", 100.0 * score));
+        }
         if self.bar.is_hidden() {
-            parts.extend([rates(metrics), ends(metrics, 3)]);
-            parts.extend(metrics.stages.map(|stages| self::stages(&stages, " | ")));
+            parts.extend([rates(metrics), ends(metrics, ENDS_IN_LINE)]);
+            if let Some(stages) = &metrics.stages {
+                parts.push(utilisation(stages, " | "));
+            }
         }
         self.notice(&parts.join(" | "));
     }
@@ -146,7 +155,7 @@ impl Observer for Display {
     }
 }
 
-/// Every limit is raised, since whichever is reached first ends a run.
+/// The flags that triple a run's length. Every limit is raised, since whichever is reached first ends a run.
 fn tripled_limits(Config { run, .. }: &Config) -> String {
     let limits = [
         ("--minutes ", (3.0 * run.minutes).ceil() as u64),
@@ -163,14 +172,17 @@ fn tripled_limits(Config { run, .. }: &Config) -> String {
 pub fn closing_lines(summary: &Summary, config: &Config, out: &Path) -> String {
     let metrics = &summary.metrics;
     let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
-    let (state, time) = (if summary.finished { "Finished" } else { "Stopped and saved" }, clock(metrics.seconds));
+    let state = if summary.finished { "Finished" } else { "Stopped and saved" };
+    let time = clock(metrics.seconds);
     let program = std::env::args_os().next().map_or("lojfer".to_owned(), |name| shell_word(name.as_ref()));
-    let (network, run) = (shell_word(&summary.network), shell_word(out));
+    let network = shell_word(&summary.network);
+    let run = shell_word(out);
     let untrained =
         if metrics.steps == 0 { " It is untrained: the run was too short to fill `replay.min_positions`." } else { "" };
-    let more = match summary.finished {
-        true => format!("train on:   {program} train {run} {}", tripled_limits(config)),
-        false => "resume:     the same command".to_owned(),
+    let more = if summary.finished {
+        format!("train on:   {program} train {run} {}", tripled_limits(config))
+    } else {
+        "resume:     the same command".to_owned()
     };
     format!(
         "{state} after {time}: {} generations, {games} games, {positions} positions.\n\

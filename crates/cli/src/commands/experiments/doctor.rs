@@ -1,3 +1,5 @@
+//! `lojfer doctor`: checking a device against the CPU, and timing it.
+
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -6,7 +8,7 @@ use lojfer_experiment::doctor::{check_runs, hardware, measure_rates};
 use lojfer_learn::{Check, check_everything, describe_device, libtorch_version, usable_gpus};
 use serde_json::{Map, json};
 
-use crate::output::{Exit, finished, say, short, stop_flag};
+use crate::output::{Exit, ensure_finished, say, short, stop_flag};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,14 +43,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         checks.push(check);
     };
     if arguments.device == "auto" {
-        for problem in usable_gpus().1 {
+        let (_, problems) = usable_gpus();
+        for problem in problems {
             add(Check { name: "a GPU that is there can be used".to_owned(), ok: false, detail: problem.to_string() });
         }
     }
     check_everything(&device, &mut add)?;
     let stop = stop_flag()?;
     check_runs(&device, &stop, &mut add);
-    finished(!stop.load(Ordering::Relaxed))?;
+    ensure_finished(!stop.load(Ordering::Relaxed))?;
 
     show(String::new());
     let mut rates = Map::new();
@@ -64,8 +67,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.json {
         let versions = json!({ "lojfer": version, "libtorch": libtorch_version() });
         say(json!({
-            "ok": failed == 0, "versions": versions, "machine": machine, "device": device, "card": card,
-            "checks": checks, "rates": rates,
+            "ok": failed == 0,
+            "versions": versions,
+            "machine": machine,
+            "device": device,
+            "card": card,
+            "checks": checks,
+            "rates": rates,
         }));
     }
     ensure!(failed == 0, Exit::Failed(format!("{failed} of {} checks failed on {device}", checks.len())));

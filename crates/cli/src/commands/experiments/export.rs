@@ -1,3 +1,5 @@
+//! `lojfer export`: a network as ONNX, or in 16-bit floats.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};

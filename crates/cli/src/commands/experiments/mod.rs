@@ -2,17 +2,16 @@
 
 mod display;
 mod doctor;
+mod error;
 mod export;
 mod report;
 mod sweep;
 mod train;
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
-use lojfer_experiment::{Estimate, RunError, reference};
+use lojfer_experiment::reference;
 
-use crate::output::{Exit, say, short};
+use crate::output::say;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -42,30 +41,12 @@ pub fn run(command: &Command) -> Result<()> {
         Command::Export(arguments) => export::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
         Command::Keys { schema } => {
-            say(if *schema {
-                format!("{:#}", reference::schema())
+            if *schema {
+                say(format_args!("{:#}", reference::schema()));
             } else {
-                reference::markdown().trim_end().to_owned()
-            });
+                say(reference::markdown().trim_end());
+            }
             Ok(())
         }
     }
-}
-
-/// Gives an error the type that decides its exit code.
-fn classified(error: RunError) -> anyhow::Error {
-    match error {
-        RunError::Arena(error) => error.into(),
-        error if error.is_bad_input() => error.into(),
-        error => Exit::Failed(error.to_string()).into(),
-    }
-}
-
-fn default_out(config: &Path) -> PathBuf {
-    PathBuf::from("runs").join(config.file_stem().unwrap_or_default())
-}
-
-fn forecast(estimate: &Estimate) -> String {
-    let [games, memory, disk] = [estimate.games.round(), estimate.memory_bytes, estimate.disk_bytes].map(short);
-    format!("{}, {games} games, {memory}B of memory, {disk}B of disk", display::clock(estimate.seconds))
 }

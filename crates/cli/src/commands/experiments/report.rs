@@ -1,3 +1,5 @@
+//! `lojfer report`: the HTML report of a directory, or an overlay of several runs.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -6,7 +8,7 @@ use lojfer_arena::{Allowance, Contest, Player, PlayerSpec, Stages, Tally};
 use lojfer_report::{PooledRun, Report, RunPool};
 use lojfer_store::layout::LATEST;
 
-use super::classified;
+use super::error::classified;
 use crate::commands::contest::{LimitFlags, play};
 use crate::output::{say, stop_flag, write_file};
 
@@ -38,9 +40,11 @@ fn last_network(root: &Path) -> Result<Player> {
     ensure!(lojfer_experiment::is_run(root), "{}: it is not a run's directory; only runs are overlaid", root.display());
     let name = root.display().to_string();
     let keys = [("name".to_owned(), name.clone().into())].into_iter().collect();
-    Ok(Player::load(PlayerSpec { head: name, network: Some(root.join(LATEST)), keys }, &crate::network::load)?)
+    let spec = PlayerSpec { head: name, network: Some(root.join(LATEST)), keys };
+    Ok(Player::load(spec, &crate::network::load)?)
 }
 
+/// Rates the runs' last networks in one pool, relative to the first.
 fn rate(arguments: &Arguments) -> Result<RunPool> {
     let roots = &arguments.directories;
     let players = roots.iter().map(|root| last_network(root)).collect::<Result<_>>()?;
@@ -54,7 +58,9 @@ fn rate(arguments: &Arguments) -> Result<RunPool> {
         stages.play(&vec![0.0; roots.len()], state.path(), &state.path().join("games.pgn"), &mut play_stage)?;
 
     let pairings: Vec<_> = tallies.iter().map(Tally::pairing).collect();
-    let ratings = fit_groups(&(0..roots.len()).collect::<Vec<_>>(), 0, &pairings);
+    // Each run is a group of its own.
+    let groups: Vec<_> = (0..roots.len()).collect();
+    let ratings = fit_groups(&groups, 0, &pairings);
     let run = |index: usize| PooledRun {
         root: roots[index].clone(),
         elo: ratings[index].elo,
@@ -68,8 +74,11 @@ fn rate(arguments: &Arguments) -> Result<RunPool> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (report, default_out) = match &arguments.directories[..] {
         [directory] => {
-            let has_terms = arguments.games.is_some() || arguments.limits.allowance() != Allowance::default();
-            ensure!(!has_terms, "the report of one directory plays no games; --games and limits are for several runs");
+            let has_game_flags = arguments.games.is_some() || arguments.limits.allowance() != Allowance::default();
+            ensure!(
+                !has_game_flags,
+                "the report of one directory plays no games; --games and limits are for several runs"
+            );
             (Report::of(directory), directory.join(Report::FILE))
         }
         _ => (Report::of_runs(&rate(arguments)?), OVERLAY_FILE.into()),

@@ -1,3 +1,5 @@
+//! `lojfer sweep`: training a config's variations, and rating them in one pool.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -6,8 +8,9 @@ use lojfer_experiment::{Config, Estimate};
 use serde_json::json;
 
 use super::display::clock;
-use super::{classified, default_out};
+use super::error::classified;
 use crate::commands::contest::play;
+use crate::files::default_out;
 use crate::output::{CsvFlag, Exit, note, progress_bar, resumable, say, short, stop_flag, table};
 
 #[derive(clap::Args)]
@@ -58,15 +61,19 @@ fn budget_ratio(config: &Config, other: &Config) -> f64 {
 }
 
 fn dry_run(sweep: &Sweep, out: &Path, json: bool) -> Result<()> {
-    let (mut config, cores) = (sweep.runs()[0].config.clone(), sweep.cores_per_run().min(lojfer_eval::cores()));
+    let cores = sweep.cores_per_run().min(lojfer_eval::cores());
+    let mut config = sweep.runs()[0].config.clone();
     config.run.workers = cores;
     config.run.cores = cores;
-    let (one, at_once) = (Estimate::of(&config).map_err(classified)?, lojfer_eval::cores() / cores);
-    let waiting = sweep.runs().iter().filter(|run| !run.is_finished(out)).count();
-    let unfinished = sweep.runs().iter().filter(|run| !run.is_finished(out));
-    let lengths: f64 = unfinished.map(|run| one.seconds * budget_ratio(&run.config, &config)).sum();
-    let seconds = lengths / waiting.max(1) as f64 * waiting.div_ceil(at_once) as f64;
-    let (memory, disk) = (one.memory_bytes * at_once.min(waiting) as f64, one.disk_bytes * waiting as f64);
+    let one_run = Estimate::of(&config).map_err(classified)?;
+    let at_once = lojfer_eval::cores() / cores;
+    let unfinished: Vec<_> = sweep.runs().iter().filter(|run| !run.is_finished(out)).collect();
+    let waiting = unfinished.len();
+    let total_seconds: f64 = unfinished.iter().map(|run| one_run.seconds * budget_ratio(&run.config, &config)).sum();
+    let mean_seconds = total_seconds / waiting.max(1) as f64;
+    let seconds = mean_seconds * waiting.div_ceil(at_once) as f64;
+    let memory = one_run.memory_bytes * at_once.min(waiting) as f64;
+    let disk = one_run.disk_bytes * waiting as f64;
     if json {
         let mut report = listing(sweep, out);
         report["estimate"] = json!({ "seconds": seconds, "memory_bytes": memory, "disk_bytes": disk });
@@ -74,11 +81,13 @@ fn dry_run(sweep: &Sweep, out: &Path, json: bool) -> Result<()> {
         return Ok(());
     }
     let rows = sweep.runs().iter().map(|run| {
-        vec![run.arm.clone(), run.seed.to_string(), if run.is_finished(out) { "done" } else { "to do" }.to_owned()]
+        let state = if run.is_finished(out) { "done" } else { "to do" };
+        vec![run.arm.clone(), run.seed.to_string(), state.to_owned()]
     });
-    say(table(std::iter::once(["arm", "seed", "state"].map(str::to_owned).to_vec()).chain(rows)));
+    say(table(&["arm", "seed", "state"], rows));
     say(format_args!(
-        "{waiting} runs, {at_once} at once. By a trial of the first arm: roughly {} before the rating games, {}B of memory, {}B of disk.",
+        "{waiting} runs, {at_once} at once. By a trial of the first arm: roughly {} before the rating games, \
+         {}B of memory, {}B of disk.",
         clock(seconds),
         short(memory),
         short(disk)
@@ -93,8 +102,8 @@ fn show(results: &Results, out: &Path) {
             Some((elo, error)) => format!("{elo:+.0} ± {error:.0}"),
             None => "failed".to_owned(),
         };
-        let (spread, seeds) =
-            (arm.seed_spread.map_or("-".to_owned(), |spread| format!("{spread:.0}")), arm.seeds + arm.failed);
+        let spread = arm.seed_spread.map_or("-".to_owned(), |spread| format!("{spread:.0}"));
+        let seeds = arm.seeds + arm.failed;
         vec![
             arm.arm.clone(),
             elo,
@@ -104,8 +113,8 @@ fn show(results: &Results, out: &Path) {
             short(arm.positions as f64),
         ]
     };
-    let heading = ["arm", "Elo", "seed spread", "seeds", "games", "positions a run"].map(str::to_owned).to_vec();
-    say(table(std::iter::once(heading).chain(results.arms.iter().map(cells))));
+    let heading = ["arm", "Elo", "seed spread", "seeds", "games", "positions a run"];
+    say(table(&heading, results.arms.iter().map(cells)));
     let caveat = if results.arms.iter().any(|arm| arm.seeds == 1) {
         " An arm with one seed has no spread, so its interval is too narrow."
     } else {
@@ -132,9 +141,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         say(listing(&sweep, &out));
         return Ok(());
     }
-    let (total, done) = (sweep.runs().len(), sweep.runs().iter().filter(|run| run.is_finished(&out)).count());
+    let total = sweep.runs().len();
+    let done = sweep.runs().iter().filter(|run| run.is_finished(&out)).count();
     note(format_args!("{total} runs in {}, {done} of them already done; Ctrl-C saves and exits", out.display()));
-    let (stop, bar) = (stop_flag()?, progress_bar(Some(total as u64), "runs").with_position(done as u64));
+    let stop = stop_flag()?;
+    let bar = progress_bar(Some(total as u64), "runs").with_position(done as u64);
     bar.enable_steady_tick(std::time::Duration::from_secs(1));
     let results = sweep.run(
         &std::env::current_exe()?,
@@ -154,9 +165,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     drop(bar);
     let results = resumable(results.map_err(classified))?;
     if arguments.json {
-        say(json!(results))
+        say(json!(results));
     } else {
-        show(&results, &out)
+        show(&results, &out);
     }
     arguments.csv.write(&results.arms)?;
     let failures: Vec<_> = results.runs.iter().filter_map(|run| Some((run, run.error.as_ref()?))).collect();

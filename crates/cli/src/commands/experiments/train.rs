@@ -1,3 +1,5 @@
+//! `lojfer train`: starting, resuming or forking a run.
+
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -7,10 +9,11 @@ use lojfer_experiment::{
 };
 use serde_json::json;
 
-use super::display::{Display, closing_lines};
-use super::{classified, default_out, forecast};
+use super::display::{Display, clock, closing_lines};
+use super::error::classified;
 use crate::commands::watch;
-use crate::output::{finished, note, say, stop_flag};
+use crate::files::default_out;
+use crate::output::{ensure_finished, note, say, short, stop_flag};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,6 +48,11 @@ pub struct Arguments {
     remote: bool,
 }
 
+fn forecast(estimate: &Estimate) -> String {
+    let [games, memory, disk] = [estimate.games.round(), estimate.memory_bytes, estimate.disk_bytes].map(short);
+    format!("{}, {games} games, {memory}B of memory, {disk}B of disk", clock(estimate.seconds))
+}
+
 fn dry_run(config: &Config, out: &Path, json: bool) -> Result<()> {
     check_start(config, out).map_err(classified)?;
     let threads = config.threads();
@@ -71,8 +79,12 @@ fn dry_run(config: &Config, out: &Path, json: bool) -> Result<()> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let source = arguments.config.as_deref().unwrap_or(Path::new("quick"));
     let mut overrides = arguments.set.clone();
-    overrides.extend(arguments.minutes.map(|minutes| format!("run.minutes={minutes}")));
-    overrides.extend(arguments.fork.as_ref().map(|fork| format!("run.fork={}", json!(fork))));
+    if let Some(minutes) = arguments.minutes {
+        overrides.push(format!("run.minutes={minutes}"));
+    }
+    if let Some(fork) = &arguments.fork {
+        overrides.push(format!("run.fork={}", json!(fork)));
+    }
     let config = match (&arguments.config, &arguments.fork) {
         (None, Some(fork)) => config_for_fork(fork, &overrides).map_err(classified)?,
         _ => Config::load(source, &overrides)?,
@@ -81,8 +93,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         !config.run.deterministic || arguments.minutes.is_none_or(|minutes| minutes == 0.0),
         "--minutes: a deterministic run is limited by `run.games` alone"
     );
-    let out =
-        arguments.out.clone().unwrap_or_else(|| if is_run(source) { source.to_owned() } else { default_out(source) });
+    let out = match &arguments.out {
+        Some(out) => out.clone(),
+        None if is_run(source) => source.to_owned(),
+        None => default_out(source),
+    };
     let config = config_for_run(&config, &out).map_err(classified)?;
     if arguments.dry_run {
         return dry_run(&config, &out, arguments.json);
@@ -92,18 +107,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let address = watch::start(Some(&out), arguments.port)?;
         if arguments.json { note(address) } else { say(address) }
     }
-    let (mut display, stop) = (Display::new(&config, &out, arguments.remote), stop_flag()?);
-    let summary = match arguments.remote {
-        true => {
-            let link = Link { input: Box::new(std::io::stdin()), output: Box::new(std::io::stdout()) };
-            train_remotely(link, &config, &out, &mut display, &stop)
-        }
-        false => train(&config, &out, &mut display, &stop),
+    let mut display = Display::new(&config, &out, arguments.remote);
+    let stop = stop_flag()?;
+    let summary = if arguments.remote {
+        let link = Link { input: Box::new(std::io::stdin()), output: Box::new(std::io::stdout()) };
+        train_remotely(link, &config, &out, &mut display, &stop)
+    } else {
+        train(&config, &out, &mut display, &stop)
     };
     drop(display);
     let summary = summary.map_err(classified)?;
     if arguments.json {
-        let (run, network) = (out.to_string_lossy(), summary.network.to_string_lossy());
+        let run = out.to_string_lossy();
+        let network = summary.network.to_string_lossy();
         say(json!({ "finished": summary.finished, "run": run, "network": network, "metrics": summary.metrics }));
     } else {
         say(closing_lines(&summary, &config, &out));
@@ -113,5 +129,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         note("\nthe page stays up until Ctrl-C");
         watch::wait_for(&stop);
     }
-    finished(summary.finished || summary.stopped_early)
+    ensure_finished(summary.finished || summary.stopped_early)
 }

@@ -1,3 +1,5 @@
+//! `lojfer rate`: a player's rating, from matches against anchors of known strength.
+
 mod progress;
 mod run;
 
@@ -10,19 +12,21 @@ use lojfer_store::directory::RATING;
 use lojfer_store::placings::{self, AnchorResult};
 use lojfer_store::{Directory, StoreError};
 use progress::Progress;
-use run::Origin;
+use run::SourceRun;
 use serde_json::json;
 
 use super::contest::{GameFlags, LimitFlags, cannot_resume};
 use super::r#match::warnings;
-use crate::files;
+use crate::files::{self, checksum};
 use crate::network::PLAYER_HELP;
-use crate::output::{CsvFlag, RESUME_HINT, finished, note, say, stop_flag, table};
+use crate::output::{CsvFlag, RESUME_HINT, ensure_finished, note, say, stop_flag, table};
 
 const DEFAULT_TIME: Duration = Duration::from_millis(50);
-const ESTIMATE: &str = "Absolute ratings are estimates. The anchors were rated at other time controls, and skill levels \
-compress differences, so prefer full-strength engines at equal time.";
-const RELATIVE: &str = "This rating is relative to `random` = 0, and cannot be compared with any published list.";
+const MAX_ANCHOR_RATING: f64 = 1e4;
+const ABSOLUTE_CAVEAT: &str = "Absolute ratings are estimates. The anchors were rated at other time controls, \
+and skill levels compress differences, so prefer full-strength engines at equal time.";
+const RELATIVE_CAVEAT: &str =
+    "This rating is relative to `random` = 0, and cannot be compared with any published list.";
 const NO_STOCKFISH: &str = "Without Stockfish the ladder has no skill levels. Install it with \
 `apt install stockfish` or `brew install stockfish`, or name it with --stockfish.";
 
@@ -55,6 +59,13 @@ pub struct Arguments {
     journal: Option<PathBuf>,
 }
 
+/// The two parts of `PLAYER=RATING`.
+fn split_anchor(text: &str) -> Option<(&str, f64)> {
+    let (name, rating) = text.rsplit_once('=')?;
+    let rating = rating.parse().ok()?;
+    (-MAX_ANCHOR_RATING..MAX_ANCHOR_RATING).contains(&rating).then_some((name, rating))
+}
+
 fn ladder(arguments: &Arguments, anchor_time: Allowance) -> Result<Ladder> {
     let stockfish = arguments
         .stockfish
@@ -66,11 +77,8 @@ fn ladder(arguments: &Arguments, anchor_time: Allowance) -> Result<Ladder> {
     }
     let mut ladder = Ladder::new(stockfish.as_deref());
     for text in &arguments.anchor {
-        let parts = text
-            .rsplit_once('=')
-            .and_then(|(name, rating)| Some((name, rating.parse().ok().filter(|r| (-1e4..1e4).contains(r))?)));
-        let (name, rating) =
-            parts.with_context(|| format!("--anchor {text}: write it as PLAYER=RATING, such as uci:toga2=2850"))?;
+        let (name, rating) = split_anchor(text)
+            .with_context(|| format!("--anchor {text}: write it as PLAYER=RATING, such as uci:toga2=2850"))?;
         let mut player = crate::network::player(name)?;
         player.allowance = player.allowance.or(anchor_time);
         ladder.add(player, rating);
@@ -83,13 +91,20 @@ fn ladder(arguments: &Arguments, anchor_time: Allowance) -> Result<Ladder> {
 
 /// The locked folder of the rating's journals, one for each match. `None` if none can be written.
 fn journals(named: Option<&Path>, id: &str) -> Result<Option<Directory>> {
-    let default = || Journal::default_folder().inspect_err(|why| cannot_resume(why, "DIR")).ok();
-    let Some(root) = named.map(Path::to_owned).or_else(|| Some(default()?.join(format!("rating-{id}")))) else {
-        return Ok(None);
+    let root = match named {
+        Some(root) => root.to_owned(),
+        None => match Journal::default_folder() {
+            Ok(folder) => folder.join(format!("rating-{id}")),
+            Err(why) => {
+                cannot_resume(&why, "DIR");
+                return Ok(None);
+            }
+        },
     };
     match Directory::open(&root, RATING) {
         Ok(directory) => Ok(Some(directory)),
         Err(StoreError::Refused { problem, .. }) => {
+            // The advice after the semicolon gives way to this command's own.
             let problem = problem.split(';').next().unwrap_or_default();
             anyhow::bail!("{}: {problem}; choose another `--journal`", root.display())
         }
@@ -97,12 +112,12 @@ fn journals(named: Option<&Path>, id: &str) -> Result<Option<Directory>> {
     }
 }
 
-fn checksum(identity: &str) -> String {
-    format!("{:08x}", crc32fast::hash(identity.as_bytes()))
+fn into_arena_error(error: anyhow::Error) -> ArenaError {
+    error.downcast().unwrap_or_else(|other| ArenaError::Input(other.to_string()))
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let origin = Origin::of(&arguments.player)?;
+    let source_run = SourceRun::of(&arguments.player)?;
     let player = arguments.limits.player(&arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
     // An engine's nodes are not ours, so an anchor gets the player's time, but never its node count.
     let mut anchor_time = player.allowance;
@@ -118,9 +133,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut progress = Progress::new();
     let mut play = |meeting: &Meeting| {
         let players = meeting.players.map(Player::clone).to_vec();
-        let contest = arguments.game_flags.contest(players, 2 * meeting.pairs as u64, anchor_time, meeting.number);
+        let games = 2 * meeting.pairs as u64;
         let mut contest =
-            contest.map_err(|error| error.downcast().unwrap_or_else(|other| ArenaError::Input(other.to_string())))?;
+            arguments.game_flags.contest(players, games, anchor_time, meeting.number).map_err(into_arena_error)?;
         let name = format!("{}.jsonl", checksum(&contest.identity()));
         contest.journal = journals.as_ref().map(|directory| directory.root.join(name));
         let standings = contest.play(&stop, &mut |standings| progress.update(meeting, standings))?;
@@ -128,7 +143,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         for warning in warnings(tally, &contest.players) {
             progress.note(warning);
         }
-        progress.end_meeting(meeting, &standings, tally.pairs);
+        progress.end_match(meeting, &standings, tally.pairs);
         Ok(Played { pairs: tally.pairs, finished: standings.finished })
     };
     let placing = ladder.place_until_stopped(&player, arguments.games.div_ceil(2) as usize, &mut play);
@@ -143,12 +158,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Some(directory) if arguments.journal.is_none() => files::remove_on_success(directory.root.clone()),
         _ => {}
     }
-    let generation = origin.as_ref().and_then(|origin| origin.generation);
+    let generation = source_run.as_ref().and_then(|run| run.generation);
     let result = summary(id, generation, &player, &ladder, &placing?);
     report(&result, &player, arguments.json);
-    let kept = origin.map_or(Ok(()), |origin| origin.keep(&result));
-    arguments.csv.write(&result.anchors).and(kept)?;
-    finished(result.finished)
+    // Both are tried, so that the failure of one does not lose the other.
+    let saved = source_run.map_or(Ok(()), |run| run.save_rating(&result));
+    arguments.csv.write(&result.anchors)?;
+    saved?;
+    ensure_finished(result.finished)
 }
 
 fn summary(
@@ -179,9 +196,9 @@ fn summary(
 }
 
 fn report(result: &placings::Placing, player: &Player, json: bool) {
-    let caveat = if result.absolute { ESTIMATE } else { RELATIVE };
+    let caveat = if result.absolute { ABSOLUTE_CAVEAT } else { RELATIVE_CAVEAT };
     if json {
-        return say(json!({
+        say(json!({
             "player": result.player,
             "search": player.search_name(),
             "elo": result.elo,
@@ -192,12 +209,12 @@ fn report(result: &placings::Placing, player: &Player, json: bool) {
             "note": caveat,
             "finished": result.finished,
         }));
+        return;
     }
-    let heading = ["anchor", "rating", "games", "score"].map(str::to_owned).to_vec();
     let rows = result.anchors.iter().map(|AnchorResult { name, rating, games, score }| {
         vec![name.clone(), format!("{rating:.0}"), games.to_string(), format!("{:.1}%", 100.0 * score)]
     });
-    say(table(std::iter::once(heading).chain(rows)));
+    say(table(&["anchor", "rating", "games", "score"], rows));
     let placings::Placing { elo, elo_error, basis, .. } = result;
     say(format_args!("\n{}: {elo:.0} ± {elo_error:.0} (95%), by {basis}", player.description()));
     if !result.finished {

@@ -6,13 +6,12 @@ use indicatif::{HumanDuration, ProgressBar};
 use lojfer_arena::stats::Pairs;
 use lojfer_arena::{Meeting, Standings};
 
-use crate::commands::contest::LINE_INTERVAL;
-use crate::output::{note, progress_bar};
+use crate::output::{LineTimer, note, progress_bar};
 
 pub struct Progress {
     bar: ProgressBar,
     began: Instant,
-    last_line: Instant,
+    line_timer: LineTimer,
     /// In the matches that have ended.
     earlier_pairs: usize,
     /// How many of those came from journals, and so say nothing of the speed.
@@ -22,9 +21,15 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Self {
-        let now = Instant::now();
         let bar = progress_bar(Some(0), "games");
-        Self { bar, began: now, last_line: now, earlier_pairs: 0, resumed_pairs: 0, has_said_resuming: false }
+        Self {
+            bar,
+            began: Instant::now(),
+            line_timer: LineTimer::start(),
+            earlier_pairs: 0,
+            resumed_pairs: 0,
+            has_said_resuming: false,
+        }
     }
 
     pub fn note(&self, line: impl std::fmt::Display) {
@@ -51,17 +56,17 @@ impl Progress {
         self.bar.set_message(format!("{first} against {second}"));
         if standings.pairs_resumed > 0 && standings.pairs_played <= standings.pairs_resumed {
             self.bar.reset_eta();
-            if !std::mem::replace(&mut self.has_said_resuming, true) {
+            if !self.has_said_resuming {
+                self.has_said_resuming = true;
                 self.note("resuming with the games already played");
             }
         }
-        if self.bar.is_hidden() && self.last_line.elapsed() >= LINE_INTERVAL {
-            self.last_line = Instant::now();
+        if self.bar.is_hidden() && self.line_timer.tick() {
             note(format_args!("{games} of about {planned} games{}", self.time_left(meeting, standings)));
         }
     }
 
-    pub fn end_meeting(&mut self, meeting: &Meeting, standings: &Standings, pairs: Pairs) {
+    pub fn end_match(&mut self, meeting: &Meeting, standings: &Standings, pairs: Pairs) {
         if standings.finished {
             let [first, second] = meeting.players.map(|player| &player.name);
             let percent = 100.0 * pairs.score();

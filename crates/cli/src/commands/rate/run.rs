@@ -14,7 +14,7 @@ use lojfer_store::{StoreError, publish};
 
 use crate::output::note;
 
-pub struct Origin {
+pub struct SourceRun {
     run: PathBuf,
     pub generation: Option<u64>,
 }
@@ -26,12 +26,14 @@ fn generation_of(network: &Path, run: &Path) -> Option<u64> {
     NETWORKS.generations(run).ok()?.into_iter().rfind(is_same)
 }
 
-impl Origin {
+impl SourceRun {
     /// `None` for a player whose network is no run's. A run whose placings cannot be added to is refused now.
     pub fn of(player: &str) -> Result<Option<Self>> {
         let Some(network) = PlayerSpec::read(player)?.network else { return Ok(None) };
         let network = std::path::absolute(network)?;
-        let Some(run) = network.ancestors().skip(1).take(2).find(|folder| RUN.marker(folder).exists()) else {
+        // The latest network lies in the run's directory, and a checkpoint one folder below.
+        let mut folders = network.ancestors().skip(1).take(2);
+        let Some(run) = folders.find(|folder| RUN.marker(folder).exists()) else {
             return Ok(None);
         };
         let number = network.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
@@ -40,14 +42,20 @@ impl Origin {
             None if network == run.join(LATEST) => generation_of(&network, run),
             None => return Ok(None),
         };
+        // These fail for a run that is damaged or of a newer version.
         RUN.is_at(run)?;
         placings::read(run)?;
         Ok(Some(Self { run: run.to_owned(), generation }))
     }
 
-    pub fn keep(&self, placing: &Placing) -> Result<()> {
-        let redraw = |()| publish(&self.run.join(Report::FILE), Report::of(&self.run)?.html().as_bytes());
-        match placings::add(&self.run, placing).and_then(redraw) {
+    /// Adds the result to the run's files, and writes its report anew.
+    pub fn save_rating(&self, placing: &Placing) -> Result<()> {
+        let save = || {
+            placings::add(&self.run, placing)?;
+            let report = Report::of(&self.run)?;
+            publish(&self.run.join(Report::FILE), report.html().as_bytes())
+        };
+        match save() {
             Ok(()) => note(format_args!("the result is kept in {}", self.run.join(placings::FILE).display())),
             // Someone else's run can still be rated.
             Err(StoreError::Io { path, error })

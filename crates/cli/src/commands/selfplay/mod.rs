@@ -1,4 +1,6 @@
-mod seated;
+//! `lojfer selfplay`: a player's games against itself as shards, with no training.
+
+mod move_only;
 mod store;
 
 use std::path::PathBuf;
@@ -16,7 +18,7 @@ use serde_json::{Map, Value, json};
 use store::Store;
 
 use crate::network::{PLAYER_HELP, player};
-use crate::output::{Exit, RESUME_HINT, finished, note, progress_bar, say, short, stop_flag};
+use crate::output::{Exit, RESUME_HINT, ensure_finished, note, per_second, progress_bar, say, stop_flag};
 
 const POLL: Duration = Duration::from_millis(50);
 /// The keys of `[selfplay]` that a player without a self-play search obeys.
@@ -74,15 +76,17 @@ fn plan(arguments: &Arguments, player: &Player) -> Result<Plan> {
     let mut search: Map<String, Value> = PlayerSpec::read(&arguments.player)?.keys;
     search.retain(|key, _| search_keys.contains_key(key));
     let is_searching = searching_model(player).is_some();
-    if let Some(nodes) = player.allowance.nodes.filter(|_| is_searching) {
+    if is_searching && let Some(nodes) = player.allowance.nodes {
         plan.games = keys::set(&plan.games, "nodes", &nodes.into())?;
     }
     for text in &arguments.set {
         let (key, value) = text.split_once('=').with_context(|| format!("--set {text}: write it as KEY=VALUE"))?;
+        // A section's name, as in `selfplay.nodes`, is allowed and ignored.
         let key = key.trim().rsplit('.').next().unwrap_or_default();
         if !is_searching && !OPENING_KEYS.contains(&key) {
             bail!("--set {text}: this player has no self-play search, and takes only {}", OPENING_KEYS.join(", "));
-        } else if game_keys.contains_key(key) {
+        }
+        if game_keys.contains_key(key) {
             plan.games = keys::set(&plan.games, key, &keys::typed(value))?;
         } else if search_keys.contains_key(key) {
             search.insert(key.to_owned(), keys::typed(value));
@@ -101,7 +105,7 @@ fn plan(arguments: &Arguments, player: &Player) -> Result<Plan> {
     Ok(plan)
 }
 
-/// All that decides the games.
+/// A description of all that decides the games, so that only the same command resumes them.
 fn identity(arguments: &Arguments, player: &Player, plan: &Plan) -> Result<String> {
     let mut contest = Contest::new(vec![player.clone()], 0);
     if let Some(book) = &arguments.book {
@@ -112,7 +116,13 @@ fn identity(arguments: &Arguments, player: &Player, plan: &Plan) -> Result<Strin
     Ok(json!([contest.identity(), plan.seed, settings]).to_string())
 }
 
-fn search(plan: Plan, model: Arc<dyn Model>, threads: usize, store: &mut Store, stop: &AtomicBool) -> Result<()> {
+fn play_as_in_a_run(
+    plan: Plan,
+    model: Arc<dyn Model>,
+    threads: usize,
+    store: &mut Store,
+    stop: &AtomicBool,
+) -> Result<()> {
     let failed = |error: lojfer_selfplay::SelfPlayError| Exit::Failed(error.to_string());
     let pool = Pool::start(plan, model, threads, store.missing()).map_err(failed)?;
     while !store.missing().is_empty() && !stop.load(Ordering::Relaxed) {
@@ -136,8 +146,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let positions_before = store.positions();
     let began = Instant::now();
     let outcome = match searching_model(&player) {
-        Some(model) => search(plan, model, threads, &mut store, &stop),
-        None => seated::play(&player, &plan, threads, &mut store, &stop),
+        Some(model) => play_as_in_a_run(plan, model, threads, &mut store, &stop),
+        None => move_only::play(&player, &plan, threads, &mut store, &stop),
     };
     store.save()?;
     outcome?;
@@ -149,7 +159,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.json {
         say(json!({ "games": games, "positions": positions, "finished": is_finished }));
     } else {
-        let speed = short(((positions - positions_before) as f64 / began.elapsed().as_secs_f64()).round());
+        let speed = per_second(positions - positions_before, began);
         say(format_args!(
             "{games} games of {positions} positions in {}, {speed} positions a second",
             arguments.out.display()
@@ -158,5 +168,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if !is_finished {
         note(RESUME_HINT);
     }
-    finished(is_finished)
+    ensure_finished(is_finished)
 }

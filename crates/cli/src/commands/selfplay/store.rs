@@ -14,6 +14,8 @@ use lojfer_store::layout::SHARDS;
 use lojfer_store::{Directory, publish, read_versioned};
 use serde_json::{Value, json};
 
+use crate::files::checksum;
+
 const STATE: &str = "selfplay.json";
 const VERSION: u32 = 1;
 /// A shard ends after this many positions or this long, which bounds what a kill loses.
@@ -22,25 +24,25 @@ const SHARD_TIME: Duration = Duration::from_secs(60);
 
 pub struct Store {
     directory: Directory,
-    wanted: u64,
+    wanted_games: u64,
     /// Those in the shards, and in the one under way.
     games: u64,
     positions: u64,
-    shards: u64,
+    last_shard: u64,
     /// Games that have ended before one with a lower number.
-    early: BTreeMap<u64, GameRecord>,
+    out_of_order: BTreeMap<u64, GameRecord>,
     shard: ShardWriter,
     unsaved_positions: u64,
-    saved: Instant,
+    last_save: Instant,
     bar: ProgressBar,
 }
 
 impl Store {
     /// Locks `out`, which must be new, or hold games of the same `identity`.
-    pub fn open(out: &Path, identity: &str, wanted: u64, bar: ProgressBar) -> Result<Self> {
+    pub fn open(out: &Path, identity: &str, wanted_games: u64, bar: ProgressBar) -> Result<Self> {
         let directory = Directory::open(out, IMPORT).map_err(ArenaError::from)?;
         let numbers = SHARDS.generations(out)?;
-        let state = json!({ "version": VERSION, "games": format!("{:08x}", crc32fast::hash(identity.as_bytes())) });
+        let state = json!({ "version": VERSION, "games": checksum(identity) });
         let path = out.join(STATE);
         if numbers.is_empty() {
             publish(&path, format!("{state}\n").as_bytes()).map_err(ArenaError::from)?;
@@ -52,14 +54,14 @@ impl Store {
         );
         let mut store = Self {
             directory,
-            wanted,
+            wanted_games,
             games: 0,
             positions: 0,
-            shards: numbers.last().copied().unwrap_or(0),
-            early: BTreeMap::new(),
+            last_shard: numbers.last().copied().unwrap_or(0),
+            out_of_order: BTreeMap::new(),
             shard: ShardWriter::default(),
             unsaved_positions: 0,
-            saved: Instant::now(),
+            last_save: Instant::now(),
             bar,
         };
         for shard in numbers.into_iter().map(|number| SHARDS.path(out, number)) {
@@ -75,7 +77,7 @@ impl Store {
 
     /// The numbers of the games that are still to be stored.
     pub fn missing(&self) -> Range<u64> {
-        self.games..self.wanted.max(self.games)
+        self.games..self.wanted_games.max(self.games)
     }
 
     pub fn positions(&self) -> u64 {
@@ -84,13 +86,16 @@ impl Store {
 
     pub fn add(&mut self, record: GameRecord) -> Result<()> {
         self.bar.inc(1);
-        self.early.insert(record.number, record);
-        while let Some(record) = self.early.remove(&self.games) {
+        self.out_of_order.insert(record.number, record);
+        while let Some(record) = self.out_of_order.remove(&self.games) {
             self.shard.push(&record);
             self.games += 1;
             self.positions += record.positions() as u64;
             self.unsaved_positions += record.positions() as u64;
-            if self.unsaved_positions >= SHARD_POSITIONS || self.shard.is_full() || self.saved.elapsed() >= SHARD_TIME {
+            if self.unsaved_positions >= SHARD_POSITIONS
+                || self.shard.is_full()
+                || self.last_save.elapsed() >= SHARD_TIME
+            {
                 self.save()?;
             }
         }
@@ -98,12 +103,13 @@ impl Store {
     }
 
     pub fn save(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.unsaved_positions) > 0 {
-            self.shards += 1;
+        if self.unsaved_positions > 0 {
+            self.unsaved_positions = 0;
+            self.last_shard += 1;
             let bytes = std::mem::take(&mut self.shard).finish();
-            publish(&SHARDS.path(&self.directory.root, self.shards), &bytes).map_err(ArenaError::from)?;
+            publish(&SHARDS.path(&self.directory.root, self.last_shard), &bytes).map_err(ArenaError::from)?;
         }
-        self.saved = Instant::now();
+        self.last_save = Instant::now();
         Ok(())
     }
 }

@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use lojfer_eval::{Evaluator, Model, Uniform};
-use lojfer_rules::Game;
+use lojfer_rules::{Game, Move};
 use lojfer_search::strategy::StrategySettings;
 use lojfer_search::{Purpose, Search, SearchSettings, Task, keys};
 
-use super::bench::{KIWIPETE, Report};
+use super::measure::Report;
 
+pub const KIWIPETE: &str = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -";
 const POSITIONS: [&str; 4] = [
     "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -",
     KIWIPETE,
@@ -27,22 +28,27 @@ const MORE_POSITIONS: [&str; 6] = [
 ];
 pub const BENCH_DEPTH: u32 = 12;
 const NODES: u64 = 2000;
-/// The options that have code of their own.
-const OPTIONS: [(&str, &str); 4] = [
+/// Settings that reach code which no variant's defaults do, each with a name.
+const EXTRA_VARIANTS: [(&str, &str); 4] = [
     ("puct_katago", "first_play=explored variance_scale=0.85 lcb_deviations=5 forced_playouts=2"),
     ("puct_alphazero", "first_play=absolute exploration=1.25"),
     ("gumbel_mctx", "search=gumbel inner=mctx rescale_scores=true c_scale=0.1"),
     ("uct_without_rollouts", "search=uct rollout_plies=0"),
 ];
 
+/// PUCT is the first.
 fn variants() -> Result<Vec<(&'static str, Search)>> {
-    let plain = StrategySettings::NAMES.iter().map(|&name| Ok((name, SearchSettings::named(name, Purpose::Match)?)));
-    let varied = OPTIONS.iter().map(|&(name, text)| {
+    let mut variants = Vec::new();
+    for &name in StrategySettings::NAMES {
+        variants.push((name, Search::new(&SearchSettings::named(name, Purpose::Match)?)));
+    }
+    for (name, text) in EXTRA_VARIANTS {
         let pairs = text.split(' ').filter_map(|pair| pair.split_once('='));
         let keys = pairs.map(|(key, value)| (key.to_owned(), keys::typed(value))).collect();
-        anyhow::Ok((name, SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?))
-    });
-    plain.chain(varied).map(|variant| variant.map(|(name, settings)| (name, Search::new(&settings)))).collect()
+        let settings = SearchSettings::new(Purpose::Match).with_keys(&keys, Purpose::Match)?;
+        variants.push((name, Search::new(&settings)));
+    }
+    Ok(variants)
 }
 
 fn search_each(search: &mut Search, evaluator: &mut impl Evaluator, mut visit: impl FnMut(&mut Search)) -> Result<()> {
@@ -60,32 +66,50 @@ pub fn signature(network: &mut impl Evaluator) -> Result<String> {
     let mut hasher = crc32fast::Hasher::new();
     for (_, mut search) in variants()? {
         search_each(&mut search, network, |search| {
-            let visits = search.lines().into_iter().map(|line| (line.moves[0], line.visits));
-            for (mv, visits) in visits.chain(search.conclude().map(|conclusion| (conclusion.best, 0))) {
+            let mut hash = |mv: Move, visits: u32| {
                 hasher.update(&mv.bits().to_le_bytes());
                 hasher.update(&visits.to_le_bytes());
+            };
+            for line in search.lines() {
+                hash(line.moves[0], line.visits);
+            }
+            if let Some(conclusion) = search.conclude() {
+                hash(conclusion.best, 0);
             }
         })?;
     }
     Ok(format!("{:08x}", hasher.finalize()))
 }
 
+struct TimedVariant {
+    name: &'static str,
+    search: Search,
+    spent: Duration,
+    simulations: u64,
+}
+
+impl TimedVariant {
+    fn nanoseconds_per_simulation(&self) -> f64 {
+        self.spent.as_nanos() as f64 / self.simulations as f64
+    }
+}
+
 /// Nanoseconds a simulation with an evaluator that costs nothing. The variants take turns, as a machine's speed drifts.
 pub fn measure_overheads(time: Duration, report: &mut Report) -> Result<()> {
-    let mut variants: Vec<_> =
-        variants()?.into_iter().map(|(name, search)| (name, search, Duration::ZERO, 0)).collect();
-    while variants[0].2 <= time / variants.len() as u32 {
-        for (_, search, spent, simulations) in &mut variants {
+    let untimed = |(name, search)| TimedVariant { name, search, spent: Duration::ZERO, simulations: 0 };
+    let mut variants: Vec<_> = variants()?.into_iter().map(untimed).collect();
+    let time_each = time / variants.len() as u32;
+    while variants[0].spent <= time_each {
+        for TimedVariant { search, spent, simulations, .. } in &mut variants {
             let began = Instant::now();
             search_each(search, &mut Uniform, |search| *simulations += search.counts().simulations)?;
             *spent += began.elapsed();
         }
     }
-    let nanoseconds = |spent: Duration, simulations: u64| spent.as_nanos() as f64 / simulations as f64;
-    let puct = nanoseconds(variants[0].2, variants[0].3);
+    let puct = variants[0].nanoseconds_per_simulation();
     report.add("puct_nanoseconds", puct);
-    for &(name, _, spent, simulations) in variants[1..].iter().filter(|variant| variant.3 > 0) {
-        report.add(&format!("{name}_times_puct"), nanoseconds(spent, simulations) / puct);
+    for variant in variants[1..].iter().filter(|variant| variant.simulations > 0) {
+        report.add(&format!("{}_times_puct", variant.name), variant.nanoseconds_per_simulation() / puct);
     }
     Ok(())
 }

@@ -11,28 +11,31 @@ use lojfer_learn::{Gradients, Trainer};
 use lojfer_selfplay::{Plan, Pool};
 use lojfer_sparse::SparseNetwork;
 
-use super::bench::{Report, rate};
+use super::measure::{Report, rate};
 
 const PREDICTED_CORES: [usize; 7] = [1, 2, 4, 8, 16, 32, 64];
+/// The window gets this many games for each second that a measurement lasts.
+const GAMES_PER_SECOND: f64 = 100.0;
 
 fn default_run(cores: usize) -> Result<Config> {
     Ok(Config::parse("bench", &format!("run.cores = {cores}"), &[])?)
 }
 
-/// `busy_speed` is a core's speed while all are busy, as a share of its speed alone. They share caches and power.
-pub fn measure(network: &SparseNetwork, time: Duration, busy_speed: f64, report: &mut Report) -> Result<()> {
+/// `parallel_efficiency` is a core's speed while all are busy, as a share of its speed alone.
+pub fn measure(network: &SparseNetwork, time: Duration, parallel_efficiency: f64, report: &mut Report) -> Result<()> {
     let model: Arc<dyn Model> = Arc::new(network.clone());
     let mut window = Window::new(TdLambda(0.8));
-    for played in Pool::start(Plan::default(), Arc::clone(&model), 1, 0..(100.0 * time.as_secs_f64()) as u64 + 1)? {
+    let games = (GAMES_PER_SECOND * time.as_secs_f64()) as u64 + 1;
+    for played in Pool::start(Plan::default(), Arc::clone(&model), 1, 0..games)? {
         window.push(played?.record);
     }
     let config = default_run(2)?;
     measure_steps(&config, &window, time, report)?;
-    let [one, two] = [1, 2].map(|threads| learner_rate(&config, &window, threads, time));
-    let (one, two) = (one?, two?);
-    report.add("learner_samples_per_second", one);
-    report.add("learner_two_threads_samples_per_second", two);
-    report.add("learner_scaling", two / one);
+    let one_thread = learner_rate(&config, &window, 1, time)?;
+    let two_threads = learner_rate(&config, &window, 2, time)?;
+    report.add("learner_samples_per_second", one_thread);
+    report.add("learner_two_threads_samples_per_second", two_threads);
+    report.add("learner_scaling", two_threads / one_thread);
 
     let costs = Costs::measure(&config, Some(model), time)?;
     for (stage, seconds) in [
@@ -45,7 +48,8 @@ pub fn measure(network: &SparseNetwork, time: Duration, busy_speed: f64, report:
         report.add(&format!("{stage}_microseconds_per_position"), 1e6 * seconds);
     }
     for cores in PREDICTED_CORES {
-        let speed = costs.speed(&default_run(cores)?, cores) * if cores > 1 { busy_speed } else { 1.0 };
+        let efficiency = if cores > 1 { parallel_efficiency } else { 1.0 };
+        let speed = costs.speed(&default_run(cores)?, cores) * efficiency;
         report.add(&format!("predicted_positions_per_second_on_{cores}_cores"), speed);
     }
     Ok(())

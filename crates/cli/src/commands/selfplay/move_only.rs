@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use anyhow::Result;
 use crossbeam::channel;
-use lojfer_arena::{ArenaError, Player, Score, Seat};
+use lojfer_arena::{ArenaError, Player, Seat};
 use lojfer_data::GameRecord;
 use lojfer_eval::Wdl;
 use lojfer_selfplay::Plan;
@@ -26,8 +26,9 @@ fn play_game(seat: &mut Seat, plan: &Plan, number: u64) -> Result<GameRecord, Ar
         record.winner = outcome.winner;
     }
     for (index, reply) in replies.iter().enumerate() {
-        let scored = reply.score.map(|score: Score| Wdl::from_centipawns(score.centipawns() as f32));
-        record.push(reply.mv, scored.or(record.result(record.turn(index))).unwrap_or(Wdl::DRAW), &[]);
+        let scored = reply.score.map(|score| Wdl::from_centipawns(score.centipawns() as f32));
+        let result = record.result(record.turn(index));
+        record.push(reply.mv, scored.or(result).unwrap_or(Wdl::DRAW), &[]);
     }
     Ok(record)
 }
@@ -41,9 +42,16 @@ pub fn play(player: &Player, plan: &Plan, threads: usize, store: &mut Store, sto
             let sender = sender.clone();
             scope.spawn(move || {
                 let mut seat = Seat::new(player, stop);
-                let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                let mut numbers = numbers.take_while(|&number| number < missing.end);
-                numbers.try_for_each(|number| sender.send(play_game(&mut seat, plan, number)).ok())
+                loop {
+                    let number = next.fetch_add(1, Ordering::Relaxed);
+                    if number >= missing.end {
+                        break;
+                    }
+                    let game = play_game(&mut seat, plan, number);
+                    if sender.send(game).is_err() {
+                        break;
+                    }
+                }
             });
         }
         drop(sender);

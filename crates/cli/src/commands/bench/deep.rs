@@ -11,7 +11,7 @@ use lojfer_eval::{EvalError, Model, NetworkFile, Placement, Precision, Usage, Wd
 use lojfer_learn::{BatchEncoder, NetworkSettings, ResNetShape, Trainer, TrainingSettings, forward_rate};
 use lojfer_selfplay::{Plan, Pool};
 
-use super::bench::{Report, rate};
+use super::measure::{Report, rate};
 
 const STAND_IN_DELAY: Duration = Duration::from_millis(2);
 /// Two groups of this many games keep the stand-in busy.
@@ -19,6 +19,8 @@ const STAND_IN_BATCH: usize = 1024;
 /// Two groups of this many make 4,096, with trees far too large for any processor's cache.
 const CROWDED_BATCH: usize = 2048;
 const CROWDED_NODES: u64 = 800;
+const POLL: Duration = Duration::from_millis(10);
+const WARM_UP_POSITIONS: u64 = 1000;
 const LOADER_GAMES: u64 = 50;
 const LOADER_POSITIONS: f64 = 2e6;
 const LOADER_BATCH: usize = 4096;
@@ -26,17 +28,20 @@ const LOADER_BATCH: usize = 4096;
 /// Answers any batch after a fixed time, with values and priors uneven enough to grow trees of a usual shape.
 struct StandIn;
 
+/// A number from 0 to 1, by Fibonacci hashing.
+fn pseudo_random(bits: u64) -> f32 {
+    (bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as f32 / 256.0
+}
+
 impl Device for StandIn {
     fn evaluate(&mut self, _: &Arc<NetworkFile>, inputs: &Packed, answers: &mut Answers) -> Result<(), EvalError> {
         let began = Instant::now();
-        let chance = |bits: u64| (bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as f32 / 256.0;
         let positions = inputs.bits.chunks(inputs.bits.len() / inputs.move_counts.len());
-        answers.values.extend(
-            positions.map(|planes| {
-                Wdl::from_score(0.45 + 0.1 * chance(planes.iter().fold(0, |all, plane| all ^ plane)), 0.3)
-            }),
-        );
-        answers.logits.extend(inputs.moves.iter().map(|&output| 4.0 * chance(output.into())));
+        answers.values.extend(positions.map(|planes| {
+            let hash = planes.iter().fold(0, |hash, plane| hash ^ plane);
+            Wdl::from_score(0.45 + 0.1 * pseudo_random(hash), 0.3)
+        }));
+        answers.logits.extend(inputs.moves.iter().map(|&output| 4.0 * pseudo_random(output.into())));
         std::thread::sleep(STAND_IN_DELAY.saturating_sub(began.elapsed()));
         Ok(())
     }
@@ -45,13 +50,14 @@ impl Device for StandIn {
 /// The devices' usage, and the seconds it covers, once `warm_up` positions have been evaluated.
 fn self_play(plan: Plan, model: &Arc<dyn Model>, workers: usize, warm_up: u64, time: Duration) -> Result<(Usage, f64)> {
     let pool = Pool::start(plan, Arc::clone(model), workers, 0..u64::MAX)?;
-    let (usage, patience) = (|| model.usage().context("the model has no device"), Duration::from_millis(10));
+    let usage = || model.usage().context("the model has no device");
     while usage()?.positions < warm_up {
-        pool.receive(patience)?;
+        pool.receive(POLL)?;
     }
-    let (began, before) = (Instant::now(), usage()?);
+    let began = Instant::now();
+    let before = usage()?;
     while began.elapsed() < time || usage()?.positions == before.positions {
-        pool.receive(patience)?;
+        pool.receive(POLL)?;
     }
     Ok((usage()? - before, began.elapsed().as_secs_f64()))
 }
@@ -61,15 +67,18 @@ pub fn measure(device: &str, time: Duration, report: &mut Report) -> Result<()> 
     let mut placement = Placement::default();
     device.clone_into(&mut placement.device);
     for (blocks, channels) in [(4, 32), (6, 64)] {
-        let (mut shape, name) = (ResNetShape::default(), format!("resnet_{blocks}x{channels}"));
-        (shape.blocks, shape.channels) = (blocks, channels);
+        let name = format!("resnet_{blocks}x{channels}");
+        let mut shape = ResNetShape::default();
+        shape.blocks = blocks;
+        shape.channels = channels;
         let mut trainer = Trainer::new(&NetworkSettings::ResNet(shape), &TrainingSettings::default(), &placement, 1)?;
-        let (file, mut exact) = (trainer.export()?, placement.clone());
-        exact.precision = Precision::F32;
-        report.add(&format!("{name}_f32_forward_per_second"), forward_rate(&file, &exact, time)?);
+        let file = trainer.export()?;
+        let mut full_precision = placement.clone();
+        full_precision.precision = Precision::F32;
+        report.add(&format!("{name}_f32_forward_per_second"), forward_rate(&file, &full_precision, time)?);
         // Before and after, since a shared machine's speed drifts.
         let before = forward_rate(&file, &placement, time / 2)?;
-        let (usage, seconds) = self_play(Plan::default(), &trainer.model()?, cores, 1000, time)?;
+        let (usage, seconds) = self_play(Plan::default(), &trainer.model()?, cores, WARM_UP_POSITIONS, time)?;
         let forward = before.midpoint(forward_rate(&file, &placement, time / 2)?);
         report.add(&format!("{name}_forward_per_second"), forward);
         report.add(&format!("{name}_selfplay_nodes_per_second"), usage.positions as f64 / seconds);
@@ -80,13 +89,16 @@ pub fn measure(device: &str, time: Duration, report: &mut Report) -> Result<()> 
     measure_loaders(time, report)?;
 
     let stand_in = |nodes, batch_size| {
-        let (mut plan, mut placement) = (Plan::default(), Placement::default());
-        (plan.games.nodes, placement.batch_size) = (nodes, batch_size);
+        let mut plan = Plan::default();
+        plan.games.nodes = nodes;
+        let mut placement = Placement::default();
+        placement.batch_size = batch_size;
         let weights = NetworkFile { network: Default::default(), encoder: String::new(), tensors: Default::default() };
         let model = Service::start(vec![Box::new(StandIn)], &Compact, &placement)?.model(weights);
         // A measurement of seconds begins once every game has a full tree to reuse.
         let warm_up = (2 * batch_size as u64 * nodes) as f64 * time.as_secs_f64().min(1.0);
-        self_play(plan, &model, 1, warm_up as u64, 2 * time).map(|(usage, seconds)| usage.positions as f64 / seconds)
+        let (usage, seconds) = self_play(plan, &model, 1, warm_up as u64, 2 * time)?;
+        anyhow::Ok(usage.positions as f64 / seconds)
     };
     report.add("stand_in_leaves_per_second", stand_in(Plan::default().games.nodes, STAND_IN_BATCH)?);
     report.add("stand_in_4096x800_leaves_per_second", stand_in(CROWDED_NODES, CROWDED_BATCH)?);
@@ -124,5 +136,7 @@ fn measure_loaders(time: Duration, report: &mut Report) -> Result<()> {
 /// The most memory that this process has held, where Linux tells.
 fn peak_bytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(1024 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()?)
+    let (_, rest) = status.split_once("VmHWM:")?;
+    let kibibytes: u64 = rest.split_whitespace().next()?.parse().ok()?;
+    Some(1024 * kibibytes)
 }
