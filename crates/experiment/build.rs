@@ -13,9 +13,9 @@ fn git(arguments: &[&str]) -> Option<String> {
 fn commit() -> Option<String> {
     // Unpacked sources may lie inside somebody else's repository.
     git(&["ls-files", "--error-unmatch", "build.rs"])?;
-    for watched in
-        [git(&["rev-parse", "--git-path", "HEAD"])?, git(&["rev-parse", "--git-path", "logs/HEAD"])?, "..".to_owned()]
-    {
+    let head = git(&["rev-parse", "--git-path", "HEAD"])?;
+    let reflog = git(&["rev-parse", "--git-path", "logs/HEAD"])?;
+    for watched in [head, reflog, "..".to_owned()] {
         if std::path::Path::new(&watched).exists() {
             println!("cargo::rerun-if-changed={watched}");
         }

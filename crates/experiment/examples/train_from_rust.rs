@@ -9,6 +9,7 @@ use lojfer_selfplay::{Plan, Pool};
 
 const GAMES: u64 = 3000;
 const GAMES_PER_UPDATE: u64 = 50;
+const STEPS_PER_UPDATE: u64 = 15;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args().nth(1).ok_or("name the file to write the network to")?;
@@ -23,7 +24,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         window.trim(100_000);
         let progress = (update * GAMES_PER_UPDATE) as f64 / GAMES as f64;
-        for _ in 0..15 {
+        for _ in 0..STEPS_PER_UPDATE {
             trainer.step(&window.sample(settings.batch_size, trainer.steps()), progress)?;
         }
         pool.set_model(trainer.model()?);

@@ -9,22 +9,24 @@ use lojfer_eval::Model;
 use lojfer_learn::{Trainer, TrainingBatch};
 use lojfer_selfplay::GameDriver;
 
-use crate::labels::{Labeller, value_target};
+use crate::config::value_target;
+use crate::labels::Labeller;
 use crate::machine::thread_time;
 use crate::pipeline::{EncodedGame, Intake};
 use crate::replay::Replay;
-use crate::run::RunState;
+use crate::storage::RunState;
 use crate::{Config, RunError};
 
 /// A trial of deep searches would not finish a game. Their time is in proportion to their nodes.
-const MOST_TRIAL_NODES: u64 = 64;
-const MOST_TRIAL_PLIES: usize = 400;
-const MOST_TRIAL_BATCH: usize = 8192;
+const MAX_TRIAL_NODES: u64 = 64;
+const MAX_TRIAL_PLIES: usize = 400;
+const MAX_TRIAL_BATCH: usize = 8192;
 /// The trial's games are repeated to fill a window that, like a real one, is far larger than the processor's cache.
-const TRIAL_POSITIONS_A_SECOND: f64 = 1e6;
-const MOST_TRIAL_POSITIONS: f64 = 2e6;
+const TRIAL_POSITIONS_PER_SECOND: f64 = 1e6;
+const MAX_TRIAL_POSITIONS: f64 = 2e6;
 /// Batches that the learner's trial takes in turn.
 const TRIAL_BATCHES: u64 = 4;
+const TRIAL_LEARNING_RATE: f64 = 1e-4;
 
 /// CPU seconds for each position of self-play. Those of the loaders and the learner cover all of its reuse.
 #[derive(Clone, Copy, Debug)]
@@ -66,12 +68,12 @@ pub fn learner_rate(config: &Config, window: &Window, threads: usize, time: Dura
     let size = config.training.batch_size;
     let batches: Vec<_> = (0..TRIAL_BATCHES).map(|seed| batch(&trainer, window, size, seed)).collect();
     // Taking the losses waits for the device.
-    trainer.learn(&batches[0], 1e-4)?;
+    trainer.learn(&batches[0], TRIAL_LEARNING_RATE)?;
     trainer.take_losses()?;
     let began = Instant::now();
     let mut samples = 0;
     for batch in batches.iter().cycle() {
-        trainer.learn(batch, 1e-4)?;
+        trainer.learn(batch, TRIAL_LEARNING_RATE)?;
         samples += size;
         if began.elapsed() >= time {
             break;
@@ -85,10 +87,14 @@ impl Costs {
     /// Tries each stage alone for about `time`, with `model` in self-play, or else untrained weights.
     pub fn measure(config: &Config, model: Option<Arc<dyn Model>>, time: Duration) -> Result<Self, RunError> {
         let mut trainer = trainer(config, 1)?;
-        let mut evaluator = model.map_or_else(|| trainer.model(), Ok)?.evaluator();
+        let model = match model {
+            Some(model) => model,
+            None => trainer.model()?,
+        };
+        let mut evaluator = model.evaluator();
         let mut plan = config.plan();
-        plan.games.nodes = plan.games.nodes.min(MOST_TRIAL_NODES);
-        plan.games.max_plies = plan.games.max_plies.min(MOST_TRIAL_PLIES);
+        plan.games.nodes = plan.games.nodes.min(MAX_TRIAL_NODES);
+        plan.games.max_plies = plan.games.max_plies.min(MAX_TRIAL_PLIES);
         let labeller = Labeller::new(config);
         let mut driver = GameDriver::new(&plan);
         let mut games = Vec::new();
@@ -100,7 +106,7 @@ impl Costs {
         })?;
 
         let mut window = Window::new(value_target(&config.replay));
-        let wanted = (TRIAL_POSITIONS_A_SECOND * time.as_secs_f64()).min(MOST_TRIAL_POSITIONS) as u64;
+        let wanted = (TRIAL_POSITIONS_PER_SECOND * time.as_secs_f64()).min(MAX_TRIAL_POSITIONS) as u64;
         for EncodedGame { game, .. } in games.iter().cycle() {
             window.push(game.record().clone());
             if window.positions() >= wanted {
@@ -111,17 +117,18 @@ impl Costs {
         let intake = cost(Duration::ZERO, || {
             for game in games.drain(..) {
                 intake.take(game);
-                black_box(intake.draw());
+                black_box(intake.next_batch());
             }
             Ok(intake.positions() as usize)
         })?;
 
-        let size = config.training.batch_size.min(MOST_TRIAL_BATCH);
+        let size = config.training.batch_size.min(MAX_TRIAL_BATCH);
         let mut batches = Vec::new();
-        let mut seeds = 0..;
+        let mut seed = 0;
         let loading = cost(time / 2, || {
             batches.truncate(TRIAL_BATCHES as usize);
-            batches.extend(seeds.next().map(|seed| batch(&trainer, &window, size, seed)));
+            batches.push(batch(&trainer, &window, size, seed));
+            seed += 1;
             Ok(size)
         })?;
         trainer.learn(&batches[0], 0.0)?;
@@ -129,7 +136,10 @@ impl Costs {
             trainer.learn(&batches[trainer.steps() as usize % batches.len()], 0.0)?;
             Ok(size)
         })?;
-        let publication = cost(time / 10, || Ok(trainer.model().map(|_| 1)?))?;
+        let publication = cost(time / 10, || {
+            trainer.model()?;
+            Ok(1)
+        })?;
         Ok(Self {
             selfplay: selfplay * config.selfplay.nodes as f64 / plan.games.nodes as f64,
             intake,
@@ -152,12 +162,13 @@ impl Costs {
         let publishing = self.publishing(config);
         let playing = shared(self.selfplay, threads.workers);
         let learning = shared(self.learning, threads.learners) + publishing / 2.0;
-        let all = (self.selfplay + self.intake + self.loading + self.learning + publishing) / cores as f64;
-        let slowest = match config.run.deterministic {
-            true => playing + learning,
-            false => playing.max(learning).max(shared(self.loading, threads.loaders)).max(self.intake),
+        let on_all_cores = (self.selfplay + self.intake + self.loading + self.learning + publishing) / cores as f64;
+        let slowest = if config.run.deterministic {
+            playing + learning
+        } else {
+            playing.max(learning).max(shared(self.loading, threads.loaders)).max(self.intake)
         };
-        (all / (1.0 - config.rating.time_share)).max(slowest).recip()
+        (on_all_cores / (1.0 - config.rating.time_share)).max(slowest).recip()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The doctor's second part: real runs on a device, and its rates.
+//! What `lojfer doctor` does after its numerical checks: short real runs on a device, and measuring its speed.
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -43,11 +43,8 @@ pub fn check_runs(device: &str, stop: &AtomicBool, report: &mut dyn FnMut(Check)
         report(match run().map(|summary| summary.metrics) {
             Ok(row) => {
                 let ok = row.steps > 0 && row.validation_value_loss.is_some_and(f64::is_finite);
-                Check {
-                    name,
-                    ok,
-                    detail: format!("{} games and {} steps in {:.1} s", row.games, row.steps, row.seconds),
-                }
+                let detail = format!("{} games and {} steps in {:.1} s", row.games, row.steps, row.seconds);
+                Check { name, ok, detail }
             }
             Err(error) => Check { name, ok: false, detail: error.to_string() },
         });
@@ -57,7 +54,8 @@ pub fn check_runs(device: &str, stop: &AtomicBool, report: &mut dyn FnMut(Check)
 /// Measures each rate for about `time`, at sizes that suit the kind of device, and reports it under its name.
 pub fn measure_rates(device: &str, time: Duration, report: &mut dyn FnMut(String, f64)) -> Result<(), RunError> {
     let is_gpu = device.starts_with("cuda") || device == "mps";
-    let (widths, sparse_batch): (&[usize], _) = if is_gpu { (&[512, 2048], 8192) } else { (&[128], 2048) };
+    let widths: &[usize] = if is_gpu { &[512, 2048] } else { &[128] };
+    let sparse_batch = if is_gpu { 8192 } else { 2048 };
     let window = sample_window(RATE_GAMES);
     for width in widths {
         let config = config(device, &format!("width={width} training.batch_size={sparse_batch}"))?;

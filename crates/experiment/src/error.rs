@@ -1,10 +1,15 @@
+//! The errors of configs and runs.
+
 use std::path::{Path, PathBuf};
 
 use lojfer_learn::LearnError;
 use lojfer_selfplay::SelfPlayError;
 use lojfer_store::StoreError;
 
-use crate::ConfigError;
+/// What is wrong with a config, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(pub(crate) String);
 
 /// Why a run could not start or go on.
 #[derive(Debug, thiserror::Error)]
@@ -51,7 +56,7 @@ impl RunError {
     }
 
     /// Whether a device ran out of memory, in whichever stage.
-    pub(crate) fn is_full_device(&self) -> bool {
+    pub(crate) fn is_out_of_memory(&self) -> bool {
         lojfer_learn::tells_of_full_device(&self.to_string())
     }
 

@@ -17,9 +17,11 @@ const CPU_TRIAL_BATCH: usize = 16;
 const PASSES_PER_STEP: f64 = 3.0;
 // These are the default run's figures.
 const PLIES_PER_GAME: f64 = 120.0;
-const SHARD_BYTES: f64 = 16.0;
+const SHARD_BYTES_PER_POSITION: f64 = 16.0;
 /// Two states of three copies each, the next one staged, and `latest.safetensors`.
 const COPIES_ON_DISK: f64 = 7.0;
+/// The checkpoints that are never deleted: the first and the two newest.
+const MIN_CHECKPOINTS: f64 = 3.0;
 
 /// A rough forecast of a whole run. Speeds are those of untrained weights, and memory leaves out a GPU's own.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,6 +37,7 @@ pub struct Estimate {
     pub missing_device: Option<String>,
 }
 
+/// The positions a second of a deep run, before rating takes its share.
 fn deep_speed(config: &Config, file: &NetworkFile, mut placement: Placement) -> Result<f64, RunError> {
     if placement.device == "cpu" || lojfer_learn::gpus().is_empty() {
         placement.batch_size = placement.batch_size.min(CPU_TRIAL_BATCH);
@@ -65,40 +68,45 @@ impl Estimate {
             trainer => trainer?,
         };
         let file = trainer.export()?;
-        let speed = match config.is_sparse() {
-            true => {
-                let mut here = config.clone();
-                here.training.device = training.device;
-                Costs::measure(&here, None, TRIAL)?.speed(&here, lojfer_eval::cores())
-            }
-            false => deep_speed(config, &file, placement)? * (1.0 - config.rating.time_share),
+        let speed = if config.is_sparse() {
+            let mut here = config.clone();
+            here.training.device = training.device;
+            Costs::measure(&here, None, TRIAL)?.speed(&here, lojfer_eval::cores())
+        } else {
+            deep_speed(config, &file, placement)? * (1.0 - config.rating.time_share)
         };
-        let network_bytes = 4.0 * file.tensors.values().map(|array| array.values.len() as f64).sum::<f64>();
+        let network_bytes =
+            size_of::<f32>() as f64 * file.tensors.values().map(|array| array.values.len() as f64).sum::<f64>();
         Ok(Self { missing_device, ..Self::at_speed(config, speed, network_bytes) })
     }
 
+    /// `speed` is in positions a second.
     fn at_speed(config: &Config, speed: f64, network_bytes: f64) -> Self {
-        let (run, plies) = (&config.run, PLIES_PER_GAME.min(config.selfplay.max_plies as f64));
-        let first = |limits: &[f64]| limits.iter().copied().filter(|&limit| limit > 0.0).fold(f64::MAX, f64::min);
-        let generation = first(&[run.generation_seconds, run.generation_games as f64 * plies / speed]);
+        let run = &config.run;
+        let plies = PLIES_PER_GAME.min(config.selfplay.max_plies as f64);
+        let nearest_limit =
+            |limits: &[f64]| limits.iter().copied().filter(|&limit| limit > 0.0).fold(f64::MAX, f64::min);
+        let generation = nearest_limit(&[run.generation_seconds, run.generation_games as f64 * plies / speed]);
         let pretraining = 60.0 * config.pretrain.minutes;
         let by_games = if run.games > 0 { pretraining + run.games as f64 * plies / speed } else { 0.0 };
         let by_evaluations = run.evaluations as f64 / (speed * config.selfplay.nodes as f64);
         let by_samples = run.samples as f64 / (speed * config.replay.reuse);
         let by_cpu = run.cpu_seconds / run.core_count() as f64;
         let by_generations = run.generations as f64 * generation;
-        let seconds = first(&[60.0 * run.minutes, by_games, by_generations, by_evaluations, by_samples, by_cpu]);
+        let seconds =
+            nearest_limit(&[60.0 * run.minutes, by_games, by_generations, by_evaluations, by_samples, by_cpu]);
         let positions = speed * (seconds - pretraining).max(0.0);
 
-        let borrowed = if config.pretrain.from.is_empty() { 0 } else { config.pretrain.positions };
+        let pretraining_positions = if config.pretrain.from.is_empty() { 0 } else { config.pretrain.positions };
         let window = (window_size(&config.replay, positions as u64) as f64).min(positions);
-        let everything = SHARD_BYTES * positions + network_bytes * (seconds / generation + 1.0 + COPIES_ON_DISK);
-        let needed = SHARD_BYTES * window + network_bytes * (3.0 + COPIES_ON_DISK);
+        let everything =
+            SHARD_BYTES_PER_POSITION * positions + network_bytes * (seconds / generation + 1.0 + COPIES_ON_DISK);
+        let needed = SHARD_BYTES_PER_POSITION * window + network_bytes * (MIN_CHECKPOINTS + COPIES_ON_DISK);
         Self {
             seconds,
             games: positions / plies,
             positions,
-            memory_bytes: Memory::of(config, window.max(borrowed as f64)).total(),
+            memory_bytes: Memory::of(config, window.max(pretraining_positions as f64)).total(),
             disk_bytes: if run.keep_mb > 0 { everything.min(needed.max(1e6 * run.keep_mb as f64)) } else { everything },
             missing_device: None,
         }

@@ -28,7 +28,8 @@ pub(crate) fn memory_bytes() -> u64 {
 /// the only group that sysinfo reads.
 fn cgroup_memory(groups: &str, mount: &std::path::Path) -> Option<u64> {
     let lowest_limit = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (_hierarchy, rest) = line.split_once(':')?;
+        let (controllers, group) = rest.split_once(':')?;
         let (root, file) = match controllers {
             "" => (mount.to_owned(), "memory.max"),
             "memory" => (mount.join("memory"), "memory.limit_in_bytes"),

@@ -3,18 +3,27 @@
 use crate::{Config, ConfigError, machine};
 
 const PROGRAM_BYTES: f64 = 4e8;
-const WINDOW_BYTES_A_POSITION: f64 = 120.0;
-const TREE_BYTES_A_NODE: f64 = 350.0;
+const WINDOW_BYTES_PER_POSITION: f64 = 120.0;
+const TREE_BYTES_PER_NODE: f64 = 350.0;
 /// Weights, gradients, the optimiser's two moments, and copies on their way to the workers and to disk.
 const COPIES_OF_WEIGHTS: f64 = 10.0;
 const FLOAT_BYTES: f64 = 4.0;
 /// A sparse worker that is waiting for a core keeps older weights alive, as 16-bit integers.
-const WORKER_BYTES_A_WEIGHT: f64 = 2.0;
+const WORKER_BYTES_PER_WEIGHT: f64 = 2.0;
 /// With more workers than this for each core, the other stages hardly ever run.
-const MOST_WORKERS_A_CORE: usize = 256;
+const MAX_WORKERS_PER_CORE: usize = 256;
 
 /// Bytes of main memory, by what needs them. A GPU's own memory is left out.
-pub(crate) struct Memory([(f64, &'static str); 5]);
+pub(crate) struct Memory {
+    parts: [Part; 5],
+}
+
+#[derive(Default)]
+struct Part {
+    bytes: f64,
+    /// What needs them, and how to need less.
+    advice: &'static str,
+}
 
 fn gigabytes(bytes: f64) -> String {
     format!("{:.1} GB", bytes / 1e9)
@@ -30,25 +39,26 @@ impl Memory {
             device => device == "cpu",
         };
         let activations = if on_cpu { size.activations as f64 * config.training.batch_size as f64 } else { 0.0 };
-        let tree = (config.selfplay.nodes as f64 * TREE_BYTES_A_NODE).min(1e6 * config.search.tree.memory_mb as f64);
-        let (worker, cache) = match config.is_sparse() {
-            true => (tree + WORKER_BYTES_A_WEIGHT * size.weights as f64, 0.0),
-            false => (
-                tree * (config.selfplay.groups * config.inference.batch_size) as f64,
-                1e6 * config.placement().cache_mb as f64,
-            ),
+        let tree = (config.selfplay.nodes as f64 * TREE_BYTES_PER_NODE).min(1e6 * config.search.tree.memory_mb as f64);
+        let worker = if config.is_sparse() {
+            tree + WORKER_BYTES_PER_WEIGHT * size.weights as f64
+        } else {
+            let games = config.selfplay.groups * config.inference.batch_size;
+            tree * games as f64
         };
-        Self([
+        let cache = if config.is_sparse() { 0.0 } else { 1e6 * config.placement().cache_mb as f64 };
+        let parts = [
             (COPIES_OF_WEIGHTS * FLOAT_BYTES * size.weights as f64, "the network; make [network] smaller"),
             (FLOAT_BYTES * activations, "a step; lower `training.batch_size`, or make [network] smaller"),
             (workers * worker, "the games under way; lower `run.workers` or `selfplay.nodes`"),
-            (WINDOW_BYTES_A_POSITION * window_positions, "the replay window; lower `replay.min_positions`"),
+            (WINDOW_BYTES_PER_POSITION * window_positions, "the replay window; lower `replay.min_positions`"),
             (cache, "the cache; lower `inference.cache_mb`"),
-        ])
+        ];
+        Self { parts: parts.map(|(bytes, advice)| Part { bytes, advice }) }
     }
 
     pub fn total(&self) -> f64 {
-        PROGRAM_BYTES + self.0.iter().map(|part| part.0).sum::<f64>()
+        PROGRAM_BYTES + self.parts.iter().map(|part| part.bytes).sum::<f64>()
     }
 }
 
@@ -70,12 +80,14 @@ fn check_within(config: &Config, available: f64, cores: usize) -> Result<(), Con
     let needed = gigabytes(memory.total());
     let workers = config.run.worker_count();
     if memory.total() > available {
-        let (most, mend) = memory.0.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
-        let (available, most) = (gigabytes(available), gigabytes(most));
+        let Part { bytes, advice } =
+            memory.parts.into_iter().max_by(|a, b| a.bytes.total_cmp(&b.bytes)).unwrap_or_default();
+        let available = gigabytes(available);
+        let most = gigabytes(bytes);
         Err(ConfigError(format!(
-            "this run needs about {needed} of memory, and may use {available} here. {most} of it is for {mend}"
+            "this run needs about {needed} of memory, and may use {available} here. {most} of it is for {advice}"
         )))
-    } else if workers > MOST_WORKERS_A_CORE * cores {
+    } else if workers > MAX_WORKERS_PER_CORE * cores {
         Err(ConfigError(format!(
             "{workers} workers need about {needed} of memory, and would leave the learner no time on the {cores} cores \
              here; lower `run.workers` or `run.cores`"

@@ -3,7 +3,7 @@
 use lojfer_data::{GameRecord, LabelledGame, Window};
 
 use crate::ReplaySettings;
-use crate::labels::value_target;
+use crate::config::value_target;
 
 /// The training window's size when a run has searched this many positions.
 pub(crate) fn window_size(settings: &ReplaySettings, positions: u64) -> u64 {
@@ -51,7 +51,8 @@ mod tests {
     fn validation_shares_no_game_with_training_and_both_keep_the_newest() {
         let settings =
             ReplaySettings { validation_every: 4, min_positions: 1, window_share: 0.5, ..Default::default() };
-        let (mut replay, mut plan) = (Replay::new(&settings), Plan::default());
+        let mut replay = Replay::new(&settings);
+        let mut plan = Plan::default();
         plan.games.max_plies = 2;
         for number in 0..40 {
             let record = GameDriver::new(&plan).play(number, &mut Uniform).unwrap().record;

@@ -1,4 +1,4 @@
-//! Keys that must agree with each other, and with those of a run's earlier sittings.
+//! Keys that must agree with each other, and with those of a run's earlier launches.
 
 use lojfer_learn::TrainingSettings;
 use lojfer_search::keys;
@@ -9,8 +9,16 @@ use serde_json::{Map, Value};
 
 use super::{Config, flattened};
 
+/// A combination of keys that a config must not have.
+pub(super) struct Rule {
+    is_broken: bool,
+    /// An error points to whichever of these was set last.
+    pub keys: &'static [&'static str],
+    pub problem: &'static str,
+}
+
 /// Why a run cannot go on after this change, if it cannot.
-pub(crate) fn obstacle(change: &Change) -> Option<&'static str> {
+pub(crate) fn why_cannot_resume(change: &Change) -> Option<&'static str> {
     match change.key.as_str() {
         key if key.starts_with("network.") => Some(
             "the saved weights are those of another [network]; restore it, or start a new run on this one's games with \
@@ -39,15 +47,20 @@ impl Config {
     }
 
     fn changes(from: &Map<String, Value>, to: &Map<String, Value>) -> Vec<Change> {
-        let change = |key: &String| {
-            let [from, to] = [from, to].map(|keys| keys.get(key).cloned().unwrap_or_default());
-            (from != to).then(|| Change { key: key.clone(), from, to })
-        };
-        to.keys().chain(from.keys().filter(|key| !to.contains_key(*key))).filter_map(change).collect()
+        let removed_keys = from.keys().filter(|key| !to.contains_key(*key));
+        let mut changes = Vec::new();
+        for key in to.keys().chain(removed_keys) {
+            let old = from.get(key).cloned().unwrap_or_default();
+            let new = to.get(key).cloned().unwrap_or_default();
+            if old != new {
+                changes.push(Change { key: key.clone(), from: old, to: new });
+            }
+        }
+        changes
     }
 
-    /// The first rule that is broken: the keys that it concerns, and the mend.
-    pub(super) fn disagreement(&self) -> Option<(&'static [&'static str], &'static str)> {
+    /// The first rule that it breaks.
+    pub(super) fn broken_rule(&self) -> Option<Rule> {
         let Self { run, replay, pretrain, training, .. } = self;
         let has_compute_limit = run.evaluations > 0 || run.samples > 0 || run.cpu_seconds > 0.0;
         let usual = TrainingSettings::default();
@@ -58,83 +71,87 @@ impl Config {
         ]
         .iter()
         .any(|&(weight, default)| weight != 0.0 && weight != default);
-        let rules: [(bool, &[&str], &str); 15] = [
-            (
-                !training.loss.is_empty() && !self.is_module(),
-                &["training.loss", "network.architecture"],
-                "`training.loss` needs a PyTorch module; set `network.module`, for example to \"lojfer.nn:ResNet\"",
-            ),
-            (
-                self.is_module() && sets_auxiliary_loss,
-                &["training.reply_weight", "training.soft_policy_weight", "training.moves_left_weight"],
-                "a module has only the losses that `training.loss` gives it; set the auxiliary heads' weights to 0",
-            ),
-            (
-                self.is_module() && run.deterministic,
-                &["run.deterministic", "network.module"],
-                "a run of a PyTorch module cannot be deterministic",
-            ),
-            (
-                !run.book.is_empty() && self.selfplay.start != StartPosition::Standard,
-                &["run.book", "selfplay.start"],
-                "games begin either from `run.book` or from the arrays of `selfplay.start`; set only one",
-            ),
-            (
-                run.deterministic && has_compute_limit,
-                &["run.deterministic", "run.evaluations", "run.samples", "run.cpu_seconds"],
-                "a deterministic run is limited by `run.games` alone",
-            ),
-            (
-                run.deterministic && (run.games == 0 || run.minutes > 0.0 || run.generations > 0),
-                &["run.deterministic", "run.games"],
-                "a deterministic run needs a budget in games, and has no other: set `run.games`",
-            ),
-            (
-                run.deterministic && (self.rating.gating || replay.reanalyse > 0.0),
-                &["run.deterministic", "rating.gating", "replay.reanalyse"],
-                "a deterministic run can have neither `rating.gating` nor `replay.reanalyse`",
-            ),
-            (
-                run.deterministic && pretrain.minutes > 0.0,
-                &["run.deterministic", "pretrain.minutes"],
-                "a deterministic run pretrains for `pretrain.steps`; set `pretrain.minutes` to 0",
-            ),
-            (
-                run.minutes == 0.0 && run.games == 0 && run.generations == 0 && !has_compute_limit,
-                &["run.minutes", "run.games", "run.generations"],
-                "the run has no end: set `run.minutes`, `run.games` or `run.generations`",
-            ),
-            (
-                run.generation_seconds == 0.0 && run.generation_games == 0,
-                &["run.generation_seconds", "run.generation_games"],
-                "a generation has no end: set `run.generation_seconds` or `run.generation_games`",
-            ),
-            (
-                pretrain.from.is_empty() != (pretrain.minutes == 0.0 && pretrain.steps == 0),
-                &["pretrain.from", "pretrain.minutes", "pretrain.steps"],
-                "pretraining needs both `pretrain.from` and one of `pretrain.minutes` and `pretrain.steps`",
-            ),
-            (
-                matches!(self.search.strategy, StrategySettings::Policy(_)),
-                &["search.search"],
-                "`search.search`: \"policy\" has no target to teach but the policy itself; choose another search",
-            ),
-            (
-                self.selfplay.settle_gain > 0.0 && !self.search.strategy.has_free_visits(),
-                &["selfplay.settle_gain", "search.search"],
-                "`selfplay.settle_gain` needs a search whose visits settle: puct, graph, regularised or uct",
-            ),
-            (
-                replay.min_positions > replay.max_positions,
-                &["replay.min_positions", "replay.max_positions"],
-                "`replay.min_positions` is greater than `replay.max_positions`",
-            ),
-            (
-                !self.is_sparse() && self.training.policy_share < 1.0,
-                &["training.policy_share", "network.architecture"],
-                "`training.policy_share` is for the sparse network; a deep one learns its policy from every sample",
-            ),
+        let rules = [
+            Rule {
+                is_broken: !training.loss.is_empty() && !self.is_module(),
+                keys: &["training.loss", "network.architecture"],
+                problem: "`training.loss` needs a PyTorch module; set `network.module`, for example to \
+                          \"lojfer.nn:ResNet\"",
+            },
+            Rule {
+                is_broken: self.is_module() && sets_auxiliary_loss,
+                keys: &["training.reply_weight", "training.soft_policy_weight", "training.moves_left_weight"],
+                problem: "a module has only the losses that `training.loss` gives it; set the auxiliary heads' \
+                          weights to 0",
+            },
+            Rule {
+                is_broken: self.is_module() && run.deterministic,
+                keys: &["run.deterministic", "network.module"],
+                problem: "a run of a PyTorch module cannot be deterministic",
+            },
+            Rule {
+                is_broken: !run.book.is_empty() && self.selfplay.start != StartPosition::Standard,
+                keys: &["run.book", "selfplay.start"],
+                problem: "games begin either from `run.book` or from the arrays of `selfplay.start`; set only one",
+            },
+            Rule {
+                is_broken: run.deterministic && has_compute_limit,
+                keys: &["run.deterministic", "run.evaluations", "run.samples", "run.cpu_seconds"],
+                problem: "a deterministic run is limited by `run.games` alone",
+            },
+            Rule {
+                is_broken: run.deterministic && (run.games == 0 || run.minutes > 0.0 || run.generations > 0),
+                keys: &["run.deterministic", "run.games"],
+                problem: "a deterministic run needs a budget in games, and has no other: set `run.games`",
+            },
+            Rule {
+                is_broken: run.deterministic && (self.rating.gating || replay.reanalyse > 0.0),
+                keys: &["run.deterministic", "rating.gating", "replay.reanalyse"],
+                problem: "a deterministic run can have neither `rating.gating` nor `replay.reanalyse`",
+            },
+            Rule {
+                is_broken: run.deterministic && pretrain.minutes > 0.0,
+                keys: &["run.deterministic", "pretrain.minutes"],
+                problem: "a deterministic run pretrains for `pretrain.steps`; set `pretrain.minutes` to 0",
+            },
+            Rule {
+                is_broken: run.minutes == 0.0 && run.games == 0 && run.generations == 0 && !has_compute_limit,
+                keys: &["run.minutes", "run.games", "run.generations"],
+                problem: "the run has no end: set `run.minutes`, `run.games` or `run.generations`",
+            },
+            Rule {
+                is_broken: run.generation_seconds == 0.0 && run.generation_games == 0,
+                keys: &["run.generation_seconds", "run.generation_games"],
+                problem: "a generation has no end: set `run.generation_seconds` or `run.generation_games`",
+            },
+            Rule {
+                is_broken: pretrain.from.is_empty() != (pretrain.minutes == 0.0 && pretrain.steps == 0),
+                keys: &["pretrain.from", "pretrain.minutes", "pretrain.steps"],
+                problem: "pretraining needs both `pretrain.from` and one of `pretrain.minutes` and `pretrain.steps`",
+            },
+            Rule {
+                is_broken: matches!(self.search.strategy, StrategySettings::Policy(_)),
+                keys: &["search.search"],
+                problem: "`search.search`: \"policy\" has no target to teach but the policy itself; choose \
+                          another search",
+            },
+            Rule {
+                is_broken: self.selfplay.settle_gain > 0.0 && !self.search.strategy.has_free_visits(),
+                keys: &["selfplay.settle_gain", "search.search"],
+                problem: "`selfplay.settle_gain` needs a search whose visits settle: puct, graph, regularised or uct",
+            },
+            Rule {
+                is_broken: replay.min_positions > replay.max_positions,
+                keys: &["replay.min_positions", "replay.max_positions"],
+                problem: "`replay.min_positions` is greater than `replay.max_positions`",
+            },
+            Rule {
+                is_broken: !self.is_sparse() && self.training.policy_share < 1.0,
+                keys: &["training.policy_share", "network.architecture"],
+                problem: "`training.policy_share` is for the sparse network; a deep one learns its policy from \
+                          every sample",
+            },
         ];
-        rules.into_iter().find(|rule| rule.0).map(|(_, keys, problem)| (keys, problem))
+        rules.into_iter().find(|rule| rule.is_broken)
     }
 }

@@ -5,14 +5,16 @@ mod cores;
 mod open_keys;
 mod recipe;
 pub mod reference;
+mod replay;
 mod resources;
 mod sections;
 pub(crate) mod source;
+mod sweep_settings;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub(crate) use agreement::obstacle;
+pub(crate) use agreement::why_cannot_resume;
 pub use cores::Threads;
 use garde::Validate;
 use lojfer_eval::Placement;
@@ -21,20 +23,22 @@ use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::{Plan, SelfPlaySettings};
 use open_keys::OpenKeys;
+pub use replay::{ReplaySettings, register_target};
+pub(crate) use replay::{names_python_function, value_target};
 pub(crate) use resources::Models;
 use resources::Resources;
-pub use sections::{ClusterSettings, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
+pub use sections::{ClusterSettings, PretrainSettings, RatingSettings, RunSettings};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use source::{Entry, Layer, Reader};
+pub(crate) use sweep_settings::{MAX_RUNS, Seeds, SweepSettings};
+
+use crate::ConfigError;
 
 /// The tables that make a config a sweep's.
 pub(crate) const SWEEP_TABLES: [&str; 4] = ["sweep", "arms", "grid", "random"];
-
-/// What is wrong with a config, and where.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(pub(crate) String);
+/// Keys that name a variant. They decide which other keys there are, so each layer sets them first, in this order.
+const VARIANT_KEYS: [&str; 3] = ["architecture", "module", "search"];
 
 /// Everything about a run. Each field is a section of the TOML file.
 #[derive(Clone, Debug, PartialEq, Serialize, Validate)]
@@ -94,10 +98,20 @@ impl Default for Config {
 
 /// The keys of these sections, each as `section.key`.
 fn flattened(sections: Map<String, Value>) -> Map<String, Value> {
-    let sections = sections.into_iter().map(|(section, table)| (section, keys::of(&table)));
-    sections
-        .flat_map(|(section, table)| table.into_iter().map(move |(key, value)| (format!("{section}.{key}"), value)))
-        .collect()
+    let mut flat = Map::new();
+    for (section, table) in sections {
+        for (key, value) in keys::of(&table) {
+            flat.insert(format!("{section}.{key}"), value);
+        }
+    }
+    flat
+}
+
+/// The last assignment of a key.
+struct Assignment {
+    /// Later assignments have higher numbers.
+    number: usize,
+    place: String,
 }
 
 /// A config before it is fitted to a machine.
@@ -142,28 +156,32 @@ impl Config {
     }
 
     pub(crate) fn as_written(layers: &[Layer]) -> Result<Written, ConfigError> {
-        let (mut config, mut places) = (Self::default(), BTreeMap::new());
+        let mut config = Self::default();
+        let mut assignments = BTreeMap::new();
+        let mut number = 0;
         for layer in layers {
-            let mut layer =
+            let mut entries =
                 layer.iter().filter_map(|entry| qualify(entry).transpose()).collect::<Result<Layer, _>>()?;
-            // The key that names a variant decides which other keys there are.
-            let order = ["architecture", "module", "search"];
-            layer.sort_by_key(|entry| order.iter().position(|key| *key == entry.path[1]).unwrap_or(order.len()));
-            for entry in layer {
+            entries
+                .sort_by_key(|entry| VARIANT_KEYS.iter().position(|key| *key == entry.path[1]).unwrap_or(usize::MAX));
+            for entry in entries {
                 config.set(&entry.path[0], &entry.path[1], &entry.value).map_err(|error| entry.error(error.problem))?;
-                let order = places.values().map(|place: &(usize, _)| place.0 + 1).max().unwrap_or(0);
-                places.insert(entry.path.join("."), (order, entry.place));
+                assignments.insert(entry.path.join("."), Assignment { number, place: entry.place });
+                number += 1;
             }
         }
         if config.run.deterministic {
             config.run.minutes = 0.0;
             config.run.generations = 0;
         }
-        let Some((keys, problem)) = config.disagreement() else {
-            return Ok(Written { config, set_keys: places.into_keys().collect() });
+        let Some(rule) = config.broken_rule() else {
+            return Ok(Written { config, set_keys: assignments.into_keys().collect() });
         };
-        let last_set = keys.iter().filter_map(|&key| places.get(key)).max();
-        Err(ConfigError(last_set.map_or(problem.to_owned(), |(_, place)| format!("{place}: {problem}"))))
+        let last_set = rule.keys.iter().filter_map(|&key| assignments.get(key)).max_by_key(|set| set.number);
+        Err(ConfigError(match last_set {
+            Some(Assignment { place, .. }) => format!("{place}: {}", rule.problem),
+            None => rule.problem.to_owned(),
+        }))
     }
 
     /// Every key, as `section.key`, with its value.
@@ -173,7 +191,9 @@ impl Config {
 
     pub(crate) fn plan(&self) -> Plan {
         let mut plan = Plan::seeded(self.run.seed);
-        (plan.games, plan.search, plan.fixed_batches) = (self.selfplay, self.search.clone(), self.run.deterministic);
+        plan.games = self.selfplay;
+        plan.search = self.search.clone();
+        plan.fixed_batches = self.run.deterministic;
         plan.book = self.resources.book.clone();
         plan
     }
@@ -181,7 +201,9 @@ impl Config {
     /// Where networks play. Which games a cache answers depends on timing, so a deterministic run has none.
     pub(crate) fn placement(&self) -> Placement {
         let mut placement = self.inference.clone();
-        placement.cache_mb *= usize::from(!self.run.deterministic);
+        if self.run.deterministic {
+            placement.cache_mb = 0;
+        }
         if placement.threads == 0 {
             placement.threads = self.run.core_count();
         }
@@ -277,14 +299,34 @@ impl Config {
     /// Checks every range, and the keys that must agree with each other.
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
         self.validate().map_err(|report| ConfigError(report.to_string().trim_end().to_owned()))?;
-        self.disagreement().map_or(Ok(()), |(_, problem)| Err(ConfigError(problem.to_owned())))
+        match self.broken_rule() {
+            Some(rule) => Err(ConfigError(rule.problem.to_owned())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The section of a key that stands alone. It is an error unless exactly one section has it.
+fn only_section_with(key: &str) -> Result<&'static str, String> {
+    let known = reference::key_names();
+    let sections: Vec<_> = known.iter().filter(|name| name.key == key).map(|name| name.section).collect();
+    match sections[..] {
+        [section] => Ok(section),
+        [] => {
+            let keys: Vec<_> = known.iter().map(|name| name.key.as_str()).chain(["extend"]).collect();
+            Err(SettingError::unknown(key, keys).problem)
+        }
+        _ => {
+            let full_names: Vec<_> = sections.iter().map(|section| format!("`{section}.{key}`")).collect();
+            Err(format!("several sections have it; write {}", full_names.join(" or ")))
+        }
     }
 }
 
 /// The entry under a section and a key; `None` for an empty section. A key that only one section has may stand alone.
 pub(crate) fn qualify(entry: &Entry) -> Result<Option<Entry>, ConfigError> {
     let known = reference::key_names();
-    let mut sections: Vec<&str> = known.iter().map(|(section, _)| section.as_str()).collect();
+    let mut sections: Vec<&str> = known.iter().map(|name| name.section).collect();
     sections.dedup();
     let path: Vec<&str> = entry.path.iter().flat_map(|part| part.split('.')).collect();
     let unknown = |name, known: Vec<&str>| SettingError::unknown(name, known).problem;
@@ -294,17 +336,7 @@ pub(crate) fn qualify(entry: &Entry) -> Result<Option<Entry>, ConfigError> {
         }
         [section] if entry.is_empty_table() && sections.contains(&section) => return Ok(None),
         [section] if entry.is_empty_table() => return Err(entry.error(unknown(section, sections))),
-        [key] => match &known.iter().filter(|known| known.1 == key).collect::<Vec<_>>()[..] {
-            [(section, _)] => (section.as_str(), key),
-            [] => {
-                let names = known.iter().map(|known| known.1.as_str()).chain(["extend"]);
-                return Err(entry.error(unknown(key, names.collect())));
-            }
-            several => {
-                let names: Vec<_> = several.iter().map(|(section, key)| format!("`{section}.{key}`")).collect();
-                return Err(entry.error(format!("several sections have it; write {}", names.join(" or "))));
-            }
-        },
+        [key] => (only_section_with(key).map_err(|problem| entry.error(problem))?, key),
         [_, "extend"] => return Err(entry.error("`extend` must stand above the first section")),
         [section, ..] if !sections.contains(&section) => return Err(entry.error(unknown(section, sections))),
         [section, key] => (section, key),
@@ -341,7 +373,7 @@ mod tests {
     }
 
     #[test]
-    fn errors_name_the_place_the_key_and_the_mend() {
+    fn errors_name_the_place_the_key_and_the_fix() {
         for (text, overrides, expected) in [
             ("[run]\n\nminuts = 3", &[][..], "my.toml:3: `run.minuts`: there is no such key; did you mean `minutes`?"),
             ("[trainig]", &[], "my.toml:1: `trainig`: there is no such key; did you mean `training`?"),

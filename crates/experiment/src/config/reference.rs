@@ -14,14 +14,21 @@ use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{ClusterSettings, Config, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
-use crate::sweep::SweepSettings;
+use super::{ClusterSettings, Config, PretrainSettings, RatingSettings, ReplaySettings, RunSettings, SweepSettings};
+
+/// A bound this large only guards against overflow, so the page leaves it out.
+const MAX_SHOWN_BOUND: f64 = 1e12;
 
 struct Key {
     name: String,
     schema: Map<String, Value>,
     /// The variants that have it, each with its default. A section without variants has one with no name.
-    defaults: Vec<(&'static str, Value)>,
+    defaults: Vec<VariantDefault>,
+}
+
+struct VariantDefault {
+    variant: &'static str,
+    value: Value,
 }
 
 struct Section {
@@ -35,28 +42,47 @@ fn description(schema: &Value) -> String {
     schema["description"].as_str().unwrap_or_default().replace('\n', " ")
 }
 
+/// An array's items; none if it is no array.
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
 /// The values of an enum, each with its description.
 fn choices(schema: &Value) -> Vec<(Value, String)> {
-    let own = schema["enum"].as_array().into_iter().flatten().map(|value| (value.clone(), String::new()));
-    let single = schema.get("const").map(|value| (value.clone(), description(schema)));
-    own.chain(single).chain(schema["oneOf"].as_array().into_iter().flatten().flat_map(choices)).collect()
+    let mut found: Vec<_> = items(&schema["enum"]).iter().map(|value| (value.clone(), String::new())).collect();
+    if let Some(value) = schema.get("const") {
+        found.push((value.clone(), description(schema)));
+    }
+    found.extend(items(&schema["oneOf"]).iter().flat_map(choices));
+    found
 }
 
 /// Every schema of a property with this name, in an object or among its variants.
 fn properties<'a>(schema: &'a Value, name: &str) -> Vec<&'a Value> {
-    let variants = ["oneOf", "allOf", "anyOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
-    schema["properties"].get(name).into_iter().chain(variants.flat_map(|variant| properties(variant, name))).collect()
+    let mut found = Vec::from_iter(schema["properties"].get(name));
+    for combinator in ["oneOf", "allOf", "anyOf"] {
+        for variant in items(&schema[combinator]) {
+            found.extend(properties(variant, name));
+        }
+    }
+    found
 }
 
 /// A key's schema as editors read it best: one type, one list of values, and the widest range of any variant.
 fn merged(schemas: &[&Value]) -> Map<String, Value> {
-    let (mut values, mut texts) = (Vec::new(), Vec::new());
+    let mut values = Vec::new();
+    let mut texts = Vec::new();
     for schema in schemas.iter().filter(|schema| schema.get("const").is_none()) {
-        texts.extend(Some(description(schema)).filter(|text| !texts.contains(text)));
+        let text = description(schema);
+        if !texts.contains(&text) {
+            texts.push(text);
+        }
     }
     for (value, about) in schemas.iter().flat_map(|schema| choices(schema)) {
         if !values.contains(&value) {
-            texts.extend((!about.is_empty()).then(|| format!("`{}`: {about}", value.as_str().unwrap_or_default())));
+            if !about.is_empty() {
+                texts.push(format!("`{}`: {about}", value.as_str().unwrap_or_default()));
+            }
             values.push(value);
         }
     }
@@ -67,25 +93,25 @@ fn merged(schemas: &[&Value]) -> Map<String, Value> {
     }
     for field in ["type", "anyOf", "minimum", "maximum"] {
         let sign = if field == "minimum" { -1.0 } else { 1.0 };
-        let reach = |value: &&Value| sign * value.as_f64().unwrap_or(0.0);
-        let widest = schemas.iter().filter_map(|schema| schema.get(field)).max_by(|a, b| reach(a).total_cmp(&reach(b)));
-        schema.extend(widest.map(|value| (field.to_owned(), value.clone())));
+        let width = |value: &&Value| sign * value.as_f64().unwrap_or(0.0);
+        let widest = schemas.iter().filter_map(|schema| schema.get(field)).max_by(|a, b| width(a).total_cmp(&width(b)));
+        if let Some(value) = widest {
+            schema.insert(field.to_owned(), value.clone());
+        }
     }
     schema
 }
 
 fn section<T: JsonSchema + Serialize>(name: &'static str, variants: Vec<(&'static str, T)>) -> Section {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    let (schema, mut all) = (settings.into_generator().into_root_schema_for::<T>().to_value(), Vec::<Key>::new());
+    let schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let mut all: Vec<Key> = Vec::new();
     for (variant, defaults) in &variants {
         for (name, value) in keys::of(defaults) {
+            let default = VariantDefault { variant, value };
             match all.iter_mut().find(|key| key.name == name) {
-                Some(key) => key.defaults.push((variant, value)),
-                None => all.push(Key {
-                    schema: merged(&properties(&schema, &name)),
-                    name,
-                    defaults: vec![(variant, value)],
-                }),
+                Some(key) => key.defaults.push(default),
+                None => all.push(Key { schema: merged(&properties(&schema, &name)), name, defaults: vec![default] }),
             }
         }
     }
@@ -100,7 +126,8 @@ fn config_sections() -> Vec<Section> {
     let networks = NetworkSettings::names().into_iter().filter_map(|name| Some((name, NetworkSettings::named(name)?)));
     let search = |&name: &&'static str| Some((name, SearchSettings::named(name, Purpose::SelfPlay).ok()?));
     let mut searches: Vec<_> = StrategySettings::names().iter().filter_map(search).collect();
-    searches.sort_by_key(|search| search.1 != SearchSettings::new(Purpose::SelfPlay));
+    // The default search comes first.
+    searches.sort_by_key(|(_, settings)| *settings != SearchSettings::new(Purpose::SelfPlay));
     vec![
         plain::<RunSettings>("run"),
         section("network", networks.collect()),
@@ -119,11 +146,19 @@ fn all_sections() -> impl Iterator<Item = Section> {
     config_sections().into_iter().chain([plain::<SweepSettings>("sweep")])
 }
 
+pub(super) struct KeyName {
+    pub section: &'static str,
+    pub key: String,
+}
+
 /// Each section with each key that it has under any variant.
-pub(super) fn key_names() -> &'static [(String, String)] {
-    static NAMES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
-        let names = |section: Section| section.keys.into_iter().map(move |key| (section.name.to_owned(), key.name));
-        config_sections().into_iter().flat_map(names).collect()
+pub(super) fn key_names() -> &'static [KeyName] {
+    static NAMES: LazyLock<Vec<KeyName>> = LazyLock::new(|| {
+        let mut names = Vec::new();
+        for section in config_sections() {
+            names.extend(section.keys.into_iter().map(|key| KeyName { section: section.name, key: key.name }));
+        }
+        names
     });
     &NAMES
 }
@@ -141,11 +176,16 @@ pub fn schema() -> Value {
     });
     for section in all_sections() {
         let property = |mut key: Key| {
-            key.schema.insert("default".to_owned(), key.defaults.swap_remove(0).1);
+            key.schema.insert("default".to_owned(), key.defaults.swap_remove(0).value);
             (key.name, Value::Object(key.schema))
         };
         let properties: Map<_, _> = section.keys.into_iter().map(property).collect();
-        tables[section.name] = json!({ "description": section.about, "type": "object", "additionalProperties": false, "properties": properties });
+        tables[section.name] = json!({
+            "description": section.about,
+            "type": "object",
+            "additionalProperties": false,
+            "properties": properties,
+        });
     }
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -158,7 +198,8 @@ pub fn schema() -> Value {
 
 impl Key {
     fn values(&self) -> String {
-        let bound = |field| self.schema.get(field).and_then(Value::as_f64).filter(|bound| bound.abs() < 1e12);
+        let bound =
+            |field| self.schema.get(field).and_then(Value::as_f64).filter(|bound| bound.abs() < MAX_SHOWN_BOUND);
         let kind = match self.schema.get("type").and_then(Value::as_str) {
             Some("integer") => "whole",
             Some("boolean") => "true, false",
@@ -177,15 +218,17 @@ impl Key {
     /// Variants are named unless all of them agree.
     fn default(&self, variants: usize) -> String {
         let mut groups: Vec<(&Value, Vec<&str>)> = Vec::new();
-        for (variant, value) in &self.defaults {
-            match groups.iter_mut().find(|group| group.0 == value) {
-                Some(group) => group.1.push(variant),
+        for VariantDefault { variant, value } in &self.defaults {
+            match groups.iter_mut().find(|(shared, _)| *shared == value) {
+                Some((_, names)) => names.push(variant),
                 None => groups.push((value, vec![variant])),
             }
         }
-        let names_a_variant = self.defaults[0].1.as_str() == Some(self.defaults[0].0) && variants > 1;
-        if groups[0].1.len() == variants || names_a_variant {
-            return format!("`{}`", groups[0].0);
+        let first = &self.defaults[0];
+        let (_, agreeing) = &groups[0];
+        let names_a_variant = first.value.as_str() == Some(first.variant) && variants > 1;
+        if agreeing.len() == variants || names_a_variant {
+            return format!("`{}`", first.value);
         }
         groups.iter().map(|(value, names)| format!("`{value}` ({})", names.join(", "))).collect::<Vec<_>>().join("; ")
     }

@@ -8,9 +8,9 @@ use lojfer_eval::{Model, NetworkFile, Placement};
 use lojfer_learn::{Inference, NetworkSettings};
 use lojfer_selfplay::Opening;
 
-use super::Config;
+use super::{Config, names_python_function};
 use crate::python::{self, Host};
-use crate::{Observer, RunError, labels};
+use crate::{Observer, RunError};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Resources {
@@ -47,8 +47,11 @@ impl Config {
             let skipped = &mut |message: String| observer.notice(&message);
             self.resources.book = Openings::from_book(self.run.book.as_ref(), 0, skipped)?.into_lines().into();
         }
-        if self.is_module() || labels::names_python(&self.replay.value_target) || !self.run.on_generation.is_empty() {
-            self.resources.host = Some(Arc::new(Host::start(self)?));
+        let has_python_target = names_python_function(&self.replay.value_target);
+        if self.is_module() || has_python_target || !self.run.on_generation.is_empty() {
+            let mut keys = lojfer_search::keys::of(self);
+            keys["training"]["threads"] = self.threads().learners.into();
+            self.resources.host = Some(Arc::new(Host::start(&keys)?));
         }
         Ok(())
     }

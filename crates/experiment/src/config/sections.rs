@@ -4,14 +4,14 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A run's budget and rhythm.
+/// A run's budget, generations and threads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct RunSettings {
     /// Seeds the weights, the games and the sampling.
     #[garde(range(max = i64::MAX as u64))]
     pub seed: u64,
-    /// The run ends after this many minutes, over all its sittings. 0 means no limit.
+    /// The run ends after this many minutes, over all its launches. 0 means no limit.
     #[garde(range(min = 0.0, max = 1e7))]
     pub minutes: f64,
     /// The run ends after this many games. 0 means no limit.
@@ -105,66 +105,7 @@ impl RunSettings {
     }
 }
 
-/// What is learned from the games, and how often.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
-#[non_exhaustive]
-pub struct ReplaySettings {
-    /// What labels the games: `td-lambda`, a target that the program has registered, or a Python function such as
-    /// `my_net:my_target`, which is given TD(λ)'s labels to change or add to.
-    #[garde(custom(crate::labels::is_known))]
-    pub value_target: String,
-    /// The λ of the value target: 1 is the game's result alone, 0 the search value alone.
-    #[garde(range(min = 0.0, max = 1.0))]
-    pub td_lambda: f32,
-    /// The share of the game's result that is then mixed into every position's target.
-    #[garde(range(min = 0.0, max = 1.0))]
-    pub result_share: f32,
-    /// How many times each position is trained on, on average.
-    #[garde(range(min = 0.001, max = 10_000.0))]
-    pub reuse: f64,
-    /// Training draws from the newest share of all positions.
-    #[garde(range(min = 0.0, max = 1.0))]
-    pub window_share: f64,
-    /// The window's least size. Training starts when it is reached.
-    #[garde(range(min = 1))]
-    pub min_positions: u64,
-    /// The window's greatest size, at about 100 bytes a position.
-    #[garde(range(min = 1))]
-    pub max_positions: u64,
-    /// Workers get new weights after this many new positions. Unless it is set, a sparse run raises it with
-    /// `run.cores`, and on a GPU with the width.
-    #[garde(range(min = 1))]
-    pub publish_positions: u64,
-    /// One game in this many is kept out of training, to measure the validation loss. 0 means none.
-    #[garde(custom(leaves_games_to_train_on))]
-    pub validation_every: u64,
-    /// Old games searched again with the current network, for each new game.
-    #[garde(range(min = 0.0, max = 100.0))]
-    pub reanalyse: f64,
-}
-
-fn leaves_games_to_train_on(every: &u64, (): &()) -> garde::Result {
-    if *every == 1 { Err(garde::Error::new("too few: it would leave no game to train on")) } else { Ok(()) }
-}
-
-impl Default for ReplaySettings {
-    fn default() -> Self {
-        Self {
-            value_target: crate::labels::TD_LAMBDA.to_owned(),
-            td_lambda: 0.8,
-            result_share: 0.0,
-            reuse: 3.0,
-            window_share: 0.3,
-            min_positions: 16_384,
-            max_positions: 12_000_000,
-            publish_positions: 8192,
-            validation_every: 100,
-            reanalyse: 0.0,
-        }
-    }
-}
-
-/// How checkpoints are rated during the run, and whether they must earn their place.
+/// How checkpoints are rated during the run, and whether self-play is gated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[non_exhaustive]
 pub struct RatingSettings {

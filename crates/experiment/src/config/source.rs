@@ -10,12 +10,13 @@ use lojfer_store::layout::CONFIG;
 use serde_json::Value;
 use toml::de::DeTable;
 
-use super::ConfigError;
+use crate::ConfigError;
 
 macro_rules! built_in {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../../configs/", $name, ".toml")))),*] };
 }
 
+/// The name and the text of each built-in config.
 pub(super) const BUILT_IN: &[(&str, &str)] = built_in!(
     "quick",
     "hour",
@@ -78,8 +79,9 @@ pub(crate) fn overrides(texts: &[String]) -> Result<Layer, ConfigError> {
 
 /// Whether a run still has its config.
 pub(crate) fn has_config(run: &Path) -> bool {
-    File::open(run.join(CONFIG))
-        .is_ok_and(|file| !Lines::new(file).read_all(MAX_BYTES).is_ok_and(|text| text.trim().is_empty()))
+    let Ok(file) = File::open(run.join(CONFIG)) else { return false };
+    let is_empty = Lines::new(file).read_all(MAX_BYTES).is_ok_and(|text| text.trim().is_empty());
+    !is_empty
 }
 
 /// Follows `extend` from file to file. A file's layer comes after those of the files that it extends.
@@ -104,23 +106,23 @@ impl Reader {
                 path.display()
             )));
         }
-        let built_in = BUILT_IN.iter().find(|config| Path::new(config.0) == name && !path.is_file());
+        let built_in = BUILT_IN.iter().find(|(built_in, _)| Path::new(built_in) == name && !path.is_file());
         if let Some((name, text)) = built_in {
             // No file is under this folder, so a built-in config extends only built-in ones.
             return self.text(name, text, Path::new("/dev/null"));
         }
         let text = File::open(&path).and_then(|file| Lines::new(file).read_all(MAX_BYTES)).map_err(|error| {
-            let names = BUILT_IN.iter().map(|config| config.0).collect::<Vec<_>>().join(", ");
+            let names = BUILT_IN.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(", ");
             ConfigError(format!(
                 "{}: {error}; give a TOML file or one of the built-in configs: {names}",
                 path.display()
             ))
         })?;
-        let whole = path.canonicalize().unwrap_or(path.clone());
-        if self.open.contains(&whole) {
+        let canonical = path.canonicalize().unwrap_or(path.clone());
+        if self.open.contains(&canonical) {
             return Err(ConfigError(format!("{} extends itself, in a circle", path.display())));
         }
-        self.open.push(whole);
+        self.open.push(canonical);
         self.text(&path.display().to_string(), &text, path.parent().unwrap_or(folder))?;
         self.open.pop();
         Ok(())
@@ -154,32 +156,39 @@ fn to_json(value: &toml::Value) -> Value {
     }
 }
 
+/// The keys of a TOML text, in the order in which they are written.
 fn entries(name: &str, text: &str) -> Result<Layer, ConfigError> {
-    let line_ends: Vec<usize> = text.match_indices('\n').map(|found| found.0).collect();
+    let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let line = |offset: usize| line_ends.partition_point(|&end| end < offset);
     let syntax = |error: toml::de::Error| {
         let line = line(error.span().map_or(0, |span| span.start));
-        let (shown, cause) = (excerpt(text.lines().nth(line).unwrap_or_default().trim()), error.message().trim_end());
+        let shown = excerpt(text.lines().nth(line).unwrap_or_default().trim());
+        let cause = error.message().trim_end();
         ConfigError(format!("{name}:{}: this is not valid TOML: {cause} (in `{shown}`)", line + 1))
     };
-    let (spans, values) = (DeTable::parse(text).map_err(syntax)?, text.parse::<toml::Table>().map_err(syntax)?);
-    let (mut found, mut tables) = (Vec::new(), vec![(Vec::new(), spans.get_ref(), &values)]);
-    while let Some((above, spans, values)) = tables.pop() {
+    // One parse gives the keys' offsets, and the other their values.
+    let spans = DeTable::parse(text).map_err(syntax)?;
+    let values = text.parse::<toml::Table>().map_err(syntax)?;
+    let mut found = Vec::new();
+    let mut tables = vec![(Vec::new(), spans.get_ref(), &values)];
+    while let Some((table_path, spans, values)) = tables.pop() {
         for (key, inner) in spans {
-            let (path, value) =
-                ([above.clone(), vec![key.get_ref().to_string()]].concat(), &values[key.get_ref().as_ref()]);
+            let mut path = table_path.clone();
+            path.push(key.get_ref().to_string());
+            let value = &values[key.get_ref().as_ref()];
             match inner.get_ref().as_table().zip(value.as_table()) {
                 Some((spans, values)) if !values.is_empty() => tables.push((path, spans, values)),
-                _ => found.push((key.span().start, path, to_json(value))),
+                _ => {
+                    let offset = key.span().start;
+                    let place = format!("{name}:{}", line(offset) + 1);
+                    found.push((offset, Entry { path, value: to_json(value), place }));
+                }
             }
             if found.len() + tables.len() > MAX_KEYS {
                 return Err(ConfigError(format!("{name}: it has more than {MAX_KEYS} keys")));
             }
         }
     }
-    found.sort_by_key(|entry| entry.0);
-    Ok(found
-        .into_iter()
-        .map(|(at, path, value)| Entry { path, value, place: format!("{name}:{}", line(at) + 1) })
-        .collect())
+    found.sort_by_key(|&(offset, _)| offset);
+    Ok(found.into_iter().map(|(_, entry)| entry).collect())
 }

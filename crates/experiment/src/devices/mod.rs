@@ -1,10 +1,11 @@
-//! What a run settles with its devices before it starts: which it takes, whether they are right, and the sizes that
-//! suit them.
+//! What a run settles with its devices before it starts: which it takes, whether they compute correctly, and the
+//! sizes that suit them.
 
 mod climb;
 pub(crate) mod trials;
 
 use lojfer_learn::{NetworkSettings, check_run, describe_device, usable_gpus};
+use trials::Field;
 
 use crate::{Config, Observer, RunError};
 
@@ -55,7 +56,7 @@ pub(crate) fn fit(
             observer.notice("a GPU does not repeat its rounding, so this run repeats exactly only on `cpu`");
         }
     } else if let NetworkSettings::Sparse(shape) = running.network {
-        // Copying the weights out stops the learner, for a time that grows with the width while a GPU's step hardly does.
+        // Copying the weights out stops the learner, and takes longer with more width, while a GPU's step hardly does.
         if running.learns_on_gpu() && running.is_open("replay.publish_positions") {
             running.replay.publish_positions *= shape.width.div_ceil(REFERENCE_WIDTH) as u64;
         }
@@ -78,24 +79,32 @@ fn sparse_device(config: &Config, gpu: &str, observer: &mut dyn Observer) -> Str
     }
     let mut on_gpu = config.clone();
     gpu.clone_into(&mut on_gpu.training.device);
-    let mut rates = || {
+    let mut measure = || {
         for notice in check_run(on_gpu.network, &on_gpu.training, &on_gpu.placement())? {
             observer.notice(&notice);
         }
         let window = trials::window();
-        Ok((trials::learning(&on_gpu, &window)?, trials::learning(config, &window)?))
+        Ok(Speeds { gpu: trials::learning(&on_gpu, &window)?, cpu: trials::learning(config, &window)? })
     };
-    let (helps, notice) = verdict(gpu, rates());
+    let (helps, notice) = verdict(gpu, measure());
     observer.notice(&notice);
     if helps { gpu } else { "cpu" }.to_owned()
 }
 
-/// Whether a GPU helps, by its samples a second and the CPU's, and a line that says so.
-fn verdict(gpu: &str, rates: Result<(f64, f64), RunError>) -> (bool, String) {
-    match rates {
-        Ok((own, cpu)) => {
-            let outcome = if own > cpu { "it learns, and all cores play" } else { "it is not used" };
-            (own > cpu, format!("{gpu} trains {:.1} times as fast as the CPU here, so {outcome}", own / cpu))
+/// Samples a second of the sparse learner.
+struct Speeds {
+    gpu: f64,
+    cpu: f64,
+}
+
+/// Whether a GPU helps, and a line that says so.
+fn verdict(gpu: &str, speeds: Result<Speeds, RunError>) -> (bool, String) {
+    match speeds {
+        Ok(speeds) => {
+            let helps = speeds.gpu > speeds.cpu;
+            let outcome = if helps { "it learns, and all cores play" } else { "it is not used" };
+            let ratio = speeds.gpu / speeds.cpu;
+            (helps, format!("{gpu} trains {ratio:.1} times as fast as the CPU here, so {outcome}"))
         }
         Err(error) => (false, format!("{gpu} is not used: {error}")),
     }
@@ -108,19 +117,21 @@ fn fit_sizes(
     plays_on_gpu: bool,
     observer: &mut dyn Observer,
 ) -> Result<(), RunError> {
-    type Field = fn(&mut Config) -> &mut usize;
-    let keys: [(&str, bool, Field); 4] = [
-        ("inference.batch_size", plays_on_gpu, |config| &mut config.inference.batch_size),
-        ("run.workers", plays_on_gpu, |config| &mut config.run.workers),
-        ("selfplay.groups", plays_on_gpu, |config| &mut config.selfplay.groups),
-        ("training.batch_size", config.learns_on_gpu(), |config| &mut config.training.batch_size),
-    ];
-    let open: Vec<_> = keys.into_iter().filter(|&(key, is_on_gpu, _)| is_on_gpu && config.is_open(key)).collect();
+    let mut open: Vec<(&str, Field)> = Vec::new();
+    if plays_on_gpu {
+        open.push(("inference.batch_size", |config| &mut config.inference.batch_size));
+        open.push(("run.workers", |config| &mut config.run.workers));
+        open.push(("selfplay.groups", |config| &mut config.selfplay.groups));
+    }
+    if config.learns_on_gpu() {
+        open.push(("training.batch_size", |config| &mut config.training.batch_size));
+    }
+    open.retain(|(key, _)| config.is_open(key));
     if open.is_empty() {
         return Ok(());
     }
     if let Some(mut earlier) = earlier.cloned() {
-        for (_, _, field) in open {
+        for (_, field) in open {
             *field(config) = *field(&mut earlier);
         }
         return Ok(());
@@ -129,10 +140,10 @@ fn fit_sizes(
     if plays_on_gpu {
         trials::fit_selfplay(config)?;
     }
-    if open.iter().any(|(key, ..)| *key == "training.batch_size") {
+    if open.iter().any(|(key, _)| *key == "training.batch_size") {
         trials::fit_training_batch(config)?;
     }
-    let chosen: Vec<_> = open.iter().map(|(key, _, field)| format!("{key} = {}", field(config))).collect();
+    let chosen: Vec<_> = open.iter().map(|(key, field)| format!("{key} = {}", field(config))).collect();
     observer.notice(&format!("the trial chose {}", chosen.join(", ")));
     Ok(())
 }
@@ -151,7 +162,11 @@ mod tests {
 
     #[test]
     fn the_sparse_network_takes_a_gpu_only_if_that_is_faster_and_right() {
-        assert!(verdict("cuda:0", Ok((9e5, 3e5))).0 && !verdict("cuda:0", Ok((2e5, 3e5))).0);
+        let helps = |gpu| {
+            let (helps, _) = verdict("cuda:0", Ok(Speeds { gpu, cpu: 3e5 }));
+            helps
+        };
+        assert!(helps(9e5) && !helps(2e5));
         let mut notices = Notices(Vec::new());
         assert_eq!(sparse_device(&Config::default(), "mock:plain", &mut notices), "cpu");
         assert!(notices.0[0].starts_with("mock:plain is not used: `mock:plain` does not agree"), "{:?}", notices.0);

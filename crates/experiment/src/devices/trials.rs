@@ -9,17 +9,19 @@ use lojfer_learn::{Inference, LearnError, Trainer, sample_window};
 use lojfer_selfplay::Pool;
 
 use super::climb::Best;
-use crate::{Config, RunError, learner_rate, memory};
+use crate::costs::learner_rate;
+use crate::{Config, RunError, memory};
 
 const TRIAL: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(5);
 const TRIAL_GAMES: u64 = 20;
 const FIRST_INFERENCE_BATCH: usize = 256;
-const LARGEST_BATCH: usize = 4096;
+const MAX_BATCH: usize = 4096;
 /// More games in flight make each take longer, and larger steps make fewer of them, so either must gain this much.
-const WORTHWHILE: f64 = 1.1;
+const MIN_SPEEDUP: f64 = 1.1;
 /// Fewer workers have fewer games in flight, which is worth a loss this small.
-const AS_GOOD: f64 = 0.95;
-const MOST_GROUPS: usize = 4;
+const MIN_SPEED_KEPT: f64 = 0.95;
+const MAX_GROUPS: usize = 4;
 
 pub(super) fn window() -> Window {
     sample_window(TRIAL_GAMES)
@@ -43,7 +45,7 @@ pub(crate) fn selfplay(config: &Config, weights: &NetworkFile, time: Duration) -
     let workers = config.run.worker_count();
     let pool = Pool::start(config.plan(), Arc::clone(&model), workers, 0..u64::MAX)?;
     let evaluated = || Model::usage(model.as_ref()).map_or(0, |usage| usage.positions);
-    let wait = || pool.receive(Duration::from_millis(5));
+    let wait = || pool.receive(POLL);
     let in_flight = (workers * config.selfplay.groups * config.inference.batch_size) as u64;
     while evaluated() < 2 * in_flight {
         wait()?;
@@ -56,7 +58,8 @@ pub(crate) fn selfplay(config: &Config, weights: &NetworkFile, time: Duration) -
     Ok((evaluated() - before) as f64 / began.elapsed().as_secs_f64())
 }
 
-type Field = fn(&mut Config) -> &mut usize;
+/// Reaches one of a config's sizes.
+pub(super) type Field = fn(&mut Config) -> &mut usize;
 
 /// What `trial` gives with each value of one field. A value that main memory cannot hold has no speed.
 fn varying<T: Fn(&Config) -> Result<f64, RunError>>(
@@ -79,17 +82,17 @@ pub(super) fn fit_selfplay(config: &mut Config) -> Result<(), RunError> {
     if config.is_open("inference.batch_size") {
         let measure = &mut varying(config, |config| &mut config.inference.batch_size, trial);
         let first = Best::fitting(FIRST_INFERENCE_BATCH, measure)?;
-        config.inference.batch_size = first.improved(first.doublings(LARGEST_BATCH), WORTHWHILE, measure)?.value;
+        config.inference.batch_size = first.improved(first.doublings(MAX_BATCH), MIN_SPEEDUP, measure)?.value;
     }
     if config.is_open("run.workers") {
         let first = Best { value: config.run.worker_count(), rate: trial(config)? };
         let measure = &mut varying(config, |config| &mut config.run.workers, trial);
-        config.run.workers = first.improved(first.halvings(), AS_GOOD, measure)?.value;
+        config.run.workers = first.improved(first.halvings(), MIN_SPEED_KEPT, measure)?.value;
     }
     if config.is_open("selfplay.groups") {
         let first = Best { value: config.selfplay.groups, rate: trial(config)? };
         let measure = &mut varying(config, |config| &mut config.selfplay.groups, trial);
-        config.selfplay.groups = first.improved(first.value + 1..=MOST_GROUPS, WORTHWHILE, measure)?.value;
+        config.selfplay.groups = first.improved(first.value + 1..=MAX_GROUPS, MIN_SPEEDUP, measure)?.value;
     }
     Ok(())
 }
@@ -98,6 +101,6 @@ pub(super) fn fit_training_batch(config: &mut Config) -> Result<(), RunError> {
     let window = window();
     let measure = &mut varying(config, |config| &mut config.training.batch_size, |config| learning(config, &window));
     let first = Best::fitting(config.training.batch_size, measure)?;
-    config.training.batch_size = first.improved(first.doublings(LARGEST_BATCH), WORTHWHILE, measure)?.value;
+    config.training.batch_size = first.improved(first.doublings(MAX_BATCH), MIN_SPEEDUP, measure)?.value;
     Ok(())
 }

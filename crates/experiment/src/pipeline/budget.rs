@@ -2,14 +2,10 @@
 
 use std::time::Instant;
 
-use super::Intake;
+use super::intake::Intake;
+use super::tally::share;
 use crate::machine::process_time;
 use crate::{Config, Metrics};
-
-/// `amount / limit`, where a limit of 0 is none.
-pub(super) fn share(amount: f64, limit: f64) -> f64 {
-    if limit > 0.0 { amount / limit } else { 0.0 }
-}
 
 /// What a run has spent, in each unit that a budget may have.
 struct Spent {
@@ -44,8 +40,8 @@ fn cpu_clock(config: &Config) -> f64 {
     process_time().as_secs_f64() + config.host().map_or(0.0, |host| host.cpu_seconds())
 }
 
-/// The share of the supervised start that is done, if the run has one. A fork has its parent's behind it.
-fn pretrained(config: &Config, seconds: f64, steps: u64) -> Option<f64> {
+/// The share of pretraining that is done, if the run has any. A fork has none: its parent has done it.
+fn pretraining_done(config: &Config, seconds: f64, steps: u64) -> Option<f64> {
     let pretrain = &config.pretrain;
     let done = share(seconds, 60.0 * pretrain.minutes).max(share(steps as f64, pretrain.steps as f64));
     (!pretrain.from.is_empty() && config.run.fork.is_empty()).then_some(done)
@@ -56,16 +52,16 @@ pub(crate) fn is_finished(config: &Config, last: &Metrics) -> bool {
     Spent::of(last).done(config) >= 1.0
 }
 
-/// Whether a run whose last row is this goes on with its supervised start.
+/// Whether a run whose last row is this goes on with pretraining.
 pub(crate) fn is_pretraining(config: &Config, last: &Metrics) -> bool {
-    last.games == 0 && pretrained(config, last.seconds, last.steps).is_some_and(|done| done < 1.0)
+    last.games == 0 && pretraining_done(config, last.seconds, last.steps).is_some_and(|done| done < 1.0)
 }
 
 /// A run's clock and limits. Loading a run is not on the clock.
 pub(super) struct Budget<'a> {
     config: &'a Config,
     began: Instant,
-    /// How old the run was when this sitting began, and how far done.
+    /// How old the run was when this launch began, and how far done.
     seconds_before: f64,
     done_before: f64,
     /// What turns the CPU clock into the run's CPU time.
@@ -110,10 +106,12 @@ impl<'a> Budget<'a> {
         share(self.seconds() - intake.last_row().seconds, self.config.run.generation_seconds)
     }
 
+    /// The share of the generation that is done, by time or by games.
     pub fn generation_done(&self, intake: &Intake) -> f64 {
         self.generation_age(intake).max(intake.fullness()).min(1.0)
     }
 
+    /// The share of the budget that is spent.
     pub fn done(&self, intake: &Intake) -> f64 {
         let spent = Spent {
             seconds: self.seconds(),
@@ -127,16 +125,17 @@ impl<'a> Budget<'a> {
     }
 
     pub fn is_pretraining(&self, intake: &Intake) -> bool {
-        intake.games() == 0 && pretrained(self.config, self.seconds(), intake.steps()).is_some_and(|done| done < 1.0)
+        intake.games() == 0
+            && pretraining_done(self.config, self.seconds(), intake.steps()).is_some_and(|done| done < 1.0)
     }
 
     /// The rate for the next step.
     pub fn learning_rate(&self, intake: &Intake) -> f64 {
-        let pretrained = pretrained(self.config, self.seconds(), intake.steps()).unwrap_or(0.0);
+        let pretrained = pretraining_done(self.config, self.seconds(), intake.steps()).unwrap_or(0.0);
         self.config.training.rate_with_pretraining(intake.steps(), self.done(intake), pretrained)
     }
 
-    /// At this sitting's pace, when the run is `done` of the way.
+    /// At this launch's pace, when the run is `done` of the way.
     pub fn seconds_left(&self, done: f64) -> Option<f64> {
         (done > self.done_before).then(|| self.began.elapsed().as_secs_f64() * (1.0 - done) / (done - self.done_before))
     }

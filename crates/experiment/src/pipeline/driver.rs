@@ -1,10 +1,12 @@
 //! The algorithm: take games, learn from them, publish weights, close generations. The work itself is the stages'.
 
-mod links;
+mod channels;
 mod meter;
 
-pub(super) use links::Links;
-use links::{Ended, POLL};
+use std::time::Duration;
+
+pub(super) use channels::Channels;
+use channels::{Abort, POLL};
 use meter::Meter;
 
 use super::budget::Budget;
@@ -12,20 +14,33 @@ use super::learner::{Generation, Order};
 use super::publisher::Weights;
 use super::sources::Source;
 use super::{EncodedGame, Intake, Link};
-use crate::learner::Draw;
+use crate::learner::BatchRequest;
 use crate::{Config, Progress, RunError};
+
+/// How often the driver looks whether all generations are on disk.
+const SAVE_POLL: Duration = Duration::from_millis(10);
 
 pub(super) struct Driver<'a, 'o> {
     config: &'a Config,
     intake: Intake<'a>,
     budget: Budget<'a>,
     meter: Meter,
-    links: Links<'a, 'o>,
+    channels: Channels<'a, 'o>,
 }
 
 impl Driver<'_, '_> {
+    fn train(&mut self, link: Option<Link>) -> Result<(), Abort> {
+        if self.budget.is_pretraining(&self.intake) {
+            let goes_on = self.pretrain()?;
+            if !goes_on {
+                return Ok(());
+            }
+        }
+        if self.config.run.deterministic { self.take_turns() } else { self.self_play(link) }
+    }
+
     /// Self-play beside learning. While the learner is behind no games are taken, which pauses the workers.
-    fn self_play(&mut self, link: Option<Link>) -> Result<(), Ended> {
+    fn self_play(&mut self, link: Option<Link>) -> Result<(), Abort> {
         let weights = if self.config.rating.gating { self.champion()? } else { self.newest_weights()? };
         let mut source = Source::start(self.config, weights, link, self.games_left())?;
         let mut published = self.intake.positions();
@@ -33,12 +48,12 @@ impl Driver<'_, '_> {
         loop {
             self.take_game(&mut source)?;
             self.learn(Some(&source))?;
-            if !self.config.rating.gating && self.intake.positions() - published >= self.config.replay.publish_positions
-            {
+            let new_positions = self.intake.positions() - published;
+            if !self.config.rating.gating && new_positions >= self.config.replay.publish_positions {
                 self.order(Order::Publish, Some(&source))?;
                 published = self.intake.positions();
             }
-            if let Ok(weights) = self.links.weights.try_recv() {
+            if let Ok(weights) = self.channels.weights.try_recv() {
                 source.set_weights(weights);
             }
             let is_generation_over = self.budget.generation_done(&self.intake) >= 1.0;
@@ -53,32 +68,32 @@ impl Driver<'_, '_> {
     /// A deterministic run: rounds of games with fixed weights, each followed by its steps.
     ///
     /// Rounds end at fixed counts of games, their games are taken in the order of their numbers, and a generation ends
-    /// only between two. So neither the workers, nor the clock, nor an interruption has a say in what is learned.
-    fn take_turns(&mut self) -> Result<(), Ended> {
+    /// only between two. So neither the workers, nor the clock, nor an interruption affects what is learned.
+    fn take_turns(&mut self) -> Result<(), Abort> {
         let run = &self.config.run;
         while !self.is_over() {
             let played = self.intake.games();
-            let next = |every: u64| (played + 1).checked_next_multiple_of(every).unwrap_or(u64::MAX);
-            let end = next(run.round_games).min(next(run.generation_games)).min(run.games);
+            let next_multiple = |every: u64| (played + 1).checked_next_multiple_of(every).unwrap_or(u64::MAX);
+            let end = next_multiple(run.round_games).min(next_multiple(run.generation_games)).min(run.games);
             let Some(games) = self.play_round(end - played)? else { break };
             for game in games {
                 self.intake.take(game);
             }
             self.learn(None)?;
             let is_late = self.budget.generation_age(&self.intake) >= 1.0;
-            if end == next(run.generation_games) || is_late || self.intake.fullness() >= 1.0 {
+            if end == next_multiple(run.generation_games) || is_late || self.intake.fullness() >= 1.0 {
                 self.close_generation(None)?;
             }
         }
-        if self.intake.games() > self.intake.last_row().games { self.close_generation(None) } else { Ok(()) }
+        self.close_generation_with_games()
     }
 
-    /// Steps on the games that the window starts with. Returns whether the sitting goes on to self-play.
-    fn pretrain(&mut self) -> Result<bool, Ended> {
+    /// Steps on the games that the window starts with. Returns whether the launch goes on to self-play.
+    fn pretrain(&mut self) -> Result<bool, Abort> {
         loop {
             let rate = self.budget.learning_rate(&self.intake);
-            let draw = self.intake.draw();
-            self.step(draw, rate, None)?;
+            let request = self.intake.next_batch();
+            self.step(request, rate, None)?;
             let is_generation_over = self.budget.generation_done(&self.intake) >= 1.0;
             let is_over = self.is_over();
             let is_pretrained = !self.budget.is_pretraining(&self.intake);
@@ -86,6 +101,7 @@ impl Driver<'_, '_> {
                 self.close_generation(None)?;
             }
             if is_over || is_pretrained {
+                // Closing the generation may have spent the rest of the budget.
                 return Ok(!is_over && !self.is_over());
             }
         }
@@ -93,30 +109,21 @@ impl Driver<'_, '_> {
 }
 
 impl<'a, 'o> Driver<'a, 'o> {
-    pub fn new(config: &'a Config, intake: Intake<'a>, links: Links<'a, 'o>) -> Self {
+    pub fn new(config: &'a Config, intake: Intake<'a>, channels: Channels<'a, 'o>) -> Self {
         let budget = Budget::start(config, intake.last_row());
-        Self { config, intake, budget, meter: Meter::new(config.threads()), links }
+        Self { config, intake, budget, meter: Meter::new(config.threads()), channels }
     }
 
     /// Drives the stages until the budget is spent or the run is stopped.
     pub fn run(mut self, link: Option<Link>) -> Result<(), RunError> {
-        let drive = || {
-            if self.budget.is_pretraining(&self.intake) && !self.pretrain()? {
-                Ok(())
-            } else if self.config.run.deterministic {
-                self.take_turns()
-            } else {
-                self.self_play(link)
-            }
-        };
-        match drive() {
-            Err(Ended::Failed(error)) => Err(error),
-            Err(Ended::Halted) | Ok(()) => Ok(()),
+        match self.train(link) {
+            Err(Abort::Failed(error)) => Err(error),
+            Err(Abort::Halted) | Ok(()) => Ok(()),
         }
     }
 
     fn is_over(&self) -> bool {
-        self.budget.done(&self.intake) >= 1.0 || self.links.signals.is_stopped()
+        self.budget.done(&self.intake) >= 1.0 || self.channels.signals.is_stopped()
     }
 
     fn games_left(&self) -> std::ops::Range<u64> {
@@ -127,20 +134,22 @@ impl<'a, 'o> Driver<'a, 'o> {
         }
     }
 
-    fn take_game(&mut self, source: &mut Source) -> Result<(), Ended> {
+    fn take_game(&mut self, source: &mut Source) -> Result<(), Abort> {
         let received = source.receive(POLL, self.intake.last_row().generation);
-        if let Some(game) = self.links.signals.unless_full(received)?.flatten() {
+        if let Some(game) = self.channels.signals.unless_out_of_memory(received)?.flatten() {
             self.intake.take(game);
         }
         self.intake.count_dropped(source.take_dropped());
-        while let Some(((ticket, record), pool)) = self.intake.next_reanalysis().zip(source.pool()) {
+        while let Some((ticket, record)) = self.intake.next_reanalysis()
+            && let Some(pool) = source.pool()
+        {
             pool.reanalyse(ticket, record);
         }
         self.check_in(Some(source))
     }
 
     /// Keeps the games that were finished when the run ended. Their credit is saved with them.
-    fn finish(&mut self, mut source: Source) -> Result<(), Ended> {
+    fn finish(&mut self, mut source: Source) -> Result<(), Abort> {
         for game in source.finish(self.intake.last_row().generation)? {
             if self.intake.fullness() >= 1.0 {
                 if self.intake.last_row().generation + 1 == self.config.run.generations {
@@ -155,44 +164,46 @@ impl<'a, 'o> Driver<'a, 'o> {
     }
 
     /// This many games with the newest weights, in the order of their numbers. `None` if the run is stopped first.
-    fn play_round(&mut self, count: u64) -> Result<Option<Vec<EncodedGame>>, Ended> {
+    fn play_round(&mut self, count: u64) -> Result<Option<Vec<EncodedGame>>, Abort> {
         let first = self.intake.next_game();
         let mut source = Source::start(self.config, self.newest_weights()?, None, first..first + count)?;
         let mut games = Vec::new();
         while (games.len() as u64) < count {
-            if self.links.signals.is_stopped() {
+            if self.channels.signals.is_stopped() {
                 return Ok(None);
             }
-            games.extend(self.links.signals.unless_full(source.receive(POLL, 0))?.flatten());
+            if let Some(game) = self.channels.signals.unless_out_of_memory(source.receive(POLL, 0))?.flatten() {
+                games.push(game);
+            }
             self.check_in(None)?;
         }
-        games.sort_by_key(|own| own.game.record().number);
+        games.sort_by_key(|encoded| encoded.game.record().number);
         Ok(Some(games))
     }
 
     /// Orders the steps that the credit pays for.
-    fn learn(&mut self, source: Option<&Source>) -> Result<(), Ended> {
+    fn learn(&mut self, source: Option<&Source>) -> Result<(), Abort> {
         while self.intake.has_credit()
             && !self.budget.forbids_steps(&self.intake)
-            && (self.config.run.deterministic || !self.links.signals.is_stopped())
+            && (self.config.run.deterministic || !self.channels.signals.is_stopped())
         {
             let rate = self.budget.learning_rate(&self.intake);
-            let draw = self.intake.spend_credit();
-            self.step(draw, rate, source)?;
+            let request = self.intake.spend_credit();
+            self.step(request, rate, source)?;
         }
         Ok(())
     }
 
-    fn step(&mut self, draw: Draw, rate: f64, source: Option<&Source>) -> Result<(), Ended> {
-        let size = draw.size;
-        let batch = self.links.load(draw)?;
+    fn step(&mut self, request: BatchRequest, rate: f64, source: Option<&Source>) -> Result<(), Abort> {
+        let size = request.size;
+        let batch = self.channels.load(request)?;
         self.order(Order::Step { batch, size, rate }, source)
     }
 
     /// Waits until the learner has room for an order.
-    fn order(&mut self, mut order: Order, source: Option<&Source>) -> Result<(), Ended> {
+    fn order(&mut self, mut order: Order, source: Option<&Source>) -> Result<(), Abort> {
         loop {
-            let refused = self.meter.waiting_for_learner(|| self.links.try_order(order))?;
+            let refused = self.meter.waiting_for_learner(|| self.channels.try_order(order))?;
             self.check_in(source)?;
             let Some(again) = refused else { return Ok(()) };
             order = again;
@@ -200,38 +211,44 @@ impl<'a, 'o> Driver<'a, 'o> {
     }
 
     /// The weights after every step that has been ordered.
-    fn newest_weights(&mut self) -> Result<Weights, Ended> {
+    fn newest_weights(&mut self) -> Result<Weights, Abort> {
         self.order(Order::Publish, None)?;
         self.await_weights()
     }
 
     /// The champion's weights. The pipeline publishes them at its start, and the rater those of each successor.
-    fn champion(&mut self) -> Result<Weights, Ended> {
-        while !self.links.unsaved.is_empty() {
-            std::thread::sleep(POLL / 10);
+    fn champion(&mut self) -> Result<Weights, Abort> {
+        while !self.channels.unsaved.is_empty() {
+            std::thread::sleep(SAVE_POLL);
             self.check_in(None)?;
         }
         self.await_weights()
     }
 
-    fn await_weights(&mut self) -> Result<Weights, Ended> {
+    fn await_weights(&mut self) -> Result<Weights, Abort> {
         loop {
-            if let Some(weights) = self.meter.waiting_for_learner(|| self.links.try_weights())? {
+            if let Some(weights) = self.meter.waiting_for_learner(|| self.channels.try_weights())? {
                 return Ok(weights);
-            } else if self.links.signals.has_full_device() {
+            } else if self.channels.signals.is_out_of_memory() {
                 // They will never come. Only a deterministic run has games by now that are not on their way to disk.
-                if self.intake.games() > self.intake.last_row().games {
-                    self.close_generation(None)?;
-                }
-                return Err(Ended::Halted);
+                self.close_generation_with_games()?;
+                return Err(Abort::Halted);
             }
             self.check_in(None)?;
         }
     }
 
-    fn close_generation(&mut self, source: Option<&Source>) -> Result<(), Ended> {
+    /// Closes the generation unless it has no games.
+    fn close_generation_with_games(&mut self) -> Result<(), Abort> {
+        if self.intake.games() > self.intake.last_row().games {
+            self.close_generation(None)?;
+        }
+        Ok(())
+    }
+
+    fn close_generation(&mut self, source: Option<&Source>) -> Result<(), Abort> {
         let pool = source.and_then(Source::pool);
-        while !self.meter.waiting_for_saving(pool, || self.links.try_reserve_save())? {
+        while !self.meter.waiting_for_saving(pool, || self.channels.try_reserve_save())? {
             self.check_in(source)?;
         }
         let progress = self.progress(source);
@@ -250,12 +267,12 @@ impl<'a, 'o> Driver<'a, 'o> {
     }
 
     /// Tells the observer how things stand, if that is due, and ends the driver if a stage has failed.
-    fn check_in(&mut self, source: Option<&Source>) -> Result<(), Ended> {
+    fn check_in(&mut self, source: Option<&Source>) -> Result<(), Abort> {
         if self.meter.is_report_due() {
             let mut progress = self.progress(source);
-            self.links.learned().describe(&mut progress.metrics, self.meter.seconds());
-            self.links.signals.observer().progress(&progress);
+            self.channels.learner_stats().describe(&mut progress.metrics, self.meter.seconds());
+            self.channels.signals.observer().progress(&progress);
         }
-        if self.links.signals.is_halted() { Err(Ended::Halted) } else { Ok(()) }
+        if self.channels.signals.is_halted() { Err(Abort::Halted) } else { Ok(()) }
     }
 }

@@ -4,16 +4,15 @@
 
 use lojfer_data::{GameRecord, ShardWriter, Ticket, Window};
 
-use super::EncodedGame;
-use super::budget::share;
-use super::tally::Tally;
-use crate::learner::Draw;
+use super::encoded_game::EncodedGame;
+use super::tally::{Tally, share};
+use crate::learner::BatchRequest;
 use crate::replay::{Replay, window_size};
-use crate::run::RunState;
+use crate::storage::RunState;
 use crate::{Config, Metrics};
 
 /// What a generation leaves to be saved, beside its row and the learner's state.
-pub(crate) struct Closed {
+pub(crate) struct GenerationData {
     pub shard: ShardWriter,
     pub sample_games: Vec<GameRecord>,
     pub validation: Window,
@@ -128,7 +127,8 @@ impl<'a> Intake<'a> {
             return None;
         }
         self.reanalyses_due -= 1.0;
-        let (ticket, record) = self.replay.training.pick_old(self.games() << 8 | self.reanalyses_due as u64)?;
+        let seed = self.games() << 8 | self.reanalyses_due as u64;
+        let (ticket, record) = self.replay.training.pick_old(seed)?;
         Some((ticket, record.clone()))
     }
 
@@ -136,24 +136,24 @@ impl<'a> Intake<'a> {
         self.config.training.batch_size_after(self.samples())
     }
 
-    /// Whether the credit pays for a batch, and the window is large enough to draw one from.
+    /// Whether the credit pays for a batch, and the window is large enough to sample one from.
     pub fn has_credit(&self) -> bool {
         self.credit >= self.batch_size() as f64 && self.replay.training.positions() >= self.config.replay.min_positions
     }
 
     /// The next step's samples, which the credit pays for.
-    pub fn spend_credit(&mut self) -> Draw {
+    pub fn spend_credit(&mut self) -> BatchRequest {
         self.credit -= self.batch_size() as f64;
-        self.draw()
+        self.next_batch()
     }
 
     /// The next step's samples, whatever the credit.
-    pub fn draw(&mut self) -> Draw {
+    pub fn next_batch(&mut self) -> BatchRequest {
         let size = self.batch_size();
         let seed = self.config.run.seed.rotate_left(32) ^ self.steps();
         self.tally.steps += 1;
         self.tally.samples += size as u64;
-        Draw { window: self.replay.training.clone(), size, seed }
+        BatchRequest { window: self.replay.training.clone(), size, seed }
     }
 
     /// The generation's row so far, when the run is `seconds` old.
@@ -164,10 +164,10 @@ impl<'a> Intake<'a> {
     }
 
     /// Ends the generation with this row, and begins the next.
-    pub fn close(&mut self, row: &Metrics) -> Closed {
+    pub fn close(&mut self, row: &Metrics) -> GenerationData {
         self.last_row = row.clone();
         self.tally = Tally::default();
-        Closed {
+        GenerationData {
             shard: std::mem::take(&mut self.shard),
             sample_games: std::mem::take(&mut self.sample_games),
             validation: self.replay.validation.clone(),

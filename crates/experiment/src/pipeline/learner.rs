@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::{Receiver, Sender};
 use lojfer_eval::{NetworkFile, Tensors};
 
-use super::intake::Closed;
-use super::limit::{Limit, Waits};
+use super::bottleneck::{Bottleneck, Waits};
+use super::intake::GenerationData;
 use super::signals::Signals;
-use crate::learner::{Learner, Loaded, Terms};
+use super::tally::MIN_SECONDS;
+use crate::learner::{Learner, LoadedBatch, LossTerms};
 use crate::{Metrics, Progress, RunError};
 
 /// Reading the losses waits for a device, so it is done no more often than this.
@@ -18,35 +19,35 @@ const LOSS_INTERVAL: Duration = Duration::from_millis(200);
 /// A generation on its way to disk. Each stage fills in its part of the row.
 pub(super) struct Generation {
     pub progress: Progress,
-    pub closed: Closed,
+    pub closed: GenerationData,
     pub waits: Waits,
 }
 
 /// A generation with the weights after its last step.
-pub(super) struct Trained {
+pub(super) struct TrainedGeneration {
     pub generation: Generation,
     pub network: NetworkFile,
     pub state: Tensors,
 }
 
 pub(super) enum Order {
-    Step { batch: Receiver<Loaded>, size: usize, rate: f64 },
+    Step { batch: Receiver<LoadedBatch>, size: usize, rate: f64 },
     Publish,
     Close(Box<Generation>),
 }
 
 /// The learner's work in the generation under way, as far as its losses have been read.
 #[derive(Clone, Default)]
-pub(super) struct Learned {
+pub(super) struct LearnerStats {
     steps: u64,
-    losses: Terms,
+    losses: LossTerms,
     busy: Duration,
     /// Time spent waiting for a loader.
     starved: Duration,
 }
 
-impl Learned {
-    fn add(&mut self, losses: Terms) {
+impl LearnerStats {
+    fn add_losses(&mut self, losses: LossTerms) {
         for (name, sum) in losses {
             *self.losses.entry(name).or_default() += sum;
         }
@@ -59,18 +60,18 @@ impl Learned {
         }
         row.value_loss = row.losses.get("value").copied();
         row.policy_loss = row.losses.get("policy").copied();
-        row.trainer_busy = (self.busy.as_secs_f64() / seconds.max(1e-9)).min(1.0);
+        row.trainer_busy = (self.busy.as_secs_f64() / seconds.max(MIN_SECONDS)).min(1.0);
     }
 }
 
 /// The steps that were ordered and not taken, since the device ran out of memory.
 #[derive(Default)]
-struct Missed {
+struct MissedSteps {
     steps: u64,
     samples: u64,
 }
 
-impl Missed {
+impl MissedSteps {
     /// Leaves them to be taken when the run is resumed.
     fn refund(&self, generation: &mut Generation) {
         generation.progress.metrics.steps -= self.steps;
@@ -84,31 +85,31 @@ pub(super) fn run(
     learner: &mut dyn Learner,
     orders: &Receiver<Order>,
     to_publisher: &Sender<NetworkFile>,
-    to_rater: &Sender<Trained>,
-    shown: &Mutex<Learned>,
+    to_rater: &Sender<TrainedGeneration>,
+    shown: &Mutex<LearnerStats>,
     signals: &Signals,
 ) -> Result<(), RunError> {
-    let show = |learned: &Learned| shown.lock().unwrap_or_else(PoisonError::into_inner).clone_from(learned);
-    let mut learned = Learned::default();
+    let show = |stats: &LearnerStats| shown.lock().unwrap_or_else(PoisonError::into_inner).clone_from(stats);
+    let mut stats = LearnerStats::default();
     let mut losses_read = Instant::now();
-    let mut missed = Missed::default();
+    let mut missed = MissedSteps::default();
     for order in orders {
         let mut began = Instant::now();
         match order {
             Order::Step { batch, size, rate } => {
                 let Ok(batch) = batch.recv() else { break };
-                learned.starved += began.elapsed();
+                stats.starved += began.elapsed();
                 began = Instant::now();
-                if missed.steps > 0 || signals.unless_full(learner.learn(batch, rate))?.is_none() {
+                if missed.steps > 0 || signals.unless_out_of_memory(learner.learn(batch, rate))?.is_none() {
                     missed.steps += 1;
                     missed.samples += size as u64;
                     continue;
                 }
-                learned.steps += 1;
+                stats.steps += 1;
                 if losses_read.elapsed() >= LOSS_INTERVAL {
-                    learned.add(learner.take_losses()?);
+                    stats.add_losses(learner.take_losses()?);
                     losses_read = Instant::now();
-                    show(&learned);
+                    show(&stats);
                 }
             }
             Order::Publish => {
@@ -117,20 +118,22 @@ pub(super) fn run(
                 }
             }
             Order::Close(mut generation) => {
-                learned.add(learner.take_losses()?);
+                stats.add_losses(learner.take_losses()?);
                 missed.refund(&mut generation);
-                let Generation { progress: Progress { metrics: row, .. }, waits, .. } = &mut *generation;
-                learned.describe(row, waits.seconds);
-                row.limited_by = Some(Limit::of(waits, learned.busy, learned.starved).name().to_owned());
-                learned = Learned::default();
-                show(&learned);
-                let trained = Trained { generation: *generation, network: learner.export()?, state: learner.state()? };
+                let waits = &generation.waits;
+                let row = &mut generation.progress.metrics;
+                stats.describe(row, waits.seconds);
+                row.limited_by = Some(Bottleneck::of(waits, stats.busy, stats.starved).name().to_owned());
+                stats = LearnerStats::default();
+                show(&stats);
+                let trained =
+                    TrainedGeneration { generation: *generation, network: learner.export()?, state: learner.state()? };
                 if to_rater.send(trained).is_err() {
                     break;
                 }
             }
         }
-        learned.busy += began.elapsed();
+        stats.busy += began.elapsed();
     }
     Ok(())
 }
@@ -143,7 +146,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::learner::Loading;
+    use crate::learner::BatchFormat;
     use crate::pipeline::testing::{config, generation};
 
     /// Its weights are the rates of its steps, and a step's value loss is its rate.
@@ -154,17 +157,17 @@ mod tests {
     }
 
     impl Learner for Recorder {
-        fn loading(&self) -> Loading {
-            Loading::Drawn
+        fn batch_format(&self) -> BatchFormat {
+            BatchFormat::Unencoded
         }
 
-        fn learn(&mut self, _: Loaded, rate: f64) -> Result<(), RunError> {
+        fn learn(&mut self, _: LoadedBatch, rate: f64) -> Result<(), RunError> {
             self.rates.push(rate);
             self.unread += rate;
             Ok(())
         }
 
-        fn take_losses(&mut self) -> Result<Terms, RunError> {
+        fn take_losses(&mut self) -> Result<LossTerms, RunError> {
             Ok([("value".to_owned(), std::mem::take(&mut self.unread))].into())
         }
 
@@ -191,7 +194,7 @@ mod tests {
         let step = |rate| {
             let (sender, batch) = bounded(1);
             let encoder = BatchEncoder::Lists { inputs: InputSet::Pieces, policy_share: 1.0 };
-            sender.send(Loaded::Encoded(encoder.encode(&[]))).unwrap();
+            sender.send(LoadedBatch::Encoded(encoder.encode(&[]))).unwrap();
             Order::Step { batch, size: 0, rate }
         };
         let close = |number| Order::Close(Box::new(generation(&config, number)));
@@ -202,12 +205,14 @@ mod tests {
         drop(to_learner);
         let (to_publisher, published) = bounded(2);
         let (to_rater, trained) = bounded(2);
-        let (mut observer, stop) = ((), false.into());
+        let mut observer = ();
+        let stop = false.into();
         let signals = Signals::new(&mut observer, &stop);
         run(&mut Recorder::default(), &orders, &to_publisher, &to_rater, &Mutex::default(), &signals).unwrap();
 
         assert_eq!(published.try_iter().map(|file| file.network).collect::<Vec<_>>(), [json!([1.0])]);
-        let trained = trained.try_iter().map(|own| (own.network.network, own.generation.progress.metrics.value_loss));
+        let trained =
+            trained.try_iter().map(|trained| (trained.network.network, trained.generation.progress.metrics.value_loss));
         assert_eq!(trained.collect::<Vec<_>>(), [(json!([1.0, 3.0]), Some(2.0)), (json!([1.0, 3.0, 8.0]), Some(8.0))]);
     }
 }

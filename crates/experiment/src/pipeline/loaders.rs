@@ -1,23 +1,24 @@
-//! The loaders draw samples from snapshots of the window and encode them, ahead of the learner.
+//! The loaders sample snapshots of the window and encode the batches, ahead of the learner.
 
 use crossbeam::channel::{Receiver, Sender};
 
 use crate::RunError;
-use crate::learner::{Draw, Loaded, Loading};
+use crate::learner::{BatchFormat, BatchRequest, LoadedBatch};
 
 pub(super) struct Job {
-    pub draw: Draw,
+    pub request: BatchRequest,
     /// The learner waits at the other end when the batch's turn comes.
-    pub batch: Sender<Loaded>,
+    pub batch: Sender<LoadedBatch>,
 }
 
 /// Serves `jobs` on this many threads until there are no more.
-pub(super) fn run(threads: usize, loading: Loading, jobs: &Receiver<Job>) -> Result<(), RunError> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("loader-{index}"));
-    pool.build().map_err(|error| RunError::Threads(error.to_string()))?.broadcast(|_| {
-        for Job { draw, batch } in jobs {
+pub(super) fn run(threads: usize, batch_format: BatchFormat, jobs: &Receiver<Job>) -> Result<(), RunError> {
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("loader-{index}"));
+    let pool = builder.build().map_err(|error| RunError::Threads(error.to_string()))?;
+    pool.broadcast(|_| {
+        for Job { request, batch } in jobs {
             // Nobody waits for it if the learner has failed.
-            batch.send(loading.load(draw)).ok();
+            batch.send(batch_format.load(request)).ok();
         }
     });
     Ok(())
@@ -33,21 +34,21 @@ mod tests {
     use crate::pipeline::testing::window;
 
     #[test]
-    fn each_batch_is_that_of_its_draw_whichever_loader_builds_it() {
+    fn each_batch_is_that_of_its_request_whichever_loader_builds_it() {
         let window = window(30);
         let encoder = BatchEncoder::Lists { inputs: InputSet::default(), policy_share: 0.5 };
         let (to_loaders, jobs) = unbounded();
         let order = |seed| {
-            let (batch, awaited) = bounded(1);
-            to_loaders.send(Job { draw: Draw { window: window.clone(), size: 40, seed }, batch }).unwrap();
-            awaited
+            let (batch, receiver) = bounded(1);
+            to_loaders.send(Job { request: BatchRequest { window: window.clone(), size: 40, seed }, batch }).unwrap();
+            receiver
         };
-        let awaited: Vec<_> = (0..20).map(order).collect();
+        let receivers: Vec<_> = (0..20).map(order).collect();
         drop(to_loaders);
-        run(3, Loading::Encoded(encoder), &jobs).unwrap();
-        for (awaited, seed) in awaited.iter().zip(0..) {
+        run(3, BatchFormat::Encoded(encoder), &jobs).unwrap();
+        for (receiver, seed) in receivers.iter().zip(0..) {
             let expected = encoder.encode(&window.sample(40, seed));
-            assert!(matches!(awaited.recv().unwrap(), Loaded::Encoded(batch) if batch == expected));
+            assert!(matches!(receiver.recv().unwrap(), LoadedBatch::Encoded(batch) if batch == expected));
         }
     }
 }

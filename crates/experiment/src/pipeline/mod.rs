@@ -10,14 +10,15 @@
 //! ```
 //!
 //! The [`driver`] turns the intake's credit into orders. The learner carries them out in sequence, and a batch depends
-//! only on its order, so no thread's timing has a say in what is learned from a given sequence of games.
+//! only on its order, so no thread's timing affects what is learned from a given sequence of games.
 
+mod bottleneck;
 mod budget;
 mod checkpointer;
 mod driver;
+mod encoded_game;
 mod intake;
 mod learner;
-mod limit;
 mod loaders;
 mod publisher;
 mod rater;
@@ -36,24 +37,26 @@ use std::thread::{Scope, ScopedJoinHandle};
 pub(crate) use budget::{is_finished, is_pretraining};
 use checkpointer::Checkpointer;
 use crossbeam::channel::bounded;
-use driver::{Driver, Links};
+use driver::{Channels, Driver};
+pub(crate) use encoded_game::EncodedGame;
 pub(crate) use intake::Intake;
 use lojfer_eval::panic_message;
 use publisher::Publisher;
 use rater::Rater;
 use signals::Signals;
-pub(crate) use sources::EncodedGame;
 pub use sources::Link;
 
 use crate::learner::Learner;
 use crate::replay::Replay;
-use crate::run::{Logbook, RunState};
+use crate::storage::{Logbook, RunState};
 use crate::{Config, Metrics, Observer, RunError};
 
 /// Batches that each loader may have built or begun ahead of the learner.
 const BATCHES_AHEAD: usize = 2;
 /// Generations that may be on their way to disk. Each channel on that way has room for all, so the learner never waits.
 const UNSAVED_GENERATIONS: usize = 2;
+/// Copies of the weights that may wait for the publisher.
+const UNPUBLISHED_SNAPSHOTS: usize = 2;
 
 /// A run that has been opened, with all that its stages start from.
 pub(crate) struct Pipeline<'a> {
@@ -81,8 +84,14 @@ fn start<'scope>(
     work: impl FnOnce() -> Result<(), RunError> + Send + 'scope,
 ) -> Result<Stage<'scope>, RunError> {
     let guarded = move || {
-        let panicked = |panic: Box<_>| Err(RunError::Panic { stage, message: panic_message(&*panic) });
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked).inspect_err(|_| signals.halt())
+        let result = match catch_unwind(AssertUnwindSafe(work)) {
+            Ok(result) => result,
+            Err(panic) => Err(RunError::Panic { stage, message: panic_message(&*panic) }),
+        };
+        if result.is_err() {
+            signals.halt();
+        }
+        result
     };
     let thread = std::thread::Builder::new().name(stage.to_owned());
     thread.spawn_scoped(scope, guarded).map_err(|error| RunError::Threads(error.to_string()))
@@ -94,16 +103,16 @@ impl Pipeline<'_> {
         let signals = Signals::new(observer, stop);
         let last_row = self.run_stages(link, &signals)?;
         let stopped_early = signals.is_stopped_early();
-        let Some(error) = signals.into_full_device() else { return Ok(Ending { last_row, stopped_early }) };
+        let Some(error) = signals.into_out_of_memory() else { return Ok(Ending { last_row, stopped_early }) };
         observer.notice(&format!("all {} games are saved, and the run can be resumed", last_row.games));
         Err(error)
     }
 
     fn run_stages(self, link: Option<Link>, signals: &Signals) -> Result<Metrics, RunError> {
         let Self { config, root, state, mut trainer, replay, logbook } = self;
-        let learned = &Mutex::default();
+        let learner_stats = &Mutex::default();
         let loaders = config.threads().loaders;
-        let loading = trainer.loading();
+        let batch_format = trainer.batch_format();
 
         let publisher = Publisher::new(config, link.is_some())?;
         let rater = Rater::new(config, root, &state, signals);
@@ -115,28 +124,31 @@ impl Pipeline<'_> {
         std::thread::scope(|scope| {
             let (to_loaders, jobs) = bounded(BATCHES_AHEAD * loaders + 1);
             let (to_learner, orders) = bounded(BATCHES_AHEAD * loaders);
-            let (to_publisher, snapshots) = bounded(2);
+            let (to_publisher, snapshots) = bounded(UNPUBLISHED_SNAPSHOTS);
             let (to_rater, trained) = bounded(UNSAVED_GENERATIONS);
             let (to_checkpointer, rated) = bounded(UNSAVED_GENERATIONS);
-            let (unsaved, saved) = bounded(UNSAVED_GENERATIONS);
+            let (unsaved, unsaved_tokens) = bounded(UNSAVED_GENERATIONS);
             let weights = publisher.mailbox();
             let champions = to_publisher.clone();
             if let Some(champion) = champion {
                 champions.send(champion).ok();
             }
-            let links = Links { to_loaders, to_learner, weights, unsaved, learned, signals };
+            let channels = Channels { to_loaders, to_learner, weights, unsaved, learner_stats, signals };
             let checkpointer = &mut checkpointer;
             let stages = [
-                start(scope, signals, "loaders", move || loaders::run(loaders, loading, &jobs))?,
+                start(scope, signals, "loaders", move || loaders::run(loaders, batch_format, &jobs))?,
                 start(scope, signals, "learner-0", move || {
-                    learner::run(trainer.as_mut(), &orders, &to_publisher, &to_rater, learned, signals)
+                    learner::run(trainer.as_mut(), &orders, &to_publisher, &to_rater, learner_stats, signals)
                 })?,
                 start(scope, signals, "publisher", move || publisher.run(&snapshots, signals))?,
                 start(scope, signals, "rater", move || rater.run(&trained, &champions, &to_checkpointer))?,
-                start(scope, signals, "checkpointer", move || checkpointer.run(&rated, &saved))?,
-                start(scope, signals, "intake", move || Driver::new(config, intake, links).run(link))?,
+                start(scope, signals, "checkpointer", move || checkpointer.run(&rated, &unsaved_tokens))?,
+                start(scope, signals, "intake", move || Driver::new(config, intake, channels).run(link))?,
             ];
-            stages.into_iter().try_for_each(|stage| stage.join().expect("a stage catches its own panic"))
+            for stage in stages {
+                stage.join().expect("a stage catches its own panic")?;
+            }
+            Ok::<(), RunError>(())
         })?;
         Ok(checkpointer.into_last_row())
     }

@@ -19,33 +19,35 @@ pub(super) enum Weights {
 pub(super) struct Publisher {
     /// `None` for a cluster.
     inference: Option<Models>,
+    sender: Sender<Weights>,
     /// It holds only the newest weights, so the publisher never waits for their reader.
-    mailbox: (Sender<Weights>, Receiver<Weights>),
+    mailbox: Receiver<Weights>,
 }
 
 impl Publisher {
     pub fn new(config: &Config, is_remote: bool) -> Result<Self, RunError> {
-        let inference = (!is_remote).then(|| config.models(&config.selfplay_placement())).transpose()?;
-        Ok(Self { inference, mailbox: bounded(1) })
+        let inference = if is_remote { None } else { Some(config.models(&config.selfplay_placement())?) };
+        let (sender, mailbox) = bounded(1);
+        Ok(Self { inference, sender, mailbox })
     }
 
     /// Where the newest weights arrive.
     pub fn mailbox(&self) -> Receiver<Weights> {
-        self.mailbox.1.clone()
+        self.mailbox.clone()
     }
 
     pub fn run(self, snapshots: &Receiver<NetworkFile>, signals: &Signals) -> Result<(), RunError> {
-        let (sender, unread) = &self.mailbox;
         for file in snapshots {
             let weights = match &self.inference {
-                Some(inference) => match signals.unless_full(inference.model(file))? {
+                Some(inference) => match signals.unless_out_of_memory(inference.model(file))? {
                     Some(model) => Weights::Model(model),
                     None => continue,
                 },
                 None => Weights::Bytes(file.to_bytes()),
             };
-            unread.try_recv().ok();
-            sender.send(weights).ok();
+            // Weights that nobody has taken give way.
+            self.mailbox.try_recv().ok();
+            self.sender.send(weights).ok();
         }
         Ok(())
     }

@@ -7,15 +7,15 @@ use crossbeam::channel::{Receiver, Sender};
 use lojfer_eval::{Model, NetworkFile};
 use lojfer_store::ratings::Ratings;
 
-use super::learner::Trained;
+use super::learner::TrainedGeneration;
 use super::signals::Signals;
 use crate::rating::{Ledger, Matches, checkpoint_player, rate, read_checkpoint};
-use crate::run::RunState;
+use crate::storage::RunState;
 use crate::{Config, Metrics, Progress, RunError};
 
 /// A generation with the rating pool as it stands after its games.
-pub(super) struct Judged {
-    pub trained: Trained,
+pub(super) struct RatedGeneration {
+    pub trained: TrainedGeneration,
     pub ledger: Ledger,
     pub ratings: Option<Ratings>,
 }
@@ -25,7 +25,7 @@ pub(super) struct Rater<'a, 'o> {
     root: &'a Path,
     ledger: Ledger,
     ratings: Option<Ratings>,
-    /// Under gating, the champion's weights, once it has been challenged or crowned. Its file may yet be on its way.
+    /// Under gating, the champion's weights, once it has been through a gating match. Its file may yet be on its way.
     champion: Option<Arc<dyn Model>>,
     signals: &'a Signals<'o>,
 }
@@ -40,26 +40,32 @@ impl<'a, 'o> Rater<'a, 'o> {
 
     /// The weights that self-play starts with under gating; `None` without it.
     pub fn champion_weights(&self) -> Result<Option<NetworkFile>, RunError> {
-        self.config.rating.gating.then(|| read_checkpoint(self.root, self.ledger.champion)).transpose()
+        if !self.config.rating.gating {
+            return Ok(None);
+        }
+        read_checkpoint(self.root, self.ledger.champion).map(Some)
     }
 
-    /// Judges each generation that comes, and sends the weights of each new champion to `champions`.
+    /// Rates and gates each generation that comes, and sends the weights of each new champion to `champions`.
     pub fn run(
         mut self,
-        generations: &Receiver<Trained>,
+        generations: &Receiver<TrainedGeneration>,
         champions: &Sender<NetworkFile>,
-        judged: &Sender<Judged>,
+        rated: &Sender<RatedGeneration>,
     ) -> Result<(), RunError> {
         for mut trained in generations {
-            let Trained { generation, network, .. } = &mut trained;
+            let TrainedGeneration { generation, network, .. } = &mut trained;
             let signals = self.signals;
-            signals.unless_full(self.rate(&mut generation.progress, network))?;
+            signals.unless_out_of_memory(self.rate(&mut generation.progress, network))?;
             if self.config.rating.gating
-                && signals.unless_full(self.gate(&mut generation.progress.metrics, network))? == Some(true)
+                && signals.unless_out_of_memory(self.gate(&mut generation.progress.metrics, network))? == Some(true)
             {
                 champions.send(network.clone()).ok();
             }
-            if judged.send(Judged { trained, ledger: self.ledger.clone(), ratings: self.ratings.clone() }).is_err() {
+            if rated
+                .send(RatedGeneration { trained, ledger: self.ledger.clone(), ratings: self.ratings.clone() })
+                .is_err()
+            {
                 break;
             }
         }
@@ -68,7 +74,7 @@ impl<'a, 'o> Rater<'a, 'o> {
 
     fn rate(&mut self, progress: &mut Progress, network: &NetworkFile) -> Result<(), RunError> {
         let signals = self.signals;
-        let is_stopped = || signals.is_stopped() || signals.is_halted();
+        let is_stopped = || signals.is_stopped_or_halted();
         rate(self.config, self.root, &mut self.ledger, network, progress, &is_stopped)?;
         let row = &mut progress.metrics;
         if self.ledger.has_rated(row.generation) {
@@ -91,7 +97,8 @@ impl<'a, 'o> Rater<'a, 'o> {
             None => load(&read_checkpoint(self.root, self.ledger.champion)?)?,
         };
         let signals = self.signals;
-        let is_stopped = || signals.is_stopped() || signals.is_halted();
+        let is_stopped = || signals.is_stopped_or_halted();
+        // The complement keeps these openings apart from those of the generation's rating games.
         let mut matches = Matches::new(config, !row.generation, config.run.worker_count(), &is_stopped);
         let players = [&challenger, &champion].map(|model| checkpoint_player(Arc::clone(model)));
         let pairs = matches.play(players, config.rating.gate_games.div_ceil(2))?;
@@ -118,27 +125,28 @@ mod tests {
     use crate::pipeline::testing::{config, trained, trainer};
 
     /// The rows of two generations after a run's seventh, and the weights that self-play is given.
-    fn judge(keys: &str) -> (Vec<Metrics>, Vec<NetworkFile>) {
+    fn run_rater(keys: &str) -> (Vec<Metrics>, Vec<NetworkFile>) {
         let config = config(keys);
         let folder = tempfile::tempdir().unwrap();
         let seventh = trainer(&config, 7).export().unwrap().to_bytes();
         lojfer_store::publish(&NETWORKS.path(folder.path(), 7), &seventh).unwrap();
         let mut state = RunState::default();
         state.metrics.generation = 7;
-        let (mut observer, stop) = ((), AtomicBool::new(false));
+        let mut observer = ();
+        let stop = AtomicBool::new(false);
         let signals = Signals::new(&mut observer, &stop);
         let rater = Rater::new(&config, folder.path(), &state, &signals);
         let first = rater.champion_weights().unwrap();
 
         let (to_rater, generations) = unbounded();
         let (to_publisher, champions) = unbounded();
-        let (to_checkpointer, judged) = unbounded();
+        let (to_checkpointer, rated) = unbounded();
         for number in [8, 9] {
             to_rater.send(trained(&config, number)).unwrap();
         }
         drop(to_rater);
         rater.run(&generations, &to_publisher, &to_checkpointer).unwrap();
-        let rows = judged.try_iter().map(|judged| judged.trained.generation.progress.metrics);
+        let rows = rated.try_iter().map(|rated| rated.trained.generation.progress.metrics);
         (rows.collect(), first.into_iter().chain(champions.try_iter()).collect())
     }
 
@@ -147,7 +155,7 @@ mod tests {
         let weights = |seed| trainer(&config(""), seed).export().unwrap().to_bytes();
         for (score, champions, published) in [(0, [8, 9], &[7, 8, 9][..]), (1, [7, 7], &[7])] {
             let (rows, files) =
-                judge(&format!("gating=true gate_games=8 gate_score={score} rating.nodes=2 time_share=0"));
+                run_rater(&format!("gating=true gate_games=8 gate_score={score} rating.nodes=2 time_share=0"));
             assert!(rows.iter().map(|row| row.champion).eq(champions.map(Some)));
             assert!(files.iter().map(NetworkFile::to_bytes).eq(published.iter().copied().map(weights)));
         }
@@ -155,7 +163,7 @@ mod tests {
 
     #[test]
     fn untrained_networks_are_rated_near_random_play() {
-        let (rows, published) = judge("rating.games=40 rating.nodes=1");
+        let (rows, published) = run_rater("rating.games=40 rating.nodes=1");
         assert!(published.is_empty());
         for row in rows {
             assert!(row.elo.unwrap().abs() < 200.0 && row.elo_error.unwrap() < 200.0, "{row:?}");

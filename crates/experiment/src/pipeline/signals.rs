@@ -12,7 +12,7 @@ pub(crate) struct Signals<'a> {
     stopped_early: AtomicBool,
     halted: AtomicBool,
     /// Set if a device has run out of memory. The run then saves and ends.
-    full_device: OnceLock<RunError>,
+    out_of_memory: OnceLock<RunError>,
 }
 
 impl<'a> Signals<'a> {
@@ -22,7 +22,7 @@ impl<'a> Signals<'a> {
             stop,
             stopped_early: AtomicBool::new(false),
             halted: AtomicBool::new(false),
-            full_device: OnceLock::new(),
+            out_of_memory: OnceLock::new(),
         }
     }
 
@@ -32,7 +32,7 @@ impl<'a> Signals<'a> {
 
     /// Whether the run is to save and end.
     pub fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed) || self.is_stopped_early() || self.has_full_device()
+        self.stop.load(Ordering::Relaxed) || self.is_stopped_early() || self.is_out_of_memory()
     }
 
     pub fn stop_early(&self) {
@@ -43,29 +43,34 @@ impl<'a> Signals<'a> {
         self.stopped_early.load(Ordering::Relaxed)
     }
 
-    /// `None` if the work failed for lack of device memory. That spoils nothing, so the stage goes on until the run has
-    /// been saved.
-    pub fn unless_full<T>(&self, outcome: Result<T, impl Into<RunError>>) -> Result<Option<T>, RunError> {
+    /// `None` if the work failed for lack of device memory. That corrupts nothing, so the stage goes on until the run
+    /// has been saved.
+    pub fn unless_out_of_memory<T>(&self, outcome: Result<T, impl Into<RunError>>) -> Result<Option<T>, RunError> {
         match outcome.map_err(Into::into) {
-            Err(error) if error.is_full_device() => {
-                self.full_device.get_or_init(|| error);
+            Err(error) if error.is_out_of_memory() => {
+                self.out_of_memory.get_or_init(|| error);
                 Ok(None)
             }
             outcome => outcome.map(Some),
         }
     }
 
-    pub fn has_full_device(&self) -> bool {
-        self.full_device.get().is_some()
+    pub fn is_out_of_memory(&self) -> bool {
+        self.out_of_memory.get().is_some()
     }
 
-    pub fn into_full_device(self) -> Option<RunError> {
-        self.full_device.into_inner()
+    pub fn into_out_of_memory(self) -> Option<RunError> {
+        self.out_of_memory.into_inner()
     }
 
     /// Says that a stage has failed. No further generation is closed.
     pub fn halt(&self) {
         self.halted.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether long work, such as a match, is to be given up.
+    pub fn is_stopped_or_halted(&self) -> bool {
+        self.is_stopped() || self.is_halted()
     }
 
     pub fn is_halted(&self) -> bool {

@@ -9,6 +9,13 @@ use lojfer_search::Counts;
 use crate::Metrics;
 
 const OPENINGS_KEPT: usize = 6;
+/// Durations are raised to this before they divide anything.
+pub(super) const MIN_SECONDS: f64 = 1e-9;
+
+/// `amount / limit`, where a limit of 0 is none.
+pub(super) fn share(amount: f64, limit: f64) -> f64 {
+    if limit > 0.0 { amount / limit } else { 0.0 }
+}
 
 /// The counts of the generation under way.
 #[derive(Default)]
@@ -33,8 +40,11 @@ impl Tally {
         self.games += 1;
         self.positions += record.positions() as u64;
         *self.ends.entry(record.end).or_default() += 1;
-        if let (0, &[first, reply, ..]) = (record.opening_plies(), record.moves()) {
-            let (first, reply) = (record.start().san(first), record.start().after(first).san(reply));
+        if record.opening_plies() == 0
+            && let &[first, reply, ..] = record.moves()
+        {
+            let reply = record.start().after(first).san(reply);
+            let first = record.start().san(first);
             *self.openings.entry(format!("{first} {reply}")).or_default() += 1;
             *self.first_moves.entry(first).or_default() += 1;
         }
@@ -49,7 +59,7 @@ impl Tally {
 
     /// The row after `previous`, if the generation ended when the run was `seconds` old.
     pub fn row(&self, previous: &Metrics, seconds: f64) -> Metrics {
-        let duration = (seconds - previous.seconds).max(1e-9);
+        let duration = (seconds - previous.seconds).max(MIN_SECONDS);
         let mut row = Metrics::default();
         row.generation = previous.generation + 1;
         row.seconds = seconds;
@@ -77,7 +87,7 @@ impl Tally {
         row.ends = ends.map(|end| (end.to_string(), self.ends.get(end).copied().unwrap_or(0))).collect();
 
         let mut openings: Vec<_> = self.openings.iter().collect();
-        openings.sort_by_key(|opening| std::cmp::Reverse(opening.1));
+        openings.sort_by_key(|&(_, games)| std::cmp::Reverse(games));
         row.openings = openings.into_iter().take(OPENINGS_KEPT).map(|(line, &games)| (line.clone(), games)).collect();
         row.first_moves = self.first_moves.clone();
 

@@ -5,11 +5,12 @@ use lojfer_eval::Material;
 use lojfer_learn::Trainer;
 use lojfer_selfplay::GameDriver;
 
-use super::learner::{Generation, Trained};
+use super::learner::{Generation, TrainedGeneration};
 use super::{EncodedGame, Intake};
-use crate::labels::{Labeller, value_target};
+use crate::config::value_target;
+use crate::labels::Labeller;
 use crate::replay::Replay;
-use crate::run::RunState;
+use crate::storage::RunState;
 use crate::{Config, Metrics, Progress};
 
 /// A narrow network and games of ten plies, with these further keys.
@@ -52,9 +53,9 @@ pub(super) fn generation(config: &Config, number: u64) -> Generation {
 }
 
 /// That generation, with random weights from the seed `number`.
-pub(super) fn trained(config: &Config, number: u64) -> Trained {
+pub(super) fn trained(config: &Config, number: u64) -> TrainedGeneration {
     let trainer = trainer(config, number);
-    Trained {
+    TrainedGeneration {
         generation: generation(config, number),
         network: trainer.export().unwrap(),
         state: trainer.state().unwrap(),

@@ -5,11 +5,11 @@ use lojfer_eval::{Batch, EvalError, Model, Wanted, softmax};
 use lojfer_learn::Losses;
 
 /// Keeps the loss finite where rounding has made a probability 0.
-const LEAST_PROBABILITY: f32 = 1e-9;
+const MIN_PROBABILITY: f32 = 1e-9;
 
 fn cross_entropy(labels: &[f32], probabilities: &[f32]) -> f64 {
     let terms = labels.iter().zip(probabilities).filter(|(label, _)| **label > 0.0);
-    terms.map(|(label, probability)| -f64::from(label * probability.max(LEAST_PROBABILITY).ln())).sum()
+    terms.map(|(label, probability)| -f64::from(label * probability.max(MIN_PROBABILITY).ln())).sum()
 }
 
 /// The mean cross-entropies; `None` without samples.

@@ -7,22 +7,21 @@ use lojfer_eval::planes::{Encoding, Packed};
 use lojfer_eval::{EvalError, NetworkFile, Placement, Wdl};
 use serde_json::json;
 
-use super::wire::Connection;
-use super::{Host, Message};
+use super::{Connection, Host, Message};
 use crate::RunError;
 
 /// One batch is computed while the next is on its way.
-const LANES_A_GPU: usize = 2;
+const REPLICAS_PER_GPU: usize = 2;
 
 /// A connection, behind which the host keeps a copy of the module.
-struct Lane {
+struct Replica {
     connection: Connection,
     device: String,
     /// The weights that the copy has.
     loaded: Weak<NetworkFile>,
 }
 
-impl Lane {
+impl Replica {
     fn ask(&mut self, weights: &Arc<NetworkFile>, inputs: &Packed) -> Result<Message, RunError> {
         if !Weak::ptr_eq(&self.loaded, &Arc::downgrade(weights)) {
             let mut message = Message::of_tensors("load", &weights.tensors);
@@ -30,19 +29,20 @@ impl Lane {
             self.connection.call(&message)?;
             self.loaded = Arc::downgrade(weights);
         }
-        let mut places = Vec::with_capacity(inputs.moves.len());
+        // Where the legal moves' logits are in the flattened policy output.
+        let mut indices = Vec::with_capacity(inputs.moves.len());
         let mut moves = inputs.moves.iter();
         for (row, &count) in inputs.move_counts.iter().enumerate() {
             let first = (row * lojfer_eval::planes::MOVE_OUTPUTS) as i64;
-            places.extend(moves.by_ref().take(count).map(|&output| first + i64::from(output)));
+            indices.extend(moves.by_ref().take(count).map(|&output| first + i64::from(output)));
         }
         let message = Message::new("evaluate", json!({ "rows": inputs.move_counts.len() }));
         self.connection
-            .call(&message.with("bits", &inputs.bits).with("constants", &inputs.constants).with("places", &places))
+            .call(&message.with("bits", &inputs.bits).with("constants", &inputs.constants).with("places", &indices))
     }
 }
 
-impl Device for Lane {
+impl Device for Replica {
     fn evaluate(
         &mut self,
         weights: &Arc<NetworkFile>,
@@ -50,7 +50,9 @@ impl Device for Lane {
         answers: &mut Answers,
     ) -> Result<(), EvalError> {
         let reply = self.ask(weights, inputs).map_err(|error| EvalError(error.to_string()))?;
-        answers.values.extend(reply.floats("value").as_chunks().0.iter().map(|&logits| Wdl::from_logits(logits)));
+        let values = reply.floats("value");
+        let (rows, _) = values.as_chunks();
+        answers.values.extend(rows.iter().map(|&logits| Wdl::from_logits(logits)));
         answers.logits = reply.floats("policy");
         Ok(())
     }
@@ -58,11 +60,16 @@ impl Device for Lane {
 
 /// Starts the threads that `placement` asks for.
 pub(crate) fn serve(host: &Host, encoding: Encoding, placement: &Placement) -> Result<Arc<Service>, RunError> {
-    let mut lanes: Vec<Box<dyn Device>> = Vec::new();
+    let mut replicas: Vec<Box<dyn Device>> = Vec::new();
     for device in &host.module.devices {
-        for _ in 0..if device == "cpu" { placement.threads } else { LANES_A_GPU } {
-            lanes.push(Box::new(Lane { connection: host.connect()?, device: device.clone(), loaded: Weak::new() }));
+        let count = if device == "cpu" { placement.threads } else { REPLICAS_PER_GPU };
+        for _ in 0..count {
+            replicas.push(Box::new(Replica {
+                connection: host.connect()?,
+                device: device.clone(),
+                loaded: Weak::new(),
+            }));
         }
     }
-    Ok(Service::start(lanes, encoding.encoder(), placement)?)
+    Ok(Service::start(replicas, encoding.encoder(), placement)?)
 }

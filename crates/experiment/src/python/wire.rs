@@ -17,7 +17,7 @@ use crate::RunError;
 struct Heading {
     request: String,
     fields: Value,
-    /// Each array's name and bytes.
+    /// Each array's name and its length in bytes.
     arrays: Vec<(String, usize)>,
 }
 
@@ -40,15 +40,18 @@ impl Message {
 
     pub fn of_tensors(request: &str, tensors: &Tensors) -> Self {
         let shapes: serde_json::Map<_, _> =
-            tensors.iter().map(|(name, own)| (name.clone(), json!(own.shape))).collect();
-        let message = Self::new(request, json!({ "shapes": shapes }));
-        tensors.iter().fold(message, |message, (name, array)| message.with(name, &array.values))
+            tensors.iter().map(|(name, array)| (name.clone(), json!(array.shape))).collect();
+        let mut message = Self::new(request, json!({ "shapes": shapes }));
+        for (name, array) in tensors {
+            message = message.with(name, &array.values);
+        }
+        message
     }
 
     /// An array that is not there is empty.
     pub fn floats(&self, name: &str) -> Vec<f32> {
-        let found = self.arrays.iter().find(|array| array.0 == name);
-        found.map(|array| bytemuck::pod_collect_to_vec(&array.1)).unwrap_or_default()
+        let found = self.arrays.iter().find(|(array_name, _)| array_name == name);
+        found.map(|(_, bytes)| bytemuck::pod_collect_to_vec(bytes)).unwrap_or_default()
     }
 
     pub fn tensors(&self) -> Tensors {
@@ -61,7 +64,7 @@ impl Message {
 }
 
 #[derive(Debug)]
-pub(super) struct Connection {
+pub(crate) struct Connection {
     stream: BufReader<UnixStream>,
     cpu_time: Arc<AtomicU64>,
 }

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::scale::{self, ANCHORS};
 
+// The baselines are the first players of the pool.
 const RANDOM: usize = 0;
 const MATERIAL: usize = 1;
 const BASELINES: usize = 2;
 /// A pairing beyond this score says only that the gap is wide. The fit's prior would read it as a gap of a certain
 /// size, and many such pairings against one weak opponent pull all checkpoints to one level.
-const MOST_TELLING_SCORE: f64 = 0.95;
+const MAX_INFORMATIVE_SCORE: f64 = 0.95;
 
 /// Someone who plays rating games.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,17 +42,19 @@ pub(crate) struct Ledger {
     pub champion: u64,
 }
 
-/// The pairings that tell a gap, and as few of the others as will tie every player to one whose rating is fixed.
-fn telling(mut pairings: Vec<Pairing>, fixed: &[Option<f64>]) -> Vec<Pairing> {
+/// The pairings that measure a gap, and as few of the others as will tie every player to one whose rating is fixed.
+fn informative(mut pairings: Vec<Pairing>, fixed: &[Option<f64>]) -> Vec<Pairing> {
     let lopsidedness = |pairing: &Pairing| (pairing.pairs.score() - 0.5).abs();
     pairings.sort_by(|a, b| lopsidedness(a).total_cmp(&lopsidedness(b)));
-    let mut group: Vec<usize> = (0..fixed.len()).map(|own| if fixed[own].is_some() { RANDOM } else { own }).collect();
+    // The connected component of each player. All whose ratings are fixed start in one.
+    let mut components: Vec<usize> =
+        (0..fixed.len()).map(|player| if fixed[player].is_some() { RANDOM } else { player }).collect();
     pairings.retain(|pairing| {
-        let [kept, merged] = pairing.players.map(|player| group[player]);
-        for own in group.iter_mut().filter(|own| **own == merged) {
-            *own = kept;
+        let [kept, merged] = pairing.players.map(|player| components[player]);
+        for component in components.iter_mut().filter(|component| **component == merged) {
+            *component = kept;
         }
-        kept != merged || lopsidedness(pairing) <= MOST_TELLING_SCORE - 0.5
+        kept != merged || lopsidedness(pairing) <= MAX_INFORMATIVE_SCORE - 0.5
     });
     pairings
 }
@@ -66,18 +69,17 @@ impl Ledger {
             || self.pairings.iter().any(|pairing| pairing.players[1] == MATERIAL)
     }
 
-    /// A pool player's number. A new checkpoint is entered.
+    /// A player's index in the pool, or an anchor's among the anchors. A new checkpoint is entered.
     fn number(&mut self, entrant: Entrant) -> usize {
         match entrant {
             Entrant::Material => MATERIAL,
             Entrant::Anchor(index) => index,
             Entrant::Checkpoint(generation) => {
-                let known = self.generations.iter().position(|&rated| rated == generation);
-                BASELINES
-                    + known.unwrap_or_else(|| {
-                        self.generations.push(generation);
-                        self.generations.len() - 1
-                    })
+                if let Some(index) = self.generations.iter().position(|&rated| rated == generation) {
+                    return BASELINES + index;
+                }
+                self.generations.push(generation);
+                BASELINES + self.generations.len() - 1
             }
         }
     }
@@ -95,11 +97,23 @@ impl Ledger {
     /// The ratings of the pool's players, and after them the anchors'.
     fn fit(&self) -> Vec<Rating> {
         let pool = BASELINES + self.generations.len();
-        let own = (0..pool).map(|player| (player == RANDOM).then_some(0.0));
-        let fixed: Vec<_> = own.chain(ANCHORS.iter().map(|anchor| Some(anchor.1))).collect();
-        let renumbered = |&Pairing { players: [own, anchor], pairs }| Pairing { players: [own, pool + anchor], pairs };
+        let in_pool = (0..pool).map(|player| (player == RANDOM).then_some(0.0));
+        let fixed: Vec<_> = in_pool.chain(ANCHORS.iter().map(|anchor| Some(anchor.elo))).collect();
+        let renumbered =
+            |&Pairing { players: [player, anchor], pairs }| Pairing { players: [player, pool + anchor], pairs };
         let pairings = self.pairings.iter().copied().chain(self.anchor_pairings.iter().map(renumbered));
-        fit_ratings(&fixed, &telling(pairings.collect(), &fixed))
+        fit_ratings(&fixed, &informative(pairings.collect(), &fixed))
+    }
+
+    /// The anchors, each with the games that it has played in this run.
+    fn scale(&self) -> Scale {
+        let mut anchors = Vec::new();
+        for (index, anchor) in ANCHORS.iter().enumerate() {
+            let pairings = self.anchor_pairings.iter().filter(|pairing| pairing.players[1] == index);
+            let games = pairings.map(|pairing| 2 * pairing.pairs.count()).sum();
+            anchors.push(Anchor { player: anchor.opponent.name(), elo: anchor.elo, games });
+        }
+        Scale { name: scale::NAME.to_owned(), anchors }
     }
 
     /// The whole pool as it is fitted now. `None` before the first rating.
@@ -110,12 +124,7 @@ impl Ledger {
         let fitted = self.fit();
         let checkpoints = self.generations.iter().zip(&fitted[BASELINES..]);
         let checkpoints = checkpoints.map(|(&generation, rating)| Rated::new(generation, rating.elo, rating.elo_error));
-        let anchor = |(index, &(rung, elo)): (usize, &(scale::Rung, f64))| {
-            let pairings = self.anchor_pairings.iter().filter(|pairing| pairing.players[1] == index);
-            Anchor { player: rung.name(), elo, games: pairings.map(|pairing| 2 * pairing.pairs.count()).sum() }
-        };
-        let scale = (!self.anchor_pairings.is_empty())
-            .then(|| Scale { name: scale::NAME.to_owned(), anchors: ANCHORS.iter().enumerate().map(anchor).collect() });
+        let scale = (!self.anchor_pairings.is_empty()).then(|| self.scale());
         let Rating { elo, elo_error } = fitted[MATERIAL];
         Some(Ratings::new(Baseline { elo, elo_error }, checkpoints.collect(), scale))
     }
@@ -139,13 +148,15 @@ mod tests {
             }
         }
         let curve = ledger.ratings().unwrap().checkpoints;
-        assert!((curve[0].elo - ANCHORS[9].1).abs() < 1.0 && (curve[9].elo - curve[0].elo - 900.0).abs() < 30.0);
+        assert!((curve[0].elo - ANCHORS[9].elo).abs() < 1.0 && (curve[9].elo - curve[0].elo - 900.0).abs() < 30.0);
     }
 
     #[test]
     fn a_checkpoint_that_won_every_game_still_has_a_rating_above_its_opponent() {
         let mut ledger = Ledger::default();
         ledger.add(Entrant::Checkpoint(3), Entrant::Anchor(15), Pairs([0, 0, 0, 0, 10]));
-        assert!((ANCHORS[15].1 + 400.0..ANCHORS[15].1 + 900.0).contains(&ledger.ratings().unwrap().checkpoints[0].elo));
+        assert!(
+            (ANCHORS[15].elo + 400.0..ANCHORS[15].elo + 900.0).contains(&ledger.ratings().unwrap().checkpoints[0].elo)
+        );
     }
 }

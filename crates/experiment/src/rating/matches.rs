@@ -24,7 +24,7 @@ pub(crate) struct Matches<'a> {
     own_time_before: Duration,
     players_time: Duration,
     /// The most [`seconds`](Self::seconds) that all matches together may take.
-    pub most_seconds: f64,
+    pub max_seconds: f64,
 }
 
 impl<'a> Matches<'a> {
@@ -38,7 +38,7 @@ impl<'a> Matches<'a> {
             began: Instant::now(),
             own_time_before: thread_time(),
             players_time: Duration::ZERO,
-            most_seconds: f64::INFINITY,
+            max_seconds: f64::INFINITY,
         }
     }
 
@@ -53,7 +53,7 @@ impl<'a> Matches<'a> {
     }
 
     fn must_stop(&self) -> bool {
-        (self.is_stopped)() || self.seconds() >= self.most_seconds
+        (self.is_stopped)() || self.seconds() >= self.max_seconds
     }
 
     /// The first player's results over this many new openings. `None` if the run stops or the time is up first.
@@ -74,18 +74,23 @@ impl<'a> Matches<'a> {
             Err(RunError::Arena(ArenaError::Interrupted)) => return Ok(None),
             Err(error) => return Err(error),
         }
-        Ok(Some(contest.play(&AtomicBool::new(false), &mut |_| ())?.tallies[0].pairs))
+        // The parts hold all the games, so this only tallies them.
+        let result = contest.play(&AtomicBool::new(false), &mut |_| ())?;
+        Ok(Some(result.tallies[0].pairs))
     }
 
     /// Shares the games among threads of our own, whose time can be read.
     fn play_parts(&mut self, contest: &Contest) -> Result<String, RunError> {
         let halt = &AtomicBool::new(false);
-        let each = contest.rounds.div_ceil(self.threads);
+        let rounds_per_thread = contest.rounds.div_ceil(self.threads);
         std::thread::scope(|scope| {
             let (sender, results) = unbounded();
-            for (index, first) in (0..contest.rounds).step_by(each).enumerate() {
+            for (index, first) in (0..contest.rounds).step_by(rounds_per_thread).enumerate() {
                 let sender = sender.clone();
-                let play = move || sender.send((contest.play_part(first..first + each, halt), thread_time())).ok();
+                let play = move || {
+                    let part = contest.play_part(first..first + rounds_per_thread, halt);
+                    sender.send((part, thread_time())).ok();
+                };
                 let thread = std::thread::Builder::new().name(format!("rating-{index}"));
                 thread.spawn_scoped(scope, play).map_err(|error| RunError::Threads(error.to_string()))?;
             }
@@ -97,7 +102,11 @@ impl<'a> Matches<'a> {
                         self.players_time += time;
                         parts.push(part);
                     }
-                    Err(RecvTimeoutError::Timeout) => _ = halt.fetch_or(self.must_stop(), Ordering::Relaxed),
+                    Err(RecvTimeoutError::Timeout) => {
+                        if self.must_stop() {
+                            halt.store(true, Ordering::Relaxed);
+                        }
+                    }
                     Err(RecvTimeoutError::Disconnected) => return Ok(parts.into_iter().collect::<Result<_, _>>()?),
                 }
             }

@@ -1,7 +1,7 @@
 //! The scale of every run's curve: opponents whose ratings are fixed, from random play to well above a long run.
 //!
 //! They are the built-in network with more and more simulations, and below that its bare policy with more and more
-//! random moves. Neighbours are close enough that a checkpoint always has one against which games tell something.
+//! random moves. Neighbours are close enough that a checkpoint always has one against which games are informative.
 
 use std::sync::{Arc, OnceLock};
 
@@ -17,7 +17,7 @@ use crate::RunError;
 pub(super) const NAME: &str = "lojfer-1";
 
 #[derive(Clone, Copy)]
-pub(super) enum Rung {
+pub(super) enum AnchorPlayer {
     Random,
     /// The policy's best move, but a random one in this percentage of positions.
     Policy(u32),
@@ -25,26 +25,33 @@ pub(super) enum Rung {
     Search(u64),
 }
 
-/// Each opponent with its Elo above `random`. The test `calibrate` measures them.
-pub(super) const ANCHORS: [(Rung, f64); 18] = [
-    (Rung::Random, 0.0),
-    (Rung::Policy(85), 156.0),
-    (Rung::Policy(70), 304.0),
-    (Rung::Policy(55), 464.0),
-    (Rung::Policy(40), 629.0),
-    (Rung::Policy(28), 788.0),
-    (Rung::Policy(18), 928.0),
-    (Rung::Policy(10), 1043.0),
-    (Rung::Policy(4), 1146.0),
-    (Rung::Policy(0), 1230.0),
-    (Rung::Search(3), 1365.0),
-    (Rung::Search(6), 1578.0),
-    (Rung::Search(12), 1800.0),
-    (Rung::Search(24), 2009.0),
-    (Rung::Search(48), 2249.0),
-    (Rung::Search(100), 2485.0),
-    (Rung::Search(200), 2713.0),
-    (Rung::Search(400), 2933.0),
+/// An opponent whose rating is fixed.
+pub(super) struct Anchor {
+    pub opponent: AnchorPlayer,
+    /// Above `random`.
+    pub elo: f64,
+}
+
+/// From the weakest up. The test `calibrate` measures their ratings.
+pub(super) const ANCHORS: [Anchor; 18] = [
+    Anchor { opponent: AnchorPlayer::Random, elo: 0.0 },
+    Anchor { opponent: AnchorPlayer::Policy(85), elo: 156.0 },
+    Anchor { opponent: AnchorPlayer::Policy(70), elo: 304.0 },
+    Anchor { opponent: AnchorPlayer::Policy(55), elo: 464.0 },
+    Anchor { opponent: AnchorPlayer::Policy(40), elo: 629.0 },
+    Anchor { opponent: AnchorPlayer::Policy(28), elo: 788.0 },
+    Anchor { opponent: AnchorPlayer::Policy(18), elo: 928.0 },
+    Anchor { opponent: AnchorPlayer::Policy(10), elo: 1043.0 },
+    Anchor { opponent: AnchorPlayer::Policy(4), elo: 1146.0 },
+    Anchor { opponent: AnchorPlayer::Policy(0), elo: 1230.0 },
+    Anchor { opponent: AnchorPlayer::Search(3), elo: 1365.0 },
+    Anchor { opponent: AnchorPlayer::Search(6), elo: 1578.0 },
+    Anchor { opponent: AnchorPlayer::Search(12), elo: 1800.0 },
+    Anchor { opponent: AnchorPlayer::Search(24), elo: 2009.0 },
+    Anchor { opponent: AnchorPlayer::Search(48), elo: 2249.0 },
+    Anchor { opponent: AnchorPlayer::Search(100), elo: 2485.0 },
+    Anchor { opponent: AnchorPlayer::Search(200), elo: 2713.0 },
+    Anchor { opponent: AnchorPlayer::Search(400), elo: 2933.0 },
 ];
 
 /// A model whose policy is noise in a share of the positions.
@@ -88,7 +95,7 @@ fn built_in() -> Result<Arc<dyn Model>, RunError> {
     Ok(Arc::clone(MODEL.get_or_init(|| Arc::clone(model))))
 }
 
-impl Rung {
+impl AnchorPlayer {
     /// As a command would name the player, where one can.
     pub fn name(self) -> String {
         match self {
@@ -126,7 +133,7 @@ mod tests {
         let mut matches = Matches::new(&config, seed, lojfer_eval::cores(), &|| false);
         let pairing = |upper: usize| {
             let players = [upper, upper - distance];
-            let pairs = matches.play(players.map(|index| ANCHORS[index].0.player().unwrap()), pairs);
+            let pairs = matches.play(players.map(|index| ANCHORS[index].opponent.player().unwrap()), pairs);
             Pairing { players, pairs: pairs.unwrap().unwrap() }
         };
         (distance..anchors).map(pairing).collect()
@@ -136,7 +143,7 @@ mod tests {
     #[test]
     fn neighbours_score_as_their_ratings_say() {
         for Pairing { players: [upper, lower], pairs } in play(1, 40, ANCHORS.len() - 1, 1) {
-            let expected = ANCHORS[upper].1 - ANCHORS[lower].1;
+            let expected = ANCHORS[upper].elo - ANCHORS[lower].elo;
             assert!(
                 (pairs.elo() - expected).abs() < 1.5 * pairs.elo_error(),
                 "{upper}: {} for {expected}",
@@ -151,9 +158,11 @@ mod tests {
         let pairings = [play(1, 500, ANCHORS.len(), 2), play(2, 250, ANCHORS.len(), 3)].concat();
         let fixed: Vec<_> = (0..ANCHORS.len()).map(|index| (index == 0).then_some(0.0)).collect();
         let ratings = fit_ratings(&fixed, &pairings);
-        for ((rung, _), rating) in ANCHORS.iter().zip(&ratings) {
-            println!("{}: {:.0} ± {:.0}", rung.name(), rating.elo, rating.elo_error);
+        for (anchor, rating) in ANCHORS.iter().zip(&ratings) {
+            println!("{}: {:.0} ± {:.0}", anchor.opponent.name(), rating.elo, rating.elo_error);
         }
-        assert!(ANCHORS.iter().zip(&ratings).all(|((_, elo), rating)| (elo - rating.elo).abs() <= rating.elo_error));
+        assert!(
+            ANCHORS.iter().zip(&ratings).all(|(anchor, rating)| (anchor.elo - rating.elo).abs() <= rating.elo_error)
+        );
     }
 }

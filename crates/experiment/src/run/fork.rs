@@ -12,18 +12,22 @@ use lojfer_store::provenance::{Ancestor, Provenance};
 use lojfer_store::{metrics, publish};
 use serde_json::json;
 
-use super::RunState;
 use crate::error::At;
 use crate::replay::window_size;
+use crate::storage::RunState;
 use crate::{Config, RunError};
 
 const BUILT_IN: &str = "default";
 
-/// Parts `RUN@GENERATION`. A name without a generation is all run.
+/// Splits `RUN@GENERATION`. Any other name, or one that exists as a path, is a run without a generation.
 pub fn split_checkpoint(name: &str) -> (&Path, Option<u64>) {
-    let parts = name.rsplit_once('@').filter(|_| !Path::new(name).exists());
-    let numbered = parts.and_then(|(run, generation)| Some((Path::new(run), Some(generation.parse().ok()?))));
-    numbered.unwrap_or((Path::new(name), None))
+    if let Some((run, generation)) = name.rsplit_once('@')
+        && !Path::new(name).exists()
+        && let Ok(generation) = generation.parse()
+    {
+        return (Path::new(run), Some(generation));
+    }
+    (Path::new(name), None)
 }
 
 /// The network in a file, or the built-in one.
@@ -64,6 +68,14 @@ pub(super) fn parent_network(config: &Config) -> Result<Option<NetworkFile>, Run
     Ok(Parent::find(config)?.map(|parent| parent.network))
 }
 
+fn hard_link(original: &Path, link: &Path) -> std::io::Result<()> {
+    if let Some(folder) = link.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::hard_link(original, link)
+}
+
+/// What a fork starts from.
 pub(super) struct Parent {
     pub network: NetworkFile,
     /// Its ancestors, and then itself.
@@ -90,18 +102,19 @@ impl Parent {
 
     fn find(config: &Config) -> Result<Option<Self>, RunError> {
         let name = config.run.fork.as_str();
-        match split_checkpoint(name) {
-            _ if name.is_empty() => Ok(None),
-            (root, generation) if RUN.is_at(root)? => Self::of_run(config, root, generation).map(Some),
-            _ => Self::of_network(name).map(Some),
+        if name.is_empty() {
+            return Ok(None);
         }
+        let (root, generation) = split_checkpoint(name);
+        let parent = if RUN.is_at(root)? { Self::of_run(config, root, generation)? } else { Self::of_network(name)? };
+        Ok(Some(parent))
     }
 
     fn of_network(name: &str) -> Result<Self, RunError> {
         let network = read_network(name)?;
         let path = Path::new(name);
-        let whole = if path.is_file() { std::path::absolute(path).at(path)? } else { path.to_owned() };
-        let lineage = vec![Ancestor { run: whole.to_string_lossy().into_owned(), ..Ancestor::default() }];
+        let absolute = if path.is_file() { std::path::absolute(path).at(path)? } else { path.to_owned() };
+        let lineage = vec![Ancestor { run: absolute.to_string_lossy().into_owned(), ..Ancestor::default() }];
         Ok(Self { network, lineage, shards: Vec::new(), notice: None })
     }
 
@@ -109,22 +122,22 @@ impl Parent {
         let kept = NETWORKS.generations(root)?;
         let Some(generation) = wanted.or(kept.last().copied()).filter(|generation| kept.contains(generation)) else {
             let nearest = kept.iter().min_by_key(|kept| kept.abs_diff(wanted.unwrap_or(0)));
-            let mend = nearest.map(|nearest| format!("; the nearest is {nearest}")).unwrap_or_default();
-            return Err(RunError::refused(config.run.fork.as_ref(), format!("the run has no such checkpoint{mend}")));
+            let hint = nearest.map(|nearest| format!("; the nearest is {nearest}")).unwrap_or_default();
+            return Err(RunError::refused(config.run.fork.as_ref(), format!("the run has no such checkpoint{hint}")));
         };
         let network = crate::rating::read_checkpoint(root, generation)?;
 
         let mut rows = metrics::read(root)?;
         rows.retain(|row| row.generation <= generation);
         let last = rows.last().cloned().unwrap_or_default();
-        let mut lineage = Provenance::read(root)?.map(|own| own.lineage).unwrap_or_default();
+        let mut lineage = Provenance::read(root)?.map(|provenance| provenance.lineage).unwrap_or_default();
         let run = std::path::absolute(root).at(root)?.to_string_lossy().into_owned();
         lineage.push(Ancestor { run, generation, games: last.games, positions: last.positions, seconds: last.seconds });
 
-        let reach = window_size(&config.replay, lineage.iter().map(|ancestor| ancestor.positions).sum());
-        let outside = rows.iter().rfind(|row| last.positions - row.positions >= reach).map(|row| row.generation);
-        let own = (outside.unwrap_or(0) + 1..=generation).rev().map(|generation| SHARDS.path(root, generation));
-        let inherited = if last.positions < reach { INHERITED.newest_first(root)? } else { Vec::new() };
+        let window = window_size(&config.replay, lineage.iter().map(|ancestor| ancestor.positions).sum());
+        let before_window = rows.iter().rfind(|row| last.positions - row.positions >= window).map(|row| row.generation);
+        let own = (before_window.unwrap_or(0) + 1..=generation).rev().map(|generation| SHARDS.path(root, generation));
+        let inherited = if last.positions < window { INHERITED.newest_first(root)? } else { Vec::new() };
         let shards: Vec<_> = own.filter(|path| path.exists()).chain(inherited).collect();
         let notice = (shards.is_empty() && last.positions > 0).then(|| {
             let folder = root.join(SHARDS.folder);
@@ -134,12 +147,13 @@ impl Parent {
     }
 
     /// Links or copies the parent's games into the fork, which then stands alone, and returns where the fork starts.
-    pub fn bequeath(&self, root: &Path) -> Result<RunState, RunError> {
-        INHERITED.newest_first(root)?.iter().try_for_each(|stale| fs::remove_file(stale).at(stale))?;
+    pub fn pass_on(&self, root: &Path) -> Result<RunState, RunError> {
+        for stale in INHERITED.newest_first(root)? {
+            fs::remove_file(&stale).at(&stale)?;
+        }
         for (shard, number) in self.shards.iter().rev().zip(1..) {
             let target = INHERITED.path(root, number);
-            if target.parent().map(fs::create_dir_all).transpose().and_then(|_| fs::hard_link(shard, &target)).is_err()
-            {
+            if hard_link(shard, &target).is_err() {
                 publish(&target, &fs::read(shard).at(shard)?)?;
             }
         }

@@ -1,32 +1,26 @@
-//! A run's directory: opening it, restoring what an earlier sitting left, and handing that to the pipeline.
+//! A run's directory: opening it, restoring what an earlier launch left, and handing that to the pipeline.
 
-mod checkpoint;
 mod fork;
-mod logbook;
 mod refill;
-mod retention;
-mod tensorboard;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-pub(crate) use checkpoint::{Checkpoint, RunState, restore};
 use fork::Parent;
 pub use fork::{config_for_fork, split_checkpoint};
-pub(crate) use logbook::Logbook;
 use lojfer_eval::NetworkFile;
 use lojfer_learn::NetworkSettings;
 use lojfer_store::directory::RUN;
 use lojfer_store::layout::{CONFIG, LATEST, STATES};
 use lojfer_store::provenance::{Change, Provenance, Sitting};
 use lojfer_store::{Directory, publish};
-pub(crate) use retention::clear_out;
 
-use crate::config::obstacle;
 use crate::config::source::has_config;
+use crate::config::why_cannot_resume;
 use crate::devices::{self, Fitted};
 use crate::learner::{self, Learner};
 use crate::pipeline::{Pipeline, is_finished, is_pretraining};
+use crate::storage::{Checkpoint, Logbook, RunState, restore};
 use crate::{Config, ConfigError, Link, Metrics, Observer, RunError, machine, memory};
 
 /// How a call to [`train`] ended.
@@ -71,13 +65,16 @@ pub fn train_remotely(
 
 /// Refuses a parent that a new run in `out` could not fork. It writes nothing.
 pub fn check_start(config: &Config, out: &Path) -> Result<(), RunError> {
-    if STATES.generations(out)?.is_empty() { Parent::read(config).map(drop) } else { Ok(()) }
+    if STATES.generations(out)?.is_empty() {
+        Parent::read(config)?;
+    }
+    Ok(())
 }
 
 /// The config of the run in `out`, if one has begun there and that can be read.
 pub(crate) fn stored_config(out: &Path) -> Result<Option<Config>, RunError> {
     let has_begun = has_config(out) && !STATES.generations(out)?.is_empty();
-    Ok(has_begun.then(|| Config::load(out, &[]).ok()).flatten())
+    Ok(if has_begun { Config::load(out, &[]).ok() } else { None })
 }
 
 /// `config` as a run in `out` takes it. Where it leaves keys open, a run that has begun keeps its own values, and a
@@ -119,7 +116,7 @@ fn train_on(
     let mut stopped_early = false;
     if !is_finished(config, &last) {
         let replay = refill::refill(config, &directory, &state, observer)?;
-        introduce(config, &last, replay.training.positions(), observer);
+        announce_start(config, &last, replay.training.positions(), observer);
         let pipeline = Pipeline { config, root: out, state, trainer, replay, logbook: &mut logbook };
         let ending = pipeline.run(link, observer, stop)?;
         last = ending.last_row;
@@ -133,8 +130,8 @@ fn train_on(
     Ok(Summary { finished, stopped_early: stopped_early && !finished, network: out.join(LATEST), metrics: last })
 }
 
-/// Says what the sitting starts from, with `window` positions to draw on.
-fn introduce(config: &Config, last: &Metrics, window: u64, observer: &mut dyn Observer) {
+/// Says what the launch starts from, with `window` positions to draw on.
+fn announce_start(config: &Config, last: &Metrics, window: u64, observer: &mut dyn Observer) {
     if is_pretraining(config, last) {
         observer.notice(&format!("learning from {window} positions of {}", config.pretrain.from));
     }
@@ -169,7 +166,9 @@ fn open(
     let parent = if is_new { Parent::read(config)? } else { None };
     if let Some(parent) = &parent {
         trainer.import(&parent.network).map_err(|error| RunError::refused(config.run.fork.as_ref(), error))?;
-        parent.notice.iter().for_each(|notice| observer.notice(notice));
+        if let Some(notice) = &parent.notice {
+            observer.notice(notice);
+        }
     }
 
     let directory = Directory::open(out, RUN)?;
@@ -181,7 +180,7 @@ fn open(
     let is_restored = restored.is_some();
     let state = match (restored, parent) {
         (Some(state), _) => state,
-        (None, Some(parent)) => parent.bequeath(out)?,
+        (None, Some(parent)) => parent.pass_on(out)?,
         (None, None) => RunState::default(),
     };
     let logbook = Logbook::open(&directory, &state, start_time(&provenance), observer)?;
@@ -193,7 +192,7 @@ fn open(
     }
     if has_work {
         provenance.finished = false;
-        provenance.sittings.push(sitting(state.metrics.generation, changes));
+        provenance.sittings.push(launch_record(state.metrics.generation, changes));
         provenance.write(out)?;
     }
     if has_work || !has_config(out) {
@@ -208,22 +207,22 @@ fn open(
     Ok(Opened { directory, trainer, state, provenance, logbook })
 }
 
-/// How `config` differs from that of the run's last sitting. It is an error if the run cannot go on under it.
+/// How `config` differs from that of the run's last launch. It is an error if the run cannot go on under it.
 fn changes(config: &Config, root: &Path, observer: &mut dyn Observer) -> Result<Vec<Change>, RunError> {
     if !has_config(root) {
         observer.notice(&format!("{}: it is missing or empty, so changes go unchecked", root.join(CONFIG).display()));
         return Ok(Vec::new());
     }
     let changes = config.changes_since(&Config::load(root, &[])?);
-    match changes.iter().find_map(|change| Some((change, obstacle(change)?))) {
-        Some((change, why)) => {
-            Err(RunError::refused(root, format!("it cannot go on after the change of {change}: {why}")))
+    for change in &changes {
+        if let Some(why) = why_cannot_resume(change) {
+            return Err(RunError::refused(root, format!("it cannot go on after the change of {change}: {why}")));
         }
-        None => Ok(changes),
     }
+    Ok(changes)
 }
 
-fn sitting(after_generation: u64, changes: Vec<Change>) -> Sitting {
+fn launch_record(after_generation: u64, changes: Vec<Change>) -> Sitting {
     Sitting {
         started: jiff::Timestamp::now().strftime("%FT%TZ").to_string(),
         after_generation,

@@ -7,26 +7,32 @@ use lojfer_store::Directory;
 use lojfer_store::directory::{IMPORT, RUN};
 use lojfer_store::layout::{INHERITED, SHARDS};
 
-use super::RunState;
-use super::checkpoint::set_aside;
 use crate::error::At;
 use crate::labels::Labeller;
 use crate::pipeline::is_pretraining;
 use crate::replay::{Replay, window_size};
+use crate::storage::{RunState, set_aside};
 use crate::{Config, Observer, RunError};
 
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    ThisRun,
+    Other,
+}
+
 /// Reads shards, newest first, until they hold enough positions to train on.
-struct Gatherer<'a> {
+struct ShardReader<'a> {
     directory: &'a Directory,
     observer: &'a mut dyn Observer,
     replay: &'a Replay,
     shards: Vec<Vec<GameRecord>>,
+    /// The training positions that are still wanted.
     missing: u64,
 }
 
-impl Gatherer<'_> {
+impl ShardReader<'_> {
     /// A damaged shard of our own is set aside. Another run is only read, so there it is named and left.
-    fn gather(&mut self, paths: Vec<PathBuf>, is_own: bool) -> Result<(), RunError> {
+    fn read(&mut self, paths: Vec<PathBuf>, owner: Owner) -> Result<(), RunError> {
         for path in paths {
             if self.missing == 0 {
                 break;
@@ -39,7 +45,9 @@ impl Gatherer<'_> {
                 }
                 Err(ShardError::Io(kind)) => return Err(std::io::Error::from(kind)).at(&path),
                 Err(error @ ShardError::Newer(_)) => return Err(RunError::refused(&path, error)),
-                Err(error) if is_own => set_aside(self.directory, &path, &error.to_string(), self.observer)?,
+                Err(error) if owner == Owner::ThisRun => {
+                    set_aside(self.directory, &path, &error.to_string(), self.observer)?
+                }
                 Err(error) => self.observer.notice(&format!("{}: {error}; skipped", path.display())),
             }
         }
@@ -63,9 +71,9 @@ pub(super) fn refill(
         saved => saved,
     };
     let mut replay = Replay::new(&config.replay);
-    let mut gatherer = Gatherer { directory, observer, replay: &replay, shards: Vec::new(), missing: size };
-    gatherer.gather(SHARDS.newest_first(root)?, true)?;
-    if state.metrics.positions > 0 && gatherer.shards.iter().all(Vec::is_empty) {
+    let mut reader = ShardReader { directory, observer, replay: &replay, shards: Vec::new(), missing: size };
+    reader.read(SHARDS.newest_first(root)?, Owner::ThisRun)?;
+    if state.metrics.positions > 0 && reader.shards.iter().all(Vec::is_empty) {
         let problem = format!(
             "none of the run's recent games can be read, so there is no data to go on from; restore them, or start \
              from its weights with `lojfer train --fork {} --out NEW`",
@@ -73,13 +81,15 @@ pub(super) fn refill(
         );
         return Err(RunError::refused(&root.join(SHARDS.folder), problem));
     }
-    gatherer.gather(INHERITED.newest_first(root)?, true)?;
-    if gatherer.missing > 0 && !pretrain.from.is_empty() && config.run.fork.is_empty() {
+    reader.read(INHERITED.newest_first(root)?, Owner::ThisRun)?;
+    if reader.missing > 0 && !pretrain.from.is_empty() && config.run.fork.is_empty() {
         let source = Path::new(&pretrain.from);
-        RUN.is_at(source).and(IMPORT.is_at(source))?;
-        gatherer.gather(SHARDS.newest_first(source).unwrap_or_default(), false)?;
+        // Either refuses a directory that this version cannot read.
+        RUN.is_at(source)?;
+        IMPORT.is_at(source)?;
+        reader.read(SHARDS.newest_first(source).unwrap_or_default(), Owner::Other)?;
     }
-    let shards = gatherer.shards;
+    let shards = reader.shards;
     let has_weight = shards.iter().flatten().any(|game| replay.is_for_training(game) && game.total_weight() > 0.0);
     if is_pretraining && !has_weight {
         let problem = "it has no games to learn from; `pretrain.from` must name a run, or an import of finished games";

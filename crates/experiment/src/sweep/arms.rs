@@ -5,9 +5,8 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
-use super::settings::{MAX_RUNS, SweepSettings};
-use crate::config::qualify;
 use crate::config::source::{Entry, Layer};
+use crate::config::{MAX_RUNS, SweepSettings, qualify};
 use crate::{Config, ConfigError};
 
 /// The arm that changes nothing.
@@ -54,10 +53,10 @@ impl Choice {
 /// The entry under its section and key, if arms may differ in it.
 fn varied(entry: &Entry) -> Result<Entry, ConfigError> {
     let entry = qualify(entry)?.ok_or_else(|| entry.error("name a key of this section"))?;
-    match SHARED.contains(&entry.path.join(".").as_str()) {
-        true => Err(entry.error("all arms share their cores and seeds; set this in [run] or [sweep]")),
-        false => Ok(entry),
+    if SHARED.contains(&entry.path.join(".").as_str()) {
+        return Err(entry.error("all arms share their cores and seeds; set this in [run] or [sweep]"));
     }
+    Ok(entry)
 }
 
 /// The entries in a table, without its name. A later one replaces an earlier one of the same path.
@@ -74,12 +73,15 @@ fn table(entries: &[Entry], name: &str) -> Result<Layer, ConfigError> {
     Ok(found)
 }
 
+/// The arms of the table `[arms]`.
 fn named(entries: &[Entry]) -> Result<Vec<Choice>, ConfigError> {
     let mut arms: Vec<Choice> = Vec::new();
     for entry in entries {
         let words = entry.path[..1].to_vec();
         let index = arms.iter().position(|arm| arm.words == words).unwrap_or(arms.len());
-        arms.extend((index == arms.len()).then(|| Choice { words, keys: Layer::new() }));
+        if index == arms.len() {
+            arms.push(Choice { words, keys: Layer::new() });
+        }
         match entry.path.len() {
             1 if entry.is_empty_table() => {}
             1 => return Err(entry.error("an arm is a table of keys, such as { replay.reuse = 2 }")),
@@ -89,6 +91,7 @@ fn named(entries: &[Entry]) -> Result<Vec<Choice>, ConfigError> {
     Ok(arms)
 }
 
+/// A choice for each value in the list of one key.
 fn listed(entry: &Entry) -> Result<Vec<Choice>, ConfigError> {
     let values = entry.value.as_array().filter(|values| (1..=MAX_RUNS).contains(&values.len()));
     let values = values.ok_or_else(|| entry.error(format!("give a list of 1 to {MAX_RUNS} values, such as [1, 2]")))?;
@@ -96,37 +99,66 @@ fn listed(entry: &Entry) -> Result<Vec<Choice>, ConfigError> {
     Ok(values.iter().map(|value| Choice::of(&key, value.clone())).collect())
 }
 
+/// A random value for one key, from its list or its `uniform` or `log` range.
 fn drawn(entry: &Entry, random: &mut Random) -> Result<Choice, ConfigError> {
     let (scale, key) = entry.path.split_last().expect("an entry has a name");
     if key.is_empty() || !["uniform", "log"].contains(&scale.as_str()) {
         return Ok(listed(entry)?.choose(random).cloned().unwrap_or_default());
     }
     let ends = serde_json::from_value::<[f64; 2]>(entry.value.clone()).ok();
-    let is_fit = |&[low, high]: &[f64; 2]| low < high && (scale != "log" || low > 0.0);
+    let is_valid = |&[low, high]: &[f64; 2]| low < high && (scale != "log" || low > 0.0);
     let problem = "give the two ends, the lower first, and above 0 for `log`";
-    let ([low, high], share) = (ends.filter(is_fit).ok_or_else(|| entry.error(problem))?, random.random::<f64>());
+    let [low, high] = ends.filter(is_valid).ok_or_else(|| entry.error(problem))?;
+    let share = random.random::<f64>();
     let key = varied(&Entry { path: key.to_vec(), ..entry.clone() })?;
     let value = if scale == "log" { low * (high / low).powf(share) } else { low + (high - low) * share };
     // `uniform = [0, 1]` for a share means its fractions too.
     let takes_fractions = Config::default().keys().get(&key.path.join(".")).is_some_and(Value::is_f64);
-    Ok(Choice::of(
-        &key,
-        match entry.value[0].is_i64() && entry.value[1].is_i64() && !takes_fractions {
-            true => json!(value.round() as i64),
-            false => json!(format!("{value:.2e}").parse().unwrap_or(value).clamp(low, high)),
-        },
-    ))
+    let has_whole_ends = entry.value[0].is_i64() && entry.value[1].is_i64();
+    if has_whole_ends && !takes_fractions {
+        return Ok(Choice::of(&key, json!(value.round() as i64)));
+    }
+    // Three significant digits keep the arm's name short.
+    let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
+    Ok(Choice::of(&key, json!(rounded.clamp(low, high))))
+}
+
+/// `sweep.samples` draws of all these keys; none if there are no keys.
+fn random_choices(keys: &[Entry], settings: &SweepSettings) -> Result<Vec<Choice>, ConfigError> {
+    let mut choices = Vec::new();
+    if keys.is_empty() {
+        return Ok(choices);
+    }
+    let mut random = Random::seed_from_u64(settings.seed);
+    for _ in 0..settings.samples {
+        let mut choice = Choice::default();
+        for key in keys {
+            choice = choice.and(&drawn(key, &mut random)?);
+        }
+        choices.push(choice);
+    }
+    Ok(choices)
+}
+
+/// Every combination of one choice from each axis.
+fn cartesian_product(axes: &[Vec<Choice>]) -> Vec<Choice> {
+    let mut product = vec![Choice::default()];
+    for axis in axes {
+        product = product.iter().flat_map(|one| axis.iter().map(|other| one.and(other))).collect();
+    }
+    product
 }
 
 /// `entries` are those of the sweep's own tables, and `base` the layers of its config.
 pub(super) fn expand(entries: &[Entry], base: &[Layer], settings: &SweepSettings) -> Result<Vec<Arm>, ConfigError> {
-    let (named, random_keys) = (named(&table(entries, "arms")?)?, table(entries, "random")?);
-    let mut random = Random::seed_from_u64(settings.seed);
-    let sample = |_| random_keys.iter().try_fold(Choice::default(), |all, key| Ok(all.and(&drawn(key, &mut random)?)));
-    let samples = (0..if random_keys.is_empty() { 0 } else { settings.samples }).map(sample);
-    let (has_names, mut axes) = (!named.is_empty(), vec![named]);
-    axes.extend(table(entries, "grid")?.iter().map(listed).collect::<Result<Vec<_>, _>>()?);
-    axes.push(samples.collect::<Result<_, ConfigError>>()?);
+    let named = named(&table(entries, "arms")?)?;
+    let random_keys = table(entries, "random")?;
+    let has_names = !named.is_empty();
+    let mut axes = vec![named];
+    for entry in &table(entries, "grid")? {
+        axes.push(listed(entry)?);
+    }
+    axes.push(random_choices(&random_keys, settings)?);
     axes.retain(|axis| !axis.is_empty());
     let count = axes.iter().fold(1, |count, axis| axis.len().saturating_mul(count));
     if axes.is_empty() || count > MAX_RUNS {
@@ -134,13 +166,12 @@ pub(super) fn expand(entries: &[Entry], base: &[Layer], settings: &SweepSettings
         return Err(ConfigError(entries.last().map_or(problem.clone(), |last| format!("{}: {problem}", last.place))));
     }
 
-    let product = |all: Vec<Choice>, axis: &Vec<Choice>| {
-        all.iter().flat_map(|one| axis.iter().map(|other| one.and(other))).collect()
-    };
     let mut arms: Vec<Arm> = Vec::new();
-    for Choice { words, keys } in axes.iter().fold(vec![Choice::default()], product) {
+    for Choice { words, keys } in cartesian_product(&axes) {
         let budget = keys.iter().find(|entry| BUDGETS.contains(&entry.path.join(".").as_str()));
-        if let Some(entry) = budget.filter(|_| !settings.unequal_budgets) {
+        if !settings.unequal_budgets
+            && let Some(entry) = budget
+        {
             return Err(entry.error("all arms share their budget; set this in [run], or set `sweep.unequal_budgets`"));
         }
         let new = Arm::new(words.join(" "), &[base, &[keys]].concat(), settings)?;
@@ -149,7 +180,8 @@ pub(super) fn expand(entries: &[Entry], base: &[Layer], settings: &SweepSettings
             arms.push(new);
         }
     }
-    if !has_names || arms.len() == 1 && arms[0].name != BASE {
+    // Unless the named arms can be compared among themselves, the unchanged config comes first, as the baseline.
+    if !has_names || (arms.len() == 1 && arms[0].name != BASE) {
         let base = Arm::new(BASE.to_owned(), base, settings)?;
         match arms.iter().position(|arm| arm.config == base.config) {
             Some(index) => arms[..=index].rotate_right(1),

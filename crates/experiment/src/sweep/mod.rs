@@ -4,7 +4,6 @@ mod arms;
 mod processes;
 mod results;
 mod scaling;
-mod settings;
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
@@ -19,15 +18,15 @@ use lojfer_store::provenance::Provenance;
 use lojfer_store::{Directory, publish};
 pub use results::{ArmResult, Results, RunResult};
 pub use scaling::ScalingPoint;
-pub(crate) use settings::SweepSettings;
-use settings::{MAX_RUNS, Seeds};
 
-use crate::config::SWEEP_TABLES;
 use crate::config::source::{self, Entry, Layer, Reader};
+use crate::config::{MAX_RUNS, SWEEP_TABLES, Seeds, SweepSettings};
 use crate::run::stored_config;
 use crate::{Config, ConfigError, RunError, memory};
 
 const MAX_SLUG_CHARS: usize = 40;
+/// The most arms that an error message lists.
+const MAX_ARMS_LISTED: usize = 20;
 
 /// One arm with one seed.
 #[derive(Clone, Debug)]
@@ -49,18 +48,22 @@ impl SweepRun {
         let slug: String = arm.name.chars().take(MAX_SLUG_CHARS).map(safe).collect();
         // Only what differs from the defaults counts, so that a version with more keys finds the same folder. Stored
         // folders were named when one learner thread was the default.
-        let changes = arm.written.stored_changes().into_iter().map(|change| (change.key, change.to));
-        let changes: Vec<_> =
-            changes.filter(|(key, value)| key != "run.seed" && !(key == "training.threads" && *value == 1)).collect();
-        let mut config = arm.config.clone();
+        let mut changes = Vec::new();
+        for change in arm.written.stored_changes() {
+            let is_old_default = change.key == "training.threads" && change.to == 1;
+            if change.key != "run.seed" && !is_old_default {
+                changes.push((change.key, change.to));
+            }
+        }
         let checksum = crc32fast::hash(serde_json::json!([arm.name, changes]).to_string().as_bytes());
+        let mut config = arm.config.clone();
         config.run.seed = seed;
         Self { arm: arm.name.clone(), seed, folder: format!("runs/{slug}-{checksum:08x}/seed-{seed}"), config }
     }
 
     /// Whether it has spent its budget in the sweep directory `out`.
     pub fn is_finished(&self, out: &Path) -> bool {
-        Provenance::read(&out.join(&self.folder)).is_ok_and(|found| found.is_some_and(|found| found.finished))
+        matches!(Provenance::read(&out.join(&self.folder)), Ok(Some(provenance)) if provenance.finished)
     }
 }
 
@@ -74,9 +77,10 @@ pub struct Sweep {
 
 fn read_settings(entries: &[Entry]) -> Result<SweepSettings, ConfigError> {
     let mut settings = SweepSettings::default();
-    for entry in
-        entries.iter().filter(|entry| entry.path[0] == "sweep" && !(entry.path.len() == 1 && entry.is_empty_table()))
-    {
+    for entry in entries.iter().filter(|entry| entry.path[0] == "sweep") {
+        if entry.path.len() == 1 && entry.is_empty_table() {
+            continue;
+        }
         settings = keys::set(&settings, &entry.path[1..].join("."), &entry.value)
             .map_err(|error| entry.error(error.problem))?;
         SearchSettings::named(&settings.search, Purpose::Match).map_err(|error| entry.error(error.problem))?;
@@ -87,23 +91,29 @@ fn read_settings(entries: &[Entry]) -> Result<SweepSettings, ConfigError> {
 impl Sweep {
     /// Reads a TOML file or the built-in study of that name, and applies overrides as [`Config::load`] does.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, ConfigError> {
-        let (mut reader, mut own, mut base) = (Reader::default(), Layer::new(), Vec::new());
+        let mut reader = Reader::default();
         reader.file(Path::new(""), path)?;
+        let mut sweep_entries = Layer::new();
+        let mut base = Vec::new();
         for layer in reader.layers.into_iter().chain([source::overrides(overrides)?]) {
             let (tables, keys): (Layer, Layer) =
                 layer.into_iter().partition(|entry| SWEEP_TABLES.contains(&entry.path[0].as_str()));
-            own.extend(tables);
+            sweep_entries.extend(tables);
             base.push(keys);
         }
-        let (settings, first_seed) = (read_settings(&own)?, Config::from_layers(&base)?.run.seed);
-        let arms = arms::expand(&own, &base, &settings)?;
+        let settings = read_settings(&sweep_entries)?;
+        let first_seed = Config::from_layers(&base)?.run.seed;
+        let arms = arms::expand(&sweep_entries, &base, &settings)?;
         let seeds = match &settings.seeds {
             Seeds::Count(count) => (first_seed..first_seed + count).collect(),
             Seeds::List(seeds) => seeds.clone(),
         };
         let refuse = |key: &str, problem: String| {
-            let entry = own.iter().rfind(|entry| entry.path == ["sweep", key]);
-            entry.map_or(ConfigError(format!("{}: {problem}", path.display())), |entry| entry.error(&problem))
+            let entry = sweep_entries.iter().rfind(|entry| entry.path == ["sweep", key]);
+            match entry {
+                Some(entry) => entry.error(&problem),
+                None => ConfigError(format!("{}: {problem}", path.display())),
+            }
         };
         if arms.len() * seeds.len() > MAX_RUNS {
             return Err(refuse(
@@ -113,7 +123,7 @@ impl Sweep {
         }
         let baseline = if settings.baseline.is_empty() { arms[0].name.clone() } else { settings.baseline.clone() };
         if !arms.iter().any(|arm| arm.name == baseline) {
-            let names: Vec<_> = arms.iter().take(20).map(|arm| format!("`{}`", arm.name)).collect();
+            let names: Vec<_> = arms.iter().take(MAX_ARMS_LISTED).map(|arm| format!("`{}`", arm.name)).collect();
             return Err(refuse("baseline", format!("there is no such arm; there are {}", names.join(", "))));
         }
         if !settings.book.is_empty() {
@@ -123,7 +133,9 @@ impl Sweep {
         // Seed by seed, so that a machine whose speed drifts favours no arm.
         let runs: Vec<_> =
             seeds.iter().flat_map(|&seed| arms.iter().map(move |arm| SweepRun::new(arm, seed))).collect();
-        runs.iter().try_for_each(|run| run.config.check())?;
+        for run in &runs {
+            run.config.check()?;
+        }
         Ok(Self { settings, baseline, arms, runs })
     }
 
@@ -182,7 +194,9 @@ impl Sweep {
     ) -> Result<Results, RunError> {
         let unfinished = || self.runs.iter().filter(|run| !run.is_finished(out));
         let at_once = (lojfer_eval::cores() / self.cores_per_run()).min(unfinished().count()).max(1);
-        unfinished().try_for_each(|run| memory::check_several(&run.config, at_once))?;
+        for run in unfinished() {
+            memory::check_several(&run.config, at_once)?;
+        }
         let _directory = self.open(out)?;
         let unrated = |run: &SweepRun| RunResult {
             arm: run.arm.clone(),
@@ -192,13 +206,14 @@ impl Sweep {
             error: None,
         };
         let mut runs: Vec<_> = self.runs.iter().map(unrated).collect();
-        let whole = std::path::absolute(out).unwrap_or(out.to_owned());
-        processes::train_all(unfinished(), (program, &whole, self.settings.cores_per_run), stop, &mut |run, error| {
+        let absolute_out = std::path::absolute(out).unwrap_or(out.to_owned());
+        let mut record_end = |run: &SweepRun, error: Option<String>| {
             ended(run, error.as_deref());
-            runs.iter_mut()
-                .filter(|result| result.folder == run.folder)
-                .for_each(|result| result.error.clone_from(&error));
-        })?;
+            for result in runs.iter_mut().filter(|result| result.folder == run.folder) {
+                result.error.clone_from(&error);
+            }
+        };
+        processes::train_all(unfinished(), program, &absolute_out, self.cores_per_run(), stop, &mut record_end)?;
         let results = self.rate(out, runs, play)?;
         publish(&out.join(RESULTS), format!("{:#}\n", serde_json::json!(results)).as_bytes())?;
         publish(&out.join("results.csv"), Table::new(&results.arms).to_csv().as_bytes())?;

@@ -20,15 +20,15 @@ fn confine(command: &mut Command, cpus: &[usize]) {
     use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
     use rustix::thread::{CpuSet, sched_setaffinity};
 
-    let mut own = CpuSet::new();
+    let mut cpu_set = CpuSet::new();
     for &cpu in cpus {
-        own.set(cpu);
+        cpu_set.set(cpu);
     }
     let parent = getpid();
     // SAFETY: between fork and exec only system calls are made.
     unsafe {
         command.pre_exec(move || {
-            sched_setaffinity(None, &own).ok();
+            sched_setaffinity(None, &cpu_set).ok();
             set_parent_process_death_signal(Some(Signal::KILL)).ok();
             if getppid() == Some(parent) { Ok(()) } else { Err(std::io::ErrorKind::Interrupted.into()) }
         });
@@ -39,13 +39,16 @@ fn confine(command: &mut Command, cpus: &[usize]) {
 fn confine(_: &mut Command, _: &[usize]) {}
 
 /// Dropping it asks the run to save, and waits for that.
-struct Process<'a>(Child, &'a SweepRun);
+struct Process<'a> {
+    child: Child,
+    run: &'a SweepRun,
+}
 
 impl Process<'_> {
     fn ask_to_stop(&mut self) {
-        if matches!(self.0.try_wait(), Ok(None)) {
+        if matches!(self.child.try_wait(), Ok(None)) {
             // SAFETY: the child has not been reaped, so the number is still its own.
-            unsafe { libc::kill(self.0.id() as libc::pid_t, libc::SIGTERM) };
+            unsafe { libc::kill(self.child.id() as libc::pid_t, libc::SIGTERM) };
         }
     }
 }
@@ -53,23 +56,23 @@ impl Process<'_> {
 impl Drop for Process<'_> {
     fn drop(&mut self) {
         self.ask_to_stop();
-        self.0.wait().ok();
+        self.child.wait().ok();
     }
 }
 
 fn start(program: &Path, folder: &Path, cpus: &[usize]) -> Result<Child, RunError> {
-    let (log, mut command) = (folder.with_extension("log"), Command::new(program));
+    let log_path = folder.with_extension("log");
+    let log = File::options().create(true).append(true).open(&log_path).at(&log_path)?;
+    let mut command = Command::new(program);
     command.arg("train").arg("--out").arg(folder).arg(folder.with_extension("toml"));
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(File::options().create(true).append(true).open(&log).at(&log)?);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     // Ctrl-C reaches the sweep alone, which passes it on once.
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     confine(&mut command, cpus);
     command.spawn().at(program)
 }
 
+/// Why a run failed: the error at the end of its log, or else its exit status.
 fn failure(folder: &Path, status: ExitStatus) -> String {
     let log = String::from_utf8_lossy(&fs::read(folder.with_extension("log")).unwrap_or_default()).into_owned();
     let last = log.lines().last().and_then(|line| line.strip_prefix("error: "));
@@ -79,7 +82,9 @@ fn failure(folder: &Path, status: ExitStatus) -> String {
 /// Trains these runs under `out`, and tells `ended` of each, with the cause if it failed.
 pub(super) fn train_all<'a>(
     mut runs: impl Iterator<Item = &'a SweepRun>,
-    (program, out, cores): (&Path, &Path, usize),
+    program: &Path,
+    out: &Path,
+    cores: usize,
     stop: &AtomicBool,
     ended: &mut dyn FnMut(&SweepRun, Option<String>),
 ) -> Result<(), RunError> {
@@ -88,7 +93,7 @@ pub(super) fn train_all<'a>(
     let mut slots: Vec<Option<Process>> = groups.iter().map(|_| None).collect();
     while !stop.load(Ordering::Relaxed) {
         for (index, slot) in slots.iter_mut().enumerate() {
-            if let Some(Process(child, run)) = slot
+            if let Some(Process { child, run }) = slot
                 && let Some(status) = child.try_wait().at(program)?
             {
                 ended(run, (!status.success()).then(|| failure(&out.join(&run.folder), status)));
@@ -97,7 +102,8 @@ pub(super) fn train_all<'a>(
             if slot.is_none()
                 && let Some(run) = runs.next()
             {
-                *slot = Some(Process(start(program, &out.join(&run.folder), groups[index])?, run));
+                let child = start(program, &out.join(&run.folder), groups[index])?;
+                *slot = Some(Process { child, run });
             }
         }
         if slots.iter().all(Option::is_none) {
@@ -105,6 +111,9 @@ pub(super) fn train_all<'a>(
         }
         std::thread::sleep(POLL);
     }
-    slots.iter_mut().flatten().for_each(Process::ask_to_stop);
+    // All are asked before any is waited for, so that they save at the same time.
+    for process in slots.iter_mut().flatten() {
+        process.ask_to_stop();
+    }
     Err(lojfer_arena::ArenaError::Interrupted.into())
 }

@@ -3,17 +3,18 @@
 use std::path::Path;
 use std::time::Duration;
 
-use lojfer_arena::stats::{Finding, Lead, fit_groups, leading_group};
+use lojfer_arena::stats::{Finding, GroupRating, Lead, fit_groups, leading_group};
 use lojfer_arena::{Allowance, Contest, PlayStage, Player, PlayerSpec, Stages, Tally};
 use lojfer_eval::NetworkFile;
 use lojfer_store::layout::{LATEST, NETWORKS};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::arms::Arm;
 use super::scaling::pooled_rows;
 use super::{ScalingPoint, Sweep, SweepRun};
 use crate::error::At;
-use crate::{Metrics, RunError};
+use crate::{Config, Metrics, RunError};
 
 /// A sweep's `results.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,12 +88,90 @@ impl Results {
 struct Entrant {
     /// Its run's index in the sweep.
     run: usize,
-    /// 0 for the run's last network.
+    /// How often its run's CPU time is halved to reach it; 0 for the last network.
     halvings: u32,
     row: Metrics,
 }
 
+/// An arm's networks at one point of their runs, which are rated together.
+struct Group<'a> {
+    arm: &'a str,
+    halvings: u32,
+    /// Their indices in the pool.
+    players: Vec<usize>,
+}
+
+/// The pool after its games.
+struct RatedPool<'a> {
+    entrants: Vec<Entrant>,
+    groups: Vec<Group<'a>>,
+    /// One for each group.
+    ratings: Vec<GroupRating>,
+    tallies: Vec<Tally>,
+}
+
+/// The index of the group of an arm's last networks.
+fn final_group(groups: &[Group], arm: &str) -> Option<usize> {
+    groups.iter().position(|group| group.arm == arm && group.halvings == 0)
+}
+
+impl RatedPool<'_> {
+    /// Gives each run the rating of its last network.
+    fn rate_runs(&self, runs: &mut [RunResult]) {
+        for (group, rating) in self.groups.iter().zip(&self.ratings).filter(|(group, _)| group.halvings == 0) {
+            for (&player, &elo) in group.players.iter().zip(&rating.members) {
+                runs[self.entrants[player].run].elo = Some(elo);
+            }
+        }
+    }
+
+    fn arm_result(&self, arm: &Arm, baseline: &Config, runs: &[RunResult]) -> ArmResult {
+        let group = final_group(&self.groups, &arm.name);
+        let players: &[usize] = group.map_or(&[], |group| &self.groups[group].players);
+        let rating = group.map(|group| &self.ratings[group]);
+        let played = self.tallies.iter().filter(|tally| tally.players.iter().any(|player| players.contains(player)));
+        let positions: u64 = players.iter().map(|&player| self.entrants[player].row.positions).sum();
+        let changes = arm.config.changes_since(baseline);
+        ArmResult {
+            arm: arm.name.clone(),
+            elo: rating.map(|rating| rating.elo),
+            elo_error: rating.map(|rating| rating.elo_error),
+            seed_spread: rating.and_then(|rating| rating.spread),
+            seeds: players.len(),
+            failed: runs.iter().filter(|run| run.arm == arm.name && run.error.is_some()).count(),
+            games: played.map(|tally| 2 * tally.pairs.count()).sum(),
+            positions: positions / players.len().max(1) as u64,
+            changes: changes.into_iter().map(|change| (change.key, change.to)).collect(),
+        }
+    }
+
+    fn scaling_points(&self) -> Vec<ScalingPoint> {
+        let mut points = Vec::new();
+        for (group, rating) in self.groups.iter().zip(&self.ratings) {
+            let rows: Vec<_> = group.players.iter().map(|&player| &self.entrants[player].row).collect();
+            points.push(ScalingPoint::new(group.arm, group.halvings, &rows, rating));
+        }
+        points
+    }
+}
+
 impl Sweep {
+    /// The groups that have entrants. Those of the last networks come first.
+    fn groups(&self, entrants: &[Entrant]) -> Vec<Group<'_>> {
+        let mut groups = Vec::new();
+        for halvings in 0..=self.settings.checkpoints {
+            for arm in &self.arms {
+                let belongs =
+                    |entrant: &Entrant| entrant.halvings == halvings && self.runs[entrant.run].arm == arm.name;
+                let players: Vec<_> = (0..entrants.len()).filter(|&player| belongs(&entrants[player])).collect();
+                if !players.is_empty() {
+                    groups.push(Group { arm: &arm.name, halvings, players });
+                }
+            }
+        }
+        groups
+    }
+
     /// A run's entrants, with their players.
     fn enter(&self, out: &Path, index: usize) -> Result<Vec<(Entrant, Player)>, RunError> {
         let run = &self.runs[index];
@@ -135,9 +214,11 @@ impl Sweep {
 
     fn play_pool(&self, out: &Path, players: Vec<Player>, play: &mut PlayStage) -> Result<Vec<Tally>, RunError> {
         // Runs come seed by seed, so neighbours in the first stage are of different arms.
-        let (guess, state) = (vec![0.0; players.len()], out.join("sweep-state"));
+        let guess = vec![0.0; players.len()];
+        let state = out.join("sweep-state");
         let mut stages = Stages::new(Contest::new(players, 0), self.settings.games);
-        (stages.contest.allowance, stages.contest.seed) = (self.allowance(), self.settings.seed);
+        stages.contest.allowance = self.allowance();
+        stages.contest.seed = self.settings.seed;
         stages.contest.adjudication.max_moves = Some(self.settings.max_moves);
         stages.book = (!self.settings.book.is_empty()).then(|| self.settings.book.clone().into());
         std::fs::create_dir_all(&state).at(&state)?;
@@ -149,73 +230,43 @@ impl Sweep {
         let mut entered = Vec::new();
         for (index, result) in runs.iter_mut().enumerate().filter(|(_, result)| result.error.is_none()) {
             match self.enter(out, index) {
-                Ok(own) => entered.extend(own),
+                Ok(entrants) => entered.extend(entrants),
                 Err(error) => result.error = Some(error.to_string()),
             }
         }
         entered.sort_by_key(|(entrant, _)| entrant.halvings);
         let (entrants, players): (Vec<Entrant>, Vec<Player>) = entered.into_iter().unzip();
 
-        // A group is an arm's networks at one point of their runs. Those of the last networks come first.
-        let key = |entrant: &Entrant| (self.runs[entrant.run].arm.as_str(), entrant.halvings);
-        let points = (0..=self.settings.checkpoints)
-            .flat_map(|halvings| self.arms.iter().map(move |arm| (&*arm.name, halvings)));
-        let groups: Vec<_> = points.filter(|point| entrants.iter().any(|entrant| key(entrant) == *point)).collect();
-        let group_of = |point: (&str, u32)| groups.iter().position(|group| *group == point);
-        let members: Vec<usize> = entrants.iter().filter_map(|entrant| group_of(key(entrant))).collect();
-        let members_of = |group: Option<usize>| {
-            (0..members.len()).filter(|&player| Some(members[player]) == group).collect::<Vec<_>>()
-        };
-        let zero = group_of((&self.baseline, 0)).unwrap_or(0);
-        let baseline = groups.get(zero).map_or(self.baseline.as_str(), |group| group.0);
+        let groups = self.groups(&entrants);
+        let mut group_of_player = vec![0; entrants.len()];
+        for (index, group) in groups.iter().enumerate() {
+            for &player in &group.players {
+                group_of_player[player] = index;
+            }
+        }
+        let baseline_group = final_group(&groups, &self.baseline).unwrap_or(0);
+        let baseline = groups.get(baseline_group).map_or(self.baseline.as_str(), |group| group.arm);
+        let baseline_arm = self.arms.iter().find(|arm| arm.name == baseline).expect("the baseline is an arm");
 
         let tallies = if players.len() < 2 { Vec::new() } else { self.play_pool(out, players, play)? };
         let pairings: Vec<_> = tallies.iter().map(Tally::pairing).collect();
-        let ratings = if groups.is_empty() { Vec::new() } else { fit_groups(&members, zero, &pairings) };
-        let reference = &self.arms.iter().find(|arm| arm.name == baseline).expect("the baseline is an arm").config;
+        let ratings =
+            if groups.is_empty() { Vec::new() } else { fit_groups(&group_of_player, baseline_group, &pairings) };
+        let names: Vec<&str> = groups.iter().filter(|group| group.halvings == 0).map(|group| group.arm).collect();
+        let lead = leading_group(&group_of_player, names.len(), &pairings);
+        let clear_lead = lead.as_ref().filter(|lead| lead.finding == Finding::Winner);
 
-        let mut arms = Vec::new();
-        for arm in &self.arms {
-            let group = group_of((&arm.name, 0));
-            let own = members_of(group);
-            let rating = group.map(|group| &ratings[group]);
-            for (&player, &elo) in own.iter().zip(rating.iter().flat_map(|rating| &rating.members)) {
-                runs[entrants[player].run].elo = Some(elo);
-            }
-            let played = tallies.iter().filter(|tally| tally.players.iter().any(|player| own.contains(player)));
-            let changes = arm.config.changes_since(reference).into_iter();
-            arms.push(ArmResult {
-                arm: arm.name.clone(),
-                elo: rating.map(|rating| rating.elo),
-                elo_error: rating.map(|rating| rating.elo_error),
-                seed_spread: rating.and_then(|rating| rating.spread),
-                seeds: own.len(),
-                failed: runs.iter().filter(|run| run.arm == arm.name && run.error.is_some()).count(),
-                games: played.map(|tally| 2 * tally.pairs.count()).sum(),
-                positions: own.iter().map(|&player| entrants[player].row.positions).sum::<u64>()
-                    / own.len().max(1) as u64,
-                changes: changes.map(|change| (change.key, change.to)).collect(),
-            });
-        }
-
-        let point = |(group, &(arm, halvings)): (usize, &(&str, u32))| {
-            let rows: Vec<_> = members_of(Some(group)).into_iter().map(|player| &entrants[player].row).collect();
-            ScalingPoint::new(arm, halvings, &rows, &ratings[group])
-        };
+        let pool = RatedPool { entrants, groups, ratings, tallies };
+        pool.rate_runs(&mut runs);
         let is_scaling = self.settings.unequal_budgets || self.settings.checkpoints > 0;
-        let names: Vec<&str> = groups.iter().filter(|group| group.1 == 0).map(|group| group.0).collect();
-        let lead = leading_group(&members, names.len(), &pairings);
         Ok(Results {
             version: Results::VERSION,
             baseline: baseline.to_owned(),
             conditions: format!("{}, {}", self.settings.search, self.allowance()),
-            winner: lead
-                .as_ref()
-                .filter(|lead| lead.finding == Finding::Winner)
-                .map(|lead| names[lead.best].to_owned()),
+            winner: clear_lead.map(|lead| names[lead.best].to_owned()),
             verdict: lead.map(|lead| self.verdict(&lead, &names)).unwrap_or_default(),
-            scaling: groups.iter().enumerate().filter(|_| is_scaling).map(point).collect(),
-            arms,
+            scaling: if is_scaling { pool.scaling_points() } else { Vec::new() },
+            arms: self.arms.iter().map(|arm| pool.arm_result(arm, &baseline_arm.config, &runs)).collect(),
             runs,
         })
     }
@@ -223,7 +274,7 @@ impl Sweep {
     fn verdict(&self, lead: &Lead, names: &[&str]) -> String {
         let Lead { elo, elo_error, .. } = lead;
         let margin = format!("`{}` leads `{}` by {elo:.0} ± {elo_error:.0}", names[lead.best], names[lead.rival]);
-        let mend = match lead.finding {
+        let advice = match lead.finding {
             Finding::Winner => {
                 return format!("`{}` is the best: {margin}, and no other arm is closer.", names[lead.best]);
             }
@@ -231,15 +282,20 @@ impl Sweep {
                 "An arm has only one seed, whose luck is unknown; it takes at least 2, and better 3".to_owned()
             }
             Finding::Open { seeds, games_factor } => {
-                let games =
-                    games_factor.map(|factor| format!("{:.0} games a run", factor * f64::from(self.settings.games)));
-                let ways: Vec<_> = seeds.map(|seeds| format!("{seeds} seeds")).into_iter().chain(games).collect();
-                match ways.is_empty() {
-                    true => "Not even 1,000 seeds would show so small a lead".to_owned(),
-                    false => format!("If that lead is real, it takes about {} to show", ways.join(", or ")),
+                let mut ways = Vec::new();
+                if let Some(seeds) = seeds {
+                    ways.push(format!("{seeds} seeds"));
+                }
+                if let Some(factor) = games_factor {
+                    ways.push(format!("{:.0} games a run", factor * f64::from(self.settings.games)));
+                }
+                if ways.is_empty() {
+                    "Not even 1,000 seeds would show so small a lead".to_owned()
+                } else {
+                    format!("If that lead is real, it takes about {} to show", ways.join(", or "))
                 }
             }
         };
-        format!("No arm is shown to be the best: {margin}. {mend}.")
+        format!("No arm is shown to be the best: {margin}. {advice}.")
     }
 }

@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 use lojfer_eval::Usage;
 use lojfer_selfplay::Pool;
 
-use crate::pipeline::budget::share;
-use crate::pipeline::limit::Waits;
-use crate::pipeline::sources::Outcome;
+use crate::pipeline::bottleneck::Waits;
+use crate::pipeline::encoded_game::EncodingResult;
+use crate::pipeline::tally::{MIN_SECONDS, share};
 use crate::{Metrics, Stages, Threads};
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(200);
 /// The learner is behind if the workers, or the driver where it has none, wait for it more than this share of the time.
-const MOST_WAITING: f64 = 0.5;
+const MAX_WAITING_SHARE: f64 = 0.5;
 
-type Workers<'a> = Option<&'a Pool<Outcome>>;
+type Workers<'a> = Option<&'a Pool<EncodingResult>>;
 
 fn paused(pool: Workers) -> Duration {
     pool.map(Pool::paused).unwrap_or_default()
@@ -25,7 +25,7 @@ fn paused(pool: Workers) -> Duration {
 fn are_too_many_paused(threads: Threads, paused: f64, cores: usize) -> bool {
     let playing = threads.workers as f64 * (1.0 - paused);
     let could_play = threads.workers.min(cores) as f64;
-    let given_up = ((threads.learners + threads.loaders) as f64).min(MOST_WAITING * could_play);
+    let given_up = ((threads.learners + threads.loaders) as f64).min(MAX_WAITING_SHARE * could_play);
     playing < could_play - given_up
 }
 
@@ -35,8 +35,8 @@ pub(super) struct Meter {
     reported: Instant,
     for_learner: Duration,
     for_saving: Duration,
-    /// The workers' pauses that are not this generation's learner's doing.
-    excused: Duration,
+    /// The workers' pauses that the learner did not cause in this generation: earlier ones, and those for saving.
+    other_pauses: Duration,
     usage_before: Usage,
 }
 
@@ -48,14 +48,14 @@ impl Meter {
             reported: Instant::now(),
             for_learner: Duration::ZERO,
             for_saving: Duration::ZERO,
-            excused: Duration::ZERO,
+            other_pauses: Duration::ZERO,
             usage_before: Usage::default(),
         }
     }
 
     /// Counts these workers' time from now on.
     pub fn watch(&mut self, pool: Workers) {
-        self.excused = paused(pool);
+        self.other_pauses = paused(pool);
         self.usage_before = pool.and_then(Pool::usage).unwrap_or_default();
     }
 
@@ -82,13 +82,13 @@ impl Meter {
         let began = Instant::now();
         let paused_before = paused(pool);
         let outcome = wait();
-        self.excused += paused(pool) - paused_before;
+        self.other_pauses += paused(pool) - paused_before;
         self.for_saving += began.elapsed();
         outcome
     }
 
     fn workers_paused(&self, pool: Workers) -> f64 {
-        let for_learner = paused(pool).saturating_sub(self.excused);
+        let for_learner = paused(pool).saturating_sub(self.other_pauses);
         share(for_learner.as_secs_f64(), self.seconds() * self.threads.workers as f64).min(1.0)
     }
 
@@ -99,7 +99,7 @@ impl Meter {
     }
 
     fn stages(&self, usage: Usage, paused: f64) -> Stages {
-        let seconds = self.seconds().max(1e-9);
+        let seconds = self.seconds().max(MIN_SECONDS);
         let of_workers = |spent: f64| (spent / (seconds * self.threads.workers as f64)).min(1.0);
         let mut stages = Stages::default();
         stages.encode = of_workers(usage.encode_seconds);
@@ -116,7 +116,7 @@ impl Meter {
     pub fn close(&mut self, pool: Workers) -> Waits {
         let is_learner_behind = match pool {
             Some(_) => are_too_many_paused(self.threads, self.workers_paused(pool), lojfer_eval::cores()),
-            None => self.for_learner.as_secs_f64() > MOST_WAITING * self.seconds(),
+            None => self.for_learner.as_secs_f64() > MAX_WAITING_SHARE * self.seconds(),
         };
         let waits = Waits { seconds: self.seconds(), for_saving: self.for_saving, is_learner_behind };
         *self = Self { reported: self.reported, ..Self::new(self.threads) };

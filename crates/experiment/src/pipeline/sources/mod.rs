@@ -5,41 +5,17 @@ mod remote;
 use std::ops::Range;
 use std::time::Duration;
 
-use lojfer_data::{LabelledGame, ShardWriter, Ticket};
-use lojfer_search::Counts;
-use lojfer_selfplay::{Played, Pool};
+use lojfer_selfplay::Pool;
 pub use remote::Link;
 use remote::Remote;
 
+use super::encoded_game::{EncodedGame, EncodingResult};
 use super::publisher::Weights;
 use crate::labels::Labeller;
 use crate::{Config, RunError};
 
-/// A game with all the work done that it needs, by the thread that played it.
-pub(crate) struct EncodedGame {
-    pub game: LabelledGame,
-    /// A shard of this game alone. Empty for a reanalysis, which is not stored.
-    pub shard: ShardWriter,
-    pub counts: Counts,
-    /// For an old game that was searched again, its ticket.
-    pub reanalysed: Option<Ticket>,
-}
-
-/// A user's target may fail.
-pub(crate) type Outcome = Result<EncodedGame, RunError>;
-
-impl EncodedGame {
-    pub fn new(Played { record, counts, reanalysed, .. }: Played, labeller: &Labeller) -> Outcome {
-        let mut shard = ShardWriter::default();
-        if reanalysed.is_none() {
-            shard.push(&record);
-        }
-        Ok(Self { game: labeller.label(record)?, shard, counts, reanalysed })
-    }
-}
-
 pub(super) enum Source {
-    Local(Pool<Outcome>),
+    Local(Pool<EncodingResult>),
     Remote(Box<Remote>),
 }
 
@@ -59,7 +35,7 @@ impl Source {
         }
     }
 
-    pub fn pool(&self) -> Option<&Pool<Outcome>> {
+    pub fn pool(&self) -> Option<&Pool<EncodingResult>> {
         match self {
             Self::Local(pool) => Some(pool),
             Self::Remote(_) => None,
@@ -74,11 +50,11 @@ impl Source {
         }
     }
 
-    /// A game, if one comes within `patience`. `generation` is the last closed one.
-    pub fn receive(&mut self, patience: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
+    /// A game, if one comes within `timeout`. `generation` is the last closed one.
+    pub fn receive(&mut self, timeout: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
         match self {
-            Self::Local(pool) => pool.receive(patience)?.transpose(),
-            Self::Remote(remote) => remote.receive(patience, generation),
+            Self::Local(pool) => pool.receive(timeout)?.transpose(),
+            Self::Remote(remote) => remote.receive(timeout, generation),
         }
     }
 
@@ -100,9 +76,9 @@ impl Source {
         match self {
             Self::Local(pool) => {
                 pool.stop();
-                // A full device does not matter to games that are over.
+                // Running out of device memory does not spoil the games that are over.
                 let games = pool.map(|game| game?);
-                games.filter(|game| !game.as_ref().is_err_and(RunError::is_full_device)).collect()
+                games.filter(|game| !game.as_ref().is_err_and(RunError::is_out_of_memory)).collect()
             }
             Self::Remote(remote) => remote.finish(generation),
         }
@@ -127,7 +103,7 @@ mod tests {
             std::thread::yield_now();
         }
         let games = source.finish(0).unwrap();
-        assert!(games.iter().map(|own| own.game.record().number).eq(7..12));
+        assert!(games.iter().map(|encoded| encoded.game.record().number).eq(7..12));
         for EncodedGame { game, shard, .. } in games {
             assert_eq!(lojfer_data::decode_shard(&shard.finish()).unwrap(), [game.record().clone()]);
         }

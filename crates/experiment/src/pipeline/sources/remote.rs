@@ -16,14 +16,16 @@ use lojfer_selfplay::Played;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::EncodedGame;
 use crate::labels::Labeller;
+use crate::pipeline::encoded_game::EncodedGame;
 use crate::{Config, RunError};
 
 const VERSION: u32 = 1;
 const SPARSE_TASK_GAMES: u64 = 64;
 const MAX_TASK_GAMES: u64 = 8192;
 const MAX_LINE_BYTES: u64 = 1 << 16;
+/// Messages that may be decoded ahead of the intake.
+const MESSAGES_AHEAD: usize = 2;
 
 /// The two ends of the pipes to a driver.
 #[allow(missing_docs)]
@@ -49,23 +51,39 @@ enum Message {
     Shard { first: u64, games: Vec<EncodedGame> },
 }
 
+/// The task's `counts` go with its first game.
+fn decode_games(shard: &[u8], mut counts: Counts, labeller: &Labeller) -> Result<Vec<EncodedGame>, RunError> {
+    let records = decode_shard(shard).map_err(|error| RunError::Remote(error.to_string()))?;
+    let encode = |record| EncodedGame::new(Played::new(record, std::mem::take(&mut counts)), labeller);
+    records.into_iter().map(encode).collect()
+}
+
 /// `None` once the driver has gone.
 fn read_message(input: &mut impl BufRead, labeller: &Labeller) -> Option<Result<Message, RunError>> {
     let mut line = String::new();
-    input.take(MAX_LINE_BYTES).read_line(&mut line).ok().filter(|_| line.ends_with('\n'))?;
+    input.take(MAX_LINE_BYTES).read_line(&mut line).ok()?;
+    if !line.ends_with('\n') {
+        return None;
+    }
     Some(match serde_json::from_str(&line) {
         Ok(Heading::Want(tasks)) => Ok(Message::Want(tasks)),
-        Ok(Heading::Shard { first, bytes, mut counts }) => {
+        Ok(Heading::Shard { first, bytes, counts }) => {
             let mut shard = Vec::new();
-            input.take(bytes.into()).read_to_end(&mut shard).ok().filter(|&read| read == bytes as usize)?;
-            // The task's counts go with its first game.
-            let encode = |record| EncodedGame::new(Played::new(record, std::mem::take(&mut counts)), labeller);
-            let records = decode_shard(&shard).map_err(|error| RunError::Remote(error.to_string()));
-            let games = records.and_then(|records| records.into_iter().map(encode).collect());
-            games.map(|games| Message::Shard { first, games })
+            let read = input.take(bytes.into()).read_to_end(&mut shard).ok()?;
+            if read != bytes as usize {
+                return None;
+            }
+            decode_games(&shard, counts, labeller).map(|games| Message::Shard { first, games })
         }
         Err(error) => Err(RunError::Remote(error.to_string())),
     })
+}
+
+/// Games that have been ordered from the cluster.
+struct Task {
+    games: u64,
+    /// The generation in which it got its network.
+    generation: u64,
 }
 
 pub(crate) struct Remote {
@@ -78,9 +96,10 @@ pub(crate) struct Remote {
     next_game: u64,
     /// Games of the budget that are neither taken nor out in a task.
     unordered: u64,
+    /// Tasks that the driver has asked for and not yet been given.
     wanted: u64,
-    /// The tasks that are out, by their first game: their size, and the generation in which they got their network.
-    tasks: HashMap<u64, (u64, u64)>,
+    /// The tasks that are out, by the number of their first game.
+    tasks: HashMap<u64, Task>,
     arrived: VecDeque<EncodedGame>,
     pub dropped_games: u64,
     pub is_closed: bool,
@@ -88,12 +107,16 @@ pub(crate) struct Remote {
 
 impl Remote {
     pub fn start(link: Link, config: &Config, weights: Vec<u8>, games: std::ops::Range<u64>) -> Result<Self, RunError> {
-        let (sender, messages) = channel::bounded(2);
+        let (sender, messages) = channel::bounded(MESSAGES_AHEAD);
         let mut input = BufReader::new(link.input);
         let labeller = Labeller::new(config);
         // It is left behind when the run ends, since a read cannot be cut short.
         let reader = std::thread::Builder::new().name("cluster".to_owned()).spawn(move || {
-            std::iter::from_fn(|| read_message(&mut input, &labeller)).try_for_each(|message| sender.send(message).ok())
+            while let Some(message) = read_message(&mut input, &labeller) {
+                if sender.send(message).is_err() {
+                    break;
+                }
+            }
         });
         reader.map_err(|error| RunError::Threads(error.to_string()))?;
         let task_games = match (config.cluster.task_games, config.network) {
@@ -130,9 +153,9 @@ impl Remote {
 
     /// The next game. A task is given out only once every game that came before its request has been taken, and
     /// its steps ordered. That is what holds the cluster to the learner's pace.
-    pub fn receive(&mut self, patience: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
+    pub fn receive(&mut self, timeout: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
         if self.arrived.is_empty() {
-            match self.messages.recv_timeout(patience) {
+            match self.messages.recv_timeout(timeout) {
                 Ok(message) => self.take(message?, generation)?,
                 Err(error) => self.is_closed |= error == RecvTimeoutError::Disconnected,
             }
@@ -160,15 +183,15 @@ impl Remote {
             Message::Shard { first, games } => (first, games),
         };
         // A task that was run twice counts once.
-        let Some((count, ordered)) = self.tasks.remove(&first) else { return Ok(()) };
-        if !games.iter().map(|own| own.game.record().number).eq(first..first + count) {
+        let Some(task) = self.tasks.remove(&first) else { return Ok(()) };
+        if !games.iter().map(|encoded| encoded.game.record().number).eq(first..first + task.games) {
             return Err(RunError::Remote(format!(
                 "the shard from game {first} on holds other games than were ordered"
             )));
         }
-        if generation - ordered > self.max_age {
-            self.dropped_games += count;
-            self.unordered += count;
+        if generation - task.generation > self.max_age {
+            self.dropped_games += task.games;
+            self.unordered += task.games;
         } else {
             self.arrived.extend(games);
         }
@@ -179,9 +202,12 @@ impl Remote {
         if let Some(weights) = self.weights.take() {
             self.send(json!({ "weights": weights.len() }), &weights);
         }
-        let (first, count) = (self.next_game, self.task_games.min(self.unordered));
-        self.tasks.insert(first, (count, generation));
-        (self.next_game, self.unordered, self.wanted) = (first + count, self.unordered - count, self.wanted - 1);
+        let first = self.next_game;
+        let count = self.task_games.min(self.unordered);
+        self.tasks.insert(first, Task { games: count, generation });
+        self.next_game += count;
+        self.unordered -= count;
+        self.wanted -= 1;
         self.send(json!({ "first": first, "games": count }), &[]);
     }
 }
@@ -195,18 +221,18 @@ mod tests {
 
     fn shard(first: u64) -> Vec<u8> {
         let mut writer = ShardWriter::default();
-        (first..first + 2).for_each(|number| writer.push(&GameRecord::new(number, &Game::default())));
+        for number in first..first + 2 {
+            writer.push(&GameRecord::new(number, &Game::default()));
+        }
         let bytes = writer.finish();
-        [
-            format!("{}\n", json!({ "shard": { "first": first, "bytes": bytes.len(), "counts": {} } })).into_bytes(),
-            bytes,
-        ]
-        .concat()
+        let heading = json!({ "shard": { "first": first, "bytes": bytes.len(), "counts": {} } });
+        [format!("{heading}\n").into_bytes(), bytes].concat()
     }
 
     #[test]
     fn a_repeated_shard_counts_once_a_stale_one_is_dropped_and_tasks_wait_for_the_learner() {
-        let (mut config, want) = (Config::default(), |tasks: u64| format!("{{\"want\":{tasks}}}\n").into_bytes());
+        let want = |tasks: u64| format!("{{\"want\":{tasks}}}\n").into_bytes();
+        let mut config = Config::default();
         config.cluster.task_games = 2;
         let script = [want(2), shard(0), want(1), shard(0), shard(2), want(5)].concat();
         let link = Link { input: Box::new(std::io::Cursor::new(script)), output: Box::new(std::io::sink()) };

@@ -13,13 +13,14 @@ use serde_json::json;
 use super::{RunState, tensorboard};
 use crate::{Metrics, Observer, RunError};
 
-/// A report is left for this many times as long as it took to make, since that grows with the run.
-const REPORT_REST: u32 = 300;
+/// The report is made again after this many times the time that it took, since that grows with the run.
+const REPORT_INTERVAL_FACTOR: u32 = 300;
 
 pub(crate) struct Logbook {
     root: PathBuf,
     start_time: f64,
     next_report: Instant,
+    /// The time that logging has taken.
     pub spent: Duration,
     /// The running total of positions after each generation, from 0.
     pub positions: Vec<u64>,
@@ -27,7 +28,7 @@ pub(crate) struct Logbook {
 
 /// Brings `metrics.jsonl` into line with the `newest` saved row, and returns its rows. Lines that cannot stay are named
 /// and set aside.
-fn mend_metrics(
+fn repair_metrics(
     directory: &Directory,
     newest: &Metrics,
     observer: &mut dyn Observer,
@@ -53,7 +54,9 @@ fn mend_metrics(
     if !numbers.is_empty() {
         let aside = directory.aside(&path);
         publish(&aside, removed.as_bytes())?;
-        let (path, numbers, aside) = (path.display(), numbers.join(", "), aside.display());
+        let path = path.display();
+        let numbers = numbers.join(", ");
+        let aside = aside.display();
         observer.notice(&format!("{path}:{numbers}: cut short, damaged or of no saved generation; moved to {aside}"));
     }
     if rows.last().map_or(0, |last| last.generation) < newest.generation {
@@ -74,13 +77,14 @@ impl Logbook {
         observer: &mut dyn Observer,
     ) -> Result<Self, RunError> {
         let root = directory.root.clone();
-        let rows = mend_metrics(directory, &state.metrics, observer)?;
+        let rows = repair_metrics(directory, &state.metrics, observer)?;
         tensorboard::catch_up(&root.join(EVENTS), &rows, start_time)?;
         if let Some(ratings) = state.ledger.ratings() {
             ratings.write(&root)?;
         }
         let mut positions = vec![0];
         for row in &rows {
+            // A generation whose row is lost gets the total before it.
             positions.resize(row.generation as usize, positions[positions.len() - 1]);
             positions.push(row.positions);
         }
@@ -94,7 +98,9 @@ impl Logbook {
         self.positions.push(row.positions);
         append(&self.root.join(METRICS), format!("{}\n", json!(row)).as_bytes())?;
         append(&self.root.join(EVENTS), &tensorboard::generation(row, self.start_time))?;
-        if let Some(ratings) = ratings.filter(|_| row.elo.is_some()) {
+        if row.elo.is_some()
+            && let Some(ratings) = ratings
+        {
             ratings.write(&self.root)?;
         }
         if began >= self.next_report {
@@ -107,7 +113,7 @@ impl Logbook {
     pub fn write_report(&mut self) -> Result<(), RunError> {
         let began = Instant::now();
         publish(&self.root.join(REPORT), Report::of(&self.root)?.html().as_bytes())?;
-        self.next_report = began + REPORT_REST * began.elapsed();
+        self.next_report = began + REPORT_INTERVAL_FACTOR * began.elapsed();
         Ok(())
     }
 }

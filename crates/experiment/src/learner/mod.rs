@@ -1,57 +1,66 @@
-//! What a run asks of whatever learns, and the trainer's way of doing it.
+//! The [`Learner`] trait, which a run trains through, and its implementation for the libtorch trainer.
+
+mod module;
 
 use std::collections::BTreeMap;
 
-use lojfer_data::Window;
+use lojfer_data::{Sample, Window};
 use lojfer_eval::planes::Encoding;
 use lojfer_eval::{NetworkFile, Tensors};
 use lojfer_learn::{BatchEncoder, LearnError, NetworkSettings, Trainer, TrainingBatch};
+use module::ModuleLearner;
 
-use crate::python::{self, Message, ModuleLearner};
+use crate::python::Message;
 use crate::{Config, RunError};
 
 /// The terms of a loss, by name.
-pub(crate) type Terms = BTreeMap<String, f64>;
+pub(crate) type LossTerms = BTreeMap<String, f64>;
 
 /// All that decides a batch.
-pub(crate) struct Draw {
+pub(crate) struct BatchRequest {
     pub window: Window,
     pub size: usize,
     pub seed: u64,
 }
 
-/// What the loaders make of a draw.
+impl BatchRequest {
+    fn samples(&self) -> Vec<Sample<'_>> {
+        self.window.sample(self.size, self.seed)
+    }
+}
+
+/// The form in which a learner takes its batches.
 #[derive(Clone, Copy)]
-pub(crate) enum Loading {
+pub(crate) enum BatchFormat {
     Encoded(BatchEncoder),
-    /// Nothing: a registered architecture encodes its own samples.
-    Drawn,
+    /// The request itself, since a registered architecture encodes its own samples.
+    Unencoded,
     ForPython(Encoding),
 }
 
 #[expect(clippy::large_enum_variant, reason = "a batch is moved only once, from its loader to the learner")]
-pub(crate) enum Loaded {
+pub(crate) enum LoadedBatch {
     Encoded(TrainingBatch),
-    Drawn(Draw),
+    Unencoded(BatchRequest),
     ForPython(Message),
 }
 
-impl Loading {
-    pub fn load(self, draw: Draw) -> Loaded {
-        let samples = || draw.window.sample(draw.size, draw.seed);
+impl BatchFormat {
+    pub fn load(self, request: BatchRequest) -> LoadedBatch {
         match self {
-            Self::Encoded(encoder) => Loaded::Encoded(encoder.encode(&samples())),
-            Self::ForPython(encoding) => Loaded::ForPython(python::encode_batch(&samples(), encoding)),
-            Self::Drawn => Loaded::Drawn(draw),
+            Self::Encoded(encoder) => LoadedBatch::Encoded(encoder.encode(&request.samples())),
+            Self::ForPython(encoding) => LoadedBatch::ForPython(module::encode_batch(&request.samples(), encoding)),
+            Self::Unencoded => LoadedBatch::Unencoded(request),
         }
     }
 }
 
 pub(crate) trait Learner: Send {
-    fn loading(&self) -> Loading;
-    fn learn(&mut self, batch: Loaded, rate: f64) -> Result<(), RunError>;
+    fn batch_format(&self) -> BatchFormat;
+    /// Takes one step at this learning rate.
+    fn learn(&mut self, batch: LoadedBatch, rate: f64) -> Result<(), RunError>;
     /// The sums of the steps' losses since the last call.
-    fn take_losses(&mut self) -> Result<Terms, RunError>;
+    fn take_losses(&mut self) -> Result<LossTerms, RunError>;
     /// The weights to play with.
     fn export(&mut self) -> Result<NetworkFile, RunError>;
     /// Starts from exported weights.
@@ -70,19 +79,19 @@ pub(crate) fn new(config: &Config) -> Result<Box<dyn Learner>, RunError> {
 }
 
 impl Learner for Trainer {
-    fn loading(&self) -> Loading {
-        self.batch_encoder().map_or(Loading::Drawn, Loading::Encoded)
+    fn batch_format(&self) -> BatchFormat {
+        self.batch_encoder().map_or(BatchFormat::Unencoded, BatchFormat::Encoded)
     }
 
-    fn learn(&mut self, batch: Loaded, rate: f64) -> Result<(), RunError> {
+    fn learn(&mut self, batch: LoadedBatch, rate: f64) -> Result<(), RunError> {
         Ok(match batch {
-            Loaded::Encoded(batch) => Trainer::learn(self, &batch, rate),
-            Loaded::Drawn(draw) => self.learn_samples(&draw.window.sample(draw.size, draw.seed), rate),
-            Loaded::ForPython(_) => unreachable!("batches are loaded as the learner asks"),
+            LoadedBatch::Encoded(batch) => Trainer::learn(self, &batch, rate),
+            LoadedBatch::Unencoded(request) => self.learn_samples(&request.samples(), rate),
+            LoadedBatch::ForPython(_) => unreachable!("batches are loaded as the learner asks"),
         }?)
     }
 
-    fn take_losses(&mut self) -> Result<Terms, RunError> {
+    fn take_losses(&mut self) -> Result<LossTerms, RunError> {
         let losses = Trainer::take_losses(self)?;
         Ok([("value".to_owned(), losses.value), ("policy".to_owned(), losses.policy)].into())
     }

@@ -12,6 +12,8 @@ use crate::{Metrics, RunError};
 
 /// The status with which an event tells readers to forget all steps from its own on.
 const RESTART: i32 = 1;
+/// A record's length and the checksum of that length.
+const HEADER_BYTES: usize = 12;
 
 #[derive(Message)]
 struct Event {
@@ -62,9 +64,12 @@ fn record(event: &Event) -> Vec<u8> {
 /// The event that `bytes` begin with and the length of its record, if that is whole.
 fn first_event(bytes: &[u8]) -> Option<(Event, usize)> {
     let length = usize::try_from(u64::from_le_bytes(*bytes.first_chunk()?)).ok()?;
-    let message = bytes.get(12..)?.get(..length)?;
-    let whole = framed(message);
-    Some((Event::decode(message).ok().filter(|_| bytes.starts_with(&whole))?, whole.len()))
+    let message = bytes.get(HEADER_BYTES..)?.get(..length)?;
+    let record = framed(message);
+    if !bytes.starts_with(&record) {
+        return None;
+    }
+    Some((Event::decode(message).ok()?, record.len()))
 }
 
 /// Makes the file end with the last of `rows`. It is only ever cut or added to, because a running TensorBoard keeps it
@@ -74,16 +79,16 @@ pub(super) fn catch_up(path: &Path, rows: &[Metrics], start_time: f64) -> Result
         publish(path, &[])?;
     }
     let bytes = fs::read(path).at(path)?;
-    let mut whole = 0;
+    let mut intact_bytes = 0;
     let mut logged = 0;
-    while let Some((event, length)) = first_event(&bytes[whole..]) {
-        whole += length;
+    while let Some((event, length)) = first_event(&bytes[intact_bytes..]) {
+        intact_bytes += length;
         logged = if event.session_log.is_some() { event.step - 1 } else { event.step };
     }
-    if whole < bytes.len() {
-        File::options().write(true).open(path).and_then(|file| file.set_len(whole as u64)).at(path)?;
+    if intact_bytes < bytes.len() {
+        File::options().write(true).open(path).and_then(|file| file.set_len(intact_bytes as u64)).at(path)?;
     }
-    let mut missing = if whole == 0 { heading(start_time) } else { Vec::new() };
+    let mut missing = if intact_bytes == 0 { file_header(start_time) } else { Vec::new() };
     let newest = rows.last().map_or(0, |row| row.generation as i64);
     if logged > newest {
         let session_log = Some(SessionLog { status: RESTART });
@@ -96,7 +101,7 @@ pub(super) fn catch_up(path: &Path, rows: &[Metrics], start_time: f64) -> Result
 }
 
 /// The record with which a file begins.
-fn heading(start_time: f64) -> Vec<u8> {
+fn file_header(start_time: f64) -> Vec<u8> {
     record(&Event { wall_time: start_time, file_version: Some("brain.Event:2".to_owned()), ..Event::default() })
 }
 
@@ -110,19 +115,27 @@ fn group(key: &str) -> &'static str {
     }
 }
 
-/// A generation's numbers. Its wall time leaves out the pauses between sittings.
+/// A generation's numbers. Its wall time leaves out the pauses between launches.
 pub(super) fn generation(row: &Metrics, start_time: f64) -> Vec<u8> {
     let mut values = Vec::new();
-    let mut add =
-        |tag, value: &Value| values.extend(value.as_f64().map(|value| Scalar { tag, value: Some(value as f32) }));
+    let mut add = |tag, value: &Value| {
+        if let Some(value) = value.as_f64() {
+            values.push(Scalar { tag, value: Some(value as f32) });
+        }
+    };
     for (key, value) in &lojfer_search::keys::of(row) {
         match value.as_object() {
             Some(_) if key == "openings" || key == "first_moves" => {}
-            Some(parts) => parts.iter().for_each(|(part, value)| add(format!("{key}/{part}"), value)),
+            Some(parts) => {
+                for (part, value) in parts {
+                    add(format!("{key}/{part}"), value);
+                }
+            }
             None => add(format!("{}/{key}", group(key)), value),
         }
     }
-    let (wall_time, step) = (start_time + row.seconds, row.generation as i64);
+    let wall_time = start_time + row.seconds;
+    let step = row.generation as i64;
     record(&Event { wall_time, step, summary: Some(Summary { values }), ..Event::default() })
 }
 

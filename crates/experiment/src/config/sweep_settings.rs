@@ -1,9 +1,11 @@
+//! The `[sweep]` table.
+
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The most runs in one sweep: arms times seeds.
-pub(super) const MAX_RUNS: usize = 1000;
+pub(crate) const MAX_RUNS: usize = 1000;
 
 /// A number of seeds, counted from `run.seed`, or the seeds themselves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -58,13 +60,13 @@ pub(crate) struct SweepSettings {
 }
 
 fn are_distinct_and_few(seeds: &Seeds, (): &()) -> garde::Result {
-    let is_fit = match seeds {
+    let is_valid = match seeds {
         Seeds::Count(count) => (1..=MAX_RUNS as u64).contains(count),
         Seeds::List(list) => {
             (1..=MAX_RUNS).contains(&list.len()) && (1..list.len()).all(|index| !list[..index].contains(&list[index]))
         }
     };
-    if is_fit { Ok(()) } else { Err(garde::Error::new(format!("not 1 to {MAX_RUNS} different seeds"))) }
+    if is_valid { Ok(()) } else { Err(garde::Error::new(format!("not 1 to {MAX_RUNS} different seeds"))) }
 }
 
 impl Default for SweepSettings {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::Config;
 
-/// Above this share of a generation spent waiting for earlier ones to be saved, saving is the limit.
+/// Above this share of a generation spent waiting for earlier ones to be saved, saving is the bottleneck.
 const NOTABLE_WAIT: f64 = 0.25;
 
 /// What the intake waited for during a generation.
@@ -19,23 +19,26 @@ pub(super) struct Waits {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Limit {
+pub(super) enum Bottleneck {
     SelfPlay,
     Learner,
     Loaders,
     Saving,
 }
 
-impl Limit {
+impl Bottleneck {
     const ALL: [Self; 4] = [Self::SelfPlay, Self::Learner, Self::Loaders, Self::Saving];
 
     /// `busy` and `starved` are the learner's times at work and waiting for a loader.
     pub fn of(waits: &Waits, busy: Duration, starved: Duration) -> Self {
-        match waits.is_learner_behind {
-            _ if waits.for_saving.as_secs_f64() > NOTABLE_WAIT * waits.seconds => Self::Saving,
-            true if starved > busy / 2 => Self::Loaders,
-            true => Self::Learner,
-            false => Self::SelfPlay,
+        if waits.for_saving.as_secs_f64() > NOTABLE_WAIT * waits.seconds {
+            Self::Saving
+        } else if !waits.is_learner_behind {
+            Self::SelfPlay
+        } else if starved > busy / 2 {
+            Self::Loaders
+        } else {
+            Self::Learner
         }
     }
 
@@ -50,10 +53,10 @@ impl Limit {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|limit| limit.name() == name)
+        Self::ALL.into_iter().find(|bottleneck| bottleneck.name() == name)
     }
 
-    /// One line on what the run chose, and on this limit.
+    /// One line on what the run chose, and on this bottleneck.
     pub fn line(self, config: &Config, is_remote: bool) -> String {
         let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let threads = config.threads();
@@ -71,10 +74,9 @@ impl Limit {
             Self::Loaders => "the loaders limit this run: with cores to spare, raise `run.loaders`",
             Self::Saving => "gating and saving limit this run: make generations longer, or lower `rating.gate_games`",
         };
-        let batches = match [0, u64::MAX].map(|samples| config.training.batch_size_after(samples)) {
-            [first, last] if first < last => format!("{first} growing to {last}"),
-            [size, _] => size.to_string(),
-        };
+        let first = config.training.batch_size_after(0);
+        let last = config.training.batch_size_after(u64::MAX);
+        let batches = if first < last { format!("{first} growing to {last}") } else { first.to_string() };
         format!(
             "{}: {workers}, {}, {}, batches of {batches} at a rate of {}, new weights every {} positions; {advice}",
             counted(threads.cores, "core"),
@@ -94,9 +96,9 @@ mod tests {
     fn a_wait_for_gating_or_for_a_loader_is_not_blamed_on_the_learner() {
         let limit = |for_saving, is_learner_behind, starved| {
             let waits = Waits { seconds: 10.0, for_saving: Duration::from_secs(for_saving), is_learner_behind };
-            Limit::of(&waits, Duration::from_secs(4), Duration::from_secs(starved))
+            Bottleneck::of(&waits, Duration::from_secs(4), Duration::from_secs(starved))
         };
         let limits = [limit(0, false, 3), limit(0, true, 1), limit(0, true, 3), limit(5, true, 0)];
-        assert_eq!(limits, Limit::ALL);
+        assert_eq!(limits, Bottleneck::ALL);
     }
 }

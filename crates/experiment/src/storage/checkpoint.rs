@@ -9,11 +9,10 @@ use std::path::Path;
 
 use lojfer_data::{GameRecord, ShardWriter, game_to_pgn};
 use lojfer_eval::{FileError, NetworkFile, TensorFile, Tensors};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
 use lojfer_store::layout::{GAMES, LATEST, NETWORKS, SHARDS, STAGED, STATES};
 use lojfer_store::{Directory, publish};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::error::At;
 use crate::learner::Learner;
@@ -23,7 +22,7 @@ use crate::{Metrics, Observer, RunError};
 const FORMAT: &str = "lojfer-checkpoint";
 const VERSION: u32 = 1;
 /// The one before the newest is there in case the newest is damaged.
-const STATES_KEPT: usize = 2;
+pub(super) const STATES_KEPT: usize = 2;
 
 /// Where a run stands, beside its tensors.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,12 +69,19 @@ impl Checkpoint<'_> {
             let file = TensorFile { description: json!(state), tensors };
             publish(&STATES.path(root, generation), &file.to_bytes(FORMAT, VERSION))
         };
-        // A state that is in place counts, even if its folder could not be synced, and then it needs the staged files.
-        let withdraw = |_: &_| _ = STATES.path(root, generation).exists() || fs::remove_dir_all(&staged).is_ok();
-        commit().inspect_err(withdraw)?;
+        if let Err(error) = commit() {
+            // A state that is in place counts, even if its folder could not be synced, and needs the staged files.
+            if !STATES.path(root, generation).exists() {
+                fs::remove_dir_all(&staged).ok();
+            }
+            return Err(error.into());
+        }
         unstage(root, generation)?;
         publish(&root.join(LATEST), &network)?;
-        STATES.newest_first(root)?.iter().skip(STATES_KEPT).try_for_each(|old| fs::remove_file(old).at(old))
+        for old in STATES.newest_first(root)?.iter().skip(STATES_KEPT) {
+            fs::remove_file(old).at(old)?;
+        }
+        Ok(())
     }
 }
 
@@ -83,7 +89,8 @@ impl Checkpoint<'_> {
 fn unstage(root: &Path, generation: u64) -> Result<(), RunError> {
     let staged = root.join(STAGED);
     for series in [SHARDS, GAMES, NETWORKS] {
-        let (from, to) = (series.path(&staged, generation), series.path(root, generation));
+        let from = series.path(&staged, generation);
+        let to = series.path(root, generation);
         if from.exists() {
             lojfer_store::rename(&from, &to).at(&to)?;
         }
@@ -91,7 +98,8 @@ fn unstage(root: &Path, generation: u64) -> Result<(), RunError> {
     if staged.exists() { fs::remove_dir_all(&staged).at(&staged) } else { Ok(()) }
 }
 
-pub(super) fn set_aside(
+/// Moves a file that the run cannot use out of its way, and tells the user why.
+pub(crate) fn set_aside(
     directory: &Directory,
     path: &Path,
     why: &str,
@@ -100,6 +108,41 @@ pub(super) fn set_aside(
     let moved = directory.set_aside(path)?;
     observer.notice(&format!("{}: {why}; moved to {}", path.display(), moved.display()));
     Ok(())
+}
+
+/// Brings the other files into line with the state of `generation`, which `trainer` has loaded.
+fn repair_files(
+    directory: &Directory,
+    generation: u64,
+    trainer: &mut dyn Learner,
+    observer: &mut dyn Observer,
+) -> Result<(), RunError> {
+    let root = &directory.root;
+    unstage(root, generation)?;
+    for series in [SHARDS, GAMES, NETWORKS] {
+        for later in series.generations(root)?.into_iter().filter(|&later| later > generation) {
+            set_aside(directory, &series.path(root, later), "the state of its generation is lost", observer)?;
+        }
+    }
+    let network = trainer.export()?.to_bytes();
+    let checkpoint = NETWORKS.path(root, generation);
+    if !check_network(directory, &checkpoint, observer)? {
+        publish(&checkpoint, &network)?;
+    }
+    // Even if it is intact, it may be another generation's.
+    let latest = root.join(LATEST);
+    check_network(directory, &latest, observer)?;
+    Ok(publish(&latest, &network)?)
+}
+
+/// Whether there is an intact network at `path`. A damaged one is set aside.
+fn check_network(directory: &Directory, path: &Path, observer: &mut dyn Observer) -> Result<bool, RunError> {
+    if !path.exists() {
+        return Ok(false);
+    }
+    let Err(error) = NetworkFile::read(path) else { return Ok(true) };
+    set_aside(directory, path, &error.to_string(), observer)?;
+    Ok(false)
 }
 
 /// Loads the newest good state into `trainer`. `None` means that the run has yet to start.
@@ -112,16 +155,16 @@ pub(crate) fn restore(
     let mut damaged = Vec::new();
     for generation in STATES.generations(root)?.into_iter().rev() {
         let path = STATES.path(root, generation);
-        let state =
-            match TensorFile::read_bytes(&path).and_then(|bytes| TensorFile::from_bytes(&bytes, FORMAT, VERSION)) {
-                Ok(state) => state,
-                Err(FileError::Io(error)) => return Err(error).at(&path),
-                Err(error @ FileError::Newer { .. }) => return Err(RunError::refused(&path, error)),
-                Err(error) => {
-                    damaged.push((path, error.to_string()));
-                    continue;
-                }
-            };
+        let read = TensorFile::read_bytes(&path).and_then(|bytes| TensorFile::from_bytes(&bytes, FORMAT, VERSION));
+        let state = match read {
+            Ok(state) => state,
+            Err(FileError::Io(error)) => return Err(error).at(&path),
+            Err(error @ FileError::Newer { .. }) => return Err(RunError::refused(&path, error)),
+            Err(error) => {
+                damaged.push((path, error.to_string()));
+                continue;
+            }
+        };
         let run_state =
             RunState::deserialize::<Value>(state.description).map_err(|error| RunError::refused(&path, error))?;
         trainer.restore(&state.tensors, run_state.metrics.steps).map_err(|error| {
@@ -130,22 +173,7 @@ pub(crate) fn restore(
         for (path, why) in damaged {
             set_aside(directory, &path, &why, observer)?;
         }
-        unstage(root, generation)?;
-        for series in [SHARDS, GAMES, NETWORKS] {
-            for later in series.generations(root)?.into_iter().filter(|&later| later > generation) {
-                set_aside(directory, &series.path(root, later), "the state of its generation is lost", observer)?;
-            }
-        }
-        let network = trainer.export()?.to_bytes();
-        for (path, is_kept) in [(NETWORKS.path(root, generation), true), (root.join(LATEST), false)] {
-            let found = path.exists().then(|| NetworkFile::read(&path));
-            if let Some(Err(error)) = &found {
-                set_aside(directory, &path, &error.to_string(), observer)?;
-            }
-            if !(is_kept && matches!(found, Some(Ok(_)))) {
-                publish(&path, &network)?;
-            }
-        }
+        repair_files(directory, generation, trainer, observer)?;
         return Ok(Some(run_state));
     }
     match damaged.pop() {

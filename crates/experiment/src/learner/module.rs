@@ -7,13 +7,29 @@ use lojfer_learn::{LearnError, ModuleSettings, NetworkSettings};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::wire::Connection;
-use super::{Host, Message};
+use super::{BatchFormat, Learner, LoadedBatch, LossTerms};
 use crate::RunError;
-use crate::learner::{Learner, Loaded, Loading, Terms};
+use crate::python::{Connection, Host, Message};
 
-/// How far a logit or a chance of the exported graph may be from the module's own, both in 32 bits.
+/// How far a logit or a probability of the exported graph may be from the module's own, both in 32 bits.
 const TOLERANCE: f32 = 0.01;
+const PROBE_GAMES: u64 = 2;
+const PROBE_SAMPLES: usize = 8;
+/// A row of the module's outputs begins with win, draw and loss. The move logits follow.
+const VALUE_OUTPUTS: usize = 3;
+
+/// One output of the exported graph for one position.
+struct Output {
+    /// Its index in the module's row of outputs.
+    index: usize,
+    value: f32,
+}
+
+impl Output {
+    fn agrees_with(&self, module_row: &[f32]) -> bool {
+        (module_row[self.index] - self.value).abs() <= TOLERANCE * self.value.abs().max(1.0)
+    }
+}
 
 /// The message that orders a step on these samples, but for its rate.
 pub(crate) fn encode_batch(samples: &[Sample], encoding: Encoding) -> Message {
@@ -53,25 +69,22 @@ impl ModuleLearner {
         placement.threads = 1;
         placement.cache_mb = 0;
         let model = lojfer_learn::load_model(&self.export()?, &placement).map_err(|error| refuse(error.to_string()))?;
-        let window = lojfer_learn::sample_window(2);
-        let samples = window.sample(8, 0);
+        let window = lojfer_learn::sample_window(PROBE_GAMES);
+        let samples = window.sample(PROBE_SAMPLES, 0);
         let (inputs, exported) = self.answers(model.as_ref(), &samples).map_err(|error| refuse(error.to_string()))?;
         let message = Message::new("probe", json!({ "rows": samples.len() }));
         let reply = self.connection.call(&message.with("bits", &inputs.bits).with("constants", &inputs.constants))?;
-        let own = reply.floats("outputs");
-        let rows = own.chunks(own.len() / samples.len());
-        let is_near = |(own, exported): (&[f32], &Vec<(usize, f32)>)| {
-            exported.iter().all(|&(place, number)| (own[place] - number).abs() <= TOLERANCE * number.abs().max(1.0))
-        };
-        if rows.zip(&exported).all(is_near) {
+        let module_outputs = reply.floats("outputs");
+        let rows = module_outputs.chunks(module_outputs.len() / samples.len());
+        if rows.zip(&exported).all(|(row, outputs)| outputs.iter().all(|output| output.agrees_with(row))) {
             Ok(())
         } else {
             Err(refuse("its ONNX graph gives other outputs; does it draw random numbers, or keep a state?".to_owned()))
         }
     }
 
-    /// The samples' inputs, and for each the model's answers with their places among three chances and all logits.
-    fn answers(&self, model: &dyn Model, samples: &[Sample]) -> Result<(Packed, Vec<Placed>), RunError> {
+    /// The samples' inputs, and for each the model's value and the logits of the legal moves.
+    fn answers(&self, model: &dyn Model, samples: &[Sample]) -> Result<(Packed, Vec<Vec<Output>>), RunError> {
         let encoder = self.encoding.encoder();
         let mut evaluator = model.evaluator();
         let mut batch = Batch::new(evaluator.needs());
@@ -86,8 +99,10 @@ impl ModuleLearner {
             let first = inputs.moves.len();
             inputs.push(encoder, batch.frames(index), moves);
             let value = batch.value(index);
-            let places = (0..3).chain(inputs.moves[first..].iter().map(|&output| 3 + usize::from(output)));
-            answers.push(places.zip([value.win, value.draw, value.loss].into_iter().chain(logits.to_vec())).collect());
+            let move_indices = inputs.moves[first..].iter().map(|&output| VALUE_OUTPUTS + usize::from(output));
+            let indices = (0..VALUE_OUTPUTS).chain(move_indices);
+            let values = [value.win, value.draw, value.loss].into_iter().chain(logits.iter().copied());
+            answers.push(indices.zip(values).map(|(index, value)| Output { index, value }).collect());
         }
         Ok((inputs, answers))
     }
@@ -99,24 +114,21 @@ impl ModuleLearner {
     }
 }
 
-/// Numbers with their places in a row of outputs.
-type Placed = Vec<(usize, f32)>;
-
 impl Learner for ModuleLearner {
-    fn loading(&self) -> Loading {
-        Loading::ForPython(self.encoding)
+    fn batch_format(&self) -> BatchFormat {
+        BatchFormat::ForPython(self.encoding)
     }
 
-    fn learn(&mut self, batch: Loaded, rate: f64) -> Result<(), RunError> {
-        let Loaded::ForPython(mut message) = batch else { unreachable!("batches are loaded as the learner asks") };
+    fn learn(&mut self, batch: LoadedBatch, rate: f64) -> Result<(), RunError> {
+        let LoadedBatch::ForPython(mut message) = batch else { unreachable!("batches are loaded as the learner asks") };
         message.fields["rate"] = rate.into();
         self.connection.call(&message).map(drop)
     }
 
-    fn take_losses(&mut self) -> Result<Terms, RunError> {
+    fn take_losses(&mut self) -> Result<LossTerms, RunError> {
         let reply = self.connection.call(&Message::new("losses", json!({})))?;
         // A sum that is not finite comes as null.
-        Ok(Terms::deserialize(&reply.fields["losses"]).map_err(|_| LearnError::Diverged)?)
+        Ok(LossTerms::deserialize(&reply.fields["losses"]).map_err(|_| LearnError::Diverged)?)
     }
 
     fn export(&mut self) -> Result<NetworkFile, RunError> {

@@ -1,0 +1,137 @@
+//! Starting the Python host, and calling the user's target and callback in it.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use lojfer_data::GameRecord;
+use lojfer_eval::Wdl;
+use lojfer_rules::{Color, Position, Role};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::wire::{Connection, Message};
+use crate::{Metrics, RunError};
+
+/// What the host has made of the config's module.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Module {
+    /// Its ONNX graph without weights, in base 64.
+    pub graph: String,
+    pub operator_set: i64,
+    /// Where it plays, with `auto` decided.
+    pub devices: Vec<String>,
+    /// For one position.
+    pub flops: f64,
+}
+
+/// A host that this run started. It ends when its input is closed, so also when the run is killed.
+#[derive(Debug)]
+struct Process {
+    child: Child,
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.child.stdin = None;
+        self.child.wait().ok();
+    }
+}
+
+impl Process {
+    /// The host, and the socket that it has named.
+    fn start() -> Result<(Self, PathBuf), RunError> {
+        let python = std::env::var("LOJFER_PYTHON").unwrap_or_else(|_| "python3".to_owned());
+        let refuse = |cause: &str| {
+            RunError::Python(format!(
+                "this config runs Python code, but `{python} -m lojfer._host` {cause}; set LOJFER_PYTHON to a Python \
+                 that has the package lojfer"
+            ))
+        };
+        let words = shlex::split(&python).unwrap_or_default();
+        let (program, arguments) = words.split_first().ok_or_else(|| refuse("is no command"))?;
+        let mut command = Command::new(program);
+        command.args(arguments).args(["-m", "lojfer._host"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        // Ctrl-C must reach the run alone, which needs its host to save.
+        command.process_group(0);
+        let child = command.spawn().map_err(|error| refuse(&format!("cannot start: {error}")))?;
+        let mut process = Self { child };
+        let output = BufReader::new(process.child.stdout.take().expect("it is piped"));
+        let socket = output.lines().map_while(Result::ok).find_map(|line| line.strip_prefix("socket ").map(Into::into));
+        Ok((process, socket.ok_or_else(|| refuse("has failed"))?))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Host {
+    socket: PathBuf,
+    pub module: Module,
+    /// The host's CPU time in microseconds, as of its last reply.
+    cpu_time: Arc<AtomicU64>,
+    /// Python labels one game at a time anyway, so the workers share a connection.
+    labelling: Mutex<Connection>,
+    _process: Option<Process>,
+}
+
+impl Host {
+    /// Has the host load all that a config with these sections names.
+    pub fn start(config: &Map<String, Value>) -> Result<Self, RunError> {
+        let (process, socket) = match std::env::var_os("LOJFER_HOST") {
+            Some(socket) => (None, socket.into()),
+            None => Process::start().map(|(process, socket)| (Some(process), socket))?,
+        };
+        let cpu_time = Arc::default();
+        let mut connection = Connection::open(&socket, &cpu_time)?;
+        let reply = connection.call(&Message::new("start", json!({ "config": config })))?;
+        let module = Module::deserialize(&reply.fields).map_err(|error| RunError::PythonLost(error.into()))?;
+        Ok(Self { socket, module, cpu_time, labelling: Mutex::new(connection), _process: process })
+    }
+
+    /// The host serves each connection on a thread of its own.
+    pub fn connect(&self) -> Result<Connection, RunError> {
+        Connection::open(&self.socket, &self.cpu_time)
+    }
+
+    pub fn cpu_seconds(&self) -> f64 {
+        self.cpu_time.load(Ordering::Relaxed) as f64 / 1e6
+    }
+
+    /// The value labels that the user's target makes of a game and its usual labels, and its further labels.
+    pub fn label(&self, record: &GameRecord, values: &[Wdl]) -> Result<(Vec<Wdl>, Vec<f32>), RunError> {
+        let game = record.game();
+        let positions = &game.positions()[record.opening_plies()..];
+        let pieces = |position: &Position| {
+            [Color::White, Color::Black].map(|side| Role::ALL.map(|role| position.pieces(side, role).0))
+        };
+        let turns: Vec<u8> = positions.iter().map(|position| u8::from(position.turn() == Color::White)).collect();
+        let moves = record.moves()[record.opening_plies()..].iter();
+        let moves: Vec<_> = moves.map(|mv| [mv.from().index() as u8, mv.to().index() as u8]).collect();
+        let probabilities = |value: Wdl| [value.win, value.draw, value.loss];
+        let searched: Vec<_> = (0..record.positions()).map(|index| probabilities(record.value(index))).collect();
+        let fields = json!({
+            "number": record.number,
+            "winner": record.winner.map(|side| side == Color::White),
+            "end": record.end.to_string(),
+        });
+        let message = Message::new("label", fields)
+            .with("pieces", &positions.iter().map(pieces).collect::<Vec<_>>())
+            .with("turn", &turns)
+            .with("moves", &moves)
+            .with("search_value", &searched)
+            .with("value", &values.iter().copied().map(probabilities).collect::<Vec<_>>());
+        let reply = self.labelling.lock().unwrap_or_else(PoisonError::into_inner).call(&message)?;
+        let values = reply.floats("value");
+        let values = values.as_chunks().0.iter().map(|&[win, draw, loss]| Wdl { win, draw, loss });
+        Ok((values.collect(), reply.floats("extras")))
+    }
+
+    /// Tells the user's callback of a saved generation, and returns whether the run is to stop.
+    pub fn report(&self, metrics: &Metrics) -> Result<bool, RunError> {
+        let reply = self.connect()?.call(&Message::new("generation", json!({ "metrics": metrics })))?;
+        Ok(reply.fields["stop"] == Value::Bool(true))
+    }
+}
