@@ -1,3 +1,5 @@
+//! A batch of requests to an evaluator, with the room for its answers.
+
 use std::ops::Range;
 
 use lojfer_rules::{Move, Position};
@@ -33,9 +35,11 @@ impl Frame {
     pub fn of(line: &[Position], history: usize) -> impl Iterator<Item = Self> + '_ {
         (0..history + 1).map(move |back| {
             let ply = line.len().saturating_sub(back + 1);
-            let reach = if history > 0 { usize::from(line[ply].halfmove_clock().min(100)) } else { 0 };
-            let earlier = line[..ply].iter().rev().take(reach).filter(|other| other.hash() == line[ply].hash());
-            Self { position: line[ply], repetitions: earlier.take(2).count() as u8 }
+            // A capture or a pawn move cannot be undone, so no position before one can be repeated.
+            let reversible_plies = if history > 0 { usize::from(line[ply].halfmove_clock().min(100)) } else { 0 };
+            let earlier = line[..ply].iter().rev().take(reversible_plies);
+            let repetitions = earlier.filter(|other| other.hash() == line[ply].hash()).take(2).count();
+            Self { position: line[ply], repetitions: repetitions as u8 }
         })
     }
 }
@@ -155,7 +159,7 @@ impl Batch {
         &self.frames[index * (self.needs.history + 1)..][..self.needs.history + 1]
     }
 
-    /// Answers a request whole.
+    /// Sets a request's value and its logits.
     ///
     /// # Panics
     /// If there is not one logit for each of its moves.

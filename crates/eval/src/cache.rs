@@ -1,4 +1,4 @@
-//! Remembered evaluations.
+//! The evaluation cache.
 //!
 //! Answers are written one after another into a ring, where the newest replace the oldest, and an index finds them.
 //! Threads share both without locks: each answer has a checksum, which also shows whether it has been overwritten.
@@ -16,11 +16,12 @@ use crate::{Batch, Wdl};
 const HEADER_WORDS: usize = 5;
 const LONGEST_ANSWER: usize = HEADER_WORDS + MAX_MOVES;
 /// This many bytes of memory come with one slot of the index, which makes about two slots for each answer.
-const BYTES_A_SLOT: usize = 96;
-/// A slot has a place in the ring below this bit, and a part of the key from it on.
+const BYTES_PER_SLOT: usize = 96;
+/// A slot has an offset in the ring below this bit, and a part of the key from it on.
 const TAG_SHIFT: u32 = 40;
+const OFFSET_MASK: u64 = (1 << TAG_SHIFT) - 1;
 /// A slot is fetched this many answers before it is written.
-const STORES_AHEAD: usize = 4;
+const PREFETCH_DISTANCE: usize = 4;
 
 /// One network's answers, shared between threads. It belongs to those weights and is dropped with them.
 pub struct Cache {
@@ -32,11 +33,13 @@ pub struct Cache {
 
 #[inline(always)]
 fn mix(state: u64, word: u64) -> u64 {
-    let product = (state ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    /// 2^64 over the golden ratio, as in Fibonacci hashing.
+    const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+    let product = (state ^ word).wrapping_mul(MULTIPLIER);
     product ^ product >> 32
 }
 
-/// Covers all that an evaluator is shown, so that a remembered answer is the one it would give. The move number
+/// Covers all that an evaluator is shown, so that a cached answer is the one it would give. The move number
 /// counts only for evaluators that read history.
 #[inline]
 fn key(batch: &Batch, index: usize) -> u64 {
@@ -51,7 +54,8 @@ fn key(batch: &Batch, index: usize) -> u64 {
 fn checksum(key: u64, value: Wdl, logits: &[f32]) -> u64 {
     let pair = |low: f32, high: f32| u64::from(low.to_bits()) | u64::from(high.to_bits()) << 32;
     let (pairs, last) = logits.as_chunks();
-    let header = mix(mix(key, pair(value.win, value.draw)), pair(value.loss, last.first().copied().unwrap_or(0.0)));
+    let odd_logit = last.first().copied().unwrap_or(0.0);
+    let header = mix(mix(key, pair(value.win, value.draw)), pair(value.loss, odd_logit));
     pairs.iter().fold(header, |sum, &[low, high]| mix(sum, pair(low, high)))
 }
 
@@ -59,7 +63,7 @@ impl Cache {
     /// An empty cache that grows to about this size. If the system refuses that much, it is as large as it allows.
     pub fn new(megabytes: usize) -> Self {
         let allocate = |bytes: usize| {
-            let slots = (bytes / BYTES_A_SLOT).max(1);
+            let slots = (bytes / BYTES_PER_SLOT).max(1);
             let ring = bytes.saturating_sub(slots * size_of::<AtomicU64>()) / size_of::<AtomicU32>();
             let index = bytemuck::try_zeroed_slice_box(slots).ok()?;
             let words = bytemuck::try_zeroed_slice_box(ring.max(1) + LONGEST_ANSWER).ok()?;
@@ -79,31 +83,33 @@ impl Cache {
         prefetch(self.slot(key(batch, index)));
     }
 
-    /// Answers a request if its position is remembered, and says whether it was.
+    /// Answers a request if its position is cached, and says whether it was.
     #[inline]
     pub fn recall(&self, batch: &mut Batch, index: usize) -> bool {
         let key = key(batch, index);
         let slot = self.slot(key).load(Relaxed);
-        (slot ^ key) >> TAG_SHIFT == 0 && self.read(key, (slot & ((1 << TAG_SHIFT) - 1)) as usize, batch, index)
+        let tag_matches = (slot ^ key) >> TAG_SHIFT == 0;
+        tag_matches && self.read(key, (slot & OFFSET_MASK) as usize, batch, index)
     }
 
-    fn read(&self, key: u64, place: usize, batch: &mut Batch, index: usize) -> bool {
+    fn read(&self, key: u64, offset: usize, batch: &mut Batch, index: usize) -> bool {
+        let (moves, _) = batch.policy(index);
         let mut copy = [0.0; LONGEST_ANSWER];
-        let copy = &mut copy[..HEADER_WORDS + batch.policy(index).0.len()];
-        let words = &self.words[place..];
+        let copy = &mut copy[..HEADER_WORDS + moves.len()];
+        let words = &self.words[offset..];
         for (number, word) in copy.iter_mut().zip(words) {
             *number = f32::from_bits(word.load(Relaxed));
         }
         let stored_sum = u64::from(words[0].load(Relaxed)) | u64::from(words[1].load(Relaxed)) << 32;
         let value = Wdl { win: copy[2], draw: copy[3], loss: copy[4] };
-        let is_whole = stored_sum == checksum(key, value, &copy[HEADER_WORDS..]);
-        if is_whole {
+        let is_intact = stored_sum == checksum(key, value, &copy[HEADER_WORDS..]);
+        if is_intact {
             batch.answer(index, value, &copy[HEADER_WORDS..]);
         }
-        is_whole
+        is_intact
     }
 
-    /// Remembers an answered request, which must have asked for both value and policy.
+    /// Stores an answered request, which must have asked for both value and policy.
     pub fn store(&self, batch: &Batch, index: usize) {
         self.store_all(batch, &[index]);
     }
@@ -112,7 +118,7 @@ impl Cache {
     pub(crate) fn store_all(&self, batch: &Batch, indices: &[usize]) {
         let words = |&index: &usize| HEADER_WORDS + batch.policy(index).1.len();
         let mut written = self.written.fetch_add(indices.iter().map(words).sum(), Relaxed);
-        for (&index, later) in indices.iter().zip(STORES_AHEAD..) {
+        for (&index, later) in indices.iter().zip(PREFETCH_DISTANCE..) {
             if let Some(&later) = indices.get(later) {
                 self.prefetch(batch, later);
             }
@@ -124,20 +130,21 @@ impl Cache {
     }
 
     #[inline]
-    fn write(&self, place: usize, batch: &Batch, index: usize) {
+    fn write(&self, offset: usize, batch: &Batch, index: usize) {
         let key = key(batch, index);
         let value = batch.value(index);
-        let logits = batch.policy(index).1;
+        let (_, logits) = batch.policy(index);
         let sum = checksum(key, value, logits);
         let header = [sum as u32, (sum >> 32) as u32, value.win.to_bits(), value.draw.to_bits(), value.loss.to_bits()];
-        let (header_words, logit_words) = self.words[place..].split_at(HEADER_WORDS);
+        let (header_words, logit_words) = self.words[offset..].split_at(HEADER_WORDS);
         for (word, bits) in header_words.iter().zip(header) {
             word.store(bits, Relaxed);
         }
         for (word, logit) in logit_words.iter().zip(logits) {
             word.store(logit.to_bits(), Relaxed);
         }
-        self.slot(key).store(key >> TAG_SHIFT << TAG_SHIFT | place as u64, Relaxed);
+        let tag = key & !OFFSET_MASK;
+        self.slot(key).store(tag | offset as u64, Relaxed);
     }
 }
 
@@ -152,12 +159,13 @@ mod tests {
     fn threads_that_overrun_a_small_cache_get_their_own_answers_or_none() {
         let mut positions = vec![Position::default()];
         for _ in 0..3 {
-            positions =
-                positions.iter().flat_map(|own| own.legal_moves().into_iter().map(|mv| own.after(mv))).collect();
+            let children = |parent: Position| parent.legal_moves().into_iter().map(move |mv| parent.after(mv));
+            positions = positions.into_iter().flat_map(children).collect();
         }
         let cache = Cache::new(1);
         let hits_and_misses = || {
-            let mut counts = [0; 2];
+            let mut hits = 0;
+            let mut misses = 0;
             for position in positions.iter().flat_map(|position| [position; 2]).cycle().take(60_000) {
                 let mut batch = Batch::new(Needs::batched(1, 0));
                 batch.push(&[*position], Wanted::Both);
@@ -166,17 +174,18 @@ mod tests {
                 let logits: Vec<f32> = position.legal_moves().iter().map(logit).collect();
                 if cache.recall(&mut batch, 0) {
                     assert_eq!((batch.value(0), batch.policy(0).1), (value, &logits[..]));
-                    counts[0] += 1;
+                    hits += 1;
                 } else {
                     batch.answer(0, value, &logits);
                     cache.store(&batch, 0);
-                    counts[1] += 1;
+                    misses += 1;
                 }
             }
-            counts
+            [hits, misses]
         };
-        let [[hits, misses], [more_hits, more_misses]] =
-            std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(hits_and_misses)).map(|own| own.join().unwrap()));
+        let [[hits, misses], [more_hits, more_misses]] = std::thread::scope(|scope| {
+            [(); 2].map(|()| scope.spawn(hits_and_misses)).map(|thread| thread.join().unwrap())
+        });
         assert!(hits + more_hits > 50_000 && misses + more_misses > 4000, "{hits} {misses} {more_hits} {more_misses}");
     }
 }

@@ -1,4 +1,6 @@
-use crate::{Batch, Usage};
+//! The contract between a search and whatever evaluates its positions.
+
+use crate::{Batch, Needs, Usage};
 
 /// An evaluator's failure, such as a device that ran out of memory.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -11,29 +13,6 @@ pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> String {
     text.and_then(|text| text.lines().next()).unwrap_or_default().to_owned()
 }
 
-/// How an evaluator wants to be asked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Needs {
-    /// How many earlier positions it reads.
-    pub history: usize,
-    /// Whether a value alone is much cheaper than a value with a policy. Search then asks for a node's policy only
-    /// on its second visit, which most nodes never get.
-    pub lazy_policy: bool,
-    /// How many positions a call should bring to keep it efficient.
-    pub batch_size: usize,
-}
-
-impl Needs {
-    /// A cheap evaluator that is called for one position at a time.
-    pub const INLINE: Self = Self { history: 0, lazy_policy: true, batch_size: 1 };
-
-    /// An evaluator that answers many positions at once, with values and policies together.
-    pub const fn batched(batch_size: usize, history: usize) -> Self {
-        Self { history, lazy_policy: false, batch_size }
-    }
-}
-
 /// Gives positions a value and their legal moves a logit each.
 pub trait Evaluator: Send {
     /// How batches should be made for it.
@@ -44,7 +23,7 @@ pub trait Evaluator: Send {
     /// Answers every request in `batch`.
     fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError>;
 
-    /// Answers one request at once if it is remembered, and says whether it was.
+    /// Answers one request at once if it is cached, and says whether it was.
     fn recall(&mut self, _batch: &mut Batch, _index: usize) -> bool {
         false
     }

@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 /// The one metadata key. Safetensors writes several in no fixed order, and equal weights should give equal bytes.
 const METADATA_KEY: &str = "lojfer";
 
+/// A file begins with its header's length, in this many bytes.
+const LENGTH_BYTES: usize = 8;
+
 /// The largest network's list of tensors takes under a megabyte, and a long run's ratings little more.
 const MAX_HEADER_BYTES: u64 = 16 << 20;
 
@@ -68,7 +71,9 @@ fn damaged(cause: impl ToString) -> FileError {
 fn checksum<'a>(description: &Value, tensors: impl Iterator<Item = &'a [u8]>) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(description.to_string().as_bytes());
-    tensors.for_each(|bytes| hasher.update(bytes));
+    for bytes in tensors {
+        hasher.update(bytes);
+    }
     hasher.finalize()
 }
 
@@ -109,15 +114,17 @@ impl TensorFile {
     /// A file's bytes. One that is not as long as its header says is refused before they are read.
     pub fn read_bytes(path: &Path) -> Result<Vec<u8>, FileError> {
         let file = std::fs::File::open(path).map_err(FileError::Io)?;
-        let (size, mut bytes) = (file.metadata().map_err(FileError::Io)?.len(), Vec::new());
+        let size = file.metadata().map_err(FileError::Io)?.len();
+        let mut bytes = Vec::new();
         let read = |bytes: &mut Vec<u8>, count| (&file).take(count).read_to_end(bytes).map_err(FileError::Io);
-        read(&mut bytes, 8)?;
-        let header_size = bytes.first_chunk().map(|&size| u64::from_le_bytes(size));
-        match header_size.ok_or_else(|| damaged("it is empty or cut short"))? {
-            header_size @ ..=MAX_HEADER_BYTES => read(&mut bytes, header_size)?,
-            _ => return Err(damaged(format!("its header would be longer than {MAX_HEADER_BYTES} bytes"))),
-        };
-        let header: Metadata = serde_json::from_slice(&bytes[8..]).map_err(damaged)?;
+        read(&mut bytes, LENGTH_BYTES as u64)?;
+        let Some(&length) = bytes.first_chunk() else { return Err(damaged("it is empty or cut short")) };
+        let header_size = u64::from_le_bytes(length);
+        if header_size > MAX_HEADER_BYTES {
+            return Err(damaged(format!("its header would be longer than {MAX_HEADER_BYTES} bytes")));
+        }
+        read(&mut bytes, header_size)?;
+        let header: Metadata = serde_json::from_slice(&bytes[LENGTH_BYTES..]).map_err(damaged)?;
         if size.checked_sub(bytes.len() as u64) != Some(header.data_len() as u64) {
             return Err(damaged("it is not as long as its header says"));
         }
@@ -148,8 +155,9 @@ impl TensorFile {
         }
         let mut tensors = Tensors::new();
         for (name, view) in views {
-            let unfit = || FileError::Mismatch(format!("its tensor `{name}` is not all finite 16- or 32-bit floats"));
-            let values = decode(&view).ok_or_else(unfit)?;
+            let unreadable =
+                || FileError::Mismatch(format!("its tensor `{name}` is not all finite 16- or 32-bit floats"));
+            let values = decode(&view).ok_or_else(unreadable)?;
             tensors.insert(name, Array { shape: view.shape().to_vec(), values });
         }
         Ok(Self { description: header.description, tensors })
@@ -193,11 +201,11 @@ impl NetworkFile {
     const FORMAT: &str = "lojfer-network";
     const VERSION: u32 = 1;
 
-    /// The architecture of what stands for an `.onnx` file.
+    /// The architecture of a placeholder for an `.onnx` file.
     #[doc(hidden)]
     pub const ONNX: &str = "onnx";
 
-    /// What stands for an `.onnx` file. The runtime opens it by its path, since weights may lie in files beside it.
+    /// A placeholder for an `.onnx` file. The runtime opens it by its path, since weights may lie in files beside it.
     #[doc(hidden)]
     pub fn of_onnx(path: &Path) -> Self {
         let network = json!({ "architecture": Self::ONNX, "path": path.to_string_lossy() });
@@ -223,7 +231,7 @@ impl NetworkFile {
     /// The bytes of a file half as large, with the weights rounded to 16-bit floats.
     pub fn to_half_bytes(&self) -> Result<Vec<u8>, FileError> {
         let is_too_large = |array: &Array| array.values.iter().any(|value| value.abs() > f16::MAX.to_f32());
-        match self.tensors.iter().find(|tensor| is_too_large(tensor.1)) {
+        match self.tensors.iter().find(|(_, array)| is_too_large(array)) {
             Some((name, _)) => Err(FileError::Mismatch(format!("its tensor `{name}` is too large for 16-bit floats"))),
             None => Ok(self.encode(Dtype::F16)),
         }
@@ -267,8 +275,10 @@ mod tests {
 
     #[test]
     fn half_floats_round_trip_and_what_they_cannot_hold_is_refused() {
-        let (mut network, bytes) = (network(), network().to_half_bytes().unwrap());
-        assert!(bytes.len() < network.to_bytes().len() && NetworkFile::from_bytes(&bytes).unwrap() == network);
+        let mut network = network();
+        let bytes = network.to_half_bytes().unwrap();
+        assert!(bytes.len() < network.to_bytes().len());
+        assert_eq!(NetworkFile::from_bytes(&bytes).unwrap(), network);
         network.tensors.get_mut("w").unwrap().values[0] = 1e5;
         assert!(network.to_half_bytes().unwrap_err().to_string().contains("`w` is too large"));
     }

@@ -1,5 +1,23 @@
-//! What search asks of a network and what it gets back: the [`Evaluator`] contract, the encoders that turn positions
-//! into inputs, the network file format, baseline evaluators that need no network, and tablebases.
+//! What search asks of a network, and what it gets back.
+//!
+//! Start reading at [`Evaluator`], which answers a [`Batch`] of positions with a [`Wdl`] value and move logits.
+//! [`sparse`] and [`planes`] turn positions into a network's inputs, [`batching`] feeds devices such as GPUs, and
+//! [`NetworkFile`] stores weights. [`Material`], [`Uniform`] and [`Tablebase`] need no network.
+//!
+//! ```
+//! use lojfer_eval::{Batch, Evaluator, Material, Wanted};
+//! use lojfer_rules::Position;
+//!
+//! let queen_up: Position = "4k3/8/8/8/8/8/8/Q3K3 w - - 0 1".parse().unwrap();
+//! let mut evaluator = Material;
+//! let mut batch = Batch::new(evaluator.needs());
+//! let request = batch.push(&[queen_up], Wanted::Both);
+//! evaluator.evaluate(&mut batch).unwrap();
+//!
+//! assert!(batch.value(request).score() > 0.9);
+//! let (moves, logits) = batch.policy(request);
+//! assert_eq!(moves.len(), logits.len());
+//! ```
 
 mod baseline;
 mod batch;
@@ -7,6 +25,7 @@ pub mod batching;
 mod cache;
 mod evaluator;
 mod file;
+mod needs;
 mod placement;
 pub mod planes;
 #[doc(hidden)]
@@ -21,8 +40,9 @@ pub use batch::{Batch, Frame, Request, Wanted};
 pub use cache::Cache;
 #[doc(hidden)]
 pub use evaluator::panic_message;
-pub use evaluator::{EvalError, Evaluator, Model, Needs};
+pub use evaluator::{EvalError, Evaluator, Model};
 pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
+pub use needs::Needs;
 pub use placement::{Placement, Precision, Usage, cores};
 pub use softmax::softmax;
 pub use tablebase::{RankedMove, Tablebase, TablebaseError, Verdict};

@@ -16,10 +16,10 @@ fn prefetch_address(address: *const u8) {
 
 #[inline(always)]
 fn prefetch_bytes(start: *const u8, bytes: usize) {
-    let lead = start.addr() % CACHE_LINE;
+    let misalignment = start.addr() % CACHE_LINE;
     let mut offset = 0;
-    while offset < lead + bytes {
-        prefetch_address(start.wrapping_sub(lead).wrapping_add(offset));
+    while offset < misalignment + bytes {
+        prefetch_address(start.wrapping_sub(misalignment).wrapping_add(offset));
         offset += CACHE_LINE;
     }
 }

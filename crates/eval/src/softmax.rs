@@ -1,17 +1,21 @@
+//! A fast softmax that gives the same bits on every processor.
+
 /// `e^x` for `x <= 0`, within four parts in a million. It is plain arithmetic, so it vectorises and gives the same
 /// bits on every processor, which the C library's does not.
 #[inline(always)]
 pub(crate) fn exp(x: f32) -> f32 {
     /// Adding this leaves a small number's nearest integer in the low bits of the sum.
     const ROUNDER: f32 = 12_582_912.0;
+    const MANTISSA_BITS: u32 = 23;
     const FLOOR: f32 = -60.0;
     let x = if x > FLOOR { x } else { FLOOR };
+    // e^x = 2^n × e^rest, where n is the integer nearest to x / ln 2. A Taylor series gives e^rest.
     let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
     let rest = x - (rounded - ROUNDER) * std::f32::consts::LN_2;
     let square = rest * rest;
     let series =
         (1.0 + rest) + square * ((1.0 / 2.0 + rest * (1.0 / 6.0)) + square * (1.0 / 24.0 + rest * (1.0 / 120.0)));
-    f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23))
+    f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << MANTISSA_BITS))
 }
 
 const LANES: usize = 8;
@@ -24,11 +28,13 @@ pub fn softmax(values: &mut Vec<f32>, temperature: f32) {
     values.resize(count.next_multiple_of(LANES), f32::MIN);
     let (groups, _) = values.as_chunks_mut::<LANES>();
     let larger = |a: f32, b: f32| if b > a { b } else { a };
-    let tops = groups.iter().fold([f32::MIN; LANES], |tops, group| std::array::from_fn(|i| larger(tops[i], group[i])));
-    let (top, sharpness) = (tops.into_iter().fold(f32::MIN, larger), 1.0 / temperature);
+    let maxima =
+        groups.iter().fold([f32::MIN; LANES], |maxima, group| std::array::from_fn(|i| larger(maxima[i], group[i])));
+    let maximum = maxima.into_iter().fold(f32::MIN, larger);
+    let inverse_temperature = 1.0 / temperature;
     let mut sums = [0.0; LANES];
     for group in groups.iter_mut() {
-        *group = std::array::from_fn(|i| exp((group[i] - top) * sharpness));
+        *group = std::array::from_fn(|i| exp((group[i] - maximum) * inverse_temperature));
         sums = std::array::from_fn(|i| sums[i] + group[i]);
     }
     let scale = 1.0 / sums.into_iter().sum::<f32>();

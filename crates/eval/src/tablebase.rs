@@ -14,13 +14,20 @@ const SEPARATOR: char = ':';
 /// Each kind of table's extension, and the bytes that it starts with.
 const KINDS: [(&str, [u8; 4]); 2] = [("rtbw", [0x71, 0xe8, 0x23, 0x5d]), ("rtbz", [0xd7, 0x66, 0x0c, 0xa5])];
 /// The room that Fathom needs for a position's moves.
-const MOST_RESULTS: usize = 256;
+const MAX_RESULTS: usize = 256;
+/// A move's destination, origin and promotion, in 6, 6 and 3 bits.
+const MOVE_CODE_MASK: usize = 0x7fff;
 /// More than any distance to a capture, a pawn move or a mate.
 const RANKS_PER_OUTCOME: i32 = 1 << 13;
 
-/// The folders that Fathom has loaded, each with its most pieces. Fathom keeps one set of tables for the whole process,
+/// The folders that Fathom has loaded. Fathom keeps one set of tables for the whole process,
 /// so folders are only ever added. Probes hold the lock.
-static LOADED: RwLock<Vec<(String, usize)>> = RwLock::new(Vec::new());
+static LOADED: RwLock<Vec<Folder>> = RwLock::new(Vec::new());
+
+struct Folder {
+    path: String,
+    most_pieces: usize,
+}
 
 /// Why tables cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -73,7 +80,7 @@ pub struct Tablebase {
 }
 
 /// The most pieces of a folder's tables. Fathom would print on standard output about a damaged one, or read past its end.
-fn check_folder(folder: &Path) -> Result<usize, TablebaseError> {
+fn scan_folder(folder: &Path) -> Result<usize, TablebaseError> {
     let problem =
         |path: &Path, problem: &dyn std::fmt::Display| TablebaseError(format!("{}: {problem}", path.display()));
     let mut most_pieces = None;
@@ -96,7 +103,7 @@ fn check_folder(folder: &Path) -> Result<usize, TablebaseError> {
 }
 
 impl Tablebase {
-    /// Loads the tables in these folders, which colons part. A process has one set of tables, so a probe may also use
+    /// Loads the tables in these folders, separated by colons. A process has one set of tables, so a probe may also use
     /// those of other folders, if they have no more pieces than these.
     pub fn open(folders: &str) -> Result<Self, TablebaseError> {
         let mut most_pieces = None;
@@ -119,8 +126,11 @@ impl Tablebase {
 
     /// The result of a position with any fifty-move clock.
     pub fn probe(self, position: &Position) -> Option<Verdict> {
-        let by_moves = || Some(self.rank_moves(position)?.into_iter().max_by_key(|ranked| ranked.rank)?.verdict);
-        self.probe_wdl(position).or_else(by_moves)
+        if let Some(verdict) = self.probe_wdl(position) {
+            return Some(verdict);
+        }
+        let best = self.rank_moves(position)?.into_iter().max_by_key(|ranked| ranked.rank)?;
+        Some(best.verdict)
     }
 
     /// Every legal move with its result. It needs the DTZ tables, the `.rtbz` files.
@@ -130,12 +140,10 @@ impl Tablebase {
         }
         let results = root_results(position)?;
         let rank = |mv: Move| {
-            let promotion = [Role::Queen, Role::Rook, Role::Bishop, Role::Knight]
+            let code = move_code(mv);
+            let result = results
                 .iter()
-                .position(|&role| Some(role) == mv.promotion());
-            let code = mv.to().index() | mv.from().index() << 6 | promotion.map_or(0, |index| index + 1) << 12;
-            let result =
-                results.iter().find(|&&result| result as usize >> fathom::TB_RESULT_TO_SHIFT & 0x7fff == code)?;
+                .find(|&&result| result as usize >> fathom::TB_RESULT_TO_SHIFT & MOVE_CODE_MASK == code)?;
             let wdl = result & fathom::TB_RESULT_WDL_MASK;
             let is_mate = position.after(mv).is_checkmate();
             let distance = if is_mate { 0 } else { (result >> fathom::TB_RESULT_DTZ_SHIFT) as i32 };
@@ -151,36 +159,53 @@ impl Tablebase {
     }
 }
 
+/// A move as Fathom writes it.
+fn move_code(mv: Move) -> usize {
+    let promotion = match mv.promotion() {
+        Some(Role::Queen) => 1,
+        Some(Role::Rook) => 2,
+        Some(Role::Bishop) => 3,
+        Some(Role::Knight) => 4,
+        _ => 0,
+    };
+    mv.to().index() | mv.from().index() << 6 | promotion << 12
+}
+
 /// Returns the most pieces of the folder's tables.
 fn load(folder: &str) -> Result<usize, TablebaseError> {
-    let known = |loaded: &[(String, usize)]| loaded.iter().find(|own| own.0 == folder).map(|own| own.1);
+    let known = |loaded: &[Folder]| loaded.iter().find(|known| known.path == folder).map(|known| known.most_pieces);
     if let Some(most_pieces) = known(&LOADED.read().unwrap_or_else(PoisonError::into_inner)) {
         return Ok(most_pieces);
     }
-    let most_pieces = check_folder(Path::new(folder))?;
+    let most_pieces = scan_folder(Path::new(folder))?;
     let mut loaded = LOADED.write().unwrap_or_else(PoisonError::into_inner);
-    loaded.push((folder.to_owned(), most_pieces));
-    let all = loaded.iter().map(|own| own.0.as_str()).collect::<Vec<_>>().join(&SEPARATOR.to_string());
+    loaded.push(Folder { path: folder.to_owned(), most_pieces });
+    let paths: Vec<&str> = loaded.iter().map(|folder| folder.path.as_str()).collect();
+    let all = paths.join(&SEPARATOR.to_string());
     let all = CString::new(all).expect("a folder that can be listed has no NUL in its name");
     // SAFETY: the text ends in a NUL and is copied, and the lock keeps out every probe.
     unsafe { fathom::tb_init(all.as_ptr().cast()) };
     Ok(most_pieces)
 }
 
-/// White, Black, and the kings, queens, rooks, bishops, knights and pawns; the en passant square; and the turn.
-fn arguments(position: &Position) -> ([u64; 8], u32, u8) {
+/// A position as Fathom's probes take it.
+struct Board {
+    /// White, Black, and the kings, queens, rooks, bishops, knights and pawns.
+    bitboards: [u64; 8],
+    en_passant: u32,
+    turn: u8,
+}
+
+fn board(position: &Position) -> Board {
     let [white, black] = Color::ALL.map(|side| position.by_color(side).0);
     let [pawns, knights, bishops, rooks, queens, kings] = Role::ALL.map(|role| position.by_role(role).0);
     let en_passant = position.en_passant().map_or(0, |square| square.index() as u32);
-    (
-        [white, black, kings, queens, rooks, bishops, knights, pawns],
-        en_passant,
-        u8::from(position.turn() == Color::White),
-    )
+    let bitboards = [white, black, kings, queens, rooks, bishops, knights, pawns];
+    Board { bitboards, en_passant, turn: u8::from(position.turn() == Color::White) }
 }
 
 fn wdl_of(position: &Position) -> Option<Verdict> {
-    let ([white, black, k, q, r, b, n, p], en_passant, turn) = arguments(position);
+    let Board { bitboards: [white, black, k, q, r, b, n, p], en_passant, turn } = board(position);
     let _loaded = LOADED.read().unwrap_or_else(PoisonError::into_inner);
     // SAFETY: the position is legal, the lock keeps the tables loaded, and Fathom allows this probe on many threads.
     let wdl = unsafe { fathom::tb_probe_wdl(white, black, k, q, r, b, n, p, 0, 0, en_passant, turn) };
@@ -189,10 +214,10 @@ fn wdl_of(position: &Position) -> Option<Verdict> {
 
 /// Fathom's word for each legal move: its outcome, destination, origin, promotion and distance, from the lowest bits up.
 fn root_results(position: &Position) -> Option<Vec<u32>> {
-    let ([white, black, k, q, r, b, n, p], en_passant, turn) = arguments(position);
+    let Board { bitboards: [white, black, k, q, r, b, n, p], en_passant, turn } = board(position);
     // At 99 a mate still wins, as it does when nobody has claimed a draw.
     let clock = position.halfmove_clock().min(99).into();
-    let mut results = vec![fathom::TB_RESULT_FAILED; MOST_RESULTS];
+    let mut results = vec![fathom::TB_RESULT_FAILED; MAX_RESULTS];
     let _alone = LOADED.write().unwrap_or_else(PoisonError::into_inner);
     // SAFETY: the position is legal, `results` has room for its moves, and the lock keeps out every other probe.
     let best = unsafe {

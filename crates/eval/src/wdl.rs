@@ -1,4 +1,9 @@
+//! A value as the chances of a win, a draw and a loss.
+
 use crate::softmax::exp;
+
+/// This many centipawns multiply the odds of the expected score by ten.
+const CENTIPAWN_SCALE: f32 = 400.0;
 
 /// The chances of a win, a draw and a loss for one side. They sum to 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +26,7 @@ impl Wdl {
     #[inline]
     pub fn from_logits(logits: [f32; 3]) -> Self {
         let top = logits[0].max(logits[1]).max(logits[2]);
+        // The fourth number only fills a vector register.
         let [win, draw, loss, _] = [logits[0], logits[1], logits[2], top].map(|logit| exp(logit - top));
         let scale = 1.0 / (win + draw + loss);
         Self { win: win * scale, draw: draw * scale, loss: loss * scale }
@@ -42,13 +48,13 @@ impl Wdl {
     /// The score on the scale that interfaces show, where a pawn multiplies the odds by about 1.78.
     pub fn centipawns(self) -> i32 {
         let score = self.score().clamp(1e-5, 1.0 - 1e-5);
-        (400.0 * (score / (1.0 - score)).log10()).round() as i32
+        (CENTIPAWN_SCALE * (score / (1.0 - score)).log10()).round() as i32
     }
 
     /// The chances that [`centipawns`](Self::centipawns) would show as this. A draw is likelier the more level the
     /// score: it is the chance that two independent games would be won by different sides.
     pub fn from_centipawns(centipawns: f32) -> Self {
-        let score = 1.0 / (1.0 + 10.0_f32.powf(-centipawns / 400.0));
+        let score = 1.0 / (1.0 + 10.0_f32.powf(-centipawns / CENTIPAWN_SCALE));
         Self::from_score(score, 2.0 * score * (1.0 - score))
     }
 

@@ -10,7 +10,8 @@ use lojfer_eval::planes::{AlphaZero, Compact, Encoder, MOVE_OUTPUTS, MoveOutput,
 use lojfer_rules::{Bitboard, Game, Position, Role};
 
 fn encoded(encoder: &dyn Encoder, line: &[Position]) -> Packed {
-    let (mut packed, frames): (_, Vec<_>) = (Packed::default(), Frame::of(line, encoder.history()).collect());
+    let frames: Vec<_> = Frame::of(line, encoder.history()).collect();
+    let mut packed = Packed::default();
     packed.push(encoder, &frames, &frames[0].position.legal_moves());
     packed.moves.sort_unstable();
     packed
@@ -22,8 +23,8 @@ fn a_game_and_its_colour_mirror_are_encoded_alike_but_for_the_colour() {
         let mirror: Vec<_> = game.positions().iter().map(Position::color_mirror).collect();
         for end in 1..=mirror.len() {
             assert_eq!(encoded(&Compact, &game.positions()[..end]), encoded(&Compact, &mirror[..end]));
-            let (mut ours, theirs) =
-                (encoded(&AlphaZero, &game.positions()[..end]), encoded(&AlphaZero, &mirror[..end]));
+            let mut ours = encoded(&AlphaZero, &game.positions()[..end]);
+            let theirs = encoded(&AlphaZero, &mirror[..end]);
             ours.constants[0] = 1.0 - ours.constants[0];
             assert_eq!(ours, theirs);
         }
@@ -33,9 +34,8 @@ fn a_game_and_its_colour_mirror_are_encoded_alike_but_for_the_colour() {
 #[test]
 fn every_move_and_reply_has_its_own_output_which_names_its_squares() {
     for game in games::random_games(90) {
-        for (encoder, pair) in
-            [&Compact as &dyn Encoder, &AlphaZero].into_iter().cycle().zip(game.positions().windows(2))
-        {
+        let encoders = [&Compact as &dyn Encoder, &AlphaZero].into_iter().cycle();
+        for (encoder, pair) in encoders.zip(game.positions().windows(2)) {
             let view = encoder.orientation(&pair[0]);
             for moves in [pair[0].legal_moves(), pair[1].legal_moves()] {
                 assert_eq!(moves.iter().map(|&mv| view.output(mv)).collect::<BTreeSet<_>>().len(), moves.len());

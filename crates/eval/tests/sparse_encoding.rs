@@ -8,16 +8,27 @@ use std::collections::BTreeSet;
 use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
 use lojfer_rules::Position;
 
-fn encoding(position: &Position) -> (BTreeSet<u16>, BTreeSet<MoveFeatures>) {
+// Stored networks depend on these numbers, so they are written out and not taken from the encoder.
+const FIRST_SUMMARY: u16 = 3072;
+const FIRST_RACE: u16 = 3496;
+const FIRST_THREAT: u16 = 3816;
+
+#[derive(Debug, PartialEq)]
+struct Encoded {
+    inputs: BTreeSet<u16>,
+    moves: BTreeSet<MoveFeatures>,
+}
+
+fn encoding(position: &Position) -> Encoded {
     encoding_with(position, InputSet::Races)
 }
 
-fn encoding_with(position: &Position, set: InputSet) -> (BTreeSet<u16>, BTreeSet<MoveFeatures>) {
+fn encoding_with(position: &Position, set: InputSet) -> Encoded {
     let view = View::new(position, set);
-    (
-        view.inputs(&mut [0; MAX_ACTIVE]).iter().copied().collect(),
-        position.legal_moves().iter().map(|&mv| view.moves().features(mv)).collect(),
-    )
+    Encoded {
+        inputs: view.inputs(&mut [0; MAX_ACTIVE]).iter().copied().collect(),
+        moves: position.legal_moves().iter().map(|&mv| view.moves().features(mv)).collect(),
+    }
 }
 
 #[test]
@@ -35,11 +46,9 @@ fn a_position_and_its_colour_mirror_are_encoded_alike() {
 fn every_piece_and_every_legal_move_has_its_own_index() {
     for game in games::random_games(150) {
         for position in game.positions() {
-            let (inputs, moves) = encoding_with(position, InputSet::Threats);
-            assert_eq!(
-                (inputs.range(..3072).count(), moves.len()),
-                (position.occupied().len(), position.legal_moves().len())
-            );
+            let Encoded { inputs, moves } = encoding_with(position, InputSet::Threats);
+            assert_eq!(inputs.range(..FIRST_SUMMARY).count(), position.occupied().len());
+            assert_eq!(moves.len(), position.legal_moves().len());
             assert!(inputs.iter().all(|&input| usize::from(input) < InputSet::Threats.rows()));
             assert!(moves.iter().all(|mv| mv.arrival < mv.departure && usize::from(mv.departure) < MOVE_ROWS));
             assert!(moves.iter().all(|mv| usize::from(mv.kind) < MOVE_KINDS));
@@ -54,11 +63,14 @@ fn indices_are_the_documented_ones() {
     // The king is on g1, so files are mirrored: Rg1, Kb1 (defended), the pawn on g6 (attacked) and the king on h8.
     let inputs = [(3 * 64 + 6) * 4, (5 * 64 + 1) * 4 + 2, (6 * 64 + 46) * 4 + 1, (11 * 64 + 63) * 4];
     // The rook has 10 squares and a safe check, and the opponent's pawn is passed.
-    let (own, theirs) = ([0, 16, 32 + 6, 48, 64, 100 + 4, 116], [0, 16, 32, 48, 64, 100, 116, 148 + 46]);
-    let summaries = own.map(|input| 3072 + input).into_iter().chain(theirs.map(|input| 3072 + 212 + input));
+    let own = [0, 16, 32 + 6, 48, 64, 100 + 4, 116];
+    let theirs = [0, 16, 32, 48, 64, 100, 116, 148 + 46];
+    let own = own.map(|input| FIRST_SUMMARY + input);
+    let theirs = theirs.map(|input| FIRST_SUMMARY + 212 + input);
+    let summaries = own.into_iter().chain(theirs);
     // That pawn is on its third rank, its king is two steps nearer to the square ahead, and the rook attacks that.
-    let race = 3496 + 160 + (3 + 2) * 4 + 2;
-    assert_eq!(encoding(&position).0, inputs.into_iter().chain(summaries).chain([race]).collect());
+    let race = FIRST_RACE + 160 + (3 + 2) * 4 + 2;
+    assert_eq!(encoding(&position).inputs, inputs.into_iter().chain(summaries).chain([race]).collect());
     let check = position.parse_san("Ra1+").unwrap();
     let features = MoveFeatures { arrival: (3 * 64 + 7) * 2, departure: 768 + (3 * 64 + 6) * 2, kind: 3 * 480 + 2 };
     assert_eq!(View::new(&position, InputSet::Summaries).moves().features(check), features);
@@ -75,19 +87,23 @@ fn a_smaller_set_of_inputs_leaves_out_what_it_says() {
 
 #[test]
 fn a_race_knows_who_moves_first_and_a_board_full_of_passed_pawns_has_none() {
-    let races = |fen: &str| encoding(&fen.parse().unwrap()).0.range(3496..).map(|input| (input - 3496) % 160).collect();
+    let races = |fen: &str| {
+        let inputs = encoding(&fen.parse().unwrap()).inputs;
+        inputs.range(FIRST_RACE..).map(|input| (input - FIRST_RACE) % 160).collect()
+    };
     let [uncaught, caught]: [Vec<u16>; 2] = ["w", "b"].map(|turn| races(&format!("8/8/8/P3k3/8/8/8/7K {turn} - -")));
-    assert_eq!((uncaught, caught), (vec![(2 * 8 + 7) * 4], vec![2 * 8 * 4]));
+    assert_eq!(uncaught, [(2 * 8 + 7) * 4]);
+    assert_eq!(caught, [2 * 8 * 4]);
     assert!(races("k6K/PPPPPPPP/PPPPPPPP/PPPPPPPP/pppppppp/pppppppp/pppppppp/8 b - -").is_empty());
 }
 
 /// The inputs that `threats` adds to `races`, counted from the first of them.
 fn threat_inputs(fen: &str) -> Vec<u16> {
     let position: Position = fen.parse().unwrap();
-    let mut older = encoding_with(&position, InputSet::Threats).0;
-    let added = older.split_off(&3816);
-    assert_eq!(older, encoding(&position).0);
-    added.iter().map(|input| input - 3816).collect()
+    let mut older = encoding_with(&position, InputSet::Threats).inputs;
+    let added = older.split_off(&FIRST_THREAT);
+    assert_eq!(older, encoding(&position).inputs);
+    added.iter().map(|input| input - FIRST_THREAT).collect()
 }
 
 #[test]

@@ -4,49 +4,83 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use crate::{Batch, Cache, EvalError, Evaluator, Needs, NetworkFile};
 use crossbeam::channel::{self, Receiver};
 
-use super::{Job, Parcel, Service, add_time};
+use super::device::{Buffers, Job, add_time};
+use super::service::Service;
+use crate::{Batch, Cache, EvalError, Evaluator, Model, Needs, NetworkFile, Usage};
+
+impl Service {
+    /// These weights on the service's devices, with an empty cache. Earlier models go on working with their own.
+    pub fn model(self: &Arc<Self>, weights: NetworkFile) -> Arc<dyn Model> {
+        self.shared_model(Arc::new(weights))
+    }
+
+    /// The same for weights that the devices already know by their address.
+    #[doc(hidden)]
+    pub fn shared_model(self: &Arc<Self>, weights: Arc<NetworkFile>) -> Arc<dyn Model> {
+        let cache = (self.cache_mb > 0).then(|| Cache::new(self.cache_mb));
+        let snapshot = Snapshot { service: Arc::clone(self), weights, cache };
+        Arc::new(ServedModel { snapshot: Arc::new(snapshot) })
+    }
+}
 
 /// One set of weights on a service.
-pub(super) struct Snapshot {
-    pub service: Arc<Service>,
-    pub weights: Arc<NetworkFile>,
-    pub cache: Option<Cache>,
+struct Snapshot {
+    service: Arc<Service>,
+    weights: Arc<NetworkFile>,
+    cache: Option<Cache>,
 }
 
-pub(super) struct Client {
+struct ServedModel {
     snapshot: Arc<Snapshot>,
-    parcel: Parcel,
+}
+
+impl Model for ServedModel {
+    fn evaluator(&self) -> Box<dyn Evaluator> {
+        Box::new(Client::new(Arc::clone(&self.snapshot)))
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        Some(self.snapshot.service.usage())
+    }
+}
+
+struct Client {
+    snapshot: Arc<Snapshot>,
+    buffers: Buffers,
     /// The requests that went to the device.
     sent: Vec<usize>,
-    awaited: Option<Receiver<Result<Parcel, EvalError>>>,
+    awaited: Option<Receiver<Result<Buffers, EvalError>>>,
 }
 
-fn gone() -> EvalError {
+fn no_device() -> EvalError {
     EvalError("no device is running".to_owned())
 }
 
 impl Client {
-    pub fn new(snapshot: Arc<Snapshot>) -> Self {
-        Self { snapshot, parcel: Parcel::default(), sent: Vec::new(), awaited: None }
+    fn new(snapshot: Arc<Snapshot>) -> Self {
+        Self { snapshot, buffers: Buffers::default(), sent: Vec::new(), awaited: None }
     }
 
     fn send(&mut self, batch: &Batch) -> Result<(), EvalError> {
         if self.sent.is_empty() {
             return Ok(());
         }
-        let (began, service, mut parcel) = (Instant::now(), &self.snapshot.service, std::mem::take(&mut self.parcel));
-        parcel.inputs.clear();
+        let began = Instant::now();
+        let service = &self.snapshot.service;
+        let mut buffers = std::mem::take(&mut self.buffers);
+        buffers.inputs.clear();
         for &index in &self.sent {
-            parcel.inputs.push(service.encoder, batch.frames(index), batch.policy(index).0);
+            let (moves, _) = batch.policy(index);
+            buffers.inputs.push(service.encoder, batch.frames(index), moves);
         }
         add_time(&service.counters.encode_nanos, began);
         let (reply, awaited) = channel::bounded(1);
         self.awaited = Some(awaited);
-        let job = Job { weights: Arc::clone(&self.snapshot.weights), parcel, reply };
-        service.jobs.as_ref().and_then(|jobs| jobs.send(job).ok()).ok_or_else(gone)
+        let job = Job { weights: Arc::clone(&self.snapshot.weights), buffers, reply };
+        let jobs = service.jobs.as_ref().ok_or_else(no_device)?;
+        jobs.send(job).map_err(|_| no_device())
     }
 }
 
@@ -62,11 +96,11 @@ impl Evaluator for Client {
     }
 
     fn recall(&mut self, batch: &mut Batch, index: usize) -> bool {
-        let is_known = self.snapshot.cache.as_ref().is_some_and(|cache| cache.recall(batch, index));
-        if is_known {
+        let is_cached = self.snapshot.cache.as_ref().is_some_and(|cache| cache.recall(batch, index));
+        if is_cached {
             self.snapshot.service.counters.cache_hits.fetch_add(1, Ordering::Relaxed);
         }
-        is_known
+        is_cached
     }
 
     fn prefetch(&self, batch: &Batch, index: usize) {
@@ -84,9 +118,9 @@ impl Evaluator for Client {
     fn collect(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
         let Some(awaited) = self.awaited.take() else { return Ok(()) };
         let began = Instant::now();
-        self.parcel = awaited.recv().map_err(|_| gone())??;
+        self.buffers = awaited.recv().map_err(|_| no_device())??;
         add_time(&self.snapshot.service.counters.wait_nanos, began);
-        let Parcel { inputs, answers } = &self.parcel;
+        let Buffers { inputs, answers } = &self.buffers;
         let mut first = 0;
         for ((&index, &value), count) in self.sent.iter().zip(&answers.values).zip(&inputs.move_counts) {
             batch.answer(index, value, &answers.logits[first..first + count]);

@@ -1,6 +1,8 @@
+//! AlphaZero's input planes, with eight positions of history.
+
 use lojfer_rules::{Color, Position, Role};
 
-use super::{Encoder, Orientation, no_progress};
+use super::encoder::{Encoder, Orientation, no_progress};
 use crate::Frame;
 
 /// Move numbers are divided by this, to bring them near the range of the other inputs.
@@ -33,7 +35,8 @@ impl Encoder for AlphaZero {
 
     fn encode(&self, frames: &[Frame], bits: &mut Vec<u64>, constants: &mut Vec<f32>) {
         let position = &frames[0].position;
-        let (view, sides) = (self.orientation(position), [position.turn(), !position.turn()]);
+        let view = self.orientation(position);
+        let sides = [position.turn(), !position.turn()];
         for frame in frames {
             for side in sides {
                 bits.extend(Role::ALL.map(|role| view.plane(frame.position.pieces(side, role))));
@@ -43,9 +46,10 @@ impl Encoder for AlphaZero {
         constants.push(f32::from(position.turn() == Color::Black));
         constants.push((position.fullmove_number() as f32 / LONG_GAME).min(2.0));
         for side in sides {
-            let (rooks, king) = (position.castling_rooks() & position.by_color(side), position.king(side));
-            constants
-                .extend([true, false].map(|h_side| f32::from(rooks.into_iter().any(|rook| (rook > king) == h_side))));
+            let rooks = position.castling_rooks() & position.by_color(side);
+            let king = position.king(side);
+            let can_castle = |kingside: bool| rooks.into_iter().any(|rook| (rook > king) == kingside);
+            constants.extend([f32::from(can_castle(true)), f32::from(can_castle(false))]);
         }
         constants.push(no_progress(position));
     }

@@ -1,6 +1,8 @@
+//! Input planes that show attacks in place of history.
+
 use lojfer_rules::{Bitboard, Position, Role};
 
-use super::{Encoder, Orientation, no_progress};
+use super::encoder::{Encoder, Orientation, no_progress};
 use crate::Frame;
 
 /// 32 planes and no history, mirrored so that the mover's king is on files a to d.

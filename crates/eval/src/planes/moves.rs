@@ -7,15 +7,17 @@ use lojfer_rules::Role;
 pub const MOVE_OUTPUTS: usize = 64 * PER_SQUARE;
 
 const PER_SQUARE: usize = 73;
-const FIRST_JUMP: usize = 56;
-const FIRST_PROMOTION: usize = 64;
+const DISTANCES: usize = 7;
+const FIRST_JUMP: usize = DIRECTIONS.len() * DISTANCES;
+const FIRST_PROMOTION: usize = FIRST_JUMP + JUMPS.len();
 /// Files and ranks, clockwise from straight ahead.
 const DIRECTIONS: [(i32, i32); 8] = [(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)];
 const JUMPS: [(i32, i32); 8] = [(1, 2), (2, 1), (2, -1), (1, -2), (-1, -2), (-2, -1), (-2, 1), (-1, 2)];
 
 /// For each origin and target, which of the origin's outputs leads there.
 static BY_SQUARES: [[u8; 64]; 64] = {
-    let (mut table, mut output) = ([[0; 64]; 64], 0);
+    let mut table = [[0; 64]; 64];
+    let mut output = 0;
     while output < MOVE_OUTPUTS {
         if let Some(MoveOutput { from, to, under_promotion: 0 }) = MoveOutput::of(output) {
             table[from][to] = (output % PER_SQUARE) as u8;
@@ -28,7 +30,12 @@ static BY_SQUARES: [[u8; 64]; 64] = {
 #[inline]
 pub(super) fn output(from: usize, to: usize, promotion: Option<Role>) -> u16 {
     let kind = match promotion {
-        Some(role) if role != Role::Queen => FIRST_PROMOTION + 3 * (role as usize - 1) + (to % 8 + 1 - from % 8),
+        Some(role) if role != Role::Queen => {
+            let piece = role as usize - 1;
+            // 0 for a capture to the left, 1 for a push and 2 for a capture to the right.
+            let direction = to % 8 + 1 - from % 8;
+            FIRST_PROMOTION + 3 * piece + direction
+        }
         _ => usize::from(BY_SQUARES[from % 64][to % 64]),
     };
     (from * PER_SQUARE + kind) as u16
@@ -47,20 +54,23 @@ pub struct MoveOutput {
 impl MoveOutput {
     /// `None` for an output that leads off the board.
     pub const fn of(output: usize) -> Option<Self> {
-        let (from, kind) = (output / PER_SQUARE, output % PER_SQUARE);
+        let from = output / PER_SQUARE;
+        let kind = output % PER_SQUARE;
         let ((across, up), under_promotion) = if kind < FIRST_JUMP {
-            let ((across, up), distance) = (DIRECTIONS[kind / 7], kind as i32 % 7 + 1);
+            let (across, up) = DIRECTIONS[kind / DISTANCES];
+            let distance = (kind % DISTANCES) as i32 + 1;
             ((across * distance, up * distance), 0)
         } else if kind < FIRST_PROMOTION {
             (JUMPS[kind - FIRST_JUMP], 0)
         } else {
+            let promotion = kind - FIRST_PROMOTION;
+            let across = promotion as i32 % 3 - 1;
             // The opponent's pawns, whose replies are also predicted, promote downwards.
-            (
-                ((kind - FIRST_PROMOTION) as i32 % 3 - 1, if from < 32 { -1 } else { 1 }),
-                (kind - FIRST_PROMOTION) / 3 + 1,
-            )
+            let up = if from < 32 { -1 } else { 1 };
+            ((across, up), promotion / 3 + 1)
         };
-        let (file, rank) = (from as i32 % 8 + across, from as i32 / 8 + up);
+        let file = from as i32 % 8 + across;
+        let rank = from as i32 / 8 + up;
         let is_on_board = from < 64 && file >= 0 && file < 8 && rank >= 0 && rank < 8;
         if is_on_board { Some(Self { from, to: (rank * 8 + file) as usize, under_promotion }) } else { None }
     }

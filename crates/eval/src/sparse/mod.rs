@@ -11,7 +11,7 @@ mod summary;
 mod threat;
 
 use lojfer_rules::attacks::AttackMaps;
-use lojfer_rules::{Color, Position, Role};
+use lojfer_rules::{Position, Role};
 pub use moves::{MOVE_KINDS, MOVE_ROWS, MoveFeatures, MoveView, departures};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,9 +19,11 @@ use squares::{by_square, slot, transposed};
 #[doc(hidden)]
 pub use state::clock_step;
 
+use crate::planes::Orientation;
+
 /// The name by which network files ask for this encoding.
 pub const ENCODER: &str = "sparse-attacks-1";
-/// Inputs come in runs of this many that are akin: for a piece, those that differ only in who attacks and defends it.
+/// Inputs come in groups of this many related ones: for a piece, those that differ only in who attacks and defends it.
 pub const ATTACK_STATES: usize = 4;
 /// The most inputs that are active at once: a piece on every square, and 64 others.
 pub const MAX_ACTIVE: usize = 128;
@@ -39,7 +41,8 @@ const MAX_SUMMARIES: usize = MAX_ACTIVE - 64;
 
 /// The square in each slot.
 const SQUARES: [u16; 64] = {
-    let (mut squares, mut slot) = ([0; 64], 0);
+    let mut squares = [0; 64];
+    let mut slot = 0;
     while slot < 64 {
         squares[slot] = transposed(slot) as u16;
         slot += 1;
@@ -105,7 +108,7 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn with_attacks(position: &'a Position, set: InputSet, attacks: [AttackMaps; 2]) -> Self {
         let us = position.turn();
-        let flip = 56 * usize::from(us == Color::Black) + 7 * usize::from(position.king(us).file() > 3);
+        let flip = Orientation::new(us, position.king(us).file() > 3).flip;
         Self { position, flip, attacks, set }
     }
 
@@ -114,6 +117,12 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn attacks(&self) -> [AttackMaps; 2] {
         self.attacks
+    }
+
+    /// What the moves' features are read from.
+    #[inline(always)]
+    pub fn moves(&self) -> MoveView<'a> {
+        MoveView::new(self.position, self.flip, &self.attacks)
     }
 
     /// The active inputs, each below [`InputSet::rows`], written to the start of `buffer`.
@@ -154,6 +163,7 @@ impl<'a> View<'a> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn orientation(&self) -> usize {
+        // One bit of the files' flip, and one of the ranks'.
         self.flip >> 2 & 3
     }
 
@@ -177,28 +187,28 @@ impl<'a> View<'a> {
         let [own, enemy] = &self.attacks;
         let has_threats = self.set == InputSet::Threats;
 
-        let summaries = [PIECE_INPUTS, PIECE_INPUTS + summary::PER_SIDE];
+        let first_summary = [PIECE_INPUTS, PIECE_INPUTS + summary::PER_SIDE];
         for &input in &summary::inputs(position, sides[0], own, enemy) {
-            push(summaries[0] + input);
+            push(first_summary[0] + input);
         }
         for &input in &summary::inputs(position, sides[1], enemy, own) {
-            push(summaries[1] + input);
+            push(first_summary[1] + input);
         }
 
-        let threats = [FIRST_THREAT, FIRST_THREAT + threat::PER_SIDE];
+        let first_threat = [FIRST_THREAT, FIRST_THREAT + threat::PER_SIDE];
         if has_threats {
             for &input in &state::inputs(position, self.flip) {
                 push(FIRST_STATE + input);
             }
-            push(threats[0] + threat::king_input(position, sides[0], own, enemy));
-            push(threats[1] + threat::king_input(position, sides[1], enemy, own));
+            push(first_threat[0] + threat::king_input(position, sides[0], own, enemy));
+            push(first_threat[1] + threat::king_input(position, sides[1], enemy, own));
         }
 
         let passed = summary::passed_pawns(position);
-        let has_races = self.set != InputSet::Summaries && passed.len() <= race::MOST_PAWNS;
+        let has_races = self.set != InputSet::Summaries && passed.len() <= race::MAX_PAWNS;
         for pawn in passed {
             let owner = usize::from(theirs.contains(pawn));
-            push(summaries[owner] + summary::PASSED + (pawn.index() ^ self.flip));
+            push(first_summary[owner] + summary::PASSED + (pawn.index() ^ self.flip));
             if has_races {
                 let input = race::input(position, pawn, sides[owner], &self.attacks[owner], &self.attacks[1 - owner]);
                 push(FIRST_RACE + owner * race::PER_SIDE + input);
@@ -206,10 +216,11 @@ impl<'a> View<'a> {
         }
 
         if has_threats {
-            for square in own.any & theirs | enemy.any & position.by_color(sides[0]) {
+            let attacked_pieces = own.any & theirs | enemy.any & position.by_color(sides[0]);
+            for square in attacked_pieces {
                 let owner = usize::from(theirs.contains(square));
                 let input = threat::piece_input(position, square, &self.attacks[owner], &self.attacks[1 - owner]);
-                push(threats[owner] + input);
+                push(first_threat[owner] + input);
             }
         }
     }
@@ -217,20 +228,23 @@ impl<'a> View<'a> {
     /// For each occupied slot, its piece's input. Working out all 64 side by side is quicker than 30 in turn.
     #[inline(always)]
     fn piece_inputs(&self) -> [u16; 64] {
-        let (theirs, [own, enemy]) = (self.position.by_color(!self.position.turn()), &self.attacks);
+        let theirs = self.position.by_color(!self.position.turn());
+        let [own, enemy] = &self.attacks;
         let of = |role| self.position.by_role(role);
-        let facts = by_square([
-            own.any & theirs | enemy.any & !theirs,
-            enemy.any & theirs | own.any & !theirs,
-            of(Role::Knight) | of(Role::Rook) | of(Role::King),
-            of(Role::Bishop) | of(Role::Rook),
-            of(Role::Queen) | of(Role::King),
-            theirs,
-        ]);
+        let attacked = own.any & theirs | enemy.any & !theirs;
+        let defended = enemy.any & theirs | own.any & !theirs;
+        // The three binary digits of each piece's role.
+        let role_ones = of(Role::Knight) | of(Role::Rook) | of(Role::King);
+        let role_twos = of(Role::Bishop) | of(Role::Rook);
+        let role_fours = of(Role::Queen) | of(Role::King);
+        let facts = by_square([attacked, defended, role_ones, role_twos, role_fours, theirs]);
         let mut inputs = [0; 64];
         for slot in 0..64 {
-            let (facts, square) = (u16::from(facts[slot]), SQUARES[slot] ^ self.flip as u16);
-            let (state, role, owner) = (facts & 3, facts >> 2 & 7, facts >> 5);
+            let facts = u16::from(facts[slot]);
+            let square = SQUARES[slot] ^ self.flip as u16;
+            let state = facts & 3;
+            let role = facts >> 2 & 7;
+            let owner = facts >> 5;
             inputs[slot] = ((6 * owner + role) * 64 + square) * ATTACK_STATES as u16 + state;
         }
         inputs

@@ -1,8 +1,8 @@
 //! What the policy is told about a move.
 
+use lojfer_rules::attacks::AttackMaps;
 use lojfer_rules::{Bitboard, Move, Position, Role, Square, attacks};
 
-use super::View;
 use super::squares::{by_square, slot};
 
 /// Arriving or leaving × role × square × whether the enemy attacks that square.
@@ -12,10 +12,14 @@ pub const MOVE_KINDS: usize = 6 * EFFECTS * ATTACKERS * 8;
 
 /// No capture, the capture of one of five roles, one of three under-promotions, or castling.
 const EFFECTS: usize = 10;
+const PAWN_CAPTURE: usize = 1;
+/// An under-promotion's effect is this plus its role.
+const UNDER_PROMOTION: usize = 5;
+const CASTLING: usize = 9;
 /// None, pawn, minor piece, rook, queen or king.
 const ATTACKERS: usize = 6;
 
-// The bits of what is known about a square.
+// A square's flags.
 const ATTACKED: u8 = 1;
 /// By the mover. The bit below says that it is reached at all.
 const REACHED_TWICE: u8 = 4;
@@ -45,7 +49,8 @@ impl MoveFeatures {
 #[doc(hidden)]
 #[inline(always)]
 pub fn departures(moves: &[MoveFeatures]) -> impl Iterator<Item = (usize, u16)> + use<> {
-    let (mut rows, mut origins) = ([0; 64], 0);
+    let mut rows = [0; 64];
+    let mut origins = 0;
     for mv in moves {
         rows[mv.origin()] = mv.departure;
         origins |= 1 << mv.origin();
@@ -60,31 +65,37 @@ pub struct MoveView<'a> {
     flip: usize,
     /// By slot, the lightest enemy attacker.
     attackers: [u8; 64],
-    /// By slot, the bits above.
-    known: [u8; 64],
+    /// By slot, the square's flags.
+    flags: [u8; 64],
 }
 
 impl MoveView<'_> {
     /// A legal move's features.
     #[inline(always)]
     pub fn features(&self, mv: Move) -> MoveFeatures {
-        let (from, to) = (mv.from(), mv.to());
+        let from = mv.from();
+        let to = mv.to();
         let role = self.role(from);
-        let (mut lands_as, mut effect) = (role, self.position.role_at(to).map_or(0, |victim| victim as usize + 1));
+        let mut lands_as = role;
+        let mut effect = self.position.role_at(to).map_or(0, |victim| victim as usize + 1);
         if !mv.is_plain() {
             lands_as = mv.promotion().unwrap_or(role);
             effect = match mv.promotion() {
                 Some(Role::Queen) => effect,
-                Some(under) => 5 + under as usize,
-                None if mv.is_castle() => 9,
-                None => 1,
+                Some(under) => UNDER_PROMOTION + under as usize,
+                None if mv.is_castle() => CASTLING,
+                // En passant, whose target is empty.
+                None => PAWN_CAPTURE,
             };
         }
         // Unless it is a pawn pushed ahead, the moving piece is itself one of those that reach the target.
         let is_push = (role == Role::Pawn) & (from.file() == to.file());
         let defended = self.is(to, REACHED_TWICE >> u8::from(is_push));
-        let kind = (role as usize * EFFECTS + effect) * ATTACKERS + usize::from(self.attackers[slot(to)]);
-        let kind = kind * 8 + 4 * defended + 2 * self.is(to, CHECKS[lands_as as usize]) + self.is(from, ATTACKED);
+        let attacker = usize::from(self.attackers[slot(to)]);
+        let gives_check = self.is(to, CHECKS[lands_as as usize]);
+        let escapes_attack = self.is(from, ATTACKED);
+        let exchange = (role as usize * EFFECTS + effect) * ATTACKERS + attacker;
+        let kind = exchange * 8 + 4 * defended + 2 * gives_check + escapes_attack;
         MoveFeatures { arrival: self.row(role, to), departure: self.departure(from), kind: kind as u16 }
     }
 
@@ -99,9 +110,10 @@ impl MoveView<'_> {
         ((role as usize * 64 + (square.index() ^ self.flip)) * 2 + self.is(square, ATTACKED)) as u16
     }
 
+    /// 1 if the square has any of these flags, and otherwise 0.
     #[inline(always)]
     fn is(&self, square: Square, bits: u8) -> usize {
-        usize::from(self.known[slot(square)] & bits != 0)
+        usize::from(self.flags[slot(square)] & bits != 0)
     }
 
     #[inline(always)]
@@ -110,13 +122,15 @@ impl MoveView<'_> {
     }
 }
 
-impl<'a> View<'a> {
-    /// What the moves' features are read from.
+impl<'a> MoveView<'a> {
+    /// `attack_maps` are the mover's and the opponent's.
     #[inline(always)]
-    pub fn moves(&self) -> MoveView<'a> {
-        let (position, us) = (self.position, self.position.turn());
-        let (king, occupied, [own, enemy]) = (position.king(!us), position.occupied(), &self.attacks);
-        let known = by_square([
+    pub(super) fn new(position: &'a Position, flip: usize, attack_maps: &[AttackMaps; 2]) -> Self {
+        let us = position.turn();
+        let king = position.king(!us);
+        let occupied = position.occupied();
+        let [own, enemy] = attack_maps;
+        let flags = by_square([
             enemy.any,
             own.any,
             own.twice,
@@ -125,13 +139,13 @@ impl<'a> View<'a> {
             attacks::bishop(king, occupied),
             attacks::rook(king, occupied),
         ]);
-        MoveView { position, flip: self.flip, attackers: by_square(self.lightest_attackers()), known }
+        Self { position, flip, attackers: by_square(Self::lightest_attackers(enemy)), flags }
     }
 
     /// The three binary digits, for every square, of its lightest enemy attacker's number below [`ATTACKERS`].
     #[inline(always)]
-    fn lightest_attackers(&self) -> [Bitboard; 3] {
-        let [pawn, knight, bishop, rook, queen, king] = self.attacks[1].by_role;
+    fn lightest_attackers(enemy: &AttackMaps) -> [Bitboard; 3] {
+        let [pawn, knight, bishop, rook, queen, king] = enemy.by_role;
         let minor = (knight | bishop) & !pawn;
         let rook = rook & !(pawn | minor);
         let queen = queen & !(pawn | minor | rook);

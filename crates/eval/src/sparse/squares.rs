@@ -28,5 +28,6 @@ pub(super) fn slot(square: Square) -> usize {
 /// Swaps rank and file, which turns an index into a slot and back.
 #[inline(always)]
 pub(super) const fn transposed(index: usize) -> usize {
+    // The product holds the index twice, side by side, so this rotates its six bits by three.
     (index * 65) >> 3 & 63
 }

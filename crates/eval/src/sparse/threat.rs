@@ -3,6 +3,8 @@
 use lojfer_rules::attacks::{self, AttackMaps};
 use lojfer_rules::{Color, Position, Role, Square};
 
+use super::summary::safe_squares;
+
 const ROLES: usize = 6;
 /// The piece is undefended, defended once, defended twice or more, or defended by a pawn.
 const DEFENCES: usize = 4;
@@ -24,8 +26,7 @@ pub(super) fn king_input(position: &Position, side: Color, own: &AttackMaps, ene
 
     let checks = knights & attacks::knight(king) | (bishops | queens) & diagonal | (rooks | queens) & straight;
     let checks = checks & !position.by_color(!side);
-    // A square that only the king guards is safe for a piece that has support.
-    let safe_checks = checks & (!own.any | ring & !own.twice & enemy.twice);
+    let safe_checks = checks & safe_squares(enemy, own);
     let flights = ring & !position.by_color(side) & !enemy.any;
 
     let has_contact_check = (safe_checks & queens & ring).any();
