@@ -1,4 +1,4 @@
-//! The trunk's sums, updated by difference: a search's next position shares most of its inputs with the last.
+//! The trunk's sums, updated incrementally as in NNUE: a search's next position shares most of its inputs with the last.
 
 use lojfer_eval::sparse::{MAX_ACTIVE, View};
 
@@ -6,7 +6,7 @@ use crate::kernel::Lanes;
 use crate::table::{BLOCK, Block, Table};
 
 /// Beyond this many changed inputs, adding up all rows is as quick.
-const MOST_CHANGES: usize = 20;
+const MAX_CHANGES: usize = 20;
 /// The trunk's blocks that are updated in registers at once.
 const TILE: usize = 8;
 /// Half of what a sum can hold. A larger one may have saturated, which a difference cannot undo.
@@ -17,12 +17,13 @@ const SAFE_SUM: i16 = 1 << 14;
 pub(crate) struct Accumulator {
     inputs: [u16; MAX_ACTIVE],
     sums: Vec<Block>,
-    is_safe: bool,
+    /// Whether the sums are known not to have saturated, so that the next position can start from them.
+    is_unsaturated: bool,
 }
 
 impl Accumulator {
     pub fn new(blocks: usize) -> Self {
-        Self { inputs: [0; MAX_ACTIVE], sums: vec![Block([0; BLOCK]); blocks], is_safe: false }
+        Self { inputs: [0; MAX_ACTIVE], sums: vec![Block::ZERO; blocks], is_unsaturated: false }
     }
 
     /// Sets `trunk` to the clipped sum of `bias` and the view's rows of `table`, whose row `zero_row` is all zeros.
@@ -39,7 +40,7 @@ impl Accumulator {
         let mut inputs = [0; MAX_ACTIVE];
         view.inputs_in_place(zero_row, &mut inputs);
         let changed = lanes.differences(&inputs, &self.inputs);
-        if self.is_safe && changed.count_ones() as usize <= MOST_CHANGES {
+        if self.is_unsaturated && changed.count_ones() as usize <= MAX_CHANGES {
             let mut done = 0;
             while done + TILE <= trunk.len() {
                 done += self.replace_rows::<TILE>(lanes, table, &inputs, changed, trunk, done);
@@ -50,13 +51,14 @@ impl Accumulator {
             while done < trunk.len() {
                 done += self.replace_rows::<1>(lanes, table, &inputs, changed, trunk, done);
             }
-            self.is_safe = are_safe(trunk);
+            self.is_unsaturated = are_unsaturated(trunk);
         } else {
-            self.is_safe = false;
+            self.is_unsaturated = false;
         }
-        if !self.is_safe {
+        if !self.is_unsaturated {
+            // A refresh, from all the rows.
             lanes.accumulate(table, bias, view.inputs(&mut [0; MAX_ACTIVE]), trunk);
-            self.is_safe = are_safe(trunk);
+            self.is_unsaturated = are_unsaturated(trunk);
         }
         self.inputs = inputs;
         for (sums, block) in self.sums.iter_mut().zip(trunk) {
@@ -91,8 +93,9 @@ impl Accumulator {
     }
 }
 
+/// Whether every sum is in `-SAFE_SUM..SAFE_SUM`. Adding `SAFE_SUM` sets the sign bit of any other.
 #[inline(always)]
-fn are_safe(sums: &[Block]) -> bool {
+fn are_unsaturated(sums: &[Block]) -> bool {
     let mut signs = [0; BLOCK];
     for block in sums {
         for (signs, sum) in signs.iter_mut().zip(&block.0) {

@@ -1,3 +1,5 @@
+//! The forward pass: quantising a file's weights, and evaluating a batch with them.
+
 use std::sync::Arc;
 
 use lojfer_eval::sparse::{InputSet, View, clock_step};
@@ -5,17 +7,23 @@ use lojfer_eval::{Batch, EvalError, Evaluator, FileError, NetworkFile, Request, 
 
 use crate::accumulator::Accumulator;
 use crate::kernel::{GROUP, Job, Lanes};
-use crate::recent::Recent;
 use crate::table::{BLOCK, Block, ONE, Table};
+use crate::trunk_cache::TrunkCache;
 use crate::{Kernel, SparseShape};
+
+/// Win, draw and loss.
+const OUTCOMES: usize = 3;
+/// White's or Black's view, mirrored or not.
+const ORIENTATIONS: usize = 4;
 
 /// Four units of the value head. The linear skip's three outputs are units too, with no floor.
 #[derive(Clone, Copy, Debug, Default)]
 struct ValueUnits {
     bias: [f32; GROUP],
+    /// The least activation: 0 for a ReLU.
     floor: [f32; GROUP],
     /// Each unit's weight in the win, draw and loss logits.
-    output: [[f32; GROUP]; 3],
+    output: [[f32; GROUP]; OUTCOMES],
 }
 
 #[derive(Debug)]
@@ -27,7 +35,7 @@ struct Weights {
     value: Table,
     value_scale: f32,
     value_units: Vec<ValueUnits>,
-    value_bias: [f32; 3],
+    value_bias: [f32; OUTCOMES],
     policy: Table,
     policy_scale: f32,
     policy_bias: Vec<f32>,
@@ -36,10 +44,12 @@ struct Weights {
 impl Weights {
     fn quantise(file: &NetworkFile, shape: SparseShape) -> Self {
         let tensor = |name: &str| file.tensors[name].values.as_slice();
-        let (width, hidden) = (shape.width, shape.value_hidden);
-        let mut value_units = vec![ValueUnits::default(); (hidden + 3).div_ceil(GROUP)];
-        for unit in 0..hidden + 3 {
-            let (units, lane) = (&mut value_units[unit / GROUP], unit % GROUP);
+        let width = shape.width;
+        let hidden = shape.value_hidden;
+        let mut value_units = vec![ValueUnits::default(); (hidden + OUTCOMES).div_ceil(GROUP)];
+        for unit in 0..hidden + OUTCOMES {
+            let units = &mut value_units[unit / GROUP];
+            let lane = unit % GROUP;
             if unit < hidden {
                 units.bias[lane] = tensor("value.hidden.bias")[unit];
                 for (outcome, weights) in units.output.iter_mut().enumerate() {
@@ -69,20 +79,20 @@ impl Weights {
     }
 
     #[inline(always)]
-    fn answer(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], memory: &mut Memory) {
-        let Memory { recent, accumulators } = memory;
+    fn evaluate(&self, lanes: impl Lanes, batch: &mut Batch, trunk: &mut [Block], caches: &mut Caches) {
+        let Caches { trunk_cache, accumulators } = caches;
         for index in 0..batch.len() {
             let mut request = batch.request(index);
             let position = request.position;
             let hash = position.hash() ^ clock_step(position) as u64;
-            let view = match recent.recall(hash, trunk) {
+            let view = match trunk_cache.probe(hash, trunk) {
                 Some(attacks) => View::with_attacks(position, self.inputs, attacks),
                 None => {
                     let view = View::new(position, self.inputs);
                     let bias = self.trunk_bias.row(0, trunk.len());
                     let zero_row = self.inputs.rows() as u16;
                     accumulators[view.orientation()].update(lanes, &view, &self.trunk, zero_row, bias, trunk);
-                    recent.keep(hash, view.attacks(), trunk);
+                    trunk_cache.store(hash, view.attacks(), trunk);
                     view
                 }
             };
@@ -97,20 +107,23 @@ impl Weights {
 
     #[inline(always)]
     fn policy(&self, lanes: impl Lanes, trunk: &[Block], view: &View, request: Request) {
-        let (view, mut leaving) = (view.moves(), [0.0; 64]);
+        let view = view.moves();
+        // All of a piece's moves share its departure row, so that product is made once.
+        let mut departures = [0.0; 64];
         for origin in request.position.by_color(request.position.turn()) {
-            leaving[origin.index()] = lanes.product(&self.policy, view.departure(origin), trunk) as f32;
+            departures[origin.index()] = lanes.product(&self.policy, view.departure(origin), trunk) as f32;
         }
         for (logit, &mv) in request.logits.iter_mut().zip(request.moves) {
             let features = view.features(mv);
-            let products = lanes.product(&self.policy, features.arrival, trunk) as f32 + leaving[mv.from().index()];
+            let arrival = lanes.product(&self.policy, features.arrival, trunk) as f32;
+            let products = arrival + departures[mv.from().index()];
             *logit = products * self.policy_scale + self.policy_bias[usize::from(features.kind)];
         }
     }
 
     #[inline(always)]
     fn value(&self, lanes: impl Lanes, trunk: &[Block]) -> Wdl {
-        let mut sums = [[0.0; GROUP]; 3];
+        let mut sums = [[0.0; GROUP]; OUTCOMES];
         for (units, first) in self.value_units.iter().zip((0..).step_by(GROUP)) {
             let products = lanes.products(&self.value, [first, first + 1, first + 2, first + 3], trunk);
             for lane in 0..GROUP {
@@ -128,14 +141,14 @@ impl Weights {
 
 /// What an evaluator keeps of earlier positions.
 #[derive(Clone, Debug)]
-struct Memory {
-    recent: Recent,
-    accumulators: [Accumulator; 4],
+struct Caches {
+    trunk_cache: TrunkCache,
+    accumulators: [Accumulator; ORIENTATIONS],
 }
 
-impl Memory {
+impl Caches {
     fn new(blocks: usize) -> Self {
-        Self { recent: Recent::new(blocks), accumulators: std::array::from_fn(|_| Accumulator::new(blocks)) }
+        Self { trunk_cache: TrunkCache::new(blocks), accumulators: std::array::from_fn(|_| Accumulator::new(blocks)) }
     }
 }
 
@@ -145,7 +158,7 @@ pub struct SparseNetwork {
     weights: Arc<Weights>,
     kernel: Kernel,
     trunk: Vec<Block>,
-    memory: Memory,
+    caches: Caches,
 }
 
 impl SparseNetwork {
@@ -155,36 +168,40 @@ impl SparseNetwork {
         Ok(Self {
             weights: Arc::new(Weights::quantise(file, shape)),
             kernel: Kernel::available()[0],
-            trunk: vec![Block([0; BLOCK]); shape.width / BLOCK],
-            memory: Memory::new(shape.width / BLOCK),
+            trunk: vec![Block::ZERO; shape.width / BLOCK],
+            caches: Caches::new(shape.width / BLOCK),
         })
     }
 
     /// The same network on another kernel.
     #[must_use]
     pub fn with_kernel(self, kernel: Kernel) -> Self {
-        Self { kernel, memory: Memory::new(self.trunk.len()), ..self }
+        Self { kernel, caches: Caches::new(self.trunk.len()), ..self }
     }
 }
 
-struct Answer<'a>(&'a mut SparseNetwork, &'a mut Batch);
+struct EvaluationJob<'a> {
+    network: &'a mut SparseNetwork,
+    batch: &'a mut Batch,
+}
 
-impl Job for Answer<'_> {
+impl Job for EvaluationJob<'_> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
-        let Self(SparseNetwork { weights, trunk, memory, .. }, batch) = self;
+        let Self { network, batch } = self;
+        let SparseNetwork { weights, trunk, caches, .. } = network;
         // At the usual widths the loops unroll and the trunk stays in registers.
         match trunk.len() {
-            4 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 4], memory),
-            8 => weights.answer(lanes, batch, &mut [Block([0; BLOCK]); 8], memory),
-            _ => weights.answer(lanes, batch, trunk, memory),
+            4 => weights.evaluate(lanes, batch, &mut [Block::ZERO; 4], caches),
+            8 => weights.evaluate(lanes, batch, &mut [Block::ZERO; 8], caches),
+            _ => weights.evaluate(lanes, batch, trunk, caches),
         }
     }
 }
 
 impl Evaluator for SparseNetwork {
     fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
-        self.kernel.run(Answer(self, batch));
+        self.kernel.run(EvaluationJob { network: self, batch });
         Ok(())
     }
 }

@@ -1,3 +1,5 @@
+//! A sparse network's sizes, and the tensors that its file holds.
+
 use garde::Validate;
 use lojfer_eval::sparse::{ENCODER, InputSet, MOVE_KINDS, MOVE_ROWS};
 use lojfer_eval::{Array, FileError, NetworkFile, TensorFile, Tensors};

@@ -9,6 +9,10 @@ pub(crate) const ONE: i16 = 512;
 #[repr(C, align(64))]
 pub(crate) struct Block(pub [i16; BLOCK]);
 
+impl Block {
+    pub const ZERO: Self = Self([0; BLOCK]);
+}
+
 /// Rows as wide as the trunk.
 #[derive(Debug)]
 pub(crate) struct Table(Vec<Block>);
@@ -26,7 +30,7 @@ impl Table {
 
     /// The same table with a last row of zeros.
     pub fn with_zero_row(mut self, blocks: usize) -> Self {
-        self.0.resize(self.0.len() + blocks, Block([0; BLOCK]));
+        self.0.resize(self.0.len() + blocks, Block::ZERO);
         self
     }
 
@@ -35,8 +39,8 @@ impl Table {
     pub fn for_products(weights: &[f32], width: usize) -> (Self, f32) {
         // The bits of non-negative floats are ordered as the floats are, and an integer maximum vectorises.
         let largest = f32::from_bits(weights.iter().map(|weight| weight.abs().to_bits()).max().unwrap_or(0));
-        let room = (i32::MAX as usize / (ONE as usize * width)).min(i16::MAX as usize) as f32;
-        let scale = room / largest.max(1e-6);
+        let largest_integer = (i32::MAX as usize / (ONE as usize * width)).min(i16::MAX as usize) as f32;
+        let scale = largest_integer / largest.max(1e-6);
         (Self::new(weights, scale), 1.0 / (scale * f32::from(ONE)))
     }
 

@@ -24,7 +24,8 @@ fn answers(network: &mut SparseNetwork, positions: &[Position], wanted: Wanted) 
 
 #[test]
 fn kernels_equal_the_scalar_reference() {
-    let (kernels, positions) = (Kernel::available(), positions());
+    let kernels = Kernel::available();
+    let positions = positions();
     println!("kernels tested: {kernels:?}");
     // The widest spread saturates the trunk's sums.
     for (width, value_hidden, spread) in [(32, 1, 0.2), (128, 16, 0.1), (160, 7, 0.3), (512, 32, 50.0)] {
@@ -44,10 +45,11 @@ fn kernels_equal_the_scalar_reference() {
 
 #[test]
 fn a_position_scores_the_same_alone_in_a_batch_and_in_two_requests() {
-    let (mut network, positions) = (SparseNetwork::new(&SparseShape::default().noise(2, 0.1)).unwrap(), positions());
+    let mut network = SparseNetwork::new(&SparseShape::default().noise(2, 0.1)).unwrap();
+    let positions = positions();
     for (position, together) in positions.iter().zip(answers(&mut network, &positions, Wanted::Both)) {
-        let value = answers(&mut network, &[*position], Wanted::Value).remove(0).0;
-        let logits = answers(&mut network, &[*position], Wanted::Policy).remove(0).1;
+        let (value, _) = answers(&mut network, &[*position], Wanted::Value).remove(0);
+        let (_, logits) = answers(&mut network, &[*position], Wanted::Policy).remove(0);
         assert_eq!((value, logits), together);
     }
 }

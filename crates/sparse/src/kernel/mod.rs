@@ -44,7 +44,8 @@ impl Kernel {
             (Instructions::Neon, std::arch::is_aarch64_feature_detected!("neon")),
             (Instructions::Scalar, true),
         ];
-        candidates.into_iter().filter(|candidate| candidate.1).map(|candidate| Self(candidate.0)).collect()
+        let detected = candidates.into_iter().filter(|&(_, is_detected)| is_detected);
+        detected.map(|(instructions, _)| Self(instructions)).collect()
     }
 
     #[inline(always)]
@@ -85,6 +86,7 @@ pub(crate) trait Lanes: Copy {
     fn clip(self, block: &Block) -> Block;
     fn zero(self) -> Self::Sums;
     fn multiply_add(self, sums: Self::Sums, a: &Block, b: &Block) -> Self::Sums;
+    /// The horizontal sum.
     fn total(self, sums: Self::Sums) -> i32;
     fn totals(self, sums: [Self::Sums; GROUP]) -> [i32; GROUP];
 
@@ -112,6 +114,7 @@ pub(crate) trait Lanes: Copy {
         }
     }
 
+    /// The same for `N` blocks from `start` on. It returns `N`.
     #[inline(always)]
     fn accumulate_tile<const N: usize>(
         self,
@@ -146,7 +149,8 @@ pub(crate) trait Lanes: Copy {
     #[inline(always)]
     fn products(self, table: &Table, rows: [u16; GROUP], trunk: &[Block]) -> [i32; GROUP] {
         let row = |i: usize| table.row(rows[i], trunk.len());
-        let (rows, mut sums) = ([row(0), row(1), row(2), row(3)], [self.zero(); GROUP]);
+        let rows = [row(0), row(1), row(2), row(3)];
+        let mut sums = [self.zero(); GROUP];
         for (index, block) in trunk.iter().enumerate() {
             for i in 0..GROUP {
                 sums[i] = self.multiply_add(sums[i], block, &rows[i][index]);

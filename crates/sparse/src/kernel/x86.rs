@@ -123,7 +123,8 @@ impl Lanes for Avx2 {
 
     #[inline(always)]
     fn saturating_add(self, a: &Block, b: &Block) -> Block {
-        let (a, b) = (halves(a), halves(b));
+        let a = halves(a);
+        let b = halves(b);
         // SAFETY: `self` proves that the processor has AVX2.
         unsafe { transmute::<[__m256i; 2], Block>([_mm256_adds_epi16(a[0], b[0]), _mm256_adds_epi16(a[1], b[1])]) }
     }
@@ -166,7 +167,8 @@ impl Lanes for Avx2 {
 
     #[inline(always)]
     fn multiply_add(self, sums: __m256i, a: &Block, b: &Block) -> __m256i {
-        let (a, b) = (halves(a), halves(b));
+        let a = halves(a);
+        let b = halves(b);
         // SAFETY: `self` proves that the processor has AVX2.
         unsafe {
             _mm256_add_epi32(sums, _mm256_add_epi32(_mm256_madd_epi16(a[0], b[0]), _mm256_madd_epi16(a[1], b[1])))
