@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use lojfer_eval::planes::MOVE_OUTPUTS;
 use serde::Serialize;
 
+/// The width of a move's query and of its key.
+pub const KEY_WIDTH: usize = 16;
+
 /// How a step's numbers are arranged for each position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -100,25 +103,29 @@ impl Graph {
 
     /// Appends the steps of `graph`, fed by the step `input`, and returns its result's index.
     fn inline(&mut self, graph: &Self, prefix: &str, input: usize) -> usize {
-        let mut places = vec![input];
+        // For each step of `graph`, its index here.
+        let mut new_indices = vec![input];
         for step in &graph.steps[1..] {
-            let inputs: Vec<usize> = step.inputs.iter().map(|&index| places[index]).collect();
+            let inputs: Vec<usize> = step.inputs.iter().map(|&index| new_indices[index]).collect();
             let name = if step.name.is_empty() { String::new() } else { format!("{prefix}{}", step.name) };
-            places.push(match &step.op {
+            let index = match &step.op {
                 Op::Block { graph } => self.inline(graph, &format!("{name}."), inputs[0]),
                 Op::Sequence { graphs } => {
-                    let numbered = graphs.iter().enumerate();
-                    numbered
-                        .fold(inputs[0], |last, (index, graph)| self.inline(graph, &format!("{name}.{index}."), last))
+                    let mut last = inputs[0];
+                    for (number, graph) in graphs.iter().enumerate() {
+                        last = self.inline(graph, &format!("{name}.{number}."), last);
+                    }
+                    last
                 }
                 _ => {
                     self.steps.push(Step { name, inputs, ..step.clone() });
                     self.steps.len() - 1
                 }
-            });
+            };
+            new_indices.push(index);
         }
-        self.outputs.extend(graph.outputs.iter().map(|(&name, &index)| (name, places[index])));
-        places[graph.result]
+        self.outputs.extend(graph.outputs.iter().map(|(&name, &index)| (name, new_indices[index])));
+        new_indices[graph.result]
     }
 
     /// The first input of one of its steps.
@@ -135,7 +142,7 @@ impl Graph {
                 Op::Linear { .. } if step.layout == Layout::Vector => matrix,
                 Op::Linear { .. } => 64 * matrix,
                 Op::Attention { .. } => 2 * 64 * 64 * step.channels,
-                Op::PairLogits => 64 * 64 * crate::KEY_WIDTH,
+                Op::PairLogits => 64 * 64 * KEY_WIDTH,
                 _ => 0,
             }
         };

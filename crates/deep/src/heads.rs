@@ -4,13 +4,13 @@ use lojfer_eval::planes::{MOVE_OUTPUTS, MoveOutput};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::graph::{Graph, Layout};
+use crate::graph::{Graph, KEY_WIDTH, Layout};
 use crate::{Node, output};
 
 /// Each square is reduced to this many numbers before the value head sees the whole board.
 const VALUE_CHANNELS: usize = 8;
-/// The width of a move's query and of its key.
-pub const KEY_WIDTH: usize = 16;
+/// Win, draw and loss.
+const OUTCOMES: usize = 3;
 /// An origin's own term for a plain move, and for each under-promotion.
 const ORIGIN_TERMS: usize = 4;
 /// What the attention head makes of each square: a query, a key and the origin's terms.
@@ -32,9 +32,9 @@ pub(crate) fn value(tokens: Node<'_>, hidden: usize) -> Node<'_> {
     let by_square = tokens.linear("squares", VALUE_CHANNELS, 1.0).relu().flatten().linear("hidden", hidden, 0.5);
     // The mean over the board is centred and scaled, so that one piece more or less still shows.
     let pooled = tokens.mean().affine(4.0, -2.0).linear("pooled", hidden, 1.0);
-    let outputs = (by_square + pooled).relu().linear("output", 4, 0.3);
-    outputs.slice(3, 1).output(output::MOVES_LEFT);
-    outputs.slice(0, 3)
+    let outputs = (by_square + pooled).relu().linear("output", OUTCOMES + 1, 0.3);
+    outputs.slice(OUTCOMES, 1).output(output::MOVES_LEFT);
+    outputs.slice(0, OUTCOMES)
 }
 
 pub(crate) fn policy(tokens: Node<'_>, head: PolicyHead) -> Node<'_> {
@@ -60,5 +60,7 @@ pub fn pair_places() -> [Vec<i64>; 2] {
     let table = |place: fn(MoveOutput) -> usize| {
         (0..MOVE_OUTPUTS).map(|output| place(MoveOutput::of(output).unwrap_or_default()) as i64).collect()
     };
-    [table(|mv| mv.from * 64 + mv.to), table(|mv| mv.from * PER_SQUARE + 2 * KEY_WIDTH + mv.under_promotion)]
+    let pairs = table(|mv| mv.from * 64 + mv.to);
+    let origins = table(|mv| mv.from * PER_SQUARE + 2 * KEY_WIDTH + mv.under_promotion);
+    [pairs, origins]
 }

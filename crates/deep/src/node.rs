@@ -37,7 +37,7 @@ impl Node<'_> {
 
     /// A 3×3 convolution and its batch normalisation, whose scale starts at `scale`.
     pub fn convolution(self, name: &str, channels: usize, scale: f32) -> Self {
-        self.arranged(Layout::Image).step(name, Op::Convolution { scale }, Layout::Image, channels)
+        self.in_layout(Layout::Image).step(name, Op::Convolution { scale }, Layout::Image, channels)
     }
 
     /// A linear layer, the same for each square. `gain` scales its first weights, where 1 keeps the variance.
@@ -48,12 +48,12 @@ impl Node<'_> {
 
     /// Layer normalisation over the channels.
     pub fn layer_norm(self, name: &str) -> Self {
-        self.channels_last().alike(name, Op::LayerNorm)
+        self.channels_last().same_shape_step(name, Op::LayerNorm)
     }
 
     /// Adds a learned vector for each square.
     pub fn square_embedding(self, name: &str, deviation: f32) -> Self {
-        self.tokens().alike(name, Op::SquareEmbedding { deviation })
+        self.tokens().same_shape_step(name, Op::SquareEmbedding { deviation })
     }
 
     /// Self-attention among the squares, from channels that hold the queries, the keys and the values in turn. Each
@@ -65,33 +65,33 @@ impl Node<'_> {
 
     /// The rectified linear unit.
     pub fn relu(self) -> Self {
-        self.alike("", Op::Relu)
+        self.same_shape_step("", Op::Relu)
     }
 
     /// The logistic function.
     pub fn sigmoid(self) -> Self {
-        self.alike("", Op::Sigmoid)
+        self.same_shape_step("", Op::Sigmoid)
     }
 
     /// `factor × self + term`.
     pub fn affine(self, factor: f32, term: f32) -> Self {
-        self.alike("", Op::Affine { factor, term })
+        self.same_shape_step("", Op::Affine { factor, term })
     }
 
     /// Each channel's mean over the board.
     pub fn mean(self) -> Self {
-        self.over_board(Op::Mean)
+        self.pool(Op::Mean)
     }
 
     /// Each channel's maximum over the board.
     pub fn max(self) -> Self {
-        self.over_board(Op::Max)
+        self.pool(Op::Max)
     }
 
     /// These channels, and then those of `other`.
     pub fn concat(self, other: Self) -> Self {
         let own = self.channels_last();
-        own.joined(other.arranged(own.layout), Op::Concat, self.channels + other.channels)
+        own.binary_step(other.in_layout(own.layout), Op::Concat, self.channels + other.channels)
     }
 
     /// This many channels, from `start` on.
@@ -116,15 +116,15 @@ impl Node<'_> {
     /// `count` numbered blocks, one after another. Each must keep the number of channels.
     pub fn repeat(self, name: &str, count: usize, layers: impl Fn(usize, Node<'_>) -> Node<'_>) -> Self {
         let block = |index| {
-            let graph = Graph::build(self.layout, self.channels, |input| layers(index, input).arranged(self.layout));
+            let graph = Graph::build(self.layout, self.channels, |input| layers(index, input).in_layout(self.layout));
             assert_eq!(graph.steps[graph.result].channels, self.channels, "a block of `{name}` changes the channels");
             graph
         };
-        self.alike(name, Op::Sequence { graphs: (0..count).map(block).collect() })
+        self.same_shape_step(name, Op::Sequence { graphs: (0..count).map(block).collect() })
     }
 
     pub(crate) fn tokens(self) -> Self {
-        self.arranged(Layout::Tokens)
+        self.in_layout(Layout::Tokens)
     }
 
     /// A move's logit is its origin's query times its target's key, plus its origin's term and a learned number.
@@ -155,11 +155,11 @@ impl Node<'_> {
         self.push(Step { name: name.to_owned(), op, inputs: vec![self.index], layout, channels })
     }
 
-    fn alike(self, name: &str, op: Op) -> Self {
+    fn same_shape_step(self, name: &str, op: Op) -> Self {
         self.step(name, op, self.layout, self.channels)
     }
 
-    fn joined(self, other: Self, op: Op, channels: usize) -> Self {
+    fn binary_step(self, other: Self, op: Op, channels: usize) -> Self {
         self.push(Step {
             name: String::new(),
             op,
@@ -169,7 +169,7 @@ impl Node<'_> {
         })
     }
 
-    fn over_board(self, op: Op) -> Self {
+    fn pool(self, op: Op) -> Self {
         assert!(self.layout != Layout::Vector, "a vector has no squares");
         self.step("", op, Layout::Vector, self.channels)
     }
@@ -178,7 +178,7 @@ impl Node<'_> {
         if self.layout == Layout::Image { self.tokens() } else { self }
     }
 
-    fn arranged(self, layout: Layout) -> Self {
+    fn in_layout(self, layout: Layout) -> Self {
         match (self.layout, layout) {
             (Layout::Image, Layout::Tokens) => self.step("", Op::ToTokens, layout, self.channels),
             (Layout::Tokens, Layout::Image) => self.step("", Op::ToImage, layout, self.channels),
@@ -194,9 +194,9 @@ impl Node<'_> {
         match (self.layout, other.layout) {
             (Layout::Vector, Layout::Image | Layout::Tokens) => other.elementwise(self, op),
             (Layout::Image | Layout::Tokens, Layout::Vector) => {
-                self.joined(other.step("", Op::Spread, self.layout, self.channels), op, self.channels)
+                self.binary_step(other.step("", Op::Spread, self.layout, self.channels), op, self.channels)
             }
-            _ => self.joined(other.arranged(self.layout), op, self.channels),
+            _ => self.binary_step(other.in_layout(self.layout), op, self.channels),
         }
     }
 }

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::{Blueprint, Node, PolicyHead};
 
 /// Squeeze-and-excitation's hidden layer is this many times narrower than the tower.
-const SQUEEZE: usize = 4;
+const SQUEEZE_RATIO: usize = 4;
 /// Each block starts as nearly the identity, which lets a deep tower take a high learning rate.
-const FIRST_BRANCH_SCALE: f32 = 0.1;
+const INITIAL_BRANCH_SCALE: f32 = 0.1;
 
 /// A residual tower of 3×3 convolutions with batch normalisation.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
@@ -77,11 +77,12 @@ impl ResNetShape {
         let channels = self.channels;
         let mut inner = image.convolution("first", channels, 1.0).relu();
         if self.global_pooling && index % 2 == 1 {
-            inner = inner + inner.mean().concat(inner.max()).linear("pooling", channels, 0.1);
+            let pooled = inner.mean().concat(inner.max());
+            inner = inner + pooled.linear("pooling", channels, 0.1);
         }
-        let mut branch = inner.convolution("second", channels, FIRST_BRANCH_SCALE);
+        let mut branch = inner.convolution("second", channels, INITIAL_BRANCH_SCALE);
         if self.squeeze_excitation {
-            let squeezed = branch.mean().linear("squeeze", channels.div_ceil(SQUEEZE), 1.0).relu();
+            let squeezed = branch.mean().linear("squeeze", channels.div_ceil(SQUEEZE_RATIO), 1.0).relu();
             let gates = squeezed.linear("excite", 2 * channels, 0.1);
             branch = branch * gates.slice(0, channels).sigmoid() + gates.slice(channels, channels);
         }

@@ -1,5 +1,6 @@
 //! Any graph as an ONNX model. A test holds it to libtorch's outputs with ONNX Runtime.
 
+mod model;
 mod module;
 mod proto;
 mod sparse;
@@ -7,6 +8,7 @@ mod writer;
 
 use lojfer_eval::NetworkFile;
 use lojfer_eval::planes::MOVE_OUTPUTS;
+use model::{OPERATOR_SET, model};
 pub use module::export_module;
 use prost::Message;
 use proto::Dimension;
@@ -16,8 +18,6 @@ use writer::{Writer, integer, integers};
 use crate::graph::{Graph, Layout, Op, Step};
 use crate::{KEY_WIDTH, output, pair_places};
 
-const IR_VERSION: i64 = 8;
-const OPERATOR_SET: i64 = 17;
 const INPUT: &str = "planes";
 
 /// The model of a file that has been checked to hold the weights of `graph`.
@@ -34,23 +34,6 @@ pub fn export(file: &NetworkFile, graph: &Graph) -> Vec<u8> {
     writer.output("value", &values[graph.outputs[output::VALUE]], Dimension::fixed(3));
     writer.output("policy", &values[graph.outputs[output::POLICY]], Dimension::fixed(MOVE_OUTPUTS));
     model(file, writer.proto.encode_to_vec(), OPERATOR_SET)
-}
-
-/// A whole model around an encoded graph.
-fn model(file: &NetworkFile, graph: Vec<u8>, operator_set: i64) -> Vec<u8> {
-    let mut description = file.network.clone();
-    if let Some(keys) = description.as_object_mut() {
-        keys.shift_remove(module::GRAPH);
-    }
-    let metadata = [("encoder", file.encoder.clone()), ("network", description.to_string())];
-    let model = proto::Model {
-        ir_version: IR_VERSION,
-        producer: format!("Lojfer {}", env!("CARGO_PKG_VERSION")),
-        graph,
-        operator_set: proto::OperatorSet { version: operator_set },
-        metadata: metadata.map(|(key, value)| proto::Entry { key: key.to_owned(), value }).into(),
-    };
-    model.encode_to_vec()
 }
 
 impl Writer<'_> {
@@ -129,8 +112,8 @@ impl Writer<'_> {
         let products = self.apply("MatMul", &[&queries, &keys]);
         let scaled = self.with_number("Div", &products, ((width / heads) as f32).sqrt());
         let logits = self.add_weight(&scaled, bias);
-        let shares = self.apply("Softmax", &[&logits]);
-        let attended = self.apply("MatMul", &[&shares, &values]);
+        let attention_weights = self.apply("Softmax", &[&logits]);
+        let attended = self.apply("MatMul", &[&attention_weights, &values]);
         let by_square = self.permute(&attended, &[0, 2, 1, 3]);
         self.reshape(&by_square, &[0, 64, -1])
     }

@@ -4,11 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use lojfer_eval::{FileError, NetworkFile};
 use prost::Message;
 
+use super::model::{GRAPH, model};
+use super::proto;
 use super::writer::Writer;
-use super::{model, proto};
-
-/// The key of the encoded graph in the file's description.
-pub(super) const GRAPH: &str = "graph";
 
 /// The module's graph with the file's weights in it.
 pub fn export_module(file: &NetworkFile) -> Result<Vec<u8>, FileError> {

@@ -3,9 +3,9 @@
 use lojfer_eval::NetworkFile;
 use prost::Message;
 
+use super::model::{OPERATOR_SET, model};
 use super::proto::{self, Dimension, FLOAT, INT64, Port};
 use super::writer::{Writer, integer};
-use super::{OPERATOR_SET, model};
 
 /// The model of a file that has been checked to hold a sparse network.
 pub fn export_sparse(file: &NetworkFile) -> Vec<u8> {
@@ -35,8 +35,8 @@ impl Writer<'_> {
         let sums = self.apply("MatMul", &[&factors, &rows]);
         let sums = self.reshape(&sums, &[0, -1]);
         let sums = self.add_weight(&sums, "trunk.bias");
-        let [least, most] = [0.0, 1.0].map(|limit| self.number(limit));
-        self.apply("Clip", &[&sums, &least, &most])
+        let [min, max] = [0.0, 1.0].map(|limit| self.number(limit));
+        self.apply("Clip", &[&sums, &min, &max])
     }
 
     fn sparse_value(&mut self, trunk: &str) -> String {

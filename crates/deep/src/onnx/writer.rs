@@ -21,7 +21,8 @@ pub fn integers(name: &str, values: &[i64]) -> Attribute {
 impl Writer<'_> {
     pub fn apply_with(&mut self, operator: &str, inputs: &[&str], attributes: Vec<Attribute>) -> String {
         let output = format!("{}_{}", operator.to_lowercase(), self.proto.nodes.len());
-        let (operator, inputs) = (operator.to_owned(), inputs.iter().map(|&name| name.to_owned()).collect());
+        let operator = operator.to_owned();
+        let inputs = inputs.iter().map(|&name| name.to_owned()).collect();
         self.proto.nodes.push(Node { inputs, output: output.clone(), operator, attributes });
         output
     }
@@ -31,7 +32,8 @@ impl Writer<'_> {
     }
 
     pub fn output(&mut self, name: &str, value: &str, width: Dimension) {
-        let (inputs, operator) = (vec![value.to_owned()], "Identity".to_owned());
+        let inputs = vec![value.to_owned()];
+        let operator = "Identity".to_owned();
         self.proto.nodes.push(Node { inputs, output: name.to_owned(), operator, attributes: Vec::new() });
         self.proto.outputs.push(proto::Port::of(name, FLOAT, [width]));
     }
@@ -43,14 +45,17 @@ impl Writer<'_> {
     }
 
     pub fn weight(&mut self, name: &str) -> String {
-        let (array, name) = (&self.weights[name], name.to_owned());
-        let (shape, floats) = (array.shape.iter().map(|&size| size as i64).collect(), array.values.clone());
+        let array = &self.weights[name];
+        let name = name.to_owned();
+        let shape = array.shape.iter().map(|&size| size as i64).collect();
+        let floats = array.values.clone();
         self.proto.constants.push(Tensor { name: name.clone(), shape, element: FLOAT, floats, integers: Vec::new() });
         name
     }
 
     pub fn list(&mut self, values: &[i64]) -> String {
-        let (shape, integers) = (vec![values.len() as i64], values.to_vec());
+        let shape = vec![values.len() as i64];
+        let integers = values.to_vec();
         self.constant(Tensor { shape, element: INT64, integers, ..Tensor::default() })
     }
 
@@ -86,7 +91,8 @@ impl Writer<'_> {
 
     /// These places of each position's numbers.
     pub fn pick(&mut self, input: &str, places: &[i64]) -> String {
-        let (flat, places) = (self.reshape(input, &[0, -1]), self.list(places));
+        let flat = self.reshape(input, &[0, -1]);
+        let places = self.list(places);
         self.apply_with("Gather", &[&flat, &places], vec![integer("axis", 1)])
     }
 
