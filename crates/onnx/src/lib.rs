@@ -1,42 +1,56 @@
 //! Plays ONNX models on the CPU, through the RTen runtime: `.onnx` files, and the networks of users' PyTorch modules.
 //!
 //! A model takes planes `[N, C, 8, 8]`, where `C` tells the encoder. Its outputs are `value` and `policy`.
+//! Start reading at [`load`].
+//!
+//! ```
+//! use lojfer_eval::{NetworkFile, Placement};
+//!
+//! let file = NetworkFile::of_onnx("my_net.onnx".as_ref());
+//! assert!(lojfer_onnx::plays(&file));
+//!
+//! // `load` gives a `Model` for search, or says why it cannot.
+//! let mut placement = Placement::default();
+//! placement.device = "cuda:0".to_owned();
+//! let error = lojfer_onnx::load(&file, &placement).err().unwrap();
+//! assert!(error.to_string().contains("plays on the `cpu`"));
+//! ```
 
 use std::fmt::Display;
 use std::sync::Arc;
 
 use lojfer_eval::batching::{Answers, Device, Service};
 use lojfer_eval::planes::{Encoder, Encoding, MOVE_OUTPUTS, Packed};
-use lojfer_eval::{EvalError, FileError, Frame, Model, NetworkFile, Placement, Precision, Wdl};
-use lojfer_rules::Position;
+use lojfer_eval::{EvalError, FileError, Model, NetworkFile, Placement, Precision, Wdl};
 use rten::{Dimension, NodeId, RunOptions, ThreadPool, Value};
 
-/// Whether this crate plays the file: a module's network, or what stands for an `.onnx` file.
+/// Whether this crate plays the file: a module's network, or the placeholder for an `.onnx` file.
 pub fn plays(file: &NetworkFile) -> bool {
     matches!(file.architecture(), "module" | NetworkFile::ONNX)
 }
 
 /// The file, ready for search.
 pub fn load(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, FileError> {
-    if !matches!(placement.device.as_str(), "auto" | "cpu")
-        || !matches!(placement.precision, Precision::Auto | Precision::F32)
-    {
-        return Err(unfit("an ONNX graph plays on the `cpu` and in `f32` only"));
+    let is_on_cpu = matches!(placement.device.as_str(), "auto" | "cpu");
+    let is_f32 = matches!(placement.precision, Precision::Auto | Precision::F32);
+    if !is_on_cpu || !is_f32 {
+        return Err(mismatch("an ONNX graph plays on the `cpu` and in `f32` only"));
     }
     let runtime = match file.onnx_path() {
         Some(path) => rten::Model::load_file(path),
         None => rten::Model::load(lojfer_deep::onnx::export_module(file)?),
     };
-    let graph = Arc::new(Graph::new(runtime.map_err(|error| unfit(format!("its graph cannot be loaded: {error}")))?)?);
+    let runtime = runtime.map_err(|error| mismatch(format!("its graph cannot be loaded: {error}")))?;
+    let graph = Arc::new(Graph::new(runtime)?);
     let threads = if placement.threads > 0 { placement.threads } else { lojfer_eval::cores() };
-    let lanes: Vec<_> = (0..threads).map(|_| Lane::new(&graph)).collect();
-    lanes[0].try_out().map_err(|error| unfit(error.0))?;
-    let lanes = lanes.into_iter().map(|lane| Box::new(lane) as _).collect();
-    let service = Service::start(lanes, graph.encoder, placement).map_err(|error| unfit(error.0))?;
+    let executors: Vec<_> = (0..threads).map(|_| Executor::new(&graph)).collect();
+    executors[0].trial_run().map_err(|error| mismatch(error.0))?;
+    let executors = executors.into_iter().map(|executor| Box::new(executor) as _).collect();
+    let service = Service::start(executors, graph.encoder, placement).map_err(|error| mismatch(error.0))?;
     Ok(service.model(file.clone()))
 }
 
-fn unfit(problem: impl Display) -> FileError {
+fn mismatch(problem: impl Display) -> FileError {
     FileError::Mismatch(problem.to_string())
 }
 
@@ -60,18 +74,18 @@ impl Graph {
         let encoders = [Encoding::Compact, Encoding::AlphaZero].map(Encoding::encoder);
         let fits = |encoder: &&dyn Encoder| shape.get(1..) == Some(&[channels(*encoder), 8, 8].map(Dimension::Fixed));
         let (&[planes], Some(encoder)) = (runtime.input_ids(), encoders.into_iter().find(fits)) else {
-            return Err(unfit("a player's graph has one input, of the shape [N, 32, 8, 8] or [N, 119, 8, 8]"));
+            return Err(mismatch("a player's graph has one input, of the shape [N, 32, 8, 8] or [N, 119, 8, 8]"));
         };
         if matches!(shape[0], Dimension::Fixed(_)) {
-            return Err(unfit("its batch size is fixed; export it with a dynamic first dimension"));
+            return Err(mismatch("its batch size is fixed; export it with a dynamic first dimension"));
         }
-        let output = |name: &str| runtime.find_node(name).ok_or_else(|| unfit(format!("it has no output `{name}`")));
+        let output = |name: &str| runtime.find_node(name).ok_or_else(|| mismatch(format!("it has no output `{name}`")));
         Ok(Self { encoder, planes, value: output("value")?, policy: output("policy")?, runtime })
     }
 }
 
-/// One thread's way to the graph.
-struct Lane {
+/// Runs the graph for one of the service's threads.
+struct Executor {
     graph: Arc<Graph>,
     pool: Arc<ThreadPool>,
 }
@@ -80,20 +94,14 @@ fn failed(error: impl Display) -> EvalError {
     EvalError(format!("the graph cannot be run: {error}"))
 }
 
-impl Lane {
+impl Executor {
     fn new(graph: &Arc<Graph>) -> Self {
         Self { graph: Arc::clone(graph), pool: Arc::new(ThreadPool::with_num_threads(1)) }
     }
 
     /// Finds a graph's faults before its first game.
-    fn try_out(&self) -> Result<(), EvalError> {
-        let encoder = self.graph.encoder;
-        let start = [Position::default()];
-        let frames: Vec<_> = Frame::of(&start, encoder.history()).collect();
-        let mut inputs = Packed::default();
-        for _ in 0..2 {
-            inputs.push(encoder, &frames, &start[0].legal_moves());
-        }
+    fn trial_run(&self) -> Result<(), EvalError> {
+        let inputs = Packed::starting_positions(self.graph.encoder, 2);
         self.forward(&inputs, &mut Answers::default())
     }
 
@@ -109,12 +117,14 @@ impl Lane {
             graph.runtime.run_n(vec![(graph.planes, planes.into())], [graph.value, graph.policy], Some(options));
         let [value, policy] = outputs.map_err(failed)?;
 
-        let values = value.clone().into_shape_vec::<f32, 2>();
-        match values.or_else(|_| value.into_shape_vec().map(|([count], values)| ([count, 1], values))) {
+        let as_matrix = value.clone().into_shape_vec::<f32, 2>();
+        let as_column = |_| value.into_shape_vec().map(|([count], values)| ([count, 1], values));
+        match as_matrix.or_else(as_column) {
             Ok((shape, logits)) if shape == [rows, 3] => {
                 answers.values.extend(logits.as_chunks().0.iter().map(|&logits| Wdl::from_logits(logits)));
             }
             Ok((shape, numbers)) if shape == [rows, 1] => {
+                // A single number is AlphaZero's value, from -1 to 1.
                 let chances = |number: &f32| Wdl::from_score((1.0 + number.clamp(-1.0, 1.0)) / 2.0, 0.0);
                 answers.values.extend(numbers.iter().map(chances));
             }
@@ -131,7 +141,7 @@ impl Lane {
     }
 }
 
-impl Device for Lane {
+impl Device for Executor {
     fn evaluate(&mut self, _: &Arc<NetworkFile>, inputs: &Packed, answers: &mut Answers) -> Result<(), EvalError> {
         self.forward(inputs, answers)
     }
