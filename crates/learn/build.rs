@@ -6,6 +6,12 @@ use std::path::Path;
 /// The wheel's binary lies elsewhere when it runs. Its launcher finds libtorch, and loads CUDA where there is any.
 const RELOCATABLE: &str = "LOJFER_RELOCATABLE";
 
+fn libtorch_version(root: &Path) -> Option<String> {
+    let header = std::fs::read_to_string(root.join("include/torch/headeronly/version.h")).ok()?;
+    let (_, definition) = header.split_once("#define TORCH_VERSION ")?;
+    definition.split('"').nth(1).map(str::to_owned)
+}
+
 pub(crate) fn main() {
     println!("cargo::rerun-if-env-changed={RELOCATABLE}");
     println!("cargo::rerun-if-env-changed=LIBTORCH");
@@ -16,10 +22,8 @@ pub(crate) fn main() {
     let Some(root) = env::var_os("LIBTORCH") else { return };
     println!("cargo::rerun-if-changed={}", Path::new(&root).join("lib").display());
     let Ok(libraries) = Path::new(&root).join("lib").canonicalize() else { return };
-    let header = std::fs::read_to_string(Path::new(&root).join("include/torch/headeronly/version.h"));
-    let version =
-        header.as_deref().ok().and_then(|text| text.split_once("#define TORCH_VERSION ")?.1.split('"').nth(1));
-    println!("cargo::rustc-env=LOJFER_LIBTORCH={}", version.unwrap_or("unknown"));
+    let version = libtorch_version(Path::new(&root));
+    println!("cargo::rustc-env=LOJFER_LIBTORCH={}", version.as_deref().unwrap_or("unknown"));
     if env::var_os(RELOCATABLE).is_some() {
         return;
     }

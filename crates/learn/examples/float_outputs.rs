@@ -14,7 +14,9 @@ fn answer(file: &NetworkFile, position: Position) -> Result<(Wdl, Vec<f32>), Box
         return Ok(lojfer_learn::sparse_in_floats(file, &position)?);
     }
     let mut placement = Placement::default();
-    (placement.device, placement.precision, placement.threads) = ("cpu".to_owned(), Precision::F32, 1);
+    placement.device = "cpu".to_owned();
+    placement.precision = Precision::F32;
+    placement.threads = 1;
     let mut evaluator = lojfer_learn::load_model(file, &placement)?.evaluator();
     let mut batch = Batch::new(evaluator.needs());
     batch.push(&[position], Wanted::Both);

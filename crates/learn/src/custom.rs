@@ -90,6 +90,7 @@ impl Custom {
     }
 
     pub(crate) fn build(self, parameters: Parameters) -> Box<dyn Architecture> {
-        (entry(self.name).expect("none is ever removed").build)(&self.keys(), parameters)
+        let entry = entry(self.name).expect("none is ever removed");
+        (entry.build)(&self.keys(), parameters)
     }
 }

@@ -49,7 +49,8 @@ pub fn tells_of_full_device(message: &str) -> bool {
 impl LearnError {
     pub(crate) fn of_message(work: Work, message: String) -> Self {
         // CUDA's allocator and MPS use the first words, and cuBLAS and cuDNN the others.
-        if !["out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED"].iter().any(|words| message.contains(words)) {
+        let signs = ["out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED"];
+        if !signs.iter().any(|words| message.contains(words)) {
             return Self::Torch(message);
         }
         Self::OutOfMemory {
@@ -76,10 +77,10 @@ thread_local! {
 pub(crate) fn guarded<T>(work: Work, call: impl FnOnce() -> T) -> Result<T, LearnError> {
     static QUIET_HOOK: Once = Once::new();
     QUIET_HOOK.call_once(|| {
-        let usual = std::panic::take_hook();
+        let previous_hook = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             if !IS_GUARDED.get() {
-                usual(panic);
+                previous_hook(panic);
             }
         }));
     });

@@ -1,4 +1,28 @@
 //! Training through libtorch: architectures, losses and the optimiser.
+//!
+//! Start reading at [`Trainer`], which takes steps on samples and exports the weights. [`NetworkSettings`] chooses a
+//! built-in architecture, [`Architecture`] is the contract for one of your own, and [`load_model`] makes any stored
+//! network ready for search.
+//!
+//! ```
+//! use lojfer_eval::Placement;
+//! use lojfer_learn::{NetworkSettings, Trainer, TrainingSettings};
+//!
+//! // A few made-up games. A run's window is filled by self-play.
+//! let window = lojfer_learn::sample_window(4);
+//! let samples = window.sample(64, 0);
+//!
+//! let mut settings = TrainingSettings::default();
+//! settings.warmup_steps = 0;
+//! let mut trainer = Trainer::new(&NetworkSettings::default(), &settings, &Placement::default(), 1).unwrap();
+//! let before = trainer.step(&samples, 0.0).unwrap();
+//! for _ in 0..20 {
+//!     trainer.step(&samples, 0.0).unwrap();
+//! }
+//! let after = trainer.step(&samples, 0.0).unwrap();
+//! assert!(after.policy < before.policy);
+//! assert_eq!(trainer.export().unwrap().architecture(), "sparse");
+//! ```
 
 mod architecture;
 mod batch;
@@ -8,7 +32,9 @@ mod deep;
 mod device;
 mod error;
 mod loss;
+mod models;
 mod module;
+mod network_settings;
 mod optimiser;
 mod parameters;
 mod sample_games;
@@ -17,9 +43,7 @@ mod sparse;
 mod team;
 mod trainer;
 
-pub use architecture::{Architecture, NetworkSettings, forward_rate, load_model, to_onnx};
-#[doc(hidden)]
-pub use architecture::{Inference, NetworkSize};
+pub use architecture::Architecture;
 #[doc(hidden)]
 pub use batch::{BatchEncoder, TrainingBatch};
 #[doc(hidden)]
@@ -33,7 +57,13 @@ pub use error::LearnError;
 pub use error::tells_of_full_device;
 pub use lojfer_deep::{PolicyHead, ResNetShape, TransformerShape};
 pub use loss::Losses;
+#[doc(hidden)]
+pub use models::Inference;
+pub use models::{forward_rate, load_model, to_onnx};
 pub use module::{ModuleSettings, Name};
+pub use network_settings::NetworkSettings;
+#[doc(hidden)]
+pub use network_settings::NetworkSize;
 pub use parameters::Parameters;
 #[doc(hidden)]
 pub use sample_games::sample_window;

@@ -1,3 +1,5 @@
+//! The losses that are reported, and the cross-entropy that they are made of.
+
 use std::ops::{AddAssign, Div};
 
 use tch::{Kind, Tensor};
@@ -48,5 +50,7 @@ impl Div<f64> for Losses {
 
 /// The mean over rows of the cross-entropy between `labels` and the softmax of `logits`.
 pub(crate) fn cross_entropy(logits: &Tensor, labels: &Tensor) -> Tensor {
-    logits.log_softmax(1, Kind::Float).flatten(0, -1).dot(&labels.flatten(0, -1)) / -(labels.size()[0] as f64)
+    let log_probabilities = logits.log_softmax(1, Kind::Float).flatten(0, -1);
+    let rows = labels.size()[0] as f64;
+    log_probabilities.dot(&labels.flatten(0, -1)) / -rows
 }

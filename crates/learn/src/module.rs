@@ -9,17 +9,17 @@ use parking_lot::Mutex;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize};
 
-/// A text that is kept for the life of the process, so that settings which hold one can be `Copy`.
+/// An interned string, kept for the life of the process, so that settings which hold one can be `Copy`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Name(&'static str);
 
 impl Name {
     /// Equal texts share their memory.
     pub fn new(text: &str) -> Self {
-        static KEPT: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
-        let mut kept = KEPT.lock();
-        let text = kept.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
-        kept.insert(text);
+        static INTERNED: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+        let mut interned = INTERNED.lock();
+        let text = interned.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
+        interned.insert(text);
         Self(text)
     }
 

@@ -1,6 +1,6 @@
 //! Named tensors, and their way to and from plain arrays.
 
-use lojfer_eval::{Array, Tensors};
+use lojfer_eval::{Array, FileError, TensorFile, Tensors};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -75,6 +75,11 @@ impl Parameters {
         let gradients = Tensor::run_backward(&[loss], &tensors, false, false).into_iter().zip(tensors);
         gradients.map(|(gradient, tensor)| if gradient.defined() { gradient } else { tensor.zeros_like() }).collect()
     }
+}
+
+/// Checks that `found` has exactly the names and shapes of `expected`.
+pub(crate) fn check_same_shapes(found: &Tensors, expected: &Tensors) -> Result<(), FileError> {
+    TensorFile::check_shapes(found, expected.iter().map(|(name, array)| (name.as_str(), array.shape.clone())))
 }
 
 pub(crate) fn to_tensor(array: &Array) -> Tensor {

@@ -7,21 +7,25 @@ use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-const MOST_PLIES: usize = 120;
+const MAX_PLIES: usize = 120;
+/// In pawns. It is low, so that captures are much preferred.
+const TEMPERATURE: f32 = 0.3;
+const PAWNS_PER_LOGIT: f32 = 3.0;
 
 /// Both sides like to capture, and value a position by its material.
 fn game(number: u64) -> GameRecord {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(number);
     let mut game = Game::default();
     let mut record = GameRecord::new(number, &game);
-    while game.outcome().is_none() && record.positions() < MOST_PLIES {
+    while game.outcome().is_none() && record.positions() < MAX_PLIES {
         let position = *game.position();
         let moves = position.legal_moves();
-        let mut shares: Vec<f32> = moves.iter().map(|&mv| -Material::balance(&position.after(mv)) as f32).collect();
-        softmax(&mut shares, 0.3);
-        let policy: Vec<(Move, f32)> = moves.iter().copied().zip(shares).collect();
-        let (mv, _) = *policy.choose_weighted(&mut random, |entry| entry.1).unwrap();
-        let lead = Material::balance(&position) as f32 / 3.0;
+        let mut probabilities: Vec<f32> =
+            moves.iter().map(|&mv| -Material::balance(&position.after(mv)) as f32).collect();
+        softmax(&mut probabilities, TEMPERATURE);
+        let policy: Vec<(Move, f32)> = moves.iter().copied().zip(probabilities).collect();
+        let (mv, _) = *policy.choose_weighted(&mut random, |&(_, probability)| probability).unwrap();
+        let lead = Material::balance(&position) as f32 / PAWNS_PER_LOGIT;
         record.push(mv, Wdl::from_logits([lead, 0.0, -lead]), &policy);
         game.play(mv);
     }

@@ -1,3 +1,5 @@
+//! The `[training]` of a config, and the schedules of the learning rate and the batch size.
+
 use garde::Validate;
 use lojfer_eval::Precision;
 use schemars::JsonSchema;
@@ -165,14 +167,14 @@ impl TrainingSettings {
     #[doc(hidden)]
     pub fn rate_with_pretraining(&self, steps: u64, progress: f64, pretrained: f64) -> f64 {
         let by_steps = (steps + 1) as f64 / (self.warmup_steps as f64 + 1.0);
-        let warmed = by_steps.max(progress.max(pretrained) / LONGEST_WARMUP).min(1.0);
+        let warmup_share = by_steps.max(progress.max(pretrained) / LONGEST_WARMUP).min(1.0);
         if self.schedule == Schedule::Steps {
             let drops = [1.0, 3.0, 5.0].iter().filter(|&&sevenths| 7.0 * progress >= sevenths).count();
-            return self.learning_rate * warmed * self.final_rate_share.powf(drops as f64 / 3.0);
+            return self.learning_rate * warmup_share * self.final_rate_share.powf(drops as f64 / 3.0);
         }
-        let past = progress.min(1.0) - self.decay_start;
-        let fallen = if past > 0.0 { past / (1.0 - self.decay_start) } else { 0.0 };
-        self.learning_rate * warmed * (1.0 - fallen * (1.0 - self.final_rate_share))
+        let past_decay_start = progress.min(1.0) - self.decay_start;
+        let decay_progress = if past_decay_start > 0.0 { past_decay_start / (1.0 - self.decay_start) } else { 0.0 };
+        self.learning_rate * warmup_share * (1.0 - decay_progress * (1.0 - self.final_rate_share))
     }
 }
 

@@ -7,13 +7,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::LearnError;
 use crate::device::use_threads;
 
-/// The calling thread and its helpers, which sleep between tasks.
+/// The calling thread and its workers, which sleep between tasks.
 ///
 /// Tasks are dealt out in turn rather than stolen. A thread then gets the same rows at every step and finds them in its
 /// cache, and no thread takes over the others' work when there are fewer cores than threads.
 #[derive(Default)]
 pub struct Team {
-    helpers: Option<ThreadPool>,
+    workers: Option<ThreadPool>,
 }
 
 impl Team {
@@ -22,34 +22,39 @@ impl Team {
         if threads <= 1 {
             return Ok(Self::default());
         }
-        let helpers = ThreadPoolBuilder::new()
+        let workers = ThreadPoolBuilder::new()
             .num_threads(threads - 1)
             .thread_name(|index| format!("learner-{}", index + 1))
             .start_handler(|_| use_threads(1));
-        let helpers = helpers.build().map_err(|error| LearnError::Threads(error.to_string()))?;
-        Ok(Self { helpers: Some(helpers) })
+        let workers = workers.build().map_err(|error| LearnError::Threads(error.to_string()))?;
+        Ok(Self { workers: Some(workers) })
     }
 
     pub(crate) fn size(&self) -> usize {
-        1 + self.helpers.as_ref().map_or(0, ThreadPool::current_num_threads)
+        1 + self.workers.as_ref().map_or(0, ThreadPool::current_num_threads)
     }
 
     /// Does `work` for every task, and returns when all are done.
     pub(crate) fn share<T: Send>(&self, tasks: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
-        let Some(helpers) = &self.helpers else { return tasks.into_iter().for_each(work) };
-        let mut hands: Vec<Vec<T>> = std::iter::repeat_with(Vec::new).take(self.size()).collect();
+        let Some(workers) = &self.workers else {
+            for task in tasks {
+                work(task);
+            }
+            return;
+        };
+        let mut queues: Vec<Vec<T>> = std::iter::repeat_with(Vec::new).take(self.size()).collect();
         for (index, task) in tasks.into_iter().enumerate() {
-            hands[index % self.size()].push(task);
+            queues[index % self.size()].push(task);
         }
-        let hands: Vec<_> = hands.into_iter().map(Mutex::new).collect();
-        let play = |member: usize| {
-            for task in hands[member].lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        let queues: Vec<_> = queues.into_iter().map(Mutex::new).collect();
+        let run_queue = |member: usize| {
+            for task in queues[member].lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
                 work(task);
             }
         };
-        helpers.in_place_scope(|scope| {
-            scope.spawn_broadcast(|_, helper| play(helper.index() + 1));
-            play(0);
+        workers.in_place_scope(|scope| {
+            scope.spawn_broadcast(|_, worker| run_queue(worker.index() + 1));
+            run_queue(0);
         });
     }
 }

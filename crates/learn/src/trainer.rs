@@ -1,3 +1,5 @@
+//! The training step, the averaging of weights, and the state that a checkpoint saves.
+
 use std::sync::Arc;
 
 use lojfer_data::Sample;
@@ -7,12 +9,16 @@ use tch::Tensor;
 use crate::device::{Device, Stream, use_threads};
 use crate::error::{self, Work};
 use crate::optimiser::OptimiserState;
-use crate::parameters::{shape_of, to_arrays, to_tensor};
+use crate::parameters::{check_same_shapes, shape_of, to_arrays, to_tensor};
 use crate::sparse::has_fused_step;
 use crate::team::Team;
 use crate::{Architecture, BatchEncoder, LearnError, Losses, NetworkSettings, TrainingBatch, TrainingSettings};
 
-const AVERAGE: &str = "average.";
+/// Begins the names of the averaged weights in a saved state.
+const AVERAGE_PREFIX: &str = "average.";
+
+/// Early on the average reaches back over only this share of the steps, so that the random start soon fades.
+const EARLY_HORIZON_SHARE: f64 = 0.25;
 
 /// A network with its optimiser. Each step is shared among the settings' `threads`.
 pub struct Trainer {
@@ -63,23 +69,29 @@ impl Trainer {
         guarded(|| {
             let stream = Stream::new(device);
             let _on_stream = stream.enter();
-            let trainer = Self::with_team(network.build(settings, device, placement, seed)?, settings, team, stream);
-            let description = matches!(network, NetworkSettings::Custom(_)).then(|| serde_json::json!(network));
-            Ok(Self { description, ..trainer })
+            let architecture = network.build(settings, device, placement, seed)?;
+            let mut trainer = Self::with_team(architecture, settings, team, stream);
+            if matches!(network, NetworkSettings::Custom(_)) {
+                trainer.description = Some(serde_json::json!(network));
+            }
+            Ok(trainer)
         })?
     }
 
     /// A trainer for any architecture.
     pub fn with_architecture(network: Box<dyn Architecture>, settings: &TrainingSettings) -> Self {
         // The caller may use its tensors too, so they stay on the caller's stream.
-        let stream = Stream::callers(Device::of(network.parameters().device()));
+        let stream = Stream::current(Device::of(network.parameters().device()));
         Self::with_team(network, settings, Team::default(), stream)
     }
 
     fn with_team(network: Box<dyn Architecture>, settings: &TrainingSettings, team: Team, stream: Stream) -> Self {
         use_threads(torch_threads(settings, &team));
-        let averaged = network.parameters().with_buffers().filter(|_| settings.averaging_steps > 0);
-        let averages = averaged.map(|(_, tensor)| tensor.detach().copy()).collect();
+        let averages = if settings.averaging_steps > 0 {
+            network.parameters().with_buffers().map(|(_, tensor)| tensor.detach().copy()).collect()
+        } else {
+            Vec::new()
+        };
         Self {
             optimiser: OptimiserState::new(settings.optimiser, network.parameters(), stream.device),
             network,
@@ -167,10 +179,10 @@ impl Trainer {
     fn update(&mut self, gradients: Vec<Tensor>, rate: f64) -> Result<(), LearnError> {
         let parameters = self.network.parameters();
         guarded(|| self.optimiser.step(parameters, gradients, rate, self.settings.weight_decay, &self.team))?;
-        // Early on the average reaches back over a quarter of the steps, so that the random start soon fades.
-        let reach = (self.optimiser.steps as f64 / 4.0).min(self.settings.averaging_steps as f64).max(1.0);
+        let early_horizon = self.optimiser.steps as f64 * EARLY_HORIZON_SHARE;
+        let horizon = early_horizon.min(self.settings.averaging_steps as f64).max(1.0);
         for (average, (_, tensor)) in self.averages.iter_mut().zip(parameters.with_buffers()) {
-            let _ = average.lerp_(&tensor.detach(), reach.recip());
+            let _ = average.lerp_(&tensor.detach(), horizon.recip());
         }
         Ok(())
     }
@@ -197,7 +209,8 @@ impl Trainer {
             mean
         });
         self.swap_averages();
-        Ok((!samples.is_empty()).then_some(mean?))
+        let mean = mean?;
+        Ok(if samples.is_empty() { None } else { Some(mean) })
     }
 
     /// The weights as a network file: the averaged ones, where they are averaged.
@@ -210,7 +223,7 @@ impl Trainer {
             self.swap_averages();
             file
         })?;
-        finite(&file.tensors)?;
+        check_finite(&file.tensors)?;
         if let Some(description) = &self.description {
             file.network.clone_from(description);
         }
@@ -220,11 +233,7 @@ impl Trainer {
     /// Starts from a stored network's weights. One of another architecture or size is refused, and changes nothing.
     pub fn import(&mut self, file: &NetworkFile) -> Result<(), FileError> {
         let _on_stream = self.stream.enter();
-        let own = self.network.export();
-        TensorFile::check_shapes(
-            &file.tensors,
-            own.tensors.iter().map(|(name, own)| (name.as_str(), own.shape.clone())),
-        )?;
+        check_same_shapes(&file.tensors, &self.network.export().tensors)?;
         self.network.import(file);
         for (average, (_, tensor)) in self.averages.iter_mut().zip(self.network.parameters().with_buffers()) {
             average.copy_(&tensor.detach());
@@ -241,7 +250,7 @@ impl Trainer {
     pub fn state(&self) -> Result<Tensors, LearnError> {
         let _on_stream = self.stream.enter();
         let state = guarded(|| to_arrays(self.named_state()))?;
-        finite(&state)?;
+        check_finite(&state)?;
         Ok(state)
     }
 
@@ -249,10 +258,14 @@ impl Trainer {
     /// have been turned on or off since.
     pub fn restore(&mut self, state: &Tensors, steps: u64) -> Result<(), FileError> {
         let _on_stream = self.stream.enter();
-        let (named, mut state) = (self.named_state(), state.clone());
-        state.retain(|name, _| !name.starts_with(AVERAGE) || !self.averages.is_empty());
+        let named = self.named_state();
+        let mut state = state.clone();
+        if self.averages.is_empty() {
+            state.retain(|name, _| !name.starts_with(AVERAGE_PREFIX));
+        }
+        // An average that was not saved starts from the weights themselves.
         for (name, _) in &named {
-            if let Some(plain) = name.strip_prefix(AVERAGE).and_then(|plain| state.get(plain).cloned()) {
+            if let Some(plain) = name.strip_prefix(AVERAGE_PREFIX).and_then(|plain| state.get(plain).cloned()) {
                 state.entry(name.clone()).or_insert(plain);
             }
         }
@@ -270,7 +283,7 @@ impl Trainer {
         let averages = parameters
             .with_buffers()
             .zip(&self.averages)
-            .map(|((name, _), average)| (format!("{AVERAGE}{name}"), average));
+            .map(|((name, _), average)| (format!("{AVERAGE_PREFIX}{name}"), average));
         own.chain(averages).chain(self.optimiser.named(parameters)).collect()
     }
 }
@@ -279,7 +292,7 @@ fn finite_losses(losses: Losses) -> Result<Losses, LearnError> {
     if (losses.value + losses.policy).is_finite() { Ok(losses) } else { Err(LearnError::Diverged) }
 }
 
-fn finite(tensors: &Tensors) -> Result<(), LearnError> {
+fn check_finite(tensors: &Tensors) -> Result<(), LearnError> {
     // Without a short circuit, so that it vectorises.
     let is_finite = |values: &[f32]| values.iter().fold(true, |all, value| all & value.is_finite());
     if tensors.values().all(|array| is_finite(&array.values)) { Ok(()) } else { Err(LearnError::Diverged) }

@@ -21,7 +21,10 @@ pub struct Check {
 }
 
 fn check(specimen: &Specimen, task: Task, device: Device, name: String) -> Check {
-    let measure = || Ok::<_, LearnError>((specimen.error(task, device)?, task.tolerance(device)?));
+    let measure = || -> Result<(f64, f64), LearnError> {
+        let error = specimen.error(task, device)?;
+        Ok((error, task.tolerance(device)?))
+    };
     match measure() {
         Ok((error, tolerance)) => {
             Check { name, ok: error <= tolerance, detail: format!("error {error:.1e}, of at most {tolerance:.0e}") }
@@ -86,7 +89,8 @@ pub fn check_everything(device: &str, report: &mut dyn FnMut(Check)) -> Result<(
         for &precision in &precisions {
             let is_trained_in = precision != Precision::Fp16;
             // The sparse network plays in integers, and on a CPU it learns in 32 bits.
-            if network.blueprint().is_some() || precision == Precision::F32 || is_trained_in && plain.is_gpu() {
+            let suits_sparse = precision == Precision::F32 || (is_trained_in && plain.is_gpu());
+            if network.blueprint().is_some() || suits_sparse {
                 run(Task::Forward(precision), plain.paths, "");
                 if is_trained_in {
                     run(Task::Gradients(precision), plain.paths, "");
@@ -110,20 +114,21 @@ pub fn check_everything(device: &str, report: &mut dyn FnMut(Check)) -> Result<(
 }
 
 /// Checks some tasks by all of a device's fast paths. Those to blame for a failure are disabled, and a line names each.
-fn mend(specimen: &Specimen, tasks: &[Task], device: Device) -> Result<Vec<String>, LearnError> {
+fn disable_faulty_paths(specimen: &Specimen, tasks: &[Task], device: Device) -> Result<Vec<String>, LearnError> {
     let hardware = device.hardware;
     let failure = |paths| {
         let mut checks = tasks.iter().map(|&task| check(specimen, task, Device { hardware, paths }, task_name(task)));
         checks.find(|check| !check.ok).map(|Check { name, detail, .. }| format!("{name}: {detail}"))
     };
+    // A precision that the device lacks is an error of its own, and no failed check.
     for &task in tasks {
         task.tolerance(device)?;
     }
     if failure(device.paths).is_none() {
         return Ok(Vec::new());
     }
-    let mut sound = FastPaths::default();
-    if let Some(failure) = failure(sound) {
+    let mut trusted = FastPaths::default();
+    if let Some(failure) = failure(trusted) {
         return Err(LearnError::WrongResults(format!(
             "`{hardware}` does not agree with the CPU, even without any fast path ({failure}); choose another device \
              or precision, and please report what `lojfer doctor --device {hardware}` prints"
@@ -131,10 +136,10 @@ fn mend(specimen: &Specimen, tasks: &[Task], device: Device) -> Result<Vec<Strin
     }
     let mut notices = Vec::new();
     for path in device.paths.iter() {
-        match failure(sound.with(path)) {
-            None => sound = sound.with(path),
+        match failure(trusted.with(path)) {
+            None => trusted = trusted.with(path),
             Some(failure) => {
-                path.disable_on(hardware);
+                hardware.disable(path);
                 notices.push(format!(
                     "the fast path `{path}` fails on `{hardware}` ({failure}), so the plain one is used"
                 ));
@@ -155,10 +160,10 @@ pub fn check_run(
     network.check_placement(placement)?;
     let specimen = Specimen::new(network)?;
     let learning = [Task::Gradients(training.precision), Task::Step(training.optimiser)];
-    let mut notices = mend(&specimen, &learning, network.training_device(training)?)?;
+    let mut notices = disable_faulty_paths(&specimen, &learning, network.training_device(training)?)?;
     if network.blueprint().is_some() {
         for device in Device::all_of(placement)? {
-            notices.extend(mend(&specimen, &[Task::Forward(placement.precision)], device)?);
+            notices.extend(disable_faulty_paths(&specimen, &[Task::Forward(placement.precision)], device)?);
         }
     }
     Ok(notices)
@@ -170,7 +175,7 @@ pub(crate) fn check_player(network: NetworkSettings, placement: &Placement) -> R
     for device in Device::all_of(placement)?.into_iter().filter(|device| device.is_gpu()) {
         let key = (device.hardware, network, placement.precision);
         if !CHECKED.lock().contains(&key) {
-            mend(&Specimen::new(network)?, &[Task::Forward(placement.precision)], device)?;
+            disable_faulty_paths(&Specimen::new(network)?, &[Task::Forward(placement.precision)], device)?;
             CHECKED.lock().push(key);
         }
     }
@@ -197,10 +202,8 @@ mod tests {
         for path in paths {
             let name = format!("mock:{path}");
             let notices = check_on(&name).unwrap();
-            assert!(
-                notices.len() == 1 && notices[0].starts_with(&format!("the fast path `{path}` fails")),
-                "{notices:?}"
-            );
+            assert_eq!(notices.len(), 1, "{notices:?}");
+            assert!(notices[0].starts_with(&format!("the fast path `{path}` fails")), "{notices:?}");
             let device = Device::named(&name).unwrap();
             assert_eq!(device.paths.iter().count() + 1, device.hardware.fast_paths().iter().count());
             assert!(!device.uses(path) && check_on(&name).unwrap().is_empty());

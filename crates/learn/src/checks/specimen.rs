@@ -20,10 +20,12 @@ use crate::{Architecture, LearnError, NetworkSettings, Optimiser, TrainingSettin
 const GAMES: u64 = 2;
 const SAMPLES: usize = 16;
 const OPTIMISER_STEPS: usize = 2;
-/// Each weight is moved by up to this share of its tensor's size, or of `LEAST_SIZE`. A fault could hide behind weights
+const LEARNING_RATE: f64 = 0.1;
+const WEIGHT_DECAY: f64 = 0.1;
+/// Each weight is moved by up to this share of its tensor's size, or of `MIN_SIZE`. A fault could hide behind weights
 /// that start at 0 or 1.
-const SHAKE: f32 = 0.3;
-const LEAST_SIZE: f32 = 0.1;
+const PERTURBATION: f32 = 0.3;
+const MIN_SIZE: f32 = 0.1;
 
 /// A piece of work that is checked.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,15 +40,15 @@ impl Task {
     pub fn tolerance(self, device: Device) -> Result<f64, LearnError> {
         // cuDNN convolves 32-bit floats with the 10 binary digits of fp16.
         let is_rounded = matches!(device.hardware, Hardware::Cuda(_));
-        let by_kind = |kind, [exact, half, bf16]: [f64; 3]| match kind {
+        let by_kind = |kind, exact: f64, half: f64, bf16: f64| match kind {
             Kind::BFloat16 => bf16,
             Kind::Float if !is_rounded => exact,
             _ => half,
         };
         Ok(match self {
-            Self::Forward(precision) => by_kind(device.play_kind(precision)?, [1e-4, 0.01, 0.05]),
+            Self::Forward(precision) => by_kind(device.play_kind(precision)?, 1e-4, 0.01, 0.05),
             // Rounding turns a few ReLUs on or off, which changes gradients far more than outputs.
-            Self::Gradients(precision) => by_kind(device.training_kind(precision)?, [0.01, 0.15, 0.3]),
+            Self::Gradients(precision) => by_kind(device.training_kind(precision)?, 0.01, 0.15, 0.3),
             Self::Step(_) => 1e-3,
         })
     }
@@ -84,7 +86,7 @@ fn reference() -> Device {
     Device { hardware: Hardware::Cpu, paths: FastPaths::default() }
 }
 
-fn joined(tensors: &[Tensor]) -> Tensor {
+fn concatenated(tensors: &[Tensor]) -> Tensor {
     let on_cpu = |tensor: &Tensor| tensor.detach().to(tch::Device::Cpu).to_kind(Kind::Double).flatten(0, -1);
     Tensor::cat(&tensors.iter().map(on_cpu).collect::<Vec<_>>(), 0)
 }
@@ -97,22 +99,24 @@ impl Specimen {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
         for array in file.tensors.values_mut() {
             let mean_square = array.values.iter().map(|value| value * value).sum::<f32>() / array.values.len() as f32;
-            let reach = SHAKE * mean_square.sqrt().max(LEAST_SIZE);
+            let amplitude = PERTURBATION * mean_square.sqrt().max(MIN_SIZE);
             for value in &mut array.values {
-                *value += random.random_range(-reach..reach);
+                *value += random.random_range(-amplitude..amplitude);
             }
         }
         Ok(Self { network, file, window: sample_window(GAMES), forward: OnceCell::new(), gradients: OnceCell::new() })
     }
 
-    /// The length of the difference from the reference's results, over the length of those.
+    /// The relative error: the norm of the difference from the reference's results, over the norm of those.
     pub fn error(&self, task: Task, device: Device) -> Result<f64, LearnError> {
         let (own, expected) = match task {
             Task::Forward(precision) => {
-                let expected = remembered(&self.forward, || self.forward(reference(), Precision::F32))?;
+                let expected = get_or_try_init(&self.forward, || self.forward(reference(), Precision::F32))?;
                 (self.forward(device, precision)?, expected.shallow_clone())
             }
-            Task::Gradients(precision) => (joined(&self.gradients(device, precision)?), joined(self.true_gradients()?)),
+            Task::Gradients(precision) => {
+                (concatenated(&self.gradients(device, precision)?), concatenated(self.reference_gradients()?))
+            }
             Task::Step(optimiser) => (self.step(device, optimiser)?, self.step(reference(), optimiser)?),
         };
         Ok(((own - &expected).norm() / expected.norm()).double_value(&[]))
@@ -122,8 +126,8 @@ impl Specimen {
         self.window.sample(SAMPLES, 0)
     }
 
-    fn true_gradients(&self) -> Result<&Vec<Tensor>, LearnError> {
-        remembered(&self.gradients, || self.gradients(reference(), Precision::F32))
+    fn reference_gradients(&self) -> Result<&Vec<Tensor>, LearnError> {
+        get_or_try_init(&self.gradients, || self.gradients(reference(), Precision::F32))
     }
 
     /// Does some work with the specimen's weights on a stream of the device.
@@ -150,7 +154,7 @@ impl Specimen {
                 let mut network = Sparse::new(shape, &settings, device, 1)?;
                 network.import(&self.file);
                 let (value, policy) = network.logits(&self.samples());
-                Ok(joined(&[value, policy.softmax(1, Kind::Float)]))
+                Ok(concatenated(&[value, policy.softmax(1, Kind::Float)]))
             })?;
         }
         let encoder = self.network.blueprint().expect("it is a deep network").encoding().encoder();
@@ -162,33 +166,35 @@ impl Specimen {
         let mut placement = Placement::default();
         placement.precision = precision;
         let logits = inference::logits(self.file.clone(), self.network, device, &placement, &inputs)?;
-        Ok(joined(&[Tensor::from_slice(&logits)]))
+        Ok(concatenated(&[Tensor::from_slice(&logits)]))
     }
 
     fn gradients(&self, device: Device, precision: Precision) -> Result<Vec<Tensor>, LearnError> {
         self.in_training(device, precision, |network| {
-            network.gradients(&self.samples()).1.iter().map(|gradient| gradient.to(tch::Device::Cpu)).collect()
+            let (_, gradients) = network.gradients(&self.samples());
+            gradients.iter().map(|gradient| gradient.to(tch::Device::Cpu)).collect()
         })
     }
 
-    /// How the optimiser moves the weights, given the true gradients.
+    /// How the optimiser moves the weights, given the reference's gradients.
     fn step(&self, device: Device, optimiser: Optimiser) -> Result<Tensor, LearnError> {
-        let gradients = self.true_gradients()?;
+        let gradients = self.reference_gradients()?;
         self.in_training(device, Precision::F32, |network| {
             let parameters = network.parameters();
-            let weights = || joined(&parameters.iter().map(|(_, tensor)| tensor.shallow_clone()).collect::<Vec<_>>());
+            let weights =
+                || concatenated(&parameters.iter().map(|(_, tensor)| tensor.shallow_clone()).collect::<Vec<_>>());
             let before = weights();
             let mut state = OptimiserState::new(optimiser, parameters, device);
             for _ in 0..OPTIMISER_STEPS {
                 let gradients = gradients.iter().map(|gradient| gradient.to(device.torch())).collect();
-                state.step(parameters, gradients, 0.1, 0.1, &Team::default());
+                state.step(parameters, gradients, LEARNING_RATE, WEIGHT_DECAY, &Team::default());
             }
             weights() - before
         })
     }
 }
 
-fn remembered<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T, LearnError>) -> Result<&T, LearnError> {
+fn get_or_try_init<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T, LearnError>) -> Result<&T, LearnError> {
     if let Some(known) = cell.get() {
         return Ok(known);
     }

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 use lojfer_deep::output;
 use lojfer_eval::batching::{self, Answers, Service};
 use lojfer_eval::planes::{Encoder, Packed};
-use lojfer_eval::{EvalError, Frame, Model, NetworkFile, Placement, Wdl};
-use lojfer_rules::Position;
+use lojfer_eval::{EvalError, Model, NetworkFile, Placement, Wdl};
 use parking_lot::Mutex;
 use tch::{Kind, Tensor};
 
@@ -27,62 +26,56 @@ struct Frozen(Network);
 unsafe impl Sync for Frozen {}
 
 /// The weights that one device holds.
-struct Residence {
+struct WeightStore {
     network: NetworkSettings,
     kind: Kind,
     /// New weights come on a stream of their own, so that no batch waits for them.
-    loading: Stream,
-    loaded: Mutex<Vec<(Weak<NetworkFile>, Arc<Frozen>)>>,
+    upload_stream: Stream,
+    loaded: Mutex<Vec<Loaded>>,
 }
 
-impl Residence {
+struct Loaded {
+    file: Weak<NetworkFile>,
+    network: Arc<Frozen>,
+}
+
+impl WeightStore {
     fn new(network: NetworkSettings, device: Device, placement: &Placement) -> Result<Arc<Self>, LearnError> {
         let kind = device.play_kind(placement.precision)?;
-        let loading = guarded(Work::Play, || Stream::new(device))?;
-        Ok(Arc::new(Self { network, kind, loading, loaded: Mutex::default() }))
+        let upload_stream = guarded(Work::Play, || Stream::new(device))?;
+        Ok(Arc::new(Self { network, kind, upload_stream, loaded: Mutex::default() }))
     }
 
     /// Puts weights on the device, where they stay for as long as a model has them.
     fn load(&self, weights: &Arc<NetworkFile>) -> Result<(), LearnError> {
-        let device = self.loading.device;
+        let device = self.upload_stream.device;
         let blueprint = self.network.blueprint().expect("it is a deep network");
         let network = guarded(Work::Play, || {
-            let _on_stream = self.loading.enter();
+            let _on_stream = self.upload_stream.enter();
             let network = Network::load(weights, blueprint, device, self.kind);
             device.wait();
             network
         })??;
         let mut loaded = self.loaded.lock();
-        loaded.retain(|(weights, _)| weights.strong_count() > 0);
-        loaded.push((Arc::downgrade(weights), Arc::new(Frozen(network))));
+        loaded.retain(|entry| entry.file.strong_count() > 0);
+        loaded.push(Loaded { file: Arc::downgrade(weights), network: Arc::new(Frozen(network)) });
         Ok(())
     }
 
     fn find(&self, weights: &Arc<NetworkFile>) -> Arc<Frozen> {
         let loaded = self.loaded.lock();
-        let entry = loaded.iter().find(|(own, _)| std::ptr::eq(own.as_ptr(), Arc::as_ptr(weights)));
-        Arc::clone(&entry.expect("weights are loaded before they are played").1)
+        let entry = loaded.iter().find(|entry| std::ptr::eq(entry.file.as_ptr(), Arc::as_ptr(weights)));
+        Arc::clone(&entry.expect("weights are loaded before they are played").network)
     }
 }
 
-/// One thread's way to a device.
-struct Lane {
-    residence: Arc<Residence>,
+/// Runs batches on a device, for one of the service's threads.
+struct Executor {
+    store: Arc<WeightStore>,
     stream: Stream,
     batch_size: usize,
     /// Weights with which to try each size of batch before the first real one.
     warm_up: Option<Arc<NetworkFile>>,
-}
-
-/// `count` times the starting position.
-fn starting_positions(encoder: &dyn Encoder, count: usize) -> Packed {
-    let start = [Position::default()];
-    let frames: Vec<_> = Frame::of(&start, encoder.history()).collect();
-    let mut inputs = Packed::default();
-    for _ in 0..count {
-        inputs.push(encoder, &frames, &start[0].legal_moves());
-    }
-    inputs
 }
 
 fn upload_moves(inputs: &Packed, device: Device) -> Moves {
@@ -94,21 +87,23 @@ fn upload_moves(inputs: &Packed, device: Device) -> Moves {
     Moves { rows: device.upload(&rows), outputs: device.upload(&outputs) }
 }
 
-impl Lane {
-    fn new(residence: &Arc<Residence>, placement: &Placement) -> Result<Self, LearnError> {
-        let stream = guarded(Work::Play, || Stream::new(residence.loading.device))?;
-        Ok(Self { residence: Arc::clone(residence), stream, batch_size: placement.batch_size, warm_up: None })
+impl Executor {
+    fn new(store: &Arc<WeightStore>, placement: &Placement) -> Result<Self, LearnError> {
+        let stream = guarded(Work::Play, || Stream::new(store.upload_stream.device))?;
+        Ok(Self { store: Arc::clone(store), stream, batch_size: placement.batch_size, warm_up: None })
     }
 
     fn encoder(&self) -> &'static dyn Encoder {
-        self.residence.network.blueprint().expect("it is a deep network").encoding().encoder()
+        self.store.network.blueprint().expect("it is a deep network").encoding().encoder()
     }
 
     /// Rounds up to one of a few sizes, since libtorch plans its kernels anew for each shape. That is slowest on a GPU.
     fn padded(&self, count: usize) -> usize {
-        let size = match self.stream.device.is_gpu() {
-            true => count.next_power_of_two().max(SMALLEST_GPU_BATCH),
-            false => count.next_multiple_of((count.next_power_of_two() / 8).max(4)),
+        let size = if self.stream.device.is_gpu() {
+            count.next_power_of_two().max(SMALLEST_GPU_BATCH)
+        } else {
+            let step = (count.next_power_of_two() / 8).max(4);
+            count.next_multiple_of(step)
         };
         if count <= self.batch_size { size.min(self.batch_size) } else { size }
     }
@@ -119,7 +114,7 @@ impl Lane {
         guarded(Work::Play, || {
             let _no_grad = tch::no_grad_guard();
             let _on_stream = self.stream.enter();
-            let Frozen(network) = &*self.residence.find(weights);
+            let Frozen(network) = &*self.store.find(weights);
             let planes = network.expand(&inputs.bits, &inputs.constants, self.padded(count));
             let outputs = network.forward(&planes, &upload_moves(inputs, network.device), false);
             let values = outputs[output::VALUE].narrow(0, 0, count as i64).flatten(0, 1);
@@ -128,12 +123,12 @@ impl Lane {
     }
 
     /// Positions a second, with inputs that are already on the device.
-    fn bare_rate(&self, weights: &Arc<NetworkFile>, time: Duration) -> f64 {
+    fn forward_rate(&self, weights: &Arc<NetworkFile>, time: Duration) -> f64 {
         use_threads(1);
         let _no_grad = tch::no_grad_guard();
         let _on_stream = self.stream.enter();
-        let Frozen(network) = &*self.residence.find(weights);
-        let inputs = starting_positions(self.encoder(), self.batch_size);
+        let Frozen(network) = &*self.store.find(weights);
+        let inputs = Packed::starting_positions(self.encoder(), self.batch_size);
         let planes = network.expand(&inputs.bits, &inputs.constants, self.batch_size);
         let moves = upload_moves(&inputs, network.device);
         let pass = || {
@@ -142,19 +137,26 @@ impl Lane {
         };
         pass();
         let began = Instant::now();
-        let passes = std::iter::repeat_with(pass).take_while(|()| began.elapsed() < time).count() + 1;
+        let mut passes = 0;
+        loop {
+            pass();
+            passes += 1;
+            if began.elapsed() >= time {
+                break;
+            }
+        }
         (passes * self.batch_size) as f64 / began.elapsed().as_secs_f64()
     }
 }
 
-impl batching::Device for Lane {
+impl batching::Device for Executor {
     fn start(&mut self) -> Result<(), EvalError> {
         use_threads(1);
         let Some(weights) = self.warm_up.take() else { return Ok(()) };
         let largest = if self.stream.device.is_gpu() { self.batch_size } else { 1 };
         let mut count = 1;
         while count <= largest {
-            self.forward(&weights, &starting_positions(self.encoder(), count), &mut Vec::new())?;
+            self.forward(&weights, &Packed::starting_positions(self.encoder(), count), &mut Vec::new())?;
             count = self.padded(count) + 1;
         }
         Ok(())
@@ -178,49 +180,52 @@ impl batching::Device for Lane {
     }
 }
 
-fn residences(network: NetworkSettings, placement: &Placement) -> Result<Vec<Arc<Residence>>, LearnError> {
+fn stores(network: NetworkSettings, placement: &Placement) -> Result<Vec<Arc<WeightStore>>, LearnError> {
     device::keep_freed_memory();
-    Device::all_of(placement)?.into_iter().map(|device| Residence::new(network, device, placement)).collect()
+    Device::all_of(placement)?.into_iter().map(|device| WeightStore::new(network, device, placement)).collect()
 }
 
-fn lanes(residences: &[Arc<Residence>], placement: &Placement) -> Result<Vec<Lane>, LearnError> {
-    let mut lanes = Vec::new();
-    for residence in residences {
-        for _ in 0..residence.loading.device.inference_threads(placement) {
-            lanes.push(Lane::new(residence, placement)?);
+fn executors(stores: &[Arc<WeightStore>], placement: &Placement) -> Result<Vec<Executor>, LearnError> {
+    let mut executors = Vec::new();
+    for store in stores {
+        for _ in 0..store.upload_stream.device.inference_threads(placement) {
+            executors.push(Executor::new(store, placement)?);
         }
     }
-    Ok(lanes)
+    Ok(executors)
 }
 
-fn load_everywhere(residences: &[Arc<Residence>], file: NetworkFile) -> Result<Arc<NetworkFile>, LearnError> {
+fn load_everywhere(stores: &[Arc<WeightStore>], file: NetworkFile) -> Result<Arc<NetworkFile>, LearnError> {
     let weights = Arc::new(file);
-    residences.iter().try_for_each(|residence| residence.load(&weights))?;
+    for store in stores {
+        store.load(&weights)?;
+    }
     Ok(weights)
 }
 
 /// The devices of a placement with their threads, which play any weights of one architecture.
 pub(crate) struct Server {
     service: Arc<Service>,
-    residences: Vec<Arc<Residence>>,
+    stores: Vec<Arc<WeightStore>>,
 }
 
 impl Server {
     pub fn start(network: NetworkSettings, placement: &Placement) -> Result<Self, LearnError> {
-        let residences = residences(network, placement)?;
-        Ok(Self { service: serve(lanes(&residences, placement)?, placement)?, residences })
+        let stores = stores(network, placement)?;
+        let service = serve(executors(&stores, placement)?, placement)?;
+        Ok(Self { service, stores })
     }
 
     /// Loads the weights on the calling thread, while earlier ones go on playing.
     pub fn model(&self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
-        Ok(self.service.shared_model(load_everywhere(&self.residences, file)?))
+        Ok(self.service.shared_model(load_everywhere(&self.stores, file)?))
     }
 }
 
-fn serve(lanes: Vec<Lane>, placement: &Placement) -> Result<Arc<Service>, LearnError> {
-    let encoder = lanes[0].encoder();
-    let lanes = lanes.into_iter().map(|lane| Box::new(lane) as _).collect();
-    Service::start(lanes, encoder, placement).map_err(|error| LearnError::of_message(Work::Play, error.0))
+fn serve(executors: Vec<Executor>, placement: &Placement) -> Result<Arc<Service>, LearnError> {
+    let encoder = executors[0].encoder();
+    let executors = executors.into_iter().map(|executor| Box::new(executor) as _).collect();
+    Service::start(executors, encoder, placement).map_err(|error| LearnError::of_message(Work::Play, error.0))
 }
 
 /// A model on devices of its own. They are warm, so that its first move takes no longer than the others.
@@ -229,16 +234,16 @@ pub(crate) fn warm_model(
     network: NetworkSettings,
     placement: &Placement,
 ) -> Result<Arc<dyn Model>, LearnError> {
-    let residences = residences(network, placement)?;
-    let weights = load_everywhere(&residences, file)?;
-    let mut lanes = lanes(&residences, placement)?;
-    for lane in &mut lanes {
-        lane.warm_up = Some(Arc::clone(&weights));
+    let stores = stores(network, placement)?;
+    let weights = load_everywhere(&stores, file)?;
+    let mut executors = executors(&stores, placement)?;
+    for executor in &mut executors {
+        executor.warm_up = Some(Arc::clone(&weights));
     }
-    Ok(serve(lanes, placement)?.shared_model(weights))
+    Ok(serve(executors, placement)?.shared_model(weights))
 }
 
-/// The logits that [`Lane::forward`] gives on one device, on the calling thread.
+/// The logits that [`Executor::forward`] gives on one device, on the calling thread.
 pub(crate) fn logits(
     file: NetworkFile,
     network: NetworkSettings,
@@ -246,10 +251,10 @@ pub(crate) fn logits(
     placement: &Placement,
     inputs: &Packed,
 ) -> Result<Vec<f32>, LearnError> {
-    let residence = Residence::new(network, device, placement)?;
-    let weights = load_everywhere(std::slice::from_ref(&residence), file)?;
+    let store = WeightStore::new(network, device, placement)?;
+    let weights = load_everywhere(std::slice::from_ref(&store), file)?;
     let mut results = Vec::new();
-    Lane::new(&residence, placement)?.forward(&weights, inputs, &mut results)?;
+    Executor::new(&store, placement)?.forward(&weights, inputs, &mut results)?;
     Ok(results)
 }
 
@@ -260,12 +265,13 @@ pub(crate) fn forward_rate(
     placement: &Placement,
     time: Duration,
 ) -> Result<f64, LearnError> {
-    let residences = residences(network, placement)?;
-    let weights = &load_everywhere(&residences, file)?;
-    let lanes = lanes(&residences, placement)?;
+    let stores = stores(network, placement)?;
+    let weights = &load_everywhere(&stores, file)?;
+    let executors = executors(&stores, placement)?;
     std::thread::scope(|scope| {
-        let measure = |lane: Lane| scope.spawn(move || guarded(Work::Play, || lane.bare_rate(weights, time)));
-        let threads: Vec<_> = lanes.into_iter().map(measure).collect();
+        let measure =
+            |executor: Executor| scope.spawn(move || guarded(Work::Play, || executor.forward_rate(weights, time)));
+        let threads: Vec<_> = executors.into_iter().map(measure).collect();
         threads.into_iter().map(|thread| thread.join().expect("it catches its own panic")).sum()
     })
 }

@@ -34,7 +34,7 @@ impl Builder<'_> {
     }
 
     /// A weight in 32 bits. In training it is drawn from a normal distribution.
-    pub fn exact(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32) -> Built<Tensor> {
+    pub fn f32_weight(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32) -> Built<Tensor> {
         match &mut self.source {
             Source::Training(parameters) => Ok(parameters.add(name, shape, mean, deviation)),
             Source::Play { tensors, used } => {
@@ -48,14 +48,14 @@ impl Builder<'_> {
 
     /// The same, but for play in this kind of float.
     pub fn weight(&mut self, name: &str, shape: &[usize], mean: f32, deviation: f32, kind: Kind) -> Built<Tensor> {
-        let tensor = self.exact(name, shape, mean, deviation)?;
+        let tensor = self.f32_weight(name, shape, mean, deviation)?;
         Ok(if self.is_for_play() { tensor.to_kind(kind) } else { tensor })
     }
 
     fn statistic(&mut self, name: &str, size: usize, value: f32) -> Built<Tensor> {
         match &mut self.source {
             Source::Training(parameters) => Ok(parameters.add_buffer(name, size, value)),
-            Source::Play { .. } => self.exact(name, &[size], value, 0.0),
+            Source::Play { .. } => self.f32_weight(name, &[size], value, 0.0),
         }
     }
 
@@ -77,13 +77,13 @@ impl Builder<'_> {
 
     pub fn convolution(&mut self, name: &str, inputs: usize, outputs: usize, scale: f32) -> Built<Convolution> {
         let deviation = (9.0 * inputs as f32).sqrt().recip();
-        let weight = self.exact(&format!("{name}.weight"), &[outputs, inputs, 3, 3], 0.0, deviation)?;
-        let scale = self.exact(&format!("{name}.norm.weight"), &[outputs], scale, 0.0)?;
-        let shift = self.exact(&format!("{name}.norm.bias"), &[outputs], 0.0, 0.0)?;
+        let weight = self.f32_weight(&format!("{name}.weight"), &[outputs, inputs, 3, 3], 0.0, deviation)?;
+        let scale = self.f32_weight(&format!("{name}.norm.weight"), &[outputs], scale, 0.0)?;
+        let shift = self.f32_weight(&format!("{name}.norm.bias"), &[outputs], 0.0, 0.0)?;
         let mean = self.statistic(&format!("{name}.norm.running_mean"), outputs, 0.0)?;
         let variance = self.statistic(&format!("{name}.norm.running_var"), outputs, 1.0)?;
         if !self.is_for_play() {
-            return Ok(Convolution::Normalised { weight, norm: [scale, shift, mean, variance] });
+            return Ok(Convolution::Normalised { weight, norm: BatchNorm { scale, shift, mean, variance } });
         }
         let factor = scale / (variance + EPSILON).sqrt();
         let weight = (weight * factor.view([-1, 1, 1, 1])).to_kind(self.kind);
@@ -93,6 +93,7 @@ impl Builder<'_> {
             let weight = weight.unsqueeze(-1).permute([0, 2, 3, 4, 1]).contiguous().permute([0, 4, 1, 2, 3]);
             return Ok(Convolution::Stacked { weight, bias });
         }
+        // The same shape, with the channels last in memory.
         let weight = weight.permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2]);
         let is_fused = is_fast && matches!(self.device.hardware, Hardware::Cuda(_));
         Ok(Convolution::Folded { weight, bias: self.device.result_of(FastPath::FusedConvolutions, bias), is_fused })
@@ -101,10 +102,10 @@ impl Builder<'_> {
     /// Refuses a file that has more than the network took from it.
     pub fn finish(self) -> Built<()> {
         let Source::Play { tensors, used } = self.source else { return Ok(()) };
-        let extra = tensors.keys().find(|name| !used.contains(name));
-        extra.map_or(Ok(()), |name| {
-            Err(FileError::Mismatch(format!("it has a tensor `{name}` that the architecture does not")))
-        })
+        match tensors.keys().find(|name| !used.contains(name)) {
+            Some(name) => Err(FileError::Mismatch(format!("it has a tensor `{name}` that the architecture does not"))),
+            None => Ok(()),
+        }
     }
 }
 
@@ -132,9 +133,17 @@ impl LayerNorm {
     }
 }
 
+pub(super) struct BatchNorm {
+    scale: Tensor,
+    shift: Tensor,
+    /// The running mean and variance.
+    mean: Tensor,
+    variance: Tensor,
+}
+
 pub(super) enum Convolution {
-    /// The norm's scale, shift, running mean and running variance.
-    Normalised { weight: Tensor, norm: [Tensor; 4] },
+    /// For training, with its batch normalisation apart.
+    Normalised { weight: Tensor, norm: BatchNorm },
     /// Where it `is_fused`, cuDNN adds the residual and applies the ReLU in the same pass.
     Folded { weight: Tensor, bias: Tensor, is_fused: bool },
     /// Folded, and run over the batch as one stack of boards. A CPU's kernels then work along the whole batch and not
@@ -143,8 +152,8 @@ pub(super) enum Convolution {
 }
 
 impl Convolution {
-    /// While `learning`, the batch's own statistics are used and remembered.
-    pub fn forward(&self, input: &Tensor, learning: bool) -> Tensor {
+    /// While `training`, the batch's own statistics are used and remembered.
+    pub fn forward(&self, input: &Tensor, training: bool) -> Tensor {
         match self {
             Self::Folded { weight, bias, .. } => input.conv2d(weight, Some(bias), 1, 1, 1, 1),
             Self::Stacked { weight, bias } => {
@@ -154,15 +163,15 @@ impl Convolution {
                 sums.squeeze_dim(0).permute([3, 0, 1, 2])
             }
             Self::Normalised { weight, norm } => {
-                let [scale, shift, mean, variance] = norm.each_ref().map(Some);
+                let [scale, shift, mean, variance] = [&norm.scale, &norm.shift, &norm.mean, &norm.variance].map(Some);
                 let sums = input.conv2d(&weight.to_kind(input.kind()), None::<Tensor>, 1, 1, 1, 1);
-                sums.batch_norm(scale, shift, mean, variance, learning, NORM_MOMENTUM, EPSILON, true)
+                sums.batch_norm(scale, shift, mean, variance, training, NORM_MOMENTUM, EPSILON, true)
             }
         }
     }
 
     /// The ReLU of the convolution plus any residual.
-    pub fn forward_relu(&self, input: &Tensor, residual: Option<&Tensor>, learning: bool) -> Tensor {
+    pub fn forward_relu(&self, input: &Tensor, residual: Option<&Tensor>, training: bool) -> Tensor {
         match (self, residual) {
             (Self::Folded { weight, bias, is_fused: true }, None) => {
                 input.cudnn_convolution_relu(weight, Some(bias), [1, 1], [1, 1], [1, 1], 1)
@@ -171,7 +180,7 @@ impl Convolution {
                 input.cudnn_convolution_add_relu(weight, residual, 1.0, Some(bias), [1, 1], [1, 1], [1, 1], 1)
             }
             _ => {
-                let mut sums = self.forward(input, learning);
+                let mut sums = self.forward(input, training);
                 if let Some(residual) = residual {
                     sums += residual;
                 }
@@ -193,7 +202,8 @@ pub(super) fn to_tokens(image: &Tensor) -> Tensor {
 /// Attention among the squares, with a learned `bias` of the shape `[1, heads, 64, 64]`.
 pub(super) fn attend(projected: &Tensor, bias: &Tensor) -> Tensor {
     let parts = projected.unflatten(2, [3, bias.size()[1], -1]).permute([2, 0, 3, 1, 4]).unbind(0);
+    let [queries, keys, values] = [0, 1, 2].map(|index| &parts[index]);
     let bias = Some(bias.to_kind(projected.kind()));
-    let attended = Tensor::scaled_dot_product_attention(&parts[0], &parts[1], &parts[2], bias, 0.0, false, None, false);
+    let attended = Tensor::scaled_dot_product_attention(queries, keys, values, bias, 0.0, false, None, false);
     attended.transpose(1, 2).flatten(2, 3)
 }

@@ -8,6 +8,7 @@ mod program;
 
 use std::sync::Arc;
 
+use inference::Server;
 use layers::{Builder, Source};
 use lojfer_data::{MoveLabels, PlaneBatch, Sample};
 use lojfer_deep::{Blueprint, output, policy_graph};
@@ -23,8 +24,7 @@ use crate::loss::{MASKED, cross_entropy};
 use crate::parameters::to_arrays;
 use crate::team::Team;
 use crate::{
-    Architecture, BatchEncoder, Inference, LearnError, Losses, NetworkSettings, Parameters, TrainingBatch,
-    TrainingSettings,
+    Architecture, BatchEncoder, LearnError, Losses, NetworkSettings, Parameters, TrainingBatch, TrainingSettings,
 };
 
 /// Begins the names of the tensors that only training uses. They are left out of network files.
@@ -45,7 +45,7 @@ pub(crate) struct Deep {
     soft_policy: Program,
     placement: Placement,
     /// Started when the first model is asked for.
-    inference: Option<Inference>,
+    server: Option<Server>,
 }
 
 /// Checks that a file holds exactly the network that it describes.
@@ -108,7 +108,7 @@ impl Deep {
             reply,
             soft_policy,
             placement: placement.clone(),
-            inference: None,
+            server: None,
         })
     }
 
@@ -117,14 +117,15 @@ impl Deep {
     }
 
     /// The two losses that are reported, and the weighted sum of all. A head whose weight is 0 is not computed.
-    fn objective(&self, batch: &PlaneBatch, learning: bool) -> (Tensor, Tensor) {
+    fn objective(&self, batch: &PlaneBatch, training: bool) -> (Tensor, Tensor) {
         let Self { network, settings, .. } = self;
         let device = network.device;
         let legal = LabelledMoves::upload(&batch.policy, device);
         let planes = network.expand(&batch.bits, &batch.constants, batch.value.nrows());
-        let outputs = network.forward(&planes, &legal.moves, learning);
+        let outputs = network.forward(&planes, &legal.moves, training);
         let head_loss = |head: &Program, legal: &LabelledMoves, labels: &Tensor| {
-            legal.loss(&head.run(&outputs[output::TOKENS], &legal.moves, learning)[output::POLICY], labels)
+            let head_outputs = head.run(&outputs[output::TOKENS], &legal.moves, training);
+            legal.loss(&head_outputs[output::POLICY], labels)
         };
 
         let value = cross_entropy(&outputs[output::VALUE], &device.upload_rows(&batch.value));
@@ -155,7 +156,8 @@ impl Architecture for Deep {
     }
 
     fn losses(&mut self, samples: &[Sample]) -> Losses {
-        Losses::read(&self.objective(&self.encode(samples), false).0)
+        let (losses, _) = self.objective(&self.encode(samples), false);
+        Losses::read(&losses)
     }
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
@@ -183,11 +185,11 @@ impl Architecture for Deep {
     }
 
     fn model(&mut self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
-        let inference = match &mut self.inference {
+        let server = match &mut self.server {
             Some(started) => started,
-            none => none.insert(Inference::start(self.description, &self.placement)?),
+            empty => empty.insert(Server::start(self.description, &self.placement)?),
         };
-        inference.model(file)
+        server.model(file)
     }
 }
 

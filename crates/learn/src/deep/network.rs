@@ -32,9 +32,10 @@ impl Network {
             program: Program::new(builder, &blueprint.graph())?,
             device: builder.device,
             kind: builder.kind,
-            precision_path: match builder.is_for_play() {
-                true => FastPath::HalfPrecisionPlay,
-                false => FastPath::HalfPrecisionTraining,
+            precision_path: if builder.is_for_play() {
+                FastPath::HalfPrecisionPlay
+            } else {
+                FastPath::HalfPrecisionTraining
             },
             bit_planes,
             constant_planes,
@@ -46,7 +47,8 @@ impl Network {
     pub fn load(file: &NetworkFile, blueprint: &dyn Blueprint, device: Device, kind: Kind) -> Built<Self> {
         let mut builder = Builder { source: Source::Play { tensors: &file.tensors, used: Vec::new() }, device, kind };
         let network = Self::new(&mut builder, blueprint)?;
-        builder.finish().map(|()| network)
+        builder.finish()?;
+        Ok(network)
     }
 
     /// Expands packed planes on the device, into `[rows, 64, planes]`. Rows beyond the positions given are empty.
@@ -71,7 +73,7 @@ impl Network {
     }
 
     /// The outputs that [`lojfer_deep::output`] names.
-    pub fn forward(&self, planes: &Tensor, moves: &Moves, learning: bool) -> BTreeMap<&'static str, Tensor> {
-        self.program.run(&to_image(planes), moves, learning)
+    pub fn forward(&self, planes: &Tensor, moves: &Moves, training: bool) -> BTreeMap<&'static str, Tensor> {
+        self.program.run(&to_image(planes), moves, training)
     }
 }

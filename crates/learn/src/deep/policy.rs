@@ -34,13 +34,14 @@ pub(super) struct PairLogits {
 impl PairLogits {
     pub fn new(builder: &mut Builder, name: &str) -> Built<Self> {
         let [pairs, origins] = pair_places().map(|places| Tensor::from_slice(&places).to(builder.device.torch()));
-        Ok(Self { bias: builder.exact(name, &[MOVE_OUTPUTS], 0.0, 0.0)?, pairs, origins })
+        Ok(Self { bias: builder.f32_weight(name, &[MOVE_OUTPUTS], 0.0, 0.0)?, pairs, origins })
     }
 
     pub fn forward(&self, squares: &Tensor, moves: &Moves) -> Tensor {
         let [queries, keys] = [0, KEY_WIDTH as i64].map(|start| squares.narrow(2, start, KEY_WIDTH as i64));
-        moves.pick(&queries.bmm(&keys.transpose(1, 2)), &moves.look_up(&self.pairs))
-            + moves.pick(squares, &moves.look_up(&self.origins))
-            + moves.look_up(&self.bias)
+        let products = queries.bmm(&keys.transpose(1, 2));
+        let pair_terms = moves.pick(&products, &moves.look_up(&self.pairs));
+        let origin_terms = moves.pick(squares, &moves.look_up(&self.origins));
+        pair_terms + origin_terms + moves.look_up(&self.bias)
     }
 }

@@ -29,12 +29,12 @@ struct Instruction {
     inputs: Vec<usize>,
     result: usize,
     /// The values that nothing later needs, whose memory the next layers can have.
-    spent: Vec<usize>,
+    last_uses: Vec<usize>,
 }
 
 pub(super) struct Program {
     instructions: Vec<Instruction>,
-    values: usize,
+    value_count: usize,
     outputs: BTreeMap<&'static str, usize>,
     kind: Kind,
 }
@@ -50,18 +50,35 @@ fn only_readers(graph: &Graph) -> Vec<Option<usize>> {
     for &output in graph.outputs.values() {
         readers[output].clear();
     }
-    readers.iter().map(|readers| readers.first().copied().filter(|_| readers.len() == 1)).collect()
+    readers.iter().map(|readers| if let [only] = readers[..] { Some(only) } else { None }).collect()
 }
 
-/// The ReLU that a convolution can take over, and the residual that is added before it.
-fn fusion(graph: &Graph, readers: &[Option<usize>], convolution: usize) -> Option<(usize, Option<usize>)> {
+/// The steps after a convolution that it can take over.
+struct Fusion {
+    relu: usize,
+    /// What is added before the ReLU.
+    residual: Option<usize>,
+}
+
+fn fusion(graph: &Graph, readers: &[Option<usize>], convolution: usize) -> Option<Fusion> {
     let next = readers[convolution]?;
     match (&graph.steps[next].op, &graph.steps[next].inputs[..]) {
-        (Op::Relu, _) => Some((next, None)),
+        (Op::Relu, _) => Some(Fusion { relu: next, residual: None }),
         (Op::Add, &[_, residual]) if residual < convolution && graph.steps[residual].op != Op::Spread => {
-            readers[next].filter(|&last| graph.steps[last].op == Op::Relu).map(|relu| (relu, Some(residual)))
+            let relu = readers[next].filter(|&last| graph.steps[last].op == Op::Relu)?;
+            Some(Fusion { relu, residual: Some(residual) })
         }
         _ => None,
+    }
+}
+
+/// Whether the one reader of a step's result may change it in place.
+fn may_overwrite(step: &Step, is_for_play: bool) -> bool {
+    match step.op {
+        Op::Add => true,
+        // Autograd would pay for a change to a linear layer's result, which is a view.
+        Op::Linear { .. } => is_for_play,
+        _ => false,
     }
 }
 
@@ -78,48 +95,51 @@ impl Program {
             let mut inputs = step.inputs.clone();
             let mut result = index;
             let layer = match (Layer::new(builder, &graph, step)?, fusion(&graph, &readers, index)) {
-                (Layer::Convolution(convolution), Some((relu, residual))) => {
-                    fused_steps.extend(readers[index].into_iter().chain([relu]));
-                    inputs.extend(residual);
+                (Layer::Convolution(convolution), Some(Fusion { relu, residual })) => {
+                    fused_steps.push(relu);
+                    if let Some(residual) = residual {
+                        fused_steps.push(readers[index].expect("the sum reads the convolution"));
+                        inputs.push(residual);
+                    }
                     result = relu;
                     Layer::ConvolutionRelu(convolution)
                 }
                 (Layer::Plain(Step { op: Op::Relu, .. }), _)
-                    if readers[inputs[0]].is_some()
-                        && (graph.source(step).op == Op::Add
-                            // Autograd would pay for a change to a linear layer's result, which is a view.
-                            || builder.is_for_play() && matches!(graph.source(step).op, Op::Linear { .. })) =>
+                    if readers[inputs[0]].is_some() && may_overwrite(graph.source(step), builder.is_for_play()) =>
                 {
                     Layer::ReluInPlace
                 }
                 (layer, _) => layer,
             };
-            instructions.push(Instruction { layer, inputs, result, spent: Vec::new() });
+            instructions.push(Instruction { layer, inputs, result, last_uses: Vec::new() });
         }
 
         let mut needed: Vec<usize> = graph.outputs.values().copied().collect();
-        for Instruction { inputs, spent, .. } in instructions.iter_mut().rev() {
-            spent.extend(inputs.iter().filter(|input| !needed.contains(input)));
-            needed.extend(&*spent);
+        for Instruction { inputs, last_uses, .. } in instructions.iter_mut().rev() {
+            last_uses.extend(inputs.iter().filter(|input| !needed.contains(input)));
+            needed.extend(&*last_uses);
         }
-        Ok(Self { instructions, values: graph.steps.len(), outputs: graph.outputs, kind: builder.kind })
+        Ok(Self { instructions, value_count: graph.steps.len(), outputs: graph.outputs, kind: builder.kind })
     }
 
     /// The graph's outputs by their names. Its policy has the logits of `moves`.
-    pub fn run(&self, input: &Tensor, moves: &Moves, learning: bool) -> BTreeMap<&'static str, Tensor> {
-        let mut values: Vec<Option<Tensor>> = std::iter::repeat_with(|| None).take(self.values).collect();
+    pub fn run(&self, input: &Tensor, moves: &Moves, training: bool) -> BTreeMap<&'static str, Tensor> {
+        let mut values: Vec<Option<Tensor>> = std::iter::repeat_with(|| None).take(self.value_count).collect();
         values[0] = Some(input.shallow_clone());
-        for Instruction { layer, inputs, result, spent } in &self.instructions {
+        for Instruction { layer, inputs, result, last_uses } in &self.instructions {
             let inputs: Vec<&Tensor> = inputs.iter().flat_map(|&index| &values[index]).collect();
-            values[*result] = Some(layer.forward(&inputs, moves, self.kind, learning));
-            for &index in spent {
+            values[*result] = Some(layer.forward(&inputs, moves, self.kind, training));
+            for &index in last_uses {
                 values[index] = None;
             }
         }
-        self.outputs
-            .iter()
-            .filter_map(|(&name, &index)| Some((name, values[index].as_ref()?.shallow_clone())))
-            .collect()
+        let mut outputs = BTreeMap::new();
+        for (&name, &index) in &self.outputs {
+            if let Some(value) = &values[index] {
+                outputs.insert(name, value.shallow_clone());
+            }
+        }
+        outputs
     }
 }
 
@@ -141,11 +161,11 @@ impl Layer {
         })
     }
 
-    fn forward(&self, inputs: &[&Tensor], moves: &Moves, kind: Kind, learning: bool) -> Tensor {
+    fn forward(&self, inputs: &[&Tensor], moves: &Moves, kind: Kind, training: bool) -> Tensor {
         let input = inputs[0];
         match self {
-            Self::Convolution(convolution) => convolution.forward(input, learning),
-            Self::ConvolutionRelu(convolution) => convolution.forward_relu(input, inputs.get(1).copied(), learning),
+            Self::Convolution(convolution) => convolution.forward(input, training),
+            Self::ConvolutionRelu(convolution) => convolution.forward_relu(input, inputs.get(1).copied(), training),
             Self::Linear(linear) => linear.forward(input),
             Self::LayerNorm(norm) => norm.forward(input),
             Self::SquareEmbedding(squares) => input + squares.to_kind(input.kind()),
@@ -195,7 +215,9 @@ mod tests {
         let source = Source::Training(&mut parameters);
         let mut builder = Builder { source, device: Device::on(Hardware::Cpu), kind: Kind::Float };
         let program = Program::new(&mut builder, &ResNetShape::default().graph()).unwrap();
-        let fused = program.instructions.iter().filter(|own| matches!(own.layer, Layer::ConvolutionRelu(_)));
-        assert_eq!(fused.map(|own| own.inputs.len()).collect::<Vec<_>>(), [1, 1, 2, 1, 2, 1, 2, 1, 2]);
+        let is_fused = |instruction: &&Instruction| matches!(instruction.layer, Layer::ConvolutionRelu(_));
+        let fused = program.instructions.iter().filter(is_fused);
+        let input_counts: Vec<_> = fused.map(|instruction| instruction.inputs.len()).collect();
+        assert_eq!(input_counts, [1, 1, 2, 1, 2, 1, 2, 1, 2]);
     }
 }

@@ -1,9 +1,12 @@
+//! Deep networks in training and in play, held to each other.
+
 use lojfer_data::Window;
-use lojfer_eval::{Batch, Precision, Wanted};
+use lojfer_eval::planes::Packed;
+use lojfer_eval::{Batch, Frame, Precision, Wanted};
 use lojfer_rules::Position;
 
 use super::*;
-use crate::{PolicyHead, ResNetShape, Trainer, TransformerShape, load_model, sample_window};
+use crate::{Inference, PolicyHead, ResNetShape, Trainer, TransformerShape, load_model, sample_window};
 
 fn window() -> Window {
     sample_window(100)
@@ -31,25 +34,46 @@ fn shapes() -> [NetworkSettings; 3] {
     [NetworkSettings::ResNet(plain), NetworkSettings::ResNet(full), NetworkSettings::Transformer(transformer)]
 }
 
-fn on_cpu(precision: Precision) -> (TrainingSettings, Placement) {
+fn cpu_placement(precision: Precision) -> Placement {
     let mut placement = Placement::default();
-    (placement.device, placement.precision, placement.cache_mb) = ("cpu".to_owned(), precision, 0);
-    let brief = TrainingSettings { warmup_steps: 20, ..TrainingSettings::default() };
-    (TrainingSettings { device: "cpu".to_owned(), precision, policy_weight: 1.0, ..brief }, placement)
+    placement.device = "cpu".to_owned();
+    placement.precision = precision;
+    placement.cache_mb = 0;
+    placement
+}
+
+fn on_cpu(precision: Precision) -> (TrainingSettings, Placement) {
+    let settings = TrainingSettings {
+        device: "cpu".to_owned(),
+        precision,
+        policy_weight: 1.0,
+        warmup_steps: 20,
+        ..TrainingSettings::default()
+    };
+    (settings, cpu_placement(precision))
 }
 
 fn trained(shape: NetworkSettings, precision: Precision, window: &Window, steps: u64) -> Trainer {
     let (settings, placement) = on_cpu(precision);
     let mut trainer = Trainer::new(&shape, &settings, &placement, 1).unwrap();
-    (0..steps).for_each(|step| _ = trainer.step(&window.sample(32, step), 0.0).unwrap());
+    for step in 0..steps {
+        trainer.step(&window.sample(32, step), 0.0).unwrap();
+    }
     trainer
+}
+
+/// The first of the shapes, after this many steps.
+fn small_file(steps: u64) -> NetworkFile {
+    trained(shapes()[0], Precision::F32, &window(), steps).export().unwrap()
 }
 
 /// Each line's expected score, followed by its logits.
 fn answers(model: &Arc<dyn Model>, lines: &[Vec<Position>]) -> Vec<Vec<f32>> {
     let mut evaluator = model.evaluator();
     let mut batch = Batch::new(evaluator.needs());
-    lines.iter().for_each(|line| _ = batch.push(line, Wanted::Both));
+    for line in lines {
+        batch.push(line, Wanted::Both);
+    }
     evaluator.evaluate(&mut batch).unwrap();
     (0..batch.len()).map(|index| [&[batch.value(index).score()], batch.policy(index).1].concat()).collect()
 }
@@ -70,7 +94,7 @@ fn every_architecture_learns_in_mixed_precision_and_every_parameter_has_a_gradie
             "{shape:?}: {before:?} {after:?}"
         );
         let mut deep = deep(shape);
-        let gradients = deep.gradients(&samples).1;
+        let (_, gradients) = deep.gradients(&samples);
         for ((name, _), gradient) in deep.parameters.iter().zip(gradients) {
             assert!(gradient.abs().max().double_value(&[]) > 0.0, "{name}");
         }
@@ -82,10 +106,12 @@ fn a_position_scores_the_same_alone_in_a_batch_and_after_a_reload_with_folded_no
     let window = window();
     let samples = window.sample(21, u64::MAX);
     for shape in shapes() {
-        let placement = on_cpu(Precision::F32).1;
+        let placement = cpu_placement(Precision::F32);
         let mut deep = deep(shape);
         // Running statistics of their own, and scales of both signs.
-        (0..5).for_each(|step| _ = deep.gradients(&window.sample(32, step)));
+        for step in 0..5 {
+            deep.gradients(&window.sample(32, step));
+        }
         for (_, scale) in deep.parameters.iter().filter(|(name, _)| name.ends_with("norm.weight")) {
             let _ = tch::no_grad(|| scale.narrow(0, 0, 5).fill_(-0.7));
         }
@@ -96,10 +122,11 @@ fn a_position_scores_the_same_alone_in_a_batch_and_after_a_reload_with_folded_no
         let alone: Vec<_> = lines.chunks(1).flat_map(|line| answers(&model, line)).collect();
         assert!(largest_difference(&together, &alone) < 1e-4);
 
-        let (encoder, network) = (deep.encoding.encoder(), &deep.network);
+        let encoder = deep.encoding.encoder();
+        let network = &deep.network;
         for (line, played) in lines.iter().zip(&together) {
-            let (mut inputs, frames): (_, Vec<_>) =
-                (lojfer_eval::planes::Packed::default(), lojfer_eval::Frame::of(line, encoder.history()).collect());
+            let frames: Vec<_> = Frame::of(line, encoder.history()).collect();
+            let mut inputs = Packed::default();
             inputs.push(encoder, &frames, &frames[0].position.legal_moves());
             let outputs = Tensor::from_slice(&inputs.moves.iter().map(|&output| i64::from(output)).collect::<Vec<_>>());
             let moves = Moves { rows: outputs.zeros_like(), outputs };
@@ -110,7 +137,7 @@ fn a_position_scores_the_same_alone_in_a_batch_and_after_a_reload_with_folded_no
             assert!(unfolded.allclose(&Tensor::from_slice(played), 0.0, 1e-4, false), "{shape:?}");
         }
         for precision in [Precision::Bf16, Precision::Fp16] {
-            let rounded = answers(&load_model(&file, &on_cpu(precision).1).unwrap(), &lines);
+            let rounded = answers(&load_model(&file, &cpu_placement(precision)).unwrap(), &lines);
             assert!((1e-7..0.1).contains(&largest_difference(&together, &rounded)), "{precision:?}");
         }
     }
@@ -143,10 +170,8 @@ fn a_history_network_judges_a_bare_position_much_as_it_does_with_its_moves() {
             .map(|(answer, sample)| (answer[0] - sample.value().score()).abs())
             .sum::<f32>()
     };
-    let (full, bare) = (
-        error(samples.iter().map(|sample| sample.line(7)).collect()),
-        error(samples.iter().map(|sample| vec![sample.position()]).collect()),
-    );
+    let full = error(samples.iter().map(|sample| sample.line(7)).collect());
+    let bare = error(samples.iter().map(|sample| vec![sample.position()]).collect());
     let knowing_nothing: f32 = samples.iter().map(|sample| (0.5 - sample.value().score()).abs()).sum();
     assert!(full < 0.7 * knowing_nothing && bare < 1.15 * full, "{full} {bare} {knowing_nothing}");
 }
@@ -161,9 +186,13 @@ fn averaged_weights_lag_behind_and_survive_a_restore_under_every_optimiser() {
                 .unwrap()
         };
         let advance = |trainer: &mut Trainer| {
-            (0..20).for_each(|_| _ = trainer.step(&window.sample(16, trainer.steps()), 0.0).unwrap())
+            for _ in 0..20 {
+                trainer.step(&window.sample(16, trainer.steps()), 0.0).unwrap();
+            }
         };
-        let (mut plain, mut averaged, mut restored) = (trainer(0, 1), trainer(10, 1), trainer(10, 2));
+        let mut plain = trainer(0, 1);
+        let mut averaged = trainer(10, 1);
+        let mut restored = trainer(10, 2);
         advance(&mut averaged);
         restored.restore(&averaged.state().unwrap(), averaged.steps()).unwrap();
         assert!(averaged.export().unwrap() == restored.export().unwrap());
@@ -171,10 +200,8 @@ fn averaged_weights_lag_behind_and_survive_a_restore_under_every_optimiser() {
         for trainer in [&mut plain, &mut averaged, &mut restored] {
             advance(trainer);
         }
-        assert!(
-            averaged.export().unwrap() == restored.export().unwrap()
-                && averaged.export().unwrap() != plain.export().unwrap()
-        );
+        assert!(averaged.export().unwrap() == restored.export().unwrap());
+        assert!(averaged.export().unwrap() != plain.export().unwrap());
         assert!(
             averaged.state().unwrap()["stem.weight"] == plain.state().unwrap()["stem.weight"],
             "exporting leaves training as it was"
@@ -184,8 +211,8 @@ fn averaged_weights_lag_behind_and_survive_a_restore_under_every_optimiser() {
 
 #[test]
 fn a_file_of_another_shape_and_a_missing_device_are_refused() {
-    let (file, mut placement) =
-        (trained(shapes()[0], Precision::F32, &window(), 0).export().unwrap(), on_cpu(Precision::F32).1);
+    let file = small_file(0);
+    let mut placement = cpu_placement(Precision::F32);
     for (key, value, problem) in [
         ("blocks", 0, "that the architecture does not"),
         ("blocks", 2, "lacks"),
@@ -205,19 +232,26 @@ fn a_file_of_another_shape_and_a_missing_device_are_refused() {
 
 #[test]
 fn a_huge_logit_on_an_illegal_move_changes_no_legal_one() {
-    let (mut file, start) = (trained(shapes()[0], Precision::F32, &window(), 0).export().unwrap(), Position::default());
-    let answer = |file: &NetworkFile| answers(&load_model(file, &on_cpu(Precision::F32).1).unwrap(), &[vec![start]]);
-    let (before, view) = (answer(&file), Encoding::Compact.encoder().orientation(&start));
+    let mut file = small_file(0);
+    let start = Position::default();
+    let answer =
+        |file: &NetworkFile| answers(&load_model(file, &cpu_placement(Precision::F32)).unwrap(), &[vec![start]]);
+    let before = answer(&file);
+    let view = Encoding::Compact.encoder().orientation(&start);
     let legal: Vec<_> = start.legal_moves().iter().map(|&mv| usize::from(view.output(mv))).collect();
     let biases = file.tensors.get_mut("policy.bias").unwrap().values.iter_mut().enumerate();
-    biases.filter(|(output, _)| !legal.contains(output)).for_each(|(_, bias)| *bias = 1000.0);
+    for (output, bias) in biases {
+        if !legal.contains(&output) {
+            *bias = 1000.0;
+        }
+    }
     assert_eq!(answer(&file), before);
 }
 
 #[test]
 fn several_gpus_share_the_batches_and_old_weights_play_on_beside_new_ones() {
-    let [old, new] = [0, 3].map(|steps| trained(shapes()[0], Precision::F32, &window(), steps).export().unwrap());
-    let mut placement = on_cpu(Precision::F32).1;
+    let [old, new] = [0, 3].map(small_file);
+    let mut placement = cpu_placement(Precision::F32);
     let lines = vec![vec![Position::default()]; 5];
     let expected = [&old, &new].map(|file| answers(&load_model(file, &placement).unwrap(), &lines));
     placement.device = "mock+mock".to_owned();
@@ -231,8 +265,8 @@ fn several_gpus_share_the_batches_and_old_weights_play_on_beside_new_ones() {
 
 #[test]
 fn a_player_is_warmed_at_every_size_of_batch_before_it_is_asked_anything() {
-    let file = trained(shapes()[0], Precision::F32, &window(), 0).export().unwrap();
-    let mut placement = on_cpu(Precision::F32).1;
+    let file = small_file(0);
+    let mut placement = cpu_placement(Precision::F32);
     placement.device = "mock:memory".to_owned();
     assert!(load_model(&file, &placement).is_ok());
     placement.batch_size = 100;

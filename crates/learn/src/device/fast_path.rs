@@ -2,10 +2,6 @@
 
 use std::fmt;
 
-use parking_lot::Mutex;
-
-use super::Hardware;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FastPath {
     /// Training and each batch in flight have a CUDA stream of their own.
@@ -26,9 +22,6 @@ pub(crate) enum FastPath {
     HalfPrecisionTraining,
 }
 
-/// The paths that have failed a check in this process.
-static FAILED: Mutex<Vec<(Hardware, FastPath)>> = Mutex::new(Vec::new());
-
 impl FastPath {
     pub const ALL: [Self; 8] = [
         Self::Streams,
@@ -40,15 +33,6 @@ impl FastPath {
         Self::HalfPrecisionPlay,
         Self::HalfPrecisionTraining,
     ];
-
-    /// Keeps devices that are opened from now on from taking this path.
-    pub fn disable_on(self, hardware: Hardware) {
-        FAILED.lock().push((hardware, self));
-    }
-
-    pub fn has_failed_on(self, hardware: Hardware) -> bool {
-        FAILED.lock().contains(&(hardware, self))
-    }
 }
 
 impl fmt::Display for FastPath {

@@ -43,20 +43,20 @@ impl fmt::Display for Fault {
 impl Device {
     /// A result that came by `path`: as it is, except on a mock whose fault lies there.
     pub fn result_of(self, path: FastPath, result: Tensor) -> Tensor {
-        if self.hardware == Hardware::Mock(Fault::In(path)) && self.uses(path) { spoiled(result) } else { result }
+        if self.hardware == Hardware::Mock(Fault::In(path)) && self.uses(path) { corrupted(result) } else { result }
     }
 
     /// A tensor that was copied to the device: as it is, except on a faulty mock.
     pub(super) fn copied(self, tensor: Tensor) -> Tensor {
         match self.hardware {
             Hardware::Mock(Fault::Memory) if tensor.numel() > MEMORY => panic!("the mock is out of memory"),
-            Hardware::Mock(Fault::Plain) => spoiled(tensor),
+            Hardware::Mock(Fault::Plain) => corrupted(tensor),
             _ => self.result_of(FastPath::Streams, self.result_of(FastPath::PinnedCopies, tensor)),
         }
     }
 }
 
 /// Indices stay as they are, so that the fault is a silent one.
-fn spoiled(tensor: Tensor) -> Tensor {
+fn corrupted(tensor: Tensor) -> Tensor {
     if tensor.is_floating_point() { tensor * -3.0 + 1.0 } else { tensor }
 }

@@ -12,6 +12,7 @@ use cuda::Card;
 pub(crate) use fast_path::{FastPath, FastPaths};
 use lojfer_eval::{Placement, Precision};
 use mock::Fault;
+use parking_lot::Mutex;
 use tch::{Cuda, Kind, Tensor};
 pub(crate) use threads::{keep_freed_memory, use_threads};
 pub(crate) use transfer::Stream;
@@ -20,6 +21,9 @@ use crate::LearnError;
 
 /// While a GPU works on one batch, the other is being copied.
 const BATCHES_IN_FLIGHT: usize = 2;
+
+/// The fast paths that have failed a check in this process.
+static DISABLED: Mutex<Vec<(Hardware, FastPath)>> = Mutex::new(Vec::new());
 
 /// The version of libtorch that this was built for.
 pub fn libtorch_version() -> &'static str {
@@ -78,7 +82,11 @@ fn cpu_has_bf16() -> bool {
 
 impl Hardware {
     fn gpus() -> impl Iterator<Item = Self> {
-        (0..Cuda::device_count() as usize).map(Self::Cuda).chain(tch::utils::has_mps().then_some(Self::Mps))
+        let mut gpus: Vec<Self> = (0..Cuda::device_count() as usize).map(Self::Cuda).collect();
+        if tch::utils::has_mps() {
+            gpus.push(Self::Mps);
+        }
+        gpus.into_iter()
     }
 
     fn card(self) -> Option<Card> {
@@ -104,7 +112,19 @@ impl Hardware {
 
     /// Whether it can compute in this kind of float at all.
     pub fn supports(self, kind: Kind) -> bool {
-        kind != Kind::BFloat16 || !matches!(self, Self::Cuda(_)) || self.card().is_some_and(|card| card.has_bf16())
+        match (self, kind) {
+            (Self::Cuda(_), Kind::BFloat16) => self.card().is_some_and(|card| card.has_bf16()),
+            _ => true,
+        }
+    }
+
+    /// Keeps devices that are opened from now on from taking this path.
+    pub fn disable(self, path: FastPath) {
+        DISABLED.lock().push((self, path));
+    }
+
+    fn is_disabled(self, path: FastPath) -> bool {
+        DISABLED.lock().contains(&(self, path))
     }
 
     pub fn fast_paths(self) -> FastPaths {
@@ -134,17 +154,25 @@ impl Device {
     /// A device that is asked for by name must be there: nothing falls back to the CPU but `auto`.
     pub fn named(name: &str) -> Result<Self, LearnError> {
         let missing = |why: String| Err(LearnError::Device(format!("the device `{name}` is not there: {why}")));
-        let cuda_count = || Cuda::device_count() as usize;
-        let cuda_index =
-            if name == "cuda" { Some(0) } else { name.strip_prefix("cuda:").and_then(|index| index.parse().ok()) };
-        match (name, cuda_index, Fault::of(name)) {
-            ("cpu", ..) => Self::open(Hardware::Cpu),
-            ("auto", ..) => Hardware::gpus().map(Self::open).find(Result::is_ok).unwrap_or(Self::open(Hardware::Cpu)),
-            ("mps", ..) if tch::utils::has_mps() => Self::open(Hardware::Mps),
-            ("mps", ..) => missing("libtorch finds no Apple GPU".to_owned()),
-            (_, Some(index), _) if index < cuda_count() => Self::open(Hardware::Cuda(index)),
-            (_, Some(_), _) => missing(format!("libtorch finds {} CUDA devices", cuda_count())),
-            (.., Some(fault)) => Self::open(Hardware::Mock(fault)),
+        let cuda_index = match name {
+            "cuda" => Some(0),
+            _ => name.strip_prefix("cuda:").and_then(|index| index.parse().ok()),
+        };
+        if let Some(index) = cuda_index {
+            let count = Cuda::device_count() as usize;
+            if index >= count {
+                return missing(format!("libtorch finds {count} CUDA devices"));
+            }
+            return Self::open(Hardware::Cuda(index));
+        }
+        if let Some(fault) = Fault::of(name) {
+            return Self::open(Hardware::Mock(fault));
+        }
+        match name {
+            "cpu" => Self::open(Hardware::Cpu),
+            "auto" => Hardware::gpus().map(Self::open).find(Result::is_ok).unwrap_or(Self::open(Hardware::Cpu)),
+            "mps" if tch::utils::has_mps() => Self::open(Hardware::Mps),
+            "mps" => missing("libtorch finds no Apple GPU".to_owned()),
             _ => Err(LearnError::Device(format!("`{name}` is not a device; give cpu, cuda:N, mps or auto"))),
         }
     }
@@ -165,7 +193,8 @@ impl Device {
 
     /// With every fast path that has not failed there.
     pub fn on(hardware: Hardware) -> Self {
-        Self { hardware, paths: hardware.fast_paths().iter().filter(|path| !path.has_failed_on(hardware)).collect() }
+        let paths = hardware.fast_paths().iter().filter(|&path| !hardware.is_disabled(path)).collect();
+        Self { hardware, paths }
     }
 
     /// Where a user's own tensors are.
@@ -227,18 +256,22 @@ impl Device {
             Precision::Fp16 => Kind::Half,
             _ => Kind::Float,
         };
-        let refusal =
-            || LearnError::Device(format!("`{}` is too old for bf16; set `precision` to auto", self.hardware));
-        self.hardware.supports(kind).then_some(kind).ok_or_else(refusal)
+        if !self.hardware.supports(kind) {
+            return Err(LearnError::Device(format!(
+                "`{}` is too old for bf16; set `precision` to auto",
+                self.hardware
+            )));
+        }
+        Ok(kind)
     }
 }
 
 /// The sparse network plays on the CPU, and must not seem to play anywhere else.
 pub(crate) fn require_cpu(name: &str) -> Result<(), LearnError> {
-    let refusal = || {
-        LearnError::Device(format!(
-            "in play the sparse network runs on the CPU alone, not on `{name}`; only `training.device` may be a GPU"
-        ))
-    };
-    matches!(name, "auto" | "cpu").then_some(()).ok_or_else(refusal)
+    if matches!(name, "auto" | "cpu") {
+        return Ok(());
+    }
+    Err(LearnError::Device(format!(
+        "in play the sparse network runs on the CPU alone, not on `{name}`; only `training.device` may be a GPU"
+    )))
 }

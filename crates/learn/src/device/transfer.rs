@@ -17,11 +17,13 @@ impl Device {
     /// Starts to copy numbers to the device. From pinned memory that does not wait for the work ahead of it.
     pub fn upload<T: Element>(self, values: &[T]) -> Tensor {
         let host = Tensor::from_slice(values);
-        self.copied(match self.pins_copies() {
+        let on_device = if self.pins_copies() {
             // libtorch keeps the pinned block until the copy is done.
-            true => host.internal_pin_memory(self.torch()).to_device_(self.torch(), T::KIND, true, false),
-            false => host.to(self.torch()),
-        })
+            host.internal_pin_memory(self.torch()).to_device_(self.torch(), T::KIND, true, false)
+        } else {
+            host.to(self.torch())
+        };
+        self.copied(on_device)
     }
 
     /// The same for a matrix.
@@ -57,15 +59,15 @@ pub(crate) struct Stream {
 }
 
 /// While it lives, the thread's work goes to a stream.
-pub(crate) struct Entered {
-    before: Option<cuda::Stream>,
-    _mps_turn: Option<ReentrantMutexGuard<'static, ()>>,
+pub(crate) struct StreamGuard {
+    previous: Option<cuda::Stream>,
+    _mps_lock: Option<ReentrantMutexGuard<'static, ()>>,
 }
 
 impl Stream {
     /// A failure panics, as in tch.
     pub fn new(device: Device) -> Self {
-        let Hardware::Cuda(index) = device.hardware else { return Self::callers(device) };
+        let Hardware::Cuda(index) = device.hardware else { return Self::current(device) };
         Cuda::cudnn_set_benchmark(device.uses(FastPath::Autotuning));
         let own =
             device.uses(FastPath::Streams).then(|| cuda::Stream::from_pool(index).expect("libtorch gives no stream"));
@@ -73,22 +75,22 @@ impl Stream {
     }
 
     /// Whichever stream the calling thread has.
-    pub fn callers(device: Device) -> Self {
+    pub fn current(device: Device) -> Self {
         Self { device, own: None }
     }
 
-    pub fn enter(&self) -> Entered {
-        Entered {
-            before: self.own.map(|own| own.make_current().expect("libtorch takes no stream")),
-            _mps_turn: (self.device.hardware == Hardware::Mps).then(|| MPS.lock()),
+    pub fn enter(&self) -> StreamGuard {
+        StreamGuard {
+            previous: self.own.map(|own| own.make_current().expect("libtorch takes no stream")),
+            _mps_lock: (self.device.hardware == Hardware::Mps).then(|| MPS.lock()),
         }
     }
 }
 
-impl Drop for Entered {
+impl Drop for StreamGuard {
     fn drop(&mut self) {
-        if let Some(before) = self.before {
-            before.make_current();
+        if let Some(previous) = self.previous {
+            previous.make_current();
         }
     }
 }

@@ -31,7 +31,8 @@ fn check(code: i32) {
 
 /// A list of new handles to the tensors, which the call that takes it frees.
 fn list<'a>(tensors: impl ExactSizeIterator<Item = &'a Tensor>) -> Argument {
-    let (mut list, mut handle) = (null_mut(), null_mut());
+    let mut list = null_mut();
+    let mut handle = null_mut();
     // SAFETY: tch's pointer and the interface's handle both point to an `at::Tensor`, and each result is checked.
     unsafe {
         check(torch_new_list_reserve_size(tensors.len(), &mut list));
@@ -43,7 +44,7 @@ fn list<'a>(tensors: impl ExactSizeIterator<Item = &'a Tensor>) -> Argument {
     list as Argument
 }
 
-/// A parameter, its gradient, and the running means of that and of its square.
+/// In the kernel's order: a parameter, its gradient, and Adam's first and second moments.
 pub(super) struct Operands([Tensor; 4]);
 
 impl Operands {
@@ -58,9 +59,13 @@ impl Operands {
     /// The `index`th of `count` nearly equal parts, unless that is empty.
     pub fn part(&self, index: usize, count: usize) -> Option<Self> {
         let size = self.0[0].numel();
-        let each = size.div_ceil(count).next_multiple_of(PART_FLOATS);
-        let length = each.min(size.checked_sub(index * each)?) as i64;
-        (length > 0).then(|| Self(self.0.each_ref().map(|tensor| tensor.narrow(0, (index * each) as i64, length))))
+        let part_size = size.div_ceil(count).next_multiple_of(PART_FLOATS);
+        let start = index * part_size;
+        if start >= size {
+            return None;
+        }
+        let length = part_size.min(size - start);
+        Some(Self(self.0.each_ref().map(|tensor| tensor.narrow(0, start as i64, length as i64))))
     }
 }
 
@@ -69,7 +74,8 @@ pub(super) fn adamw(operands: &[Operands], step: u64, rate: f64, weight_decay: f
     let Some(Operands([first, ..])) = operands.first() else { return };
     let step = Tensor::full([1], step as f64, (Kind::Float, first.device()));
     let lists = [0, 1, 2, 3].map(|role| list(operands.iter().map(|Operands(tensors)| &tensors[role])));
-    let (no_maxima, steps) = (list(std::iter::empty()), list(operands.iter().map(|_| &step)));
+    let no_maxima = list(std::iter::empty());
+    let steps = list(operands.iter().map(|_| &step));
     let numbers = [rate, BETA_1, BETA_2, weight_decay, EPSILON].map(f64::to_bits);
     // No AMSGrad, no ascent, and neither tensor of loss scaling.
     let mut stack = [&lists[..], &[no_maxima, steps], &numbers, &[0; 4]].concat();

@@ -19,15 +19,18 @@ const CLEARING_STEPS: u64 = 256;
 const NEGLIGIBLE: f64 = 1e-24;
 /// The root mean square of a Muon step, in learning rates. It is about that of AdamW's, so that both can share a rate.
 const MUON_STEP: f64 = 0.25;
+const NEWTON_SCHULZ_STEPS: usize = 5;
 
-/// The matrix with all its singular values brought near 1, by five Newton-Schulz steps.
+/// The matrix with all its singular values brought near 1, by the Newton-Schulz iteration.
 fn orthogonalised(matrix: &Tensor) -> Tensor {
     const COEFFICIENTS: [f64; 3] = [3.4445, -4.775, 2.0315];
     let [linear, cubic, quintic] = COEFFICIENTS;
-    (0..5).fold(matrix / (matrix.norm() + EPSILON * EPSILON), |matrix, _| {
+    let mut matrix = matrix / (matrix.norm() + EPSILON * EPSILON);
+    for _ in 0..NEWTON_SCHULZ_STEPS {
         let gram = matrix.matmul(&matrix.tr());
-        (gram.matmul(&gram) * quintic + gram * cubic).matmul(&matrix) + matrix * linear
-    })
+        matrix = (gram.matmul(&gram) * quintic + gram * cubic).matmul(&matrix) + matrix * linear;
+    }
+    matrix
 }
 
 #[derive(Debug)]
@@ -48,7 +51,7 @@ impl OptimiserState {
             kind,
             device,
             means: zeros().collect(),
-            squares: zeros().filter(|_| kind != Optimiser::Sgd).collect(),
+            squares: if kind == Optimiser::Sgd { Vec::new() } else { zeros().collect() },
             steps: 0,
         }
     }
@@ -65,11 +68,14 @@ impl OptimiserState {
     pub fn step(&mut self, parameters: &Parameters, gradients: Vec<Tensor>, rate: f64, weight_decay: f64, team: &Team) {
         let _no_grad = tch::no_grad_guard();
         self.steps += 1;
-        let (mut decaying, mut others) = (Vec::new(), Vec::new());
+        let mut decaying = Vec::new();
+        let mut not_decaying = Vec::new();
         for (index, ((_, parameter), gradient)) in parameters.iter().zip(gradients).enumerate() {
-            let (mut parameter, gradient, mean) =
-                (parameter.shallow_clone(), gradient.contiguous(), &mut self.means[index]);
-            let (decay, group) = if parameter.dim() > 1 { (weight_decay, &mut decaying) } else { (0.0, &mut others) };
+            let mut parameter = parameter.shallow_clone();
+            let gradient = gradient.contiguous();
+            let mean = &mut self.means[index];
+            let (decay, group) =
+                if parameter.dim() > 1 { (weight_decay, &mut decaying) } else { (0.0, &mut not_decaying) };
             match self.kind {
                 Optimiser::Sgd => {
                     *mean *= BETA_1;
@@ -77,10 +83,10 @@ impl OptimiserState {
                     parameter -= &*mean * rate;
                 }
                 Optimiser::Muon if parameter.dim() == 4 => {
-                    let ahead = mean.lerp_(&gradient, 1.0 - BETA_1).lerp(&gradient, 1.0 - BETA_1).flatten(1, 3);
-                    let size = MUON_STEP * (ahead.size().into_iter().max().unwrap_or(1) as f64).sqrt();
+                    let nesterov = mean.lerp_(&gradient, 1.0 - BETA_1).lerp(&gradient, 1.0 - BETA_1).flatten(1, 3);
+                    let size = MUON_STEP * (nesterov.size().into_iter().max().unwrap_or(1) as f64).sqrt();
                     parameter *= 1.0 - rate * decay;
-                    parameter -= orthogonalised(&ahead).view_as(&gradient) * (rate * size);
+                    parameter -= orthogonalised(&nesterov).view_as(&gradient) * (rate * size);
                 }
                 _ if self.device.uses(FastPath::FusedOptimiser) => {
                     let gradient = self.device.result_of(FastPath::FusedOptimiser, gradient);
@@ -99,12 +105,13 @@ impl OptimiserState {
             group.iter().filter_map(|whole| whole.part(member, team.size())).collect()
         };
         // The first member gets the small tensors whole, so the last takes those that do not decay.
-        let tasks = (0..team.size()).map(|member| (parts(&decaying, member), parts(&others, team.size() - 1 - member)));
+        let tasks =
+            (0..team.size()).map(|member| (parts(&decaying, member), parts(&not_decaying, team.size() - 1 - member)));
         let steps = self.steps;
-        team.share(tasks, |(decaying, others)| {
+        team.share(tasks, |(decaying, not_decaying)| {
             let _no_grad = tch::no_grad_guard();
             fused::adamw(&decaying, steps, rate, weight_decay);
-            fused::adamw(&others, steps, rate, 0.0);
+            fused::adamw(&not_decaying, steps, rate, 0.0);
         });
         if self.steps.is_multiple_of(CLEARING_STEPS) {
             for mean in self.means.iter_mut().chain(&mut self.squares) {

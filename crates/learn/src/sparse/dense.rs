@@ -22,9 +22,8 @@ struct Rows {
 impl Rows {
     fn upload<T>(lists: &Lists<T>, device: Device) -> Self {
         let width = lists.longest().max(1).next_multiple_of(PADDING) as i64;
-        let bounds: Vec<i64> = lists.bounds().iter().map(|&bound| bound.into()).collect();
-        let count = bounds.len() as i64 - 1;
-        let bounds = device.upload(&bounds).unsqueeze(1);
+        let count = lists.bounds().len() as i64 - 1;
+        let bounds = upload_bounds(lists, device).unsqueeze(1);
         let items = bounds.narrow(0, 0, count) + Tensor::arange(width, (Kind::Int64, device.torch()));
         let is_padding = items.ge_tensor(&bounds.narrow(0, 1, count));
         Self { items: items.masked_fill(&is_padding, 0), is_padding }
@@ -33,6 +32,12 @@ impl Rows {
     fn arrange(&self, items: &Tensor) -> Tensor {
         items.index_select(0, &self.items.view(-1)).view_as(&self.items)
     }
+}
+
+/// Where each list begins, and where the last one ends.
+fn upload_bounds<T>(lists: &Lists<T>, device: Device) -> Tensor {
+    let bounds: Vec<i64> = lists.bounds().iter().map(|&bound| bound.into()).collect();
+    device.upload(&bounds)
 }
 
 fn upload_indices(indices: &[u16], device: Device) -> Tensor {
@@ -67,9 +72,10 @@ impl Sparse {
 
     fn sums_by_lookup(&self, batch: &SparseIndices) -> Tensor {
         let inputs = upload_indices(&batch.inputs.items, self.device);
-        let bounds: Vec<i64> = batch.inputs.bounds().iter().map(|&bound| bound.into()).collect();
-        let bounds = self.device.upload(&bounds);
-        Tensor::embedding_bag(&self.folded_trunk(), &inputs, &bounds, false, 0, false, None::<Tensor>, true).0
+        let bounds = upload_bounds(&batch.inputs, self.device);
+        let (sums, ..) =
+            Tensor::embedding_bag(&self.folded_trunk(), &inputs, &bounds, false, 0, false, None::<Tensor>, true);
+        sums
     }
 
     /// A matrix of the inputs' counts times the table. That is far more arithmetic, but of the kind that a GPU does best.

@@ -25,7 +25,10 @@ pub(super) fn new(parameters: &mut Parameters, width: usize) -> Tensor {
 pub(super) fn rows_of(input: usize) -> Option<[usize; 3]> {
     let square = input / ATTACK_STATES % 64;
     let first = input / ATTACK_STATES / 64 * FACTORS_PER_PIECE;
-    (input < PIECE_INPUTS).then_some([first + square / 8, first + 8 + square % 8, first + 16 + input % ATTACK_STATES])
+    let rank_row = first + square / 8;
+    let file_row = first + 8 + square % 8;
+    let state_row = first + 8 + 8 + input % ATTACK_STATES;
+    (input < PIECE_INPUTS).then_some([rank_row, file_row, state_row])
 }
 
 /// The pieces' rows of a table, by piece, rank, file and attack state.
@@ -43,9 +46,9 @@ pub(super) fn add_to(table: &Tensor, factors: &Tensor) {
 }
 
 /// The factors' gradient, from that of the trunk's table.
-pub(super) fn gradient(to_table: &Tensor) -> Tensor {
+pub(super) fn gradient(table_grad: &Tensor) -> Tensor {
     let sum = |tensor: &Tensor, dimension: i64| tensor.sum_dim_intlist(dimension, false, Kind::Float);
-    let rows = piece_rows(to_table);
+    let rows = piece_rows(table_grad);
     let by_file_and_state = sum(&rows, 1);
     let by_rank = sum(&rows.flatten(2, 3), 2);
     let parts = [by_rank, sum(&by_file_and_state, 2), sum(&by_file_and_state, 1)];

@@ -27,11 +27,11 @@ const TASK_ROWS: usize = 8 * ATTACK_STATES;
 pub(super) struct Buffers {
     /// The trunk's table with the shared rows and the factors added in, and then its gradient.
     table: Tensor,
-    to_shared: Tensor,
-    to_policy: Tensor,
+    shared_grad: Tensor,
+    policy_grad: Tensor,
     /// A row for each sample: its clipped trunk, and the gradient before clipping.
     trunks: Tensor,
-    to_trunks: Tensor,
+    trunk_grads: Tensor,
     /// The gradient for each of the batch's policy rows.
     terms: Vec<f32>,
 }
@@ -40,10 +40,10 @@ impl Buffers {
     pub fn new(SparseShape { inputs, width, .. }: SparseShape) -> Self {
         Self {
             table: zeros(&[inputs.rows(), width]),
-            to_shared: zeros(&[inputs.rows() / ATTACK_STATES, width]),
-            to_policy: zeros(&[MOVE_ROWS, width]),
+            shared_grad: zeros(&[inputs.rows() / ATTACK_STATES, width]),
+            policy_grad: zeros(&[MOVE_ROWS, width]),
             trunks: zeros(&[0, width]),
-            to_trunks: zeros(&[0, width]),
+            trunk_grads: zeros(&[0, width]),
             terms: Vec::new(),
         }
     }
@@ -51,7 +51,7 @@ impl Buffers {
     fn fit(&mut self, batch: &SparseLists, width: usize) {
         if self.trunks.numel() != batch.values.len() * width {
             self.trunks = zeros(&[batch.values.len(), width]);
-            self.to_trunks = self.trunks.zeros_like();
+            self.trunk_grads = self.trunks.zeros_like();
         }
         self.terms.resize(batch.policy_rows.items.len(), 0.0);
     }
@@ -70,12 +70,31 @@ struct Pass<'a> {
 struct SampleTask<'a> {
     samples: Range<usize>,
     trunks: Tensor,
-    to_trunks: &'a mut [f32],
+    trunk_grads: &'a mut [f32],
     terms: &'a mut [f32],
     value: ValueHead,
     policy_sums: PolicySums,
-    /// Its shares of the two losses, and of the gradients of the two biases and the value head.
-    results: Vec<Tensor>,
+    result: Option<TaskSums>,
+}
+
+/// What tasks of samples add up to: the two losses, and the gradients of the small tensors.
+struct TaskSums {
+    losses: Tensor,
+    trunk_bias_grad: Tensor,
+    policy_bias_grad: Tensor,
+    value_head_grads: Vec<Tensor>,
+}
+
+impl TaskSums {
+    fn plus(mut self, other: Self) -> Self {
+        self.losses += other.losses;
+        self.trunk_bias_grad += other.trunk_bias_grad;
+        self.policy_bias_grad += other.policy_bias_grad;
+        for (sum, grad) in self.value_head_grads.iter_mut().zip(other.value_head_grads) {
+            *sum += grad;
+        }
+        self
+    }
 }
 
 impl Pass<'_> {
@@ -93,32 +112,37 @@ impl Pass<'_> {
         let labels = Tensor::from_slice(batch.values[task.samples.clone()].as_flattened()).view([-1, 3]);
         let value_loss = task.value.total_loss(&trunks, &labels) / batch.values.len() as f64;
         let leaves: Vec<&Tensor> = task.value.tensors.iter().chain([&trunks]).collect();
-        let mut to_value_head = Tensor::run_backward(&[&value_loss], &leaves, false, false);
-        let from_value_head = to_value_head.pop().expect("there is a gradient for each leaf").contiguous();
+        let mut value_head_grads = Tensor::run_backward(&[&value_loss], &leaves, false, false);
+        let grads_from_value = value_head_grads.pop().expect("there is a gradient for each leaf").contiguous();
 
-        let to_trunk_bias = self.finish_backward(task, floats(&from_value_head));
+        let trunk_bias_grad = self.finish_backward(task, floats(&grads_from_value));
         let policy_loss = task.policy_sums.loss / batch.policy_samples as f64;
         let losses = Tensor::from_slice(&[value_loss.double_value(&[]), policy_loss]);
-        task.results = vec![losses, Tensor::from_slice(&to_trunk_bias), Tensor::from_slice(&task.policy_sums.to_bias)];
-        task.results.extend(to_value_head);
+        task.result = Some(TaskSums {
+            losses,
+            trunk_bias_grad: Tensor::from_slice(&trunk_bias_grad),
+            policy_bias_grad: Tensor::from_slice(&task.policy_sums.bias_grad),
+            value_head_grads,
+        });
     }
 
     /// Adds the policy's gradient to the value head's, takes it through the clipping, and returns its sum.
-    fn finish_backward(&self, task: &mut SampleTask, from_value_head: &[f32]) -> Vec<f32> {
+    fn finish_backward(&self, task: &mut SampleTask, grads_from_value: &[f32]) -> Vec<f32> {
         let Self { batch, width, policy, .. } = *self;
         let mut total = vec![0.0; width];
-        let mut later_terms = &mut *task.terms;
+        let mut remaining_terms = &mut *task.terms;
         let forward = floats(&task.trunks).chunks_exact(width).zip(task.samples.clone());
-        let backward = task.to_trunks.chunks_exact_mut(width).zip(from_value_head.chunks_exact(width));
-        for ((trunk, sample), (to_trunk, from_value_head)) in forward.zip(backward) {
-            to_trunk.copy_from_slice(from_value_head);
+        let backward = task.trunk_grads.chunks_exact_mut(width).zip(grads_from_value.chunks_exact(width));
+        for ((trunk, sample), (trunk_grad, grads_from_value)) in forward.zip(backward) {
+            trunk_grad.copy_from_slice(grads_from_value);
             let rows = batch.policy_rows.get(sample);
             if !rows.is_empty() {
-                let terms = later_terms.split_off_mut(..rows.len()).expect("there is a term for each row");
-                policy.learn(trunk, batch.moves.get(sample), rows, terms, &mut task.policy_sums);
-                gather(policy.table, rows.iter().zip(&*terms).map(|(&row, &term)| (row.into(), term)), to_trunk);
+                let terms = remaining_terms.split_off_mut(..rows.len()).expect("there is a term for each row");
+                policy.forward_backward(trunk, batch.moves.get(sample), rows, terms, &mut task.policy_sums);
+                let weighted_rows = rows.iter().zip(&*terms).map(|(&row, &term)| (row.into(), term));
+                gather(policy.table, weighted_rows, trunk_grad);
             }
-            for ((gradient, &unit), total) in to_trunk.iter_mut().zip(trunk).zip(&mut total) {
+            for ((gradient, &unit), total) in trunk_grad.iter_mut().zip(trunk).zip(&mut total) {
                 *gradient = if (unit > 0.0) & (unit < 1.0) { *gradient } else { 0.0 };
                 *total += *gradient;
             }
@@ -138,17 +162,22 @@ impl Sparse {
     pub(super) fn fused_gradients(&mut self, batch: &SparseLists, team: &Team) -> (Tensor, Vec<Tensor>) {
         self.buffers.fit(batch, self.shape.width);
         self.fold_table(team);
-        let mut sums = self.pass_over_samples(batch, team).into_iter();
+        let sums = self.pass_over_samples(batch, team);
         self.pass_over_rows(batch, team);
 
-        let mut next = || sums.next().expect("every task gives all its results");
-        let losses = next();
-        let Buffers { table, to_shared, to_policy, .. } = &self.buffers;
-        let mut gradients = vec![table.shallow_clone(), to_shared.shallow_clone()];
-        gradients.extend([next(), to_policy.shallow_clone(), next()]);
-        gradients.extend(sums);
-        gradients.extend(self.factors.as_ref().map(|_| factors::gradient(table)));
-        (losses, gradients)
+        let Buffers { table, shared_grad, policy_grad, .. } = &self.buffers;
+        let mut gradients = vec![
+            table.shallow_clone(),
+            shared_grad.shallow_clone(),
+            sums.trunk_bias_grad,
+            policy_grad.shallow_clone(),
+            sums.policy_bias_grad,
+        ];
+        gradients.extend(sums.value_head_grads);
+        if self.factors.is_some() {
+            gradients.push(factors::gradient(table));
+        }
+        (sums.losses, gradients)
     }
 
     fn fold_table(&mut self, team: &Team) {
@@ -171,9 +200,9 @@ impl Sparse {
     }
 
     /// Fills the buffers of the samples, and returns the sum of the tasks' results.
-    fn pass_over_samples(&mut self, batch: &SparseLists, team: &Team) -> Vec<Tensor> {
+    fn pass_over_samples(&mut self, batch: &SparseLists, team: &Team) -> TaskSums {
         let width = self.shape.width;
-        let Buffers { table, trunks, to_trunks, terms, .. } = &mut self.buffers;
+        let Buffers { table, trunks, trunk_grads, terms, .. } = &mut self.buffers;
         let policy = PolicyHead {
             table: floats(&self.policy),
             bias: floats(&self.policy_bias),
@@ -181,42 +210,37 @@ impl Sparse {
         };
         let pass = Pass { batch, width, table: floats(table), trunk_bias: floats(&self.trunk_bias), policy };
 
-        let mut later_terms = terms.as_mut_slice();
+        let mut remaining_terms = terms.as_mut_slice();
         let mut tasks = Vec::new();
-        for (index, to_trunks) in floats_mut(to_trunks).chunks_mut(TASK_SAMPLES * width).enumerate() {
-            let samples = index * TASK_SAMPLES..index * TASK_SAMPLES + to_trunks.len() / width;
+        for (index, trunk_grads) in floats_mut(trunk_grads).chunks_mut(TASK_SAMPLES * width).enumerate() {
+            let samples = index * TASK_SAMPLES..index * TASK_SAMPLES + trunk_grads.len() / width;
             let term_count = batch.policy_rows.span(samples.clone()).len();
             tasks.push(SampleTask {
                 trunks: trunks.narrow(0, samples.start as i64, samples.len() as i64),
                 samples,
-                to_trunks,
-                terms: later_terms.split_off_mut(..term_count).expect("there is a term for each row"),
+                trunk_grads,
+                terms: remaining_terms.split_off_mut(..term_count).expect("there is a term for each row"),
                 value: self.value.share(),
                 policy_sums: PolicySums::new(MOVE_KINDS),
-                results: Vec::new(),
+                result: None,
             });
         }
         team.share(&mut tasks, |task| pass.run(task));
 
-        let add = |mut sums: Vec<Tensor>, more: Vec<Tensor>| {
-            for (sum, more) in sums.iter_mut().zip(more) {
-                *sum += more;
-            }
-            sums
-        };
-        tasks.into_iter().map(|task| task.results).reduce(add).unwrap_or_default()
+        tasks.into_iter().filter_map(|task| task.result).reduce(TaskSums::plus).expect("a batch has a sample")
     }
 
     /// Fills the buffers with the gradients of the three tables.
     fn pass_over_rows(&mut self, batch: &SparseLists, team: &Team) {
         let width = self.shape.width;
-        let Buffers { table, to_shared, to_policy, trunks, to_trunks, terms } = &mut self.buffers;
-        let (trunks, to_trunks) = (floats(trunks), floats(to_trunks));
+        let Buffers { table, shared_grad, policy_grad, trunks, trunk_grads, terms } = &mut self.buffers;
+        let trunks = floats(trunks);
+        let trunk_grads = floats(trunk_grads);
         let firsts = || (0..).step_by(TASK_ROWS);
-        let shared = floats_mut(to_shared).chunks_mut(TASK_ROWS / ATTACK_STATES * width);
+        let shared = floats_mut(shared_grad).chunks_mut(TASK_ROWS / ATTACK_STATES * width);
         let trunk_tasks = floats_mut(table).chunks_mut(TASK_ROWS * width).zip(shared).zip(firsts());
         let trunk_tasks = trunk_tasks.map(|((rows, shared), first)| RowTask::Trunk { first, rows, shared });
-        let policy_tasks = floats_mut(to_policy).chunks_mut(TASK_ROWS * width).zip(firsts());
+        let policy_tasks = floats_mut(policy_grad).chunks_mut(TASK_ROWS * width).zip(firsts());
         let policy_tasks = policy_tasks.map(|(rows, first)| RowTask::Policy { first, rows });
 
         team.share(trunk_tasks.chain(policy_tasks), |task| match task {
@@ -225,7 +249,7 @@ impl Sparse {
                 shared.fill(0.0);
                 for (index, row) in rows.chunks_exact_mut(width).enumerate() {
                     let samples = batch.samples_by_input.get(first + index);
-                    gather(to_trunks, samples.iter().map(|&sample| (sample as usize, 1.0)), row);
+                    gather(trunk_grads, samples.iter().map(|&sample| (sample as usize, 1.0)), row);
                     for (sum, gradient) in shared[index / ATTACK_STATES * width..].iter_mut().zip(row) {
                         *sum += *gradient;
                     }
@@ -235,7 +259,8 @@ impl Sparse {
                 rows.fill(0.0);
                 for (index, row) in rows.chunks_exact_mut(width).enumerate() {
                     let uses = batch.terms_by_policy_row.get(first + index);
-                    gather(trunks, uses.iter().map(|used| (used.sample as usize, terms[used.term as usize])), row);
+                    let weighted_samples = uses.iter().map(|used| (used.sample as usize, terms[used.term as usize]));
+                    gather(trunks, weighted_samples, row);
                 }
             }
         });

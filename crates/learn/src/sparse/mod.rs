@@ -26,6 +26,7 @@ use crate::{Architecture, BatchEncoder, Gradients, LearnError, Losses, Parameter
 /// A trunk unit starts at this, give or take about 0.3 over its inputs, so that few are clipped from the start.
 const TRUNK_BIAS: f32 = 0.3;
 const TRUNK_DEVIATION: f32 = 0.04;
+const POLICY_DEVIATION: f32 = 0.002;
 const TRUNK: &str = "trunk.weight";
 const SHARED: &str = "trunk.shared";
 
@@ -37,7 +38,7 @@ pub(crate) struct Sparse {
     kind: Kind,
     parameters: Parameters,
     trunk: Tensor,
-    /// A row for each run of akin inputs, such as the attack states of a piece, added to all of theirs.
+    /// A row for each group of related inputs, such as the attack states of a piece, added to all of theirs.
     /// Rare inputs learn from common ones.
     shared: Tensor,
     trunk_bias: Tensor,
@@ -59,7 +60,7 @@ impl Sparse {
             trunk: parameters.add(TRUNK, &[shape.inputs.rows(), width], 0.0, 0.0),
             shared: parameters.add(SHARED, &[shape.inputs.rows() / ATTACK_STATES, width], 0.0, TRUNK_DEVIATION),
             trunk_bias: parameters.add("trunk.bias", &[width], TRUNK_BIAS, 0.0),
-            policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, 0.002),
+            policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, POLICY_DEVIATION),
             policy_bias: parameters.add("policy.bias", &[MOVE_KINDS], 0.0, 0.0),
             value: ValueHead::new(&mut parameters, width, shape.value_hidden),
             factors: (shape.inputs == InputSet::Threats).then(|| factors::new(&mut parameters, width)),
@@ -92,9 +93,10 @@ impl Sparse {
     fn encoder(&self) -> BatchEncoder {
         let inputs = self.shape.inputs;
         let policy_share = self.settings.policy_share;
-        match has_fused_step(&self.settings, self.device) {
-            true => BatchEncoder::Lists { inputs, policy_share },
-            false => BatchEncoder::Indices { inputs, policy_share },
+        if has_fused_step(&self.settings, self.device) {
+            BatchEncoder::Lists { inputs, policy_share }
+        } else {
+            BatchEncoder::Indices { inputs, policy_share }
         }
     }
 }
@@ -109,7 +111,8 @@ impl Architecture for Sparse {
     }
 
     fn losses(&mut self, samples: &[Sample]) -> Losses {
-        Losses::read(&self.objective(&SparseIndices::new(samples, self.shape.inputs, 1.0)).0)
+        let (losses, _) = self.objective(&SparseIndices::new(samples, self.shape.inputs, 1.0));
+        Losses::read(&losses)
     }
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
@@ -136,7 +139,8 @@ impl Architecture for Sparse {
     fn export(&self) -> NetworkFile {
         let folded = self.folded_trunk();
         let stored = self.parameters.iter().filter(|(name, _)| ![SHARED, factors::NAME].contains(name));
-        self.shape.file(to_arrays(stored.map(|(name, tensor)| (name, if name == TRUNK { &folded } else { tensor }))))
+        let tensors = stored.map(|(name, tensor)| (name, if name == TRUNK { &folded } else { tensor }));
+        self.shape.file(to_arrays(tensors))
     }
 
     fn import(&mut self, file: &NetworkFile) {
@@ -154,18 +158,21 @@ impl Architecture for Sparse {
 
 /// A sparse network's value and its logit for each legal move, as the trainer computes them. Play rounds to integers.
 pub fn sparse_in_floats(file: &NetworkFile, position: &Position) -> Result<(Wdl, Vec<f32>), FileError> {
-    let (shape, moves) = (SparseShape::of(file)?, position.legal_moves());
+    let shape = SparseShape::of(file)?;
+    let moves = position.legal_moves();
     let network = Sparse::new(shape, &TrainingSettings::default(), Device::on(Hardware::Cpu), 0);
     let mut network = network.expect("a CPU has every precision");
-    let mut window = Window::new(TdLambda(0.0));
     network.import(file);
+
+    // The trainer reads only samples, so the position becomes a game of one move.
+    let Some(&any_move) = moves.first() else {
+        return Err(FileError::Mismatch("the position has no legal move".to_owned()));
+    };
     let mut record = GameRecord::new(0, &Game::new(*position));
-    record.push(
-        *moves.first().ok_or(FileError::Mismatch("the position has no legal move".to_owned()))?,
-        Wdl::DRAW,
-        &[],
-    );
+    record.push(any_move, Wdl::DRAW, &[]);
+    let mut window = Window::new(TdLambda(0.0));
     window.push(record);
+
     let (value, policy) = network.logits(&window.sample(1, 0));
     let read = |logits: &Tensor, index: usize| logits.double_value(&[0, index as i64]) as f32;
     let logits = (0..moves.len()).map(|index| read(&policy, index)).collect();

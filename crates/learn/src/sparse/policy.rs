@@ -15,20 +15,27 @@ pub(super) struct PolicyHead<'a> {
 /// What a thread adds up over its samples.
 pub(super) struct PolicySums {
     pub loss: f64,
-    pub to_bias: Vec<f32>,
+    pub bias_grad: Vec<f32>,
     probabilities: Vec<f32>,
 }
 
 impl PolicySums {
     pub fn new(kinds: usize) -> Self {
-        Self { loss: 0.0, to_bias: vec![0.0; kinds], probabilities: Vec::new() }
+        Self { loss: 0.0, bias_grad: vec![0.0; kinds], probabilities: Vec::new() }
     }
 }
 
 impl PolicyHead<'_> {
     /// Adds a sample's loss and the bias's gradient to `sums`. Each of `terms` becomes the objective's gradient for
     /// the product of `trunk` with the row that `rows` has in that place.
-    pub fn learn(self, trunk: &[f32], moves: &[LabelledMove], rows: &[u16], terms: &mut [f32], sums: &mut PolicySums) {
+    pub fn forward_backward(
+        self,
+        trunk: &[f32],
+        moves: &[LabelledMove],
+        rows: &[u16],
+        terms: &mut [f32],
+        sums: &mut PolicySums,
+    ) {
         for (term, &row) in terms.iter_mut().zip(rows) {
             *term = product(self.table, row, trunk);
         }
@@ -50,7 +57,7 @@ impl PolicyHead<'_> {
             let gradient = self.weight * (probability - mv.label);
             terms[index] = gradient;
             terms[usize::from(mv.departure)] += gradient;
-            sums.to_bias[usize::from(mv.kind)] += gradient;
+            sums.bias_grad[usize::from(mv.kind)] += gradient;
         }
     }
 }

@@ -3,8 +3,9 @@
 use wide::f32x16;
 
 /// Widths are multiples of this.
-const NARROW: usize = 32;
-const WIDE: usize = 128;
+const NARROW_TILE: usize = 32;
+/// The tile for widths that are multiples of it.
+const WIDE_TILE: usize = 128;
 const LANES: usize = 16;
 
 /// A row's index and its coefficient.
@@ -15,24 +16,29 @@ pub(super) type Term = (usize, f32);
 pub(super) fn gather(table: &[f32], terms: impl Iterator<Item = Term> + Clone, sum: &mut [f32]) {
     #[inline(always)]
     fn tiles<const N: usize>(table: &[f32], terms: impl Iterator<Item = Term> + Clone, sum: &mut [f32]) {
-        let (width, table) = (sum.len() / N, table.as_chunks::<N>().0);
+        let tiles_per_row = sum.len() / N;
+        let (table, _) = table.as_chunks::<N>();
         for (tile, sum) in sum.as_chunks_mut::<N>().0.iter_mut().enumerate() {
             let mut local = *sum;
             for (row, weight) in terms.clone() {
-                add_scaled(&mut local, &table[row * width + tile], weight);
+                add_scaled(&mut local, &table[row * tiles_per_row + tile], weight);
             }
             *sum = local;
         }
     }
-    if sum.len().is_multiple_of(WIDE) { tiles::<WIDE>(table, terms, sum) } else { tiles::<NARROW>(table, terms, sum) }
+    if sum.len().is_multiple_of(WIDE_TILE) {
+        tiles::<WIDE_TILE>(table, terms, sum)
+    } else {
+        tiles::<NARROW_TILE>(table, terms, sum)
+    }
 }
 
 /// The product of one row of `table` with `vector`.
 #[inline(always)]
 pub(super) fn product(table: &[f32], row: u16, vector: &[f32]) -> f32 {
     let row = &table[usize::from(row) * vector.len()..][..vector.len()];
-    let mut sums = [f32x16::ZERO; NARROW / LANES];
-    for (a, b) in row.as_chunks::<NARROW>().0.iter().zip(vector.as_chunks::<NARROW>().0) {
+    let mut sums = [f32x16::ZERO; NARROW_TILE / LANES];
+    for (a, b) in row.as_chunks::<NARROW_TILE>().0.iter().zip(vector.as_chunks::<NARROW_TILE>().0) {
         for (part, sum) in sums.iter_mut().enumerate() {
             *sum = lanes(a, part).mul_add(lanes(b, part), *sum);
         }

@@ -1,3 +1,5 @@
+//! The sparse trainer, held to autograd and to the integer network that plays.
+
 use lojfer_eval::{Batch, Needs, Placement, Wanted};
 
 use super::*;
@@ -21,7 +23,7 @@ fn trained(width: usize, window: &Window) -> Sparse {
     let mut network = Sparse::new(shape(width), &settings, device, 1).unwrap();
     let mut optimiser = crate::optimiser::OptimiserState::new(settings.optimiser, &network.parameters, device);
     for step in 0..300 {
-        let gradients = network.gradients(&window.sample(256, step)).1;
+        let (_, gradients) = network.gradients(&window.sample(256, step));
         optimiser.step(&network.parameters, gradients, settings.learning_rate, 0.0, &Team::default());
     }
     network
@@ -74,14 +76,16 @@ fn losses_are_those_of_the_exported_weights() {
         let settings = TrainingSettings { averaging_steps, warmup_steps: 0, ..TrainingSettings::default() };
         Trainer::new(&NetworkSettings::Sparse(shape(32)), &settings, &Placement::default(), 1).unwrap()
     };
-    let (mut averaged, mut raw, mut exported) = (trainer(100), trainer(0), trainer(0));
+    let mut averaged = trainer(100);
+    let mut raw = trainer(0);
+    let mut exported = trainer(0);
     for step in 0..40 {
         averaged.step(&window.sample(64, step), 0.0).unwrap();
         raw.step(&window.sample(64, step), 0.0).unwrap();
     }
     exported.import(&averaged.export().unwrap()).unwrap();
     let [averaged, raw, exported] =
-        [averaged, raw, exported].map(|mut own| own.losses(&samples).unwrap().unwrap().value);
+        [averaged, raw, exported].map(|mut trainer| trainer.losses(&samples).unwrap().unwrap().value);
     assert!((averaged - exported).abs() < 1e-6 && (averaged - raw).abs() > 1e-3, "{averaged} {raw} {exported}");
 }
 
@@ -89,9 +93,11 @@ fn losses_are_those_of_the_exported_weights() {
 #[test]
 fn integer_inference_after_a_reload_is_close_to_libtorch() {
     let window = window();
-    let (network, samples) = (trained(128, &window), window.sample(2000, u64::MAX));
+    let network = trained(128, &window);
+    let samples = window.sample(2000, u64::MAX);
     let (values, logits) = network.logits(&samples);
-    let (values, priors) = (values.softmax(1, Kind::Float), logits.softmax(1, Kind::Float));
+    let values = values.softmax(1, Kind::Float);
+    let priors = logits.softmax(1, Kind::Float);
 
     let reloaded = NetworkFile::from_bytes(&network.export().to_bytes()).unwrap();
     let mut batch = Batch::new(Needs::INLINE);
@@ -99,15 +105,15 @@ fn integer_inference_after_a_reload_is_close_to_libtorch() {
         batch.push(&[sample.position()], Wanted::Both);
     }
     SparseNetwork::new(&reloaded).unwrap().evaluator().evaluate(&mut batch).unwrap();
-    let (mut value_error, mut prior_error) = (0.0_f64, 0.0_f64);
+    let mut value_error = 0.0_f64;
+    let mut prior_error = 0.0_f64;
     for row in 0..batch.len() {
         let error = |theirs: &Tensor, ours: &[f32]| {
-            (theirs.get(row as i64).narrow(0, 0, ours.len() as i64) - Tensor::from_slice(ours))
-                .abs()
-                .max()
-                .double_value(&[])
+            let theirs = theirs.get(row as i64).narrow(0, 0, ours.len() as i64);
+            (theirs - Tensor::from_slice(ours)).abs().max().double_value(&[])
         };
-        let (value, mut policy) = (batch.value(row), batch.policy(row).1.to_vec());
+        let value = batch.value(row);
+        let mut policy = batch.policy(row).1.to_vec();
         lojfer_eval::softmax(&mut policy, 1.0);
         value_error = value_error.max(error(&values, &[value.win, value.draw, value.loss]));
         prior_error = prior_error.max(error(&priors, &policy));
@@ -128,7 +134,8 @@ fn a_restored_trainer_goes_on_exactly_and_another_shape_is_refused() {
             trainer.step(&window.sample(64, trainer.steps()), 0.0).unwrap();
         }
     };
-    let (mut first, mut second) = (trainer(32, 1), trainer(32, 2));
+    let mut first = trainer(32, 1);
+    let mut second = trainer(32, 2);
     advance(&mut first);
     second.restore(&first.state().unwrap(), first.steps()).unwrap();
     advance(&mut first);

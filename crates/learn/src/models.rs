@@ -1,0 +1,113 @@
+//! Makes any architecture into a network to train, a model to play or an ONNX file.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lojfer_deep::onnx;
+use lojfer_eval::{FileError, Model, NetworkFile, Placement};
+use lojfer_sparse::SparseNetwork;
+
+use crate::deep::inference::{self, Server};
+use crate::deep::{self, Deep};
+use crate::device::Device;
+use crate::error::{Work, guarded};
+use crate::parameters::check_same_shapes;
+use crate::sparse::Sparse;
+use crate::{Architecture, Custom, LearnError, NetworkSettings, Parameters, TrainingSettings, checks};
+
+impl NetworkSettings {
+    /// A network to train, with random weights that follow from `seed`.
+    pub(crate) fn build(
+        self,
+        training: &TrainingSettings,
+        device: Device,
+        placement: &Placement,
+        seed: u64,
+    ) -> Result<Box<dyn Architecture>, LearnError> {
+        Ok(match self {
+            Self::Sparse(shape) => Box::new(Sparse::new(shape, training, device, seed)?),
+            Self::Custom(custom) => custom.build(Parameters::new(seed, device.torch())),
+            Self::Module(_) => return Err(needs_python()),
+            _ => Box::new(Deep::new(self, training, device, placement, seed)?),
+        })
+    }
+}
+
+fn needs_python() -> LearnError {
+    LearnError::Device("a PyTorch module is trained in Python, by a run".to_owned())
+}
+
+/// Makes models of one architecture from its weights. Those of a deep network share its devices' threads.
+pub struct Inference {
+    backend: Backend,
+}
+
+enum Backend {
+    Sparse,
+    Deep(Server),
+    Custom(Custom, Device),
+}
+
+impl Inference {
+    /// Starts the threads that `placement` asks for.
+    pub fn start(network: NetworkSettings, placement: &Placement) -> Result<Self, LearnError> {
+        network.check_placement(placement)?;
+        let backend = match network {
+            NetworkSettings::Sparse(_) => Backend::Sparse,
+            NetworkSettings::Custom(custom) => Backend::Custom(custom, Device::named(&placement.device)?),
+            NetworkSettings::Module(_) => return Err(needs_python()),
+            _ => Backend::Deep(Server::start(network, placement)?),
+        };
+        Ok(Self { backend })
+    }
+
+    /// These weights, ready for search.
+    pub fn model(&self, file: NetworkFile) -> Result<Arc<dyn Model>, LearnError> {
+        match &self.backend {
+            Backend::Sparse => Ok(Arc::new(SparseNetwork::new(&file)?)),
+            Backend::Deep(server) => server.model(file),
+            Backend::Custom(custom, device) => guarded(Work::Play, || {
+                let mut network = custom.build(Parameters::new(0, device.torch()));
+                check_same_shapes(&file.tensors, &network.export().tensors)?;
+                network.model(file)
+            })?,
+        }
+    }
+}
+
+/// Makes a stored network of any architecture ready for search.
+pub fn load_model(file: &NetworkFile, placement: &Placement) -> Result<Arc<dyn Model>, LearnError> {
+    if lojfer_onnx::plays(file) {
+        return Ok(lojfer_onnx::load(file, placement)?);
+    }
+    let network = NetworkSettings::of(file)?;
+    network.check_placement(placement)?;
+    let Some(blueprint) = network.blueprint() else { return Inference::start(network, placement)?.model(file.clone()) };
+    deep::check(file, blueprint)?;
+    checks::check_player(network, placement)?;
+    inference::warm_model(file.clone(), network, placement)
+}
+
+/// A deep network's positions a second in libtorch alone, measured for `time`. Self-play can at best come near it.
+pub fn forward_rate(file: &NetworkFile, placement: &Placement, time: Duration) -> Result<f64, LearnError> {
+    let network = NetworkSettings::of(file)?;
+    network.blueprint().ok_or_else(|| FileError::Mismatch("it is not a deep network".to_owned()))?;
+    inference::forward_rate(file.clone(), network, placement, time)
+}
+
+/// A network as an ONNX model. docs/python.md describes its inputs and outputs.
+pub fn to_onnx(file: &NetworkFile) -> Result<Vec<u8>, LearnError> {
+    let network = NetworkSettings::of(file)?;
+    match (network, network.blueprint()) {
+        (_, Some(blueprint)) => {
+            deep::check(file, blueprint)?;
+            Ok(onnx::export(file, &blueprint.graph()))
+        }
+        (NetworkSettings::Sparse(_), _) => {
+            SparseNetwork::new(file)?;
+            Ok(onnx::export_sparse(file))
+        }
+        (NetworkSettings::Module(_), _) => Ok(onnx::export_module(file)?),
+        _ => Err(FileError::Mismatch("a registered architecture has no graph to export".to_owned()).into()),
+    }
+}
