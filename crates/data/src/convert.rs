@@ -1,4 +1,4 @@
-//! Games in other trainers' formats. One shard is in memory at a time.
+//! Writing games in other trainers' formats. One shard is in memory at a time.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -33,7 +33,8 @@ pub fn shards_of(source: &Path) -> Result<Vec<PathBuf>, StoreError> {
         return Ok(vec![source.to_owned()]);
     }
     // These refuse a directory of a newer version.
-    RUN.is_at(source).and(IMPORT.is_at(source))?;
+    RUN.is_at(source)?;
+    IMPORT.is_at(source)?;
     let mut shards = SHARDS.newest_first(source)?;
     shards.reverse();
     if shards.is_empty() {
@@ -57,9 +58,10 @@ fn encode(record: &GameRecord, format: Format, bytes: &mut Vec<u8>) -> Result<u6
     }
 }
 
-/// An output, which has another name until it is whole. Dropping it before then removes it.
+/// An output, which is written in a temporary folder and renamed when complete. Dropping it before then removes it.
 struct Output {
     path: PathBuf,
+    /// `None` for a pipe or a device, which is written directly.
     partial: Option<tempfile::TempDir>,
     /// `None` for lc0, which has a file for each game.
     file: Option<BufWriter<File>>,
@@ -69,20 +71,22 @@ impl Output {
     const NAME: &str = "output";
 
     fn create(path: &Path, format: Format) -> Result<Self, StoreError> {
-        if path.exists() && !path.is_file() && !path.is_dir() && format != Format::Lc0 {
+        let is_pipe = path.exists() && !path.is_file() && !path.is_dir();
+        if is_pipe && format != Format::Lc0 {
             let pipe = File::options().write(true).open(path).at(path)?;
             return Ok(Self { path: path.to_owned(), partial: None, file: Some(BufWriter::new(pipe)) });
         }
         let is_empty_folder = fs::read_dir(path).is_ok_and(|mut files| files.next().is_none());
         let is_empty_file = fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0);
-        if path.exists() && !(if format == Format::Lc0 { is_empty_folder } else { is_empty_file }) {
+        let is_empty = if format == Format::Lc0 { is_empty_folder } else { is_empty_file };
+        if path.exists() && !is_empty {
             return Err(StoreError::refused(path, "it exists already; remove it, or choose another `--out`"));
         }
-        if path.extension().is_some_and(|own| own == "gz" || own == "zst") {
+        if path.extension().is_some_and(|extension| extension == "gz" || extension == "zst") {
             return Err(StoreError::refused(path, "the output is not packed, and this is a packed file's name"));
         }
-        let whole = std::path::absolute(path).at(path)?;
-        let folder = whole.parent().unwrap_or(&whole);
+        let absolute = std::path::absolute(path).at(path)?;
+        let folder = absolute.parent().unwrap_or(&absolute);
         fs::create_dir_all(folder).at(folder)?;
         let partial = tempfile::Builder::new().prefix("lojfer-convert-").tempdir_in(folder).at(path)?;
         let inner = partial.path().join(Self::NAME);
@@ -94,29 +98,32 @@ impl Output {
     }
 
     fn add(&mut self, number: u64, game: &[u8]) -> std::io::Result<()> {
-        match (&mut self.file, &self.partial) {
-            (Some(file), _) => file.write_all(game),
-            (None, partial) => {
-                let folder = partial.as_ref().expect("chunks go to a folder").path().join(Self::NAME);
-                let file = File::create(folder.join(format!("training.{number:09}.gz")))?;
-                let mut packer = GzEncoder::new(file, Compression::fast());
-                packer.write_all(game)?;
-                packer.finish().map(drop)
-            }
+        if let Some(file) = &mut self.file {
+            return file.write_all(game);
         }
+        let folder = self.partial.as_ref().expect("chunks go to a folder").path().join(Self::NAME);
+        let file = File::create(folder.join(format!("training.{number:09}.gz")))?;
+        let mut encoder = GzEncoder::new(file, Compression::fast());
+        encoder.write_all(game)?;
+        encoder.finish()?;
+        Ok(())
     }
 
     fn finish(self) -> std::io::Result<()> {
         if let Some(mut file) = self.file {
             file.flush()?;
         }
-        self.partial.map_or(Ok(()), |partial| fs::rename(partial.path().join(Self::NAME), &self.path))
+        if let Some(partial) = self.partial {
+            fs::rename(partial.path().join(Self::NAME), &self.path)?;
+        }
+        Ok(())
     }
 }
 
 /// Writes the games of `shards` to `out`, which must be new: a file, or for lc0 a folder of chunks.
 ///
-/// `skipped` hears why a game is left out. If `stop` is set, nothing is written and the result is `None`.
+/// `skipped` is called with the reason for each game that is left out. If `stop` is set, nothing is written and the
+/// result is `None`.
 pub fn convert(
     shards: &[PathBuf],
     format: Format,

@@ -1,3 +1,5 @@
+//! Ragged lists in the compressed sparse row layout.
+
 use std::ops::Range;
 
 /// Lists of different lengths, stored end to end.
@@ -16,6 +18,7 @@ impl<T> Lists<T> {
         Self { items: Vec::with_capacity(items), bounds }
     }
 
+    /// Closes a list of the items that were added since the last one.
     pub(crate) fn end_list(&mut self) {
         self.bounds.push(self.items.len() as u32);
     }
@@ -31,6 +34,10 @@ impl<T> Lists<T> {
         &self.bounds
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
     /// The length of the longest.
     pub fn longest(&self) -> usize {
         self.bounds.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0) as usize
@@ -44,8 +51,9 @@ impl<T> Lists<T> {
 }
 
 impl Lists<u16> {
-    /// For each number below `rows`, where it occurs, in order. `place` is given the list and the index in `items`.
-    pub(crate) fn transposed<U: Copy + Default>(&self, rows: usize, place: impl Fn(usize, usize) -> U) -> Lists<U> {
+    /// The inverted index, by a counting sort: for each number below `rows`, an entry for each place where it occurs.
+    /// `entry` makes that from the list and the index in `items`.
+    pub(crate) fn transposed<U: Copy + Default>(&self, rows: usize, entry: impl Fn(usize, usize) -> U) -> Lists<U> {
         let mut bounds = vec![0_u32; rows + 1];
         for &row in &self.items {
             bounds[usize::from(row) + 1] += 1;
@@ -55,10 +63,10 @@ impl Lists<u16> {
         }
         let mut next = bounds.clone();
         let mut items = vec![U::default(); self.items.len()];
-        for list in 0..self.bounds.len() - 1 {
+        for list in 0..self.count() {
             for (&row, index) in self.get(list).iter().zip(self.span(list..list + 1)) {
                 let slot = &mut next[usize::from(row)];
-                items[*slot as usize] = place(list, index);
+                items[*slot as usize] = entry(list, index);
                 *slot += 1;
             }
         }

@@ -1,15 +1,15 @@
+//! A batch for a deep network: input planes, and padded move labels.
+
 use lojfer_eval::Frame;
 use lojfer_eval::planes::{Encoder, Orientation};
 use lojfer_rules::Position;
 use ndarray::{Array1, Array2};
 
-use crate::sample::prefetched;
-use crate::sparse_batch::MOVE_PADDING;
+use crate::sample::{MOVE_PADDING, TYPICAL_MOVES, prefetched, value_labels};
 use crate::{End, Lists, Sample};
 
 /// One position in this many is shown without its history, as a bare FEN is in play.
-const BARE_ONE_IN: u64 = 8;
-const USUAL_MOVES: usize = 40;
+const HISTORY_DROPOUT_PERIOD: u64 = 8;
 
 /// The legal moves of some positions and a label for each, a row a position.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +47,10 @@ struct MoveLists {
 
 impl MoveLists {
     fn new(rows: usize) -> Self {
-        Self { outputs: Lists::with_capacity(rows, rows * USUAL_MOVES), labels: Vec::with_capacity(rows * USUAL_MOVES) }
+        Self {
+            outputs: Lists::with_capacity(rows, rows * TYPICAL_MOVES),
+            labels: Vec::with_capacity(rows * TYPICAL_MOVES),
+        }
     }
 
     #[inline]
@@ -59,15 +62,16 @@ impl MoveLists {
     }
 
     fn padded(&self) -> MoveLabels {
-        let shape = (self.outputs.bounds().len() - 1, self.outputs.longest().max(1).next_multiple_of(MOVE_PADDING));
-        MoveLabels { outputs: self.rows(&self.outputs.items, shape, -1), labels: self.rows(&self.labels, shape, 0.0) }
+        let width = self.outputs.longest().max(1).next_multiple_of(MOVE_PADDING);
+        MoveLabels { outputs: self.rows(&self.outputs.items, width, -1), labels: self.rows(&self.labels, width, 0.0) }
     }
 
-    fn rows<T: Copy>(&self, items: &[T], (rows, width): (usize, usize), padding: T) -> Array2<T> {
+    fn rows<T: Copy>(&self, items: &[T], width: usize, padding: T) -> Array2<T> {
+        let rows = self.outputs.count();
         let mut cells = vec![padding; rows * width];
         for (row, cells) in cells.chunks_mut(width).enumerate() {
-            let own = &items[self.outputs.span(row..row + 1)];
-            cells[..own.len()].copy_from_slice(own);
+            let list = &items[self.outputs.span(row..row + 1)];
+            cells[..list.len()].copy_from_slice(list);
         }
         Array2::from_shape_vec((rows, width), cells).expect("it was made to this shape")
     }
@@ -84,11 +88,14 @@ impl PlaneBatch {
         let mut frames = Vec::new();
         for sample in prefetched(samples) {
             let position = sample.position();
-            let is_bare = sample.record().number.wrapping_add(sample.index() as u64) % BARE_ONE_IN == BARE_ONE_IN - 1;
+            let phase = sample.record().number.wrapping_add(sample.index() as u64) % HISTORY_DROPOUT_PERIOD;
+            let drops_history = phase == HISTORY_DROPOUT_PERIOD - 1;
+            let history = encoder.history();
             frames.clear();
-            match encoder.history() {
-                history @ 1.. if !is_bare => frames.extend(Frame::of(&sample.line(history), history)),
-                history => frames.extend(Frame::of(&[position], history)),
+            if history == 0 || drops_history {
+                frames.extend(Frame::of(&[position], history));
+            } else {
+                frames.extend(Frame::of(&sample.line(history), history));
             }
             encoder.encode(&frames, &mut bits, &mut constants);
             let view = encoder.orientation(&position);
@@ -108,7 +115,7 @@ impl PlaneBatch {
             constants,
             policy: policy.padded(),
             reply: reply.padded(),
-            value: crate::sample::value_labels(samples),
+            value: value_labels(samples),
             plies_left: samples.iter().map(plies_left).collect(),
         }
     }

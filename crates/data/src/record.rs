@@ -1,20 +1,30 @@
+//! The record of one game: its moves, its result, and the value and policy of each search.
+
 use std::fmt;
 
 use lojfer_eval::Wdl;
 use lojfer_rules::{Color, Game, Move, Position, Termination};
 
-/// A stored probability is `2^((level - TOP_LEVEL) / 4)` times the likeliest move's. Level 0, below a thousandth
-/// of it, is zero. That is as fine as a search's own noise, and keeps a position near 15 bytes on disk.
+/// Policies are quantised on a logarithmic scale: a stored probability is `2^((level - TOP_LEVEL) / 4)` times the
+/// likeliest move's. Level 0, below a thousandth of it, is zero. That is as fine as a search's own noise, and keeps a
+/// position near 15 bytes on disk.
 pub(crate) const TOP_LEVEL: u8 = 41;
+const LEVELS_PER_DOUBLING: f32 = 4.0;
+/// `2^(-1 / LEVELS_PER_DOUBLING)`.
+const LEVEL_RATIO: f32 = 0.840_896_4;
 
-/// A position's weight in training is stored in these parts of 1.
+/// The stored form of a training weight of 1.
 pub(crate) const FULL_WEIGHT: u8 = 16;
 
+/// Each level's probability, relative to the likeliest move's.
 static LEVEL_WEIGHTS: [f32; 256] = {
-    let (mut weights, mut level, mut weight) = ([0.0; 256], TOP_LEVEL as usize, 1.0);
+    let mut weights = [0.0; 256];
+    let mut level = TOP_LEVEL as usize;
+    let mut weight = 1.0;
     while level > 0 {
         weights[level] = weight;
-        (level, weight) = (level - 1, weight * 0.840_896_4);
+        level -= 1;
+        weight *= LEVEL_RATIO;
     }
     weights
 };
@@ -102,6 +112,7 @@ pub struct GameRecord {
     pub(crate) start: Position,
     pub(crate) moves: Vec<Move>,
     pub(crate) searched: Vec<Searched>,
+    /// The moves and levels of all positions' policies, end to end.
     pub(crate) policy: Vec<(Move, u8)>,
 }
 
@@ -123,15 +134,17 @@ impl GameRecord {
     /// Adds a legal move, its value for the side that plays it, and the policy to learn over legal moves.
     /// A policy with no positive share teaches the move played.
     pub fn push(&mut self, mv: Move, value: Wdl, policy: &[(Move, f32)]) {
-        let (first, top) = (self.policy.len(), policy.iter().map(|entry| entry.1).fold(0.0, f32::max));
+        let first = self.policy.len();
+        let top = policy.iter().map(|&(_, share)| share).fold(0.0, f32::max);
         let least = top * LEVEL_WEIGHTS[1];
-        for &(mv, share) in policy.iter().filter(|entry| entry.1 > least) {
-            self.policy.push((mv, (f32::from(TOP_LEVEL) + 0.5 + 4.0 * (share / top).log2()) as u8));
+        for &(mv, share) in policy.iter().filter(|&&(_, share)| share > least) {
+            let level = f32::from(TOP_LEVEL) + 0.5 + LEVELS_PER_DOUBLING * (share / top).log2();
+            self.policy.push((mv, level as u8));
         }
         if self.policy.len() == first {
             self.policy.push((mv, TOP_LEVEL));
         }
-        self.policy[first..].sort_unstable_by_key(|entry| entry.0);
+        self.policy[first..].sort_unstable_by_key(|&(mv, _)| mv);
         self.moves.push(mv);
         self.searched.push(Searched {
             policy_end: self.policy.len() as u32,
@@ -181,7 +194,9 @@ impl GameRecord {
     /// The whole game, opening included.
     pub fn game(&self) -> Game {
         let mut game = Game::new(self.start);
-        self.moves.iter().for_each(|&mv| game.play(mv));
+        for &mv in &self.moves {
+            game.play(mv);
+        }
         game
     }
 
@@ -201,16 +216,23 @@ impl GameRecord {
     #[inline]
     pub fn policy(&self, position: usize) -> impl Iterator<Item = (Move, f32)> + '_ {
         let entries = self.levels(position);
-        let scale = 1.0 / entries.iter().map(|entry| LEVEL_WEIGHTS[usize::from(entry.1)]).sum::<f32>();
+        let scale = 1.0 / entries.iter().map(|&(_, level)| LEVEL_WEIGHTS[usize::from(level)]).sum::<f32>();
         entries.iter().map(move |&(mv, level)| (mv, LEVEL_WEIGHTS[usize::from(level)] * scale))
     }
 
     /// The result for one side, or `None` if the game was cut short.
     pub fn result(&self, side: Color) -> Option<Wdl> {
-        let decided = |winner| if winner == side { Wdl::WIN } else { Wdl::LOSS };
-        (self.end != End::PlyLimit).then(|| self.winner.map_or(Wdl::DRAW, decided))
+        if self.end == End::PlyLimit {
+            return None;
+        }
+        Some(match self.winner {
+            Some(winner) if winner == side => Wdl::WIN,
+            Some(_) => Wdl::LOSS,
+            None => Wdl::DRAW,
+        })
     }
 
+    /// The quantised policy at a searched position.
     #[inline]
     pub(crate) fn levels(&self, position: usize) -> &[(Move, u8)] {
         let start = position.checked_sub(1).map_or(0, |before| self.searched[before].policy_end);

@@ -8,6 +8,11 @@ use lojfer_rules::{Move, Position};
 
 use crate::{GameRecord, Target};
 
+/// Padded rows of moves are a multiple of this wide, so that libtorch sees few shapes.
+pub(crate) const MOVE_PADDING: usize = 16;
+/// The legal moves of a typical position, for reserving memory.
+pub(crate) const TYPICAL_MOVES: usize = 40;
+
 /// A position is kept every this many plies, and the others are replayed from it.
 const KEYFRAME_PLIES: usize = 16;
 
@@ -105,6 +110,13 @@ impl<'a> Sample<'a> {
         self.game.values[self.index]
     }
 
+    /// The value label as a row of a batch: win, draw and loss.
+    #[inline]
+    pub(crate) fn value_row(&self) -> [f32; 3] {
+        let value = self.value();
+        [value.win, value.draw, value.loss]
+    }
+
     /// The further labels that a Python target gave it.
     #[doc(hidden)]
     pub fn extras(&self) -> &'a [f32] {
@@ -116,7 +128,7 @@ impl<'a> Sample<'a> {
     #[inline]
     pub fn fill_policy(&self, legal: &[Move], labels: &mut [f32]) {
         thread_local! {
-            /// By origin and destination. What earlier positions left is never read, so it need not be cleared.
+            /// Each move's index in `legal`, by origin and destination. Stale entries are never read, so they stay.
             static SLOTS: RefCell<[u8; 64 * 64]> = const { RefCell::new([0; 64 * 64]) };
         }
         let squares = |mv: Move| mv.from().index() * 64 + mv.to().index();
@@ -126,7 +138,7 @@ impl<'a> Sample<'a> {
             }
             for (wanted, share) in self.record().policy(self.index) {
                 let mut slot = usize::from(slots[squares(wanted)]);
-                // Promotions share their squares, and a position that was set up may have more moves than a byte counts.
+                // Promotions share their squares, and a composed position may have more moves than a byte counts.
                 if legal.get(slot) != Some(&wanted) {
                     slot = legal.iter().position(|&mv| mv == wanted).unwrap_or(0);
                 }
@@ -135,7 +147,7 @@ impl<'a> Sample<'a> {
         });
     }
 
-    /// The same, at the end of `labels`.
+    /// Appends those labels to `labels`.
     #[inline]
     pub(crate) fn push_policy(&self, legal: &[Move], labels: &mut Vec<f32>) {
         let first = labels.len();
@@ -158,8 +170,8 @@ impl<'a> Sample<'a> {
     }
 }
 
-/// The samples in their order, each in the cache by the time that it is given out. They lie far apart in memory, and
-/// each of three stages finds the addresses of the next.
+/// Iterates over the samples, and prefetches those that come next, because they lie far apart in memory. It takes
+/// three stages, since each loads the addresses that the next one needs.
 #[inline]
 pub(crate) fn prefetched<'s, 'a>(samples: &'s [Sample<'a>]) -> impl Iterator<Item = &'s Sample<'a>> {
     samples.iter().enumerate().map(move |(index, sample)| {
@@ -181,7 +193,13 @@ pub(crate) fn prefetched<'s, 'a>(samples: &'s [Sample<'a>]) -> impl Iterator<Ite
     })
 }
 
+/// Whether the sample with this index is among an evenly spread `share` of a batch. The first always is.
+#[inline]
+pub(crate) fn has_policy_label(index: usize, share: f64) -> bool {
+    ((index + 1) as f64 * share).ceil() > (index as f64 * share).ceil()
+}
+
 /// A row of win, draw and loss labels for each sample.
 pub(crate) fn value_labels(samples: &[Sample]) -> ndarray::Array2<f32> {
-    samples.iter().map(Sample::value).map(|value| [value.win, value.draw, value.loss]).collect::<Vec<_>>().into()
+    samples.iter().map(Sample::value_row).collect::<Vec<_>>().into()
 }

@@ -1,7 +1,7 @@
 //! Shards: game records, compressed and checksummed. docs/formats.md specifies them.
 //!
-//! Like values are stored together, in columns, because that is what compresses. A move is its rank among the legal
-//! moves sorted by [`Move::bits`], which does not depend on how moves are generated.
+//! Values of one kind are stored together, in columns, because that is what compresses. A move is its rank among the
+//! legal moves sorted by [`Move::bits`], which does not depend on how moves are generated.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -21,7 +21,7 @@ const MAX_SHARD_PLIES: usize = 1 << 24;
 /// The columns are close to noise, where higher levels find nothing more.
 const ZSTD_LEVEL: i32 = 1;
 /// The columns before that of the weights, which is left out if they are all 1.
-const ALWAYS_THERE: usize = 6;
+const REQUIRED_COLUMNS: usize = 6;
 
 /// Why a shard cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,7 +52,8 @@ struct Columns<T> {
 }
 
 impl<T> Columns<T> {
-    fn each(&mut self) -> [&mut T; 7] {
+    /// In the order in which they are stored.
+    fn all_mut(&mut self) -> [&mut T; 7] {
         [
             &mut self.headers,
             &mut self.ranks,
@@ -65,14 +66,15 @@ impl<T> Columns<T> {
     }
 }
 
-/// A shard in the making.
+/// Encodes games into a shard.
 #[derive(Debug, Default)]
 pub struct ShardWriter {
     columns: Columns<Vec<u8>>,
     games: usize,
 }
 
-fn write_number(column: &mut Vec<u8>, mut number: u64) {
+/// LEB128: seven bits a byte, the lowest first, with the top bit set on all bytes but the last.
+fn write_varint(column: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         column.push(number as u8 | 0x80);
         number >>= 7;
@@ -94,7 +96,7 @@ impl ShardWriter {
         let columns = &mut self.columns;
         let fen = if record.start == Position::default() { String::new() } else { record.start.shredder_fen() };
         for number in [record.number, record.opening_plies() as u64, record.positions() as u64, fen.len() as u64] {
-            write_number(&mut columns.headers, number);
+            write_varint(&mut columns.headers, number);
         }
         columns.headers.extend(fen.bytes());
         columns.headers.extend([record.end as u8, side_code(record.winner), side_code(record.would_have_resigned)]);
@@ -103,7 +105,7 @@ impl ShardWriter {
         for (ply, &mv) in record.moves.iter().enumerate() {
             let legal = position.legal_moves();
             let rank = |mv: Move| usize::from(legal.iter().map(|&other| u16::from(other < mv)).sum::<u16>());
-            write_number(&mut columns.ranks, rank(mv) as u64);
+            write_varint(&mut columns.ranks, rank(mv) as u64);
             if let Some(index) = ply.checked_sub(record.opening_plies()) {
                 let Searched { score, draw, weight, .. } = record.searched[index];
                 columns.score_high.push((score >> 8) as u8);
@@ -112,17 +114,19 @@ impl ShardWriter {
                 columns.weights.push(weight);
                 let first = columns.levels.len();
                 columns.levels.resize(first + legal.len(), 0);
-                record.levels(index).iter().for_each(|&(mv, level)| columns.levels[first + rank(mv)] = level);
+                for &(mv, level) in record.levels(index) {
+                    columns.levels[first + rank(mv)] = level;
+                }
             }
             position.play(mv);
         }
     }
 
-    /// Adds the games of another shard in the making, which another thread may have encoded.
+    /// Adds the games of another writer, which another thread may have encoded.
     #[doc(hidden)]
     pub fn append(&mut self, mut other: Self) {
         self.games += other.games;
-        for (column, more) in self.columns.each().into_iter().zip(other.columns.each()) {
+        for (column, more) in self.columns.all_mut().into_iter().zip(other.columns.all_mut()) {
             column.append(more);
         }
     }
@@ -137,9 +141,9 @@ impl ShardWriter {
     pub fn finish(mut self) -> Vec<u8> {
         let mut bytes = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
         let is_weighted = self.columns.weights.iter().any(|&weight| weight != FULL_WEIGHT);
-        for column in self.columns.each().into_iter().take(ALWAYS_THERE + usize::from(is_weighted)) {
+        for column in self.columns.all_mut().into_iter().take(REQUIRED_COLUMNS + usize::from(is_weighted)) {
             let packed = zstd::bulk::compress(column, ZSTD_LEVEL).expect("compressing in memory does not fail");
-            write_number(&mut bytes, packed.len() as u64);
+            write_varint(&mut bytes, packed.len() as u64);
             bytes.extend(packed);
         }
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
@@ -147,19 +151,29 @@ impl ShardWriter {
     }
 }
 
+/// A compressed column.
+struct PackedColumn<'a> {
+    bytes: &'a [u8],
+    /// As the column states it.
+    unpacked_size: u64,
+}
+
+/// Reads from the front of some bytes. Each method gives `None` if they run out or are invalid.
 #[derive(Default)]
-struct Cursor<'a>(&'a [u8]);
+struct Cursor<'a> {
+    rest: &'a [u8],
+}
 
 impl<'a> Cursor<'a> {
     fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
-        self.0.split_off(..count)
+        self.rest.split_off(..count)
     }
 
     fn byte(&mut self) -> Option<u8> {
-        self.0.split_off_first().copied()
+        self.rest.split_off_first().copied()
     }
 
-    fn number(&mut self) -> Option<u64> {
+    fn varint(&mut self) -> Option<u64> {
         let mut number = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.byte()?;
@@ -172,37 +186,49 @@ impl<'a> Cursor<'a> {
     }
 
     fn count(&mut self) -> Option<usize> {
-        self.number()?.try_into().ok()
+        self.varint()?.try_into().ok()
     }
 
     fn side(&mut self) -> Option<Option<Color>> {
         [None, Some(Color::White), Some(Color::Black)].get(usize::from(self.byte()?)).copied()
     }
 
-    /// A packed column, and the size that it says it unpacks to.
-    fn column(&mut self) -> Option<(&'a [u8], u64)> {
-        let packed = self.count().and_then(|length| self.bytes(length))?;
-        Some((packed, zstd::zstd_safe::get_frame_content_size(packed).ok()??))
+    fn column(&mut self) -> Option<PackedColumn<'a>> {
+        let length = self.count()?;
+        let bytes = self.bytes(length)?;
+        let unpacked_size = zstd::zstd_safe::get_frame_content_size(bytes).ok().flatten()?;
+        Some(PackedColumn { bytes, unpacked_size })
     }
 }
 
 fn read_game(columns: &mut Columns<Cursor>) -> Option<GameRecord> {
     let header = &mut columns.headers;
-    let (number, opening, positions, fen_length) =
-        (header.number()?, header.count()?, header.count()?, header.count()?);
+    let number = header.varint()?;
+    let opening = header.count()?;
+    let positions = header.count()?;
+    let fen_length = header.count()?;
     let fen = str::from_utf8(header.bytes(fen_length)?).ok()?;
     let mut position = if fen.is_empty() { Position::default() } else { fen.parse().ok()? };
     let mut record = GameRecord::new(number, &Game::new(position));
     record.end = *End::ALL.get(usize::from(header.byte()?))?;
-    (record.winner, record.would_have_resigned) = (header.side()?, header.side()?);
+    record.winner = header.side()?;
+    record.would_have_resigned = header.side()?;
 
-    for ply in 0..opening.checked_add(positions).filter(|&plies| plies <= MAX_PLIES)? {
+    let plies = opening.checked_add(positions)?;
+    if plies > MAX_PLIES {
+        return None;
+    }
+    for ply in 0..plies {
         let mut legal: MoveList = position.legal_moves();
         legal.sort_unstable();
         let mv = *legal.get(columns.ranks.count()?)?;
         if ply >= opening {
-            let levels = columns.levels.bytes(legal.len()).filter(|levels| levels.iter().max() == Some(&TOP_LEVEL))?;
-            record.policy.extend(legal.iter().copied().zip(levels.iter().copied()).filter(|entry| entry.1 > 0));
+            let levels = columns.levels.bytes(legal.len())?;
+            if levels.iter().max() != Some(&TOP_LEVEL) {
+                return None;
+            }
+            let entries = legal.iter().copied().zip(levels.iter().copied());
+            record.policy.extend(entries.filter(|&(_, level)| level > 0));
             record.searched.push(Searched {
                 policy_end: record.policy.len().try_into().ok()?,
                 score: u16::from_be_bytes([columns.score_high.byte()?, columns.score_low.byte()?]),
@@ -216,8 +242,8 @@ fn read_game(columns: &mut Columns<Cursor>) -> Option<GameRecord> {
     Some(record)
 }
 
-/// The games in a shard's bytes. Every move in them is checked to be legal.
-pub fn decode_shard(bytes: &[u8]) -> Result<Vec<GameRecord>, ShardError> {
+/// Checks a shard's magic number, checksum and version, and returns the bytes of its columns.
+fn checked_body(bytes: &[u8]) -> Result<&[u8], ShardError> {
     let too_short = ShardError::Damaged("it is empty or cut short");
     let (magic, rest) = bytes.split_first_chunk::<8>().ok_or(too_short.clone())?;
     if magic != MAGIC {
@@ -228,24 +254,44 @@ pub fn decode_shard(bytes: &[u8]) -> Result<Vec<GameRecord>, ShardError> {
     if crc32fast::hash(&bytes[..bytes.len() - checksum.len()]) != u32::from_le_bytes(*checksum) {
         return Err(ShardError::Damaged("its checksum is wrong"));
     }
-    if u32::from_le_bytes(*version) > VERSION {
-        return Err(ShardError::Newer(u32::from_le_bytes(*version)));
+    let version = u32::from_le_bytes(*version);
+    if version > VERSION {
+        return Err(ShardError::Newer(version));
     }
+    Ok(body)
+}
 
-    let (mut body, mut packed) = (Cursor(body), Vec::new());
-    let does_not_unpack = ShardError::Damaged("a column does not unpack");
-    while packed.len() < ALWAYS_THERE || packed.len() == ALWAYS_THERE && !body.0.is_empty() {
-        packed.push(body.column().ok_or(does_not_unpack.clone())?);
+/// Checks the columns' sizes before it unpacks any.
+fn unpack_columns(body: &[u8]) -> Result<Vec<Vec<u8>>, ShardError> {
+    const DOES_NOT_UNPACK: ShardError = ShardError::Damaged("a column does not unpack");
+    let mut body = Cursor { rest: body };
+    let mut packed = Vec::new();
+    for _ in 0..REQUIRED_COLUMNS {
+        packed.push(body.column().ok_or(DOES_NOT_UNPACK)?);
     }
-    let size = packed.iter().fold(0, |sum: u64, column| sum.saturating_add(column.1));
-    if size > MAX_BYTES as u64 || packed[1].1 > MAX_SHARD_PLIES as u64 {
+    let has_weights = !body.rest.is_empty();
+    if has_weights {
+        packed.push(body.column().ok_or(DOES_NOT_UNPACK)?);
+    }
+    let size = packed.iter().map(|column| column.unpacked_size).fold(0, u64::saturating_add);
+    // Each ply takes at least a byte of the ranks.
+    let ranks = &packed[1];
+    if size > MAX_BYTES as u64 || ranks.unpacked_size > MAX_SHARD_PLIES as u64 {
         return Err(ShardError::TooLarge);
     }
-    let unpacked = packed.into_iter().map(|(packed, size)| zstd::bulk::decompress(packed, size as usize));
-    let unpacked = unpacked.collect::<Result<Vec<_>, _>>().map_err(|_| does_not_unpack)?;
-    let (mut columns, mut games) = (Columns::default(), Vec::new());
-    columns.each().into_iter().zip(&unpacked).for_each(|(cursor, column)| *cursor = Cursor(column));
-    while !columns.headers.0.is_empty() {
+    let unpack = |column: &PackedColumn| zstd::bulk::decompress(column.bytes, column.unpacked_size as usize);
+    packed.iter().map(|column| unpack(column).map_err(|_| DOES_NOT_UNPACK)).collect()
+}
+
+/// The games in a shard's bytes. Every move in them is checked to be legal.
+pub fn decode_shard(bytes: &[u8]) -> Result<Vec<GameRecord>, ShardError> {
+    let unpacked = unpack_columns(checked_body(bytes)?)?;
+    let mut columns = Columns::<Cursor>::default();
+    for (cursor, column) in columns.all_mut().into_iter().zip(&unpacked) {
+        cursor.rest = column;
+    }
+    let mut games = Vec::new();
+    while !columns.headers.rest.is_empty() {
         if games.len() == MAX_GAMES {
             return Err(ShardError::TooLarge);
         }
@@ -257,11 +303,12 @@ pub fn decode_shard(bytes: &[u8]) -> Result<Vec<GameRecord>, ShardError> {
 /// The games in a shard's file.
 pub fn read_shard(path: &Path) -> Result<Vec<GameRecord>, ShardError> {
     let failed = |error: io::Error| ShardError::Io(error.kind());
-    let (file, mut bytes) = (std::fs::File::open(path).map_err(failed)?, Vec::new());
+    let file = std::fs::File::open(path).map_err(failed)?;
     let size = file.metadata().map_err(failed)?.len();
     if size > MAX_BYTES as u64 {
         return Err(ShardError::TooLarge);
     }
+    let mut bytes = Vec::new();
     file.take(size).read_to_end(&mut bytes).map_err(failed)?;
     decode_shard(&bytes)
 }

@@ -1,16 +1,14 @@
+//! A batch for the sparse network as padded arrays.
+
 use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MoveFeatures, View};
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
 use crate::Sample;
-use crate::sample::{prefetched, value_labels};
-
-/// Rows of moves are padded to a multiple of this, so that libtorch sees few shapes.
-pub(crate) const MOVE_PADDING: usize = 16;
+use crate::sample::{MOVE_PADDING, TYPICAL_MOVES, prefetched, value_labels};
 
 /// The samples that one thread encodes at a time.
-const PART: usize = 64;
-const USUAL_MOVES: usize = 40;
+const CHUNK_SAMPLES: usize = 64;
 
 /// Samples encoded for the sparse network, a row each. Rows are padded with zeros beyond their counts.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,16 +33,17 @@ fn encode(
     inputs: &mut [[u16; MAX_ACTIVE]],
     counts: &mut [(usize, usize)],
 ) -> (Vec<MoveFeatures>, Vec<f32>) {
-    let room = samples.len() * USUAL_MOVES;
-    let (mut features, mut labels) = (Vec::with_capacity(room), Vec::with_capacity(room));
+    let capacity = samples.len() * TYPICAL_MOVES;
+    let mut features = Vec::with_capacity(capacity);
+    let mut labels = Vec::with_capacity(capacity);
     for ((sample, inputs), count) in prefetched(samples).zip(inputs).zip(counts) {
         let position = sample.position();
-        let (view, legal) = (View::new(&position, set), position.legal_moves());
+        let view = View::new(&position, set);
+        let legal = position.legal_moves();
         *count = (view.inputs(inputs).len(), legal.len());
-        let (view, first) = (view.moves(), labels.len());
-        features.extend(legal.iter().map(|&mv| view.features(mv)));
-        labels.resize(features.len(), 0.0);
-        sample.fill_policy(&legal, &mut labels[first..]);
+        let move_view = view.moves();
+        features.extend(legal.iter().map(|&mv| move_view.features(mv)));
+        sample.push_policy(&legal, &mut labels);
     }
     (features, labels)
 }
@@ -52,16 +51,22 @@ fn encode(
 impl SparseBatch {
     /// Encodes `samples`, on the threads of the current rayon pool.
     pub fn new(samples: &[Sample], set: InputSet) -> Self {
-        let (mut inputs, mut counts) = (vec![[0; MAX_ACTIVE]; samples.len()], vec![(0, 0); samples.len()]);
-        let parts = (samples.par_chunks(PART), inputs.par_chunks_mut(PART), counts.par_chunks_mut(PART));
-        let parts: Vec<_> =
-            parts.into_par_iter().map(|(samples, inputs, counts)| encode(samples, set, inputs, counts)).collect();
+        let mut inputs = vec![[0; MAX_ACTIVE]; samples.len()];
+        let mut counts = vec![(0, 0); samples.len()];
+        let chunks = (
+            samples.par_chunks(CHUNK_SAMPLES),
+            inputs.par_chunks_mut(CHUNK_SAMPLES),
+            counts.par_chunks_mut(CHUNK_SAMPLES),
+        );
+        let encoded: Vec<_> =
+            chunks.into_par_iter().map(|(samples, inputs, counts)| encode(samples, set, inputs, counts)).collect();
 
-        let width = counts.iter().map(|count| count.1).max().unwrap_or(1).next_multiple_of(MOVE_PADDING);
+        let most_moves = counts.iter().map(|&(_, moves)| moves).max().unwrap_or(1);
+        let width = most_moves.next_multiple_of(MOVE_PADDING);
         let mut moves = vec![MoveFeatures::default(); samples.len() * width];
         let mut policy = vec![0.0; samples.len() * width];
         let mut rows = moves.chunks_mut(width).zip(policy.chunks_mut(width));
-        for ((features, labels), counts) in parts.iter().zip(counts.chunks(PART)) {
+        for ((features, labels), counts) in encoded.iter().zip(counts.chunks(CHUNK_SAMPLES)) {
             let mut first = 0;
             for (&(_, count), (moves, policy)) in counts.iter().zip(&mut rows) {
                 moves[..count].copy_from_slice(&features[first..][..count]);
@@ -82,12 +87,14 @@ impl SparseBatch {
     /// One row's active inputs.
     #[inline]
     pub fn inputs_of(&self, row: usize) -> &[u16] {
-        &self.inputs[row][..self.counts[row].0]
+        let (count, _) = self.counts[row];
+        &self.inputs[row][..count]
     }
 
     /// One row's moves.
     #[inline]
     pub fn moves_of(&self, row: usize) -> &[MoveFeatures] {
-        &self.moves.row(row).to_slice().expect("rows are contiguous")[..self.counts[row].1]
+        let (_, count) = self.counts[row];
+        &self.moves.row(row).to_slice().expect("rows are contiguous")[..count]
     }
 }

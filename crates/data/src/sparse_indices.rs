@@ -2,12 +2,11 @@
 
 use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, View};
 
-use crate::sample::prefetched;
-use crate::sparse_lists::teaches_policy;
+use crate::sample::{has_policy_label, prefetched};
 use crate::{Lists, Sample};
 
 /// More inputs, and more moves, than the mean sample has.
-const USUAL_ITEMS: usize = 48;
+const RESERVED_ITEMS: usize = 48;
 
 /// Samples encoded for the sparse network.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,23 +15,23 @@ pub struct SparseIndices {
     pub values: Vec<[f32; 3]>,
     /// Each sample's active inputs.
     pub inputs: Lists<u16>,
-    /// The arrival row, departure row and kind of each legal move; none for a sample that teaches the value alone.
+    /// The arrival row, departure row and kind of each legal move; none for a sample with only a value label.
     pub moves: Lists<[u16; 3]>,
     /// The policy label of each of those moves.
     pub labels: Vec<f32>,
-    /// How many samples teach the policy.
+    /// How many samples have policy labels.
     pub policy_samples: usize,
 }
 
 impl SparseIndices {
     /// Encodes `samples` on this thread. Only `policy_share` of them get their moves.
     pub fn new(samples: &[Sample], set: InputSet, policy_share: f64) -> Self {
-        let room = samples.len() * USUAL_ITEMS;
+        let capacity = samples.len() * RESERVED_ITEMS;
         let mut batch = Self {
             values: Vec::with_capacity(samples.len()),
-            inputs: Lists::with_capacity(samples.len(), room),
-            moves: Lists::with_capacity(samples.len(), room),
-            labels: Vec::with_capacity(room),
+            inputs: Lists::with_capacity(samples.len(), capacity),
+            moves: Lists::with_capacity(samples.len(), capacity),
+            labels: Vec::with_capacity(capacity),
             policy_samples: 0,
         };
         let mut buffer = [0; MAX_ACTIVE];
@@ -40,7 +39,7 @@ impl SparseIndices {
             let position = sample.position();
             let view = View::new(&position, set);
             batch.inputs.items.extend_from_slice(view.inputs(&mut buffer));
-            if teaches_policy(batch.values.len(), policy_share) {
+            if has_policy_label(batch.values.len(), policy_share) {
                 let legal = position.legal_moves();
                 let view = view.moves();
                 let features = legal.iter().map(|&mv| view.features(mv));
@@ -48,8 +47,7 @@ impl SparseIndices {
                 sample.push_policy(&legal, &mut batch.labels);
                 batch.policy_samples += 1;
             }
-            let value = sample.value();
-            batch.values.push([value.win, value.draw, value.loss]);
+            batch.values.push(sample.value_row());
             batch.inputs.end_list();
             batch.moves.end_list();
         }

@@ -6,20 +6,21 @@
 use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MOVE_ROWS, MoveView, View, departures};
 use lojfer_rules::{MAX_MOVES, Move};
 
-use crate::sample::prefetched;
+use crate::sample::{has_policy_label, prefetched};
 use crate::{Lists, Sample};
 
-const USUAL_INPUTS: usize = 48;
-const USUAL_TERMS: usize = 48;
+// What is reserved for each sample.
+const RESERVED_INPUTS: usize = 48;
+const RESERVED_TERMS: usize = 48;
 
 /// A legal move of a sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LabelledMove {
     /// Its probability in the policy target.
     pub label: f32,
-    /// The index of its learned number.
+    /// The index of its bias in the policy head.
     pub kind: u16,
-    /// Which of the sample's policy rows is its departure's. Its arrival's has the move's own index.
+    /// The index of its departure row among the sample's policy rows. Its arrival row has the move's own index.
     pub departure: u16,
 }
 
@@ -41,20 +42,14 @@ pub struct SparseLists {
     pub inputs: Lists<u16>,
     /// For each input, the samples in which it is active.
     pub samples_by_input: Lists<u32>,
-    /// Each sample's legal moves; none for a sample that teaches the value alone.
+    /// Each sample's legal moves; none for a sample with only a value label.
     pub moves: Lists<LabelledMove>,
     /// Each sample's policy rows: an arrival for each move, and then a departure for each piece that can move.
     pub policy_rows: Lists<u16>,
     /// For each policy row, its uses.
     pub terms_by_policy_row: Lists<PolicyTerm>,
-    /// How many samples teach the policy.
+    /// How many samples have policy labels.
     pub policy_samples: usize,
-}
-
-/// Whether the sample with this index is among an evenly spread `share` of a batch. The first always is.
-#[inline]
-pub(crate) fn teaches_policy(index: usize, share: f64) -> bool {
-    ((index + 1) as f64 * share).ceil() > (index as f64 * share).ceil()
 }
 
 fn push_policy(
@@ -84,20 +79,19 @@ fn push_policy(
 impl SparseLists {
     /// Encodes `samples` on this thread. Only `policy_share` of them get their moves, which are most of the cost.
     pub fn new(samples: &[Sample], set: InputSet, policy_share: f64) -> Self {
-        let policy_room = (samples.len() as f64 * policy_share) as usize * USUAL_TERMS;
+        let policy_capacity = (samples.len() as f64 * policy_share) as usize * RESERVED_TERMS;
         let mut values = Vec::with_capacity(samples.len());
-        let mut inputs = Lists::with_capacity(samples.len(), samples.len() * USUAL_INPUTS);
-        let mut moves = Lists::with_capacity(samples.len(), policy_room);
-        let mut policy_rows = Lists::with_capacity(samples.len(), policy_room);
+        let mut inputs = Lists::with_capacity(samples.len(), samples.len() * RESERVED_INPUTS);
+        let mut moves = Lists::with_capacity(samples.len(), policy_capacity);
+        let mut policy_rows = Lists::with_capacity(samples.len(), policy_capacity);
         let mut policy_samples = 0;
         let mut buffer = [0; MAX_ACTIVE];
         for (index, sample) in prefetched(samples).enumerate() {
             let position = sample.position();
             let view = View::new(&position, set);
-            let value = sample.value();
-            values.push([value.win, value.draw, value.loss]);
+            values.push(sample.value_row());
             inputs.items.extend_from_slice(view.inputs(&mut buffer));
-            if teaches_policy(index, policy_share) {
+            if has_policy_label(index, policy_share) {
                 policy_samples += 1;
                 let legal = position.legal_moves();
                 push_policy(sample, &view.moves(), &legal, &mut moves.items, &mut policy_rows.items);
@@ -106,15 +100,9 @@ impl SparseLists {
             moves.end_list();
             policy_rows.end_list();
         }
-        Self {
-            samples_by_input: inputs.transposed(set.rows(), |sample, _| sample as u32),
-            terms_by_policy_row: policy_rows
-                .transposed(MOVE_ROWS, |sample, term| PolicyTerm { sample: sample as u32, term: term as u32 }),
-            values,
-            inputs,
-            moves,
-            policy_rows,
-            policy_samples,
-        }
+        let samples_by_input = inputs.transposed(set.rows(), |sample, _| sample as u32);
+        let term = |sample: usize, term: usize| PolicyTerm { sample: sample as u32, term: term as u32 };
+        let terms_by_policy_row = policy_rows.transposed(MOVE_ROWS, term);
+        Self { values, inputs, samples_by_input, moves, policy_rows, terms_by_policy_row, policy_samples }
     }
 }

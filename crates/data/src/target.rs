@@ -1,3 +1,5 @@
+//! Value targets: how a game's result and its search values become labels.
+
 use lojfer_eval::Wdl;
 
 use crate::GameRecord;
@@ -22,11 +24,11 @@ pub struct TdLambda(pub f32);
 impl Target for TdLambda {
     fn values(&self, record: &GameRecord) -> Vec<Wdl> {
         let Some(last) = record.positions().checked_sub(1) else { return Vec::new() };
-        let mut ahead = record.result(record.turn(last)).unwrap_or(record.value(last));
+        let mut next_return = record.result(record.turn(last)).unwrap_or(record.value(last));
         let mut values = vec![Wdl::DRAW; last + 1];
         for (position, value) in values.iter_mut().enumerate().rev() {
-            *value = record.value(position).blend(ahead, self.0);
-            ahead = value.flipped();
+            *value = record.value(position).blend(next_return, self.0);
+            next_return = value.flipped();
         }
         values
     }
@@ -44,7 +46,8 @@ impl<T: Target> Target for Mixed<T> {
     fn values(&self, record: &GameRecord) -> Vec<Wdl> {
         let mut values = self.target.values(record);
         for (position, value) in values.iter_mut().enumerate() {
-            *value = value.blend(record.result(record.turn(position)).unwrap_or(*value), self.result_share);
+            let result = record.result(record.turn(position)).unwrap_or(*value);
+            *value = value.blend(result, self.result_share);
         }
         values
     }

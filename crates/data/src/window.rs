@@ -1,4 +1,4 @@
-//! The replay window.
+//! The replay window: a buffer of the newest games, from which training samples are drawn.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,8 +11,9 @@ use crate::{GameRecord, LabelledGame, Sample, Target};
 
 /// The games in a sealed chunk.
 const CHUNK_GAMES: usize = 256;
-/// Draws after which any position will do, so that a window with next to no weight still gives samples.
-const MOST_DRAWS: usize = 1000;
+/// Rejection sampling accepts any position after this many draws, so that a window with next to no weight still gives
+/// samples.
+const MAX_DRAWS: usize = 1000;
 
 /// Consecutive games. Copies of a window share its chunks, and one that is changed is copied first.
 #[derive(Clone, Default)]
@@ -22,12 +23,43 @@ struct Chunk {
     offsets: Vec<u32>,
 }
 
-fn count_weights(heaviest: &mut BTreeMap<u8, usize>, record: &GameRecord, change: isize) {
-    let uneven = record.searched.iter().map(|searched| searched.weight).filter(|&weight| weight != FULL_WEIGHT);
-    if let Some(weight) = uneven.max() {
-        let count = heaviest.entry(weight.max(FULL_WEIGHT)).or_default();
-        *count = count.saturating_add_signed(change);
-        heaviest.retain(|_, count| *count > 0);
+/// Where a position is stored.
+struct Location {
+    chunk: usize,
+    /// The game's index in the chunk.
+    slot: usize,
+    /// The position's index in the game.
+    index: usize,
+}
+
+/// The games whose weights are not all 1, counted by their greatest weight. It depends only on the games that are in
+/// the window, so a window that is filled again draws the same samples.
+#[derive(Clone, Default)]
+struct MaxWeights {
+    games: BTreeMap<u8, usize>,
+}
+
+impl MaxWeights {
+    fn add(&mut self, record: &GameRecord) {
+        self.count(record, 1);
+    }
+
+    fn remove(&mut self, record: &GameRecord) {
+        self.count(record, -1);
+    }
+
+    fn count(&mut self, record: &GameRecord, change: isize) {
+        let uneven = record.searched.iter().map(|searched| searched.weight).filter(|&weight| weight != FULL_WEIGHT);
+        if let Some(weight) = uneven.max() {
+            let count = self.games.entry(weight.max(FULL_WEIGHT)).or_default();
+            *count = count.saturating_add_signed(change);
+            self.games.retain(|_, count| *count > 0);
+        }
+    }
+
+    /// The bound for rejection sampling; `None` if every weight is 1.
+    fn greatest(&self) -> Option<u8> {
+        self.games.keys().next_back().copied()
     }
 }
 
@@ -47,10 +79,9 @@ pub struct Window {
     chunk_starts: Vec<u64>,
     /// How many games of the first chunk have left the window.
     trimmed: usize,
+    /// How many positions have ever been pushed.
     pushed: u64,
-    /// The games whose weights are not all 1, counted by their greatest. It follows from the games that are here, so
-    /// a window that is filled again draws the same samples.
-    heaviest: BTreeMap<u8, usize>,
+    max_weights: MaxWeights,
 }
 
 impl Window {
@@ -62,7 +93,7 @@ impl Window {
             chunk_starts: Vec::new(),
             trimmed: 0,
             pushed: 0,
-            heaviest: BTreeMap::new(),
+            max_weights: MaxWeights::default(),
         }
     }
 
@@ -83,7 +114,7 @@ impl Window {
         if positions == 0 {
             return;
         }
-        count_weights(&mut self.heaviest, &game.record, 1);
+        self.max_weights.add(&game.record);
         if self.chunks.last().is_none_or(|last| last.games.len() == CHUNK_GAMES) {
             self.chunks.push(Arc::default());
             self.chunk_starts.push(self.pushed);
@@ -98,13 +129,15 @@ impl Window {
     /// The position with this index, counted from the oldest.
     pub fn get(&self, index: u64) -> Option<Sample<'_>> {
         let (oldest, _) = self.game(0)?;
-        (index < self.positions()).then(|| self.locate(oldest + index))
+        (index < self.positions()).then(|| self.sample_at(oldest + index))
     }
 
     /// A game from the older half of the window, whose targets are the stalest. `None` if the window is empty.
     pub fn pick_old(&self, seed: u64) -> Option<(Ticket, &GameRecord)> {
-        let games = CHUNK_GAMES * (self.chunks.len().checked_sub(1)?) + self.chunks.last()?.games.len() - self.trimmed;
-        let (start, game) = self.game(Xoshiro256PlusPlus::seed_from_u64(seed).random_range(0..=games / 2))?;
+        let (last, full) = self.chunks.split_last()?;
+        let games = CHUNK_GAMES * full.len() + last.games.len() - self.trimmed;
+        let index = Xoshiro256PlusPlus::seed_from_u64(seed).random_range(0..=games / 2);
+        let (start, game) = self.game(index)?;
         Some((Ticket(start), &game.record))
     }
 
@@ -119,13 +152,13 @@ impl Window {
         if !(self.pushed - self.positions()..self.pushed).contains(&start) {
             return false;
         }
-        let (chunk, slot, index) = self.find(start);
+        let Location { chunk, slot, index } = self.find(start);
         let old = &self.chunks[chunk].games[slot].record;
         if index != 0 || old.moves != game.record.moves || old.positions() != game.record.positions() {
             return false;
         }
-        count_weights(&mut self.heaviest, &game.record, 1);
-        count_weights(&mut self.heaviest, old, -1);
+        self.max_weights.add(&game.record);
+        self.max_weights.remove(old);
         Arc::make_mut(&mut self.chunks[chunk]).games[slot] = Arc::new(game);
         true
     }
@@ -133,7 +166,7 @@ impl Window {
     /// Drops the oldest games for as long as at least `positions` remain.
     pub fn trim(&mut self, positions: u64) {
         while self.game(1).is_some_and(|(second, _)| self.pushed - second >= positions) {
-            count_weights(&mut self.heaviest, &self.chunks[0].games[self.trimmed].record, -1);
+            self.max_weights.remove(&self.chunks[0].games[self.trimmed].record);
             self.trimmed += 1;
             if self.trimmed == CHUNK_GAMES {
                 self.chunks.remove(0);
@@ -147,15 +180,15 @@ impl Window {
     pub fn sample(&self, count: usize, seed: u64) -> Vec<Sample<'_>> {
         let Some((oldest, _)) = self.game(0) else { return Vec::new() };
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let heaviest = self.heaviest.keys().next_back().copied();
+        let max_weight = self.max_weights.greatest();
         let draw = |_| {
             let mut draws = 0;
             loop {
-                let sample = self.locate(random.random_range(oldest..self.pushed));
-                let is_kept =
-                    |heaviest| random.random_range(0..heaviest) < sample.record().searched[sample.index].weight;
+                let sample = self.sample_at(random.random_range(oldest..self.pushed));
+                let Some(max_weight) = max_weight else { return sample };
+                let weight = sample.record().searched[sample.index].weight;
                 draws += 1;
-                if heaviest.is_none_or(is_kept) || draws == MOST_DRAWS {
+                if random.random_range(0..max_weight) < weight || draws == MAX_DRAWS {
                     return sample;
                 }
             }
@@ -171,19 +204,19 @@ impl Window {
         Some((self.chunk_starts[number] + u64::from(*chunk.offsets.get(slot)?), &chunk.games[slot]))
     }
 
-    /// The chunk, the game in it and the position in that, for the position that came after `pushed_before` others.
+    /// Finds the position that came after `pushed_before` others.
     #[inline]
-    fn find(&self, pushed_before: u64) -> (usize, usize, usize) {
+    fn find(&self, pushed_before: u64) -> Location {
         let chunk = self.chunk_starts.partition_point(|&start| start <= pushed_before) - 1;
         let offset = (pushed_before - self.chunk_starts[chunk]) as u32;
         let offsets = &self.chunks[chunk].offsets;
         let slot = offsets.partition_point(|&start| start <= offset) - 1;
-        (chunk, slot, (offset - offsets[slot]) as usize)
+        Location { chunk, slot, index: (offset - offsets[slot]) as usize }
     }
 
     #[inline]
-    fn locate(&self, pushed_before: u64) -> Sample<'_> {
-        let (chunk, slot, index) = self.find(pushed_before);
+    fn sample_at(&self, pushed_before: u64) -> Sample<'_> {
+        let Location { chunk, slot, index } = self.find(pushed_before);
         Sample { game: &self.chunks[chunk].games[slot], index }
     }
 }

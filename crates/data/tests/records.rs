@@ -14,19 +14,22 @@ use lojfer_rules::{Color, Game, Move, Position};
 /// A made-up search result that follows from the position.
 fn policy(position: &Position) -> Vec<(Move, f32)> {
     let weights = position.legal_moves().into_iter().map(|mv| (mv, 0.6_f32.powi(i32::from(mv.bits() % 19))));
-    let total: f32 = weights.clone().map(|entry| entry.1).sum();
+    let total: f32 = weights.clone().map(|(_, weight)| weight).sum();
     weights.map(|(mv, weight)| (mv, weight / total)).collect()
 }
 
 fn record(number: u64, game: &Game, opening_plies: usize, value: Wdl) -> GameRecord {
     let mut opening = Game::new(*game.start());
-    game.moves()[..opening_plies].iter().for_each(|&mv| opening.play(mv));
+    for &mv in &game.moves()[..opening_plies] {
+        opening.play(mv);
+    }
     let mut record = GameRecord::new(number, &opening);
     for (position, &mv) in game.positions().iter().zip(game.moves()).skip(opening_plies) {
         record.push(mv, value, &policy(position));
     }
     if let Some(outcome) = game.outcome() {
-        (record.end, record.winner) = (outcome.termination.into(), outcome.winner);
+        record.end = outcome.termination.into();
+        record.winner = outcome.winner;
     }
     record
 }
@@ -42,8 +45,19 @@ fn records() -> Vec<GameRecord> {
 
 fn shard(records: &[GameRecord]) -> Vec<u8> {
     let mut writer = ShardWriter::default();
-    records.iter().for_each(|record| writer.push(record));
+    for record in records {
+        writer.push(record);
+    }
     writer.finish()
+}
+
+/// A window of the records after a trip through a shard, labelled by their search values.
+fn window_from_disk(records: &[GameRecord]) -> Window {
+    let mut window = Window::new(TdLambda(0.0));
+    for record in decode_shard(&shard(records)).unwrap() {
+        window.push(record);
+    }
+    window
 }
 
 #[test]
@@ -74,13 +88,13 @@ fn a_newer_shard_is_refused_by_its_version() {
 
 #[test]
 fn batches_from_disk_hold_what_the_search_saw() {
-    let (records, mut window) = (records(), Window::new(TdLambda(0.0)));
-    decode_shard(&shard(&records)).unwrap().into_iter().for_each(|record| window.push(record));
+    let records = records();
+    let window = window_from_disk(&records);
     let samples = window.sample(2000, 1);
     let batch = SparseBatch::new(&samples, Default::default());
     let games: Vec<_> = records.iter().map(|record| (record.number, record.game())).collect();
     for (row, sample) in samples.iter().enumerate() {
-        let game = &games.iter().find(|game| game.0 == sample.record().number).unwrap().1;
+        let (_, game) = games.iter().find(|(number, _)| *number == sample.record().number).unwrap();
         let position = game.positions()[sample.record().opening_plies() + sample.index()];
         let view = View::new(&position, Default::default());
         assert_eq!(batch.inputs_of(row), view.inputs(&mut [0; MAX_ACTIVE]));
@@ -98,7 +112,9 @@ fn batches_from_disk_hold_what_the_search_saw() {
 
 fn played(moves: &str) -> Game {
     let mut game = Game::default();
-    moves.split(' ').for_each(|san| game.play(game.position().parse_san(san).unwrap()));
+    for san in moves.split(' ') {
+        game.play(game.position().parse_san(san).unwrap());
+    }
     game
 }
 
@@ -143,46 +159,48 @@ fn the_window_keeps_the_newest_games_and_samples_positions_evenly() {
 
 #[test]
 fn plane_batches_from_disk_hold_what_the_search_saw() {
-    let mut shuffle = Game::default();
-    "Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8 Nc3 Nc6 Nb1 Nb8 e4 e5"
-        .split(' ')
-        .for_each(|san| shuffle.play(shuffle.position().parse_san(san).unwrap()));
+    let shuffle = played("Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8 Nc3 Nc6 Nb1 Nb8 e4 e5");
     let mut records = records()[..3].to_vec();
     records.extend((500..520).map(|number| record(number, &shuffle, 1, Wdl::DRAW)));
-    let mut window = Window::new(TdLambda(0.0));
-    decode_shard(&shard(&records)).unwrap().into_iter().for_each(|record| window.push(record));
+    let window = window_from_disk(&records);
     let samples = window.sample(1000, 1);
     for encoder in [&Compact as &dyn Encoder, &AlphaZero] {
-        let (batch, (bits, constants), mut bare) = (PlaneBatch::new(&samples, encoder), encoder.planes(), 0);
+        let batch = PlaneBatch::new(&samples, encoder);
+        let (bits, constants) = encoder.planes();
+        let mut without_history = 0;
         for (row, sample) in samples.iter().enumerate() {
-            let (game, ply) = (sample.record().game(), sample.record().opening_plies() + sample.index());
+            let game = sample.record().game();
+            let ply = sample.record().opening_plies() + sample.index();
             let [whole, alone] = [0, ply].map(|first| {
-                let (mut search, mut packed) = (Batch::new(Needs::batched(1, encoder.history())), Packed::default());
+                let mut search = Batch::new(Needs::batched(1, encoder.history()));
+                let mut packed = Packed::default();
                 search.push(&game.positions()[first..=ply], Wanted::Both);
                 packed.push(encoder, search.frames(0), search.policy(0).0);
                 packed
             });
             let seen = &batch.bits[row * bits..][..bits];
             assert!(seen == whole.bits || seen == alone.bits);
-            bare += usize::from(seen != whole.bits);
+            without_history += usize::from(seen != whole.bits);
             assert_eq!(batch.constants[row * constants..][..constants], whole.constants);
-            assert!(
-                batch.policy.outputs.row(row).iter().filter_map(|&output| u16::try_from(output).ok()).eq(whole.moves)
-            );
+            let outputs = batch.policy.outputs.row(row);
+            let unpadded = outputs.iter().filter_map(|&output| u16::try_from(output).ok());
+            assert!(unpadded.eq(whole.moves));
             let has_reply = sample.index() + 1 < sample.record().positions();
             assert!((batch.reply.labels.row(row).sum() - f32::from(has_reply)).abs() < 1e-5);
             let left = if game.outcome().is_some() { (game.moves().len() - ply) as f32 } else { -1.0 };
             assert_eq!(batch.plies_left[row], left);
         }
-        assert!(if encoder.history() > 0 { (80..170).contains(&bare) } else { bare == 0 }, "{bare}");
+        let expected = if encoder.history() > 0 { 80..170 } else { 0..1 };
+        assert!(expected.contains(&without_history), "{without_history}");
     }
 }
 
 #[test]
 fn a_refreshed_game_gets_new_labels_in_its_old_place() {
-    let (mut window, game) = (Window::new(TdLambda(0.0)), played("e4 e5"));
+    let game = played("e4 e5");
+    let mut window = Window::new(TdLambda(0.0));
     window.push(record(0, &game, 0, Wdl::DRAW));
-    let ticket = window.pick_old(0).unwrap().0;
+    let (ticket, _) = window.pick_old(0).unwrap();
     assert!(!window.refresh(ticket, record(0, &played("d4 d5"), 0, Wdl::WIN)));
     assert!(window.refresh(ticket, record(0, &game, 0, Wdl::WIN)));
     assert_eq!((window.positions(), window.sample(1, 0)[0].value()), (2, Wdl::WIN));
@@ -193,10 +211,10 @@ fn a_refreshed_game_gets_new_labels_in_its_old_place() {
 
 #[test]
 fn weights_survive_a_shard_and_set_how_often_a_position_is_drawn() {
-    let (mut weighted, mut window) = (record(0, &played("e4 e5 Nf3"), 0, Wdl::DRAW), Window::new(TdLambda(0.0)));
+    let mut weighted = record(0, &played("e4 e5 Nf3"), 0, Wdl::DRAW);
     weighted.set_weight(0, 0.0);
     weighted.set_weight(1, 3.0);
-    window.push(decode_shard(&shard(&[weighted])).unwrap().remove(0));
+    let window = window_from_disk(&[weighted]);
     let samples = window.sample(4000, 0);
     let [never, often] = [0, 1].map(|index| samples.iter().filter(|sample| sample.index() == index).count());
     assert!(never == 0 && (2900..3100).contains(&often), "{never} {often}");

@@ -1,19 +1,19 @@
 //! bulletformat: each position as its mover sees it, without castling rights, en passant or a move.
 
 use bulletformat::{BulletFormat, ChessBoard};
-use lojfer_rules::{Color, Piece, Role, Square};
+use lojfer_rules::{Bitboard, Color, Role, Square};
 
-use super::{Unchecked, half_points, lone_position, value_of, weighted_positions, white_centipawns, winner};
+use super::common::{
+    half_points, single_position_game, value_of, weighted_positions, white_centipawns, winner, winner_of_half_points,
+};
+use super::unchecked::{Unchecked, check_piece_count, piece_of};
 use crate::GameRecord;
 
 pub(crate) const RECORD_BYTES: usize = size_of::<ChessBoard>();
-const MOST_PIECES: usize = 32;
 
 /// Returns how many positions it has added.
 pub(crate) fn write(record: &GameRecord, out: &mut Vec<u8>) -> Result<u64, String> {
-    if record.start().occupied().len() > MOST_PIECES {
-        return Err(format!("it has more than {MOST_PIECES} pieces"));
-    }
+    check_piece_count(record.start().occupied())?;
     let result = f32::from(half_points(winner(record))) / 2.0;
     let mut count = 0;
     for (index, position) in weighted_positions(record) {
@@ -36,14 +36,12 @@ pub(crate) fn read(bytes: &[u8; RECORD_BYTES]) -> Result<GameRecord, String> {
         result: bytes[26],
         ..ChessBoard::default()
     };
-    if board.occ.count_ones() as usize > MOST_PIECES {
-        return Err(format!("it has more than {MOST_PIECES} pieces"));
+    check_piece_count(Bitboard(board.occ))?;
+    let mut pieces = Vec::new();
+    for (code, square) in board {
+        pieces.push((Square::new(square), piece_of(code)?));
     }
-    let piece = |(code, square): (u8, u8)| {
-        let role = *Role::ALL.get(usize::from(code & 7))?;
-        Some((Square::new(square), Piece { color: Color::ALL[usize::from(code >> 3)], role }))
-    };
-    let pieces = board.into_iter().map(piece).collect::<Option<_>>().ok_or("it has an unknown kind of piece")?;
     let position = Unchecked::new(pieces, Color::White).check()?;
-    lone_position(position, value_of(board.score.into(), Color::White), super::winner_of_half_points(board.result)?)
+    let value = value_of(board.score.into(), Color::White);
+    single_position_game(position, value, winner_of_half_points(board.result)?)
 }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use lojfer_eval::Wdl;
 use lojfer_rules::{Bitboard, Color, Game, Move, Piece, Position, Role, Square};
 
-use super::{Unchecked, conclude, weighted_positions, winner};
+use super::common::{set_result, weighted_positions, winner};
+use super::unchecked::Unchecked;
 use crate::{End, GameRecord};
 
 const RECORD_BYTES: usize = 8356;
@@ -14,15 +15,19 @@ const SIGNATURE: [u8; 8] = [6, 0, 0, 0, 1, 0, 0, 0];
 const MOVES: usize = 1858;
 const HISTORY: usize = 8;
 /// For each position of the history: the mover's pieces, the opponent's, and whether it is a repetition.
-const PLANES_A_POSITION: usize = 13;
+const PLANES_PER_POSITION: usize = 13;
+const PIECE_PLANES: usize = 12;
+const OPPONENTS_PAWNS: usize = 6;
+const FLOAT_COUNT: usize = 15;
 // Where a record's fields begin.
 const PROBABILITIES: usize = 8;
 const PLANES: usize = PROBABILITIES + 4 * MOVES;
-const CASTLING: usize = PLANES + 8 * HISTORY * PLANES_A_POSITION;
+const CASTLING: usize = PLANES + 8 * HISTORY * PLANES_PER_POSITION;
 const SIDE_TO_MOVE: usize = CASTLING + 4;
 const RULE_50: usize = CASTLING + 5;
 const FLOATS: usize = CASTLING + 8;
-const PLAYED_INDEX: usize = FLOATS + 4 * 15 + 4;
+const VISITS: usize = FLOATS + 4 * FLOAT_COUNT;
+const PLAYED_INDEX: usize = VISITS + 4;
 // Places among the floats.
 const BEST_Q: usize = 1;
 const BEST_D: usize = 3;
@@ -30,49 +35,70 @@ const RESULT_Q: usize = 7;
 // Flags.
 const CUT_SHORT: u8 = 1 << 4;
 const ADJUDICATED: u8 = 1 << 5;
+/// The largest value or probability that is read: 1, and some rounding.
+const MAX_MAGNITUDE: f32 = 1.001;
+/// A shorter file is not taken for a chunk.
+const MIN_CHUNK_BYTES: usize = 1000;
 
-/// The moves in lc0's order, by origin, destination and promotion: a queen's and a knight's from each square, and then
-/// the promotions other than to a knight.
+/// Each move's policy index, by origin, destination and promotion. lc0 lists a queen's and a knight's moves from each
+/// square, and then the promotions other than to a knight.
 static INDICES: LazyLock<Vec<[[u16; 4]; 64]>> = LazyLock::new(|| {
-    let distances = |from: usize, to: usize| ((from % 8).abs_diff(to % 8), (from / 8).abs_diff(to / 8));
-    let pairs = || (0..64).flat_map(|from| (0..64).map(move |to| (from, to)));
-    let plain = pairs().filter(|&(from, to)| {
-        let (files, ranks) = distances(from, to);
-        from != to && (files == 0 || ranks == 0 || files == ranks || files * ranks == 2)
-    });
-    let promoting = pairs().filter(|&(from, to)| from / 8 == 6 && to / 8 == 7 && distances(from, to).0 <= 1);
-    let promotions = promoting.flat_map(|(from, to)| (1..4).map(move |piece| (from, to, piece)));
+    let mut plain = Vec::new();
+    let mut promotions = Vec::new();
+    for from in 0..64_usize {
+        for to in (0..64).filter(|&to| to != from) {
+            let files = (from % 8).abs_diff(to % 8);
+            let ranks = (from / 8).abs_diff(to / 8);
+            let is_queen_move = files == 0 || ranks == 0 || files == ranks;
+            let is_knight_move = files * ranks == 2;
+            if is_queen_move || is_knight_move {
+                plain.push((from, to, 0));
+            }
+            if from / 8 == 6 && to / 8 == 7 && files <= 1 {
+                promotions.extend((1..4).map(|piece| (from, to, piece)));
+            }
+        }
+    }
     let mut indices = vec![[[0; 4]; 64]; 64];
-    for ((from, to, piece), index) in plain.map(|(from, to)| (from, to, 0)).chain(promotions).zip(0..) {
+    for ((from, to, piece), index) in plain.into_iter().chain(promotions).zip(0..) {
         indices[from][to][piece] = index;
     }
     indices
 });
 
-/// Castling is the king's move to its rook, as with us.
+/// Castling is the king's move to its rook, as in [`Move`].
 fn move_index(mv: Move, mover: Color) -> usize {
-    let flip = if mover == Color::White { 0 } else { 56 };
-    let piece = [Role::Queen, Role::Rook, Role::Bishop].iter().position(|&role| Some(role) == mv.promotion());
-    INDICES[mv.from().index() ^ flip][mv.to().index() ^ flip][piece.map_or(0, |piece| piece + 1)].into()
+    let flip_ranks = if mover == Color::White { 0 } else { 56 };
+    let promotion = match mv.promotion() {
+        Some(Role::Queen) => 1,
+        Some(Role::Rook) => 2,
+        Some(Role::Bishop) => 3,
+        _ => 0,
+    };
+    INDICES[mv.from().index() ^ flip_ranks][mv.to().index() ^ flip_ranks][promotion].into()
 }
 
 /// Turns squares into a plane, or back. The mover plays upwards, and file a is a byte's highest bit.
-fn turned(squares: u64, mover: Color) -> u64 {
+fn oriented(squares: u64, mover: Color) -> u64 {
     if mover == Color::White { squares.reverse_bits().swap_bytes() } else { squares.reverse_bits() }
 }
 
 fn piece_planes(position: &Position, mover: Color) -> impl Iterator<Item = u64> {
-    [mover, !mover].into_iter().flat_map(move |side| Role::ALL.map(|role| turned(position.pieces(side, role).0, mover)))
+    [mover, !mover]
+        .into_iter()
+        .flat_map(move |side| Role::ALL.map(|role| oriented(position.pieces(side, role).0, mover)))
 }
 
 /// The rooks' squares in the order of the castling fields.
 fn corners(mover: Color) -> [Square; 4] {
-    let (own, other) = if mover == Color::White { (0, 7) } else { (7, 0) };
+    let own = if mover == Color::White { 0 } else { 7 };
+    let other = 7 - own;
     [Square::at(0, own), Square::at(7, own), Square::at(0, other), Square::at(7, other)]
 }
 
+/// Whether a file begins with one of lc0's versions, 3 to 7.
 pub(crate) fn is_chunk(head: &[u8]) -> bool {
-    matches!(head, [3..=7, 0, 0, 0, ..]) && head.len() >= 1000
+    matches!(head, [3..=7, 0, 0, 0, ..]) && head.len() >= MIN_CHUNK_BYTES
 }
 
 /// Returns how many positions it has added.
@@ -93,21 +119,13 @@ pub(crate) fn write(record: &GameRecord, out: &mut Vec<u8>) -> Result<u64, Strin
             _ => 0,
         };
         out.extend([flags, 0]);
-
-        let value = record.value(index);
-        let (q, d) = (value.win - value.loss, value.draw);
-        let plies_left = (record.positions() - index) as f32;
-        let result = winner(record).map_or(0.0, |side| if side == position.turn() { 1.0 } else { -1.0 });
-        // One search value stands for the root's, the best move's and the played move's. The network's own is unknown.
-        let floats = [q, q, d, d, plies_left, plies_left, plies_left, result, 1.0 - f32::abs(result), q, d, plies_left];
-        out.extend(floats.into_iter().chain([f32::NAN; 3]).flat_map(f32::to_le_bytes));
+        write_values(record, index, out);
         let visits = 0_u32;
         out.extend(visits.to_le_bytes());
-        out.extend(
-            [record.moves()[ply], best]
-                .into_iter()
-                .flat_map(|mv| (move_index(mv, position.turn()) as u16).to_le_bytes()),
-        );
+        let played = record.moves()[ply];
+        for mv in [played, best] {
+            out.extend((move_index(mv, position.turn()) as u16).to_le_bytes());
+        }
         // The policy's divergence, and a reserved field.
         out.extend([0; 8]);
         count += 1;
@@ -115,32 +133,60 @@ pub(crate) fn write(record: &GameRecord, out: &mut Vec<u8>) -> Result<u64, Strin
     Ok(count)
 }
 
+/// One search value stands for the root's, the best move's and the played move's. The network's own is unknown.
+fn write_values(record: &GameRecord, index: usize, out: &mut Vec<u8>) {
+    let value = record.value(index);
+    let q = value.win - value.loss;
+    let d = value.draw;
+    let plies_left = (record.positions() - index) as f32;
+    let result_q: f32 = match winner(record) {
+        Some(side) if side == record.turn(index) => 1.0,
+        Some(_) => -1.0,
+        None => 0.0,
+    };
+    let result_d = 1.0 - result_q.abs();
+    let root_and_best = [q, q, d, d, plies_left, plies_left];
+    let game = [plies_left, result_q, result_d];
+    let played = [q, d, plies_left];
+    let network = [f32::NAN; 3];
+    for number in root_and_best.into_iter().chain(game).chain(played).chain(network) {
+        out.extend(number.to_le_bytes());
+    }
+}
+
 /// An illegal move's probability is -1. Returns the likeliest move.
 fn write_policy(record: &GameRecord, index: usize, position: &Position, out: &mut Vec<u8>) -> Move {
     let mut probabilities = [-1.0_f32; MOVES];
-    for (mv, share) in position.legal_moves().into_iter().map(|mv| (mv, 0.0)).chain(record.policy(index)) {
+    for mv in position.legal_moves() {
+        probabilities[move_index(mv, position.turn())] = 0.0;
+    }
+    for (mv, share) in record.policy(index) {
         probabilities[move_index(mv, position.turn())] = share;
     }
     out.extend(probabilities.into_iter().flat_map(f32::to_le_bytes));
-    record.policy(index).max_by(|a, b| a.1.total_cmp(&b.1)).expect("a policy has a move").0
+    let (best, _) = record.policy(index).max_by(|(_, a), (_, b)| a.total_cmp(b)).expect("a policy has a move");
+    best
 }
 
 /// The last position of `line` with its history, castling rights, side to move and fifty-move clock.
 fn write_planes(line: &[Position], out: &mut Vec<u8>) {
     let position = &line[line.len() - 1];
     let mover = position.turn();
-    let end = out.len() + 8 * HISTORY * PLANES_A_POSITION;
+    let end = out.len() + 8 * HISTORY * PLANES_PER_POSITION;
     for (ply, earlier) in line.iter().enumerate().rev().take(HISTORY) {
         let mut reversible = line[..ply].iter().rev().take(earlier.halfmove_clock().into());
         let repetition = if reversible.any(|other| other.hash() == earlier.hash()) { u64::MAX } else { 0 };
         out.extend(piece_planes(earlier, mover).chain([repetition]).flat_map(u64::to_le_bytes));
     }
     // The format shows en passant only as a double step in the history, so a game that begins with one gets that step.
-    if let Some(passed) = line[0].en_passant().filter(|_| line.len() < HISTORY) {
+    if let Some(passed) = line[0].en_passant()
+        && line.len() < HISTORY
+    {
         let stepper = !line[0].turn();
         let step = [passed.rank() - 1, passed.rank() + 1].map(|rank| Bitboard::from(Square::at(passed.file(), rank)));
         let mut planes: Vec<u64> = piece_planes(&line[0], mover).collect();
-        planes[if stepper == mover { 0 } else { Role::ALL.len() }] ^= turned((step[0] | step[1]).0, mover);
+        let pawns = if stepper == mover { 0 } else { OPPONENTS_PAWNS };
+        planes[pawns] ^= oriented((step[0] | step[1]).0, mover);
         out.extend(planes.into_iter().flat_map(u64::to_le_bytes));
     }
     out.resize(end, 0);
@@ -148,6 +194,7 @@ fn write_planes(line: &[Position], out: &mut Vec<u8>) {
     out.extend([u8::from(mover == Color::Black), position.halfmove_clock().min(255) as u8]);
 }
 
+/// One position's bytes.
 struct Record<'a>(&'a [u8; RECORD_BYTES]);
 
 impl Record<'_> {
@@ -169,24 +216,27 @@ impl Record<'_> {
 
     fn shows(&self, position: &Position) -> bool {
         position.turn() == self.mover()
-            && piece_planes(position, self.mover()).eq((0..12).map(|index| self.plane(index)))
+            && piece_planes(position, self.mover()).eq((0..PIECE_PLANES).map(|index| self.plane(index)))
     }
 
     fn position(&self) -> Result<Position, String> {
         let mover = self.mover();
-        let squares = |plane: usize| Bitboard(turned(self.plane(plane), mover));
+        let squares = |plane: usize| Bitboard(oriented(self.plane(plane), mover));
         let kinds = [mover, !mover].into_iter().flat_map(|color| Role::ALL.map(|role| Piece { color, role }));
-        let pieces =
-            kinds.enumerate().flat_map(|(plane, piece)| squares(plane).into_iter().map(move |square| (square, piece)));
-        let mut position = Unchecked::new(pieces.collect(), mover);
+        let mut position = Unchecked::new(Vec::new(), mover);
+        for (plane, piece) in kinds.enumerate() {
+            position.pieces.extend(squares(plane).into_iter().map(|square| (square, piece)));
+        }
         for (rook, right) in corners(mover).into_iter().zip(self.bytes::<4>(CASTLING)) {
             if right != 0 {
                 position.castling_rooks |= Bitboard::from(rook);
             }
         }
         // A double step shows only in the history.
-        let (pawns, pawns_before) = (squares(6), squares(PLANES_A_POSITION + 6));
-        if let (Some(from), Some(to)) = ((pawns_before & !pawns).first(), (pawns & !pawns_before).first())
+        let pawns = squares(OPPONENTS_PAWNS);
+        let pawns_before = squares(PLANES_PER_POSITION + OPPONENTS_PAWNS);
+        if let Some(from) = (pawns_before & !pawns).first()
+            && let Some(to) = (pawns & !pawns_before).first()
             && from.index().abs_diff(to.index()) == 16
         {
             position.en_passant = Some(Square::at(to.file(), from.rank().midpoint(to.rank())));
@@ -207,8 +257,10 @@ impl Record<'_> {
         let played = usize::from(u16::from_le_bytes(self.bytes(PLAYED_INDEX)));
         let played = *legal.iter().find(|&&mv| index(mv) == played).ok_or("a move in it is illegal")?;
         let policy: Vec<_> = legal.iter().map(|&mv| (mv, self.float(PROBABILITIES, index(mv)))).collect();
-        let (q, d) = (self.float(FLOATS, BEST_Q), self.float(FLOATS, BEST_D));
-        if !policy.iter().map(|entry| entry.1).chain([q, d]).all(|number| number.abs() <= 1.001) {
+        let q = self.float(FLOATS, BEST_Q);
+        let d = self.float(FLOATS, BEST_D);
+        let mut numbers = policy.iter().map(|&(_, share)| share).chain([q, d]);
+        if !numbers.all(|number| number.abs() <= MAX_MAGNITUDE) {
             return Err("a value or a probability in it is out of range".to_owned());
         }
         record.push(played, Wdl::from_score((1.0 + q.clamp(-1.0, 1.0)) / 2.0, d), &policy);
@@ -222,7 +274,8 @@ pub(crate) fn read(chunk: &[u8]) -> Result<Vec<GameRecord>, String> {
     let (records, rest) = chunk.as_chunks::<RECORD_BYTES>();
     if !chunk.starts_with(&SIGNATURE) || records.iter().any(|record| !record.starts_with(&SIGNATURE)) {
         return Err("only lc0's version 6 with input format 1 is read".to_owned());
-    } else if !rest.is_empty() {
+    }
+    if !rest.is_empty() {
         return Err("it ends within a record".to_owned());
     }
     let mut records = records.iter().map(Record).peekable();
@@ -234,7 +287,7 @@ pub(crate) fn read(chunk: &[u8]) -> Result<Vec<GameRecord>, String> {
         while let Some(next) = records.next_if(|next| next.shows(game.position()) && next.winner() == first.winner()) {
             next.add_to(&mut record, &mut game)?;
         }
-        conclude(&mut record, &game, first.winner());
+        set_result(&mut record, &game, first.winner());
         games.push(record);
     }
     Ok(games)

@@ -20,15 +20,19 @@ pub fn game_to_pgn(record: &GameRecord, player: &str) -> String {
         .tag("Black", player)
         .tag("EndReason", record.end)
         .comments(opening.chain((0..record.positions()).map(score)));
-    if record.end == End::PlyLimit { writer } else { writer.winner(record.winner) }.to_string()
+    let writer = if record.end == End::PlyLimit { writer } else { writer.winner(record.winner) };
+    writer.to_string()
 }
 
 /// A score in pawns, or a mate as `+M3` or `#-3`.
 fn parse_score(text: &str) -> Option<Wdl> {
     let number = text.trim_start_matches(['+', '-', 'M', '#']);
-    let size = number.parse::<f32>().ok().filter(|_| number.starts_with(|c: char| c.is_ascii_digit()))?;
+    if !number.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let pawns: f32 = number.parse().ok()?;
     let signs = &text[..text.len() - number.len()];
-    let ahead = if signs.contains(['M', '#']) { Wdl::WIN } else { Wdl::from_centipawns(100.0 * size) };
+    let ahead = if signs.contains(['M', '#']) { Wdl::WIN } else { Wdl::from_centipawns(100.0 * pawns) };
     Some(if signs.contains('-') { ahead.flipped() } else { ahead })
 }
 
@@ -36,34 +40,44 @@ fn parse_score(text: &str) -> Option<Wdl> {
 ///
 /// `[%eval 0.35]` and `wv=0.35` are White's. A comment that begins as `+0.35` or `0.35/12` is the mover's.
 fn score_in(comment: &str, mover: Color) -> Option<Wdl> {
-    let word = |text: &'_ str| text.trim_start().split([' ', ',', ']']).next().unwrap_or_default().to_owned();
-    if let Some((_, rest)) = comment.split_once("[%eval").or_else(|| comment.split_once("wv=")) {
-        return parse_score(&word(rest)).map(|value| if mover == Color::White { value } else { value.flipped() });
+    fn first_word(text: &str) -> &str {
+        text.trim_start().split([' ', ',', ']']).next().unwrap_or_default()
     }
-    let first = word(comment);
+    if let Some((_, rest)) = comment.split_once("[%eval").or_else(|| comment.split_once("wv=")) {
+        let for_white = parse_score(first_word(rest))?;
+        return Some(if mover == Color::White { for_white } else { for_white.flipped() });
+    }
+    let first = first_word(comment);
     match first.split_once('/') {
         Some((score, depth)) if score.contains(['.', 'M']) && depth.parse::<u32>().is_ok() => parse_score(score),
-        None if first.starts_with(['+', '-']) && first.contains(['.', 'M']) => parse_score(&first),
+        None if first.starts_with(['+', '-']) && first.contains(['.', 'M']) => parse_score(first),
         _ => None,
     }
 }
 
-/// The move played is the policy. A move's score is its value, and without one the game's result is.
-pub(crate) fn read(read: &PgnGame) -> GameRecord {
-    let game = &read.game;
-    let mut record = GameRecord::new(0, &Game::new(*game.start()));
-    (record.end, record.winner) = match (game.outcome(), read.result()) {
+/// How the game ended, and who won.
+fn result_of(pgn: &PgnGame) -> (End, Option<Color>) {
+    let stated = pgn.result();
+    if let Some(outcome) = pgn.game.outcome() {
         // A draw that could have been claimed need not have been.
-        (Some(outcome), stated)
-            if stated == Some(outcome.winner) || outcome.winner.is_some() || !game.position().has_legal_move() =>
-        {
-            (outcome.termination.into(), outcome.winner)
+        let is_forced = outcome.winner.is_some() || !pgn.game.position().has_legal_move();
+        if is_forced || stated == Some(outcome.winner) {
+            return (outcome.termination.into(), outcome.winner);
         }
-        (_, Some(Some(winner))) => (End::Resignation, Some(winner)),
-        (_, Some(None)) => (End::Agreement, None),
-        (_, None) => (End::PlyLimit, None),
-    };
-    let comment = |ply: usize| read.comments.get(ply).map_or("", String::as_str);
+    }
+    match stated {
+        Some(Some(winner)) => (End::Resignation, Some(winner)),
+        Some(None) => (End::Agreement, None),
+        None => (End::PlyLimit, None),
+    }
+}
+
+/// The move played is the policy. A move's score is its value, and without one the game's result is.
+pub(crate) fn read(pgn: &PgnGame) -> GameRecord {
+    let game = &pgn.game;
+    let mut record = GameRecord::new(0, &Game::new(*game.start()));
+    (record.end, record.winner) = result_of(pgn);
+    let comment = |ply: usize| pgn.comments.get(ply).map_or("", String::as_str);
     let label = |ply: usize| score_in(comment(ply), record.turn(ply)).or(record.result(record.turn(ply)));
     let labels: Vec<_> = (0..game.moves().len()).map(label).collect();
     // A target draws on all later values, so none of those may be missing.
@@ -99,11 +113,8 @@ mod tests {
             ("book", None),
         ] {
             let found = score_in(comment, Color::Black).map(Wdl::centipawns);
-            assert_eq!(
-                found.map(|found| found.clamp(-1999, 1999)),
-                centipawns.map(|own: i32| own.clamp(-1999, 1999)),
-                "{comment}"
-            );
+            let capped = |centipawns: i32| centipawns.clamp(-1999, 1999);
+            assert_eq!(found.map(capped), centipawns.map(capped), "{comment}");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use lojfer_rules::{Color, Position};
 
-use super::{half_points, lone_position, value_of, weighted_positions, white_centipawns, winner};
+use super::common::{half_points, single_position_game, value_of, weighted_positions, white_centipawns, winner};
 use crate::GameRecord;
 
 /// Returns how many positions it has added.
@@ -12,7 +12,8 @@ pub(crate) fn write(record: &GameRecord, out: &mut Vec<u8>) -> u64 {
     let result = ["0.0", "0.5", "1.0"][usize::from(half_points(winner(record)))];
     let mut count = 0;
     for (index, position) in weighted_positions(record) {
-        writeln!(out, "{position} | {} | {result}", white_centipawns(record, index)).expect("memory takes all");
+        writeln!(out, "{position} | {} | {result}", white_centipawns(record, index))
+            .expect("writing to memory does not fail");
         count += 1;
     }
     count
@@ -35,5 +36,5 @@ pub(crate) fn read(line: &str) -> Result<GameRecord, String> {
         "0.0" | "0" | "0-1" => Some(Color::Black),
         _ => return Err("its result is not 1.0, 0.5 or 0.0".to_owned()),
     };
-    lone_position(position, value_of(score, position.turn()), winner)
+    single_position_game(position, value_of(score, position.turn()), winner)
 }

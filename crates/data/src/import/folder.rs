@@ -1,4 +1,4 @@
-//! An import's directory, and the record in it from which an interrupted import goes on.
+//! An import's directory, and the state in it from which an interrupted import resumes.
 
 use std::fs;
 use std::path::Path;
@@ -10,7 +10,7 @@ use lojfer_store::{At, Directory, publish, read_versioned, rename};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Filter, ImportError, Totals, refused};
+use super::types::{Filter, ImportError, Totals, refused};
 
 const STATE: &str = "import.json";
 const VERSION: u32 = 1;
@@ -23,14 +23,14 @@ struct StoredPlace {
     checksum: u32,
 }
 
-/// How far the files have been read. They are known by their text, so they may be moved, packed or piped.
+/// How far the files have been read. Only a checksum identifies them, so they may be moved, packed or piped.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Progress {
     /// How many have been read to their end.
     pub whole_files: usize,
-    /// Of the text of those.
+    /// The checksum of those files.
     pub checksum: u32,
-    /// In the file after them.
+    /// The place in the file after them.
     #[serde(with = "StoredPlace")]
     pub place: PgnPlace,
     pub totals: Totals,
@@ -66,7 +66,7 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    /// Locks `out`, and returns how far an earlier sitting has come.
+    /// Locks `out`, and returns how far an interrupted import into it has come.
     pub fn open(out: &Path, files: usize, filter: &Filter) -> Result<(Self, Progress), ImportError> {
         let mut winners: Vec<_> = filter.winners.iter().map(|winner| winner.map(|side| side.to_string())).collect();
         winners.sort();
@@ -82,9 +82,11 @@ impl Folder {
             return Err(refused(out, "it already holds files; choose another `--out`"));
         }
         let directory = Directory::open(out, IMPORT)?;
-        let state = match out.join(STATE) {
-            path if path.exists() => read_versioned(&path, VERSION)?,
-            _ => State { version: VERSION, request: request.clone(), shards: 0, progress: Progress::default() },
+        let state_path = out.join(STATE);
+        let state = if state_path.exists() {
+            read_versioned(&state_path, VERSION)?
+        } else {
+            State { version: VERSION, request: request.clone(), shards: 0, progress: Progress::default() }
         };
         let folder = Self { directory, state, is_new };
         folder.publish_staged()?;
@@ -121,7 +123,8 @@ impl Folder {
         if !staged.exists() {
             return Ok(());
         }
-        let (from, to) = (SHARDS.path(&staged, self.state.shards), SHARDS.path(root, self.state.shards));
+        let from = SHARDS.path(&staged, self.state.shards);
+        let to = SHARDS.path(root, self.state.shards);
         if from.exists() {
             rename(&from, &to).at(&to)?;
         }
@@ -130,7 +133,7 @@ impl Folder {
 }
 
 impl Drop for Folder {
-    /// An import of nothing leaves nothing.
+    /// Removes the marker if nothing else was written, and then a directory that the import made.
     fn drop(&mut self) {
         let root = &self.directory.root;
         if fs::read_dir(root).is_ok_and(|files| files.count() == 1) {

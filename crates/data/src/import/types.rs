@@ -1,0 +1,83 @@
+//! An import's filter, totals and errors.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use lojfer_rules::{Color, PgnGame};
+use lojfer_store::StoreError;
+use serde::{Deserialize, Serialize};
+
+use crate::{Format, GameRecord};
+
+/// Which games to take. The default takes all.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Filter {
+    /// Both players must be rated at least this.
+    pub min_rating: Option<u32>,
+    /// Both players must be rated at most this.
+    pub max_rating: Option<u32>,
+    /// The winners to take, with `None` for a draw. Empty means any game.
+    pub winners: Vec<Option<Color>>,
+    /// The files' format. `None` detects each one's from its first bytes and its name.
+    pub format: Option<Format>,
+}
+
+impl Filter {
+    /// Only PGN has ratings, so a filter by rating refuses every other format's games.
+    pub(super) fn accepts_record(&self, record: &GameRecord) -> bool {
+        let needs_ratings = self.min_rating.is_some() || self.max_rating.is_some();
+        !needs_ratings && (self.winners.is_empty() || self.winners.contains(&record.winner))
+    }
+
+    pub(super) fn accepts_pgn(&self, game: &PgnGame) -> bool {
+        let is_in_range = |tag| {
+            let rating = game.tag(tag).and_then(|text| text.trim().parse::<u32>().ok());
+            self.min_rating.is_none_or(|least| rating.is_some_and(|rating| rating >= least))
+                && self.max_rating.is_none_or(|most| rating.is_some_and(|rating| rating <= most))
+        };
+        ["WhiteElo", "BlackElo"].into_iter().all(is_in_range)
+            && (self.winners.is_empty() || game.result().is_some_and(|winner| self.winners.contains(&winner)))
+    }
+}
+
+/// What an import has read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Totals {
+    /// Games stored.
+    pub games: u64,
+    /// Their plies.
+    pub plies: u64,
+    /// Games that could not be read.
+    pub skipped: u64,
+    /// Games that the filter left out.
+    pub filtered: u64,
+    /// Stored games with neither a result nor scores. They have no weight in training.
+    pub unfinished: u64,
+}
+
+/// Why an import ended early. The games before that point are stored.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum ImportError {
+    #[error("{}: {problem}", path.display())]
+    Input { path: PathBuf, problem: String },
+    #[error("cannot write {}: {error}", path.display())]
+    Output { path: PathBuf, error: io::Error },
+}
+
+pub(super) fn refused(path: &Path, problem: impl ToString) -> ImportError {
+    ImportError::Input { path: path.to_owned(), problem: problem.to_string() }
+}
+
+#[doc(hidden)]
+impl From<StoreError> for ImportError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Refused { path, problem } => Self::Input { path, problem },
+            StoreError::Io { path, error } => Self::Output { path, error },
+        }
+    }
+}
