@@ -1,15 +1,17 @@
+//! The driver of one game: it searches each move, records the targets, and decides when the game ends.
+
 use std::sync::Arc;
 
 use lojfer_data::{End, GameRecord, Ticket};
 use lojfer_eval::{Batch, EvalError, Evaluator};
-use lojfer_rules::{Color, Game, Move, Position};
+use lojfer_rules::{Color, Game, Move};
 use lojfer_search::strategy::{BuiltIn, Random};
 use lojfer_search::{Counts, Search, Strategy, Task};
-use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use crate::economy::{Settling, surprise, weigh_by_surprise};
-use crate::{Opening, Plan, SelfPlaySettings, StartPosition};
+use crate::kl::{KlGainStopper, surprise, weigh_by_surprise};
+use crate::opening::{draw_opening, game_random};
+use crate::{Opening, Plan, SelfPlaySettings};
 
 /// A finished game and the work that went into it.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,13 @@ impl Played {
     }
 }
 
+/// The side that the searches see as lost, and for how many plies in a row they have.
+#[derive(Clone, Copy, Debug)]
+struct LosingStreak {
+    side: Color,
+    plies: usize,
+}
+
 /// Plays self-play games one after another. Like a search, it asks for evaluations through a batch.
 #[derive(Debug)]
 pub struct GameDriver<S = BuiltIn> {
@@ -39,18 +48,19 @@ pub struct GameDriver<S = BuiltIn> {
     book: Arc<[Opening]>,
     task: Task,
     random: Random,
-    settling: Settling,
-    /// For each searched position, under surprise weighting.
+    stopper: KlGainStopper,
+    /// Each searched position's policy surprise, if that weighting is on.
     surprises: Vec<f32>,
     game: Game,
+    /// The record and the counts so far; `None` between games.
     playing: Option<Played>,
     /// The moves still to follow in a reanalysis, last first.
-    script: Vec<Move>,
+    moves_to_replay: Vec<Move>,
     /// Answers to the present search that came from a cache.
-    recalled: u64,
+    cache_hits: u64,
+    /// Whether this game ignores resignation.
     plays_out: bool,
-    /// The side that the searches have seen lost, and for how many plies in a row.
-    hopeless: Option<(Color, usize)>,
+    losing_streak: Option<LosingStreak>,
 }
 
 impl GameDriver {
@@ -70,18 +80,18 @@ impl<S: Strategy> GameDriver<S> {
             book: Arc::default(),
             task: Task::default(),
             random: Random::seed_from_u64(seed),
-            settling: Settling::default(),
+            stopper: KlGainStopper::default(),
             surprises: Vec::new(),
             game: Game::default(),
             playing: None,
-            script: Vec::new(),
-            recalled: 0,
+            moves_to_replay: Vec::new(),
+            cache_hits: 0,
             plays_out: false,
-            hopeless: None,
+            losing_streak: None,
         }
     }
 
-    /// Plays a whole game with an evaluator to itself.
+    /// Plays a whole game with an evaluator that no other game shares.
     pub fn play(&mut self, number: u64, evaluator: &mut (impl Evaluator + ?Sized)) -> Result<Played, EvalError> {
         let mut batch = Batch::new(evaluator.needs());
         self.start(number);
@@ -97,12 +107,11 @@ impl<S: Strategy> GameDriver<S> {
 
     /// Begins a game. Its randomness comes from the seed and `number` alone.
     pub(crate) fn start(&mut self, number: u64) {
-        let mut random = random_of(self.seed, number);
-        self.game = opening(&self.settings, &self.book, &mut random);
-        self.playing =
-            Some(Played { record: GameRecord::new(number, &self.game), counts: Counts::default(), reanalysed: None });
+        let mut random = game_random(self.seed, number);
+        self.game = draw_opening(&self.settings, &self.book, &mut random);
+        self.playing = Some(Played::new(GameRecord::new(number, &self.game), Counts::default()));
         self.plays_out = random.random::<f64>() < self.settings.play_out_share;
-        self.hopeless = None;
+        self.losing_streak = None;
         self.search.reset(random.random());
         self.random = random;
         self.begin_move();
@@ -111,9 +120,11 @@ impl<S: Strategy> GameDriver<S> {
     /// Begins to search an old game's positions again. Its moves and its result stay.
     pub(crate) fn start_reanalysis(&mut self, ticket: Ticket, old: GameRecord) {
         self.game = old.game();
-        self.script = (0..old.positions()).filter_map(|_| self.game.undo()).collect();
+        self.moves_to_replay = (0..old.positions()).filter_map(|_| self.game.undo()).collect();
         let mut record = GameRecord::new(old.number, &self.game);
-        (record.end, record.winner, record.would_have_resigned) = (old.end, old.winner, old.would_have_resigned);
+        record.end = old.end;
+        record.winner = old.winner;
+        record.would_have_resigned = old.would_have_resigned;
         self.playing = Some(Played { record, counts: Counts::default(), reanalysed: Some(ticket) });
         self.search.reset(self.seed ^ !old.number);
         self.begin_move();
@@ -121,10 +132,11 @@ impl<S: Strategy> GameDriver<S> {
 
     fn begin_move(&mut self) {
         let SelfPlaySettings { nodes, fast_nodes, fast_share, .. } = self.settings;
-        // A reanalysis is all for the targets' sake.
-        let is_fast = fast_share > 0.0 && self.script.is_empty() && self.random.random::<f64>() < fast_share;
-        (self.task.nodes, self.task.noiseless) = (Some(if is_fast { fast_nodes } else { nodes }), is_fast);
-        self.settling.restart();
+        // A reanalysis has no fast moves, because they give no targets.
+        let is_fast = fast_share > 0.0 && self.moves_to_replay.is_empty() && self.random.random::<f64>() < fast_share;
+        self.task.nodes = Some(if is_fast { fast_nodes } else { nodes });
+        self.task.noiseless = is_fast;
+        self.stopper.restart();
         self.search.begin(&self.game, &self.task);
     }
 
@@ -135,8 +147,8 @@ impl<S: Strategy> GameDriver<S> {
         Some(played)
     }
 
-    pub(crate) fn count_recalled(&mut self) {
-        self.recalled += 1;
+    pub(crate) fn count_cache_hit(&mut self) {
+        self.cache_hits += 1;
     }
 
     #[inline]
@@ -159,20 +171,22 @@ impl<S: Strategy> GameDriver<S> {
     pub(crate) fn apply(&mut self, batch: &Batch) -> Option<Played> {
         self.search.apply(batch);
         let is_over = self.search.is_finished()
-            || self.settling.has_settled(&self.settings, self.search.tree(), self.search.counts().simulations);
+            || self.stopper.should_stop(&self.settings, self.search.tree(), self.search.counts().simulations);
         if is_over { self.make_move() } else { None }
     }
 
     fn make_move(&mut self) -> Option<Played> {
         let Played { record, counts, reanalysed } = self.playing.as_mut()?;
         let conclusion = self.search.conclude()?;
-        let (mover, score) = (self.game.position().turn(), conclusion.value.score());
+        let mover = self.game.position().turn();
+        let score = conclusion.value.score();
         *counts += self.search.counts();
-        counts.evaluations = counts.evaluations.saturating_sub(std::mem::take(&mut self.recalled));
+        counts.evaluations = counts.evaluations.saturating_sub(std::mem::take(&mut self.cache_hits));
         // In a reanalysis the value is that of the best move now, whichever was played then.
-        let mv = self.script.pop().unwrap_or(conclusion.best);
+        let mv = self.moves_to_replay.pop().unwrap_or(conclusion.best);
         record.push(mv, conclusion.value, &conclusion.policy);
-        if self.task.noiseless {
+        let was_fast = self.task.noiseless;
+        if was_fast {
             record.set_weight(record.positions() - 1, 0.0);
         }
         if self.settings.surprise_share > 0.0 {
@@ -180,7 +194,7 @@ impl<S: Strategy> GameDriver<S> {
         }
         self.game.play(mv);
         if reanalysed.is_some() {
-            if self.script.is_empty() {
+            if self.moves_to_replay.is_empty() {
                 return self.finish();
             }
             self.begin_move();
@@ -188,9 +202,13 @@ impl<S: Strategy> GameDriver<S> {
         }
 
         let behind = if score > 0.5 { !mover } else { mover };
-        let streak = self.hopeless.filter(|hopeless| hopeless.0 == behind).map_or(1, |hopeless| hopeless.1 + 1);
-        self.hopeless = (score.max(1.0 - score) >= self.settings.resign_score).then_some((behind, streak));
-        let resigns = self.hopeless.is_some() && streak >= self.settings.resign_plies;
+        let plies = match self.losing_streak {
+            Some(streak) if streak.side == behind => streak.plies + 1,
+            _ => 1,
+        };
+        let is_lost = score.max(1.0 - score) >= self.settings.resign_score;
+        self.losing_streak = is_lost.then_some(LosingStreak { side: behind, plies });
+        let resigns = is_lost && plies >= self.settings.resign_plies;
         if resigns && self.plays_out {
             record.would_have_resigned.get_or_insert(behind);
         }
@@ -206,39 +224,4 @@ impl<S: Strategy> GameDriver<S> {
         };
         self.finish()
     }
-}
-
-fn random_of(seed: u64, number: u64) -> Random {
-    Random::seed_from_u64(Random::seed_from_u64(seed).random::<u64>() ^ number)
-}
-
-impl Plan {
-    /// How the game with this number begins.
-    pub fn opening(&self, number: u64) -> Game {
-        opening(&self.games, &self.book, &mut random_of(self.seed, number))
-    }
-}
-
-fn opening(settings: &SelfPlaySettings, book: &[Opening], random: &mut Random) -> Game {
-    let (white, black) = (random.random_range(0..960), random.random_range(0..960));
-    let mut game = Game::new(match settings.start {
-        StartPosition::Standard => Position::default(),
-        StartPosition::Chess960 => Position::chess960(white, white),
-        StartPosition::DoubleChess960 => Position::chess960(white, black),
-    });
-    if let Some((start, moves)) = book.choose(random) {
-        game = Game::new(*start);
-        for &mv in moves {
-            game.play(mv);
-        }
-    }
-    for _ in 0..random.random_range(0..=settings.opening_plies) {
-        let Some(&mv) = game.position().legal_moves().choose(random) else { break };
-        game.play(mv);
-        if game.outcome().is_some() {
-            game.undo();
-            break;
-        }
-    }
-    game
 }

@@ -1,17 +1,21 @@
+//! A pool of self-play threads, and the queue of their finished games.
+
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crossbeam::channel::{self, Receiver, Sender};
-use crossbeam::utils::CachePadded;
 use lojfer_data::{GameRecord, Ticket};
 use lojfer_eval::{EvalError, Model, Usage, panic_message};
 
-use crate::throttle::Throttle;
+use crate::shared::Shared;
 use crate::{Plan, Played, worker};
+
+/// How often [`Pool::play_all`] asks whether to go on.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Why self-play stopped early.
 #[derive(Debug, thiserror::Error)]
@@ -24,21 +28,6 @@ pub enum SelfPlayError {
     Panic(String),
     #[error("a self-play worker could not start: {0}")]
     Spawn(std::io::Error),
-}
-
-type Queue<T> = (Sender<T>, Receiver<T>);
-
-/// What the workers share with their pool.
-pub(crate) struct Shared {
-    pub plan: Plan,
-    pub model: Mutex<Arc<dyn Model>>,
-    /// Counts the changes of `model`, so that workers need not lock it to look.
-    pub model_version: AtomicU64,
-    pub stop: AtomicBool,
-    pub next_game: CachePadded<AtomicU64>,
-    pub end_game: u64,
-    pub to_reanalyse: Queue<(Ticket, GameRecord)>,
-    throttle: Throttle,
 }
 
 /// Threads that play numbered games. Dropping the pool stops them, and abandons the games under way.
@@ -62,23 +51,25 @@ impl Pool {
         Self::start_with(plan, model, workers, numbers, |played| played)
     }
 
-    /// Plays the games with these numbers, and returns them in that order. `None` if `goes_on`, which is asked several
-    /// times a second, says no first.
+    /// Plays the games with these numbers, and returns them in that order. `should_continue` is called several times a
+    /// second; if it returns false, the result is `None`.
     pub fn play_all(
         plan: Plan,
         model: Arc<dyn Model>,
         workers: usize,
         numbers: Range<u64>,
-        mut goes_on: impl FnMut() -> bool,
+        mut should_continue: impl FnMut() -> bool,
     ) -> Result<Option<Vec<Played>>, SelfPlayError> {
         let count = numbers.end.saturating_sub(numbers.start);
         let pool = Self::start(plan, model, workers.max(1), numbers)?;
         let mut games = Vec::new();
         while (games.len() as u64) < count {
-            if !goes_on() {
+            if !should_continue() {
                 return Ok(None);
             }
-            games.extend(pool.receive(Duration::from_millis(50))?);
+            if let Some(played) = pool.receive(POLL_INTERVAL)? {
+                games.push(played);
+            }
         }
         games.sort_by_key(|played| played.record.number);
         Ok(Some(games))
@@ -96,23 +87,15 @@ impl<T: Send + 'static> Pool<T> {
         finish: impl Fn(Played) -> T + Clone + Send + 'static,
     ) -> Result<Self, SelfPlayError> {
         let (sender, games) = channel::unbounded();
-        let shared = Arc::new(Shared {
-            throttle: Throttle::new(workers, plan.games.backlog),
-            plan,
-            model: Mutex::new(model),
-            model_version: AtomicU64::new(0),
-            stop: AtomicBool::new(false),
-            next_game: AtomicU64::new(numbers.start).into(),
-            end_game: numbers.end,
-            to_reanalyse: channel::unbounded(),
-        });
+        let shared = Arc::new(Shared::new(plan, model, workers, numbers));
         let mut pool = Self { shared, games, threads: Vec::new() };
         for index in 0..workers {
             let shared = Arc::clone(&pool.shared);
             let sender = sender.clone();
             let finish = finish.clone();
             let thread = thread::Builder::new().name(format!("selfplay-{index}"));
-            pool.threads.push(thread.spawn(move || work(&shared, &sender, finish)).map_err(SelfPlayError::Spawn)?);
+            let handle = thread.spawn(move || work(&shared, &sender, finish)).map_err(SelfPlayError::Spawn)?;
+            pool.threads.push(handle);
         }
         Ok(pool)
     }
@@ -122,7 +105,9 @@ impl<T: Send + 'static> Pool<T> {
 fn work<T>(shared: &Shared, games: &Sender<Result<T, SelfPlayError>>, finish: impl Fn(Played) -> T) {
     let deliver = |played| {
         let game = finish(played);
-        shared.throttle.deliver(|| _ = games.send(Ok(game)));
+        shared.throttle.deliver(|| {
+            games.send(Ok(game)).ok();
+        });
     };
     let failure = match catch_unwind(AssertUnwindSafe(|| worker::run(shared, &deliver))) {
         Ok(Ok(())) => return,
@@ -135,23 +120,24 @@ fn work<T>(shared: &Shared, games: &Sender<Result<T, SelfPlayError>>, finish: im
 impl<T> Pool<T> {
     /// Gives the workers new weights, which they take up at once.
     pub fn set_model(&self, model: Arc<dyn Model>) {
-        *self.shared.model.lock().unwrap_or_else(PoisonError::into_inner) = model;
-        self.shared.model_version.fetch_add(1, Ordering::Release);
+        self.shared.set_model(model);
     }
 
     /// Has an old game searched again, ahead of new ones. It comes back like them, with its ticket.
     pub fn reanalyse(&self, ticket: Ticket, record: GameRecord) {
-        self.shared.to_reanalyse.0.send((ticket, record)).ok();
+        self.shared.to_reanalyse.push((ticket, record));
     }
 
     /// What the devices behind the present model have done so far; `None` if it evaluates inline.
     pub fn usage(&self) -> Option<Usage> {
-        self.shared.model.lock().unwrap_or_else(PoisonError::into_inner).usage()
+        self.shared.model().usage()
     }
 
-    /// The next finished game, or `None` if there is none within `patience`.
-    pub fn receive(&self, patience: Duration) -> Result<Option<T>, SelfPlayError> {
-        self.games.recv_timeout(patience).ok().inspect(|_| self.shared.throttle.take()).transpose()
+    /// The next finished game, or `None` if there is none within `timeout`.
+    pub fn receive(&self, timeout: Duration) -> Result<Option<T>, SelfPlayError> {
+        let Ok(game) = self.games.recv_timeout(timeout) else { return Ok(None) };
+        self.shared.throttle.take();
+        game.map(Some)
     }
 
     /// The time, summed over workers, that they have paused because their games were not being taken.
@@ -174,7 +160,9 @@ impl<T> Iterator for Pool<T> {
 
     /// Waits for the next finished game. It ends when all the games are played.
     fn next(&mut self) -> Option<Self::Item> {
-        self.games.recv().ok().inspect(|_| self.shared.throttle.take())
+        let game = self.games.recv().ok()?;
+        self.shared.throttle.take();
+        Some(game)
     }
 }
 

@@ -1,3 +1,5 @@
+//! The settings of self-play, and the plan that joins them with a seed and a search.
+
 use std::sync::Arc;
 
 use garde::Validate;
@@ -32,13 +34,14 @@ pub struct SelfPlaySettings {
     /// Simulations for a fast move.
     #[garde(range(min = 1, max = 100_000_000))]
     pub fast_nodes: u64,
-    /// The share of a game's weight in training that goes to positions by how far the target is from the priors.
+    /// Policy surprise weighting: this share of a game's weight in training goes to positions by how far the target is
+    /// from the priors.
     #[garde(range(min = 0.0, max = 1.0))]
     pub surprise_share: f32,
     /// A search stops early once its visits' distribution moves by fewer nats a simulation than this. 0 means never.
     #[garde(range(min = 0.0, max = 1.0))]
     pub settle_gain: f32,
-    /// The simulations between two looks at that.
+    /// The simulations between two checks of `settle_gain`.
     #[garde(range(min = 1, max = 100_000_000))]
     pub settle_nodes: u64,
     /// Where games begin.
@@ -111,7 +114,8 @@ pub struct Plan {
 impl Plan {
     /// The default settings with this seed.
     pub fn seeded(seed: u64) -> Self {
-        let (games, search) = (SelfPlaySettings::default(), SearchSettings::new(Purpose::SelfPlay));
+        let games = SelfPlaySettings::default();
+        let search = SearchSettings::new(Purpose::SelfPlay);
         Self { seed, games, search, fixed_batches: false, book: Arc::default() }
     }
 }

@@ -12,8 +12,8 @@ use crossbeam::sync::{Parker, Unparker};
 /// How many of `workers` may play while `waiting` games of a `backlog` have yet to be taken: all of them up to a
 /// quarter of the backlog, and none when it is full.
 fn allowed(workers: usize, waiting: usize, backlog: usize) -> usize {
-    let slope = backlog - backlog / 4;
-    (workers * backlog.saturating_sub(waiting)).div_ceil(slope.max(1)).min(workers)
+    let ramp = backlog - backlog / 4;
+    (workers * backlog.saturating_sub(waiting)).div_ceil(ramp.max(1)).min(workers)
 }
 
 struct State {
@@ -24,6 +24,7 @@ struct State {
     /// Their time in pause, up to `counted_until`.
     paused_time: Duration,
     counted_until: Instant,
+    /// Once set, no worker pauses again.
     is_lifted: bool,
 }
 
@@ -45,6 +46,7 @@ impl Throttle {
         Self { workers, backlog, state: Mutex::new(state) }
     }
 
+    /// Locks the state, and brings its `paused_time` up to date.
     fn state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
@@ -59,14 +61,16 @@ impl Throttle {
         let mut state = self.state();
         state.waiting += 1;
         let playing = self.workers - state.paused.len();
-        let parker =
-            (!state.is_lifted && playing > allowed(self.workers, state.waiting, self.backlog)).then(Parker::new);
-        state.paused.extend(parker.as_ref().map(|parker| parker.unparker().clone()));
+        if state.is_lifted || playing <= allowed(self.workers, state.waiting, self.backlog) {
+            drop(state);
+            send();
+            return;
+        }
+        let parker = Parker::new();
+        state.paused.push_back(parker.unparker().clone());
         drop(state);
         send();
-        if let Some(parker) = parker {
-            parker.park();
-        }
+        parker.park();
     }
 
     /// Counts a game that has been taken, and wakes the workers for which there is room again.
@@ -111,7 +115,11 @@ mod tests {
         let throttle = Throttle::new(1, 2);
         let (sender, games) = crossbeam::channel::unbounded();
         std::thread::scope(|scope| {
-            scope.spawn(|| (0..3).for_each(|game| throttle.deliver(|| sender.send(game).unwrap())));
+            scope.spawn(|| {
+                for game in 0..3 {
+                    throttle.deliver(|| sender.send(game).unwrap());
+                }
+            });
             assert_eq!([games.recv(), games.recv()], [Ok(0), Ok(1)]);
             assert_eq!(throttle.state().paused.len(), 1);
             throttle.take();

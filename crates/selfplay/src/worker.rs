@@ -2,13 +2,12 @@
 //! searches in one group while the others are being evaluated.
 
 use std::ops::Range;
-use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
 
 use lojfer_eval::prefetch::prefetch_all;
 use lojfer_eval::{Batch, EvalError, Evaluator};
 
-use crate::pool::Shared;
+use crate::shared::Shared;
 use crate::{GameDriver, Played};
 
 /// Takes a finished game, and may keep the worker waiting.
@@ -18,31 +17,25 @@ type Deliver<'a> = &'a dyn Fn(Played);
 struct Group {
     drivers: Vec<GameDriver>,
     batch: Batch,
-    /// The batch before, while its answers are being taken.
+    /// The previous batch, whose answers the drivers take while they fill the next one.
     answered: Batch,
     evaluator: Box<dyn Evaluator>,
     model_version: u64,
     /// With fixed batches, the games that it has yet to start.
-    own_games: Option<Range<u64>>,
+    reserved_games: Option<Range<u64>>,
 }
 
+/// The model's version, and an evaluator for it.
 fn current_evaluator(shared: &Shared) -> (u64, Box<dyn Evaluator>) {
     let version = shared.model_version.load(Ordering::Acquire);
-    (version, shared.model.lock().unwrap_or_else(PoisonError::into_inner).evaluator())
+    (version, shared.model().evaluator())
 }
 
 pub(crate) fn run(shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
     let mut groups = vec![Group::new(shared)];
     let size = groups[0].drivers.len() as u64;
     if size > 1 && shared.plan.fixed_batches {
-        while let first = shared.next_game.fetch_add(size, Ordering::Relaxed)
-            && first < shared.end_game
-            && !shared.stop.load(Ordering::Relaxed)
-        {
-            let own_games = Some(first..shared.end_game.min(first + size));
-            play(&mut [Group { own_games, ..Group::new(shared) }], shared, deliver)?;
-        }
-        return Ok(());
+        return play_fixed_batches(size, shared, deliver);
     }
     if size > 1 {
         groups.resize_with(shared.plan.games.groups, || Group::new(shared));
@@ -50,10 +43,22 @@ pub(crate) fn run(shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
     play(&mut groups, shared, deliver)
 }
 
+/// Plays one run of `size` consecutive games after another, each run in a group of its own.
+fn play_fixed_batches(size: u64, shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
+    loop {
+        let first = shared.next_game.fetch_add(size, Ordering::Relaxed);
+        if first >= shared.end_game || shared.is_stopped() {
+            return Ok(());
+        }
+        let reserved_games = Some(first..shared.end_game.min(first + size));
+        play(&mut [Group { reserved_games, ..Group::new(shared) }], shared, deliver)?;
+    }
+}
+
 fn play(groups: &mut [Group], shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
-    while groups.iter().any(|group| !group.drivers.is_empty()) && !shared.stop.load(Ordering::Relaxed) {
+    while groups.iter().any(|group| !group.drivers.is_empty()) && !shared.is_stopped() {
         for group in &mut *groups {
-            group.turn(shared, deliver)?;
+            group.step(shared, deliver)?;
         }
     }
     Ok(())
@@ -70,33 +75,34 @@ impl Group {
             answered: Batch::new(needs),
             evaluator,
             model_version,
-            own_games: None,
+            reserved_games: None,
         }
     }
 
     /// Takes the answers to the last batch, and sends the next.
     #[inline]
-    fn turn(&mut self, shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
+    fn step(&mut self, shared: &Shared, deliver: Deliver) -> Result<(), EvalError> {
         self.evaluator.collect(&mut self.batch)?;
         // Among many games, each takes its answer just before its next descent, while its tree is in the cache.
-        let is_alone = self.drivers.len() == 1;
-        if is_alone {
-            self.drivers[0].apply(&self.batch).into_iter().for_each(deliver);
+        let is_single_game = self.drivers.len() == 1;
+        if is_single_game {
+            apply(&mut self.drivers[0], &self.batch, deliver);
         } else {
             std::mem::swap(&mut self.batch, &mut self.answered);
         }
         if shared.model_version.load(Ordering::Relaxed) != self.model_version {
             (self.model_version, self.evaluator) = current_evaluator(shared);
         }
-        let Self { drivers, batch, answered, evaluator, own_games, .. } = self;
+        let Self { drivers, batch, answered, evaluator, reserved_games, .. } = self;
         batch.clear();
-        let mut has_ended = false;
+        let mut has_idle_driver = false;
         for index in 0..drivers.len() {
             let (driver, later) = drivers[index..].split_first_mut().expect("the index is among them");
-            if index == 0 && !is_alone {
-                driver.apply(answered).into_iter().for_each(deliver);
+            if index == 0 && !is_single_game {
+                apply(driver, answered, deliver);
             }
-            // Thousands of trees fit no cache. A driver must have arrived before it can say where its tree is.
+            // Thousands of trees fit no CPU cache, so later games are prefetched in stages: first a driver, and then
+            // the tree that it points to.
             let prepare_later = || {
                 if let Some(third) = later.get(2) {
                     prefetch_all(third);
@@ -104,31 +110,43 @@ impl Group {
                 if let Some(second) = later.get(1) {
                     second.prefetch();
                 }
-                later.first_mut().and_then(|next| next.apply(answered)).into_iter().for_each(deliver);
+                if let Some(next) = later.first_mut() {
+                    apply(next, answered, deliver);
+                }
             };
-            has_ended |= !ask(driver, batch, evaluator.as_mut(), own_games, shared, deliver, prepare_later);
+            let has_request =
+                add_request(driver, batch, evaluator.as_mut(), reserved_games, shared, deliver, prepare_later);
+            has_idle_driver |= !has_request;
         }
-        if has_ended {
+        if has_idle_driver {
             drivers.retain(GameDriver::is_playing);
         }
         evaluator.submit(batch)
     }
 }
 
-/// Plays on past mates and remembered positions until the network is needed, which keeps batches full. Returns whether
-/// it has added a request. `meanwhile` is done once, if possible while the cache's memory is on its way.
+/// Gives a driver its answer, and delivers its game if that ends it.
 #[inline(always)]
-fn ask(
+fn apply(driver: &mut GameDriver, answers: &Batch, deliver: Deliver) {
+    if let Some(played) = driver.apply(answers) {
+        deliver(played);
+    }
+}
+
+/// Plays on past terminal and cached positions until the network is needed, which keeps batches full. Returns whether
+/// it has added a request. `meanwhile` runs once, if possible while the evaluation cache's entry is being prefetched.
+#[inline(always)]
+fn add_request(
     driver: &mut GameDriver,
     batch: &mut Batch,
     evaluator: &mut dyn Evaluator,
-    own_games: &mut Option<Range<u64>>,
+    reserved_games: &mut Option<Range<u64>>,
     shared: &Shared,
     deliver: Deliver,
     meanwhile: impl FnOnce(),
 ) -> bool {
     let mut meanwhile = Some(meanwhile);
-    while !shared.stop.load(Ordering::Relaxed) && (driver.is_playing() || start_next(driver, own_games, shared)) {
+    while !shared.is_stopped() && (driver.is_playing() || start_next(driver, reserved_games, shared)) {
         let index = batch.len();
         driver.gather(batch);
         if batch.len() > index {
@@ -139,9 +157,9 @@ fn ask(
             if !evaluator.recall(batch, index) {
                 return true;
             }
-            driver.count_recalled();
+            driver.count_cache_hit();
         }
-        driver.apply(batch).into_iter().for_each(deliver);
+        apply(driver, batch, deliver);
         batch.truncate(index);
     }
     if let Some(work) = meanwhile {
@@ -151,14 +169,20 @@ fn ask(
 }
 
 /// Returns whether there was a game left to start.
-fn start_next(driver: &mut GameDriver, own_games: &mut Option<Range<u64>>, shared: &Shared) -> bool {
-    if let Some(numbers) = own_games {
-        return numbers.next().map(|number| driver.start(number)).is_some();
+fn start_next(driver: &mut GameDriver, reserved_games: &mut Option<Range<u64>>, shared: &Shared) -> bool {
+    if let Some(numbers) = reserved_games {
+        let Some(number) = numbers.next() else { return false };
+        driver.start(number);
+        return true;
     }
-    if let Ok((ticket, record)) = shared.to_reanalyse.1.try_recv() {
+    if let Some((ticket, record)) = shared.to_reanalyse.pop() {
         driver.start_reanalysis(ticket, record);
         return true;
     }
     let number = shared.next_game.fetch_add(1, Ordering::Relaxed);
-    (number < shared.end_game).then(|| driver.start(number)).is_some()
+    if number >= shared.end_game {
+        return false;
+    }
+    driver.start(number);
+    true
 }

@@ -11,7 +11,9 @@ use lojfer_search::{Purpose, Search, SearchSettings, Task};
 use lojfer_selfplay::{GameDriver, Plan, Pool};
 
 #[derive(Clone, Copy)]
-struct Hashing(&'static dyn Encoder);
+struct Hashing {
+    encoder: &'static dyn Encoder,
+}
 
 fn weights(name: &str) -> NetworkFile {
     NetworkFile { network: name.into(), encoder: String::new(), tensors: Default::default() }
@@ -25,19 +27,19 @@ impl Device for Hashing {
         answers: &mut Answers,
     ) -> Result<(), EvalError> {
         assert_ne!(weights.network, "panics", "out of memory");
-        let (mut moves, (bits, constants)) = (inputs.moves.iter(), self.0.planes());
-        for ((bits, constants), &count) in
-            inputs.bits.chunks(bits).zip(inputs.constants.chunks(constants)).zip(&inputs.move_counts)
-        {
+        let mut moves = inputs.moves.iter();
+        let (bit_planes, constant_planes) = self.encoder.planes();
+        let rows = inputs.bits.chunks(bit_planes).zip(inputs.constants.chunks(constant_planes));
+        for ((bits, constants), &count) in rows.zip(&inputs.move_counts) {
             let mut hasher = DefaultHasher::new();
             (weights.network.as_str(), bits, format!("{constants:?}")).hash(&mut hasher);
+            // A number from 0 to 1, from the top 24 bits of a multiplicative hash.
             let chance = |salt: u16| {
-                ((hasher.finish() ^ u64::from(salt)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as f32 / 16_777_216.0
+                let mixed = (hasher.finish() ^ u64::from(salt)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                (mixed >> 40) as f32 / (1 << 24) as f32
             };
-            answers.values.push(Wdl::from_score(
-                if weights.network == "nan" { f32::INFINITY } else { 0.2 + 0.6 * chance(9999) },
-                0.2,
-            ));
+            let score = if weights.network == "nan" { f32::INFINITY } else { 0.2 + 0.6 * chance(9999) };
+            answers.values.push(Wdl::from_score(score, 0.2));
             answers.logits.extend(moves.by_ref().take(count).map(|&output| 3.0 * chance(output)));
         }
         Ok(())
@@ -47,13 +49,14 @@ impl Device for Hashing {
 /// The same answers with no thread, queue or cache.
 impl Evaluator for Hashing {
     fn needs(&self) -> Needs {
-        Needs::batched(1, self.0.history())
+        Needs::batched(1, self.encoder.history())
     }
 
     fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
         for index in 0..batch.len() {
-            let (mut inputs, mut answers) = (Packed::default(), Answers::default());
-            inputs.push(self.0, batch.frames(index), batch.policy(index).0);
+            let mut inputs = Packed::default();
+            let mut answers = Answers::default();
+            inputs.push(self.encoder, batch.frames(index), batch.policy(index).0);
             Device::evaluate(self, &Arc::new(weights("a")), &inputs, &mut answers)?;
             batch.answer(index, answers.values[0], &answers.logits);
         }
@@ -63,21 +66,24 @@ impl Evaluator for Hashing {
 
 fn service(encoder: &'static dyn Encoder, cache_mb: usize) -> Arc<Service> {
     let mut placement = Placement::default();
-    (placement.batch_size, placement.cache_mb) = (8, cache_mb);
-    Service::start(vec![Box::new(Hashing(encoder)), Box::new(Hashing(encoder))], encoder, &placement).unwrap()
+    placement.batch_size = 8;
+    placement.cache_mb = cache_mb;
+    Service::start(vec![Box::new(Hashing { encoder }), Box::new(Hashing { encoder })], encoder, &placement).unwrap()
 }
 
 #[test]
 fn inline_and_batched_self_play_give_identical_games() {
     let mut plan = Plan::default();
-    (plan.games.nodes, plan.games.max_plies, plan.games.opening_plies) = (12, 30, 1);
+    plan.games.nodes = 12;
+    plan.games.max_plies = 30;
+    plan.games.opening_plies = 1;
     for encoder in [&Compact as &dyn Encoder, &AlphaZero] {
         let model = service(encoder, 8).model(weights("a"));
         let mut games: Vec<_> =
             Pool::start(plan.clone(), Arc::clone(&model), 1, 0..165).unwrap().map(Result::unwrap).collect();
         games.sort_by_key(|played| played.record.number);
         for (played, number) in games.iter().zip(0..165) {
-            assert_eq!(played.record, GameDriver::new(&plan).play(number, &mut Hashing(encoder)).unwrap().record);
+            assert_eq!(played.record, GameDriver::new(&plan).play(number, &mut Hashing { encoder }).unwrap().record);
         }
         let usage = model.usage().unwrap();
         assert!(games.len() == 165 && usage.cache_hits > 0 && usage.batch_fill() > 0.85, "{usage:?}");
@@ -88,15 +94,18 @@ fn inline_and_batched_self_play_give_identical_games() {
 fn lines(model: &Arc<dyn Model>, game: &Game) -> Result<Vec<lojfer_search::Line>, EvalError> {
     let mut search = Search::new(&SearchSettings::new(Purpose::Match));
     search.begin(game, &Task::nodes(2000));
-    search.run(model.evaluator().as_mut()).map(|()| search.lines())
+    search.run(model.evaluator().as_mut())?;
+    Ok(search.lines())
 }
 
 #[test]
 fn the_cache_changes_no_visit_in_a_shuffling_endgame_and_ends_with_its_network() {
     for encoder in [&Compact as &dyn Encoder, &AlphaZero] {
-        let (with, without) = (service(encoder, 8), service(encoder, 0));
+        let with_cache = service(encoder, 8);
+        let without_cache = service(encoder, 0);
         for name in ["a", "b"] {
-            let (cached, plain) = (with.model(weights(name)), without.model(weights(name)));
+            let cached = with_cache.model(weights(name));
+            let plain = without_cache.model(weights(name));
             let mut game = Game::new("k7/p7/P7/8/8/p1p5/P1P5/7K w - - 80 70".parse().unwrap());
             for san in "Kg1 Kb8 Kh1 Ka8 Kg1 Kb8".split(' ') {
                 game.play(game.position().parse_san(san).unwrap());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lojfer_data::{End, GameRecord, TdLambda, Window};
+use lojfer_data::{End, GameRecord, ShardWriter, TdLambda, Window, decode_shard};
 use lojfer_eval::{Batch, EvalError, Evaluator, Material, Model, Uniform};
 use lojfer_search::strategy::StrategySettings;
 use lojfer_search::{Purpose, SearchSettings};
@@ -28,7 +28,9 @@ fn a_game_depends_on_its_seed_and_number_alone() {
 #[test]
 fn games_end_by_the_rules_or_for_the_reason_given() {
     let mut plan = Plan::default();
-    (plan.games.resign_score, plan.games.play_out_share, plan.games.max_plies) = (0.8, 0.5, 120);
+    plan.games.resign_score = 0.8;
+    plan.games.play_out_share = 0.5;
+    plan.games.max_plies = 120;
     let records = pooled(&plan, Material, 2, 150);
     for record in &records {
         match (record.game().outcome(), record.end) {
@@ -52,7 +54,8 @@ fn games_end_by_the_rules_or_for_the_reason_given() {
 #[test]
 fn openings_vary_in_length_and_chess960_in_its_array() {
     let mut plan = Plan::default();
-    (plan.games.start, plan.games.max_plies) = (StartPosition::Chess960, 2);
+    plan.games.start = StartPosition::Chess960;
+    plan.games.max_plies = 2;
     let records = pooled(&plan, Uniform, 1, 100);
     assert!((0..=8).all(|plies| records.iter().any(|record| record.opening_plies() == plies)));
     assert!(records.iter().filter(|record| record.game().start().needs_chess960()).count() > 80);
@@ -82,10 +85,11 @@ fn new_weights_are_taken_up_and_a_failure_is_reported() {
 
 #[test]
 fn reanalysis_keeps_the_moves_and_takes_the_new_networks_view() {
-    let (old, mut window) = (pooled(&Plan::default(), Uniform, 1, 1).remove(0), Window::new(TdLambda(0.0)));
+    let old = pooled(&Plan::default(), Uniform, 1, 1).remove(0);
+    let mut window = Window::new(TdLambda(0.0));
     window.push(old.clone());
-    let (mut pool, ticket) =
-        (Pool::start(Plan::default(), Arc::new(Material), 1, 0..u64::MAX).unwrap(), window.pick_old(0).unwrap().0);
+    let mut pool = Pool::start(Plan::default(), Arc::new(Material), 1, 0..u64::MAX).unwrap();
+    let (ticket, _) = window.pick_old(0).unwrap();
     pool.reanalyse(ticket, old.clone());
     let new = pool.find_map(|played| played.ok().filter(|played| played.reanalysed == Some(ticket))).unwrap().record;
     assert_eq!((new.game(), new.end, new.positions()), (old.game(), old.end, old.positions()));
@@ -96,23 +100,30 @@ fn reanalysis_keeps_the_moves_and_takes_the_new_networks_view() {
 fn plan_for(search: &str, nodes: u64) -> Plan {
     let mut plan = Plan::default();
     plan.search = SearchSettings::named(search, Purpose::SelfPlay).unwrap();
-    (plan.games.nodes, plan.games.max_plies, plan.games.resign_score) = (nodes, 60, 1.0);
+    plan.games.nodes = nodes;
+    plan.games.max_plies = 60;
+    plan.games.resign_score = 1.0;
     plan
 }
 
 #[test]
 fn every_search_plays_games_that_can_be_stored() {
     for name in StrategySettings::NAMES {
-        let (records, mut shard) = (pooled(&plan_for(name, 20), Material, 1, 2), lojfer_data::ShardWriter::default());
-        records.iter().for_each(|record| shard.push(record));
-        assert!(records[0].positions() > 0 && lojfer_data::decode_shard(&shard.finish()).unwrap() == records, "{name}");
+        let records = pooled(&plan_for(name, 20), Material, 1, 2);
+        let mut shard = ShardWriter::default();
+        for record in &records {
+            shard.push(record);
+        }
+        assert!(records[0].positions() > 0, "{name}");
+        assert!(decode_shard(&shard.finish()).unwrap() == records, "{name}");
     }
 }
 
 #[test]
 fn fast_moves_get_few_nodes_and_no_weight() {
     let mut plan = plan_for("puct", 100);
-    (plan.games.fast_share, plan.games.fast_nodes) = (0.75, 3);
+    plan.games.fast_share = 0.75;
+    plan.games.fast_nodes = 3;
     let played = GameDriver::new(&plan).play(0, &mut Uniform).unwrap();
     let full = played.record.total_weight() as u64;
     assert!(played.record.positions() == 60 && (7..25).contains(&full), "{full}");
@@ -125,9 +136,10 @@ fn surprising_positions_take_weight_from_the_others() {
     plan.games.surprise_share = 0.5;
     let record = pooled(&plan, Material, 1, 1).remove(0);
     // The priors are uniform, so the sharper a target the more it surprises.
-    let sharpness = |position| record.policy(position).map(|entry| entry.1).fold(0.0, f32::max);
+    let sharpness = |position| record.policy(position).map(|(_, share)| share).fold(0.0, f32::max);
     let by_weight = |a: &usize, b: &usize| record.weight(*a).total_cmp(&record.weight(*b));
-    let (lightest, heaviest) = ((0..60).min_by(by_weight).unwrap(), (0..60).max_by(by_weight).unwrap());
+    let lightest = (0..60).min_by(by_weight).unwrap();
+    let heaviest = (0..60).max_by(by_weight).unwrap();
     assert!(record.weight(lightest) >= 0.5 && record.weight(heaviest) > 1.3 && sharpness(heaviest) > 0.5);
     assert!((record.total_weight() / 60.0 - 1.0).abs() < 0.1);
 }
@@ -136,12 +148,13 @@ fn surprising_positions_take_weight_from_the_others() {
 fn a_search_stops_when_its_visits_settle() {
     let simulations = |gain| {
         let mut plan = plan_for("puct", 2000);
-        (plan.games.settle_gain, plan.games.settle_nodes, plan.games.max_plies) = (gain, 50, 10);
+        plan.games.settle_gain = gain;
+        plan.games.settle_nodes = 50;
+        plan.games.max_plies = 10;
         GameDriver::new(&plan).play(0, &mut Material).unwrap().counts.simulations
     };
     let [never, late, early] = [0.0, 0.00002, 1.0].map(simulations);
-    assert!(
-        never == 20_000 && (1000..1020).contains(&early) && (early + 1..never).contains(&late),
-        "{never} {late} {early}"
-    );
+    assert_eq!(never, 20_000);
+    assert!((1000..1020).contains(&early), "{early}");
+    assert!(early < late && late < never, "{early} {late} {never}");
 }
