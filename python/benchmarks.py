@@ -32,7 +32,8 @@ Work = Callable[[], int]
 def rate(work: Work) -> float:
     """What `work` counts a second, after a call that warms it up."""
     work()
-    began, count = time.perf_counter(), 0
+    began = time.perf_counter()
+    count = 0
     while time.perf_counter() - began < SECONDS:
         count += work()
     return count / (time.perf_counter() - began)
@@ -61,7 +62,9 @@ def pgx_peers() -> tuple[Work, Work]:
     import mctx
     import pgx
 
-    game, key, nothing = pgx.make("chess"), jax.random.key(0), jax.numpy.zeros(SEARCHES)
+    game = pgx.make("chess")
+    key = jax.random.key(0)
+    zeros = jax.numpy.zeros(SEARCHES)
     step = jax.vmap(game.step)
 
     def start(count: int) -> Any:
@@ -71,22 +74,26 @@ def pgx_peers() -> tuple[Work, Work]:
         return jax.numpy.where(state.legal_action_mask, 0.0, -1e9)
 
     def play(state: Any) -> Any:
-        # The first legal move, which spares pgx the cost of drawing one. The planes are dropped unmade.
+        # The first legal move, which spares pgx the cost of drawing one. Keeping the old planes spares it those too.
         return step(state, state.legal_action_mask.argmax(1)).replace(observation=state.observation)
 
     def expand(_: Any, __: Any, action: Any, state: Any) -> Any:
         state = step(state, action)
-        return mctx.RecurrentFnOutput(
-            reward=nothing, discount=nothing - 1, prior_logits=logits(state), value=nothing
-        ), state
+        output = mctx.RecurrentFnOutput(reward=zeros, discount=zeros - 1, prior_logits=logits(state), value=zeros)
+        return output, state
 
     def search(state: Any) -> Any:
-        root = mctx.RootFnOutput(prior_logits=logits(state), value=nothing, embedding=state)
+        root = mctx.RootFnOutput(prior_logits=logits(state), value=zeros, embedding=state)
         return mctx.gumbel_muzero_policy(None, key, root, expand, SIMULATIONS, ~state.legal_action_mask).action
 
     def timed(function: Any, state: Any, count: int) -> Work:
         compiled = jax.jit(function)
-        return lambda: (jax.block_until_ready(compiled(state)), count)[1]
+
+        def work() -> int:
+            jax.block_until_ready(compiled(state))
+            return count
+
+        return work
 
     return timed(play, start(GAMES), GAMES), timed(search, start(SEARCHES), SEARCHES * SIMULATIONS)
 
@@ -114,7 +121,8 @@ def main() -> None:
         games, search = pgx_peers()
         contests += [("plies", our_games(), "pgx", games), ("simulations", our_search(), "pgx with mctx", search)]
     for unit, work, peer, peers_work in contests:
-        ours, theirs = rate(work), rate(peers_work)
+        ours = rate(work)
+        theirs = rate(peers_work)
         print(f"{ours:,.0f} {unit} a second, {peer} {theirs:,.0f}; {ours / theirs:.0f} times as fast")
 
 

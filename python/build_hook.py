@@ -48,7 +48,9 @@ class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
         root = Path(self.root)
         target = Path(os.environ.get("CARGO_TARGET_DIR", root / "target")).absolute() / "wheel"
         # Some small processors of the last ten years have no AVX. The network's kernels are chosen at run time.
-        flags = ["-C strip=symbols", *(["-C target-cpu=x86-64-v2"] if platform.machine() == "x86_64" else [])]
+        flags = ["-C strip=symbols"]
+        if platform.machine() == "x86_64":
+            flags.append("-C target-cpu=x86-64-v2")
         variables = {"RUSTFLAGS": " ".join(flags), "LOJFER_RELOCATABLE": "1", "CARGO_TARGET_DIR": str(target)}
         build = ["cargo", "build", "--release", "--locked", "-p", "lojfer-cli", "-p", "lojfer-py"]
         for command in (["bash", "run", "setup"], build):

@@ -34,18 +34,18 @@ def command(*words: str) -> dict[str, Any]:
 
 
 def calls_per_second(call: Callable[[], object], device: torch.device, seconds: float) -> float:
-    def wait() -> None:
+    def synchronise() -> None:
         torch.zeros(1, device=device).item()
 
     for _ in range(WARM_UP_CALLS):
         call()
-    wait()
+    synchronise()
     began = time.perf_counter()
     calls = 0
     while time.perf_counter() - began < seconds:
         call()
         calls += 1
-    wait()
+    synchronise()
     return calls / (time.perf_counter() - began)
 
 
@@ -70,9 +70,9 @@ def pytorch_rates(device: torch.device, sizes: dict[str, int], seconds: float) -
         optimiser.step()
 
     steps = calls_per_second(step, device, seconds)
-    kind = torch.float16 if is_gpu else torch.float32
-    model.eval().to(kind)
-    inputs = planes.to(kind)
+    dtype = torch.float16 if is_gpu else torch.float32
+    model.eval().to(dtype)
+    inputs = planes.to(dtype)
     with torch.inference_mode():
         passes = calls_per_second(lambda: model(inputs), device, seconds)
     return passes * sizes["batch"], steps * sizes["batch"]

@@ -15,7 +15,8 @@ from ._training import sweep, train
 from ._types import POLICY_SIZE, Evaluator, GameArrays
 
 __version__ = VERSION
-WHITE, BLACK = True, False
+WHITE = True
+BLACK = False
 PAWN, KNIGHT, BISHOP, ROOK, QUEEN, KING = range(1, 7)
 
 __all__ = [

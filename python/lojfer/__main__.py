@@ -7,7 +7,7 @@ from ._command import BAD_INPUT, BINARY, INTERRUPTED, environment
 
 
 def main() -> None:
-    """Becomes the binary, or for `lojfer cluster` drives it."""
+    """Replaces this process with the binary. Only `lojfer cluster` runs in Python."""
     try:
         if sys.argv[1:2] == ["cluster"]:
             from .cluster._cli import run

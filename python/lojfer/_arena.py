@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _native
 from ._player import Player, PlayerLike, as_player
-from ._types import MOST_THREADS, PathLike, check_counts, to_json
+from ._types import MAX_THREADS, PathLike, check_counts, to_json
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class MatchResult:
     elo: float
     elo_error: float
     los: float
-    """The likelihood that it is the stronger."""
+    """The likelihood of superiority: the chance that it is the stronger."""
     pairs: list[int]
     """How many pairs of games scored 0, 0.5, 1, 1.5 and 2 points."""
     duplicate_pairs: int
@@ -37,6 +37,8 @@ class MatchResult:
 
 @dataclass(frozen=True)
 class Terms:
+    """The limits and the openings that every kind of contest takes, checked."""
+
     games: int
     nodes: int | None
     movetime: int | None
@@ -45,18 +47,24 @@ class Terms:
     chess960: bool
     max_moves: int | None
     seed: int
+    concurrency: int | None = None
 
     def __post_init__(self) -> None:
+        check_counts(1, MAX_THREADS, concurrency=self.concurrency)
         check_counts(games=self.games, nodes=self.nodes, movetime=self.movetime, max_moves=self.max_moves)
         check_counts(0, seed=self.seed)
 
+    def as_json(self, **more: Any) -> str:
+        """As the extension takes them. `more` are the other fields of its `Terms`."""
+        return to_json(asdict(self) | more)
+
     def play(self, first: Player, second: Player, **more: Any) -> tuple[str, list[str]]:
-        return _native.contest(first._native, second._native, to_json(asdict(self) | more))
+        return _native.contest(first._native, second._native, self.as_json(**more))
 
     def identity(self, first: Player, second: Player, **more: Any) -> str:
-        return _native.contest_identity(first._native, second._native, to_json(asdict(self) | more))
+        return _native.contest_identity(first._native, second._native, self.as_json(**more))
 
-    def conclude(self, first: Player, second: Player, **more: Any) -> MatchResult:
+    def result(self, first: Player, second: Player, **more: Any) -> MatchResult:
         return MatchResult(**self.figures(first, second, **more))
 
     def figures(self, first: Player, second: Player, **more: Any) -> dict[str, Any]:
@@ -87,6 +95,5 @@ def match(
     A player's own limits replace these; with none, a move is 800 nodes. `movetime` is in milliseconds, and `tc` is a
     clock such as `"10+0.1"`.
     """
-    check_counts(1, MOST_THREADS, concurrency=concurrency)
-    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed)
-    return terms.conclude(as_player(first), as_player(second), concurrency=concurrency)
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency)
+    return terms.result(as_player(first), as_player(second))

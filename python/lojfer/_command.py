@@ -27,10 +27,12 @@ def print_progress(line: str) -> None:
 
 
 def environment() -> dict[str, str]:
+    """The variables with which the binary finds libtorch and this Python."""
     torch = importlib.util.find_spec("torch")
     if torch is None or torch.origin is None or metadata.version("torch").split("+")[0] != TORCH_VERSION:
         raise RuntimeError(f"the lojfer command needs this very torch: pip install torch=={TORCH_VERSION}")
-    libraries, variables = Path(torch.origin).with_name("lib"), dict(os.environ)
+    libraries = Path(torch.origin).with_name("lib")
+    variables = dict(os.environ)
     variables["LOJFER_PYTHON"] = shlex.quote(sys.executable)
     additions = {"LD_LIBRARY_PATH": str(libraries), "DYLD_LIBRARY_PATH": str(libraries)}
     # The binary is not linked to CUDA, so that it also runs with a torch that has none.
@@ -46,8 +48,12 @@ def environment() -> dict[str, str]:
 def config_arguments(config: PathLike | None, out: PathLike | None, overrides: Settings | None) -> list[str]:
     """The words that `train` and `sweep` share. They end the command line, so that no name is taken for a flag."""
     words = [f"--set={key}={to_json(value)}" for key, value in (overrides or {}).items()]
-    words += [] if out is None else [f"--out={os.fspath(out)}"]
-    return [*words, "--json", "--", *([] if config is None else [os.fspath(config)])]
+    if out is not None:
+        words.append(f"--out={os.fspath(out)}")
+    words += ["--json", "--"]
+    if config is not None:
+        words.append(os.fspath(config))
+    return words
 
 
 @contextlib.contextmanager
@@ -57,16 +63,23 @@ def started(arguments: list[str], log: Log, host: Path | None = None) -> Iterato
     Its own failure becomes a ValueError for bad input, and otherwise a RuntimeError. `host` is the socket through
     which a run calls this process.
     """
-    pipe, last_lines = subprocess.PIPE, [""]
-    variables = environment() | ({} if host is None else {"LOJFER_HOST": str(host)})
+    variables = environment()
+    if host is not None:
+        variables["LOJFER_HOST"] = str(host)
+    pipe = subprocess.PIPE
     process = subprocess.Popen([BINARY, *arguments], stdin=pipe, stdout=pipe, stderr=pipe, env=variables)
     assert process.stdin and process.stdout and process.stderr
-    messages, log_errors = process.stderr, list[Exception]()
+    messages = process.stderr
+    log_errors: list[Exception] = []
+    # The last error message, or if there was none the last line.
+    last_message = ""
 
     def relay() -> None:
-        for line in (raw.decode(errors="replace").rstrip() for raw in messages):
-            if line.startswith("error: ") or not last_lines[0].startswith("error: "):
-                last_lines[0] = line
+        nonlocal last_message
+        for raw in messages:
+            line = raw.decode(errors="replace").rstrip()
+            if line.startswith("error: ") or not last_message.startswith("error: "):
+                last_message = line
             try:
                 if log is not None and not log_errors:
                     log(line)
@@ -92,7 +105,7 @@ def started(arguments: list[str], log: Log, host: Path | None = None) -> Iterato
         raise log_errors[0]
     if code == INTERRUPTED:
         raise KeyboardInterrupt
-    cause = last_lines[0].removeprefix("error: ") if code > 0 else f"lojfer was ended by signal {-code}"
+    cause = last_message.removeprefix("error: ") if code > 0 else f"lojfer was ended by signal {-code}"
     if code == BAD_INPUT:
         raise ValueError(cause)
     if code != 0:

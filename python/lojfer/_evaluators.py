@@ -10,6 +10,7 @@ from ._types import POLICY_SIZE, Evaluator, Floats
 
 
 def _chances(value: Floats, rows: int) -> Floats:
+    """Win, draw and loss probabilities, from their logits or from one number from -1 to 1."""
     if value.shape not in [(rows,), (rows, 1), (rows, 3)]:
         raise ValueError(f"the evaluator's value has the shape {value.shape}, not ({rows},) or ({rows}, 3)")
     if not np.isfinite(value).all():
@@ -30,11 +31,17 @@ def value_and_policy(outputs: Any) -> tuple[Any, Any]:
     return outputs[0], outputs[1]
 
 
+def is_torch_module(thing: object) -> bool:
+    """It does not import torch, which is slow: if torch is not loaded, nothing is a module."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(thing, torch.nn.Module)
+
+
 def encoder_of(model: Any, default: str = "compact") -> str:
     """The encoder that a model's attribute names."""
-    encoder, torch = getattr(model, "encoder", None), sys.modules.get("torch")
+    encoder = getattr(model, "encoder", None)
     # A module may well have a layer of that name.
-    if encoder is None or torch is not None and isinstance(encoder, torch.nn.Module):
+    if encoder is None or is_torch_module(encoder):
         return default
     if not isinstance(encoder, str):
         raise TypeError(
@@ -47,10 +54,9 @@ def encoder_of(model: Any, default: str = "compact") -> str:
 def adapt(model: Any, device: str, precision: str) -> tuple[Evaluator, str]:
     """A callable that gives chances and logits in 32 bits, and its encoder. Only a torch module has a device."""
     encoder = encoder_of(model)
-    torch = sys.modules.get("torch")
     if encoder.startswith("sparse"):
         raise TypeError("a sparse network plays from its file: use `lojfer.nn.save`, and give the path")
-    if torch is not None and isinstance(model, torch.nn.Module):
+    if is_torch_module(model):
         from .nn._play import evaluator
 
         model = evaluator(model, device, precision)

@@ -12,7 +12,7 @@ import numpy as np
 from . import _native
 from ._native import Board
 from ._player import GENERAL_KEYS, PlayerLike, as_player
-from ._types import MOST_THREADS, Batch, Floats, PathLike, check_counts, to_json
+from ._types import MAX_THREADS, Batch, Floats, PathLike, check_counts, to_json
 
 TD_LAMBDA = 0.8
 
@@ -36,8 +36,11 @@ class Games:
 
     def __init__(self, source: PathLike | Iterable[PathLike], td_lambda: float = TD_LAMBDA) -> None:
         shards: list[Path] = []
-        for path in map(Path, [source] if isinstance(source, str | os.PathLike) else source):
-            found = sorted([*path.glob("shards/*.shard"), *path.glob("*.shard")]) if path.is_dir() else [path]
+        sources: Iterable[PathLike] = [source] if isinstance(source, str | os.PathLike) else source
+        for path in map(Path, sources):
+            found = [path]
+            if path.is_dir():
+                found = sorted([*path.glob("shards/*.shard"), *path.glob("*.shard")])
             if not found:
                 raise ValueError(f"{path} holds no shards")
             shards += found
@@ -120,9 +123,10 @@ def selfplay(
     of the player's own, and the rest are as in a default run. `book` names a file of openings, as `run.book` does.
     """
     check_counts(games=games)
-    check_counts(1, MOST_THREADS, workers=workers)
+    check_counts(1, MAX_THREADS, workers=workers)
     check_counts(0, seed=seed, first=first)
     player = as_player(player)
-    own = {key: value for key, value in player.settings.items() if key == "nodes" or key not in GENERAL_KEYS}
-    numbers, keys = (first, first + games), to_json(own | settings)
-    return Games._of(_native.selfplay(player._native, numbers, keys, seed, workers, td_lambda)[0])
+    inherited = {key: value for key, value in player.settings.items() if key == "nodes" or key not in GENERAL_KEYS}
+    keys = to_json(inherited | settings)
+    played, _counts = _native.selfplay(player._native, (first, first + games), keys, seed, workers, td_lambda)
+    return Games._of(played)

@@ -1,3 +1,5 @@
+"""The types of the extension module, which is built from `crates/py`."""
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol, Self, final, type_check_only

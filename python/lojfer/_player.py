@@ -18,6 +18,8 @@ from ._results import SearchResult, search_result
 from ._types import Evaluator, Floats, PathLike, check_counts, to_json
 
 DEFAULT_NODES = 800
+# The settings that belong to no particular search.
+GENERAL_KEYS = {"name", "nodes", "movetime", "tc", "depth", "device", "precision", "batch_size", "threads", "cache_mb"}
 
 
 @dataclass(frozen=True)
@@ -50,33 +52,41 @@ class Player:
     """
 
     def __init__(self, source: PlayerLike, **settings: Any) -> None:
-        self._head: str
-        self._network: Path | None
-        self._model: Any
+        # The built-in player or the network file that the extension loads. A `_model` replaces its evaluator.
+        self._head: str = "uniform"
+        self._network: Path | None = None
+        self._model: Any = None
         # Unless it is told otherwise, a network file plays in the device's best precision and a module in its own.
         precision = "f32"
         if isinstance(source, Player):
-            self._head, self._network, self._model, own = source._head, source._network, source._model, source.settings
+            self._head = source._head
+            self._network = source._network
+            self._model = source._model
+            inherited = source.settings
             precision = source._precision
             # Another search has other keys.
-            if settings.get("search", own.get("search")) != own.get("search"):
-                own = {key: value for key, value in own.items() if key in GENERAL_KEYS}
+            if settings.get("search", inherited.get("search")) != inherited.get("search"):
+                inherited = {key: value for key, value in inherited.items() if key in GENERAL_KEYS}
         elif callable(source):
-            self._head, self._network, self._model = "uniform", None, source
-            own = {"name": getattr(source, "__name__", type(source).__name__)}
+            self._model = source
+            inherited = {"name": getattr(source, "__name__", type(source).__name__)}
         else:
-            self._head, self._network, keys = _native.read_player(os.fspath(source))
-            self._model, own = None, json.loads(keys)
-            if self._network and _is_deep(self._network):
+            head, network, keys = _native.read_player(os.fspath(source))
+            inherited = json.loads(keys)
+            if network and _is_deep(network):
                 from . import nn
 
-                self._model, self._head, self._network = nn.load(self._network), "uniform", None
-                own, precision = {"device": "auto", **own}, "auto"
-        self.settings: dict[str, Any] = {**own, **settings}
+                self._model = nn.load(network)
+                inherited = {"device": "auto", **inherited}
+                precision = "auto"
+            else:
+                self._head = head
+                self._network = network
+        self.settings: dict[str, Any] = {**inherited, **settings}
         """Its settings, with its `name`. Changing them changes nothing: make a new player from this one."""
         self._precision: str = self.settings.get("precision", precision)
-        placement = self.settings.get("device", ""), self._precision
-        evaluator = None if self._model is None else adapt(self._model, *placement)
+        device = self.settings.get("device", "")
+        evaluator = None if self._model is None else adapt(self._model, device, self._precision)
         self._native = _native.Player(self._head, self._network, to_json(self.settings), evaluator)
 
     def evaluate(self, boards: Iterable[Any]) -> Evaluation:
@@ -98,7 +108,6 @@ class Player:
         return f"<Player {', '.join(f'{key}={value}' for key, value in self.settings.items())}>"
 
 
-GENERAL_KEYS = {"name", "nodes", "movetime", "tc", "depth", "device", "precision", "batch_size", "threads", "cache_mb"}
 PlayerLike: TypeAlias = Player | PathLike | Evaluator
 
 

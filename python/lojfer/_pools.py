@@ -4,13 +4,15 @@ import json
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from . import _native
 from ._arena import MatchResult, Terms
 from ._player import PlayerLike, as_player
-from ._types import MOST_THREADS, PathLike, check_counts, to_json
+from ._types import PathLike
+
+MAX_RATING = 10_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Rating:
 
 @dataclass(frozen=True)
 class Tournament:
+    """The ratings of a tournament, and the result of each pairing."""
+
     ratings: list[Rating]
     """In the order of the players."""
     pairings: dict[tuple[int, int], MatchResult] = field(repr=False)
@@ -67,10 +71,9 @@ def sprt(
     """Plays until a lead of `elo0` can be told from one of `elo1`, as `lojfer match --sprt` does, or `games` are up."""
     if model not in ("normalized", "logistic"):
         raise ValueError(f"`model` is normalized or logistic, not {model!r}")
-    check_counts(1, MOST_THREADS, concurrency=concurrency)
-    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed)
-    test = elo0, elo1, model == "logistic", alpha, beta
-    return SprtResult(**terms.figures(as_player(first), as_player(second), sprt=test, concurrency=concurrency))
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency)
+    test = {"elo0": elo0, "elo1": elo1, "is_logistic": model == "logistic", "alpha": alpha, "beta": beta}
+    return SprtResult(**terms.figures(as_player(first), as_player(second), sprt=test))
 
 
 def tournament(
@@ -88,19 +91,18 @@ def tournament(
     concurrency: int | None = None,
 ) -> Tournament:
     """Plays `games` for each pairing, and rates the players in one pool. In a `gauntlet` the others meet only the first."""
-    seated = [] if isinstance(players, str) else [as_player(player)._native for player in players]
-    if len(seated) < 2:
+    entrants = [] if isinstance(players, str) else [as_player(player)._native for player in players]
+    if len(entrants) < 2:
         raise ValueError("a tournament needs a list of at least two players")
-    check_counts(1, MOST_THREADS, concurrency=concurrency)
-    terms = asdict(Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed)) | {"concurrency": concurrency}
-    text, skipped = _native.tournament(seated, to_json(terms), gauntlet)
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency)
+    text, skipped = _native.tournament(entrants, terms.as_json(), gauntlet)
     for message in skipped:
         warnings.warn(message, stacklevel=2)
     figures = json.loads(text)
     ratings = [Rating(*entry) for entry in figures["ratings"]]
     pairings = {
-        (first, second): MatchResult(**own, pgn="", searches=[ratings[first].search, ratings[second].search])
-        for (first, second), own in figures["pairings"]
+        (first, second): MatchResult(**tally, pgn="", searches=[ratings[first].search, ratings[second].search])
+        for (first, second), tally in figures["pairings"]
     }
     return Tournament(ratings, pairings)
 
@@ -121,9 +123,10 @@ def rate(
     `anchors` are full-strength players with their ratings. `stockfish` is that program, or "none" to do without it.
     """
     anchors = anchors or {}
-    if not all(math.isfinite(rating) and abs(rating) < 10_000 for rating in anchors.values()):
+    if not all(math.isfinite(rating) and abs(rating) < MAX_RATING for rating in anchors.values()):
         raise ValueError("an anchor's rating is a number below 10,000")
-    check_counts(1, MOST_THREADS, concurrency=concurrency)
-    terms = asdict(Terms(games, nodes, movetime, None, None, False, None, seed)) | {"concurrency": concurrency}
-    seated = [as_player(one)._native for one in (player, *anchors)]
-    return Rating(**json.loads(_native.rate(seated, list(anchors.values()), stockfish, to_json(terms))))
+    terms = Terms(
+        games, nodes, movetime, tc=None, book=None, chess960=False, max_moves=None, seed=seed, concurrency=concurrency
+    )
+    entrants = [as_player(one)._native for one in (player, *anchors)]
+    return Rating(**json.loads(_native.rate(entrants, list(anchors.values()), stockfish, terms.as_json())))

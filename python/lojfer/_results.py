@@ -27,12 +27,15 @@ class Node:
     """A visited node of a search's tree."""
 
     def __init__(self, tree: tuple[NDArray[Any], NDArray[Any]], index: int) -> None:
-        origin, target, promotion, visits, first, count = tree[0][index].tolist()
-        prior, win, draw, loss = tree[1][index].tolist()
-        self._tree, self._children = tree, range(first, first + count)
-        self.move: Move | None = Move(origin, target, promotion or None) if index else None
+        links, numbers = tree
+        origin, target, promotion, visits, first_child, child_count = links[index].tolist()
+        prior, win, draw, loss = numbers[index].tolist()
+        is_root = index == 0
+        self._tree = tree
+        self._children = range(first_child, first_child + child_count)
+        self.move: Move | None = None if is_root else Move(origin, target, promotion or None)
         """The move that leads here; None at the root."""
-        self.prior: float = prior if index else 1.0
+        self.prior: float = 1.0 if is_root else prior
         self.visits: int = visits
         self.wdl: Chances = (win, draw, loss)
         """The chances of the side that played `move`; at the root, of the side to move."""
@@ -70,5 +73,5 @@ class SearchResult:
 
 def search_result(found: Any) -> SearchResult:
     move, wdl, mate, policy, lines, nodes, tree = found
-    lines = [Line(moves, prior, visits, tuple(chances), own) for moves, prior, visits, chances, own in lines]
+    lines = [Line(moves, prior, visits, tuple(chances), mate_in) for moves, prior, visits, chances, mate_in in lines]
     return SearchResult(move, tuple(wdl), mate, nodes, dict(policy), lines, Node(tree, 0))

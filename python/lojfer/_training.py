@@ -29,14 +29,15 @@ def train_arguments(
     return [*flags, *config_arguments(config, out, overrides)]
 
 
-def _train_hosting(arguments: list[str], given: dict[str, Any], log: Log) -> dict[str, Any]:
+def _train_with_host(arguments: list[str], given: dict[str, Any], log: Log) -> dict[str, Any]:
+    """Runs the binary while this process serves it the `given` objects."""
     from ._host import Server
 
     with Server(given) as server:
         try:
             with started(arguments, log, server.path) as (_, results):
                 # Reading the descriptor takes no lock, which would hold up closing the stream after Ctrl-C.
-                output = server.attend(lambda: _read_to_end(os.dup(results.fileno())))
+                output = server.run_callbacks_until(lambda: _read_to_end(os.dup(results.fileno())))
         except (RuntimeError, ValueError):
             if server.error is None:
                 raise
@@ -104,7 +105,7 @@ def train(
         if model is None and inputs is not None:
             keys["network.module"] = _default_module(inputs)
     arguments = train_arguments(config, out, minutes, keys | dict(overrides or {}), fork)
-    return _train_hosting(["train", *arguments], given, log)
+    return _train_with_host(["train", *arguments], given, log)
 
 
 def sweep(

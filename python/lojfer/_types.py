@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 POLICY_SIZE = 4672
-MOST_THREADS = 4096
+MAX_THREADS = 4096
 
 Floats: TypeAlias = NDArray[np.float32]
 Batch: TypeAlias = dict[str, NDArray[Any]]
@@ -46,10 +46,15 @@ class GameArrays:
 
 def to_json(value: object) -> str:
     """JSON in which paths are text and NumPy's scalars are numbers."""
-    return json.dumps(value, default=lambda own: own.item() if isinstance(own, np.generic) else os.fspath(own))
+
+    def plain(item: Any) -> Any:
+        return item.item() if isinstance(item, np.generic) else os.fspath(item)
+
+    return json.dumps(value, default=plain)
 
 
 def check_counts(least: int = 1, most: int = 2**63 - 1, /, **counts: int | None) -> None:
+    """Refuses any of the named arguments that is not None or a whole number in this range."""
     for name, count in counts.items():
         if count is not None and not (isinstance(count, int | np.integer) and least <= count <= most):
             raise ValueError(f"`{name}` must be a whole number from {least} to {most}, not {count!r}")

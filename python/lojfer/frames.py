@@ -37,7 +37,8 @@ def metrics(run: PathLike) -> pd.DataFrame:
     # Openings would make hundreds of columns, so they stay dictionaries.
     openings = [row.pop("openings", {}) for row in rows]
     frame = pd.json_normalize(rows).assign(openings=openings)
-    return frame.astype({column: float for column in frame.columns if frame[column].isna().all()}).copy()
+    empty_columns = [column for column in frame.columns if frame[column].isna().all()]
+    return frame.astype({column: float for column in empty_columns}).copy()
 
 
 def ratings(run: PathLike) -> pd.DataFrame:
@@ -71,9 +72,8 @@ def comparison(folder: PathLike) -> pd.DataFrame:
 def games(source: MatchResult | PathLike) -> pd.DataFrame:
     """A row for each game of a match or a PGN file: its tags, its `plies` and its final `board`."""
     if not isinstance(source, MatchResult):
-        return pd.DataFrame(
-            [{**tags, "plies": len(board.move_stack), "board": board} for tags, board in read_pgn(source)]
-        )
+        rows = [{**tags, "plies": len(board.move_stack), "board": board} for tags, board in read_pgn(source)]
+        return pd.DataFrame(rows)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "games.pgn").write_text(source.pgn, "utf-8")
         return games(Path(folder, "games.pgn"))

@@ -1,11 +1,15 @@
+//! Python's `Board`.
+
 use lojfer_rules::{self as rules, Color, Game, Position, Square, diagram};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 
 use crate::encode::plane_encoder;
-use crate::invalid;
+use crate::errors::invalid;
 use crate::pieces::{Move, Outcome, Piece};
+
+pub const CHESS960_STARTS: u32 = 960;
 
 /// A position and the moves that led to it. Its methods are named as python-chess names them, but it holds only legal
 /// positions and takes only legal moves.
@@ -33,9 +37,12 @@ impl Board {
         self.game.position()
     }
 
-    /// python-chess's moves have a `uci` method too.
+    /// The legal move that a Python object stands for: our `Move`, or anything with a `uci` method, as python-chess's.
     fn legal(&self, mv: &Bound<PyAny>) -> PyResult<rules::Move> {
-        let text = mv.cast::<Move>().map_or_else(|_| mv.call_method0("uci")?.extract(), |mv| Ok(mv.get().uci()))?;
+        let text: String = match mv.cast::<Move>() {
+            Ok(mv) => mv.get().uci(),
+            Err(_) => mv.call_method0("uci")?.extract()?,
+        };
         self.position().parse_uci(&text).map_err(invalid)
     }
 
@@ -51,7 +58,11 @@ impl Board {
     #[new]
     #[pyo3(signature = (fen=None, chess960=false))]
     fn new(fen: Option<&str>, chess960: bool) -> PyResult<Self> {
-        let board = Self::of(Game::new(fen.map(str::parse).transpose().map_err(invalid)?.unwrap_or_default()));
+        let start = match fen {
+            Some(fen) => fen.parse().map_err(invalid)?,
+            None => Position::default(),
+        };
+        let board = Self::of(Game::new(start));
         Ok(Self { chess960: chess960 || board.chess960, ..board })
     }
 
@@ -60,7 +71,7 @@ impl Board {
     fn from_chess960_pos(number: i64) -> PyResult<Self> {
         let number = u32::try_from(number)
             .ok()
-            .filter(|&number| number < 960)
+            .filter(|&number| number < CHESS960_STARTS)
             .ok_or_else(|| invalid("the starts are 0 to 959"))?;
         Ok(Self { game: Game::new(Position::chess960(number, number)), chess960: true })
     }
@@ -69,16 +80,20 @@ impl Board {
     #[staticmethod]
     fn from_python_chess(board: &Bound<PyAny>) -> PyResult<Self> {
         let fen: String = board.call_method0("root")?.call_method0("fen")?.extract()?;
-        let mut own = Self::new(Some(&fen), board.getattr("chess960")?.extract()?)?;
-        board.getattr("move_stack")?.try_iter()?.try_for_each(|mv| own.push(&mv?))?;
-        Ok(own)
+        let mut copy = Self::new(Some(&fen), board.getattr("chess960")?.extract()?)?;
+        for mv in board.getattr("move_stack")?.try_iter()? {
+            copy.push(&mv?)?;
+        }
+        Ok(copy)
     }
 
     /// A copy as a `chess.Board`, with its moves. python-chess must be installed.
     fn to_python_chess<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let options = [("chess960", self.chess960)].into_py_dict(py)?;
         let board = py.import("chess")?.call_method("Board", (self.root().fen(),), Some(&options))?;
-        self.move_stack().iter().try_for_each(|mv| board.call_method1("push_uci", (mv.uci(),)).map(drop))?;
+        for mv in self.move_stack() {
+            board.call_method1("push_uci", (mv.uci(),))?;
+        }
         Ok(board)
     }
 
@@ -126,7 +141,8 @@ impl Board {
 
     /// The pieces by their squares.
     fn piece_map(&self) -> std::collections::BTreeMap<u8, Piece> {
-        (0..64).filter_map(|square| Some((square, Piece(self.position().piece_at(Square::new(square))?)))).collect()
+        let piece_at = |square| self.position().piece_at(Square::new(square)).map(Piece);
+        (0..64).filter_map(|square| Some((square, piece_at(square)?))).collect()
     }
 
     /// Whether the move can be played here.
@@ -178,7 +194,8 @@ impl Board {
 
     /// Takes the last move back, and returns it.
     fn pop(&mut self) -> PyResult<Move> {
-        Ok(Move::of(self.game.undo().ok_or_else(|| PyIndexError::new_err("no move has been played"))?, self.chess960))
+        let mv = self.game.undo().ok_or_else(|| PyIndexError::new_err("no move has been played"))?;
+        Ok(Move::of(mv, self.chess960))
     }
 
     /// Whether the side to move is in check.
@@ -204,7 +221,8 @@ impl Board {
     /// How the game has ended, or None. `claim_draw` counts a third repetition and fifty moves once they have happened.
     #[pyo3(signature = (*, claim_draw=false))]
     fn outcome(&self, claim_draw: bool) -> Option<Outcome> {
-        if claim_draw { self.game.outcome() } else { self.game.automatic_outcome() }.map(Outcome)
+        let outcome = if claim_draw { self.game.outcome() } else { self.game.automatic_outcome() };
+        outcome.map(Outcome)
     }
 
     /// Whether the game has an outcome.
@@ -237,11 +255,8 @@ impl Board {
         let letter = |file, rank| {
             self.position().piece_at(Square::at(file, rank)).map_or('.', |piece| piece.letter()).to_string()
         };
-        (0..8)
-            .rev()
-            .map(|rank| (0..8).map(|file| letter(file, rank)).collect::<Vec<_>>().join(" "))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let row = |rank| (0..8).map(|file| letter(file, rank)).collect::<Vec<_>>().join(" ");
+        (0..8).rev().map(row).collect::<Vec<_>>().join("\n")
     }
 
     fn __repr__(&self) -> String {
@@ -257,6 +272,9 @@ impl Board {
     }
 
     fn __setstate__(&mut self, moves: Vec<String>) -> PyResult<()> {
-        moves.iter().try_for_each(|text| self.push_uci(text).map(drop))
+        for text in &moves {
+            self.push_uci(text)?;
+        }
+        Ok(())
     }
 }

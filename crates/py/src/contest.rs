@@ -1,3 +1,5 @@
+//! Matches between two players, and the journal of one that a cluster plays.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,10 +10,21 @@ use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::errors::{arena_error, invalid};
 use crate::host::Host;
 use crate::player::Player;
-use crate::{arena_error, invalid};
 
+/// A sequential probability ratio test. Its bounds are in Elo.
+#[derive(Clone, Copy, Deserialize)]
+struct SprtTerms {
+    elo0: f64,
+    elo1: f64,
+    is_logistic: bool,
+    alpha: f64,
+    beta: f64,
+}
+
+/// The JSON of Python's `Terms`, and the further keys that its callers add.
 #[derive(Deserialize)]
 pub struct Terms {
     games: usize,
@@ -27,24 +40,28 @@ pub struct Terms {
     /// Play only these pairs, and return them as text.
     part: Option<(usize, usize)>,
     journal: Option<PathBuf>,
-    /// Of each player's weights, if they are Python's.
+    /// A checksum of each player's weights, if they are Python's.
     #[serde(default)]
     checksums: Vec<Option<u32>>,
-    /// Two bounds in Elo, whether those are logistic, alpha and beta.
-    sprt: Option<(f64, f64, bool, f64, f64)>,
+    sprt: Option<SprtTerms>,
 }
 
 impl Terms {
+    pub fn parse(json: &str) -> PyResult<Self> {
+        serde_json::from_str(json).map_err(invalid)
+    }
+
+    /// `skipped` is called for each entry of the book that cannot be used.
     pub fn contest(&self, players: &[&Player], host: &mut Host, skipped: &mut dyn FnMut(String)) -> PyResult<Contest> {
-        let mut seated = Vec::new();
+        let mut entrants = Vec::new();
         for (index, player) in players.iter().enumerate() {
-            let player = player.seated(host)?;
-            seated.push(match self.checksums.get(index).copied().flatten() {
+            let player = player.for_arena(host)?;
+            entrants.push(match self.checksums.get(index).copied().flatten() {
                 Some(checksum) => player.with_checksum(checksum),
                 None => player,
             });
         }
-        let mut contest = Contest::new(seated, self.games.div_ceil(2));
+        let mut contest = Contest::new(entrants, self.games.div_ceil(2));
         contest.allowance = Allowance::default();
         contest.allowance.nodes = self.nodes;
         contest.allowance.move_time = self.movetime.map(|time| Duration::from_millis(time.into()));
@@ -54,7 +71,7 @@ impl Terms {
             None => Openings::generated(self.seed, self.chess960),
         };
         contest.seed = self.seed;
-        if let Some((elo0, elo1, is_logistic, alpha, beta)) = self.sprt {
+        if let Some(SprtTerms { elo0, elo1, is_logistic, alpha, beta }) = self.sprt {
             let model = if is_logistic { EloModel::Logistic } else { EloModel::Normalized };
             contest.sprt = Some(Sprt::new(elo0, elo1, model, alpha, beta).map_err(arena_error)?);
         }
@@ -89,7 +106,8 @@ impl Journal {
     }
 
     fn append(&mut self, part: &str) -> PyResult<()> {
-        self.journal.as_mut().ok_or_else(|| invalid("the journal is closed"))?.append_part(part).map_err(arena_error)
+        let journal = self.journal.as_mut().ok_or_else(|| invalid("the journal is closed"))?;
+        journal.append_part(part).map_err(arena_error)
     }
 
     fn close(&mut self) {
@@ -117,14 +135,14 @@ pub fn figures(tally: &Tally) -> Value {
 /// All that decides a match's games.
 #[pyfunction]
 pub fn contest_identity(py: Python, first: &Player, second: &Player, terms: &str) -> PyResult<String> {
-    let terms: Terms = serde_json::from_str(terms).map_err(invalid)?;
+    let terms = Terms::parse(terms)?;
     Ok(terms.contest(&[first, second], &mut Host::new(py), &mut drop)?.identity())
 }
 
 /// Plays a match, and returns its figures as JSON and what its book had to skip.
 #[pyfunction]
 pub fn contest(py: Python, first: &Player, second: &Player, terms: &str) -> PyResult<(String, Vec<String>)> {
-    let terms: Terms = serde_json::from_str(terms).map_err(invalid)?;
+    let terms = Terms::parse(terms)?;
     let mut host = Host::new(py);
     let mut skipped = Vec::new();
     let contest = terms.contest(&[first, second], &mut host, &mut |message| skipped.push(message))?;

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::board::Board;
-use crate::invalid;
+use crate::errors::invalid;
 
 pub fn plane_encoder(name: &str) -> PyResult<&'static dyn Encoder> {
     match name {
@@ -20,6 +20,7 @@ pub fn plane_encoder(name: &str) -> PyResult<&'static dyn Encoder> {
     }
 }
 
+/// What a network takes.
 #[derive(Clone, Copy)]
 pub enum Inputs {
     Planes(&'static dyn Encoder),
@@ -29,12 +30,18 @@ pub enum Inputs {
 /// Fills in the policy labels of the position with this index, for these legal moves.
 pub type Label<'a> = &'a (dyn Fn(usize, &[Move], &mut [f32]) + Sync);
 
+fn plane_count(encoder: &dyn Encoder) -> usize {
+    let (bit_planes, constant_planes) = encoder.planes();
+    bit_planes + constant_planes
+}
+
 pub fn planes(packed: &Packed, encoder: &dyn Encoder) -> Array4<f32> {
-    let mut planes = Array4::zeros((packed.move_counts.len(), encoder.planes().0 + encoder.planes().1, 8, 8));
+    let mut planes = Array4::zeros((packed.move_counts.len(), plane_count(encoder), 8, 8));
     packed.expand(encoder, planes.as_slice_mut().expect("a new array is contiguous"));
     planes
 }
 
+/// Encodes the last position of each line, with the earlier ones as its history.
 pub fn pack<'a>(lines: impl Iterator<Item = &'a [Position]>, encoder: &dyn Encoder) -> Packed {
     let mut packed = Packed::default();
     for line in lines {
@@ -42,6 +49,31 @@ pub fn pack<'a>(lines: impl Iterator<Item = &'a [Position]>, encoder: &dyn Encod
         packed.push(encoder, &frames, &frames[0].position.legal_moves());
     }
     packed
+}
+
+/// Each position's active inputs, padded with -1, and the features of its `legal` moves, padded to `width` with zeros.
+fn sparse_arrays(
+    positions: &[&Position],
+    legal: &[Vec<Move>],
+    set: InputSet,
+    width: usize,
+) -> (Array2<i64>, Array3<i64>) {
+    let mut inputs = Array2::from_elem((positions.len(), MAX_ACTIVE), -1);
+    let mut moves = Array3::zeros((positions.len(), width, 3));
+    for (row, (position, legal)) in positions.iter().zip(legal).enumerate() {
+        let view = View::new(position, set);
+        for (slot, &input) in view.inputs(&mut [0; MAX_ACTIVE]).iter().enumerate() {
+            inputs[(row, slot)] = i64::from(input);
+        }
+        let move_view = view.moves();
+        for (slot, &mv) in legal.iter().enumerate() {
+            let features = move_view.features(mv);
+            moves[(row, slot, 0)] = i64::from(features.arrival);
+            moves[(row, slot, 1)] = i64::from(features.departure);
+            moves[(row, slot, 2)] = i64::from(features.kind);
+        }
+    }
+    (inputs, moves)
 }
 
 impl Inputs {
@@ -67,9 +99,10 @@ impl Inputs {
         lines: &[&[Position]],
         label: Option<Label>,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (batch, last) = (PyDict::new(py), |row: usize| &lines[row][lines[row].len() - 1]);
+        let batch = PyDict::new(py);
+        let positions: Vec<&Position> = lines.iter().map(|line| &line[line.len() - 1]).collect();
         let legal: Vec<Vec<Move>> =
-            py.detach(|| (0..lines.len()).map(|row| last(row).legal_moves().to_vec()).collect());
+            py.detach(|| positions.iter().map(|position| position.legal_moves().to_vec()).collect());
         let width = match self {
             Self::Planes(encoder) => {
                 let planes = py.detach(|| planes(&pack(lines.iter().copied(), encoder), encoder));
@@ -78,56 +111,47 @@ impl Inputs {
             }
             Self::Sparse(set) => {
                 let width = legal.iter().map(Vec::len).max().unwrap_or(0);
-                let (mut inputs, mut moves) =
-                    (Array2::from_elem((lines.len(), MAX_ACTIVE), -1), Array3::zeros((lines.len(), width, 3)));
-                for (row, legal) in legal.iter().enumerate() {
-                    let view = View::new(last(row), set);
-                    view.inputs(&mut [0; MAX_ACTIVE])
-                        .iter()
-                        .enumerate()
-                        .for_each(|(slot, &input)| inputs[(row, slot)] = i64::from(input));
-                    let move_view = view.moves();
-                    for (slot, mv) in legal.iter().map(|&mv| move_view.features(mv)).enumerate() {
-                        (0..3).for_each(|part| {
-                            moves[(row, slot, part)] = i64::from([mv.arrival, mv.departure, mv.kind][part])
-                        });
-                    }
-                }
+                let (inputs, moves) = sparse_arrays(&positions, &legal, set, width);
                 batch.set_item("inputs", inputs.into_pyarray(py))?;
                 batch.set_item("moves", moves.into_pyarray(py))?;
                 width
             }
         };
-        let (mut mask, mut policy) =
-            (Array2::from_elem((lines.len(), width), false), Array2::zeros((lines.len(), width)));
+        let mut mask = Array2::from_elem((lines.len(), width), false);
+        let mut policy = Array2::zeros((lines.len(), width));
         for (row, legal) in legal.iter().enumerate() {
             let mut labels = vec![0.0_f32; legal.len()];
-            label.into_iter().for_each(|label| label(row, legal, &mut labels));
+            if let Some(label) = label {
+                label(row, legal, &mut labels);
+            }
             for (slot, (&mv, share)) in legal.iter().zip(labels).enumerate() {
-                let column = if let Self::Planes(encoder) = self {
-                    encoder.orientation(last(row)).output(mv).into()
-                } else {
-                    slot
+                let column = match self {
+                    Self::Planes(encoder) => encoder.orientation(positions[row]).output(mv).into(),
+                    Self::Sparse(_) => slot,
                 };
-                (mask[(row, column)], policy[(row, column)]) = (true, share);
+                mask[(row, column)] = true;
+                policy[(row, column)] = share;
             }
         }
         batch.set_item("mask", mask.into_pyarray(py))?;
-        label.map(|_| batch.set_item("policy", policy.into_pyarray(py))).transpose()?;
+        if label.is_some() {
+            batch.set_item("policy", policy.into_pyarray(py))?;
+        }
         Ok(batch)
     }
 }
 
 #[pyfunction]
 pub fn encode<'py>(py: Python<'py>, boards: Vec<Board>, encoder: &str) -> PyResult<Bound<'py, PyDict>> {
-    Inputs::named(encoder)?.encode(py, &boards.iter().map(|board| board.game.positions()).collect::<Vec<_>>(), None)
+    let lines: Vec<_> = boards.iter().map(|board| board.game.positions()).collect();
+    Inputs::named(encoder)?.encode(py, &lines, None)
 }
 
 /// An encoder's name in network files, and its sizes: the planes, or the sparse network's inputs, rows and kinds.
 #[pyfunction]
 pub fn sizes(encoder: &str) -> PyResult<(&'static str, Vec<usize>)> {
     Ok(match Inputs::named(encoder)? {
-        Inputs::Planes(encoder) => (encoder.name(), vec![encoder.planes().0 + encoder.planes().1]),
+        Inputs::Planes(encoder) => (encoder.name(), vec![plane_count(encoder)]),
         Inputs::Sparse(set) => (sparse::ENCODER, vec![set.rows(), sparse::MOVE_ROWS, sparse::MOVE_KINDS]),
     })
 }
@@ -135,7 +159,8 @@ pub fn sizes(encoder: &str) -> PyResult<(&'static str, Vec<usize>)> {
 /// A deep network's graph as JSON, from its description in a network file.
 #[pyfunction]
 pub fn graph(description: &str) -> PyResult<String> {
-    let graph = lojfer_deep::graph_of(&serde_json::from_str(description).map_err(invalid)?).map_err(invalid)?;
+    let description = serde_json::from_str(description).map_err(invalid)?;
+    let graph = lojfer_deep::graph_of(&description).map_err(invalid)?;
     serde_json::to_string(&graph).map_err(invalid)
 }
 

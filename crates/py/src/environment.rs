@@ -1,4 +1,4 @@
-//! Many games that take one move each at a time.
+//! A vectorised environment: many games, each of which takes one move at every step.
 
 use lojfer_eval::planes::{Encoder, MOVE_OUTPUTS};
 use lojfer_rules::{Color, Game, Move, Position};
@@ -9,9 +9,9 @@ use pyo3::prelude::*;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use crate::board::Board;
+use crate::board::{Board, CHESS960_STARTS};
 use crate::encode::{pack, plane_encoder, planes};
-use crate::{failed, invalid};
+use crate::errors::{failed, invalid};
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -23,12 +23,24 @@ struct Slot {
 }
 
 impl Slot {
-    /// Changes only the entries of the mask that must change, which is what makes a step cheap.
-    fn renew(&mut self, encoder: &dyn Encoder, mask: &mut [bool]) {
-        self.legal.drain(..).for_each(|(action, _)| mask[usize::from(action)] = false);
+    /// Lists the legal moves again. It changes only the entries of the mask that must change, which keeps a step cheap.
+    fn refresh(&mut self, encoder: &dyn Encoder, mask: &mut [bool]) {
+        for (action, _) in self.legal.drain(..) {
+            mask[usize::from(action)] = false;
+        }
         let view = encoder.orientation(self.game.position());
         self.game.position().for_each_move(|mv| self.legal.push((view.output(mv), mv)));
-        self.legal.iter().for_each(|&(action, _)| mask[usize::from(action)] = true);
+        for &(action, _) in &self.legal {
+            mask[usize::from(action)] = true;
+        }
+    }
+
+    fn move_of(&self, wanted: i64) -> Option<Move> {
+        self.legal.iter().find(|&&(action, _)| i64::from(action) == wanted).map(|&(_, mv)| mv)
+    }
+
+    fn random_action(&self, random: &mut Random) -> i64 {
+        self.legal.choose(random).map_or(0, |&(action, _)| action.into())
     }
 }
 
@@ -44,8 +56,11 @@ pub struct Environment {
 }
 
 fn new_game(chess960: bool, random: &mut Random) -> Game {
-    let number = chess960.then(|| random.random_range(0..960));
-    Game::new(number.map_or_else(Position::default, |number| Position::chess960(number, number)))
+    if !chess960 {
+        return Game::new(Position::default());
+    }
+    let number = random.random_range(0..CHESS960_STARTS);
+    Game::new(Position::chess960(number, number))
 }
 
 #[pymethods]
@@ -53,50 +68,56 @@ impl Environment {
     /// `mask` is all false, with a row for each game.
     #[new]
     fn new(mask: Bound<PyArray2<bool>>, encoder: &str, seed: u64, chess960: bool, max_plies: usize) -> PyResult<Self> {
-        let (encoder, mut random, mut slots) = (plane_encoder(encoder)?, Random::seed_from_u64(seed), Vec::new());
+        let encoder = plane_encoder(encoder)?;
+        let mut random = Random::seed_from_u64(seed);
+        let mut slots = Vec::new();
         for row in mask.try_readwrite()?.as_slice_mut()?.as_chunks_mut::<MOVE_OUTPUTS>().0 {
             let mut slot = Slot { game: new_game(chess960, &mut random), legal: Vec::new() };
-            slot.renew(encoder, row);
+            slot.refresh(encoder, row);
             slots.push(slot);
         }
         Ok(Self { slots, mask: mask.unbind(), encoder, random, chess960, max_plies })
     }
 
+    /// Returns each game's reward, and whether it has terminated or been truncated.
     fn step<'py>(
         &mut self,
         py: Python<'py>,
         actions: PyReadonlyArray1<i64>,
     ) -> PyResult<(Vector<'py, f32>, Vector<'py, bool>, Vector<'py, bool>)> {
-        let (actions, count) = (actions.as_array(), self.slots.len());
+        let actions = actions.as_array();
+        let count = self.slots.len();
         if actions.len() != count {
             return Err(invalid(format_args!("there are {} actions for {count} games", actions.len())));
         }
-        let chosen = |(index, (slot, &action)): (usize, (&Slot, &i64))| {
-            let found = slot.legal.iter().find(|legal| i64::from(legal.0) == action).map(|legal| legal.1);
-            found
-                .ok_or_else(|| invalid(format_args!("action {action} is not legal in game {index}; no game has moved")))
-        };
-        let moves = self.slots.iter().zip(&actions).enumerate().map(chosen).collect::<PyResult<Vec<_>>>()?;
+        let mut moves = Vec::with_capacity(count);
+        for (index, (slot, &action)) in self.slots.iter().zip(&actions).enumerate() {
+            let Some(mv) = slot.move_of(action) else {
+                return Err(invalid(format_args!("action {action} is not legal in game {index}; no game has moved")));
+            };
+            moves.push(mv);
+        }
         let mut mask = self.mask.bind(py).try_readwrite().map_err(failed)?;
-        let rows = mask.as_slice_mut()?.as_chunks_mut::<MOVE_OUTPUTS>().0;
-        let (mut rewards, mut ended, mut cut) = (vec![0.0; count], vec![false; count], vec![false; count]);
+        let (rows, _) = mask.as_slice_mut()?.as_chunks_mut::<MOVE_OUTPUTS>();
+        let mut rewards = vec![0.0; count];
+        let mut terminated = vec![false; count];
+        let mut truncated = vec![false; count];
         for (index, ((slot, row), mv)) in self.slots.iter_mut().zip(rows).zip(moves).enumerate() {
             slot.game.play(mv);
             let outcome = slot.game.outcome();
             rewards[index] = f32::from(outcome.is_some_and(|outcome| outcome.winner.is_some()));
-            (ended[index], cut[index]) =
-                (outcome.is_some(), outcome.is_none() && slot.game.moves().len() >= self.max_plies);
-            if ended[index] || cut[index] {
+            terminated[index] = outcome.is_some();
+            truncated[index] = outcome.is_none() && slot.game.moves().len() >= self.max_plies;
+            if terminated[index] || truncated[index] {
                 slot.game = new_game(self.chess960, &mut self.random);
             }
-            slot.renew(self.encoder, row);
+            slot.refresh(self.encoder, row);
         }
-        Ok((rewards.into_pyarray(py), ended.into_pyarray(py), cut.into_pyarray(py)))
+        Ok((rewards.into_pyarray(py), terminated.into_pyarray(py), truncated.into_pyarray(py)))
     }
 
     fn sample<'py>(&mut self, py: Python<'py>) -> Vector<'py, i64> {
-        let actions =
-            self.slots.iter().map(|slot| slot.legal.choose(&mut self.random).map_or(0, |legal| legal.0.into()));
+        let actions = self.slots.iter().map(|slot| slot.random_action(&mut self.random));
         actions.collect::<Vec<_>>().into_pyarray(py)
     }
 
@@ -105,8 +126,8 @@ impl Environment {
     }
 
     fn planes<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray4<f32>> {
-        py.detach(|| planes(&pack(self.slots.iter().map(|slot| slot.game.positions()), self.encoder), self.encoder))
-            .into_pyarray(py)
+        let lines = self.slots.iter().map(|slot| slot.game.positions());
+        py.detach(|| planes(&pack(lines, self.encoder), self.encoder)).into_pyarray(py)
     }
 
     fn board(&self, index: usize) -> PyResult<Board> {

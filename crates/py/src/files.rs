@@ -13,9 +13,9 @@ use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::board::Board;
+use crate::errors::{arena_error, invalid, os_error, store_error};
 use crate::host::Host;
 use crate::player::{Keys, read_keys};
-use crate::{arena_error, invalid, os_error, store_error};
 
 const NETWORK: Format = Format { extension: "safetensors", signature: Some("lojfer-network") };
 
@@ -33,10 +33,11 @@ pub fn read_network(py: Python<'_>, head: String, network: Option<PathBuf>) -> P
         error => invalid(format_args!("{}: {error}", name.display())),
     })?;
     let file = file.ok_or_else(|| invalid(format_args!("`{}` has no network", spec.head)))?;
-    let array = |(name, Array { shape, values })| {
-        Ok((name, ArrayD::from_shape_vec(shape, values).map_err(invalid)?.into_pyarray(py)))
-    };
-    Ok((file.network.to_string(), file.encoder, file.tensors.into_iter().map(array).collect::<PyResult<_>>()?))
+    let mut arrays = Arrays::new();
+    for (name, Array { shape, values }) in file.tensors {
+        arrays.insert(name, ArrayD::from_shape_vec(shape, values).map_err(invalid)?.into_pyarray(py));
+    }
+    Ok((file.network.to_string(), file.encoder, arrays))
 }
 
 #[pyfunction]
@@ -45,13 +46,12 @@ pub fn network_bytes(
     encoder: String,
     tensors: BTreeMap<String, PyReadonlyArrayDyn<f32>>,
 ) -> PyResult<Vec<u8>> {
-    let array = |(name, array): (String, PyReadonlyArrayDyn<f32>)| match array
-        .as_array()
-        .iter()
-        .all(|value| value.is_finite())
-    {
-        true => Ok((name, Array { shape: array.shape().to_vec(), values: array.as_array().iter().copied().collect() })),
-        false => Err(invalid(format_args!("the tensor `{name}` has a number that is not finite"))),
+    let array = |(name, tensor): (String, PyReadonlyArrayDyn<f32>)| {
+        let values: Vec<f32> = tensor.as_array().iter().copied().collect();
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(invalid(format_args!("the tensor `{name}` has a number that is not finite")));
+        }
+        Ok((name, Array { shape: tensor.shape().to_vec(), values }))
     };
     let tensors = tensors.into_iter().map(array).collect::<PyResult<_>>()?;
     Ok(NetworkFile { network: read_keys(network)?.into(), encoder, tensors }.to_bytes())
@@ -66,9 +66,16 @@ pub fn write_network(py: Python, path: PathBuf, content: &[u8]) -> PyResult<()> 
 #[pyfunction]
 pub fn check_outputs(book: Option<PathBuf>, pgn: Option<PathBuf>, journal: Option<PathBuf>) -> PyResult<()> {
     let mut claims = Claims::new();
-    book.iter().try_for_each(|path| claims.input(path)).map_err(store_error)?;
-    pgn.iter().chain(&journal).try_for_each(|path| claims.output(path)).map_err(store_error)?;
-    pgn.iter().try_for_each(|path| lojfer_arena::check_pgn(path)).map_err(arena_error)
+    if let Some(book) = &book {
+        claims.input(book).map_err(store_error)?;
+    }
+    for output in [&pgn, &journal].into_iter().flatten() {
+        claims.output(output).map_err(store_error)?;
+    }
+    if let Some(pgn) = &pgn {
+        lojfer_arena::check_pgn(pgn).map_err(arena_error)?;
+    }
+    Ok(())
 }
 
 /// The games with their tags, and a message for each that was skipped.
@@ -76,7 +83,8 @@ pub fn check_outputs(book: Option<PathBuf>, pgn: Option<PathBuf>, journal: Optio
 pub fn read_pgn(py: Python, path: PathBuf) -> PyResult<(Vec<TaggedGame>, Vec<String>)> {
     let source = text::open(&path).map_err(|error| os_error(&path, &error))?;
     Host::new(py).run(|stop| {
-        let (mut games, mut skipped) = (Vec::new(), Vec::new());
+        let mut games = Vec::new();
+        let mut skipped = Vec::new();
         for read in PgnReader::new(source).take_while(|_| !stop.load(Ordering::Relaxed)) {
             match read {
                 Ok(read) => games.push((read.tags, Board::of(read.game))),

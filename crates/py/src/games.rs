@@ -19,9 +19,9 @@ use pyo3::types::PyDict;
 
 use crate::board::Board;
 use crate::encode::Inputs;
+use crate::errors::{arena_error, failed, invalid, store_error};
 use crate::host::Host;
 use crate::player::{Keys, Player, read_keys};
-use crate::{failed, invalid, store_error};
 
 #[pyclass(frozen, module = "lojfer._native")]
 pub struct Games {
@@ -33,16 +33,18 @@ pub struct Games {
 
 impl Games {
     fn of(records: Vec<GameRecord>, td_lambda: f32) -> PyResult<Self> {
-        match (0.0..=1.0).contains(&td_lambda) {
-            true => Ok(Self { records, td_lambda, window: OnceLock::new() }),
-            false => Err(invalid("`td_lambda` is from 0 to 1")),
+        if !(0.0..=1.0).contains(&td_lambda) {
+            return Err(invalid("`td_lambda` is from 0 to 1"));
         }
+        Ok(Self { records, td_lambda, window: OnceLock::new() })
     }
 
     fn window(&self) -> &Window {
         self.window.get_or_init(|| {
             let mut window = Window::new(TdLambda(self.td_lambda));
-            self.records.iter().for_each(|record| window.push(record.clone()));
+            for record in &self.records {
+                window.push(record.clone());
+            }
             window
         })
     }
@@ -61,22 +63,27 @@ impl Games {
         let mut records = Vec::new();
         for path in paths {
             py.check_signals()?;
-            records.extend(py.detach(|| read_shard(&path)).map_err(|error| match error {
+            let shard = py.detach(|| read_shard(&path)).map_err(|error| match error {
                 ShardError::Io(kind) => std::io::Error::new(kind, format!("{}: {kind}", path.display())).into(),
                 error => invalid(format_args!("{}: {error}", path.display())),
-            })?);
+            })?;
+            records.extend(shard);
         }
         Self::of(records, td_lambda)
     }
 
     fn shards(&self, py: Python) -> Vec<Vec<u8>> {
         py.detach(|| {
-            let mut shards = vec![ShardWriter::default()];
+            let mut shards = Vec::new();
+            let mut writer = ShardWriter::default();
             for record in &self.records {
-                shards.extend(shards.last().is_some_and(ShardWriter::is_full).then(ShardWriter::default));
-                shards.last_mut().into_iter().for_each(|shard| shard.push(record));
+                if writer.is_full() {
+                    shards.push(std::mem::take(&mut writer).finish());
+                }
+                writer.push(record);
             }
-            shards.into_iter().map(ShardWriter::finish).collect()
+            shards.push(writer.finish());
+            shards
         })
     }
 
@@ -87,7 +94,10 @@ impl Games {
             if !SHARDS.generations(&folder)?.is_empty() {
                 return Err(StoreError::refused(&folder, "it already holds games"));
             }
-            shards.iter().zip(1..).try_for_each(|(shard, number)| publish(&SHARDS.path(&folder, number), shard))
+            for (shard, number) in shards.iter().zip(1..) {
+                publish(&SHARDS.path(&folder, number), shard)?;
+            }
+            Ok(())
         };
         py.detach(write).map_err(|error| match error {
             StoreError::Refused { path, problem } => {
@@ -137,7 +147,8 @@ impl Games {
     }
 
     fn batch<'py>(&self, py: Python<'py>, indices: Vec<i64>, encoder: &str) -> PyResult<Bound<'py, PyDict>> {
-        let (inputs, window) = (Inputs::named(encoder)?, py.detach(|| self.window()));
+        let inputs = Inputs::named(encoder)?;
+        let window = py.detach(|| self.window());
         let sample = |&index: &i64| {
             let sample = u64::try_from(index).ok().and_then(|index| window.get(index));
             sample.ok_or_else(|| {
@@ -155,7 +166,30 @@ impl Games {
     }
 }
 
-/// `keys` are those of a config's `[selfplay]` and `[search]`, and `book`. Returns the games and the searches' counts.
+/// `keys` are those of a config's `[selfplay]` and `[search]`, and `book`.
+fn plan_of(keys: &str, seed: u64) -> PyResult<Plan> {
+    let mut plan = Plan::seeded(seed);
+    let selfplay_keys = keys::of(&plan.games);
+    let mut keys = read_keys(keys)?;
+    if let Some(book) = keys.shift_remove("book") {
+        let path = book.as_str().ok_or_else(|| invalid("`book` is a file's path"))?;
+        let openings = lojfer_arena::Openings::from_book(path.as_ref(), 0, &mut drop).map_err(arena_error)?;
+        plan.book = openings.into_lines().into();
+    }
+    let (games, search): (Keys, Keys) = keys.into_iter().partition(|(key, _)| selfplay_keys.contains_key(key));
+    for (key, value) in &games {
+        plan.games = keys::set(&plan.games, key, value).map_err(invalid)?;
+    }
+    let search_keys = lojfer_search::SearchSettings::all_keys();
+    if let Some(key) = search.keys().find(|key| !search_keys.contains_key(*key)) {
+        let known = selfplay_keys.keys().chain(search_keys.keys()).map(String::as_str);
+        return Err(invalid(keys::SettingError::unknown(key, known)));
+    }
+    plan.search = plan.search.with_keys(&search, Purpose::SelfPlay).map_err(invalid)?;
+    Ok(plan)
+}
+
+/// Plays the games from the first of `numbers` up to the second. Returns them, and the searches' counts as JSON.
 #[pyfunction]
 pub fn selfplay(
     py: Python,
@@ -166,32 +200,19 @@ pub fn selfplay(
     workers: usize,
     td_lambda: f32,
 ) -> PyResult<(Games, String)> {
-    let (mut plan, mut host) = (Plan::seeded(seed), Host::new(py));
-    let known = keys::of(&plan.games);
-    let mut keys = read_keys(keys)?;
-    if let Some(book) = keys.shift_remove("book") {
-        let path = book.as_str().ok_or_else(|| invalid("`book` is a file's path"))?;
-        let openings = lojfer_arena::Openings::from_book(path.as_ref(), 0, &mut drop).map_err(crate::arena_error)?;
-        plan.book = openings.into_lines().into();
-    }
-    let (own, search): (Keys, Keys) = keys.into_iter().partition(|(key, _)| known.contains_key(key));
-    for (key, value) in &own {
-        plan.games = keys::set(&plan.games, key, value).map_err(invalid)?;
-    }
-    let search_keys = lojfer_search::SearchSettings::all_keys();
-    if let Some(key) = search.keys().find(|key| !search_keys.contains_key(*key)) {
-        return Err(invalid(keys::SettingError::unknown(
-            key,
-            known.keys().chain(search_keys.keys()).map(String::as_str),
-        )));
-    }
-    plan.search = plan.search.with_keys(&search, Purpose::SelfPlay).map_err(invalid)?;
-    let (model, empty) = (player.searcher(&mut host)?.0, Games::of(Vec::new(), td_lambda)?);
-    let played = host.run(|stop| {
-        Pool::play_all(plan, model, workers, numbers.0..numbers.1, || !stop.load(Ordering::Relaxed)).map_err(failed)
+    let plan = plan_of(keys, seed)?;
+    let mut host = Host::new(py);
+    let (model, _) = player.model_and_settings(&mut host)?;
+    // Made now, so that a bad `td_lambda` is refused before any game is played.
+    let mut games = Games::of(Vec::new(), td_lambda)?;
+    let (first, end) = numbers;
+    let finished = host.run(|stop| {
+        Pool::play_all(plan, model, workers, first..end, || !stop.load(Ordering::Relaxed)).map_err(failed)
     })?;
     let mut counts = Counts::default();
-    let records =
-        played.into_iter().flatten().inspect(|played| counts += played.counts).map(|played| played.record).collect();
-    Ok((Games { records, ..empty }, serde_json::json!(counts).to_string()))
+    for played in finished.unwrap_or_default() {
+        counts += played.counts;
+        games.records.push(played.record);
+    }
+    Ok((games, serde_json::json!(counts).to_string()))
 }

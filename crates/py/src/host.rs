@@ -12,7 +12,8 @@ use lojfer_eval::{EvalError, Model, NetworkFile, Placement, Wdl};
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::{encode, failed, invalid};
+use crate::encode;
+use crate::errors::{failed, invalid};
 
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
 
@@ -22,86 +23,111 @@ enum Message {
 }
 
 /// Passes a batch on to the calling thread.
-struct Forward(usize, Sender<Message>);
+struct Forward {
+    /// The index among the host's callables.
+    callable: usize,
+    sender: Sender<Message>,
+}
 
 impl Device for Forward {
     fn evaluate(&mut self, _: &Arc<NetworkFile>, inputs: &Packed, answers: &mut Answers) -> Result<(), EvalError> {
         let (reply, answer) = channel::bounded(1);
-        self.1.send(Message::Evaluate { callable: self.0, inputs: inputs.clone(), reply }).ok();
+        self.sender.send(Message::Evaluate { callable: self.callable, inputs: inputs.clone(), reply }).ok();
         *answers = answer.recv().map_err(|_| EvalError("the call was stopped".to_owned()))?;
         Ok(())
     }
 }
 
 /// Tells the calling thread that the work is over, even if it panicked.
-struct Farewell(Sender<Message>);
+struct DoneGuard(Sender<Message>);
 
-impl Drop for Farewell {
+impl Drop for DoneGuard {
     fn drop(&mut self) {
         self.0.send(Message::Done).ok();
     }
 }
 
-pub struct Host<'py> {
-    py: Python<'py>,
-    callables: Vec<(Bound<'py, PyAny>, &'static dyn Encoder)>,
-    queue: (Sender<Message>, Receiver<Message>),
+/// A Python evaluator, and the encoder of the planes that it takes.
+struct Callable<'py> {
+    function: Bound<'py, PyAny>,
+    encoder: &'static dyn Encoder,
 }
 
-/// The Python side has checked the arrays' shapes.
-fn ask(callable: &Bound<PyAny>, encoder: &dyn Encoder, inputs: &Packed) -> PyResult<Answers> {
-    let given = callable.call1((encode::planes(inputs, encoder).into_pyarray(callable.py()),))?;
-    let (values, policy): (PyReadonlyArray2<f32>, PyReadonlyArray2<f32>) = given.extract()?;
-    let (values, policy, rows) = (values.as_array(), policy.as_array(), inputs.move_counts.len());
-    if (values.dim(), policy.dim()) != ((rows, 3), (rows, MOVE_OUTPUTS)) {
+/// The calling thread's side of one long call.
+pub struct Host<'py> {
+    py: Python<'py>,
+    callables: Vec<Callable<'py>>,
+    sender: Sender<Message>,
+    messages: Receiver<Message>,
+}
+
+fn evaluate(callable: &Callable, inputs: &Packed) -> PyResult<Answers> {
+    let planes = encode::planes(inputs, callable.encoder).into_pyarray(callable.function.py());
+    let outputs = callable.function.call1((planes,))?;
+    let (values, policy): (PyReadonlyArray2<f32>, PyReadonlyArray2<f32>) = outputs.extract()?;
+    let values = values.as_array();
+    let policy = policy.as_array();
+    let rows = inputs.move_counts.len();
+    // The Python side has checked the shapes already, with a fuller message.
+    if values.dim() != (rows, 3) || policy.dim() != (rows, MOVE_OUTPUTS) {
         return Err(invalid("the evaluator's arrays have the wrong shapes"));
     }
-    let (mut answers, mut moves) = (Answers::default(), inputs.moves.iter());
+    let mut answers = Answers::default();
+    let mut moves = inputs.moves.iter();
     for (row, &count) in inputs.move_counts.iter().enumerate() {
         answers.values.push(Wdl { win: values[(row, 0)], draw: values[(row, 1)], loss: values[(row, 2)] });
         answers.logits.extend(moves.by_ref().take(count).map(|&output| policy[(row, usize::from(output))]));
     }
-    match answers.logits.iter().all(|logit| logit.is_finite()) {
-        true => Ok(answers),
-        false => Err(invalid("the evaluator gave a legal move a logit that is not finite")),
+    if !answers.logits.iter().all(|logit| logit.is_finite()) {
+        return Err(invalid("the evaluator gave a legal move a logit that is not finite"));
+    }
+    Ok(answers)
+}
+
+/// Answers requests until the work is done or Python raises an exception. It owns `messages`, because dropping them
+/// frees any thread that waits for an answer.
+fn serve(py: Python, callables: Vec<Callable>, messages: Receiver<Message>) -> PyResult<()> {
+    loop {
+        match py.detach(|| messages.recv_timeout(SIGNAL_POLL)) {
+            Ok(Message::Done) => return Ok(()),
+            Ok(Message::Evaluate { callable, inputs, reply }) => {
+                reply.send(evaluate(&callables[callable], &inputs)?).ok();
+            }
+            Err(_) => {}
+        }
+        py.check_signals()?;
     }
 }
 
 impl<'py> Host<'py> {
     pub fn new(py: Python<'py>) -> Self {
-        Self { py, callables: Vec::new(), queue: channel::unbounded() }
+        let (sender, messages) = channel::unbounded();
+        Self { py, callables: Vec::new(), sender, messages }
     }
 
-    /// A model that works while [`run`](Self::run) does.
+    /// A Python evaluator as a model, which answers only during [`run`](Self::run).
     pub fn model(
         &mut self,
         callable: &Py<PyAny>,
         encoder: &'static dyn Encoder,
         placement: &Placement,
     ) -> PyResult<Arc<dyn Model>> {
-        let device = Forward(self.callables.len(), self.queue.0.clone());
-        self.callables.push((callable.bind(self.py).clone(), encoder));
+        let device = Forward { callable: self.callables.len(), sender: self.sender.clone() };
+        self.callables.push(Callable { function: callable.bind(self.py).clone(), encoder });
         let weights = NetworkFile { network: ().into(), encoder: String::new(), tensors: Default::default() };
         Ok(Service::start(vec![Box::new(device)], encoder, placement).map_err(failed)?.model(weights))
     }
 
     /// `work` must return soon after its flag is set.
     pub fn run<T: Send>(self, work: impl FnOnce(&AtomicBool) -> PyResult<T> + Send) -> PyResult<T> {
-        let (Self { py, callables, queue: (sender, messages) }, stop) = (self, AtomicBool::new(false));
+        let Self { py, callables, sender, messages } = self;
+        let stop = AtomicBool::new(false);
         std::thread::scope(|scope| {
-            let worker = scope.spawn(|| (Farewell(sender), work(&stop)).1);
-            let serve = move || loop {
-                match py.detach(|| messages.recv_timeout(SIGNAL_POLL)) {
-                    Ok(Message::Done) => return PyResult::Ok(()),
-                    Ok(Message::Evaluate { callable, inputs, reply }) => {
-                        reply.send(ask(&callables[callable].0, callables[callable].1, &inputs)?).ok();
-                    }
-                    Err(_) => {}
-                }
-                py.check_signals()?;
-            };
-            // The queue goes with the closure, which frees any thread that waits for an answer.
-            let served = Some(serve).map_or(Ok(()), |serve| serve());
+            let worker = scope.spawn(|| {
+                let _done = DoneGuard(sender);
+                work(&stop)
+            });
+            let served = serve(py, callables, messages);
             stop.store(true, Ordering::Relaxed);
             let outcome = py.detach(|| worker.join());
             served?;

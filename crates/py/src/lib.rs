@@ -1,10 +1,15 @@
 //! `lojfer._native`, on which the Python package is built. It links no libtorch, so it can share a process with any
 //! torch. Settings cross over as JSON.
+//!
+//! Users import `lojfer`, never this module. Start at `python/lojfer/_native.pyi`, which lists what is exported. Here,
+//! `player.rs` turns a name or a Python callable into a player, and `host.rs` runs every long call without the GIL.
+//! The crate can only be loaded by Python, so its examples are in docs/python.md and its tests in tests/python.
 
 mod board;
 mod contest;
 mod encode;
 mod environment;
+mod errors;
 mod files;
 mod games;
 mod host;
@@ -13,39 +18,7 @@ mod player;
 mod pools;
 mod search;
 
-use std::fmt::Display;
-use std::path::Path;
-
-use lojfer_store::StoreError;
-use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-
-fn invalid<T: Display>(problem: T) -> PyErr {
-    PyValueError::new_err(problem.to_string())
-}
-
-fn failed(problem: impl Display) -> PyErr {
-    PyRuntimeError::new_err(problem.to_string())
-}
-
-/// Python picks the subclass, such as `FileNotFoundError`, by the number.
-fn os_error(path: &Path, error: &std::io::Error) -> PyErr {
-    match error.raw_os_error() {
-        Some(number) => PyOSError::new_err((number, error.kind().to_string(), path.as_os_str().to_owned())),
-        None => invalid(format_args!("{}: {error}", path.display())),
-    }
-}
-
-fn store_error(error: StoreError) -> PyErr {
-    match error {
-        StoreError::Io { path, error } => os_error(&path, &error),
-        refusal => invalid(refusal),
-    }
-}
-
-fn arena_error(error: lojfer_arena::ArenaError) -> PyErr {
-    if matches!(error, lojfer_arena::ArenaError::Input(_)) { invalid(error) } else { failed(error) }
-}
 
 #[pymodule]
 mod _native {

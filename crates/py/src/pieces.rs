@@ -1,9 +1,9 @@
-//! The small values of the rules, numbered as python-chess numbers them.
+//! Python's `Move`, `Piece` and `Outcome`, numbered as python-chess numbers them.
 
 use lojfer_rules::{self as rules, Color, Role, Square};
 use pyo3::prelude::*;
 
-use crate::invalid;
+use crate::errors::invalid;
 
 /// A move: two squares from a1 = 0 to h8 = 63, and the piece type that a pawn becomes.
 #[pyclass(frozen, eq, hash, get_all, from_py_object, module = "lojfer")]
@@ -17,7 +17,8 @@ pub struct Move {
 impl Move {
     /// Castling is the king's move to its rook in Chess960, and otherwise to its own square.
     pub fn of(mv: rules::Move, chess960: bool) -> Self {
-        let landing = Square::at(if mv.to().file() > mv.from().file() { 6 } else { 2 }, mv.from().rank());
+        let is_kingside = mv.to().file() > mv.from().file();
+        let landing = Square::at(if is_kingside { 6 } else { 2 }, mv.from().rank());
         let to = if mv.is_castle() && !chess960 { landing } else { mv.to() };
         Self {
             from_square: mv.from().index() as u8,
@@ -32,7 +33,8 @@ impl Move {
     #[new]
     #[pyo3(signature = (from_square, to_square, promotion=None))]
     fn new(from_square: i64, to_square: i64, promotion: Option<i64>) -> PyResult<Self> {
-        if !(0..64).contains(&(from_square | to_square)) || promotion.is_some_and(|role| !(2..=5).contains(&role)) {
+        let is_on_board = (0..64).contains(&from_square) && (0..64).contains(&to_square);
+        if !is_on_board || promotion.is_some_and(|role| !(2..=5).contains(&role)) {
             return Err(invalid("a move has squares from 0 to 63, and a promotion from 2 (knight) to 5 (queen)"));
         }
         Ok(Self {
@@ -46,9 +48,17 @@ impl Move {
     #[staticmethod]
     fn from_uci(text: &str) -> PyResult<Self> {
         let read = || {
-            let [from, to] = [0..2, 2..4].map(|part| Some(Square::parse(text.get(part)?)?.index() as i64));
-            let promotion = ["", "", "n", "b", "r", "q"].iter().position(|&letter| Some(letter) == text.get(4..))?;
-            Self::new(from?, to?, (promotion > 0).then_some(promotion as i64)).ok()
+            let from = Square::parse(text.get(0..2)?)?;
+            let to = Square::parse(text.get(2..4)?)?;
+            let promotion = match text.get(4..)? {
+                "" => None,
+                "n" => Some(2),
+                "b" => Some(3),
+                "r" => Some(4),
+                "q" => Some(5),
+                _ => return None,
+            };
+            Some(Self { from_square: from.index() as u8, to_square: to.index() as u8, promotion })
         };
         read().ok_or_else(|| invalid(format_args!("`{}` is not a move such as e2e4", rules::text::excerpt(text))))
     }
@@ -122,7 +132,11 @@ impl Outcome {
 
     /// `1-0`, `0-1` or `1/2-1/2`.
     pub fn result(&self) -> &'static str {
-        self.winner().map_or("1/2-1/2", |is_white| if is_white { "1-0" } else { "0-1" })
+        match self.0.winner {
+            Some(Color::White) => "1-0",
+            Some(Color::Black) => "0-1",
+            None => "1/2-1/2",
+        }
     }
 
     fn __repr__(&self) -> String {

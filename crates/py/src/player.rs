@@ -1,3 +1,5 @@
+//! Players: the arena's own, or one whose evaluator is a Python callable.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,8 +12,10 @@ use pyo3::prelude::*;
 use serde_json::{Map, Value, json};
 
 use crate::encode::plane_encoder;
+use crate::errors::{arena_error, invalid};
 use crate::host::Host;
-use crate::{arena_error, invalid};
+
+const DEFAULT_BATCH_SIZE: usize = 128;
 
 pub type Keys = Map<String, Value>;
 
@@ -20,18 +24,24 @@ pub fn read_keys(text: &str) -> PyResult<Keys> {
         .map_err(|error| invalid(format_args!("a setting is not a finite number or a word: {error}")))
 }
 
-/// A player's name as its head, its network file, and its settings.
+/// A player's name as the fields of its [`PlayerSpec`]: its head, its network file, and its settings as JSON.
 #[pyfunction]
 pub fn read_player(name: &str) -> PyResult<(String, Option<PathBuf>, String)> {
     let PlayerSpec { head, network, keys } = PlayerSpec::read(name).map_err(arena_error)?;
     Ok((head, network, json!(keys).to_string()))
 }
 
+struct PythonEvaluator {
+    callable: Py<PyAny>,
+    encoder: &'static dyn Encoder,
+    placement: Placement,
+}
+
 #[pyclass(frozen)]
 pub struct Player {
     player: lojfer_arena::Player,
-    /// A Python evaluator, which takes the place of the player's model.
-    callable: Option<(Py<PyAny>, &'static dyn Encoder, Placement)>,
+    /// It takes the place of the player's model.
+    evaluator: Option<PythonEvaluator>,
 }
 
 #[pymethods]
@@ -44,35 +54,43 @@ impl Player {
         keys: &str,
         callable: Option<(Py<PyAny>, String)>,
     ) -> PyResult<Self> {
-        let (keys, mut placement) = (read_keys(keys)?, Placement::default());
-        (placement.batch_size, placement.cache_mb) = (128, 0);
+        let keys = read_keys(keys)?;
+        let mut placement = Placement::default();
+        placement.batch_size = DEFAULT_BATCH_SIZE;
+        placement.cache_mb = 0;
         for (key, value) in keys.iter().filter(|(key, _)| ["batch_size", "cache_mb"].contains(&key.as_str())) {
             placement = keys::set(&placement, key, value).map_err(invalid)?;
         }
-        let callable = callable
-            .map(|(callable, encoder)| PyResult::Ok((callable, plane_encoder(&encoder)?, placement)))
-            .transpose()?;
-        let load = |file: &NetworkFile, placement: &Placement| match lojfer_onnx::plays(file) {
-            true => Ok(lojfer_onnx::load(file, placement)?),
-            false => Ok(Arc::new(SparseNetwork::new(file)?) as Arc<dyn Model>),
+        let evaluator = match callable {
+            Some((callable, encoder)) => {
+                Some(PythonEvaluator { callable, encoder: plane_encoder(&encoder)?, placement })
+            }
+            None => None,
+        };
+        let load = |file: &NetworkFile, placement: &Placement| {
+            if lojfer_onnx::plays(file) {
+                Ok(lojfer_onnx::load(file, placement)?)
+            } else {
+                Ok(Arc::new(SparseNetwork::new(file)?) as Arc<dyn Model>)
+            }
         };
         let player = py.detach(|| lojfer_arena::Player::load(PlayerSpec { head, network, keys }, &load));
-        Ok(Self { player: player.map_err(arena_error)?, callable })
+        Ok(Self { player: player.map_err(arena_error)?, evaluator })
     }
 }
 
 impl Player {
-    pub fn seated(&self, host: &mut Host) -> PyResult<lojfer_arena::Player> {
-        Ok(match &self.callable {
-            Some((callable, encoder, placement)) => {
-                self.player.clone().with_model(host.model(callable, *encoder, placement)?)
-            }
-            None => self.player.clone(),
-        })
+    /// The arena's player, with any Python evaluator served by `host`.
+    pub fn for_arena(&self, host: &mut Host) -> PyResult<lojfer_arena::Player> {
+        let Some(PythonEvaluator { callable, encoder, placement }) = &self.evaluator else {
+            return Ok(self.player.clone());
+        };
+        let model = host.model(callable, *encoder, placement)?;
+        Ok(self.player.clone().with_model(model))
     }
 
-    pub fn searcher(&self, host: &mut Host) -> PyResult<(Arc<dyn Model>, SearchSettings)> {
-        let player = self.seated(host)?;
+    pub fn model_and_settings(&self, host: &mut Host) -> PyResult<(Arc<dyn Model>, SearchSettings)> {
+        let player = self.for_arena(host)?;
         let (model, settings) = player
             .search()
             .ok_or_else(|| invalid(format_args!("`{}` has no evaluator; it can only play matches", player.name)))?;

@@ -9,14 +9,14 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::contest::{Terms, figures};
+use crate::errors::{arena_error, invalid};
 use crate::host::Host;
 use crate::player::Player;
-use crate::{arena_error, invalid};
 
 const RATING_TIME: Duration = Duration::from_millis(50);
 
 fn contest_of(players: &[PyRef<Player>], terms: &str, host: &mut Host, skipped: &mut Vec<String>) -> PyResult<Contest> {
-    let terms: Terms = serde_json::from_str(terms).map_err(invalid)?;
+    let terms = Terms::parse(terms)?;
     let players: Vec<&Player> = players.iter().map(|player| &**player).collect();
     terms.contest(&players, host, &mut |message| skipped.push(message))
 }
@@ -32,7 +32,9 @@ pub fn tournament(
     let mut host = Host::new(py);
     let mut skipped = Vec::new();
     let mut contest = contest_of(&players, terms, &mut host, &mut skipped)?;
-    contest.pairings.retain(|pairing| !gauntlet || pairing[0] == 0);
+    if gauntlet {
+        contest.pairings.retain(|pairing| pairing[0] == 0);
+    }
     let standings = host.run(|stop| contest.play(stop, &mut |_| ()).map_err(arena_error))?;
     let ratings = fit_ratings(&vec![None; players.len()], &standings.pairings());
     let ratings = ratings.iter().zip(contest.limited_players());

@@ -10,10 +10,10 @@ use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
 
 use crate::board::Board;
+use crate::errors::{failed, invalid};
 use crate::host::Host;
 use crate::pieces::Move;
 use crate::player::Player;
-use crate::{failed, invalid};
 
 type Matrix<'py, T> = Bound<'py, PyArray2<T>>;
 
@@ -28,15 +28,16 @@ pub fn evaluate<'py>(
     player: &Player,
     boards: Vec<Board>,
 ) -> PyResult<(Matrix<'py, f32>, Matrix<'py, f32>)> {
-    const LEAST_BATCH: usize = 64;
+    const MIN_BATCH_SIZE: usize = 64;
     let mut host = Host::new(py);
-    let model = player.searcher(&mut host)?.0;
+    let (model, _) = player.model_and_settings(&mut host)?;
     let (values, priors) = host.run(|stop| {
-        let (mut evaluator, mut values, mut priors) = (model.evaluator(), Vec::new(), Vec::new());
+        let mut evaluator = model.evaluator();
         let mut batch = Batch::new(evaluator.needs());
-        for boards in
-            boards.chunks(evaluator.needs().batch_size.max(LEAST_BATCH)).take_while(|_| !stop.load(Ordering::Relaxed))
-        {
+        let batch_size = evaluator.needs().batch_size.max(MIN_BATCH_SIZE);
+        let mut values = Vec::new();
+        let mut priors = Vec::new();
+        for boards in boards.chunks(batch_size).take_while(|_| !stop.load(Ordering::Relaxed)) {
             batch.clear();
             for board in boards {
                 let wanted = if board.game.position().has_legal_move() { Wanted::Both } else { Wanted::Value };
@@ -44,23 +45,22 @@ pub fn evaluate<'py>(
             }
             evaluator.evaluate(&mut batch).map_err(failed)?;
             for index in 0..boards.len() {
-                let mut shares = batch.policy(index).1.to_vec();
+                let (_, logits) = batch.policy(index);
+                let mut shares = logits.to_vec();
                 softmax(&mut shares, 1.0);
                 values.push(chances(batch.value(index)));
                 priors.push(shares);
             }
         }
-        let shape = (priors.len(), priors.iter().map(Vec::len).max().unwrap_or(0));
-        Ok((
-            Array2::from(values),
-            Array2::from_shape_fn(shape, |(row, slot)| priors[row].get(slot).copied().unwrap_or(0.0)),
-        ))
+        let width = priors.iter().map(Vec::len).max().unwrap_or(0);
+        let padded = |(row, slot): (usize, usize)| priors[row].get(slot).copied().unwrap_or(0.0);
+        Ok((Array2::from(values), Array2::from_shape_fn((priors.len(), width), padded)))
     })?;
     Ok((values.into_pyarray(py), priors.into_pyarray(py)))
 }
 
 /// A finished search. The tree is in breadth-first order.
-struct Found {
+struct FinishedSearch {
     conclusion: Conclusion,
     lines: Vec<Line>,
     simulations: u64,
@@ -70,18 +70,23 @@ struct Found {
     numbers: Vec<[f32; 4]>,
 }
 
-impl Found {
+impl FinishedSearch {
     fn of(search: &mut Search, chess960: bool) -> Option<Self> {
-        let (conclusion, tree) = (search.conclude()?, search.tree());
-        let (mut order, mut links, mut numbers) = (vec![NodeId::ROOT], Vec::new(), Vec::new());
+        let conclusion = search.conclude()?;
+        let tree = search.tree();
+        let mut order = vec![NodeId::ROOT];
+        let mut links = Vec::new();
+        let mut numbers = Vec::new();
         while let Some(&id) = order.get(links.len()) {
-            let (node, first) = (&tree[id], order.len());
-            // In a graph, a position that was reached twice has its moves under the first way there.
+            let node = &tree[id];
+            let first = order.len();
+            // In a graph, a transposition has its moves under the first path that reached it.
             if tree.resolve(id) == id {
-                order.extend(tree.children(id).filter(|child| child.1.visits() > 0).map(|child| child.0));
+                let visited = tree.children(id).filter(|(_, child)| child.visits() > 0);
+                order.extend(visited.map(|(child_id, _)| child_id));
             }
-            let (mv, value) =
-                (Move::of(node.mv(), chess960), if id == NodeId::ROOT { node.value().flipped() } else { node.value() });
+            let mv = Move::of(node.mv(), chess960);
+            let value = if id == NodeId::ROOT { node.value().flipped() } else { node.value() };
             let [from, to, promotion] = [mv.from_square, mv.to_square, mv.promotion.unwrap_or(0)].map(u32::from);
             links.push([from, to, promotion, node.visits(), first as u32, (order.len() - first) as u32]);
             numbers.push([node.prior(), value.win, value.draw, value.loss]);
@@ -89,26 +94,19 @@ impl Found {
         Some(Self { conclusion, lines: search.lines(), simulations: search.counts().simulations, links, numbers })
     }
 
+    /// The tuple that `search_result` in `_results.py` takes.
     fn into_python(self, py: Python, chess960: bool) -> PyResult<Py<PyAny>> {
-        let (Conclusion { best, value, mate, policy, .. }, mv) = (self.conclusion, |mv| Move::of(mv, chess960));
-        let line = |line: Line| {
-            (
-                line.moves.into_iter().map(mv).collect::<Vec<_>>(),
-                line.prior,
-                line.visits,
-                chances(line.value),
-                line.mate,
-            )
+        let Conclusion { best, value, mate, policy, .. } = self.conclusion;
+        let python_move = |mv| Move::of(mv, chess960);
+        let python_line = |line: Line| {
+            let moves: Vec<_> = line.moves.into_iter().map(python_move).collect();
+            (moves, line.prior, line.visits, chances(line.value), line.mate)
         };
-        let (policy, lines): (Vec<_>, Vec<_>) = (
-            policy.into_iter().map(|(own, share)| (mv(own), share)).collect(),
-            self.lines.into_iter().map(line).collect(),
-        );
+        let policy: Vec<_> = policy.into_iter().map(|(mv, share)| (python_move(mv), share)).collect();
+        let lines: Vec<_> = self.lines.into_iter().map(python_line).collect();
         let tree = (Array2::from(self.links).into_pyarray(py), Array2::from(self.numbers).into_pyarray(py));
-        Ok((mv(best), chances(value), mate, policy, lines, self.simulations, tree)
-            .into_pyobject(py)?
-            .into_any()
-            .unbind())
+        let fields = (python_move(best), chances(value), mate, policy, lines, self.simulations, tree);
+        Ok(fields.into_pyobject(py)?.into_any().unbind())
     }
 }
 
@@ -120,11 +118,15 @@ fn run_together(searches: &mut [Search], evaluator: &mut dyn Evaluator, stop: &A
             search.think_briefly(evaluator, &mut batch)?;
             continue;
         }
-        let mut going: Vec<_> = searches.iter_mut().filter(|search| !search.is_finished()).collect();
+        let mut unfinished: Vec<_> = searches.iter_mut().filter(|search| !search.is_finished()).collect();
         batch.clear();
-        going.iter_mut().for_each(|search| search.gather(&mut batch, 1));
+        for search in &mut unfinished {
+            search.gather(&mut batch, 1);
+        }
         evaluator.evaluate(&mut batch)?;
-        going.iter_mut().for_each(|search| search.apply(&batch));
+        for search in &mut unfinished {
+            search.apply(&batch);
+        }
     }
     Ok(())
 }
@@ -135,9 +137,11 @@ pub fn search(py: Python, player: &Player, boards: Vec<Board>, nodes: u64, seed:
         return Err(invalid(format_args!("there is no legal move to search in {}", board.game.position())));
     }
     let mut host = Host::new(py);
-    let (model, settings) = player.searcher(&mut host)?;
+    let (model, settings) = player.model_and_settings(&mut host)?;
     let found = host.run(|stop| {
-        let (mut evaluator, mut found, mut searches) = (model.evaluator(), Vec::new(), Vec::new());
+        let mut evaluator = model.evaluator();
+        let mut found = Vec::new();
+        let mut searches = Vec::new();
         for boards in boards.chunks(evaluator.needs().batch_size).take_while(|_| !stop.load(Ordering::Relaxed)) {
             searches.resize_with(boards.len(), || Search::new(&settings));
             for (index, (search, board)) in searches.iter_mut().zip(boards).enumerate() {
@@ -145,13 +149,16 @@ pub fn search(py: Python, player: &Player, boards: Vec<Board>, nodes: u64, seed:
                 search.begin(&board.game, &Task::nodes(nodes));
             }
             run_together(&mut searches, evaluator.as_mut(), stop).map_err(failed)?;
-            found.extend(searches.iter_mut().zip(boards).map(|(search, board)| Found::of(search, board.chess960)));
+            found.extend(
+                searches.iter_mut().zip(boards).map(|(search, board)| FinishedSearch::of(search, board.chess960)),
+            );
         }
         Ok(found)
     })?;
-    found
-        .into_iter()
-        .zip(&boards)
-        .map(|(found, board)| found.ok_or_else(|| failed("the search found no move"))?.into_python(py, board.chess960))
-        .collect()
+    let mut results = Vec::with_capacity(found.len());
+    for (search, board) in found.into_iter().zip(&boards) {
+        let search = search.ok_or_else(|| failed("the search found no move"))?;
+        results.push(search.into_python(py, board.chess960)?);
+    }
+    Ok(results)
 }

@@ -1,6 +1,6 @@
 """The Python side of a run: a server through which the `lojfer` binary calls the user's code.
 
-The binary keeps self-play, the window, the credit, the ratings and the files. Start reading at `session.py`.
+The binary keeps self-play, the window, the sample reuse, the ratings and the files. Start reading at `session.py`.
 """
 
 from .names import given_name

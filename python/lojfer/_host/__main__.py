@@ -12,7 +12,7 @@ def main() -> None:
         print("socket", server.path, flush=True)
         # The binary reads no more, and its own output may be JSON.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        server.attend(lambda: os.read(sys.stdin.fileno(), 1))
+        server.run_callbacks_until(lambda: os.read(sys.stdin.fileno(), 1))
 
 
 if __name__ == "__main__":

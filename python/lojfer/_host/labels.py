@@ -8,12 +8,14 @@ import numpy as np
 from .._types import GameArrays
 from .wire import Message
 
-# What a batch has anyway.
+# The names that every batch has already.
 RESERVED = {"planes", "policy", "mask", "plies_left"}
 SUM_TOLERANCE = 1e-3
 
 
 class Labeller:
+    """Calls the target, and checks its labels."""
+
     def __init__(self, target: Callable[[GameArrays], Any], takes_extras: bool) -> None:
         self.target = target
         self.takes_extras = takes_extras

@@ -13,7 +13,7 @@ from torch import Tensor
 from .._types import POLICY_SIZE, Floats
 from ..nn._outputs import Playable, losses, weights_of
 from .optimiser import Optimiser
-from .player import devices_of, half_kind, unpack_planes
+from .player import autocast_dtype, devices_of, unpack_planes
 from .wire import Message
 
 AVERAGE = "average."
@@ -30,15 +30,29 @@ def arrays(tensors: Mapping[str, Tensor]) -> dict[str, Floats]:
 def overwrite(tensors: Mapping[str, Tensor], stored: Mapping[str, Floats]) -> None:
     """Changes nothing unless all names and shapes agree."""
     for name in sorted({*tensors, *stored}):
-        own, found = (tuple(side[name].shape) if name in side else "missing" for side in (tensors, stored))
-        if own != found:
-            raise Mismatch(f"the tensor `{name}` is {found} there, and {own} in the module")
+        in_module = tuple(tensors[name].shape) if name in tensors else "missing"
+        in_store = tuple(stored[name].shape) if name in stored else "missing"
+        if in_module != in_store:
+            raise Mismatch(f"the tensor `{name}` is {in_store} there, and {in_module} in the module")
     with torch.no_grad():
         for name, tensor in tensors.items():
             tensor.copy_(torch.from_numpy(stored[name]))
 
 
+def checked_terms(terms: object) -> Mapping[Any, Tensor]:
+    """What a user's loss has returned, if that is scalar tensors by name."""
+    if (
+        isinstance(terms, Mapping)
+        and len(terms) > 0
+        and all(isinstance(term, Tensor) and term.ndim == 0 for term in terms.values())
+    ):
+        return terms
+    raise TypeError('a loss returns scalar tensors by name, such as {"value": ..., "policy": ...}')
+
+
 class Learner:
+    """The module in training, with its optimiser and the moving average of its weights."""
+
     def __init__(self, playable: Playable, loss: Callable[..., Any] | None, settings: dict[str, Any]) -> None:
         self.template = copy.deepcopy(playable).cpu().eval()
         """The untrained module, which players copy while this one is changing."""
@@ -47,18 +61,19 @@ class Learner:
         self.playable = playable.to(self.device).train()
         self.loss = loss
         self.settings = settings
-        self.kind = half_kind(settings["precision"], self.device, torch.bfloat16)
+        self.dtype = autocast_dtype(settings["precision"], self.device, torch.bfloat16)
         self.optimiser = Optimiser(playable.model, settings["optimiser"], settings["weight_decay"])
         self.weights = weights_of(playable.model)
         is_averaged = settings["averaging_steps"] > 0
         self.averages = {name: tensor.clone() for name, tensor in self.weights.items() if is_averaged}
         self.steps = 0
-        self.unread: dict[str, Tensor] = {}
+        self.loss_sums: dict[str, Tensor] = {}
+        """Since they were last taken. They stay on the device, so that a step does not wait for it."""
 
-    def column(self, request: Message, name: str, kind: type = np.float32) -> Tensor:
-        return torch.from_numpy(request.array(name, kind, request.fields["rows"], -1)).to(self.device)
+    def column(self, request: Message, name: str, dtype: type = np.float32) -> Tensor:
+        return torch.from_numpy(request.array(name, dtype, request.fields["rows"], -1)).to(self.device)
 
-    def usual_losses(self, request: Message) -> dict[str, Tensor]:
+    def default_losses(self, request: Message) -> dict[str, Tensor]:
         """They need only the legal moves, which come in rows that are padded with -1."""
         moves = self.column(request, "moves", np.int16).long()
         is_legal = moves >= 0
@@ -68,7 +83,7 @@ class Learner:
         return losses({"value": self.column(request, "value"), "policy": policy, "mask": is_legal}, outputs)
 
     def batch(self, request: Message, columns: dict[str, tuple[int, ...]]) -> dict[str, Tensor]:
-        """As a user's loss gets it."""
+        """The batch as a user's loss gets it. `columns` has the shape of each further label."""
         rows = request.fields["rows"]
         column = functools.partial(self.column, request)
         # The padding, -1, goes to a further column that is then cut off.
@@ -82,38 +97,37 @@ class Learner:
             "plies_left": column("plies_left")[:, 0],
         }
         if columns:
-            parts = torch.split(column("extras"), [math.prod(own) for own in columns.values()], 1)
-            batch |= {name: part.reshape(rows, *own) for (name, own), part in zip(columns.items(), parts)}
+            widths = [math.prod(label_shape) for label_shape in columns.values()]
+            parts = torch.split(column("extras"), widths, 1)
+            for (name, label_shape), part in zip(columns.items(), parts):
+                batch[name] = part.reshape(rows, *label_shape)
         return batch
 
+    def loss_terms(self, request: Message, columns: dict[str, tuple[int, ...]]) -> Mapping[Any, Tensor]:
+        autocast = torch.autocast(self.device.type, self.dtype, enabled=self.dtype is not None)
+        if self.loss is None:
+            with autocast:
+                return self.default_losses(request)
+        batch = self.batch(request, columns)
+        with autocast:
+            return checked_terms(self.loss(batch, self.playable.model(batch["planes"])))
+
     def learn(self, request: Message, columns: dict[str, tuple[int, ...]]) -> None:
-        batch = None if self.loss is None else self.batch(request, columns)
-        with torch.autocast(self.device.type, self.kind, enabled=self.kind is not None):
-            if self.loss is None or batch is None:
-                terms = self.usual_losses(request)
-            else:
-                terms = self.loss(batch, self.playable.model(batch["planes"]))
-        is_scalar = (
-            [isinstance(term, Tensor) and term.ndim == 0 for term in terms.values()]
-            if isinstance(terms, Mapping)
-            else []
-        )
-        if not is_scalar or not all(is_scalar):
-            raise TypeError('a loss returns scalar tensors by name, such as {"value": ..., "policy": ...}')
-        weighted = [
-            term.float() * (self.settings["policy_weight"] if name == "policy" else 1) for name, term in terms.items()
-        ]
+        terms = self.loss_terms(request, columns)
+        policy_weight = self.settings["policy_weight"]
+        weighted = [term.float() * (policy_weight if name == "policy" else 1) for name, term in terms.items()]
         self.steps += 1
         self.optimiser.step(torch.stack(weighted).sum(), request.fields["rate"])
         for name, term in terms.items():
-            self.unread[str(name)] = self.unread.get(str(name), 0) + term.detach().float()
+            self.loss_sums[str(name)] = self.loss_sums.get(str(name), 0) + term.detach().float()
         if self.averages:
             # Early on the average reaches back over a quarter of the steps, so that the random start soon fades.
-            reach = max(1, min(self.steps / 4, self.settings["averaging_steps"]))
-            torch._foreach_lerp_(list(self.averages.values()), list(self.weights.values()), 1 / reach)
+            horizon = max(1, min(self.steps / 4, self.settings["averaging_steps"]))
+            torch._foreach_lerp_(list(self.averages.values()), list(self.weights.values()), 1 / horizon)
 
     def take_losses(self) -> dict[str, float]:
-        sums, self.unread = self.unread, {}
+        sums = self.loss_sums
+        self.loss_sums = {}
         return {name: total.item() for name, total in sums.items()}
 
     def export(self) -> dict[str, Floats]:

@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
+# The prefix of an object that was passed to `lojfer.train`, and so cannot be imported.
 GIVEN = "<given>:"
 
 

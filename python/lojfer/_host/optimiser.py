@@ -7,13 +7,14 @@ MOMENTUM = 0.9
 # The root mean square of a Muon step, in learning rates. It is about that of AdamW's, so that both can share a rate.
 MUON_STEP = 0.25
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+NEWTON_SCHULZ_STEPS = 5
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
     """The matrix with all its singular values brought near 1."""
     linear, cubic, quintic = NEWTON_SCHULZ
     matrix = matrix / (torch.linalg.norm(matrix) + 1e-16)
-    for _ in range(5):
+    for _ in range(NEWTON_SCHULZ_STEPS):
         gram = matrix @ matrix.T
         matrix = (quintic * gram @ gram + cubic * gram) @ matrix + linear * matrix
     return matrix
@@ -68,10 +69,14 @@ class Optimiser:
             group["lr"] = rate
         self.inner.step()
         with torch.no_grad():
-            for tensor, mean in self.muon.items():
-                if tensor.grad is not None:
-                    ahead = mean.lerp_(tensor.grad, 1 - MOMENTUM).lerp(tensor.grad, 1 - MOMENTUM).flatten(1)
-                    size = MUON_STEP * max(ahead.shape) ** 0.5
-                    tensor.mul_(1 - rate * self.weight_decay).sub_(
-                        orthogonalised(ahead).view(tensor.shape), alpha=rate * size
-                    )
+            self.muon_step(rate)
+
+    def muon_step(self, rate: float) -> None:
+        for tensor, mean in self.muon.items():
+            if tensor.grad is None:
+                continue
+            mean.lerp_(tensor.grad, 1 - MOMENTUM)
+            nesterov = mean.lerp(tensor.grad, 1 - MOMENTUM).flatten(1)
+            size = MUON_STEP * max(nesterov.shape) ** 0.5
+            tensor.mul_(1 - rate * self.weight_decay)
+            tensor.sub_(orthogonalised(nesterov).view(tensor.shape), alpha=rate * size)

@@ -18,12 +18,13 @@ def devices_of(wanted: str) -> list[str]:
     return [str(torch.empty(1, device=name).device) for name in names]
 
 
-def half_kind(precision: str, device: torch.device, on_gpu: torch.dtype) -> torch.dtype | None:
+def autocast_dtype(precision: str, device: torch.device, on_gpu: torch.dtype) -> torch.dtype | None:
     """What to autocast to. `auto` is `on_gpu` with CUDA, and bf16 on a processor that has instructions for it."""
     if precision != "auto":
         return PRECISIONS[precision]
     if device.type == "cuda":
-        return on_gpu if on_gpu != torch.bfloat16 or torch.cuda.is_bf16_supported(including_emulation=False) else None
+        is_supported = on_gpu != torch.bfloat16 or torch.cuda.is_bf16_supported(including_emulation=False)
+        return on_gpu if is_supported else None
     return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
 
 
@@ -40,10 +41,12 @@ def unpack_planes(request: Message, device: torch.device) -> Tensor:
 
 
 class Replica:
+    """A copy of the module that evaluates positions on one device."""
+
     def __init__(self, template: Playable, device: str, precision: str) -> None:
         self.device = torch.device(device)
         self.playable = copy.deepcopy(template).to(self.device)
-        self.kind = half_kind(precision, self.device, torch.float16)
+        self.dtype = autocast_dtype(precision, self.device, torch.float16)
 
     def load(self, weights: dict[str, Floats]) -> None:
         tensors = {name: torch.from_numpy(array) for name, array in weights.items()}
@@ -52,6 +55,6 @@ class Replica:
     def evaluate(self, request: Message) -> Message:
         places = torch.from_numpy(request.array("places", np.int64, -1)).to(self.device)
         planes = unpack_planes(request, self.device)
-        with torch.no_grad(), torch.autocast(self.device.type, self.kind, enabled=self.kind is not None):
+        with torch.no_grad(), torch.autocast(self.device.type, self.dtype, enabled=self.dtype is not None):
             value, legal = self.playable.listed(planes, places // POLICY_SIZE, places % POLICY_SIZE)
         return Message(arrays={"value": value.float().cpu().numpy(), "policy": legal.float().cpu().numpy()})

@@ -25,10 +25,10 @@ class Server:
     def __init__(self, given: Mapping[str, Any], *, prints_errors: bool = False) -> None:
         self.error: BaseException | None = None
         """The first exception of the user's code."""
-        self._session = Session(given, self._on_attending_thread)
+        self._session = Session(given, self._call_on_main_thread)
         self._prints_errors = prints_errors
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], futures.Future[Any]]] = queue.SimpleQueue()
-        self._is_unattended = threading.Event()
+        self._callbacks_ended = threading.Event()
         self._is_closed = threading.Event()
         self._threads: list[threading.Thread] = []
         # Only this user can enter the folder, and so reach the socket.
@@ -46,7 +46,7 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         """The binary has ended by now, and with it every connection."""
-        self._is_unattended.set()
+        self._callbacks_ended.set()
         self._is_closed.set()
         self._acceptor.join()
         for thread in self._threads:
@@ -55,24 +55,24 @@ class Server:
         self._folder.cleanup()
         self._session.close()
 
-    def attend(self, wait: Callable[[], T]) -> T:
+    def run_callbacks_until(self, wait: Callable[[], T]) -> T:
         """Runs the user's callback on this thread, whose state loggers depend on, until `wait` returns."""
         waited: futures.Future[T] = futures.Future()
-        threading.Thread(target=lambda: _settle(waited, wait), daemon=True).start()
+        threading.Thread(target=lambda: _run_into(waited, wait), daemon=True).start()
         try:
             while not waited.done():
                 with contextlib.suppress(queue.Empty):
                     call, result = self._calls.get(timeout=POLL_SECONDS)
-                    _settle(result, call)
+                    _run_into(result, call)
             return waited.result()
         finally:
-            self._is_unattended.set()
+            self._callbacks_ended.set()
 
-    def _on_attending_thread(self, call: Callable[[], Any]) -> Any:
-        """None if that thread has been interrupted."""
+    def _call_on_main_thread(self, call: Callable[[], Any]) -> Any:
+        """Has `run_callbacks_until` make the call. Returns None if its thread has been interrupted."""
         result: futures.Future[Any] = futures.Future()
         self._calls.put((call, result))
-        while not self._is_unattended.is_set():
+        while not self._callbacks_ended.is_set():
             if futures.wait([result], POLL_SECONDS).done:
                 return result.result()
         return None
@@ -80,7 +80,8 @@ class Server:
     def _accept(self) -> None:
         while not self._is_closed.is_set():
             with contextlib.suppress(TimeoutError):
-                thread = threading.Thread(target=self._serve, args=[self._listener.accept()[0]], daemon=True)
+                peer, _ = self._listener.accept()
+                thread = threading.Thread(target=self._serve, args=[peer], daemon=True)
                 self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
                 thread.start()
 
@@ -91,19 +92,19 @@ class Server:
                 try:
                     reply = connection.answer(request)
                 except UserError as error:
-                    self._note(error)
+                    self._record_error(error)
                     reply = wire.Message({"error": str(error)})
                 reply.fields["cpu_time"] = time.process_time_ns() // 1000
                 wire.send(stream, reply)
 
-    def _note(self, error: UserError) -> None:
+    def _record_error(self, error: UserError) -> None:
         if self.error is None and error.__cause__ is not None:
             self.error = error.__cause__
             if self._prints_errors:
                 traceback.print_exception(self.error)
 
 
-def _settle(result: futures.Future[T], call: Callable[[], T]) -> None:
+def _run_into(result: futures.Future[T], call: Callable[[], T]) -> None:
     try:
         result.set_result(call())
     except Exception as error:  # noqa: BLE001 - raised again by whoever takes the result

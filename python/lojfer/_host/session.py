@@ -16,8 +16,12 @@ from .learner import Learner, Mismatch
 from .player import Replica, devices_of, unpack_planes
 from .wire import Message
 
-# Requests by the key that names the code which they run.
-KEYS = {"label": "replay.value_target", "generation": "run.on_generation", "learn": "network.module or training.loss"}
+# For error messages: the config key that names the code which a request runs, and the key that sizes its batch.
+CODE_KEYS = {
+    "label": "replay.value_target",
+    "generation": "run.on_generation",
+    "learn": "network.module or training.loss",
+}
 SIZE_KEYS = {"learn": "training.batch_size", "evaluate": "inference.batch_size"}
 LARGEST_KEPT_BYTES = 31 << 20
 
@@ -28,6 +32,7 @@ class UserError(Exception):
 
 @contextlib.contextmanager
 def blaming(key: str) -> Iterator[None]:
+    """Turns an exception into a `UserError` that names the config key."""
     try:
         yield
     except UserError:
@@ -98,7 +103,7 @@ class Connection:
         self.threads = 0
 
     def answer(self, request: Message) -> Message:
-        with blaming(KEYS.get(request.request, "network.module")):
+        with blaming(CODE_KEYS.get(request.request, "network.module")):
             try:
                 reply: Message | None = getattr(self, f"on_{request.request}")(request)
             except torch.OutOfMemoryError:
@@ -108,7 +113,7 @@ class Connection:
 
     def use_threads(self, count: int) -> None:
         if self.threads != count:
-            # A thread's first look at the count replaces it with the process's, so that must come first.
+            # Torch resets a thread's count to the process's when the thread first reads it, so read it before setting.
             torch.get_num_threads()
             torch.set_num_threads(count)
             self.threads = count

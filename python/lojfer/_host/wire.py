@@ -19,8 +19,8 @@ class Message:
     def of_tensors(cls, tensors: dict[str, NDArray[np.float32]]) -> Self:
         return cls({"shapes": {name: array.shape for name, array in tensors.items()}}, tensors)
 
-    def array(self, name: str, kind: DTypeLike, *shape: int) -> NDArray[Any]:
-        return self.arrays[name].view(kind).reshape(shape)
+    def array(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+        return self.arrays[name].view(dtype).reshape(shape)
 
     def tensors(self) -> dict[str, NDArray[np.float32]]:
         return {name: self.array(name, np.float32, *shape) for name, shape in self.fields["shapes"].items()}
@@ -31,9 +31,9 @@ def receive(stream: BufferedIOBase) -> Message | None:
     line = stream.readline()
     if not line.endswith(b"\n"):
         return None
-    heading = json.loads(line)
-    message = Message(heading["fields"], request=heading["request"])
-    for name, size in heading["arrays"]:
+    header = json.loads(line)
+    message = Message(header["fields"], request=header["request"])
+    for name, size in header["arrays"]:
         message.arrays[name] = np.empty(size, np.uint8)
         if size and stream.readinto(message.arrays[name].data) < size:
             return None
@@ -42,6 +42,6 @@ def receive(stream: BufferedIOBase) -> Message | None:
 
 def send(stream: BufferedIOBase, message: Message) -> None:
     sizes = [(name, array.nbytes) for name, array in message.arrays.items()]
-    heading = json.dumps({"request": "", "fields": message.fields, "arrays": sizes}).encode()
-    stream.write(b"".join([heading, b"\n", *(array.tobytes() for array in message.arrays.values())]))
+    header = json.dumps({"request": "", "fields": message.fields, "arrays": sizes}).encode()
+    stream.write(b"".join([header, b"\n", *(array.tobytes() for array in message.arrays.values())]))
     stream.flush()

@@ -9,8 +9,9 @@ from typing import Any
 
 from .. import _native
 from .._arena import Terms
-from . import sweep, train
-from ._matches import GAMES, played
+from ._matches import GAMES, journalled_match
+from ._selfplay import train
+from ._sweeps import sweep
 from ._tasks import connect
 
 
@@ -28,8 +29,8 @@ def setting(text: str) -> tuple[str, Any]:
 
 def parser() -> argparse.ArgumentParser:
     about = "Run on a Ray cluster. Each argument means what it does on one machine; the result is JSON."
-    whole = argparse.ArgumentParser("lojfer cluster", description=about)
-    commands = whole.add_subparsers(dest="command", required=True)
+    root = argparse.ArgumentParser("lojfer cluster", description=about)
+    commands = root.add_subparsers(dest="command", required=True)
     training = commands.add_parser("train", help="learn here, with self-play on the cluster")
     training.add_argument("config", nargs="?")
     training.add_argument("--minutes", type=float)
@@ -51,7 +52,7 @@ def parser() -> argparse.ArgumentParser:
     for command in (training, sweeping, playing):
         command.add_argument("--address", help="the head node's HOST:PORT (default: the cluster of this machine)")
         command.add_argument("--gpus-per-task", type=float, metavar="SHARE")
-    return whole
+    return root
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -67,7 +68,7 @@ def print_json(result: dict[str, Any]) -> None:
 
 def run_match(arguments: dict[str, Any]) -> None:
     terms = Terms(**{field.name: arguments.pop(field.name, None) for field in dataclasses.fields(Terms)})
-    with played(terms=terms, **arguments) as result:
+    with journalled_match(terms=terms, **arguments) as result:
         print_json({key: value for key, value in dataclasses.asdict(result).items() if key != "pgn"})
 
 
@@ -85,4 +86,4 @@ def run(words: list[str]) -> int:
     arguments["overrides"] = dict(arguments.get("overrides", []))
     result = train(**arguments) if command == "train" else sweep(**arguments)
     print_json(result)
-    return int(any(own["error"] for own in result.get("runs", [])))
+    return int(any(outcome["error"] for outcome in result.get("runs", [])))

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import dataclasses
 import itertools
-import sys
 import tempfile
 import warnings
 import zlib
@@ -17,9 +16,10 @@ import ray
 from .. import _native
 from .._arena import MatchResult, Terms
 from .._command import Log, print_progress
+from .._evaluators import is_torch_module
 from .._player import Player, PlayerLike, as_player
 from .._types import PathLike, check_counts, to_json
-from ._tasks import Workers, connect, device_for
+from ._tasks import Workers, connect, device_for, write_book
 
 GAMES = 100
 PAIRS_PER_TASK = 16
@@ -29,31 +29,32 @@ Packed = tuple[Any, bytes | None, dict[str, Any]]
 
 
 def pack(player: Player, gpus: float) -> Packed:
-    source, settings = player._head if player._model is None else player._model, player.settings
-    if (torch := sys.modules.get("torch")) and isinstance(source, torch.nn.Module):
+    source = player._head if player._model is None else player._model
+    settings = player.settings
+    if is_torch_module(player._model):
         # A worker need not have the device that the module is on here.
-        source = copy.deepcopy(source).cpu()
+        source = copy.deepcopy(player._model).cpu()
         settings = settings | {"device": device_for(settings.get("device", ""), gpus), "precision": player._precision}
-    return source, player._network.read_bytes() if player._network else None, settings
+    network = player._network.read_bytes() if player._network else None
+    return source, network, settings
 
 
 def unpack(packed: Packed, path: Path) -> Player:
     source, network, settings = packed
-    if network is not None:
-        path = path.with_suffix(".onnx" if source.lower().endswith(".onnx") else "")
-        path.write_bytes(network)
-    return Player(source if network is None else path, **settings)
+    if network is None:
+        return Player(source, **settings)
+    path = path.with_suffix(".onnx" if source.lower().endswith(".onnx") else "")
+    path.write_bytes(network)
+    return Player(path, **settings)
 
 
 def play(players: list[Packed], book: bytes | None, terms: Terms, pairs: tuple[int, int]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         first, second = (unpack(packed, Path(folder, str(index))) for index, packed in enumerate(players))
         if book is not None and terms.book is not None:
-            # Its name tells its kind where its content does not.
-            path = Path(folder, f"book-{Path(terms.book).name}")
-            path.write_bytes(book)
-            terms = dataclasses.replace(terms, book=path)
-        return terms.play(first, second, part=pairs)[0]
+            terms = dataclasses.replace(terms, book=write_book(folder, terms.book, book))
+        part, _skipped = terms.play(first, second, part=pairs)
+        return part
 
 
 def weights_checksum(player: Player) -> int | None:
@@ -64,7 +65,8 @@ def weights_checksum(player: Player) -> int | None:
 
     if type(player._model) not in _files.ARCHITECTURES.values():
         return None
-    return zlib.crc32(to_json(player.settings.get("precision")).encode(), zlib.crc32(_files._content(player._model)))
+    checksum = zlib.crc32(_files._content(player._model))
+    return zlib.crc32(to_json(player.settings.get("precision")).encode(), checksum)
 
 
 def default_journal(identity: str, has_own_model: bool) -> Path | None:
@@ -96,12 +98,13 @@ def play_missing(
     with workers:
         results = {workers.submit(play, packed, book, terms, pairs) for pairs in ranges}
         while results:
-            results.remove(done := workers.first_done(results))
+            done = workers.first_done(results)
+            results.remove(done)
             journal.append(done.result())
 
 
 @contextlib.contextmanager
-def played(
+def journalled_match(
     first: PlayerLike,
     second: PlayerLike,
     terms: Terms,
@@ -113,9 +116,10 @@ def played(
     pgn: PathLike | None = None,
     log: Log = print_progress,
 ) -> Iterator[MatchResult]:
-    """A match's result. Its default journal stays until the caller has dealt with that and raised nothing."""
+    """Plays a match and yields its result. A default journal is removed only once the caller's block has succeeded."""
     check_counts(pairs_per_task=pairs_per_task)
-    first, second = as_player(first), as_player(second)
+    first = as_player(first)
+    second = as_player(second)
     players = [first, second]
     checksums = [weights_checksum(player) for player in players]
     identity = terms.identity(first, second, checksums=checksums)
@@ -129,7 +133,7 @@ def played(
                 log(f"resuming with {2 * len(opened.pairs)} games already played")
             play_missing(terms, players, opened, pairs_per_task, Workers(1, gpus_per_task, log))
         # These only read the journal, since it now has every pair.
-        yield terms.conclude(first, second, journal=path, checksums=checksums)
+        yield terms.result(first, second, journal=path, checksums=checksums)
         if pgn is not None:
             terms.play(first, second, journal=path, checksums=checksums, pgn=pgn)
         if journal is None:
@@ -160,7 +164,7 @@ def match(
     kept, so that more `games` extend the match. A match with a model of your own resumes only from a named journal.
     """
     terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed)
-    with played(
+    with journalled_match(
         first,
         second,
         terms,

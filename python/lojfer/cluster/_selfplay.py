@@ -1,6 +1,6 @@
 """A run whose learner is here and whose games are played by Ray's workers.
 
-The learner decides which games are played with which weights, and which shards count. This is its go-between.
+The learner decides which games are played with which weights, and which shards count. This module relays between them.
 """
 
 import contextlib
@@ -20,9 +20,9 @@ from .._command import Log, print_progress, started
 from .._player import Player
 from .._training import train_arguments
 from .._types import PathLike, Settings, to_json
-from ._tasks import CENSUS_SECONDS, Workers, connect, device_for
+from ._tasks import CAPACITY_POLL_SECONDS, Workers, connect, device_for, write_book
 
-# A few tasks wait in Ray's queue, so that no worker waits for the learner's next word.
+# A few tasks wait in Ray's queue, so that no worker waits for the learner's next message.
 TASKS_PER_WORKER = 1.5
 
 
@@ -32,17 +32,20 @@ def play(config: dict[str, Any], book: bytes | None, weights: bytes, first: int,
         Path(folder, "network").write_bytes(weights)
         player = Player(Path(folder, "network"), **config["inference"])
         if book is not None:
-            # Its name tells its kind where its content does not.
-            keys["book"] = Path(folder, f"book-{Path(config['run']['book']).name}")
-            keys["book"].write_bytes(book)
+            keys["book"] = write_book(folder, config["run"]["book"], book)
         numbers = first, first + games
-        played, counts = _native.selfplay(player._native, numbers, to_json(keys), config["run"]["seed"], 1, 0.0)
+        seed = config["run"]["seed"]
+        played, counts = _native.selfplay(player._native, numbers, to_json(keys), seed, workers=1, td_lambda=0.0)
     return first, played.shards()[0], counts
 
 
-class GoBetween:
+class Coordinator:
+    """Asks the learner for tasks, gives them to Ray, and sends their shards back."""
+
     def __init__(self, to_learner: IO[bytes], from_learner: IO[bytes], workers: Workers) -> None:
-        self.to_learner, self.from_learner, self.workers = to_learner, from_learner, workers
+        self.to_learner = to_learner
+        self.from_learner = from_learner
+        self.workers = workers
         self.events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self.running = 0
         self.config: dict[str, Any] | None = None
@@ -50,7 +53,9 @@ class GoBetween:
         self.book: Any = None
         self.summary: dict[str, Any] = {}
         self.asked = 0
-        self.room, self.census_time = 0, -math.inf
+        """Tasks that the learner has been asked for, and has not yet given."""
+        self.max_tasks = 0
+        self.capacity_checked_at = -math.inf
 
     def listen(self) -> None:
         try:
@@ -65,23 +70,26 @@ class GoBetween:
         finally:
             self.events.put(None)
 
-    def send(self, heading: dict[str, Any], content: bytes = b"") -> None:
-        """Blocks while the learner is behind. If it has ended, its last words are on their way."""
+    def send(self, header: dict[str, Any], content: bytes = b"") -> None:
+        """Blocks while the learner is behind. If it has ended, `listen` will find that out."""
         with contextlib.suppress(BrokenPipeError):
-            self.to_learner.write(json.dumps(heading).encode() + b"\n" + content)
+            self.to_learner.write(json.dumps(header).encode() + b"\n" + content)
             self.to_learner.flush()
 
-    def take(self, event: dict[str, Any]) -> None:
+    def configure(self, config: dict[str, Any]) -> None:
+        inference = config["inference"]
+        inference["device"] = device_for(inference["device"], self.workers.gpus)
+        self.config = config
+        if config["network"]["architecture"] == "module":
+            if self.workers.gpus:
+                raise ValueError("on a cluster a module plays from its graph, on the CPU; give the tasks no GPU")
+            inference["threads"] = 1
+        if book := config["run"]["book"]:
+            self.book = ray.put(Path(book).read_bytes())
+
+    def handle(self, event: dict[str, Any]) -> None:
         if "config" in event:
-            inference = event["config"]["inference"]
-            inference["device"] = device_for(inference["device"], self.workers.gpus)
-            self.config = event["config"]
-            if event["config"]["network"]["architecture"] == "module":
-                if self.workers.gpus:
-                    raise ValueError("on a cluster a module plays from its graph, on the CPU; give the tasks no GPU")
-                inference["threads"] = 1
-            if book := event["config"]["run"]["book"]:
-                self.book = ray.put(Path(book).read_bytes())
+            self.configure(event["config"])
         elif "weights" in event:
             self.weights = ray.put(event["weights"])
         elif "first" in event:
@@ -97,10 +105,11 @@ class GoBetween:
             self.summary = event
 
     def ask_for_work(self) -> None:
-        if time.monotonic() - self.census_time >= CENSUS_SECONDS:
-            self.census_time = time.monotonic()
-            self.room = math.ceil(TASKS_PER_WORKER * max(1, self.workers.census()))
-        if self.config is not None and (wanted := self.room - self.running - self.asked) > 0:
+        if time.monotonic() - self.capacity_checked_at >= CAPACITY_POLL_SECONDS:
+            self.capacity_checked_at = time.monotonic()
+            self.max_tasks = math.ceil(TASKS_PER_WORKER * max(1, self.workers.check_capacity()))
+        wanted = self.max_tasks - self.running - self.asked
+        if self.config is not None and wanted > 0:
             self.asked += wanted
             self.send({"want": wanted})
 
@@ -108,9 +117,10 @@ class GoBetween:
         threading.Thread(target=self.listen, daemon=True).start()
         while True:
             with contextlib.suppress(queue.Empty):
-                if (event := self.events.get(timeout=CENSUS_SECONDS)) is None:
+                event = self.events.get(timeout=CAPACITY_POLL_SECONDS)
+                if event is None:
                     return self.summary
-                self.take(event)
+                self.handle(event)
             self.ask_for_work()
 
 
@@ -129,4 +139,4 @@ def train(
     connect(address)
     command = ["train", "--remote", *train_arguments(config, out, minutes, overrides, fork)]
     with Workers(1, gpus_per_task, log) as workers, started(command, log) as pipes:
-        return GoBetween(*pipes, workers).run()
+        return Coordinator(*pipes, workers).run()

@@ -75,14 +75,18 @@ def sweep(
     """
     plan = _training.run_json(["sweep", "--prepare", *config_arguments(file, out, overrides)], None)
     connect(address)
-    runs, cores = {}, plan["cores_per_run"]
+    cores = plan["cores_per_run"]
+    runs = {}
     with Workers(cores, gpus_per_task, log) as workers:
         for run in plan["runs"]:
-            if not (folder := Path(plan["out"], run["folder"])).exists():
+            folder = Path(plan["out"], run["folder"])
+            if not folder.exists():
                 config = folder.with_suffix(".toml").read_text("utf-8")
-                runs[workers.submit(train, config, cores, gpus_per_task > 0)] = run, folder
+                result = workers.submit(train, config, cores, gpus_per_task > 0)
+                runs[result] = run, folder
         while runs:
-            run, folder = runs.pop(done := workers.first_done(runs))
+            done = workers.first_done(runs)
+            run, folder = runs.pop(done)
             parts = None if done.exception() else done.result()
             has_arrived = parts is not None and unpack(parts, folder)
             if log is not None:

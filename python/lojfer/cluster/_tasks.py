@@ -1,4 +1,4 @@
-"""What the three kinds of work share in using Ray."""
+"""Running tasks on Ray, for self-play, matches and sweeps alike."""
 
 import functools
 import math
@@ -8,15 +8,17 @@ import warnings
 from collections.abc import Callable, Collection
 from concurrent import futures
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import ray
 
 from .._command import Log
+from .._types import PathLike
 
 # Work whose process has died this often is taken to be the cause.
-MOST_ATTEMPTS = 5
-CENSUS_SECONDS = 1.0
+MAX_ATTEMPTS = 5
+CAPACITY_POLL_SECONDS = 1.0
 DEATHS = (ray.exceptions.RayActorError, ray.exceptions.WorkerCrashedError, ray.exceptions.NodeDiedError)
 
 Result: TypeAlias = futures.Future[Any]
@@ -35,15 +37,24 @@ def device_for(wanted: str, gpus: float) -> str:
     return "cpu" if gpus == 0 or wanted == "cpu" else "auto"
 
 
+def write_book(folder: str, original: PathLike, content: bytes) -> Path:
+    """A worker's copy of an opening book. It keeps the name, which tells the format where the content does not."""
+    path = Path(folder, f"book-{Path(original).name}")
+    path.write_bytes(content)
+    return path
+
+
 @dataclass
 class Job:
+    """A call to be made on the cluster."""
+
     work: Callable[..., Any]
     arguments: tuple[Any, ...]
     result: Result = field(default_factory=futures.Future)
     attempts: int = 0
 
     def give_up(self, death: BaseException) -> None:
-        problem = f"a task's process died {MOST_ATTEMPTS} times in a row, as for lack of memory: {death}"
+        problem = f"a task's process died {MAX_ATTEMPTS} times in a row, as for lack of memory: {death}"
         self.result.set_exception(RuntimeError(problem))
 
 
@@ -56,16 +67,18 @@ class GpuProcess:
 
 @functools.cache
 def _remote(work: Callable[..., Any]) -> Any:
-    return ray.remote(max_retries=MOST_ATTEMPTS - 1)(work)
+    return ray.remote(max_retries=MAX_ATTEMPTS - 1)(work)
 
 
 class Workers:
     """Runs work on the cluster, again if its process or its node dies. An exception of its own is final."""
 
     def __init__(self, cpus: int, gpus: float, log: Log) -> None:
-        if not 0 <= gpus < math.inf or gpus > 1 and gpus % 1:
+        if not 0 <= gpus < math.inf or (gpus > 1 and gpus % 1):
             raise ValueError(f"`gpus_per_task` must be a share from 0 to 1 or a whole number, not {gpus}")
-        self.cpus, self.gpus, self.log = cpus, gpus, log
+        self.cpus = cpus
+        self.gpus = gpus
+        self.log = log
         self.tasks: set[Any] = set()
         self.actors: set[Any] = set()
         self.jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
@@ -74,7 +87,7 @@ class Workers:
         self.is_closed = False
 
     def __enter__(self) -> Self:
-        self.census()
+        self.check_capacity()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -86,20 +99,20 @@ class Workers:
         for actor in list(self.actors):
             ray.kill(actor)
 
-    def census(self) -> int:
+    def check_capacity(self) -> int:
         """How many jobs the nodes can run at once. It says so if that is none, since Ray would wait in silence."""
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
-        room = sum(self._room(resources) for resources in nodes)
-        if room == 0 and not self.is_waiting:
+        capacity = sum(self._node_capacity(resources) for resources in nodes)
+        if capacity == 0 and not self.is_waiting:
             needs = f"{self.cpus} CPU" + (f" and {self.gpus:g} GPU" if self.gpus else "")
             (self.log or warnings.warn)(f"no node has the {needs} that a task needs; waiting for one to join")
-        self.is_waiting = room == 0
-        while self.gpus and self.threads < room:
+        self.is_waiting = capacity == 0
+        while self.gpus and self.threads < capacity:
             self.threads += 1
             threading.Thread(target=self._keep_actor, daemon=True).start()
-        return room
+        return capacity
 
-    def _room(self, resources: dict[str, float]) -> int:
+    def _node_capacity(self, resources: dict[str, float]) -> int:
         by_cpus = resources.get("CPU", 0) / self.cpus
         if self.gpus == 0:
             return int(by_cpus)
@@ -129,8 +142,8 @@ class Workers:
         return job.result
 
     def first_done(self, results: Collection[Result]) -> Result:
-        while not (done := futures.wait(results, CENSUS_SECONDS, futures.FIRST_COMPLETED).done):
-            self.census()
+        while not (done := futures.wait(results, CAPACITY_POLL_SECONDS, futures.FIRST_COMPLETED).done):
+            self.check_capacity()
         return done.pop()
 
     def _keep_actor(self) -> None:
@@ -141,6 +154,7 @@ class Workers:
             job = None
             try:
                 if not self.is_closed:
+                    # An empty call, which returns once the actor has its GPU.
                     ray.get(actor.run.remote(int))
                 while not self.is_closed and (job := self.jobs.get()) is not None:
                     try:
@@ -152,7 +166,7 @@ class Workers:
             except DEATHS as death:
                 if job is not None:
                     job.attempts += 1
-                    if job.attempts < MOST_ATTEMPTS:
+                    if job.attempts < MAX_ATTEMPTS:
                         self.jobs.put(job)
                     else:
                         job.give_up(death)

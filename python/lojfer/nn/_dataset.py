@@ -11,7 +11,7 @@ from .._games import Games
 from .._types import PathLike
 
 # No position of a real game has more legal moves.
-MOST_MOVES = 218
+MAX_MOVES = 218
 
 
 class Positions(Dataset[dict[str, Tensor]]):
@@ -19,7 +19,8 @@ class Positions(Dataset[dict[str, Tensor]]):
 
     def __init__(self, games: Games | PathLike, encoder: str = "compact") -> None:
         self._games = games if isinstance(games, Games) else Games(games)
-        self._encoder, self._indices = encoder, np.flatnonzero(self._games.weights)
+        self._encoder = encoder
+        self._indices = np.flatnonzero(self._games.weights)
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -29,9 +30,10 @@ class Positions(Dataset[dict[str, Tensor]]):
 
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Tensor]]:
         batch = self._games.batch(self._indices[list(indices)], self._encoder)
-        # Items must be of one shape, whichever batch they were made in.
-        for key in ("moves", "mask", "policy") if "moves" in batch else ():
-            padding = [(0, 0), (0, max(0, MOST_MOVES - batch[key].shape[1])), (0, 0)]
-            batch[key] = np.pad(batch[key], padding[: batch[key].ndim])
+        if "moves" in batch:
+            # Sparse items must be of one shape, whichever batch they were made in.
+            for key in ("moves", "mask", "policy"):
+                padding = [(0, 0), (0, max(0, MAX_MOVES - batch[key].shape[1])), (0, 0)]
+                batch[key] = np.pad(batch[key], padding[: batch[key].ndim])
         columns = [torch.from_numpy(array).unbind() for array in batch.values()]
         return [dict(zip(batch, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -46,7 +46,9 @@ class Deep(Graph):
         return any(module._forward_hooks or module._forward_pre_hooks for module in (self, self.policy))
 
     def _listed(self, planes: Tensor, rows: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
+        """The value, and the logits of only these moves of these rows."""
         if may_stack(planes):
+            # The same shape, but in memory by rank, file, board and channel.
             stack = planes.permute(2, 3, 0, 1).contiguous().permute(2, 3, 0, 1)
             tokens = self._run(stack, self._graph["outputs"]["tokens"])[-1].contiguous()
         else:

@@ -20,7 +20,7 @@ def export_graph(playable: Playable) -> dict[str, Any]:
     example = playable.example(2)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         playable(example)
-    # The exporter tells of its own affairs, such as operators of packages that are not installed.
+    # The exporter warns of what does not concern the user, such as operators of packages that are not installed.
     logger = logging.getLogger("torch.onnx")
     level = logger.level
     logger.setLevel(logging.ERROR)

@@ -50,7 +50,12 @@ def load(source: PathLike, into: torch.nn.Module | None = None) -> torch.nn.Modu
 
     A built-in architecture is made on the CPU. A module of your own needs an instance to load the weights `into`.
     """
-    head, path = ("", Path(source)) if os.path.isfile(source) else _native.read_player(os.fspath(source))[:2]
+    head = ""
+    path: Path | None
+    if os.path.isfile(source):
+        path = Path(source)
+    else:
+        head, path, _ = _native.read_player(os.fspath(source))
     description, encoder, arrays = _native.read_network(head, path)
     sizes = json.loads(description)
     if into is None and sizes["architecture"] == "module":
@@ -74,19 +79,20 @@ def _is_built_in(module: torch.nn.Module) -> bool:
     plain = _built_in(module.description)
     if _shapes(_stored(module)) != _shapes(_stored(plain)) or module.encoder != plain.encoder:
         return False
-    own = copy.deepcopy(module).cpu().float().eval()
-    plain.load_state_dict(own.state_dict())
+    duplicate = copy.deepcopy(module).cpu().float().eval()
+    plain.load_state_dict(duplicate.state_dict())
     batch = encode([_native.Board()], plain.encoder)
     inputs = [torch.from_numpy(batch[key]) for key in ("planes", "inputs", "moves") if key in batch]
     with torch.no_grad():
-        outputs = zip(value_and_policy(own(*inputs)), plain.eval()(*inputs))
+        outputs = zip(value_and_policy(duplicate(*inputs)), plain.eval()(*inputs))
         return all(
-            found is not None and found.shape == wanted.shape and found.allclose(wanted, 0, 0, True)
+            found is not None and found.shape == wanted.shape and found.allclose(wanted, rtol=0, atol=0, equal_nan=True)
             for found, wanted in outputs
         )
 
 
 def _content(module: torch.nn.Module) -> bytes:
+    """The bytes of the module's network file."""
     encoder = encoder_of(module)
     if _is_built_in(module):
         description = cast(Network, module).description

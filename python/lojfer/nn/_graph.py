@@ -12,7 +12,7 @@ from .._types import POLICY_SIZE
 Step: TypeAlias = dict[str, Any]
 
 # The operations without weights, each given its step and its inputs.
-PLAIN: dict[str, Callable[..., Tensor]] = {
+WEIGHTLESS: dict[str, Callable[..., Tensor]] = {
     "relu": lambda step, x: x.relu(),
     "sigmoid": lambda step, x: x.sigmoid(),
     "affine": lambda step, x: x * step["factor"] + step["term"],
@@ -63,7 +63,8 @@ class Convolution(nn.Conv2d):
         return sums[0].permute(3, 0, 1, 2)
 
 
-def weights_of(step: Step, inputs: int) -> nn.Module | nn.Parameter:
+def layer_of(step: Step, inputs: int) -> nn.Module | nn.Parameter:
+    """The layer or the parameter of a step that has weights, with this many input channels."""
     outputs = step["channels"]
     makers: dict[str, Callable[[], nn.Module | nn.Parameter]] = {
         "convolution": lambda: Convolution(inputs, outputs, step["scale"]),
@@ -100,9 +101,10 @@ class Graph(nn.Module):
         steps: list[Step] = graph["steps"]
         for step in steps:
             if step["name"]:
-                setattr(self, step["name"], weights_of(step, steps[step["inputs"][0]]["channels"]))
+                setattr(self, step["name"], layer_of(step, steps[step["inputs"][0]]["channels"]))
             if step["op"] == "pair_logits":
-                self._key_width, (pairs, origins) = _native.pair_places()
+                self._key_width, tables = _native.pair_places()
+                pairs, origins = tables
                 self.register_buffer("pairs", torch.tensor(pairs), persistent=False)
                 self.register_buffer("origins", torch.tensor(origins), persistent=False)
 
@@ -114,28 +116,32 @@ class Graph(nn.Module):
         return values
 
     def _step(self, step: Step, *inputs: Tensor) -> Tensor:
-        if step["op"] in PLAIN:
-            return PLAIN[step["op"]](step, *inputs)
-        own, (x,) = getattr(self, step["name"]), inputs
+        if step["op"] in WEIGHTLESS:
+            return WEIGHTLESS[step["op"]](step, *inputs)
+        layer = getattr(self, step["name"])
+        (x,) = inputs
         result: Tensor
         if step["op"] == "square_embedding":
-            result = x + own
+            result = x + layer
         elif step["op"] == "attention":
-            result = attend(x, own)
+            result = attend(x, layer)
         elif step["op"] == "pair_logits":
             products = self._products(x).index_select(1, self.pairs)
-            result = products + x.flatten(1).index_select(1, self.origins) + own
+            result = products + x.flatten(1).index_select(1, self.origins) + layer
         else:
-            result = own(x)
+            result = layer(x)
         return result
 
     def _products(self, squares: Tensor) -> Tensor:
         """Each origin's query times each target's key."""
-        queries, keys = (squares.narrow(2, start, self._key_width) for start in (0, self._key_width))
+        queries = squares.narrow(2, 0, self._key_width)
+        keys = squares.narrow(2, self._key_width, self._key_width)
         return (queries @ keys.mT).flatten(1)
 
 
 class Block(Graph):
+    """A graph inside another, such as a residual block or a head."""
+
     def forward(self, input: Tensor) -> Tensor:
         return self._run(input, self._graph["result"])[-1]
 

@@ -58,7 +58,9 @@ class Playable(nn.Module):
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         value, policy = value_and_policy(self.model(self.inputs(planes)))
-        return value, planes.new_zeros(planes.shape[0], POLICY_SIZE) if policy is None else policy
+        if policy is None:
+            policy = planes.new_zeros(planes.shape[0], POLICY_SIZE)
+        return value, policy
 
     def listed(self, planes: Tensor, rows: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
         """The value, and the logits of these moves alone. The legal moves are a hundredth of all."""

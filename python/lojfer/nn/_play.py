@@ -9,7 +9,9 @@ PRECISIONS = {"auto": None, "f32": None, "bf16": torch.bfloat16, "fp16": torch.f
 
 
 def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def float_kind(precision: str, device: torch.device) -> torch.dtype | None:
@@ -26,14 +28,15 @@ def evaluator(module: torch.nn.Module, device: str, precision: str) -> Evaluator
 
     def evaluate(planes: Floats) -> tuple[Floats, Floats | None]:
         place = next((parameter.device for parameter in module.parameters()), torch.device("cpu"))
-        learning, kind = [part for part in module.modules() if part.training], float_kind(precision, place)
+        dtype = float_kind(precision, place)
+        training_parts = [part for part in module.modules() if part.training]
         try:
-            for part in learning:
+            for part in training_parts:
                 part.training = False
-            with torch.no_grad(), torch.autocast(place.type, kind, enabled=kind is not None):
+            with torch.no_grad(), torch.autocast(place.type, dtype, enabled=dtype is not None):
                 value, policy = value_and_policy(module(torch.from_numpy(planes).to(place)))
         finally:
-            for part in learning:
+            for part in training_parts:
                 part.training = True
         return value.float().cpu().numpy(), None if policy is None else policy.float().cpu().numpy()
 
