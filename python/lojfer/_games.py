@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, overload
@@ -120,7 +121,7 @@ def selfplay(
     """Plays the games numbered from `first`. A game depends on the seed and its number, not on the workers.
 
     `settings` are the keys of a config's `[selfplay]` and `[search]`, such as `nodes=32, search="puct"`. They go on top
-    of the player's own, and the rest are as in a default run. `book` names a file of openings, as `run.book` does.
+    of the player's own, and the rest have their defaults. `book` names a file of openings, as `run.book` does.
     """
     check_counts(games=games)
     check_counts(1, MAX_THREADS, workers=workers)
@@ -128,5 +129,7 @@ def selfplay(
     player = as_player(player)
     inherited = {key: value for key, value in player.settings.items() if key == "nodes" or key not in GENERAL_KEYS}
     keys = to_json(inherited | settings)
-    played, _counts = _native.selfplay(player._native, (first, first + games), keys, seed, workers, td_lambda)
+    played, _counts, skipped = _native.selfplay(player._native, (first, first + games), keys, seed, workers, td_lambda)
+    for message in skipped:
+        warnings.warn(message, stacklevel=2)
     return Games._of(played)

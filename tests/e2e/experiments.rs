@@ -42,12 +42,12 @@ fn a_run_records_its_origin_and_says_what_changed() {
     let sandbox = tiny();
     sandbox.ok("train tiny.toml --set run.seed=7");
     let ran = sandbox.ok("train runs/tiny --set run.generations=4 --set reuse=2");
-    assert!(ran.stderr.contains("changed since the last sitting: `replay.reuse` from 3.0 to 2.0"), "{ran:?}");
+    assert!(ran.stderr.contains("changed since the last launch: `replay.reuse` from 3.0 to 2.0"), "{ran:?}");
     let origin = sandbox.read_json("runs/tiny/run.json");
-    let sitting = &origin["sittings"][1];
-    assert!(origin["seed"] == 7 && origin["finished"] == true && sitting["after_generation"] == 3, "{origin}");
-    assert!(sitting["lojfer"] == env!("CARGO_PKG_VERSION") && sitting["libtorch"].as_str().unwrap().starts_with("2."));
-    assert!(number(&sitting["hardware"]["memory_bytes"]) > 1e8 && sitting["commit"].is_string());
+    let launch = &origin["sittings"][1];
+    assert!(origin["seed"] == 7 && origin["finished"] == true && launch["after_generation"] == 3, "{origin}");
+    assert!(launch["lojfer"] == env!("CARGO_PKG_VERSION") && launch["libtorch"].as_str().unwrap().starts_with("2."));
+    assert!(number(&launch["hardware"]["memory_bytes"]) > 1e8 && launch["commit"].is_string());
     for (key, cause) in [("run.seed=8", "keeps its origin"), ("optimiser=sgd", "another optimiser's")] {
         sandbox.refuses(&format!("train runs/tiny --set run.generations=5 --set {key}"), cause);
     }

@@ -137,3 +137,10 @@ def test_long_calls_let_other_threads_run_and_answer_ctrl_c(endless):
     with pytest.raises(KeyboardInterrupt):
         threading.Thread(target=interrupt).start()
         endless()
+
+
+def test_selfplay_warns_of_a_book_entry_that_it_skips(tmp_path):
+    book = tmp_path / "book.epd"
+    book.write_text(f"{lojfer.Board().fen()}\nnot a position\n")
+    with pytest.warns(UserWarning, match="2"):
+        assert len(lojfer.selfplay("material", 1, nodes=2, max_plies=4, book=book)) == 1

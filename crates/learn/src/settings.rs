@@ -61,7 +61,7 @@ pub struct TrainingSettings {
     #[garde(range(min = 0.0, max = 1.0))]
     pub learning_rate: f64,
     /// Steps over which the rate rises to its peak, unless a fifth of the run or of its pretraining is over sooner.
-    /// Unless it is set, a sparse run that chooses its batch size takes 1,000.
+    /// Unless it is set, a sparse run that chooses its batch size takes 300.
     #[garde(skip)]
     pub warmup_steps: u64,
     /// How the rate falls.

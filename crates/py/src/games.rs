@@ -166,14 +166,15 @@ impl Games {
     }
 }
 
-/// `keys` are those of a config's `[selfplay]` and `[search]`, and `book`.
-fn plan_of(keys: &str, seed: u64) -> PyResult<Plan> {
+/// `keys` are those of a config's `[selfplay]` and `[search]`, and `book`. `skipped` gets what the book had to skip.
+fn plan_of(keys: &str, seed: u64, skipped: &mut Vec<String>) -> PyResult<Plan> {
     let mut plan = Plan::seeded(seed);
     let selfplay_keys = keys::of(&plan.games);
     let mut keys = read_keys(keys)?;
     if let Some(book) = keys.shift_remove("book") {
         let path = book.as_str().ok_or_else(|| invalid("`book` is a file's path"))?;
-        let openings = lojfer_arena::Openings::from_book(path.as_ref(), 0, &mut drop).map_err(arena_error)?;
+        let openings = lojfer_arena::Openings::from_book(path.as_ref(), 0, &mut |message| skipped.push(message))
+            .map_err(arena_error)?;
         plan.book = openings.into_lines().into();
     }
     let (games, search): (Keys, Keys) = keys.into_iter().partition(|(key, _)| selfplay_keys.contains_key(key));
@@ -189,7 +190,8 @@ fn plan_of(keys: &str, seed: u64) -> PyResult<Plan> {
     Ok(plan)
 }
 
-/// Plays the games from the first of `numbers` up to the second. Returns them, and the searches' counts as JSON.
+/// Plays the games from the first of `numbers` up to the second. Returns them, the searches' counts as JSON, and what
+/// the book had to skip.
 #[pyfunction]
 pub fn selfplay(
     py: Python,
@@ -199,8 +201,9 @@ pub fn selfplay(
     seed: u64,
     workers: usize,
     td_lambda: f32,
-) -> PyResult<(Games, String)> {
-    let plan = plan_of(keys, seed)?;
+) -> PyResult<(Games, String, Vec<String>)> {
+    let mut skipped = Vec::new();
+    let plan = plan_of(keys, seed, &mut skipped)?;
     let mut host = Host::new(py);
     let (model, _) = player.model_and_settings(&mut host)?;
     // Made now, so that a bad `td_lambda` is refused before any game is played.
@@ -214,5 +217,5 @@ pub fn selfplay(
         counts += played.counts;
         games.records.push(played.record);
     }
-    Ok((games, serde_json::json!(counts).to_string()))
+    Ok((games, serde_json::json!(counts).to_string(), skipped))
 }

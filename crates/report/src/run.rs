@@ -77,7 +77,7 @@ fn origins(root: &Path, provenance: Option<&Provenance>) -> Section {
         changes.map(|ChangedKey { key, value, default }| json!({ "key": key, "this run": value, "default": default }));
     section.add_table("config", "Differences from the default config", Table::new(changes));
     let launches = provenance.iter().flat_map(|provenance| &provenance.sittings);
-    section.add_table("sittings", "Sittings", Table::new(launches.map(launch_row)));
+    section.add_table("sittings", "Launches", Table::new(launches.map(launch_row)));
     section.add_table(
         "lineage",
         "Forked from",

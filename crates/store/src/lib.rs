@@ -17,7 +17,6 @@
 //!
 //! This crate serves the other crates, and its interface may change in any release.
 
-mod compat;
 pub mod directory;
 mod error;
 mod file;

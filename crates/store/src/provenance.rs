@@ -6,9 +6,6 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-#[doc(hidden)]
-#[allow(deprecated)]
-pub use crate::compat::Sitting;
 use crate::layout::PROVENANCE;
 use crate::{At, StoreError, publish, read_versioned};
 

@@ -35,7 +35,8 @@ def play(config: dict[str, Any], book: bytes | None, weights: bytes, first: int,
             keys["book"] = write_book(folder, config["run"]["book"], book)
         numbers = first, first + games
         seed = config["run"]["seed"]
-        played, counts = _native.selfplay(player._native, numbers, to_json(keys), seed, workers=1, td_lambda=0.0)
+        # The learner has read the book too, and has named what it skips.
+        played, counts, _ = _native.selfplay(player._native, numbers, to_json(keys), seed, workers=1, td_lambda=0.0)
     return first, played.shards()[0], counts
 
 

@@ -1,11 +1,14 @@
 //! What follows from `run.cores`: the threads of each stage, and the learning settings that suit them.
 
+use lojfer_learn::NetworkSettings;
+
 use super::Config;
 
 /// Learning's CPU time beside self-play's, for the sparse network at these reference settings.
 const LEARNING_COST: f64 = 1.0 / 3.0;
 const REFERENCE_REUSE: f64 = 3.0;
 const REFERENCE_NODES: f64 = 40.0;
+const REFERENCE_WIDTH: f64 = 128.0;
 /// The share of the cores that the learner's threads get while there is no self-play.
 const PRETRAINING_SHARE: f64 = 0.75;
 /// A sparse step has a task for this many samples, so further threads would wait.
@@ -18,7 +21,7 @@ const BACKLOG_A_CORE: usize = 2;
 const LEAST_BACKLOG: usize = 32;
 /// The batch that a sparse run starts with. A larger one costs Elo while the run has made few steps.
 const FIRST_BATCH: usize = 2048;
-const WARMUP_STEPS: u64 = 1000;
+const WARMUP_STEPS: u64 = 300;
 
 /// The threads of a run. There is a worker for every core, and workers pause to make room when the learner is behind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -50,6 +53,11 @@ impl Config {
         let cores = self.run.core_count();
         let cost =
             LEARNING_COST * (self.replay.reuse / REFERENCE_REUSE) * (REFERENCE_NODES / self.selfplay.nodes as f64);
+        // Nearly all of a step's time grows with the width, but only a part of self-play's.
+        let cost = match self.network {
+            NetworkSettings::Sparse(shape) => cost * (shape.width as f64 / REFERENCE_WIDTH).sqrt(),
+            _ => cost,
+        };
         let share = cost / (1.0 + cost);
         let share = if self.pretrain.from.is_empty() { share } else { share.max(PRETRAINING_SHARE) };
         let wanted = ((cores as f64 * share).round() as usize).max(1);
@@ -103,7 +111,12 @@ mod tests {
     use super::*;
 
     fn config(keys: &str) -> Config {
-        Config::parse("test", "", &keys.split_whitespace().map(str::to_owned).collect::<Vec<_>>()).unwrap()
+        Config::parse(
+            "test",
+            "width = 128\nreuse = 3\nselfplay.nodes = 40",
+            &keys.split_whitespace().map(str::to_owned).collect::<Vec<_>>(),
+        )
+        .unwrap()
     }
 
     #[test]

@@ -11,7 +11,7 @@ const CORE_KEYS: [&str; 4] =
     ["training.batch_size", "training.first_batch_size", "training.warmup_steps", "replay.publish_positions"];
 
 /// The keys that a sparse run chooses once, at its start.
-fn starting_keys() -> impl Iterator<Item = &'static str> {
+pub(super) fn starting_keys() -> impl Iterator<Item = &'static str> {
     recipe::keys().chain(CORE_KEYS)
 }
 

@@ -14,6 +14,7 @@ use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::open_keys::starting_keys;
 use super::{ClusterSettings, Config, PretrainSettings, RatingSettings, ReplaySettings, RunSettings, SweepSettings};
 
 /// A bound this large only guards against overflow, so the page leaves it out.
@@ -239,7 +240,8 @@ pub fn markdown() -> String {
     let mut page = "# Config keys\n\n\
         `lojfer keys` prints this page from the settings structs, and `lojfer keys --schema` the\n\
         [JSON Schema](../configs/schema.json). A default with names beside it holds for those architectures or searches,\n\
-        and no others have the key. [experiments.md](experiments.md) explains how configs are put together.\n"
+        and no others have the key. A run of the sparse network [chooses](training.md#how-long-to-train) the keys marked †\n\
+        from its budget and cores, unless you set them. [experiments.md](experiments.md) explains how configs are put together.\n"
         .to_owned();
     for section in all_sections() {
         write!(
@@ -250,7 +252,10 @@ pub fn markdown() -> String {
         .ok();
         for key in &section.keys {
             let about = key.schema["description"].as_str().unwrap_or_default();
-            writeln!(page, "| `{}` | {} | {} | {about} |", key.name, key.default(section.variants), key.values()).ok();
+            let name = format!("{}.{}", section.name, key.name);
+            let mark = if starting_keys().any(|chosen| chosen == name) { " †" } else { "" };
+            let default = key.default(section.variants);
+            writeln!(page, "| `{}` | {default}{mark} | {} | {about} |", key.name, key.values()).ok();
         }
     }
     page

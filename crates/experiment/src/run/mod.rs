@@ -12,7 +12,7 @@ use lojfer_eval::NetworkFile;
 use lojfer_learn::NetworkSettings;
 use lojfer_store::directory::RUN;
 use lojfer_store::layout::{CONFIG, LATEST, STATES};
-use lojfer_store::provenance::{Change, Provenance, Sitting};
+use lojfer_store::provenance::{Change, Launch, Provenance};
 use lojfer_store::{Directory, publish};
 
 use crate::config::source::has_config;
@@ -186,7 +186,7 @@ fn open(
     let logbook = Logbook::open(&directory, &state, start_time(&provenance), observer)?;
 
     let has_work = !is_finished(config, &state.metrics);
-    let heading = if has_work { "changed since the last sitting" } else { "not applied, as the run is finished" };
+    let heading = if has_work { "changed since the last launch" } else { "not applied, as the run is finished" };
     for change in &changes {
         observer.notice(&format!("{heading}: {change}"));
     }
@@ -222,8 +222,8 @@ fn changes(config: &Config, root: &Path, observer: &mut dyn Observer) -> Result<
     Ok(changes)
 }
 
-fn launch_record(after_generation: u64, changes: Vec<Change>) -> Sitting {
-    Sitting {
+fn launch_record(after_generation: u64, changes: Vec<Change>) -> Launch {
+    Launch {
         started: jiff::Timestamp::now().strftime("%FT%TZ").to_string(),
         after_generation,
         lojfer: env!("CARGO_PKG_VERSION").to_owned(),
