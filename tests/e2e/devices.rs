@@ -68,7 +68,7 @@ fn a_learner_that_runs_out_of_memory_loses_no_game_and_no_step() {
     let games = number(&saved["games"]) + 1.0;
     sandbox.ok(&train(SPARSE, &format!("{keys} training.batch_size=64 run.games={games}")));
     let last = rows(&sandbox, "run").pop().unwrap();
-    assert!((0.0..64.0).contains(&(3.0 * number(&last["positions"]) - number(&last["samples"]))), "{last}");
+    assert!((0.0..64.0).contains(&(2.0 * number(&last["positions"]) - number(&last["samples"]))), "{last}");
 }
 
 #[test]

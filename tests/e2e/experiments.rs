@@ -41,8 +41,8 @@ fn a_deterministic_run_is_the_same_for_any_workers_and_interruptions() {
 fn a_run_records_its_origin_and_says_what_changed() {
     let sandbox = tiny();
     sandbox.ok("train tiny.toml --set run.seed=7");
-    let ran = sandbox.ok("train runs/tiny --set run.generations=4 --set reuse=2");
-    assert!(ran.stderr.contains("changed since the last launch: `replay.reuse` from 3.0 to 2.0"), "{ran:?}");
+    let ran = sandbox.ok("train runs/tiny --set run.generations=4 --set reuse=3");
+    assert!(ran.stderr.contains("changed since the last launch: `replay.reuse` from 2.0 to 3.0"), "{ran:?}");
     let origin = sandbox.read_json("runs/tiny/run.json");
     let launch = &origin["sittings"][1];
     assert!(origin["seed"] == 7 && origin["finished"] == true && launch["after_generation"] == 3, "{origin}");

@@ -150,7 +150,7 @@ fn the_warm_up_ends_within_a_supervised_start_and_the_metrics_say_so() {
     let keys = "--set pretrain.from=games --set warmup_steps=1000000 --set decay_start=1 --set run.generations=0";
     for (run, length) in [("counted", "steps=20"), ("timed", "minutes=0.005")] {
         sandbox.ok(&format!("train tiny.toml {keys} --set run.games=30 --set pretrain.{length} --out {run}"));
-        assert_eq!(number(&rows(&sandbox, run)[0]["learning_rate"]), 0.003, "{run}");
+        assert_eq!(number(&rows(&sandbox, run)[0]["learning_rate"]), 0.002, "{run}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! The limits in docs/formats.md. Each command has an address space that the unchecked input would overflow.
+//! The limits in docs/reliability.md. Each command has an address space that the unchecked input would overflow.
 
 use crate::harness::Sandbox;
 

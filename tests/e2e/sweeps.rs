@@ -18,8 +18,8 @@ fn arms(sandbox: &Sandbox, options: &str) -> Vec<String> {
 
 #[test]
 fn arms_grids_and_draws_multiply() {
-    assert_eq!(arms(&study("[grid]\nreuse = [2, 3]\n"), ""), ["reuse=3", "reuse=2"], "the config's own value leads");
-    assert_eq!(arms(&study("[grid]\n'replay.reuse' = [1, 2]\n"), ""), ["base", "reuse=1", "reuse=2"]);
+    assert_eq!(arms(&study("[grid]\nreuse = [3, 2]\n"), ""), ["reuse=2", "reuse=3"], "the config's own value leads");
+    assert_eq!(arms(&study("[grid]\n'replay.reuse' = [1, 3]\n"), ""), ["base", "reuse=1", "reuse=3"]);
     let both = study("[arms]\na = {}\nb.search.search = 'puct'\n[grid.selfplay]\nnodes = [4, 6]\n");
     assert_eq!(arms(&both, ""), ["a nodes=4", "a nodes=6", "b nodes=4", "b nodes=6"]);
 
@@ -98,11 +98,19 @@ fn the_shipped_studies_run_by_name_at_a_shrunken_size() {
     let sandbox = Sandbox::new();
     let shrunken =
         "--set run.games=6 --set selfplay.max_plies=20 --set sweep.seeds=1 --set sweep.games=2 --set sweep.nodes=4";
-    for (study, count) in [("value-targets", 3), ("selfplay-search", 3), ("inputs", 4)] {
+    for (study, count) in [("value-targets", 3), ("selfplay-search", 3), ("inputs", 5)] {
         let results = sandbox.json(&format!("sweep studies/{study} {shrunken}"));
         let arms = results["arms"].as_array().unwrap();
         assert!(
             arms.len() == count && arms[1..].iter().all(|arm| arm["changes"] != json!({}) && arm["elo"].is_number())
         );
     }
+}
+
+#[test]
+fn an_arm_is_not_resumed_under_another_recipe() {
+    let sandbox = study("[arms]\na = {}\nb = { td_lambda = 0.5 }\n");
+    sandbox.ok("sweep study.toml");
+    // That is the key's plain default, so it leaves the folders' names as they are.
+    sandbox.refuses("sweep study.toml --set replay.reuse=3", "it was trained with another `replay.reuse`");
 }

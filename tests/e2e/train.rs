@@ -64,7 +64,7 @@ fn a_tiny_seeded_run_learns_and_is_rated() {
     let last = &rows[4];
     // An untrained value head has ln 3 = 1.1.
     assert!(last["games"] == 4000 && number(&last["validation_value_loss"]) < 1.0, "{last}");
-    assert!((number(&last["samples"]) / number(&last["positions"]) - 3.0).abs() < 0.1, "sample reuse: {last}");
+    assert!((number(&last["samples"]) / number(&last["positions"]) - 2.0).abs() < 0.1, "sample reuse: {last}");
     assert!(number(&last["elo"]) > 300.0 && number(&last["elo_error"]) > 0.0, "{last}");
     assert!(sandbox.read("runs/quick/ratings.json").contains("\"generation\":5"));
     let games = sandbox.read("runs/quick/games/000005.pgn");
@@ -179,4 +179,17 @@ fn bad_input_is_refused_before_any_work() {
     sandbox.write("mine/thesis.txt", "precious");
     sandbox.refuses("train tiny.toml --out mine", "not a run directory");
     assert_eq!(std::fs::read_dir(sandbox.path("mine")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_longer_budget_or_a_fork_keeps_the_network_that_the_first_budget_chose() {
+    let sandbox = Sandbox::new();
+    let keys = "--set run.cores=2 --set max_plies=4";
+    sandbox.ok(&format!("train --out run {keys} --set run.games=2"));
+    let width =
+        |line: &str| sandbox.json(&format!("train {line} {keys} --dry-run"))["config"]["network"]["width"].clone();
+    assert_eq!(width("hour --out other"), 256);
+    assert_eq!(width("hour --out run"), 128);
+    assert_eq!(width("hour --fork run --out other"), 128);
+    assert_eq!(width("quick --fork default --out other"), 256);
 }

@@ -44,7 +44,7 @@ def test_a_run_outlives_its_only_worker_and_counts_each_game_once(nodes, tmp_pat
         summary = training.result()
     numbers = [game.number for game in lojfer.Games(tmp_path / "run")]
     assert summary["finished"] and len(numbers) == len(set(numbers)) == summary["metrics"]["games"] == 4000
-    assert summary["metrics"]["samples"] / summary["metrics"]["positions"] == pytest.approx(3, abs=0.1)
+    assert summary["metrics"]["samples"] / summary["metrics"]["positions"] == pytest.approx(2, abs=0.1)
     assert lojfer.match(tmp_path / "run", f"{tmp_path}/run@0", 40, nodes=30).score > 0.7
 
 

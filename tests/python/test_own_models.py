@@ -57,6 +57,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_module_with_all_its_own_parts_trains_survives_a_kill_and_plays_without_its_class(tmp_path):
     seen = []
 
@@ -106,6 +107,7 @@ def test_a_resumed_module_has_the_very_state_that_was_saved(tmp_path):
         lojfer.train(model=Tiny(width=5), **call)
 
 
+@pytest.mark.slow
 def test_a_config_names_the_same_parts_for_the_command_and_for_a_sweep(folder):
     keys = SMALL | {
         "run.generations": 50,

@@ -123,6 +123,7 @@ def test_a_match_is_adjudicated_by_them(tmp_path, oracle):
 
 
 @needs_tables
+@pytest.mark.slow
 def test_training_games_get_their_true_results(tmp_path, oracle):
     keys = {"run.games": 60, "run.sample_games": 60, "network.width": 32, "selfplay.nodes": 4, "rating.time_share": 0}
     keys |= {"selfplay.max_plies": 2000, "search.syzygy_path": str(TABLES)}

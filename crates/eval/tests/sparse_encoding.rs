@@ -108,8 +108,8 @@ fn threat_inputs(fen: &str) -> Vec<u16> {
 
 #[test]
 fn threats_name_the_lightest_attacker_the_defence_and_the_kings_flights() {
-    // White's king has three flights or more and no check against it. Black's has two flights, and Rb8+ is unsafe.
-    let kings = [3 * 16, 352 + 2 * 16 + 1];
+    // White's king has three flights, and Black's has two. Neither can be checked.
+    let kings = [3 * 16, 352 + 2 * 16];
     // The knight is attacked by the rook and the bishop, and defended by a pawn.
     let knight = 352 + 64 + ((6 + 2) * 2 + 1) * 4 + 3;
     let no_rights_and_a_fresh_clock = [704, 704 + 16];
@@ -141,4 +141,11 @@ fn a_board_with_more_inputs_than_places_is_encoded_alike_in_both_ways() {
     places.sort_unstable();
     assert_eq!(listed.len(), 50 + 64);
     assert_eq!(listed, places[..listed.len()]);
+}
+
+#[test]
+fn checks_are_told_apart_by_their_safety() {
+    let blacks_king = |fen| threat_inputs(fen)[1] - 352;
+    // Rb8+ loses the rook, and Ra1+ is safe. The rook also takes b7 and b8 from the king, which leaves a7.
+    assert_eq!(blacks_king("k7/8/8/8/8/8/7K/1R6 w - - 0 1"), 16 + 4 + 1);
 }

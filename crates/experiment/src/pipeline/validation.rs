@@ -50,7 +50,7 @@ mod tests {
         let window = window(40);
         let samples = window.sample(300, u64::MAX);
         let loss = |keys| {
-            let mut trainer = trainer(&config(&format!("{keys} warmup_steps=0 learning_rate=0.01")), 1);
+            let mut trainer = trainer(&config(&format!("{keys} warmup_steps=0 learning_rate=0.003")), 1);
             for step in 0..40 {
                 trainer.step(&window.sample(64, step), 0.5).unwrap();
             }
