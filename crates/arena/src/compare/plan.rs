@@ -35,7 +35,7 @@ impl std::fmt::Display for Budget {
     }
 }
 
-/// A comparison as its TOML file describes it. docs/search.md has an example.
+/// A comparison as its TOML file describes it. docs/comparing-searches.md has an example.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
