@@ -64,15 +64,12 @@ class Terms:
     def identity(self, first: Player, second: Player, **more: Any) -> str:
         return _native.contest_identity(first._native, second._native, self.as_json(**more))
 
-    def result(self, first: Player, second: Player, **more: Any) -> MatchResult:
-        return MatchResult(**self.figures(first, second, **more))
-
     def figures(self, first: Player, second: Player, **more: Any) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             pgn = Path(folder, "games.pgn")
             figures, skipped = self.play(first, second, pgn=pgn, **more)
             for message in skipped:
-                warnings.warn(message, stacklevel=4)
+                warnings.warn(message, stacklevel=3)
             return dict(json.loads(figures), pgn=pgn.read_text("utf-8"))
 
 
@@ -96,4 +93,4 @@ def match(
     clock such as `"10+0.1"`.
     """
     terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency)
-    return terms.result(as_player(first), as_player(second))
+    return MatchResult(**terms.figures(as_player(first), as_player(second)))

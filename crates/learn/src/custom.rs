@@ -3,52 +3,31 @@
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{Architecture, LearnError, Name, NetworkSettings, Parameters};
+use crate::{Architecture, Name, Parameters};
 
-type Keys = Map<String, Value>;
+pub(crate) type Keys = Map<String, Value>;
 type Build = dyn Fn(&Keys, Parameters) -> Box<dyn Architecture> + Send + Sync;
 
-struct Entry {
-    name: &'static str,
-    defaults: Keys,
+pub(crate) struct Entry {
+    pub name: &'static str,
+    pub defaults: Keys,
     /// Reads keys as the program's own type, and writes that back.
-    normalise: fn(&Keys) -> serde_json::Result<Keys>,
-    build: Box<Build>,
+    pub normalise: fn(&Keys) -> serde_json::Result<Keys>,
+    pub build: Box<Build>,
 }
 
 static REGISTERED: RwLock<Vec<Arc<Entry>>> = RwLock::new(Vec::new());
 
-fn keys_of(settings: &impl Serialize) -> serde_json::Result<Keys> {
-    // By way of text, where a single-precision 0.1 is still 0.1.
-    serde_json::from_str(&serde_json::to_string(settings)?)
+impl Entry {
+    pub fn register(self) {
+        REGISTERED.write().push(Arc::new(self));
+    }
 }
 
 fn entry(name: &str) -> Option<Arc<Entry>> {
     REGISTERED.read().iter().find(|entry| entry.name == name).cloned()
-}
-
-/// Adds a value of the key `network.architecture`. The fields of `T` are its keys, and `T::default()` has their
-/// defaults. `build` gets empty parameters with the run's seed and device.
-pub fn register<T, A>(name: &'static str, build: fn(T, Parameters) -> A) -> Result<(), LearnError>
-where
-    T: Serialize + DeserializeOwned + Default + 'static,
-    A: Architecture + 'static,
-{
-    let refuse = |problem: &str| LearnError::Registration(format!("the architecture `{name}` {problem}"));
-    if NetworkSettings::named(name).is_some() || name == lojfer_eval::NetworkFile::ONNX {
-        return Err(refuse("exists already"));
-    }
-    let defaults = keys_of(&T::default()).map_err(|_| refuse("needs a struct with named fields for its keys"))?;
-    let normalise = |keys: &Keys| keys_of(&T::deserialize(keys)?);
-    let build = move |keys: &Keys, parameters| -> Box<dyn Architecture> {
-        Box::new(build(T::deserialize(keys).expect("the keys have been read as this type before"), parameters))
-    };
-    REGISTERED.write().push(Arc::new(Entry { name, defaults, normalise, build: Box::new(build) }));
-    Ok(())
 }
 
 pub(crate) fn names() -> Vec<&'static str> {

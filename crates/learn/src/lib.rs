@@ -37,6 +37,7 @@ mod module;
 mod network_settings;
 mod optimiser;
 mod parameters;
+mod registry;
 mod sample_games;
 mod settings;
 mod sparse;
@@ -48,7 +49,7 @@ pub use architecture::Architecture;
 pub use batch::{BatchEncoder, TrainingBatch};
 #[doc(hidden)]
 pub use checks::{Check, check_everything, check_run};
-pub use custom::{Custom, register};
+pub use custom::Custom;
 #[doc(hidden)]
 pub use device::{describe_device, usable_gpus};
 pub use device::{gpus, libtorch_version};
@@ -65,6 +66,7 @@ pub use network_settings::NetworkSettings;
 #[doc(hidden)]
 pub use network_settings::NetworkSize;
 pub use parameters::Parameters;
+pub use registry::register;
 #[doc(hidden)]
 pub use sample_games::sample_window;
 pub use settings::{Gradients, Optimiser, Schedule, TrainingSettings};

@@ -1,31 +1,16 @@
 //! A program's own searches, as further values of the key `search`.
 
-use std::sync::{PoisonError, RwLock};
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::keys::{self, Keys, SettingError};
-use crate::strategy::StrategySettings;
-use crate::{AnySearcher, Purpose, Searcher, TreeSettings};
-
-type Build = dyn Fn(&Keys, TreeSettings) -> AnySearcher + Send + Sync;
-
-/// Each is registered once and lasts as long as the process.
-static VARIANTS: RwLock<Vec<&'static Variant>> = RwLock::new(Vec::new());
+use crate::strategy::{StrategySettings, Variant};
+use crate::{Purpose, Searcher, TreeSettings};
 
 /// The keys that a player or a search has whatever its variant.
 const RESERVED_KEYS: &str =
     "search syzygy_path name player nodes movetime tc depth threads device precision batch_size cache_mb";
-
-struct Variant {
-    name: &'static str,
-    defaults: Keys,
-    /// Reads keys into the variant's own type and back, which checks them.
-    check: fn(&Keys) -> serde_json::Result<Keys>,
-    build: Box<Build>,
-}
 
 fn read<T: DeserializeOwned>(keys: &Keys) -> serde_json::Result<T> {
     T::deserialize(Value::Object(keys.clone()))
@@ -60,62 +45,6 @@ where
         check: |keys| Ok(keys::of(&read::<T>(keys)?)),
         build: Box::new(move |keys, tree| Box::new(build(read(keys).unwrap_or_default(), tree))),
     };
-    VARIANTS.write().unwrap_or_else(PoisonError::into_inner).push(Box::leak(Box::new(variant)));
+    variant.register();
     Ok(())
-}
-
-fn variants() -> Vec<&'static Variant> {
-    VARIANTS.read().unwrap_or_else(PoisonError::into_inner).clone()
-}
-
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    variants().into_iter().map(|variant| variant.name)
-}
-
-/// The settings of a search that a program has [`register`]ed.
-#[derive(Clone)]
-pub struct RegisteredSettings {
-    variant: &'static Variant,
-    keys: Keys,
-}
-
-impl RegisteredSettings {
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        let variant = variants().into_iter().find(|variant| variant.name == name)?;
-        Some(Self { variant, keys: variant.defaults.clone() })
-    }
-
-    /// These settings with the values that `keys` has for any of their keys.
-    pub(crate) fn with(mut self, keys: &Keys) -> serde_json::Result<Self> {
-        for (key, value) in &mut self.keys {
-            if let Some(given) = keys.get(key) {
-                *value = given.clone();
-            }
-        }
-        Ok(Self { keys: (self.variant.check)(&self.keys)?, ..self })
-    }
-
-    pub(crate) fn name(&self) -> &'static str {
-        self.variant.name
-    }
-
-    pub(crate) fn keys(&self) -> &Keys {
-        &self.keys
-    }
-
-    pub(crate) fn searcher(&self, tree: TreeSettings) -> AnySearcher {
-        (self.variant.build)(&self.keys, tree)
-    }
-}
-
-impl PartialEq for RegisteredSettings {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name() && self.keys == other.keys
-    }
-}
-
-impl std::fmt::Debug for RegisteredSettings {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple(self.name()).field(&self.keys).finish()
-    }
 }

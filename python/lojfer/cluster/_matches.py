@@ -133,7 +133,7 @@ def journalled_match(
                 log(f"resuming with {2 * len(opened.pairs)} games already played")
             play_missing(terms, players, opened, pairs_per_task, Workers(1, gpus_per_task, log))
         # These only read the journal, since it now has every pair.
-        yield terms.result(first, second, journal=path, checksums=checksums)
+        yield MatchResult(**terms.figures(first, second, journal=path, checksums=checksums))
         if pgn is not None:
             terms.play(first, second, journal=path, checksums=checksums, pgn=pgn)
         if journal is None:

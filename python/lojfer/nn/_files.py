@@ -13,7 +13,6 @@ import torch
 from .. import _native
 from .._boards import encode
 from .._evaluators import encoder_of, value_and_policy
-from .._player import Player
 from .._types import PathLike, to_json
 from ._deep import Deep, ResNet, Transformer
 from ._export import export_graph
@@ -117,5 +116,5 @@ def save(module: torch.nn.Module, path: PathLike) -> None:
         with tempfile.TemporaryDirectory() as folder:
             # The runtime may lack one of the graph's operators.
             Path(folder, "network").write_bytes(content)
-            Player(Path(folder, "network"), name=type(module).__name__)
+            _native.Player("", Path(folder, "network"), to_json({"name": type(module).__name__}), None)
     _native.write_network(path, content)

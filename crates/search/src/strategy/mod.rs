@@ -3,6 +3,7 @@
 mod gumbel;
 mod move_table;
 mod puct;
+mod registered;
 mod regularised;
 mod selection;
 mod shallow;
@@ -14,6 +15,8 @@ use garde::Validate;
 pub use gumbel::{Gumbel, GumbelSettings, InnerRule};
 use lojfer_rules::{Move, Position};
 pub use puct::{Puct, PuctSettings};
+pub use registered::RegisteredSettings;
+pub(crate) use registered::Variant;
 pub use regularised::{Regularised, RegularisedSettings};
 use schemars::JsonSchema;
 pub use selection::{FirstPlay, Selection};
@@ -25,7 +28,6 @@ pub use uct::{Uct, UctSettings};
 
 use crate::Purpose;
 pub use crate::alpha_beta::AlphaBetaSettings;
-pub use crate::registry::RegisteredSettings;
 use crate::tree::{NodeId, Tree};
 
 /// The seeded source of a search's noise.
@@ -187,7 +189,7 @@ built_in! {
 impl StrategySettings {
     /// The values of the key `search`, with those that this program has registered.
     pub fn names() -> Vec<&'static str> {
-        Self::NAMES.iter().copied().chain(crate::registry::names()).collect()
+        Self::NAMES.iter().copied().chain(registered::names()).collect()
     }
 
     /// Whether more nodes or time change what it does.
