@@ -1,14 +1,24 @@
 //! The `lojfer` command, as a function. A program that calls [`main`] is the whole of Lojfer, with the parts that it
 //! has put in its [`Registry`]. The examples add a search, a target and an architecture.
 //!
-//! ```no_run
-//! use lojfer_cli::Registry;
+//! ```
+//! use std::process::ExitCode;
 //!
-//! fn main() -> std::process::ExitCode {
-//!     // Add your own parts here, as in `.search("name", build)`.
-//!     let registry = Registry::default();
-//!     lojfer_cli::main(registry)
+//! use lojfer_cli::Registry;
+//! use lojfer_search::strategy::{Puct, PuctSettings};
+//! use lojfer_search::{Purpose, TreeSearch, TreeSettings};
+//!
+//! #[derive(Default, serde::Serialize, serde::Deserialize)]
+//! struct NoKeys {}
+//!
+//! fn my_search(_: NoKeys, tree: TreeSettings) -> TreeSearch<Puct> {
+//!     TreeSearch::new(Puct::new(PuctSettings::new(Purpose::Match)), tree)
 //! }
+//!
+//! let registry = Registry::default().search("mine", my_search);
+//! // A program of your own calls `lojfer_cli::main(registry)`, which takes the process's arguments.
+//! let arguments = ["lojfer", "analyse", "startpos", "--player=material,search=mine", "--nodes=8"];
+//! assert_eq!(lojfer_cli::main_with_arguments(registry, arguments), ExitCode::SUCCESS);
 //! ```
 //!
 //! Start reading at [`main`], which hands each command to its file under `commands/`. The UCI engine is under `uci/`.
@@ -21,6 +31,7 @@ mod output;
 mod registry;
 mod uci;
 
+use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
@@ -86,10 +97,19 @@ enum Command {
 
 /// Registers the program's own parts, and runs the command that the process's arguments name.
 pub fn main(registry: Registry) -> ExitCode {
+    main_with_arguments(registry, std::env::args_os())
+}
+
+/// [`main`] with other arguments than the process's. The first is the program's name.
+pub fn main_with_arguments(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    run(registry, arguments.into_iter().map(Into::into).collect())
+}
+
+fn run(registry: Registry, arguments: Vec<OsString>) -> ExitCode {
     if let Err(error) = registry.install() {
         return output::exit_code(Err(error.context("cannot register the program's own parts")));
     }
-    let command = match Cli::try_parse() {
+    let command = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli.command,
         Err(error) if error.use_stderr() => error.exit(),
         // The help or the version. Clap's own `exit` would ignore a failure to print it.
