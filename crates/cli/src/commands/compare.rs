@@ -25,7 +25,7 @@ pub struct Arguments {
     /// An EPD or puzzle file to solve, in the place of the file's
     #[arg(long, value_name = "FILE")]
     suite: Option<PathBuf>,
-    /// Threads that play games [default: one for each core]
+    /// Games played at once [default: the cores, divided by the player's threads]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     concurrency: Option<u16>,
     /// Print one JSON object

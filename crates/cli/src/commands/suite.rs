@@ -21,7 +21,7 @@ pub struct Arguments {
     /// The solver
     #[arg(long, value_name = "PLAYER", default_value = "default")]
     player: String,
-    /// Problems solved at once [default: one for each core]
+    /// Problems solved at once [default: the cores, divided by the player's threads]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     concurrency: Option<u16>,
     /// Print one JSON object, which also lists the unsolved problems
@@ -50,9 +50,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         note(message);
         skipped += 1;
     })?;
-    let threads = arguments.concurrency.map_or_else(lojfer_eval::cores, usize::from);
+    let fitting_the_cores = (lojfer_eval::cores() / player.threads()).max(1);
+    let concurrency = arguments.concurrency.map_or(fitting_the_cores, usize::from);
     let bar = progress_bar(Some(suite.size() as u64), "problems");
-    let results = suite.run(&player, threads, &*stop_flag()?, &|| bar.inc(1))?;
+    let results = suite.run(&player, concurrency, &*stop_flag()?, &|| bar.inc(1))?;
     drop(bar);
 
     if arguments.json {
