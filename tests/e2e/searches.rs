@@ -50,6 +50,15 @@ fn a_timed_match_of_the_first_release_goes_on_with_the_searches_that_it_began_wi
 }
 
 #[test]
+fn the_first_release_s_network_is_known_as_it_was_under_its_old_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write("j.jsonl", include_str!("../version-1/timed-journal.jsonl"));
+    let rest = "material,search=alphabeta,stand_margin=40 --games 4 --movetime 1 --max-moves 8 --journal j.jsonl";
+    sandbox.refuses(&format!("match default-0.1 {rest}"), "other players");
+    assert!(sandbox.ok(&format!("match default-0.1,name=default {rest}")).stderr.contains("resuming with 2 games"));
+}
+
+#[test]
 fn a_player_searches_on_its_threads() {
     let sandbox = Sandbox::new();
     let shown =

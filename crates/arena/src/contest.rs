@@ -256,20 +256,25 @@ impl Contest {
 
     /// The players as they play, each with its limits and its search.
     pub fn limited_players(&self) -> Vec<Player> {
-        let legacy = self.legacy_players();
-        let is_timed = legacy.iter().any(|player| player.allowance.is_timed());
-        let is_legacy_journal = |path: &PathBuf| Journal::belongs_to(path, &self.identity_with(&legacy));
-        if !is_timed || self.journal.as_ref().is_some_and(is_legacy_journal) {
-            return legacy;
+        if let Some(journal) = &self.journal {
+            let legacy = self.legacy_players();
+            if Journal::belongs_to(journal, &self.identity_with(&legacy)) {
+                return legacy;
+            }
         }
-        legacy.into_iter().map(|player| player.limited(self.allowance)).collect()
+        self.players.iter().map(|player| player.clone().limited(self.common_allowance())).collect()
     }
 
-    /// The players as Lojfer 0.1 made them, with PUCT on a clock too. A contest that it began goes on that way.
+    fn common_allowance(&self) -> Allowance {
+        self.allowance.or(Allowance::nodes(DEFAULT_NODES))
+    }
+
+    /// The players as Lojfer 0.1 made them, with its built-in network and with PUCT on a clock too. A contest that it
+    /// began goes on that way.
     fn legacy_players(&self) -> Vec<Player> {
-        let mut players = self.players.clone();
+        let mut players: Vec<_> = self.players.iter().cloned().map(Player::with_network_of_0_1).collect();
         for player in &mut players {
-            player.allowance = player.allowance.or(self.allowance).or(Allowance::nodes(DEFAULT_NODES));
+            player.allowance = player.allowance.or(self.common_allowance());
         }
         players
     }

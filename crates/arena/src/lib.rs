@@ -59,6 +59,8 @@ pub use openings::Openings;
 #[doc(hidden)]
 pub use pgn::{check_pgn, open_pgn};
 pub use play::{Adjudication, EndReason, Reply, Score, Seat};
+#[doc(hidden)]
+pub use player::built_in;
 pub use player::{Allowance, LoadModel, Player, PlayerSpec, Strength, checkpoints};
 pub use stages::{PlayStage, Stages};
 pub use table::Table;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::files::read_toml;
-use crate::{Allowance, ArenaError, LoadModel, Player};
+use crate::{Allowance, ArenaError, LoadModel, Player, built_in};
 
 const MAX_ENTRANTS: usize = 500;
 
@@ -81,7 +81,7 @@ impl Plan {
         let mut plan: Self = read_toml(path).map_err(|problem| ArenaError::in_file(path, problem))?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let player_name = plan.player.split(',').next().unwrap_or_default().trim();
-        if !["material", "uniform", "default"].contains(&player_name) {
+        if !built_in::is_player(player_name) {
             plan.player = folder.join(&plan.player).to_string_lossy().into_owned();
         }
         for file in [&mut plan.suite, &mut plan.book].into_iter().flatten() {

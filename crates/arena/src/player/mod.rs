@@ -1,5 +1,6 @@
 //! Who plays, and under which limits.
 
+pub mod built_in;
 mod spec;
 mod strength;
 
@@ -100,6 +101,8 @@ pub struct Player {
     pub(crate) threads: usize,
     /// Tells networks apart, so that a contest is never resumed with another.
     checksum: u32,
+    /// For `default`, the network that it had in Lojfer 0.1.
+    model_in_0_1: Option<Arc<dyn Model>>,
     /// The `player` line and the placement that would load its model again from any folder.
     pub(crate) source: Map<String, Value>,
 }
@@ -115,6 +118,7 @@ impl Player {
             strength: None,
             threads: 1,
             checksum: 0,
+            model_in_0_1: None,
             source: Map::new(),
         }
     }
@@ -212,8 +216,17 @@ impl Player {
     pub fn with_model(mut self, other: Arc<dyn Model>) -> Self {
         if let Kind::Search { model, .. } = &mut self.kind {
             *model = other;
+            self.model_in_0_1 = None;
         }
         self
+    }
+
+    /// The player with the network that its name stood for in Lojfer 0.1.
+    pub(crate) fn with_network_of_0_1(mut self) -> Self {
+        match self.model_in_0_1.take() {
+            Some(model) => self.with_model(model).with_checksum(crc32fast::hash(built_in::NETWORK_0_1)),
+            None => self,
+        }
     }
 
     /// The player with the checksum of a model that was not loaded from a file, so that a contest is never resumed

@@ -11,13 +11,10 @@ use lojfer_search::{Purpose, SearchSettings, ThreadedSearch};
 use lojfer_store::layout::{LATEST, NETWORKS};
 use serde_json::{Map, Value};
 
-use super::{DEFAULT_TIMEOUT, EngineCommand, Kind, LoadModel, Player, Strength};
+use super::{DEFAULT_TIMEOUT, EngineCommand, Kind, LoadModel, Player, Strength, built_in};
 use crate::files::read_toml;
 use crate::{Allowance, ArenaError};
 
-/// The network file of the player `default`.
-static DEFAULT_NETWORK: &[u8] = include_bytes!(env!("LOJFER_BUILT_IN_NETWORK"));
-const BUILT_IN: [&str; 4] = ["default", "random", "material", "uniform"];
 const MAX_THREADS: usize = 256;
 const COMMON_KEYS: [&str; 5] = ["name", "nodes", "movetime", "tc", "depth"];
 const ELO: &str = "elo";
@@ -146,7 +143,7 @@ fn engine_command(command: &str, mut keys: Keys) -> BuildResult<EngineCommand> {
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub struct PlayerSpec {
-    /// `default`, `random`, `material`, `uniform` or `uci:COMMAND`; with a network file, the name that led to it.
+    /// A built-in player, such as `default`, or `uci:COMMAND`; with a network file, the name that led to it.
     pub head: String,
     pub network: Option<PathBuf>,
     /// Its settings, with its `name`.
@@ -175,7 +172,7 @@ impl PlayerSpec {
         match &self.network {
             Some(path) if is_onnx(path) => Ok(Some(std::fs::read(path).map_err(FileError::Io)?.into())),
             Some(path) => Ok(Some(TensorFile::read_bytes(path)?.into())),
-            None => Ok((self.head == "default").then_some(DEFAULT_NETWORK.into())),
+            None => Ok(built_in::network(&self.head).map(Cow::Borrowed)),
         }
     }
 
@@ -197,7 +194,7 @@ impl PlayerSpec {
     /// Paths are taken from `base`.
     fn new(head: &str, mut keys: Keys, base: &Path, name: &str) -> Result<Self, String> {
         keys.entry("name").or_insert(name.into());
-        if head.starts_with("uci:") || BUILT_IN.contains(&head) {
+        if head.starts_with("uci:") || built_in::is_player(head) {
             return Ok(Self { head: head.to_owned(), network: None, keys });
         }
         let network = Some(network_path(head, base)?);
@@ -268,6 +265,9 @@ impl Player {
             ("uniform", None) => Arc::new(Uniform),
             (_, None) => return Err("it has no network".into()),
         };
+        if head == built_in::DEFAULT && spec.network.is_none() {
+            player.model_in_0_1 = Some(load(&NetworkFile::from_bytes(built_in::NETWORK_0_1)?, &Placement::default())?);
+        }
         // A deep network's threads are those of its inference.
         if placement.threads > 1 && model.evaluator().needs().batch_size == 1 {
             if placement.threads > MAX_THREADS {

@@ -1,10 +1,11 @@
 //! The scale of every run's curve: opponents whose ratings are fixed, from random play to well above a long run.
 //!
-//! They are the built-in network with more and more simulations, and below that its bare policy with more and more
+//! They are the network `default-0.1` with more and more simulations, and below that its bare policy with more and more
 //! random moves. Neighbours are close enough that a checkpoint always has one against which games are informative.
 
 use std::sync::{Arc, OnceLock};
 
+use lojfer_arena::built_in::DEFAULT_0_1;
 use lojfer_arena::{Allowance, Player};
 use lojfer_eval::{Batch, EvalError, Evaluator, Model, Needs};
 use lojfer_search::strategy::Random;
@@ -85,12 +86,12 @@ impl Evaluator for Blundering<Box<dyn Evaluator>> {
     }
 }
 
-fn built_in() -> Result<Arc<dyn Model>, RunError> {
+fn anchor_model() -> Result<Arc<dyn Model>, RunError> {
     static MODEL: OnceLock<Arc<dyn Model>> = OnceLock::new();
     if let Some(model) = MODEL.get() {
         return Ok(Arc::clone(model));
     }
-    let player = Player::parse("default", &|file, placement| Ok(lojfer_learn::load_model(file, placement)?))?;
+    let player = Player::parse(DEFAULT_0_1, &|file, placement| Ok(lojfer_learn::load_model(file, placement)?))?;
     let (model, _) = player.search().expect("the built-in player searches");
     Ok(Arc::clone(MODEL.get_or_init(|| Arc::clone(model))))
 }
@@ -100,17 +101,17 @@ impl AnchorPlayer {
     pub fn name(self) -> String {
         match self {
             Self::Random => "random".to_owned(),
-            Self::Policy(0) => "default,search=policy".to_owned(),
-            Self::Policy(percent) => format!("default,search=policy with {percent}% random moves"),
-            Self::Search(nodes) => format!("default,search=puct,nodes={nodes}"),
+            Self::Policy(0) => format!("{DEFAULT_0_1},search=policy"),
+            Self::Policy(percent) => format!("{DEFAULT_0_1},search=policy with {percent}% random moves"),
+            Self::Search(nodes) => format!("{DEFAULT_0_1},search=puct,nodes={nodes}"),
         }
     }
 
     pub fn player(self) -> Result<Player, RunError> {
         let (model, search, nodes): (Arc<dyn Model>, _, _) = match self {
             Self::Random => return Ok(Player::random()),
-            Self::Policy(percent) => (Arc::new(Blundering { inner: built_in()?, percent }), "policy", 1),
-            Self::Search(nodes) => (built_in()?, "puct", nodes),
+            Self::Policy(percent) => (Arc::new(Blundering { inner: anchor_model()?, percent }), "policy", 1),
+            Self::Search(nodes) => (anchor_model()?, "puct", nodes),
         };
         let settings = SearchSettings::named(search, Purpose::Match).expect("both are built in");
         let mut player = Player::searching(&self.name(), model, settings);
@@ -139,7 +140,7 @@ mod tests {
         (distance..anchors).map(pairing).collect()
     }
 
-    /// The games are seeded, so this fails only when the built-in network or a search has changed in strength.
+    /// The games are seeded, so this fails only when a search has changed in strength.
     #[test]
     fn neighbours_score_as_their_ratings_say() {
         for Pairing { players: [upper, lower], pairs } in play(1, 40, ANCHORS.len() - 1, 1) {

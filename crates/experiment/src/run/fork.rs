@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lojfer_arena::PlayerSpec;
+use lojfer_arena::built_in::{self, DEFAULT, DEFAULT_0_1};
 use lojfer_eval::NetworkFile;
 use lojfer_learn::NetworkSettings;
 use lojfer_store::directory::RUN;
@@ -17,8 +17,6 @@ use crate::replay::window_size;
 use crate::storage::RunState;
 use crate::{Config, RunError};
 
-const BUILT_IN: &str = "default";
-
 /// Splits `RUN@GENERATION`. Any other name, or one that exists as a path, is a run without a generation.
 pub fn split_checkpoint(name: &str) -> (&Path, Option<u64>) {
     if let Some((run, generation)) = name.rsplit_once('@')
@@ -30,14 +28,13 @@ pub fn split_checkpoint(name: &str) -> (&Path, Option<u64>) {
     (Path::new(name), None)
 }
 
-/// The network in a file, or the built-in one.
+/// The network in a file, or a built-in one.
 fn read_network(name: &str) -> Result<NetworkFile, RunError> {
     let path = Path::new(name);
     let file = if path.is_file() {
         NetworkFile::read(path)
-    } else if name == BUILT_IN {
-        let spec = PlayerSpec::read(BUILT_IN)?;
-        spec.network_bytes().and_then(|bytes| NetworkFile::from_bytes(&bytes.unwrap_or_default()))
+    } else if let Some(bytes) = built_in::network(name) {
+        NetworkFile::from_bytes(bytes)
     } else {
         let problem =
             "there is nothing to fork here; give a run directory, RUN@GENERATION, a network file or `default`";
@@ -93,11 +90,25 @@ impl Parent {
         let Some(parent) = Self::find(config)? else { return Ok(None) };
         let network = NetworkSettings::of(&parent.network).ok();
         if network != Some(config.network) {
+            if name == DEFAULT
+                && let Some(earlier) = Self::default_of_0_1(config)?
+            {
+                return Ok(Some(earlier));
+            }
             let sizes = network.map_or_else(|| parent.network.network.clone(), |network| json!(network));
             let problem = format!("its [network] is {sizes}, which a fork must keep; `pretrain.from` starts another");
             return Err(RunError::refused(name.as_ref(), problem));
         }
         Ok(Some(parent))
+    }
+
+    /// The network that `default` stood for in Lojfer 0.1, if the config was written for its sizes.
+    fn default_of_0_1(config: &Config) -> Result<Option<Self>, RunError> {
+        let parent = Self::of_network(DEFAULT_0_1)?;
+        let fits = NetworkSettings::of(&parent.network).ok() == Some(config.network);
+        let notice =
+            format!("forking `{DEFAULT_0_1}`, since this config has its [network] and not that of `{DEFAULT}`");
+        Ok(fits.then_some(Self { notice: Some(notice), ..parent }))
     }
 
     fn find(config: &Config) -> Result<Option<Self>, RunError> {
