@@ -82,7 +82,7 @@ fn a_fork_may_start_from_a_bare_network() {
     sandbox.write("mine.safetensors", sandbox.bytes("runs/tiny/latest.safetensors"));
     let start =
         |player: &str| sandbox.json(&format!("analyse startpos --player {player},search=value"))["moves"].clone();
-    for (parent, out) in [("default", "a"), ("mine.safetensors", "b")] {
+    for (parent, out) in [("default", "a"), ("mine.safetensors", "b"), ("default-0.1", "c")] {
         assert_eq!(sandbox.json(&format!("train --fork {parent} --out {out} --set run.games=2"))["finished"], true);
         assert_eq!(start(&format!("{out}@0")), start(parent));
     }
@@ -92,6 +92,17 @@ fn a_fork_may_start_from_a_bare_network() {
         sandbox.refuses(&format!("train tiny.toml --fork default --out none {flag}"), "a fork must keep");
     }
     assert!(!sandbox.path("none").exists());
+}
+
+#[test]
+fn a_config_with_the_sizes_of_the_first_release_s_network_still_forks_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.toml", "[run]\nfork = 'default'\ngames = 2\n[network]\nwidth = 256\ninputs = 'races'\n");
+    assert!(sandbox.ok("train old.toml --out old").stderr.contains("forking `default-0.1`"));
+    let [forked, first, current] = ["old@0", "default-0.1", "default"]
+        .map(|player| sandbox.json(&format!("analyse startpos --player {player},search=value"))["moves"].clone());
+    assert_eq!(forked, first);
+    assert_ne!(forked, current);
 }
 
 #[test]

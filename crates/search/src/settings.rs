@@ -15,7 +15,7 @@ use crate::{Purpose, TreeSettings};
 
 const SYZYGY_PATH: &str = "syzygy_path";
 /// Alpha-beta reduces and prunes by the priors, and gains from sharper ones than a tree search does.
-const ALPHA_BETA_POLICY_TEMPERATURE: f32 = 1.4;
+const ALPHA_BETA_POLICY_TEMPERATURE: f32 = 1.0;
 
 /// A search, named by the key `search`, and all its settings.
 #[derive(Clone, Debug, PartialEq, Validate, JsonSchema)]
