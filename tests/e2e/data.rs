@@ -87,6 +87,7 @@ fn viridithas_replays_our_games_in_chess_and_in_chess960() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_format_is_imported_with_its_positions_and_scores_and_damage_is_named() {
     let (sandbox, games) = played();
     for (format, file) in

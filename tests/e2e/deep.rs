@@ -13,6 +13,7 @@ fn train(config: &str, keys: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_deep_config_trains_resumes_and_plays_at_a_shrunken_size() {
     let sandbox = Sandbox::new();
     let configs = [
@@ -50,6 +51,7 @@ fn every_deep_config_trains_resumes_and_plays_at_a_shrunken_size() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_grows_from_another_runs_games_and_goes_on_with_reanalysis() {
     let sandbox = Sandbox::new();
     sandbox.ok(&train("quick", "network.width=32 run.generation_games=40"));

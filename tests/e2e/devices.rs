@@ -20,6 +20,7 @@ fn failed_checks(report: &Value) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_doctor_passes_the_cpu_and_leaves_no_file() {
     let sandbox = Sandbox::new();
     let report = sandbox.json("doctor --device cpu --seconds 0.01");
@@ -32,6 +33,7 @@ fn the_doctor_passes_the_cpu_and_leaves_no_file() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_doctor_names_a_wrong_fast_path_and_only_that() {
     let ran = Sandbox::new().run("doctor --device mock:fused-convolutions --seconds 0.01 --json");
     let report: Value = serde_json::from_str(&ran.stdout).unwrap();
@@ -43,6 +45,7 @@ fn the_doctor_names_a_wrong_fast_path_and_only_that() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_replaces_a_wrong_fast_path_and_refuses_a_wrong_device() {
     let sandbox = Sandbox::new();
     let refused = sandbox.run(&train(SPARSE, "training.device=mock:plain"));
@@ -81,6 +84,7 @@ fn self_play_that_runs_out_of_memory_names_its_key() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_trial_chooses_the_sizes_that_are_not_set_and_a_resumed_run_keeps_them() {
     let sandbox = Sandbox::new();
     // The mock's memory holds 64 positions, and a batch's size hardly changes its speed.

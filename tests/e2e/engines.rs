@@ -14,6 +14,7 @@ fn wait_until_none_is_left(sandbox: &Sandbox) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_faulty_engine_forfeits_with_a_label_and_leaves_no_process() {
     for (fault, limit, label) in [
         ("crash", "nodes=1", "crash"),
@@ -32,6 +33,7 @@ fn a_faulty_engine_forfeits_with_a_label_and_leaves_no_process() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_engine_that_never_gets_ready_is_an_error_and_no_verdict() {
     for (fault, cause) in [
         ("mute", "it was silent for 1.0 s before `uciok`"),

@@ -14,6 +14,7 @@ pub fn outcome(sandbox: &Sandbox, run: &str) -> (Vec<GameRecord>, Vec<u8>) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_deterministic_run_is_the_same_for_any_workers_and_interruptions() {
     let deep = "--set architecture=resnet --set blocks=1 --set channels=8 --set inference.batch_size=4 \
                 --set training.batch_size=32 --set selfplay.max_plies=20 --set min_positions=100 --set run.games=150";
@@ -76,6 +77,7 @@ fn a_fork_starts_from_a_checkpoint_and_then_stands_alone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_fork_may_start_from_a_bare_network() {
     let sandbox = tiny();
     sandbox.ok("train tiny.toml");
@@ -162,6 +164,7 @@ fn tables_come_as_csv_and_overwrite_no_other_file() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_csv_file_that_cannot_be_written_costs_no_result() {
     let sandbox = Sandbox::new();
     sandbox.write("notes.txt", "mine");

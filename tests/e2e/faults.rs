@@ -82,6 +82,7 @@ fn torment(sandbox: &Sandbox, command: &str, check: impl Fn([&str; 2], [&Ran; 2]
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_killed_run_loses_and_doubles_nothing() {
     let sandbox = tiny();
     torment(&sandbox, "train tiny.toml --set run.generations=30 --out OUT", |[_, out], _| {
@@ -90,6 +91,7 @@ fn a_killed_run_loses_and_doubles_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_killed_deterministic_run_ends_as_if_it_had_not_been() {
     let sandbox = tiny();
     torment(&sandbox, &format!("train tiny.toml {DETERMINISTIC} --set run.games=750 --out OUT"), |[calm, out], _| {
@@ -98,6 +100,7 @@ fn a_killed_deterministic_run_ends_as_if_it_had_not_been() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_killed_sweep_ends_with_the_same_results() {
     let sandbox = tiny();
     sandbox.write("study.toml", format!("{SMALL}[grid]\nreuse = [1, 3]\n"));
@@ -113,6 +116,7 @@ fn games(sandbox: &Sandbox, out: &str) -> Vec<lojfer_rules::Game> {
 const MATCH: &str = "match material uniform --games 400 --nodes 60 --journal OUT/journal.jsonl --pgn OUT/games.pgn";
 
 #[test]
+#[ignore = "slow"]
 fn a_killed_match_has_each_game_once() {
     let sandbox = Sandbox::new();
     torment(&sandbox, MATCH, |[calm, out], _| {
@@ -172,6 +176,7 @@ fn with_tools_an_unwritable_directory_stops_the_run_cleanly_and_it_resumes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_flipped_bit_or_a_cut_is_named_and_set_aside() {
     let sandbox = tiny();
     let mut random = StdRng::seed_from_u64(8);

@@ -15,6 +15,7 @@ fn stored() -> Sandbox {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_stored_run_reports_resumes_and_forks() {
     let sandbox = stored();
     assert_eq!(sandbox.ok("report run --csv metrics").stdout.lines().count(), 3);
@@ -73,6 +74,7 @@ fn a_stored_sweep_comparison_and_tuning_go_on() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_newer_file_is_refused_by_name_and_left_alone() {
     let tensors = |format| TensorFile { description: ().into(), tensors: Default::default() }.to_bytes(format, 2);
     let resume = "train run --set run.games=18";

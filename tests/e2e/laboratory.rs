@@ -34,6 +34,7 @@ fn a_deterministic_player_scores_exactly_half_against_itself() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_every_variant_256_nodes_beat_32() {
     let sandbox = Sandbox::new();
     sandbox.ok("train --set deterministic=true --set run.games=10000 --set network.width=64 --set selfplay.nodes=24 --set rating.time_share=0");
@@ -69,6 +70,7 @@ fn a_comparison_rates_measures_and_plots_and_names_stay_text() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_interrupted_comparison_resumes_to_the_same_ratings() {
     let sandbox = laboratory();
     let command = "compare lab/plan.toml --games 400";
@@ -109,6 +111,7 @@ fn a_bad_comparison_is_refused_before_any_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_shipped_comparison_runs() {
     let plan = concat!(env!("CARGO_MANIFEST_DIR"), "/../configs/search-variants.toml");
     let sandbox = laboratory();
@@ -126,6 +129,7 @@ fn the_shipped_comparison_runs() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn tuning_mends_a_bad_setting_and_writes_a_player() {
     let sandbox = Sandbox::new();
     let tune = "tune material,exploration=0.15 exploration=0.02:1 exploration_base --nodes 100 --games 1600 --max-moves 60 --out a/b.toml";

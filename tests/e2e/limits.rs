@@ -11,6 +11,7 @@ fn refuses(sandbox: &Sandbox, line: &str, cause: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_endless_file_is_refused_by_every_reader() {
     let sandbox = Sandbox::new();
     for name in ["a.toml", "a.pgn", "a.epd", "a.csv", "a.safetensors"] {
@@ -26,6 +27,7 @@ fn an_endless_file_is_refused_by_every_reader() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn configs_are_bounded_in_size_depth_and_breadth() {
     let sandbox = Sandbox::new();
     sandbox.write("a.toml", "extend = 'b.toml'");

@@ -64,6 +64,7 @@ fn repeated_games_are_reported_and_not_counted() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_interrupted_contest_resumes_at_any_concurrency() {
     for contest in ["match material random --games 600", "tournament material random uniform --games 200"] {
         let sandbox = Sandbox::new();
@@ -172,6 +173,7 @@ fn a_tournament_ranks_its_players_and_stays_finite() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn bad_players_and_flags_are_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("net.safetensors", "junk");

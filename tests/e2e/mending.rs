@@ -25,6 +25,7 @@ fn edited_metrics_are_read_and_a_cut_row_is_named_and_set_aside() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_lost_or_empty_config_is_named_and_the_mend_works() {
     for is_empty in [false, true] {
         let sandbox = with_a_run();

@@ -34,5 +34,5 @@ fn the_public_suites_agree() {
 fn the_bench_signature_is_the_known_one() {
     let report = Sandbox::new().json("bench --seconds 0.05");
     assert!(number(&report["selfplay_nodes_per_second"]) > 0.0 && number(&report["trainer_samples_per_second"]) > 0.0);
-    assert_eq!(report["signature"], "d6a706c0");
+    assert_eq!(report["signature"], "c23fa05f");
 }

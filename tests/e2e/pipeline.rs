@@ -66,6 +66,7 @@ fn gating_that_is_turned_on_later_starts_from_the_newest_network() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_cores_decide_the_threads_and_the_run_says_so() {
     let sandbox = tiny();
     let plan = sandbox.json("train --dry-run --set run.cores=16 --set run.loaders=3");

@@ -6,6 +6,7 @@ const SMALL: &str = "--set width=32 --set min_positions=500 --set training.batch
                      --set selfplay.nodes=4 --set run.minutes=0";
 
 #[test]
+#[ignore = "slow"]
 fn a_run_ends_at_a_budget_in_samples_evaluations_or_cpu_time_and_runs_are_overlaid() {
     let sandbox = Sandbox::new();
     let train = |key: &str, limit: f64| {

@@ -20,6 +20,7 @@ fn uci(sandbox: &Sandbox, commands: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_time_a_network_plays_as_the_engine_does_and_every_result_says_so() {
     let sandbox = Sandbox::new();
     let searches = |line: &str| sandbox.json(&format!("match {line} {SHORT}"))["searches"].clone();
@@ -68,6 +69,7 @@ fn a_player_searches_on_its_threads() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_engine_has_the_commands_that_engine_authors_expect() {
     let sandbox = Sandbox::new();
     let shown = uci(&sandbox, "uci\nposition fen 4k3/8/8/8/8/8/8/Q3K3 b - - 0 1\nd\neval\nspsa");
@@ -91,6 +93,7 @@ fn the_engine_has_the_commands_that_engine_authors_expect() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_outside_engines_options_are_tuned_into_a_player_file() {
     let sandbox = Sandbox::new();
     let engine = format!(

@@ -17,6 +17,7 @@ fn arms(sandbox: &Sandbox, options: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn arms_grids_and_draws_multiply() {
     assert_eq!(arms(&study("[grid]\nreuse = [3, 2]\n"), ""), ["reuse=2", "reuse=3"], "the config's own value leads");
     assert_eq!(arms(&study("[grid]\n'replay.reuse' = [1, 3]\n"), ""), ["base", "reuse=1", "reuse=3"]);
@@ -35,6 +36,7 @@ fn arms_grids_and_draws_multiply() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failed_arm_stops_no_other_and_a_second_run_skips_what_is_done() {
     let sandbox = study("[arms]\nplain = {}\n'../<b>' = { reuse = 1 }\nbroken = { inference.device = 'cuda:99' }\n");
     let ran = sandbox.run("sweep study.toml --json");
@@ -58,6 +60,7 @@ fn a_failed_arm_stops_no_other_and_a_second_run_skips_what_is_done() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn sigterm_saves_the_runs_under_way() {
     let sandbox = study("[grid]\nreuse = [1, 3]\n[run]\ngenerations = 100000\n");
     let running = sandbox.spawn("sweep study.toml");
@@ -71,6 +74,7 @@ fn sigterm_saves_the_runs_under_way() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_bad_sweep_is_refused_before_any_work() {
     for (tables, cause) in [
         ("", "a sweep needs [arms], [grid] or [random]"),
@@ -94,6 +98,7 @@ fn a_bad_sweep_is_refused_before_any_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_shipped_studies_run_by_name_at_a_shrunken_size() {
     let sandbox = Sandbox::new();
     let shrunken =

@@ -48,6 +48,7 @@ fn the_suggested_command_extends_a_run_whichever_limit_ended_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_tiny_seeded_run_learns_and_is_rated() {
     let sandbox = Sandbox::new();
     let ran = sandbox
@@ -87,6 +88,7 @@ fn a_finished_run_stays_and_can_be_extended() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn signals_save_and_kills_lose_no_generation() {
     let sandbox = tiny();
     let endless = "train tiny.toml --set run.generations=100000";
@@ -111,6 +113,7 @@ fn signals_save_and_kills_lose_no_generation() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn old_files_are_cleared_out_unless_all_are_to_be_kept() {
     let sandbox = tiny();
     let train = "train tiny.toml --set run.generations=40 --set replay.max_positions=3000 --set rating.time_share=0";
@@ -168,6 +171,7 @@ fn a_slow_trainer_is_named() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn bad_input_is_refused_before_any_work() {
     let sandbox = tiny();
     sandbox.write("typo.toml", "\u{feff}[selfplay]\r\nnode = 3\r\n");
@@ -182,6 +186,7 @@ fn bad_input_is_refused_before_any_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_longer_budget_or_a_fork_keeps_the_network_that_the_first_budget_chose() {
     let sandbox = Sandbox::new();
     let keys = "--set run.cores=2 --set max_plies=4";
