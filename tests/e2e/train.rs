@@ -167,7 +167,7 @@ fn divergence_stops_the_run_and_publishes_nothing() {
 #[test]
 fn a_slow_trainer_is_named() {
     let ran = tiny().ok("train tiny.toml --set replay.reuse=30 --set run.generations=2");
-    assert!(ran.stderr.contains("the trainer limits this run"), "{}", ran.stderr);
+    assert!(ran.stderr.contains("the trainer limits this run: lower `replay.reuse`, which is 30"), "{}", ran.stderr);
 }
 
 #[test]

@@ -71,7 +71,10 @@ fn launch_row(launch: &Launch) -> Value {
 }
 
 fn origins(root: &Path, provenance: Option<&Provenance>) -> Section {
-    let mut section = Section::new("Config and origin", "");
+    let mut section = Section::new(
+        "Config and origin",
+        "A run chooses many keys from its length and its cores, so not every difference is one that you set.",
+    );
     let changes = config::changed_keys(root).into_iter();
     let changes =
         changes.map(|ChangedKey { key, value, default }| json!({ "key": key, "this run": value, "default": default }));

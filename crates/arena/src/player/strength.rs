@@ -25,7 +25,7 @@ struct Level {
     noise: f64,
 }
 
-// Both tables are fitted for the built-in network. docs/playing.md has the method.
+// Both tables are fitted for `default-0.1`. docs/playing.md has the method, and the results of `default`.
 const GUMBEL_LEVELS: [Level; 4] = [
     Level { elo: 800, nodes: 1.0, noise: 0.4 },
     Level { elo: 1200, nodes: 7.0, noise: 0.125 },

@@ -106,7 +106,9 @@ fn is_known_target(name: &str, (): &()) -> garde::Result {
     if names.contains(&name) || names_python_function(name) {
         return Ok(());
     }
-    Err(garde::Error::new(format!("not {}, nor a Python function such as my_net:my_target", names.join(", "))))
+    let known = names.join(", ");
+    let advice = "if a program of your own registers it, run that program";
+    Err(garde::Error::new(format!("not {known}, nor a Python function such as my_net:my_target; {advice}")))
 }
 
 /// The target that Rust computes. A Python function starts from TD(λ).

@@ -63,13 +63,14 @@ impl Bottleneck {
         let workers = if is_remote { "a cluster's workers".to_owned() } else { counted(threads.workers, "worker") };
         let advice = match self {
             Self::SelfPlay => "self-play limits this run, as it should",
-            Self::Learner if config.learns_on_gpu() => {
-                "the trainer limits this run: raise `training.batch_size` or `replay.publish_positions`; or lower \
-                 `replay.reuse`"
-            }
             Self::Learner => {
-                "the trainer limits this run: with cores to spare, raise `training.threads` and `training.batch_size`; \
-                 or lower `replay.reuse`"
+                let otherwise = if config.learns_on_gpu() {
+                    "or raise `training.batch_size` or `replay.publish_positions`"
+                } else {
+                    "or, with cores to spare, raise `training.threads` and `training.batch_size`"
+                };
+                let reuse = config.replay.reuse;
+                &format!("the trainer limits this run: lower `replay.reuse`, which is {reuse}; {otherwise}")
             }
             Self::Loaders => "the loaders limit this run: with cores to spare, raise `run.loaders`",
             Self::Saving => "gating and saving limit this run: make generations longer, or lower `rating.gate_games`",

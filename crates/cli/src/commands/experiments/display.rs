@@ -12,6 +12,10 @@ const BAR_STEPS: u64 = 1000;
 const ENDS_IN_PANEL: usize = 4;
 const ENDS_IN_LINE: usize = 3;
 
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub struct Display {
     /// It hides itself when standard error is no terminal.
     bar: ProgressBar,
@@ -25,11 +29,15 @@ impl Display {
     pub fn new(config: &Config, out: &Path, is_remote: bool) -> Self {
         let style = ProgressStyle::with_template("\n{wide_bar:.green/dim} {percent:>3}%  {prefix}\n{msg}");
         let bar = ProgressBar::new(BAR_STEPS).with_style(style.expect("the template is valid").progress_chars("━╸─"));
-        let workers = if is_remote { "a cluster's".to_owned() } else { config.run.worker_count().to_string() };
+        let workers = if is_remote {
+            "a cluster's workers".to_owned()
+        } else {
+            counted(config.run.worker_count() as u64, "worker")
+        };
         Self {
             curve: Vec::new(),
             bar,
-            heading: Some(format!("training in {} with {workers} workers; Ctrl-C saves and exits", out.display())),
+            heading: Some(format!("training in {} with {workers}; Ctrl-C saves and exits", out.display())),
         }
     }
 
@@ -174,6 +182,7 @@ pub fn closing_lines(summary: &Summary, config: &Config, out: &Path) -> String {
     let [games, positions] = [metrics.games, metrics.positions].map(|count| short(count as f64));
     let state = if summary.finished { "Finished" } else { "Stopped and saved" };
     let time = clock(metrics.seconds);
+    let generations = counted(metrics.generation, "generation");
     let program = std::env::args_os().next().map_or("lojfer".to_owned(), |name| shell_word(name.as_ref()));
     let network = shell_word(&summary.network);
     let run = shell_word(out);
@@ -185,14 +194,13 @@ pub fn closing_lines(summary: &Summary, config: &Config, out: &Path) -> String {
         "resume:     the same command".to_owned()
     };
     format!(
-        "{state} after {time}: {} generations, {games} games, {positions} positions.\n\
+        "{state} after {time}: {generations}, {games} games, {positions} positions.\n\
          The network is {network}.{untrained}\n\nNext:\n  \
          report:     {run}/report.html\n  \
          watch it:   {program} watch {run}\n  \
          play it:    {program} play --player {run}\n  \
          rate it:    {program} rate {run}\n  \
          in a GUI:   {program} uci --net {network}\n  \
-         {more}",
-        metrics.generation
+         {more}"
     )
 }
