@@ -26,9 +26,8 @@ pub(crate) fn swap_max_to_front<T: Copy + Ord>(items: &mut [T]) {
     let Some(&first) = items.first() else { return };
     // Two passes without branches vectorise, where one search for the index would not.
     let best = items.iter().fold(first, |best, &item| best.max(item));
-    for item in items.iter_mut() {
-        *item = if *item == best { first } else { *item };
-    }
+    let indices = (0_u32..).zip(items.iter()).map(|(index, &item)| if item == best { index } else { 0 });
+    items[indices.sum::<u32>() as usize] = first;
     items[0] = best;
 }
 

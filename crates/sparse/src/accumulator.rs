@@ -3,14 +3,12 @@
 use lojfer_eval::sparse::{MAX_ACTIVE, View};
 
 use crate::kernel::Lanes;
-use crate::table::{BLOCK, Block, Table};
+use crate::table::{Block, Table};
 
-/// Beyond this many changed inputs, adding up all rows is as quick.
-const MAX_CHANGES: usize = 20;
+/// Beyond this many changed inputs, adding up all rows is as quick. A change reads two rows, and a refresh about 50.
+const MAX_CHANGES: usize = 28;
 /// The trunk's blocks that are updated in registers at once.
 const TILE: usize = 8;
-/// Half of what a sum can hold. A larger one may have saturated, which a difference cannot undo.
-const SAFE_SUM: i16 = 1 << 14;
 
 /// The inputs of the last position that was seen in one orientation, and their rows' sums.
 #[derive(Clone, Debug)]
@@ -51,14 +49,14 @@ impl Accumulator {
             while done < trunk.len() {
                 done += self.replace_rows::<1>(lanes, table, &inputs, changed, trunk, done);
             }
-            self.is_unsaturated = are_unsaturated(trunk);
+            self.is_unsaturated = lanes.are_unsaturated(trunk);
         } else {
             self.is_unsaturated = false;
         }
         if !self.is_unsaturated {
             // A refresh, from all the rows.
             lanes.accumulate(table, bias, view.inputs(&mut [0; MAX_ACTIVE]), trunk);
-            self.is_unsaturated = are_unsaturated(trunk);
+            self.is_unsaturated = lanes.are_unsaturated(trunk);
         }
         self.inputs = inputs;
         for (sums, block) in self.sums.iter_mut().zip(trunk) {
@@ -91,16 +89,4 @@ impl Accumulator {
         trunk[start..start + N].copy_from_slice(&sums);
         N
     }
-}
-
-/// Whether every sum is in `-SAFE_SUM..SAFE_SUM`. Adding `SAFE_SUM` sets the sign bit of any other.
-#[inline(always)]
-fn are_unsaturated(sums: &[Block]) -> bool {
-    let mut signs = [0; BLOCK];
-    for block in sums {
-        for (signs, sum) in signs.iter_mut().zip(&block.0) {
-            *signs |= sum.wrapping_add(SAFE_SUM);
-        }
-    }
-    signs.iter().fold(0, |all, signs| all | signs) >= 0
 }

@@ -10,12 +10,14 @@ use std::fmt;
 
 use lojfer_eval::sparse::MAX_ACTIVE;
 
-use crate::table::{Block, Table};
+use crate::table::{BLOCK, Block, Table};
 
 /// The value head's products are reduced this many at a time.
 pub(crate) const GROUP: usize = 4;
 /// Blocks of the trunk that are summed in registers at once.
 const TILE: usize = 4;
+/// Half of what a sum can hold. A larger one may have saturated, which a difference cannot undo.
+const SAFE_SUM: i16 = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Instructions {
@@ -100,6 +102,19 @@ pub(crate) trait Lanes: Copy {
     #[inline(always)]
     fn differences(self, a: &[u16; MAX_ACTIVE], b: &[u16; MAX_ACTIVE]) -> u128 {
         (0..MAX_ACTIVE).fold(0, |bits, place| bits | u128::from(a[place] != b[place]) << place)
+    }
+
+    /// Whether every sum is in `-SAFE_SUM..SAFE_SUM`. Adding `SAFE_SUM` sets the sign bit of any other.
+    /// The compiler vectorises this poorly, so the x86 kernels have their own.
+    #[inline(always)]
+    fn are_unsaturated(self, sums: &[Block]) -> bool {
+        let mut signs = [0; BLOCK];
+        for block in sums {
+            for (signs, sum) in signs.iter_mut().zip(&block.0) {
+                *signs |= sum.wrapping_add(SAFE_SUM);
+            }
+        }
+        signs.iter().fold(0, |all, signs| all | signs) >= 0
     }
 
     /// Sets `trunk` to the sum of `bias` and the `rows` of `table`.

@@ -5,7 +5,7 @@ use std::mem::transmute;
 
 use lojfer_eval::sparse::MAX_ACTIVE;
 
-use super::{GROUP, Job, Lanes};
+use super::{GROUP, Job, Lanes, SAFE_SUM};
 use crate::table::{Block, ONE};
 
 // The bit instructions serve the encoder, which is compiled into the kernels.
@@ -65,6 +65,18 @@ impl Lanes for Avx512 {
                 bits |= u128::from(_mm512_cmpneq_epi16_mask(a[i], b[i])) << (32 * i);
             }
             bits
+        }
+    }
+
+    #[inline(always)]
+    fn are_unsaturated(self, sums: &[Block]) -> bool {
+        // SAFETY: `self` proves that the processor has AVX-512.
+        unsafe {
+            let mut signs = _mm512_setzero_si512();
+            for block in sums {
+                signs = _mm512_or_si512(signs, _mm512_add_epi16(whole(block), _mm512_set1_epi16(SAFE_SUM)));
+            }
+            _mm512_movepi16_mask(signs) == 0
         }
     }
 
@@ -156,6 +168,20 @@ impl Lanes for Avx2 {
                 equal |= u128::from(_mm256_movemask_epi8(in_order) as u32) << (32 * i);
             }
             !equal
+        }
+    }
+
+    #[inline(always)]
+    fn are_unsaturated(self, sums: &[Block]) -> bool {
+        // SAFETY: `self` proves that the processor has AVX2.
+        unsafe {
+            let mut signs = _mm256_setzero_si256();
+            for block in sums {
+                for half in halves(block) {
+                    signs = _mm256_or_si256(signs, _mm256_add_epi16(half, _mm256_set1_epi16(SAFE_SUM)));
+                }
+            }
+            _mm256_testz_si256(signs, _mm256_set1_epi16(i16::MIN)) != 0
         }
     }
 
