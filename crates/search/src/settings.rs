@@ -9,6 +9,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+use crate::identity::GivenKeys;
 use crate::keys::{self, SettingError};
 use crate::strategy::{RegisteredSettings, StrategySettings};
 use crate::{Purpose, TreeSettings};
@@ -31,6 +32,9 @@ pub struct SearchSettings {
     /// Folders of Syzygy tablebases, parted by colons. A run that has any is no longer from zero.
     #[garde(skip)]
     pub syzygy_path: String,
+    #[serde(skip)]
+    #[garde(skip)]
+    pub(crate) given: GivenKeys,
 }
 
 /// The keys of a search as one table. `V` has those of its variant.
@@ -64,7 +68,7 @@ impl<'de> Deserialize<'de> for SearchSettings {
             Some(own) => own.with(&variant).map(StrategySettings::Registered),
             None => StrategySettings::deserialize(Value::Object(variant)),
         };
-        Ok(Self { strategy: strategy.map_err(D::Error::custom)?, tree, syzygy_path })
+        Ok(Self { strategy: strategy.map_err(D::Error::custom)?, tree, syzygy_path, given: GivenKeys::default() })
     }
 }
 
@@ -90,7 +94,7 @@ impl SearchSettings {
         if purpose == Purpose::Match && matches!(strategy, StrategySettings::AlphaBeta(_)) {
             tree.policy_temperature = ALPHA_BETA_POLICY_TEMPERATURE;
         }
-        Ok(Self { strategy, tree, syzygy_path: String::new() })
+        Ok(Self { strategy, tree, syzygy_path: String::new(), given: GivenKeys::default() })
     }
 
     /// Its value of the key `search`.
@@ -139,7 +143,7 @@ impl SearchSettings {
             return Ok(Self { syzygy_path: self.syzygy_path.clone(), ..named });
         }
         if own.contains_key(key) {
-            return keys::set(self, key, value);
+            return Ok(Self { given: self.given.with(key), ..keys::set(self, key, value)? });
         }
         let owns_key = |name: &str| Self::named(name, purpose).is_ok_and(|other| keys::of(&other).contains_key(key));
         match StrategySettings::names().into_iter().find(|name| owns_key(name)) {
