@@ -154,6 +154,10 @@ fn tables_come_as_csv_and_overwrite_no_other_file() {
         table.into_records().map(|row| row.unwrap()[index].to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(column(sandbox.ok("report runs/tiny --csv metrics").stdout, "games"), ["30", "60", "90"]);
+    let stages = column(sandbox.ok("report runs/tiny --csv metrics").stdout, "limited_by");
+    let counts = column(sandbox.ok("report runs/tiny --csv limits").stdout, "generations");
+    let counted: usize = counts.iter().map(|count| count.parse::<usize>().unwrap()).sum();
+    assert!(counted > 0 && counted == stages.iter().filter(|stage| !stage.is_empty()).count(), "{stages:?}");
     sandbox.ok("tournament material,name==1+1 random --games 4 --nodes 50 --csv t.csv");
     assert_eq!(column(sandbox.read("t.csv"), "name"), ["'=1+1", "random"]);
     sandbox.ok("match material random --games 4 --nodes 50 --csv t.csv");

@@ -1,5 +1,6 @@
 //! A training run's report.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use lojfer_arena::Table;
@@ -38,6 +39,15 @@ fn openings(rows: &[Metrics]) -> Table {
         let lines: Vec<_> = openings.into_iter().take(OPENINGS_PER_ROW).map(describe).collect();
         json!({ "generation": row.generation, "time": clock(row.seconds), "commonest": lines.join(",  ") })
     }))
+}
+
+/// In how many generations each stage was the slowest.
+fn limiting_stages(rows: &[Metrics]) -> Table {
+    let mut generations = BTreeMap::<&str, u64>::new();
+    for stage in rows.iter().filter_map(|row| row.limited_by.as_deref()) {
+        *generations.entry(stage).or_default() += 1;
+    }
+    Table::new(generations.into_iter().map(|(stage, count)| json!({ "limited_by": stage, "generations": count })))
 }
 
 /// What `lojfer rate` has found.
@@ -120,7 +130,9 @@ pub(crate) fn report(root: &Path) -> Result<Report, ReportError> {
 
     let about = "Cross-entropies in nats. The targets move as play improves, so a loss can rise while the network gets stronger.";
     let losses = Section::new("Losses", about).with_charts(curves::losses(&runs));
-    let speeds = Section::new("Throughput", "").with_charts(curves::speeds(&runs));
+    let mut speeds = Section::new("Throughput", "Self-play should be the stage that limits a run.")
+        .with_charts(curves::speeds(&runs));
+    speeds.add_table("limits", "The slowest stage", limiting_stages(rows));
 
     let mut play = Section::new("How it plays", "Openings are counted in the games that began with no random moves.")
         .with_charts(curves::play(&runs));
