@@ -128,7 +128,7 @@ impl Standings {
 impl Contest {
     /// A round robin of `rounds` pairs for each pairing, over generated openings, on all cores.
     pub fn new(players: Vec<Player>, rounds: usize) -> Self {
-        let threads_per_game = players.iter().map(Player::threads).max().unwrap_or(1);
+        let concurrency = players.iter().map(Player::concurrency).min().unwrap_or_else(lojfer_eval::cores);
         let count = players.len();
         let pairings = (0..count).flat_map(|first| (first + 1..count).map(move |second| [first, second])).collect();
         Self {
@@ -140,7 +140,7 @@ impl Contest {
             seed: 0,
             adjudication: Adjudication::default(),
             sprt: None,
-            concurrency: (lojfer_eval::cores() / threads_per_game).max(1),
+            concurrency,
             pgn: None,
             journal: None,
             parts: String::new(),

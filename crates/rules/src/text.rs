@@ -25,6 +25,12 @@ pub fn excerpt(text: &str) -> String {
     shown
 }
 
+/// A number with its noun, as in `1 core` and `2 cores`.
+#[doc(hidden)]
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Opens a file, and unpacks it on the way if its first bytes are those of gzip or zstd.
 pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     let mut file = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);

@@ -83,8 +83,7 @@ impl Comparison {
             Openings::from_book(book, 0, skipped)?;
         }
         let _lock = claim(out)?;
-        let threads_per_game = entrants.iter().map(|entrant| entrant.player.threads()).max().unwrap_or(1);
-        let concurrency = (lojfer_eval::cores() / threads_per_game).max(1);
+        let concurrency = entrants.iter().map(|entrant| entrant.player.concurrency()).min().unwrap_or(1);
         Ok(Self { plan, entrants, suite, out: out.to_owned(), _lock, concurrency })
     }
 

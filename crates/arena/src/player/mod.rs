@@ -185,6 +185,12 @@ impl Player {
         self.threads
     }
 
+    /// How many of its searches the machine's cores can run at once, and at least one.
+    #[doc(hidden)]
+    pub fn concurrency(&self) -> usize {
+        (lojfer_eval::cores() / self.threads).max(1)
+    }
+
     /// The name of its search, or else `random` or `uci`.
     pub fn search_name(&self) -> &'static str {
         match &self.kind {

@@ -50,8 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         note(message);
         skipped += 1;
     })?;
-    let fitting_the_cores = (lojfer_eval::cores() / player.threads()).max(1);
-    let concurrency = arguments.concurrency.map_or(fitting_the_cores, usize::from);
+    let concurrency = arguments.concurrency.map_or(player.concurrency(), usize::from);
     let bar = progress_bar(Some(suite.size() as u64), "problems");
     let results = suite.run(&player, concurrency, &*stop_flag()?, &|| bar.inc(1))?;
     drop(bar);

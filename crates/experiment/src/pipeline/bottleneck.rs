@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use lojfer_rules::text::counted;
+
 use crate::Config;
 
 /// Above this share of a generation spent waiting for earlier ones to be saved, saving is the bottleneck.
@@ -58,9 +60,9 @@ impl Bottleneck {
 
     /// One line on what the run chose, and on this bottleneck.
     pub fn line(self, config: &Config, is_remote: bool) -> String {
-        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let threads = config.threads();
-        let workers = if is_remote { "a cluster's workers".to_owned() } else { counted(threads.workers, "worker") };
+        let workers =
+            if is_remote { "a cluster's workers".to_owned() } else { counted(threads.workers as u64, "worker") };
         let advice = match self {
             Self::SelfPlay => "self-play limits this run, as it should",
             Self::Learner => {
@@ -80,9 +82,9 @@ impl Bottleneck {
         let batches = if first < last { format!("{first} growing to {last}") } else { first.to_string() };
         format!(
             "{}: {workers}, {}, {}, batches of {batches} at a rate of {}, new weights every {} positions; {advice}",
-            counted(threads.cores, "core"),
-            counted(threads.loaders, "loader"),
-            counted(threads.learners, "learner thread"),
+            counted(threads.cores as u64, "core"),
+            counted(threads.loaders as u64, "loader"),
+            counted(threads.learners as u64, "learner thread"),
             config.training.learning_rate,
             config.replay.publish_positions,
         )

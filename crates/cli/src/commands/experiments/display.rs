@@ -4,6 +4,7 @@ use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use lojfer_experiment::{Config, Metrics, Observer, Progress, Stages, Summary};
+use lojfer_rules::text::counted;
 
 use crate::output::{note, shell_word, short};
 
@@ -11,10 +12,6 @@ const BAR_STEPS: u64 = 1000;
 /// How many of the commonest ways to end a game are shown.
 const ENDS_IN_PANEL: usize = 4;
 const ENDS_IN_LINE: usize = 3;
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 pub struct Display {
     /// It hides itself when standard error is no terminal.

@@ -139,7 +139,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     player.allowance = player.allowance.or(arguments.nodes.map(Allowance::nodes).unwrap_or_default());
     let plan = plan(arguments, &player)?;
     let player = player.limited(Allowance::nodes(plan.games.nodes));
-    let threads = arguments.concurrency.map_or((lojfer_eval::cores() / player.threads()).max(1), usize::from);
+    let threads = arguments.concurrency.map_or(player.concurrency(), usize::from);
     let stop = stop_flag()?;
     let bar = progress_bar(Some(arguments.games), "games");
     let mut store = Store::open(&arguments.out, &identity(arguments, &player, &plan)?, arguments.games, bar)?;
