@@ -123,11 +123,11 @@ fn every_budget_goes_on_to_the_shortest_mate() {
     let mut engine = Engine::start("uci");
     for name in ["alphabeta", "puct", "gumbel"] {
         engine.process.send(&format!("setoption name search value {name}\nposition fen {MATE_IN_THREE}"));
+        if name == "gumbel" {
+            // With a node limit Gumbel searches only its candidates, and Rd1 has a low prior.
+            engine.process.send("setoption name candidates value 64");
+        }
         for limit in ["mate 3", "mate 9", "movetime 50000", "depth 30", "nodes 20000"] {
-            // Gumbel spends a fixed number of nodes on its candidates alone, and the mating move need not be one.
-            if name == "gumbel" && limit.starts_with("nodes") {
-                continue;
-            }
             let info = engine.last_info(&format!("ucinewgame\ngo {limit}"));
             let line: Vec<&str> = info.split_once(" pv ").unwrap().1.split(' ').collect();
             assert!(info.contains("score mate 3 ") && line[0] == "b1d1" && line.len() == 5, "{name} {limit}: {info}");

@@ -87,6 +87,7 @@ def test_onnx_computes_the_same(name, tmp_path):
 
 
 @pytest.mark.parametrize("make", [DEEP["resnet"], SPARSE["races"]])
+@pytest.mark.slow
 def test_a_module_learns_from_a_data_loader(make, run):
     torch.manual_seed(0)
     module = make()
@@ -125,6 +126,7 @@ def test_playing_leaves_a_module_as_it_was():
 
 
 @pytest.mark.parametrize("imports", ["torch, lojfer", "lojfer, torch"])
+@pytest.mark.slow
 def test_torch_may_be_imported_before_or_after(imports):
     script = (
         f"import {imports}; from lojfer import nn; print(lojfer.Player(nn.ResNet()).search(lojfer.Board(), 9).nodes)"
