@@ -6,10 +6,10 @@
 import argparse
 from pathlib import Path
 
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from lojfer import frames
+from pictures import save_svg
 
 
 def main() -> None:
@@ -33,8 +33,7 @@ def main() -> None:
     axes.set_xlim(left=0)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "lojfer"}):
-        figure.savefig(arguments.picture, metadata={"Date": None, "Creator": None})
+    save_svg(figure, arguments.picture)
 
 
 if __name__ == "__main__":

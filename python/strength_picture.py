@@ -8,8 +8,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from matplotlib import rc_context
 from matplotlib.figure import Figure
+
+from pictures import save_svg
 
 # A row of the table: | 20 | Stockfish 8 (3421) | 50.0% of 80 games | +0 ± 70 |
 ROW = re.compile(r"^\| (\d+) \| ([^|]+) \((\d+)\) \| [^|]+ \| ([+-]?\d+) ± (\d+) \|$", re.MULTILINE)
@@ -62,8 +63,7 @@ def main() -> None:
     axes.set_ylabel("The opponent's list rating plus Lojfer's lead")
     axes.set_title("Matches at 50 ms a move, with 95% intervals, each in its opponent's colour", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "lojfer"}):
-        figure.savefig(arguments.picture, metadata={"Date": None, "Creator": None})
+    save_svg(figure, arguments.picture)
 
 
 if __name__ == "__main__":
