@@ -1,6 +1,7 @@
 //! The sections of a config that no other crate owns.
 
 use garde::Validate;
+use lojfer_rules::text::counted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -98,6 +99,12 @@ impl RunSettings {
     /// The number of self-play threads on this machine.
     pub fn worker_count(&self) -> usize {
         if self.workers > 0 { self.workers } else { self.core_count() }
+    }
+
+    /// Who plays the games, as in "2 workers".
+    #[doc(hidden)]
+    pub fn workers_in_words(&self, is_remote: bool) -> String {
+        if is_remote { "a cluster's workers".to_owned() } else { counted(self.worker_count() as u64, "worker") }
     }
 
     pub(crate) fn core_count(&self) -> usize {

@@ -61,8 +61,7 @@ impl Bottleneck {
     /// One line on what the run chose, and on this bottleneck.
     pub fn line(self, config: &Config, is_remote: bool) -> String {
         let threads = config.threads();
-        let workers =
-            if is_remote { "a cluster's workers".to_owned() } else { counted(threads.workers as u64, "worker") };
+        let workers = config.run.workers_in_words(is_remote);
         let advice = match self {
             Self::SelfPlay => "self-play limits this run, as it should",
             Self::Learner => {

@@ -26,11 +26,7 @@ impl Display {
     pub fn new(config: &Config, out: &Path, is_remote: bool) -> Self {
         let style = ProgressStyle::with_template("\n{wide_bar:.green/dim} {percent:>3}%  {prefix}\n{msg}");
         let bar = ProgressBar::new(BAR_STEPS).with_style(style.expect("the template is valid").progress_chars("━╸─"));
-        let workers = if is_remote {
-            "a cluster's workers".to_owned()
-        } else {
-            counted(config.run.worker_count() as u64, "worker")
-        };
+        let workers = config.run.workers_in_words(is_remote);
         Self {
             curve: Vec::new(),
             bar,
