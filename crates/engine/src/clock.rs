@@ -10,6 +10,8 @@ use lojfer_search::Search;
 const MOVE_HORIZON: u32 = 22;
 /// How far beyond its fair share a contested move may run. Clear moves end early and pay for it.
 const STRETCH: f64 = 1.6;
+/// The same for a search that asks for more, as alpha-beta does when its best move has just been refuted.
+const EMERGENCY_STRETCH: f64 = 4.5;
 /// The most of the time left that one move may take.
 const MAX_SHARE: f64 = 0.6;
 /// The moves whose overhead is set aside when no control is in sight: those of a long game.
@@ -100,9 +102,8 @@ pub struct Limits {
 impl Limits {
     /// When to stop. `None` if time sets no limit.
     pub(crate) fn deadline(&self) -> Option<Deadline> {
-        let fixed = self.move_time.map(|time| Deadline { time, saves_time: false });
-        let budgeted = self.clock.map(|clock| Deadline { time: budget(clock, self.overhead), saves_time: true });
-        fixed.into_iter().chain(budgeted).min_by_key(|deadline| deadline.time)
+        let by_clock = |stretch| self.clock.map(|clock| budget(clock, self.overhead, stretch));
+        Some(Deadline { time: least(self.move_time, by_clock(EMERGENCY_STRETCH))?, allotted: by_clock(STRETCH) })
     }
 }
 
@@ -111,8 +112,8 @@ pub(crate) fn least<T: Ord>(first: Option<T>, second: Option<T>) -> Option<T> {
     first.into_iter().chain(second).min()
 }
 
-/// The longest that one move may take on this clock.
-fn budget(clock: Clock, overhead: Duration) -> Duration {
+/// So many times a move's fair share of this clock, as far as the clock allows.
+fn budget(clock: Clock, overhead: Duration, stretch: f64) -> Duration {
     let moves = clock.moves_to_go.unwrap_or(MOVE_HORIZON).clamp(1, MOVE_HORIZON);
     let overhead_moves = clock.moves_to_go.unwrap_or(OVERHEAD_HORIZON).min(OVERHEAD_HORIZON);
     let spare_overheads = moves.min(SPARE_OVERHEADS);
@@ -124,15 +125,15 @@ fn budget(clock: Clock, overhead: Duration) -> Duration {
     let later_moves = if gain >= 0.0 { moves - 1 } else { overhead_moves.saturating_sub(spare_overheads) };
     let fair = (usable + gain * f64::from(later_moves)) / f64::from(moves);
     let minimum = MIN_TIME.as_secs_f64().min(MIN_SHARE * left);
-    Duration::from_secs_f64((STRETCH * fair).min(MAX_SHARE * usable).max(minimum))
+    Duration::from_secs_f64((stretch * fair).min(MAX_SHARE * usable).max(minimum))
 }
 
 /// The time at which a search stops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Deadline {
     time: Duration,
-    /// Whether time not used now is of use later.
-    saves_time: bool,
+    /// Its share of a clock, on which time that is not used now is of use later.
+    allotted: Option<Duration>,
 }
 
 impl Deadline {
@@ -144,7 +145,8 @@ impl Deadline {
         if !has_a_move {
             return false;
         }
-        elapsed >= self.time || (self.saves_time && search.is_decided(elapsed.div_duration_f64(self.time)))
+        elapsed >= self.time
+            || self.allotted.is_some_and(|allotted| search.is_decided(elapsed.div_duration_f64(allotted)))
     }
 }
 
@@ -178,20 +180,22 @@ mod tests {
         }
         search.begin(&game, &Task::default());
         assert_eq!((search.counts().simulations, search.is_finished()), (0, true));
-        assert!(Deadline { time: Duration::ZERO, saves_time: false }.is_reached(Duration::ZERO, &search));
+        assert!(Deadline { time: Duration::ZERO, allotted: None }.is_reached(Duration::ZERO, &search));
     }
 
     #[test]
     fn a_budget_is_a_fair_share_and_always_leaves_time() {
         let ms = Duration::from_millis;
         let time = |left, increment, moves_to_go| {
-            budget(Clock { remaining: ms(left), increment: ms(increment), moves_to_go }, ms(10))
+            budget(Clock { remaining: ms(left), increment: ms(increment), moves_to_go }, ms(10), STRETCH)
         };
         assert!((ms(3000)..ms(6000)).contains(&time(60_000, 0, None)));
         assert!(time(60_000, 1000, None) > time(60_000, 0, None) + ms(1000));
         assert!(time(60_000, 0, Some(2)) > ms(20_000));
         for (left, increment, moves_to_go) in [(5, 0, None), (100, 5000, None), (1000, 0, Some(1)), (0, 0, Some(0))] {
-            assert!(time(left, increment, moves_to_go) <= ms(left * 6 / 10));
+            let clock = Some(Clock { remaining: ms(left), increment: ms(increment), moves_to_go });
+            let deadline = Limits { clock, overhead: ms(10), ..Limits::default() }.deadline().unwrap();
+            assert!(deadline.allotted.unwrap() <= deadline.time && deadline.time <= ms(left * 6 / 10));
         }
         assert!(time(100, 0, None) >= ms(3), "a short clock is still used");
     }
@@ -201,7 +205,8 @@ mod tests {
         let moves_made = |control: &str, lag| {
             let control: TimeControl = control.parse().unwrap();
             let lag = Duration::from_millis(lag);
-            let after_move = |&clock: &Clock| control.after_move(clock, budget(clock, lag).div_f64(STRETCH) + lag);
+            let after_move =
+                |&clock: &Clock| control.after_move(clock, budget(clock, lag, STRETCH).div_f64(STRETCH) + lag);
             std::iter::successors(Some(control.start()), after_move).take(1000).count()
         };
         // Stockfish's flag falls on moves 80 and 116.

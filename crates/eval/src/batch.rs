@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lojfer_rules::{Move, Position};
+use lojfer_rules::{Move, MoveList, Position};
 
 use crate::Wdl;
 
@@ -134,7 +134,9 @@ impl Batch {
         let position = line.last().expect("a line ends in the position to evaluate");
         let first_move = self.moves.len();
         if wanted != Wanted::Value {
-            self.moves.extend_from_slice(&position.legal_moves());
+            let mut moves = MoveList::new();
+            position.list_legal_moves(&mut moves);
+            self.moves.extend_from_slice(&moves);
             self.logits.resize(self.moves.len(), 0.0);
         }
         let moves = first_move..self.moves.len();

@@ -1,6 +1,6 @@
 //! The contract between a depth-first search and its evaluator, and the adapter that gives it to any [`Evaluator`].
 
-use lojfer_rules::{Move, Position};
+use lojfer_rules::{MoveList, Position};
 
 use crate::{Batch, EvalError, Evaluator, Wanted, Wdl};
 
@@ -8,7 +8,7 @@ use crate::{Batch, EvalError, Evaluator, Wanted, Wdl};
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs)]
 pub struct Policy {
-    pub moves: Vec<Move>,
+    pub moves: MoveList,
     pub logits: Vec<f32>,
 }
 
@@ -24,6 +24,11 @@ pub trait IncrementalEvaluator {
 
     /// The last position's value, for the side to move.
     fn value(&mut self, line: &[Position]) -> Result<Wdl, EvalError>;
+
+    /// That value in centipawns, within a few of [`Wdl::search_score`].
+    fn score(&mut self, line: &[Position]) -> Result<i32, EvalError> {
+        self.value(line).map(Wdl::search_score)
+    }
 
     /// Sets `policy` to the last position's. Returns whether that cost as much as a value, and so counts as a node.
     fn policy(&mut self, line: &[Position], policy: &mut Policy) -> Result<bool, EvalError>;
@@ -53,7 +58,8 @@ impl<'a> BatchOfOne<'a> {
 
 fn copy_policy(batch: &Batch, policy: &mut Policy) {
     let (moves, logits) = batch.policy(0);
-    moves.clone_into(&mut policy.moves);
+    policy.moves.clear();
+    policy.moves.extend(moves.iter().copied());
     logits.clone_into(&mut policy.logits);
 }
 

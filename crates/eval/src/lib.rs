@@ -3,7 +3,7 @@
 //! Start reading at [`Evaluator`], which answers a [`Batch`] of positions with a [`Wdl`] value and move logits.
 //! [`sparse`] and [`planes`] turn positions into a network's inputs, [`batching`] feeds devices such as GPUs, and
 //! [`NetworkFile`] stores weights. [`Material`], [`Uniform`] and [`Tablebase`] need no network.
-//! Alpha-beta calls an [`IncrementalEvaluator`]. Only the features `threads` and `tablebases` need an operating system.
+//! Alpha-beta calls an [`IncrementalEvaluator`]. Only the crate's features need an operating system.
 //!
 //! ```
 //! use lojfer_eval::{Batch, Evaluator, Material, Wanted};
@@ -27,6 +27,7 @@ pub mod batching;
 mod evaluator;
 mod file;
 mod incremental;
+mod pages;
 mod placement;
 pub mod planes;
 pub mod prefetch;
@@ -40,6 +41,7 @@ pub use batch::{Batch, Frame, Needs, Request, Wanted};
 pub use evaluator::{EvalError, Evaluator, Model, panic_message};
 pub use file::{Array, FileError, NetworkFile, TensorFile, Tensors};
 pub use incremental::{BatchOfOne, IncrementalEvaluator, Policy};
+pub use pages::Pages;
 #[cfg(feature = "threads")]
 pub use placement::cores;
 pub use placement::{Placement, Precision, Usage};

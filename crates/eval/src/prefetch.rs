@@ -14,14 +14,20 @@ fn prefetch_address(address: *const u8) {
     let _ = address;
 }
 
+/// So many bytes from the start of a cache line.
+#[inline(always)]
+pub fn prefetch_lines(start: *const u8, bytes: usize) {
+    let mut offset = 0;
+    while offset < bytes {
+        prefetch_address(start.wrapping_add(offset));
+        offset += CACHE_LINE;
+    }
+}
+
 #[inline(always)]
 fn prefetch_bytes(start: *const u8, bytes: usize) {
     let misalignment = start.addr() % CACHE_LINE;
-    let mut offset = 0;
-    while offset < misalignment + bytes {
-        prefetch_address(start.wrapping_sub(misalignment).wrapping_add(offset));
-        offset += CACHE_LINE;
-    }
+    prefetch_lines(start.wrapping_sub(misalignment), misalignment + bytes);
 }
 
 /// The cache line in which a value begins.

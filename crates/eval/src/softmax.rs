@@ -20,24 +20,38 @@ pub(crate) fn exp(x: f32) -> f32 {
 
 const LANES: usize = 8;
 
+/// Pads `values` to whole vectors, since the scalar remainder of a loop this short would take most of its time.
+/// Returns those vectors and the largest value.
+#[inline(always)]
+fn padded(values: &mut Vec<f32>) -> (&mut [[f32; LANES]], f32) {
+    let count = values.len();
+    values.extend([f32::MIN; LANES]);
+    let groups = &mut values.as_chunks_mut::<LANES>().0[..count.div_ceil(LANES)];
+    let larger = |a: f32, b: f32| if b > a { b } else { a };
+    let maxima =
+        groups.iter().fold([f32::MIN; LANES], |maxima, group| std::array::from_fn(|i| larger(maxima[i], group[i])));
+    (groups, reduce(maxima, larger))
+}
+
+/// In pairs, so that the steps do not wait for each other.
+#[inline(always)]
+fn reduce(lanes: [f32; LANES], join: impl Fn(f32, f32) -> f32) -> f32 {
+    let half: [f32; 4] = std::array::from_fn(|i| join(lanes[i], lanes[i + 4]));
+    join(join(half[0], half[2]), join(half[1], half[3]))
+}
+
 /// Turns logits into probabilities, after dividing them by `temperature`.
 #[inline]
 pub fn softmax(values: &mut Vec<f32>, temperature: f32) {
     let count = values.len();
-    // Whole vectors, since the scalar remainder of a loop this short would take most of its time.
-    values.resize(count.next_multiple_of(LANES), f32::MIN);
-    let (groups, _) = values.as_chunks_mut::<LANES>();
-    let larger = |a: f32, b: f32| if b > a { b } else { a };
-    let maxima =
-        groups.iter().fold([f32::MIN; LANES], |maxima, group| std::array::from_fn(|i| larger(maxima[i], group[i])));
-    let maximum = maxima.into_iter().fold(f32::MIN, larger);
+    let (groups, maximum) = padded(values);
     let inverse_temperature = 1.0 / temperature;
     let mut sums = [0.0; LANES];
     for group in groups.iter_mut() {
         *group = std::array::from_fn(|i| exp((group[i] - maximum) * inverse_temperature));
         sums = std::array::from_fn(|i| sums[i] + group[i]);
     }
-    let scale = 1.0 / sums.into_iter().sum::<f32>();
+    let scale = 1.0 / reduce(sums, |a, b| a + b);
     for group in groups {
         *group = group.map(|value| value * scale);
     }

@@ -16,6 +16,11 @@ pub struct Wdl {
 
 #[allow(missing_docs)]
 impl Wdl {
+    /// The centipawns that multiply the odds of the expected score by e.
+    pub const CENTIPAWNS_PER_LOGIT: f32 = CENTIPAWN_SCALE / std::f32::consts::LN_10;
+    /// The most that a [`search_score`](Self::search_score) can be.
+    pub const MAX_SEARCH_SCORE: i32 = 4800;
+
     pub const WIN: Self = Self { win: 1.0, draw: 0.0, loss: 0.0 };
     pub const DRAW: Self = Self { win: 0.0, draw: 1.0, loss: 0.0 };
     pub const LOSS: Self = Self { win: 0.0, draw: 0.0, loss: 1.0 };
@@ -47,6 +52,13 @@ impl Wdl {
     pub fn centipawns(self) -> i32 {
         let score = self.score().clamp(1e-5, 1.0 - 1e-5);
         (CENTIPAWN_SCALE * (score / (1.0 - score)).log10()).round() as i32
+    }
+
+    /// As [`centipawns`](Self::centipawns), but the same on every machine, and finer where one side is almost lost.
+    pub fn search_score(self) -> i32 {
+        const FLOOR: f32 = 1e-12;
+        let odds = (self.win + self.draw / 2.0 + FLOOR) / (self.loss + self.draw / 2.0 + FLOOR);
+        (CENTIPAWN_SCALE * libm::log10f(odds)) as i32
     }
 
     /// The chances that [`centipawns`](Self::centipawns) would show as this. A draw is likelier the more level the

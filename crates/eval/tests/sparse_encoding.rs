@@ -5,7 +5,7 @@ mod games;
 
 use std::collections::BTreeSet;
 
-use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
+use lojfer_eval::sparse::{InputSet, Inputs, MAX_ACTIVE, MOVE_KINDS, MOVE_ROWS, MoveFeatures, View};
 use lojfer_rules::Position;
 
 // Stored networks depend on these numbers, so they are written out and not taken from the encoder.
@@ -125,12 +125,14 @@ fn a_board_with_more_inputs_than_places_is_encoded_alike_in_both_ways() {
     let position: Position = "k6K/PPPPPPPP/PPPPPPPP/PPPPPPPP/pppppppp/pppppppp/pppppppp/8 b - -".parse().unwrap();
     let view = View::new(&position, InputSet::Threats);
     let mut listed = view.inputs(&mut [0; MAX_ACTIVE]).to_vec();
-    let mut places = [0; MAX_ACTIVE];
-    view.inputs_in_place(u16::MAX, &mut places);
+    let mut inputs = Inputs::NONE;
+    view.place_inputs(&mut inputs);
+    let mut placed = inputs.places().concat();
+    placed.retain(|&input| input != Inputs::EMPTY_PLACE);
     listed.sort_unstable();
-    places.sort_unstable();
+    placed.sort_unstable();
     assert_eq!(listed.len(), 50 + 64);
-    assert_eq!(listed, places[..listed.len()]);
+    assert_eq!(listed, placed);
 }
 
 #[test]
@@ -138,4 +140,22 @@ fn checks_are_told_apart_by_their_safety() {
     let blacks_king = |fen| threat_inputs(fen)[1] - 352;
     // Rb8+ loses the rook, and Ra1+ is safe. The rook also takes b7 and b8 from the king, which leaves a7.
     assert_eq!(blacks_king("k7/8/8/8/8/8/7K/1R6 w - - 0 1"), 16 + 4 + 1);
+}
+
+/// Stored networks depend on every number. The checksums are those that Lojfer 0.1's encoder gives.
+#[test]
+fn the_encodings_of_random_games_are_the_released_ones() {
+    let checksum = |set| {
+        let mut hasher = crc32fast::Hasher::new();
+        for game in games::random_games(60) {
+            for position in game.positions() {
+                let Encoded { inputs, moves } = encoding(position, set);
+                let numbers = inputs.into_iter().chain(moves.iter().flat_map(|mv| [mv.arrival, mv.departure, mv.kind]));
+                hasher.update(&numbers.flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+            }
+        }
+        hasher.finalize()
+    };
+    let sets = [InputSet::Pieces, InputSet::Attacks, InputSet::Summaries, InputSet::Races, InputSet::Threats];
+    assert_eq!(sets.map(checksum), [1238949624, 3098274432, 2555630270, 3005666664, 1938207866]);
 }

@@ -14,6 +14,17 @@ pub struct AttackMaps {
 }
 
 impl AttackMaps {
+    /// What `first` says of one set of squares, and `second` of another.
+    #[inline(always)]
+    pub fn combined(first: &Self, first_squares: Bitboard, second: &Self, second_squares: Bitboard) -> Self {
+        let combine = |first: Bitboard, second: Bitboard| first & first_squares | second & second_squares;
+        Self {
+            by_role: std::array::from_fn(|role| combine(first.by_role[role], second.by_role[role])),
+            any: combine(first.any, second.any),
+            twice: combine(first.twice, second.twice),
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn add(&mut self, role: Role, squares: Bitboard) {
         self.by_role[role as usize] |= squares;

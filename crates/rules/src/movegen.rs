@@ -25,6 +25,31 @@ impl Position {
         moves
     }
 
+    /// Sets `moves` to the [`legal_moves`](Self::legal_moves), which saves copying a list.
+    #[inline]
+    pub fn list_legal_moves(&self, moves: &mut MoveList) {
+        moves.clear();
+        self.generate(self.turn, moves);
+    }
+
+    /// Calls `visit` with every legal capture and promotion.
+    #[inline(always)]
+    pub fn for_each_tactical_move(&self, mut visit: impl FnMut(Move)) {
+        let us = self.turn;
+        let enemy = self.by_color(!us);
+        let mut constraints = self.constraints(us);
+        let sink = &mut Each(&mut visit);
+        self.pawn_moves(us, &constraints, Bitboard::BACK_RANKS, sink);
+        constraints.targets &= enemy;
+        self.piece_moves(us, &constraints, sink);
+        let king = self.king(us);
+        for to in attacks::king(king) & enemy {
+            if self.attackers(to, !us, self.occupied() ^ king).is_empty() {
+                visit(Move::plain(king, to));
+            }
+        }
+    }
+
     /// Calls `visit` with every legal move, in the order of [`legal_moves`](Self::legal_moves).
     #[inline(always)]
     pub fn for_each_move(&self, visit: impl FnMut(Move)) {
@@ -133,11 +158,17 @@ impl Position {
 
     #[inline(always)]
     fn generate_within(&self, us: Color, constraints: Constraints, sink: &mut impl Sink) {
+        self.pawn_moves(us, &constraints, Bitboard::FULL, sink);
+        self.piece_moves(us, &constraints, sink);
+        self.king_moves(us, &constraints, sink);
+    }
+
+    /// The moves of knights and sliders.
+    #[inline(always)]
+    fn piece_moves(&self, us: Color, constraints: &Constraints, sink: &mut impl Sink) {
         let own = self.by_color(us);
         let occupied = self.occupied();
         let pinned = constraints.straight_pins | constraints.diagonal_pins;
-
-        self.pawn_moves(us, &constraints, sink);
         for from in own & self.by_role(Role::Knight) & !pinned {
             sink.piece(from, attacks::knight(from) & constraints.targets);
         }
@@ -150,7 +181,6 @@ impl Position {
         for from in own & self.straight_sliders() & !constraints.diagonal_pins {
             sink.piece(from, attacks::rook(from, occupied) & along(constraints.straight_pins, from));
         }
-        self.king_moves(us, &constraints, sink);
     }
 
     #[inline(always)]
@@ -187,8 +217,9 @@ impl Position {
         Constraints { in_check: checkers.any(), targets, straight_pins, diagonal_pins }
     }
 
+    /// All captures, and the pushes that end in `pushes_to`.
     #[inline(always)]
-    fn pawn_moves(&self, us: Color, constraints: &Constraints, sink: &mut impl Sink) {
+    fn pawn_moves(&self, us: Color, constraints: &Constraints, pushes_to: Bitboard, sink: &mut impl Sink) {
         let pawns = self.pieces(us, Role::Pawn);
         let empty = !self.occupied();
         let forward = us.forward();
@@ -199,12 +230,12 @@ impl Position {
         let pinned_steps = (pawns & straight).shifted(forward) & straight;
         let steps = (free.shifted(forward) | pinned_steps) & empty;
         let double_steps = (steps & Bitboard::rank(us.third_rank())).shifted(forward) & empty;
-        sink.pawns(double_steps & constraints.targets, 2 * forward);
+        sink.pawns(double_steps & constraints.targets & pushes_to, 2 * forward);
 
         let capturable = self.by_color(!us) & constraints.targets;
         let (west, east) = attacks::pawn_flanks(us, free);
         let (pinned_west, pinned_east) = attacks::pawn_flanks(us, pawns & diagonal);
-        let steps = steps & constraints.targets;
+        let steps = steps & constraints.targets & pushes_to;
         let west = (west | pinned_west & diagonal) & capturable;
         let east = (east | pinned_east & diagonal) & capturable;
         let last = Bitboard::BACK_RANKS;

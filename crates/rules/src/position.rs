@@ -1,5 +1,7 @@
 //! A position: what stands where, what is attacked, and playing a move.
 
+use std::hint::select_unpredictable;
+
 use crate::attacks::AttackMaps;
 use crate::bitboard::union;
 use crate::{Bitboard, Color, Move, Piece, Role, Square, attacks, zobrist};
@@ -53,6 +55,12 @@ impl Position {
     #[inline(always)]
     pub fn role_at(&self, square: Square) -> Option<Role> {
         self.mailbox[square.index()]
+    }
+
+    /// The number of the [`Role`] on a square, or 6 if it is empty. As an index, it needs no branch.
+    #[inline(always)]
+    pub fn role_number(&self, square: Square) -> usize {
+        self.role_at(square).map_or(Role::ALL.len(), |role| role as usize)
     }
 
     /// The piece on a square.
@@ -179,6 +187,32 @@ impl Position {
         let mut next = *self;
         next.play(mv);
         next
+    }
+
+    /// The [`hash`](Self::hash) after a move, unless that is special or changes the rights to castle or to capture en
+    /// passant. A search can then prefetch from its table before it plays the move.
+    #[inline(always)]
+    pub fn likely_hash_after(&self, mv: Move) -> u64 {
+        let key = |color, occupied: Square, square| zobrist::piece_by_number(color, self.role_number(occupied), square);
+        let moved = key(self.turn, mv.from(), mv.from()) ^ key(self.turn, mv.from(), mv.to());
+        let taken = select_unpredictable(self.role_at(mv.to()).is_some(), key(!self.turn, mv.to(), mv.to()), 0);
+        self.hash ^ zobrist::BLACK_TO_MOVE ^ moved ^ taken
+    }
+
+    /// Whether one legal move leads back to a position that has stood in this game since the last capture or pawn move.
+    #[inline(always)]
+    pub fn can_return_to(&self, earlier: &Self) -> bool {
+        let us = self.turn;
+        if self.by_color(!us) != earlier.by_color(!us) {
+            return false;
+        }
+        let moved = self.by_color(us) ^ earlier.by_color(us);
+        let (Some(from), Some(to)) = ((moved & self.by_color(us)).first(), (moved & !self.by_color(us)).first()) else {
+            return false;
+        };
+        let hash = self.likely_hash_after(Move::plain(from, to));
+        // The hashes say that nothing else has changed. The earlier position shows that the move leaves the king safe.
+        hash == earlier.hash && self.attackers(to, us, self.occupied()).contains(from)
     }
 
     /// The position if the mover could pass; `None` in check.

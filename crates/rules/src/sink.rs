@@ -126,7 +126,24 @@ fn push_moves(moves: &mut MoveList, targets: Bitboard, scale: i16, offset: i16) 
             return moves.set_len(count + targets.len());
         }
     }
-    for to in targets {
-        moves.push(Move::from_bits((scale * to.index() as i16 + offset) as u16));
+    // Several at a time, of which the last may be nonsense, so that the loop's end is more often predicted.
+    const AT_ONCE: usize = 4;
+    let start = moves.len();
+    let end = start + targets.len();
+    assert!(end + AT_ONCE <= moves.capacity());
+    let mut rest = targets.0;
+    let mut next = start;
+    loop {
+        for _ in 0..AT_ONCE {
+            let mv = Move::from_bits((scale * rest.trailing_zeros() as i16 + offset) as u16);
+            // SAFETY: `next` stays below `end + AT_ONCE`, for which the list has room.
+            unsafe { moves.as_mut_ptr().add(next).write(mv) };
+            rest &= rest.wrapping_sub(1);
+            next += 1;
+        }
+        if rest == 0 {
+            // SAFETY: the moves up to `end` have been written.
+            return unsafe { moves.set_len(end) };
+        }
     }
 }

@@ -28,7 +28,13 @@ const fn split_mix(index: u64) -> u64 {
 
 #[inline(always)]
 pub(crate) fn piece(color: Color, role: Role, square: Square) -> u64 {
-    KEYS[color as usize * 6 + role as usize][square.index()]
+    piece_by_number(color, role as usize, square)
+}
+
+/// An empty square's number gives some other key.
+#[inline(always)]
+pub(crate) fn piece_by_number(color: Color, role: usize, square: Square) -> u64 {
+    KEYS[color as usize * 6 + role][square.index()]
 }
 
 #[inline(always)]

@@ -1,5 +1,8 @@
 //! One test for each of the laws of chess.
 
+#[path = "../../../tests/support/games.rs"]
+mod games;
+
 use lojfer_rules::{CastlingStyle, Color, Game, Position, Termination};
 
 fn position(fen: &str) -> Position {
@@ -190,4 +193,34 @@ fn there_are_960_start_arrays() {
     assert_eq!(all.len(), 960);
     assert_eq!(Position::default().to_string(), "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1");
     assert_eq!(Position::chess960(0, 959).shredder_fen(), "rkrnnqbb/pppppppp/8/8/8/8/PPPPPPPP/BBQNNRKR w HFca - 0 1");
+}
+
+#[test]
+fn the_tactical_moves_are_the_captures_and_promotions() {
+    for game in games::random_games(100) {
+        for position in game.positions() {
+            let mut listed = Vec::new();
+            position.for_each_tactical_move(|mv| listed.push(mv));
+            let mut expected = position.legal_moves().to_vec();
+            expected.retain(|&mv| position.captured(mv).is_some() || mv.promotion().is_some());
+            listed.sort_unstable();
+            expected.sort_unstable();
+            assert_eq!(listed, expected, "{position}");
+        }
+    }
+}
+
+#[test]
+fn a_position_can_return_to_exactly_those_that_one_of_its_moves_repeats() {
+    let mut returns = 0;
+    for game in games::random_games(100) {
+        for (ply, position) in game.positions().iter().enumerate() {
+            let children: Vec<_> = position.legal_moves().iter().map(|&mv| position.after(mv).hash()).collect();
+            for earlier in game.positions()[..ply].iter().rev().take(position.halfmove_clock().into()) {
+                assert_eq!(position.can_return_to(earlier), children.contains(&earlier.hash()), "{position} {earlier}");
+                returns += usize::from(position.can_return_to(earlier));
+            }
+        }
+    }
+    assert!(returns > 100, "{returns}");
 }

@@ -63,7 +63,7 @@ pub trait Searcher {
         0.0
     }
 
-    /// Whether the move is unlikely to change, when this share of the most time that it may take is `spent`.
+    /// Whether the move is unlikely to change, when this share of its allotted time is `spent`.
     fn is_decided(&self, _spent: f64) -> bool {
         false
     }

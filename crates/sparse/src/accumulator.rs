@@ -1,157 +1,171 @@
 //! The trunk's sums, updated incrementally as in NNUE: a search's next position shares most of its inputs with others.
 //!
-//! Alpha-beta uses the accumulators as a stack, with one for each ply. A tree search uses them as a cache, by hash,
-//! because it asks for a policy only on a second visit, which mostly comes soon.
+//! The board is seen from the mover's side, so a position has little in common with its parent. It starts from its
+//! nearest relative with the same mover instead. Alpha-beta finds that on a stack, and a tree search among the
+//! positions that it evaluated last.
 
-use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, View, clock_step};
+use std::hint::select_unpredictable;
+
+use bytemuck::Zeroable;
+use lojfer_eval::sparse::{Inputs, View, clock_step};
 use lojfer_rules::Position;
 use lojfer_rules::attacks::AttackMaps;
 
 use crate::kernel::Lanes;
-use crate::table::{Block, Table};
+use crate::table::Sums;
+use crate::trunk::{Changes, Trunk};
 
-/// More would hit a little more often, but crowd the weights out of the processor's cache.
-const SLOTS: usize = 128;
 /// White's or Black's view, mirrored or not.
 const ORIENTATIONS: usize = 4;
-/// Beyond this many changed inputs, adding up all rows is as quick. A change reads two rows, and a refresh about 50.
-const MAX_CHANGES: u32 = 28;
-/// The trunk's blocks that are updated in registers at once.
-const TILE: usize = 8;
+/// The positions that a tree search keeps in each orientation.
+const RING: usize = 32;
+const SLOTS: usize = ORIENTATIONS * RING;
+/// The stack has all slots but a spare one. Deeper plies wrap around.
+const PLIES: usize = SLOTS / 2;
+const HASHED_SLOTS: usize = 1024;
 
-/// The trunk's weights.
-#[derive(Debug)]
-pub(crate) struct InputLayer {
-    pub inputs: InputSet,
-    /// The last row is zeros, and stands for no input.
-    pub rows: Table,
-    pub bias: Table,
-}
-
-/// What one position's sums were made of.
-#[derive(Clone, Debug)]
-#[repr(C, align(64))]
+/// What one position's sums were made of. At first it is the empty board.
+#[derive(Clone, Debug, Default)]
 struct Slot {
-    inputs: [u16; MAX_ACTIVE],
+    inputs: Inputs,
     attacks: [AttackMaps; 2],
     /// The position's hash, with its clock.
     key: Option<u64>,
-    /// Whether the sums are known not to have saturated, so that another position can start from them.
-    is_unsaturated: bool,
+    orientation: usize,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Accumulators {
-    slots: Vec<Slot>,
+    slots: Box<[Slot; SLOTS]>,
     /// Each slot's sums, end to end.
-    sums: Vec<Block>,
+    sums: Vec<Sums>,
+    /// For each slot, bits of which the more differ from another position's, the more of their inputs do.
+    sketches: [u64; SLOTS],
     /// The slot that was last written in each orientation.
     newest: [usize; ORIENTATIONS],
+    /// By a key's low bits, the slot that may still hold its position.
+    by_key: [u8; HASHED_SLOTS],
+    /// Each ply's slot.
+    stack: [u8; PLIES],
+    /// A slot that is not on the stack. It is written, and then changes places with its ply's.
+    spare: u8,
+    changes: Changes,
+}
+
+/// The slot to start from, if any is of use, and the slot to write.
+struct Step {
+    base: Option<usize>,
+    target: usize,
 }
 
 impl Accumulators {
-    pub fn new(blocks: usize) -> Self {
-        let empty = Slot { inputs: [0; MAX_ACTIVE], attacks: Default::default(), key: None, is_unsaturated: false };
-        Self { slots: vec![empty; SLOTS], sums: vec![Block::ZERO; SLOTS * blocks], newest: [0; ORIENTATIONS] }
+    pub fn new(trunk: &Trunk) -> Self {
+        Self {
+            slots: vec![Slot::default(); SLOTS].try_into().expect("it has that length"),
+            sums: trunk.bias.repeat(SLOTS),
+            sketches: Zeroable::zeroed(),
+            newest: std::array::from_fn(|orientation| orientation * RING),
+            by_key: [0; HASHED_SLOTS],
+            stack: std::array::from_fn(|ply| ply as u8),
+            spare: PLIES as u8,
+            changes: Changes::zeroed(),
+        }
     }
 
-    /// Sets `trunk` to a position's sums, and returns its view. A position on the stack has a `ply`.
+    /// Returns the slot that holds the position. A position on the stack has a `ply`.
     #[inline(always)]
-    pub fn accumulate<'a>(
+    pub fn accumulate(
         &mut self,
         lanes: impl Lanes,
-        layer: &InputLayer,
-        position: &'a Position,
+        trunk: &Trunk,
+        position: &Position,
         ply: Option<usize>,
-        trunk: &mut [Block],
-    ) -> View<'a> {
+        blocks: usize,
+    ) -> usize {
         let key = position.hash() ^ clock_step(position) as u64;
-        let slot = ply.unwrap_or(key as usize) % SLOTS;
-        if self.slots[slot].key == Some(key) {
-            trunk.copy_from_slice(self.sums_of(slot, trunk.len()));
-            return View::with_attacks(position, layer.inputs, self.slots[slot].attacks);
+        let known = match ply {
+            Some(ply) => self.stack[ply % PLIES],
+            None => self.by_key[key as usize % HASHED_SLOTS],
+        };
+        let known = usize::from(known) % SLOTS;
+        if self.slots[known].key == Some(key) {
+            return known;
         }
 
-        let view = View::new(position, layer.inputs);
-        let mut inputs = [0; MAX_ACTIVE];
-        view.inputs_in_place(layer.inputs.rows() as u16, &mut inputs);
-        let mut base = self.newest[view.orientation()];
-        let mut changed = lanes.differences(&inputs, &self.slots[base].inputs);
-        if ply.is_some() {
-            // The board is seen from the mover's side, so the nearest relatives are the grandparent and the last sibling.
-            for relative in [slot.saturating_sub(2), slot] {
-                let differences = lanes.differences(&inputs, &self.slots[relative].inputs);
-                if differences.count_ones() < changed.count_ones() {
-                    base = relative;
-                    changed = differences;
-                }
-            }
-        }
+        let view = View::new(position, trunk.inputs);
+        let orientation = view.orientation();
+        let sketch = sketch(position, &view);
+        let Step { base, target } = match ply {
+            Some(ply) => self.step_on_stack(ply, orientation, sketch),
+            None => self.step_in_ring(key, orientation, sketch),
+        };
+        self.newest[orientation] = target;
+        self.sketches[target] = sketch;
+        let slot = &mut self.slots[target];
+        slot.attacks = view.attacks();
+        slot.key = Some(key);
+        slot.orientation = orientation;
+        view.place_inputs(&mut slot.inputs);
 
-        let mut is_unsaturated = false;
-        if self.slots[base].is_unsaturated && changed.count_ones() <= MAX_CHANGES {
-            let old_sums = self.sums_of(base, trunk.len());
-            Update { old_sums, old_inputs: &self.slots[base].inputs, inputs: &inputs, changed }
-                .apply(lanes, layer, trunk);
-            is_unsaturated = lanes.are_unsaturated(trunk);
+        let old = base.map_or(&Inputs::NONE, |base| &self.slots[base].inputs);
+        let (before, rest) = self.sums.split_at_mut(target * blocks);
+        let (new_sums, after) = rest.split_at_mut(blocks);
+        let old_sums = match base {
+            Some(base) if base < target => &before[base * blocks..],
+            Some(base) => &after[(base - target - 1) * blocks..],
+            None => &trunk.bias,
+        };
+        trunk.update(lanes, (old, old_sums), (&self.slots[target].inputs, new_sums), &mut self.changes);
+        target
+    }
+
+    /// The candidates are the grandparent, the last position at this ply, and the last in this orientation.
+    #[inline(always)]
+    fn step_on_stack(&mut self, ply: usize, orientation: usize, sketch: u64) -> Step {
+        let on_stack = |ply: usize| usize::from(self.stack[ply % PLIES]);
+        let target = usize::from(self.spare) % SLOTS;
+        let mut nearest = u32::MAX;
+        for slot in [on_stack(ply.wrapping_sub(2)), on_stack(ply), self.newest[orientation]] {
+            let slot = slot % SLOTS;
+            let is_of_use = (self.slots[slot].orientation == orientation) & (slot != target);
+            nearest = nearest.min(select_unpredictable(is_of_use, self.ranked(slot, sketch), u32::MAX));
         }
-        if !is_unsaturated {
-            // A refresh, from all the rows.
-            lanes.accumulate(&layer.rows, layer.bias.row(0, trunk.len()), view.inputs(&mut [0; MAX_ACTIVE]), trunk);
-            is_unsaturated = lanes.are_unsaturated(trunk);
-        }
-        self.slots[slot] = Slot { inputs, attacks: view.attacks(), key: Some(key), is_unsaturated };
-        self.sums[slot * trunk.len()..][..trunk.len()].copy_from_slice(trunk);
-        self.newest[view.orientation()] = slot;
-        view
+        std::mem::swap(&mut self.stack[ply % PLIES], &mut self.spare);
+        Step { base: (nearest != u32::MAX).then_some(nearest as usize % SLOTS), target }
+    }
+
+    /// The oldest position of this orientation gives way, and all others are candidates.
+    #[inline(always)]
+    fn step_in_ring(&mut self, key: u64, orientation: usize, sketch: u64) -> Step {
+        let first = orientation * RING;
+        let target = first + (self.newest[orientation] + 1) % RING;
+        self.by_key[key as usize % HASHED_SLOTS] = target as u8;
+        // No other slot is as far away as that.
+        self.sketches[target] = !sketch;
+        let nearest = (first..first + RING).map(|slot| self.ranked(slot, sketch)).fold(u32::MAX, u32::min);
+        Step { base: Some(nearest as usize % SLOTS).filter(|&base| base != target), target }
+    }
+
+    /// A slot's number, below its distance.
+    #[inline(always)]
+    fn ranked(&self, slot: usize, sketch: u64) -> u32 {
+        (self.sketches[slot] ^ sketch).count_ones() * SLOTS as u32 + slot as u32
     }
 
     #[inline(always)]
-    fn sums_of(&self, slot: usize, blocks: usize) -> &[Block] {
+    pub fn sums(&self, slot: usize, blocks: usize) -> &[Sums] {
         &self.sums[slot * blocks..][..blocks]
     }
+
+    #[inline(always)]
+    pub fn attacks(&self, slot: usize) -> [AttackMaps; 2] {
+        self.slots[slot].attacks
+    }
 }
 
-/// The step from one position's sums to another's.
-struct Update<'a> {
-    old_sums: &'a [Block],
-    old_inputs: &'a [u16; MAX_ACTIVE],
-    inputs: &'a [u16; MAX_ACTIVE],
-    /// A bit for each place in which the inputs differ.
-    changed: u128,
-}
-
-impl Update<'_> {
-    /// Writes the new sums to `trunk`.
-    #[inline(always)]
-    fn apply(&self, lanes: impl Lanes, layer: &InputLayer, trunk: &mut [Block]) {
-        let mut done = 0;
-        while done + TILE <= trunk.len() {
-            done += self.apply_tile::<TILE>(lanes, &layer.rows, trunk, done);
-        }
-        while done + TILE / 2 <= trunk.len() {
-            done += self.apply_tile::<{ TILE / 2 }>(lanes, &layer.rows, trunk, done);
-        }
-        while done < trunk.len() {
-            done += self.apply_tile::<1>(lanes, &layer.rows, trunk, done);
-        }
-    }
-
-    /// The same for `N` blocks from `start` on. It returns `N`.
-    #[inline(always)]
-    fn apply_tile<const N: usize>(&self, lanes: impl Lanes, rows: &Table, trunk: &mut [Block], start: usize) -> usize {
-        let mut sums: [Block; N] = std::array::from_fn(|i| self.old_sums[start + i]);
-        let mut changed = self.changed;
-        while changed != 0 {
-            let place = changed.trailing_zeros() as usize % MAX_ACTIVE;
-            changed &= changed - 1;
-            let added = &rows.row(self.inputs[place], trunk.len())[start..start + N];
-            let removed = &rows.row(self.old_inputs[place], trunk.len())[start..start + N];
-            for i in 0..N {
-                sums[i] = lanes.replace(&sums[i], &removed[i], &added[i]);
-            }
-        }
-        trunk[start..start + N].copy_from_slice(&sums);
-        N
-    }
+#[inline(always)]
+fn sketch(position: &Position, view: &View) -> u64 {
+    let [own, enemy] = view.attacks();
+    let occupied = position.occupied();
+    occupied.0 ^ (own.any & occupied).0.rotate_left(19) ^ (enemy.any & occupied).0.rotate_left(43)
 }

@@ -1,4 +1,4 @@
-//! Inference for the sparse network, in 16-bit integers.
+//! Inference for the sparse network, in 8-bit integers.
 //!
 //! The trunk is the sum of the active inputs' rows, clipped to 0..1. The value is a small ReLU layer plus a linear skip
 //! over it. A move's logit is the trunk's product with two rows, plus a learned number.
@@ -22,10 +22,12 @@
 //! ```
 
 mod accumulator;
+mod heads;
 mod kernel;
 mod network;
 mod shape;
 mod table;
+mod trunk;
 
 pub use kernel::Kernel;
 pub use network::SparseNetwork;

@@ -9,15 +9,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
-use crate::table::BLOCK;
-
 const ARCHITECTURE: &str = "sparse";
+const WIDTH_STEP: usize = 32;
 
 /// The sizes of a sparse network.
 #[derive(Clone, Copy, Debug, SmartDefault, PartialEq, Eq, Serialize, Deserialize, Validate, JsonSchema)]
 pub struct SparseShape {
     /// The trunk's width, a multiple of 32.
-    #[garde(range(min = 32, max = 4096), custom(whole_blocks))]
+    #[garde(range(min = 32, max = 4096), custom(whole_steps))]
     #[default(128)]
     pub width: usize,
     /// The units of the value head's hidden layer.
@@ -29,8 +28,9 @@ pub struct SparseShape {
     pub inputs: InputSet,
 }
 
-fn whole_blocks(width: &usize, (): &()) -> garde::Result {
-    if width.is_multiple_of(BLOCK) { Ok(()) } else { Err(garde::Error::new(format!("not a multiple of {BLOCK}"))) }
+fn whole_steps(width: &usize, (): &()) -> garde::Result {
+    let error = || garde::Error::new(format!("not a multiple of {WIDTH_STEP}"));
+    width.is_multiple_of(WIDTH_STEP).then_some(()).ok_or_else(error)
 }
 
 impl SparseShape {

@@ -27,8 +27,8 @@ fn kernels_equal_the_scalar_reference() {
     let kernels = Kernel::available();
     let positions = positions();
     println!("kernels tested: {kernels:?}");
-    // The widest spread saturates the trunk's sums.
-    for (width, value_hidden, spread) in [(32, 1, 0.2), (128, 16, 0.1), (160, 7, 0.3), (512, 32, 50.0)] {
+    // The widest spread makes the trunk's sums wrap around.
+    for (width, value_hidden, spread) in [(32, 1, 0.2), (128, 16, 0.1), (160, 7, 0.3), (256, 5, 1.0), (576, 32, 50.0)] {
         let shape = SparseShape { width, value_hidden, inputs: InputSet::Threats };
         let network = SparseNetwork::new(&shape.noise(1, spread)).unwrap();
         let on = |&kernel: &Kernel| answers(&mut network.clone().with_kernel(kernel), &positions, Wanted::Both);
@@ -38,6 +38,33 @@ fn kernels_equal_the_scalar_reference() {
             assert!(on(kernel) == reference, "{kernel} differs at width {width}");
         }
     }
+}
+
+#[test]
+fn no_kernel_overflows_when_every_activation_and_weight_is_at_its_largest() {
+    for sign in [1.0, -1.0] {
+        let mut file = SparseShape { width: 512, ..SparseShape::default() }.noise(1, 0.0);
+        file.tensors.get_mut("trunk.bias").unwrap().values.fill(2.0);
+        file.tensors.get_mut("policy.weight").unwrap().values.fill(sign / 1024.0);
+        for kernel in Kernel::available() {
+            let mut network = SparseNetwork::new(&file).unwrap().with_kernel(kernel);
+            let (_, logits) = answers(&mut network, &[Position::default()], Wanted::Policy).remove(0);
+            assert!(logits.iter().all(|logit| (logit - sign).abs() < 0.04), "{kernel}: {logits:?}");
+        }
+    }
+}
+
+#[test]
+fn a_score_is_the_values_centipawns() {
+    let mut network = SparseNetwork::new(&SparseShape::default().noise(4, 0.4)).unwrap();
+    let stack = network.incremental().unwrap();
+    let mut scores = Vec::new();
+    for position in positions() {
+        let score = stack.score(&[position]).unwrap();
+        assert!((score - stack.value(&[position]).unwrap().search_score()).abs() <= 3, "{position}");
+        scores.push(score);
+    }
+    assert!(scores.iter().any(|&score| score > 300) && scores.iter().any(|&score| score < -300));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! The board is seen from the mover's side, and mirrored so that the mover's king is on files a to d. Everything here
 //! follows from the rules: kinds of piece are ordered, but none is given a value.
 
+mod inputs;
 mod moves;
 mod race;
 mod squares;
@@ -10,12 +11,14 @@ mod state;
 mod summary;
 mod threat;
 
+pub use inputs::Inputs;
+use inputs::{PIECES, SUMMARIES, THREATS};
 use lojfer_rules::attacks::AttackMaps;
-use lojfer_rules::{Position, Role};
+use lojfer_rules::{Bitboard, Position};
 pub use moves::{MOVE_KINDS, MOVE_ROWS, MoveFeatures, MoveView, departures};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use squares::{by_square, slot, transposed};
+use squares::{NO_ROLE, by_square, roles};
 pub use state::clock_step;
 
 use crate::planes::Orientation;
@@ -36,17 +39,6 @@ const FIRST_THREAT: usize = FIRST_RACE + 2 * race::PER_SIDE;
 const FIRST_STATE: usize = FIRST_THREAT + 2 * threat::PER_SIDE;
 /// The most inputs that are not a piece's.
 const MAX_SUMMARIES: usize = MAX_ACTIVE - 64;
-
-/// The square in each slot.
-const SQUARES: [u16; 64] = {
-    let mut squares = [0; 64];
-    let mut slot = 0;
-    while slot < 64 {
-        squares[slot] = transposed(slot) as u16;
-        slot += 1;
-    }
-    squares
-};
 
 /// How much of a position the sparse network is shown. Each set adds to the one before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -116,41 +108,52 @@ impl<'a> View<'a> {
 
     /// What the moves' features are read from.
     #[inline(always)]
-    pub fn moves(&self) -> MoveView<'a> {
+    pub fn moves(&self) -> MoveView {
         MoveView::new(self.position, self.flip, &self.attacks)
     }
 
     /// The active inputs, each below [`InputSet::rows`], written to the start of `buffer`.
     #[inline(always)]
     pub fn inputs<'b>(&self, buffer: &'b mut [u16; MAX_ACTIVE]) -> &'b [u16] {
-        let occupied = self.position.occupied();
-        let by_piece = self.piece_inputs();
-        for (count, square) in occupied.into_iter().enumerate() {
-            buffer[count % MAX_ACTIVE] = by_piece[slot(square)];
-        }
-        let mut count = occupied.len();
-        self.for_each_summary(|input| {
-            buffer[count % MAX_ACTIVE] = input as u16;
-            count += 1;
-        });
-        &buffer[..count]
+        let mut inputs = Inputs::default();
+        let threats = self.place_inputs(&mut inputs);
+        inputs.list(self.position.occupied(), threats, buffer)
     }
 
-    /// The same inputs, each in a place that it keeps from one position to the next: a place for each square, and then
-    /// the summaries. The other places hold `none`.
+    /// Overwrites `inputs` with the active ones, and returns the pieces that have an input for a threat.
     #[inline(always)]
-    pub fn inputs_in_place(&self, none: u16, places: &mut [u16; MAX_ACTIVE]) {
-        let by_piece = self.piece_inputs();
-        let is_occupied = by_square([self.position.occupied()]);
-        for slot in 0..64 {
-            places[slot] = if is_occupied[slot] != 0 { by_piece[slot] } else { none };
+    pub fn place_inputs(&self, inputs: &mut Inputs) -> Bitboard {
+        self.place_summaries(inputs);
+        let theirs = self.position.by_color(!self.position.turn());
+        let ours = self.position.by_color(self.position.turn());
+        let [own, enemy] = &self.attacks;
+        let attackers = AttackMaps::combined(own, theirs, enemy, ours);
+        let defenders = AttackMaps::combined(own, ours, enemy, theirs);
+        let [a, b, c, d, e, f] = threat::exchange_digits(&attackers, &defenders);
+        let facts = by_square([a, b, c, d, e, f, attackers.any, theirs]);
+        let roles = roles(self.position);
+        let has_threats = self.set == InputSet::Threats;
+        // Working out all 64 squares side by side is quicker than 30 pieces in turn.
+        for square in 0..64 {
+            let facts = u16::from(facts[square]);
+            let role = u16::from(roles[square]);
+            let owner = facts >> 7;
+            let is_attacked = facts & 64 != 0;
+            let state = u16::from(is_attacked) + 2 * u16::from(facts & 3 != 0);
+            let piece = ((6 * owner + role) * 64 + (square ^ self.flip) as u16) * ATTACK_STATES as u16 + state;
+            let threat = FIRST_THREAT as u16 + threat::piece_input(owner, role, facts & 63);
+            inputs.places[PIECES][square] = if role != u16::from(NO_ROLE) { piece } else { Inputs::EMPTY_PLACE };
+            inputs.places[THREATS][square] = if is_attacked & has_threats { threat } else { Inputs::EMPTY_PLACE };
         }
-        places[64..].fill(none);
-        let mut place = 64;
-        self.for_each_summary(|input| {
-            places[place % MAX_ACTIVE] = input as u16;
-            place += 1;
-        });
+
+        let mut threats = if has_threats { attackers.any } else { Bitboard::EMPTY };
+        // Only a position that was set up has more than there is room for.
+        while inputs.summary_count + threats.len() > MAX_SUMMARIES {
+            let last = threats.0.ilog2();
+            threats.0 ^= 1 << last;
+            inputs.places[THREATS][last as usize] = Inputs::EMPTY_PLACE;
+        }
+        threats
     }
 
     /// Which of the four ways of turning and mirroring the board this view takes, from 0.
@@ -160,86 +163,55 @@ impl<'a> View<'a> {
         self.flip >> 2 & 3
     }
 
-    /// Visits the inputs that are not a piece's. Those that are always active come first, so that they keep their places.
+    /// Those that are always active come first, so that they keep their places.
+    #[inline(always)]
+    fn place_summaries(&self, inputs: &mut Inputs) {
+        inputs.places[SUMMARIES] = [Inputs::EMPTY_PLACE; MAX_SUMMARIES];
+        let mut count = 0;
+        self.for_each_summary(|input| {
+            if count < MAX_SUMMARIES {
+                inputs.places[SUMMARIES][count] = input as u16;
+                count += 1;
+            }
+        });
+        inputs.summary_count = count;
+    }
+
     #[inline(always)]
     fn for_each_summary(&self, mut visit: impl FnMut(usize)) {
         if matches!(self.set, InputSet::Pieces | InputSet::Attacks) {
             return;
         }
-        // Only a position that was set up has more than there is room for.
-        let mut count = 0;
-        let mut push = |input| {
-            if count < MAX_SUMMARIES {
-                visit(input);
-            }
-            count += 1;
-        };
         let position = self.position;
         let sides = [position.turn(), !position.turn()];
         let theirs = position.by_color(sides[1]);
         let [own, enemy] = &self.attacks;
-        let has_threats = self.set == InputSet::Threats;
 
         let first_summary = [PIECE_INPUTS, PIECE_INPUTS + summary::PER_SIDE];
         for &input in &summary::inputs(position, sides[0], own, enemy) {
-            push(first_summary[0] + input);
+            visit(first_summary[0] + input);
         }
         for &input in &summary::inputs(position, sides[1], enemy, own) {
-            push(first_summary[1] + input);
+            visit(first_summary[1] + input);
         }
 
-        let first_threat = [FIRST_THREAT, FIRST_THREAT + threat::PER_SIDE];
-        if has_threats {
+        if self.set == InputSet::Threats {
             for &input in &state::inputs(position, self.flip) {
-                push(FIRST_STATE + input);
+                visit(FIRST_STATE + input);
             }
-            push(first_threat[0] + threat::king_input(position, sides[0], own, enemy));
-            push(first_threat[1] + threat::king_input(position, sides[1], enemy, own));
+            visit(FIRST_THREAT + threat::king_input(position, sides[0], own, enemy));
+            visit(FIRST_THREAT + threat::PER_SIDE + threat::king_input(position, sides[1], enemy, own));
         }
 
         let passed = summary::passed_pawns(position);
         let has_races = self.set != InputSet::Summaries && passed.len() <= race::MAX_PAWNS;
         for pawn in passed {
             let owner = usize::from(theirs.contains(pawn));
-            push(first_summary[owner] + summary::PASSED + (pawn.index() ^ self.flip));
+            visit(first_summary[owner] + summary::PASSED + (pawn.index() ^ self.flip));
             if has_races {
                 let input = race::input(position, pawn, sides[owner], &self.attacks[owner], &self.attacks[1 - owner]);
-                push(FIRST_RACE + owner * race::PER_SIDE + input);
+                visit(FIRST_RACE + owner * race::PER_SIDE + input);
             }
         }
-
-        if has_threats {
-            let attacked_pieces = own.any & theirs | enemy.any & position.by_color(sides[0]);
-            for square in attacked_pieces {
-                let owner = usize::from(theirs.contains(square));
-                let input = threat::piece_input(position, square, &self.attacks[owner], &self.attacks[1 - owner]);
-                push(first_threat[owner] + input);
-            }
-        }
-    }
-
-    /// For each occupied slot, its piece's input. Working out all 64 side by side is quicker than 30 in turn.
-    #[inline(always)]
-    fn piece_inputs(&self) -> [u16; 64] {
-        let theirs = self.position.by_color(!self.position.turn());
-        let [own, enemy] = &self.attacks;
-        let of = |role| self.position.by_role(role);
-        let attacked = own.any & theirs | enemy.any & !theirs;
-        let defended = enemy.any & theirs | own.any & !theirs;
-        // The three binary digits of each piece's role.
-        let role_ones = of(Role::Knight) | of(Role::Rook) | of(Role::King);
-        let role_twos = of(Role::Bishop) | of(Role::Rook);
-        let role_fours = of(Role::Queen) | of(Role::King);
-        let facts = by_square([attacked, defended, role_ones, role_twos, role_fours, theirs]);
-        let mut inputs = [0; 64];
-        for slot in 0..64 {
-            let facts = u16::from(facts[slot]);
-            let square = SQUARES[slot] ^ self.flip as u16;
-            let state = facts & 3;
-            let role = facts >> 2 & 7;
-            let owner = facts >> 5;
-            inputs[slot] = ((6 * owner + role) * 64 + square) * ATTACK_STATES as u16 + state;
-        }
-        inputs
     }
 }

@@ -3,7 +3,7 @@
 use lojfer_rules::attacks::AttackMaps;
 use lojfer_rules::{Bitboard, Move, Position, Role, Square, attacks};
 
-use super::squares::{by_square, slot};
+use super::squares::{NO_ROLE, by_square, roles};
 
 /// Arriving or leaving × role × square × whether the enemy attacks that square.
 pub const MOVE_ROWS: usize = 2 * 6 * 64 * 2;
@@ -12,19 +12,20 @@ pub const MOVE_KINDS: usize = 6 * EFFECTS * ATTACKERS * 8;
 
 /// No capture, the capture of one of five roles, one of three under-promotions, or castling.
 const EFFECTS: usize = 10;
-const PAWN_CAPTURE: usize = 1;
+const PAWN_CAPTURE: u16 = 1;
 /// An under-promotion's effect is this plus its role.
-const UNDER_PROMOTION: usize = 5;
-const CASTLING: usize = 9;
+const UNDER_PROMOTION: u16 = 5;
+const CASTLING: u16 = 9;
 /// None, pawn, minor piece, rook, queen or king.
 const ATTACKERS: usize = 6;
 
-// A square's flags.
-const ATTACKED: u8 = 1;
-/// By the mover. The bit below says that it is reached at all.
-const REACHED_TWICE: u8 = 4;
-/// For each role, the bits that say that it gives check from the square.
-const CHECKS: [u8; 6] = [8, 16, 32, 64, 32 | 64, 0];
+// The steps between kinds of move that differ in one respect.
+const ESCAPE_STEP: u16 = 1;
+const CHECK_STEP: u16 = 2;
+const DEFENDED_STEP: u16 = 4;
+const ATTACKER_STEP: u16 = 8;
+const EFFECT_STEP: u16 = ATTACKERS as u16 * ATTACKER_STEP;
+const ROLE_STEP: u16 = EFFECTS as u16 * EFFECT_STEP;
 
 /// The three terms whose sum is a move's logit. No two legal moves of a position have the same three.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,35 +58,55 @@ pub fn departures(moves: &[MoveFeatures]) -> impl Iterator<Item = (usize, u16)> 
     Bitboard(origins).into_iter().map(move |square| (square.index(), rows[square.index()]))
 }
 
-/// A position as the policy sees it.
+/// A position as the policy sees it. What a square adds to a move's features is worked out for all of them at once.
 #[derive(Clone, Debug)]
-pub struct MoveView<'a> {
-    position: &'a Position,
-    flip: usize,
-    /// By slot, the lightest enemy attacker.
-    attackers: [u8; 64],
-    /// By slot, the square's flags.
-    flags: [u8; 64],
+pub struct MoveView {
+    /// By square, its own part of a row's number.
+    square_rows: [u8; 64],
+    /// By square, its part of the kind of a move that ends there: the victim and the lightest attacker.
+    target_kinds: [u16; 64],
+    roles: [u8; 64],
+    /// By role, the squares from which it gives check.
+    checks: [Bitboard; 8],
+    /// By role, the squares on which it is defended. Unless it is a pawn pushed ahead, it reaches its target itself.
+    defended: [Bitboard; 8],
 }
 
-impl<'a> MoveView<'a> {
+impl MoveView {
     /// `attack_maps` are the mover's and the opponent's.
     #[inline(always)]
-    pub(super) fn new(position: &'a Position, flip: usize, attack_maps: &[AttackMaps; 2]) -> Self {
+    pub(super) fn new(position: &Position, flip: usize, [own, enemy]: &[AttackMaps; 2]) -> Self {
         let us = position.turn();
         let king = position.king(!us);
         let occupied = position.occupied();
-        let [own, enemy] = attack_maps;
-        let flags = by_square([
-            enemy.any,
-            own.any,
-            own.twice,
+        let none = Bitboard::EMPTY;
+        let diagonal = attacks::bishop(king, occupied);
+        let straight = attacks::rook(king, occupied);
+        let checks = [
             attacks::pawn(!us, king),
             attacks::knight(king),
-            attacks::bishop(king, occupied),
-            attacks::rook(king, occupied),
-        ]);
-        Self { position, flip, attackers: by_square(Self::lightest_attackers(enemy)), flags }
+            diagonal,
+            straight,
+            diagonal | straight,
+            none,
+            none,
+            none,
+        ];
+        let mut defended = [own.twice; 8];
+        let pushes = !occupied & !position.en_passant().map_or(none, Bitboard::from);
+        defended[Role::Pawn as usize] |= own.any & pushes;
+
+        let [ones, twos, fours] = Self::lightest_attackers(enemy);
+        let attackers = by_square([ones, twos, fours, none, none, none, none, none]);
+        let roles = roles(position);
+        let mut square_rows = [0; 64];
+        let mut target_kinds = [0; 64];
+        for square in 0..64 {
+            square_rows[square] = (square as u8 ^ flip as u8) * 2 + u8::from(attackers[square] != 0);
+            let effect = if roles[square] == NO_ROLE { 0 } else { roles[square] + 1 };
+            target_kinds[square] = u16::from(effect) * EFFECT_STEP + u16::from(attackers[square]) * ATTACKER_STEP;
+        }
+        Self { square_rows, target_kinds, roles, checks, defended }
     }
 
     /// The three binary digits, for every square, of its lightest enemy attacker's number below [`ATTACKERS`].
@@ -105,27 +126,30 @@ impl<'a> MoveView<'a> {
         let from = mv.from();
         let to = mv.to();
         let role = self.role(from);
-        let mut lands_as = role;
-        let mut effect = self.position.role_at(to).map_or(0, |victim| victim as usize + 1);
+        let mut kind = role as u16 * ROLE_STEP
+            + self.target_kinds[to.index()]
+            + u16::from(self.defended[role].contains(to)) * DEFENDED_STEP
+            + u16::from(self.checks[role].contains(to)) * CHECK_STEP
+            + u16::from(self.square_rows[from.index()] & 1) * ESCAPE_STEP;
         if !mv.is_plain() {
-            lands_as = mv.promotion().unwrap_or(role);
-            effect = match mv.promotion() {
-                Some(Role::Queen) => effect,
-                Some(under) => UNDER_PROMOTION + under as usize,
-                None if mv.is_castle() => CASTLING,
-                // En passant, whose target is empty.
-                None => PAWN_CAPTURE,
-            };
+            kind = self.special_kind(mv, kind);
         }
-        // Unless it is a pawn pushed ahead, the moving piece is itself one of those that reach the target.
-        let is_push = (role == Role::Pawn) & (from.file() == to.file());
-        let defended = self.is(to, REACHED_TWICE >> u8::from(is_push));
-        let attacker = usize::from(self.attackers[slot(to)]);
-        let gives_check = self.is(to, CHECKS[lands_as as usize]);
-        let escapes_attack = self.is(from, ATTACKED);
-        let exchange = (role as usize * EFFECTS + effect) * ATTACKERS + attacker;
-        let kind = exchange * 8 + 4 * defended + 2 * gives_check + escapes_attack;
-        MoveFeatures { arrival: self.row(role, to), departure: self.departure(from), kind: kind as u16 }
+        MoveFeatures { arrival: self.row(role, to), departure: self.departure(from), kind }
+    }
+
+    /// The kind of a promotion, of castling or of a capture en passant, from that of a plain move.
+    #[cold]
+    fn special_kind(&self, mv: Move, plain: u16) -> u16 {
+        let plain_effect = plain % ROLE_STEP / EFFECT_STEP;
+        let effect = match mv.promotion() {
+            Some(Role::Queen) => plain_effect,
+            Some(under) => UNDER_PROMOTION + under as u16,
+            None if mv.is_castle() => CASTLING,
+            None => PAWN_CAPTURE,
+        };
+        let lands_as = mv.promotion().map_or(self.role(mv.from()), |role| role as usize);
+        let check = u16::from(self.checks[lands_as].contains(mv.to())) * CHECK_STEP;
+        (plain & !CHECK_STEP) + check + effect * EFFECT_STEP - plain_effect * EFFECT_STEP
     }
 
     /// The departure row of every move from this square.
@@ -135,18 +159,12 @@ impl<'a> MoveView<'a> {
     }
 
     #[inline(always)]
-    fn row(&self, role: Role, square: Square) -> u16 {
-        ((role as usize * 64 + (square.index() ^ self.flip)) * 2 + self.is(square, ATTACKED)) as u16
-    }
-
-    /// 1 if the square has any of these flags, and otherwise 0.
-    #[inline(always)]
-    fn is(&self, square: Square, bits: u8) -> usize {
-        usize::from(self.flags[slot(square)] & bits != 0)
+    fn row(&self, role: usize, square: Square) -> u16 {
+        role as u16 * 128 + u16::from(self.square_rows[square.index()])
     }
 
     #[inline(always)]
-    fn role(&self, square: Square) -> Role {
-        self.position.role_at(square).unwrap_or(Role::Pawn)
+    fn role(&self, square: Square) -> usize {
+        usize::from(self.roles[square.index()]) % 8
     }
 }

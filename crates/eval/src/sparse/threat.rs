@@ -1,7 +1,7 @@
 //! An input for each piece under attack, and for how near each king is to being mated.
 
 use lojfer_rules::attacks::{self, AttackMaps};
-use lojfer_rules::{Color, Position, Role, Square};
+use lojfer_rules::{Bitboard, Color, Position, Role};
 
 use super::summary::safe_squares;
 
@@ -10,8 +10,9 @@ const ROLES: usize = 6;
 const DEFENCES: usize = 4;
 /// The king's flight squares (0 to 3) × safe checks (0 to 3) × a safe contact check by the queen × an unsafe check.
 const KING_STATES: usize = 4 * 4 * 2 * 2;
-/// The victim's role × its lightest attacker's × attacked twice × its defence.
-const PIECE_STATES: usize = ROLES * ROLES * 2 * DEFENCES;
+/// The lightest attacker's role × attacked twice × the defence.
+const EXCHANGES: usize = ROLES * 2 * DEFENCES;
+const PIECE_STATES: usize = ROLES * EXCHANGES;
 /// The number of inputs for each side.
 pub(super) const PER_SIDE: usize = KING_STATES + PIECE_STATES;
 
@@ -37,18 +38,25 @@ pub(super) fn king_input(position: &Position, side: Color, own: &AttackMaps, ene
         + usize::from(has_unsafe_check)
 }
 
-/// The input for an attacked piece, whose side reaches `own` while its opponent reaches `enemy`.
+/// For every attacked piece, the six binary digits of its number below [`EXCHANGES`], the lowest first.
+/// The first two, which are its defence, hold for the other pieces too.
 #[inline(always)]
-pub(super) fn piece_input(position: &Position, square: Square, own: &AttackMaps, enemy: &AttackMaps) -> usize {
-    let victim = position.role_at(square).map_or(0, |role| role as usize);
-    let mut attackers = 0_u32;
-    for (role, reach) in enemy.by_role.iter().enumerate() {
-        attackers |= u32::from(reach.contains(square)) << role;
-    }
-    let lightest_attacker = attackers.trailing_zeros() as usize;
+pub(super) fn exchange_digits(attackers: &AttackMaps, defenders: &AttackMaps) -> [Bitboard; 6] {
+    let by_pawn = defenders.by_role[Role::Pawn as usize];
+    let defence_ones = by_pawn | defenders.any & !defenders.twice;
+    let defence_twos = by_pawn | defenders.twice;
 
-    let defenders = usize::from(own.any.contains(square)) + usize::from(own.twice.contains(square));
-    let defence = if own.by_role[Role::Pawn as usize].contains(square) { DEFENCES - 1 } else { defenders };
-    let attack = (victim * ROLES + lightest_attacker) * 2 + usize::from(enemy.twice.contains(square));
-    KING_STATES + attack * DEFENCES + defence
+    let mut lighter = Bitboard::EMPTY;
+    let mut lightest = attackers.by_role;
+    for reach in &mut lightest {
+        (*reach, lighter) = (*reach & !lighter, *reach | lighter);
+    }
+    let [_, knight, bishop, rook, queen, king] = lightest;
+    [defence_ones, defence_twos, attackers.twice, knight | rook | king, bishop | rook, queen | king]
+}
+
+/// The input for an attacked piece. Its `owner` is 0 for the mover.
+#[inline(always)]
+pub(super) fn piece_input(owner: u16, role: u16, exchange: u16) -> u16 {
+    owner * PER_SIDE as u16 + KING_STATES as u16 + role * EXCHANGES as u16 + exchange
 }

@@ -152,9 +152,18 @@ impl<'a> Line<'a> {
     /// Whether the position stands for the third time, or for the second since the root. A side that can repeat it once
     /// within the search can do so again.
     #[inline(always)]
-    pub fn is_repetition(&self) -> bool {
-        let mut earlier = earlier_occurrences(&self.hashes, self.position().halfmove_clock());
+    pub fn is_repetition(&self, reversible_plies: u16) -> bool {
+        let mut earlier = earlier_occurrences(&self.hashes, reversible_plies);
         earlier.next().is_some_and(|plies| plies <= self.ply() || earlier.next().is_some())
+    }
+
+    /// Whether the mover has a move that repeats a position since the root.
+    #[inline(always)]
+    pub fn has_upcoming_repetition(&self, reversible_plies: u16) -> bool {
+        let last = self.positions.len() - 1;
+        let reach = usize::from(reversible_plies).min(self.ply());
+        let position = self.position();
+        (1..reach.div_ceil(2)).any(|moves| position.can_return_to(&self.positions[last - 2 * moves - 1]))
     }
 
     #[inline(always)]
@@ -164,9 +173,16 @@ impl<'a> Line<'a> {
         Ok(value)
     }
 
-    /// The position and its policy, which the caller may use up.
     #[inline(always)]
-    pub fn policy(&mut self) -> Result<(&Position, &mut Policy), Stopped> {
+    pub fn score(&mut self) -> Result<i32, Stopped> {
+        let score = self.evaluator.score(&self.positions).map_err(|error| self.fail(error))?;
+        self.count_evaluation(self.ply())?;
+        Ok(score)
+    }
+
+    /// The position's policy, which the caller may use up.
+    #[inline(always)]
+    pub fn policy(&mut self) -> Result<&mut Policy, Stopped> {
         let is_node = self.evaluator.policy(&self.positions, &mut self.policy).map_err(|error| self.fail(error))?;
         if is_node {
             self.count_evaluation(self.ply())?;
@@ -174,13 +190,13 @@ impl<'a> Line<'a> {
             // At the root, and with any other evaluator, the policy belongs to the value's step.
             self.step()?;
         }
-        Ok((&self.positions[self.positions.len() - 1], &mut self.policy))
+        Ok(&mut self.policy)
     }
 
     /// The value of a position that is not on the line.
-    pub fn value_of(&mut self, position: Position) -> Result<Wdl, Stopped> {
+    pub fn value_of(&mut self, position: Position) -> Result<i32, Stopped> {
         self.evaluator.push();
-        let value = self.evaluator.value(&[position]).map_err(|error| self.fail(error))?;
+        let value = self.evaluator.score(&[position]).map_err(|error| self.fail(error))?;
         self.evaluator.pop();
         self.count_evaluation(0)?;
         Ok(value)

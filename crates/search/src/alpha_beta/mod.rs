@@ -1,23 +1,28 @@
 //! Alpha-beta search over the same evaluators as the tree searches, in the vocabulary of the Chess Programming Wiki.
 //!
-//! Start with [`negamax`]. [`root`] is above it and [`quiescence`] below. This file has what lasts between searches.
+//! Start with [`negamax`]. [`root`] is above it and [`quiescence`] below, and [`pruning`], [`reductions`] and
+//! [`extensions`] shape its tree. This file has what lasts between searches.
 //!
 //! The recursion runs on the calling thread and calls its evaluator directly. The longest line fits a stack of 512 kB.
 
 mod correction;
+mod extensions;
 mod history;
 mod line;
 mod move_picker;
 mod negamax;
 mod node;
+mod priors;
 mod pruning;
 mod quiescence;
+mod reductions;
 mod root;
 mod score;
 mod see;
 mod settings;
 mod table;
 mod thread;
+mod timing;
 
 use std::sync::Arc;
 
@@ -25,6 +30,7 @@ use correction::CorrectionHistory;
 use history::History;
 use lojfer_eval::{Batch, BatchOfOne, EvalError, Evaluator, Wdl};
 use lojfer_rules::{Game, Position};
+use priors::PriorCache;
 use root::{Progress, RootMove};
 use score::{MATE, MATE_BOUND, expected_score};
 use see::PieceValues;
@@ -34,11 +40,6 @@ use table::Table;
 use crate::analysis::moves_to_mate;
 use crate::tree::{NodeId, Tree};
 use crate::{Conclusion, Counts, Line, Search, Task, TreeSettings};
-
-/// Node time management: a move is decided once the share of its time that is spent passes `DECISION_TIME`, less
-/// `DECISION_TIME_PER_SHARE` times the best move's share of the nodes.
-const DECISION_TIME: f64 = 1.2;
-const DECISION_TIME_PER_SHARE: f64 = 0.9;
 
 /// What a search's driver does now and then, such as looking at the clock. It returns whether the search is to stop.
 pub(crate) type Turn<'a> = &'a mut dyn FnMut(&mut Search) -> bool;
@@ -78,6 +79,7 @@ pub(crate) struct AlphaBeta {
     /// What this game's searches have learned.
     history: Option<History>,
     corrections: Option<CorrectionHistory>,
+    priors: Option<PriorCache>,
     piece_values: Option<PieceValues>,
 }
 
@@ -100,6 +102,7 @@ impl AlphaBeta {
             is_finished: true,
             history: None,
             corrections: None,
+            priors: None,
             piece_values: None,
         })
     }
@@ -131,6 +134,9 @@ impl AlphaBeta {
         if starts_afresh {
             self.history = None;
             self.corrections = None;
+            if let Some(priors) = &mut self.priors {
+                priors.clear();
+            }
         }
         if self.index == 0 {
             if starts_afresh {
@@ -194,14 +200,8 @@ impl AlphaBeta {
         self.table.fullness()
     }
 
-    /// The more of the nodes the best move has taken, the more easily the others were refuted.
     pub fn is_decided(&self, spent: f64) -> bool {
-        let Progress { moves, is_failing_low, .. } = &self.progress;
-        let nodes: u64 = moves.iter().map(|root| root.nodes).sum();
-        let share = moves.first().map_or(0.0, |best| best.nodes as f64 / nodes.max(1) as f64);
-        let is_best_refuted = moves.first().is_some_and(|best| best.is_lost) && moves.iter().any(|root| !root.is_lost);
-        let is_in_trouble = *is_failing_low || is_best_refuted;
-        !is_in_trouble && spent > DECISION_TIME - DECISION_TIME_PER_SHARE * share
+        self.progress.is_decided(spent)
     }
 
     /// Lazy SMP: a helper searches the same root, and shares what it finds through the table.

@@ -5,9 +5,10 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use lojfer_eval::Verdict;
 use lojfer_rules::{FIFTY_MOVE_PLIES, Move, Termination};
 
+use super::correction::CorrectionSlots;
 use super::line::Stopped;
-use super::score::{DRAW, MATE, MATE_BOUND, MAX_PLIES, TABLEBASE_WIN, centipawns, from_table, is_decisive, to_table};
-use super::table::{Bound, Entry};
+use super::score::{DRAW, MATE, MATE_BOUND, MAX_PLIES, TABLEBASE_WIN, from_table, is_decisive, to_table};
+use super::table::{Bound, Entry, key_of};
 use super::thread::Thread;
 
 /// From this clock on the table's scores, which do not know of the fifty-move rule, are not trusted.
@@ -44,12 +45,16 @@ pub(super) struct Node {
     /// The move that a singular search leaves out.
     pub excluded: Option<Move>,
     pub in_check: bool,
+    /// The position's key in the tables.
+    pub key: u64,
     /// The transposition table's entry, with a mate's distance counted from the root.
     pub tt_entry: Option<Entry>,
     /// The evaluator's uncorrected value. A position in check has none.
     pub raw_eval: Option<i32>,
     /// That value, scaled by the half-move clock and with the correction history added.
     pub static_eval: i32,
+    /// Where the correction history holds what it added.
+    pub correction_slots: CorrectionSlots,
     /// The static evaluation, or the table's score where its bound shows that to be more accurate.
     pub eval: i32,
     /// Whether the static evaluation has risen since the mover's last turn.
@@ -101,12 +106,19 @@ impl Thread<'_> {
         let position = self.line.position();
         let mated = ply as i32 - MATE;
         let clock = position.halfmove_clock();
-        node.in_check = position.is_check();
+        let reversible_plies = self.stack[ply].reversible_plies;
+        node.in_check = self.stack[ply].in_check;
+        node.key = self.stack[ply].key;
 
         let termination = position.termination(node.in_check);
-        if termination.is_some() || self.line.is_repetition() || ply >= MAX_PLIES {
+        if termination.is_some() || self.line.is_repetition(reversible_plies) || ply >= MAX_PLIES {
             self.line.progress.counts.terminal += 1;
             return Ok(Break(if termination == Some(Termination::Checkmate) { mated } else { DRAW }));
+        }
+
+        // A side that can repeat a position has a draw at the least.
+        if node.beta <= DRAW && self.line.has_upcoming_repetition(reversible_plies) {
+            return Ok(Break(DRAW));
         }
 
         // Mate distance pruning: no mate from here can be quicker than one that is known.
@@ -115,7 +127,7 @@ impl Thread<'_> {
             return Ok(Break(mated.max(node.alpha).min(quickest_mate)));
         }
 
-        if let Some(mut entry) = self.table.probe(position.hash()) {
+        if let Some(mut entry) = self.table.probe(node.key) {
             self.line.progress.counts.transpositions += 1;
             entry.score = from_table(entry.score, ply);
             let is_trusted = !node.is_pv() && entry.depth >= node.depth && clock < NO_TT_CUTOFF_CLOCK;
@@ -151,7 +163,7 @@ impl Thread<'_> {
         let clock = i32::from(position.halfmove_clock());
         let ply = self.line.ply() as i32;
         let plies_to_mate = MATE - score.abs() - ply;
-        let may_repeat = self.has_game_repeated && clock >= ply && !self.table.is_of_this_search(position.hash());
+        let may_repeat = self.has_game_repeated && clock >= ply && !self.table.is_of_this_search(key_of(position));
         clock + plies_to_mate <= i32::from(FIFTY_MOVE_PLIES) && !may_repeat
     }
 
@@ -165,14 +177,15 @@ impl Thread<'_> {
 
     #[inline(always)]
     fn evaluate(&mut self, node: &mut Node) -> Result<(), Stopped> {
+        node.correction_slots = self.corrections.slots(self.line.position(), self.previous_moves());
         let raw_eval = match node.tt_entry.and_then(|entry| entry.raw_eval) {
             Some(raw_eval) => raw_eval,
-            None => centipawns(self.line.value()?),
+            None => self.line.score()?,
         };
         let position = self.line.position();
         // Scaling towards a draw as the fifty-move rule nears makes the better side seek progress.
         let faded = raw_eval * (FADE_OUT_CLOCK - i32::from(position.halfmove_clock())) / FADE_OUT_CLOCK;
-        let correction = self.corrections.of(&self.settings, position, self.previous_moves()) as i32;
+        let correction = self.corrections.of(&self.settings, node.correction_slots);
         node.raw_eval = Some(raw_eval);
         node.static_eval = faded + correction + self.noise();
         node.eval = match node.tt_entry {
@@ -183,8 +196,8 @@ impl Thread<'_> {
         };
 
         let ply = self.line.ply();
-        let earlier = ply.checked_sub(2).and_then(|earlier| self.stack[earlier].static_eval);
-        node.improving = earlier.is_none_or(|earlier| node.static_eval > earlier);
+        let earlier = |plies: usize| self.stack[ply.checked_sub(plies)?].static_eval;
+        node.improving = earlier(2).or_else(|| earlier(4)).is_some_and(|earlier| node.static_eval > earlier);
         self.stack[ply].static_eval = Some(node.static_eval);
         Ok(())
     }
@@ -203,7 +216,7 @@ impl Thread<'_> {
         if self.shared.transpositions {
             let score = to_table(score, self.line.ply());
             let entry = Entry { best_move, score, bound, raw_eval: node.raw_eval, depth, was_pv: node.was_pv() };
-            self.table.store(self.line.position().hash(), entry);
+            self.table.store(node.key, entry);
         }
     }
 }

@@ -5,16 +5,22 @@ use lojfer_rules::{Move, Position};
 use smart_default::SmartDefault;
 
 use super::line::Stopped;
-use super::move_picker::ScoredMove;
+use super::move_picker::Candidate;
 use super::node::{Node, NodeType};
 use super::score::{DRAW, INFINITY, MATE, MATE_BOUND, MAX_PLIES, is_decisive};
 use super::see::PieceValues;
+use super::table::key_of;
 use super::thread::Thread;
 use crate::math::rough_ln;
 use crate::tree::{self, NodeId, Tree};
 use crate::{Counts, Task};
 
 const FIRST_ASPIRATION_DEPTH: i32 = 4;
+/// The further from level a score is, the more it swings. The first window is wider by this share of it.
+const WINDOW_SPREAD: f32 = 0.02;
+/// The factor by which a window widens after each fail.
+const WINDOW_GROWTH: f32 = 1.6;
+const MAX_FAIL_HIGH_REDUCTION: i32 = 3;
 /// Reductions may hide a shorter mate, so the search goes this many plies beyond one that it has found.
 const PLIES_BEYOND_MATE: i32 = 4;
 
@@ -25,6 +31,8 @@ pub(super) struct RootMove {
     pub prior: f32,
     /// Its last exact score, or lower bound.
     pub score: Option<i32>,
+    /// A moving average of its scores, which swing from one iteration to the next.
+    pub mean_score: Option<i32>,
     /// Whether that score is of a variation which ends in a draw by the rules or the tablebases.
     pub is_drawn: bool,
     /// Whether some search of it has ended in being mated, whatever its last score.
@@ -45,6 +53,10 @@ pub(super) struct Progress {
     pub depth: u32,
     /// Whether the best move has failed low, with no other found yet.
     pub is_failing_low: bool,
+    /// The nodes before this iteration.
+    pub iteration_start: u64,
+    /// The iterations that have ended since another move became the best.
+    pub stable_iterations: usize,
 }
 
 impl Thread<'_> {
@@ -63,7 +75,7 @@ impl Thread<'_> {
 
     fn list_root_moves(&mut self, allowed: &[Move]) -> Result<(), Stopped> {
         let value = self.line.value()?;
-        let (_, policy) = self.line.policy()?;
+        let policy = self.line.policy()?;
         softmax(&mut policy.logits, self.shared.policy_temperature);
         let mut root = Tree::default();
         root.expand(NodeId::ROOT, &policy.moves, &policy.logits);
@@ -78,6 +90,11 @@ impl Thread<'_> {
         if let Some(mate) = moves.iter().position(|root| self.line.position().after(root.pv[0]).is_checkmate()) {
             moves[..=mate].rotate_right(1);
         }
+        let position = self.line.position();
+        let entry = &mut self.stack[0];
+        entry.in_check = position.is_check();
+        entry.reversible_plies = position.halfmove_clock();
+        entry.static_eval = (!entry.in_check).then(|| value.search_score());
         let progress = &mut self.line.progress;
         progress.moves = moves;
         progress.root = root;
@@ -93,7 +110,9 @@ impl Thread<'_> {
             for rank in 0..lines {
                 self.aspiration_search(rank)?;
             }
-            let moves = &mut self.line.progress.moves;
+            let Progress { moves, counts, iteration_start, stable_iterations, .. } = &mut self.line.progress;
+            *iteration_start = counts.simulations;
+            *stable_iterations += 1;
             moves[..lines].sort_by_key(|root| std::cmp::Reverse(root.score));
             let mate_plies = MATE - moves[0].score.unwrap_or(0).abs();
             let stops_at_mate = !task.exhaustive && !task.seeks_shortest_mate();
@@ -107,45 +126,56 @@ impl Thread<'_> {
     /// Finds the best of the moves from this rank on. The window starts around its last score, and widens on a fail.
     fn aspiration_search(&mut self, rank: usize) -> Result<(), Stopped> {
         let mut delta = self.settings.aspiration as i32;
-        let (mut alpha, mut beta) = match self.line.progress.moves[rank].score {
+        let RootMove { score, mean_score, .. } = self.line.progress.moves[rank];
+        let (mut alpha, mut beta) = match score {
             // A mate stands until a shorter one is found.
             Some(score) if score >= MATE_BOUND => (score, INFINITY),
             Some(score) if self.root_depth >= FIRST_ASPIRATION_DEPTH && delta > 0 && !is_decisive(score) => {
-                (score - delta, score + delta)
+                let centre = mean_score.unwrap_or(score);
+                delta += (WINDOW_SPREAD * centre.abs() as f32) as i32;
+                (centre - delta, centre + delta)
             }
             _ => (-INFINITY, INFINITY),
         };
+        // After a fail high, a shallower search is enough to find the new score.
+        let mut reduction = 0;
         loop {
-            let score = self.search_root(rank, alpha, beta)?;
+            let score = self.search_root(rank, (self.root_depth - reduction).max(1), alpha, beta)?;
             let progress = &mut self.line.progress;
             let mate = progress.moves[rank].score.filter(|&best| best >= MATE_BOUND);
             progress.is_failing_low = score <= alpha && mate.is_none();
-            delta = delta.saturating_mul(2).min(2 * INFINITY);
+            delta = (1 + (delta as f32 * WINDOW_GROWTH) as i32).min(2 * INFINITY);
             if progress.is_failing_low {
+                if !is_decisive(score) {
+                    beta = alpha.midpoint(beta).max(alpha + 1);
+                }
                 alpha = (score - delta).max(-INFINITY);
+                reduction = 0;
             } else if score < beta {
                 return Ok(());
             } else if let Some(mate) = mate {
                 alpha = mate;
                 beta = INFINITY;
+                reduction = 0;
             } else {
                 beta = (score + delta).min(INFINITY);
+                reduction = (reduction + 1).min(MAX_FAIL_HIGH_REDUCTION);
             }
         }
     }
 
     /// Searches the moves from this rank on. Each that beats those before it takes the rank. One that is mated takes it
     /// only after the last move, since its score would claim that no move lasts longer.
-    fn search_root(&mut self, rank: usize, mut alpha: i32, beta: i32) -> Result<i32, Stopped> {
-        let node = Node::new(NodeType::Pv, self.root_depth, alpha, beta);
+    fn search_root(&mut self, rank: usize, depth: i32, mut alpha: i32, beta: i32) -> Result<i32, Stopped> {
+        let node = Node::new(NodeType::Pv, depth, alpha, beta);
         let mut best_score = -INFINITY;
         let mut longest_defence = None;
         for index in rank..self.line.progress.moves.len() {
             let progress = &mut self.line.progress;
             let nodes_before = progress.counts.simulations;
             let root = &progress.moves[index];
-            let candidate = ScoredMove::new(root.pv[0], rough_ln(root.prior));
-            let score = self.search_move(&node, alpha, candidate, index - rank + 1, 0)?;
+            let candidate = Candidate { mv: root.pv[0], score: rough_ln(root.prior), is_forcing: false };
+            let score = self.search_move(&node, alpha, best_score, candidate, index - rank + 1, 0)?;
 
             let progress = &mut self.line.progress;
             progress.moves[index].nodes += progress.counts.simulations - nodes_before;
@@ -173,7 +203,10 @@ impl Thread<'_> {
     }
 
     fn give_rank(&mut self, rank: usize, index: usize, scored: RootMove) {
-        let moves = &mut self.line.progress.moves;
+        let Progress { moves, stable_iterations, .. } = &mut self.line.progress;
+        if rank == 0 && index > 0 {
+            *stable_iterations = 0;
+        }
         moves[index] = scored;
         moves[rank..=index].rotate_right(1);
     }
@@ -194,7 +227,9 @@ impl Thread<'_> {
         }
         let is_drawn = score == DRAW && pv.as_ref().is_some_and(|pv| self.ends_in_draw(pv));
         let old = &self.line.progress.moves[index];
-        RootMove { pv: pv.unwrap_or_else(|| old.pv.clone()), score: Some(score), is_drawn, ..*old }
+        let mean_score = old.mean_score.map_or(score, |mean| mean.midpoint(score));
+        let mean_score = (!is_decisive(score)).then_some(mean_score);
+        RootMove { pv: pv.unwrap_or_else(|| old.pv.clone()), score: Some(score), mean_score, is_drawn, ..*old }
     }
 
     /// Whether the rules or the tablebases end a variation from the root, given that it is no mate.
@@ -204,7 +239,7 @@ impl Thread<'_> {
         }
         let end = self.line.position();
         let is_drawn = end.termination(end.is_check()).is_some()
-            || self.line.is_repetition()
+            || self.line.is_repetition(end.halfmove_clock())
             || self.tablebase.and_then(|tablebase| tablebase.probe_wdl(end)) == Some(Verdict::Draw);
         for _ in pv {
             self.line.pop();
@@ -221,7 +256,7 @@ impl Thread<'_> {
             let expected = if plies_left % 2 == 1 { MATE - plies_left } else { plies_left - MATE };
             let is_on_the_way = |next: Position| match plies_left {
                 0 => next.is_checkmate(),
-                _ => self.table.probe(next.hash()).is_some_and(|entry| entry.score == expected),
+                _ => self.table.probe(key_of(&next)).is_some_and(|entry| entry.score == expected),
             };
             let mv = position.legal_moves().into_iter().find(|&mv| is_on_the_way(position.after(mv)))?;
             position.play(mv);

@@ -1,9 +1,5 @@
 //! Scores: centipawns for the side to move, with tablebase wins and mates beyond them.
 
-use lojfer_eval::Wdl;
-
-use crate::math::rough_ln;
-
 pub(super) const MAX_PLIES: usize = 128;
 /// A mate in `n` plies from the root scores `MATE - n`.
 pub(super) const MATE: i32 = 30_000;
@@ -22,14 +18,6 @@ const CENTIPAWNS_PER_DECADE: f32 = 400.0;
 #[inline(always)]
 pub(super) fn is_decisive(score: i32) -> bool {
     score.abs() >= DECISIVE
-}
-
-/// As [`Wdl::centipawns`], but quick, and finer where one side is almost lost.
-#[inline(always)]
-pub(super) fn centipawns(value: Wdl) -> i32 {
-    const FLOOR: f32 = 1e-12;
-    let odds = (value.win + value.draw / 2.0 + FLOOR) / (value.loss + value.draw / 2.0 + FLOOR);
-    (CENTIPAWNS_PER_DECADE / std::f32::consts::LN_10 * rough_ln(odds)) as i32
 }
 
 /// The expected score, from 0 to 1.

@@ -1,39 +1,32 @@
 //! Static exchange evaluation, with piece values that are read off the evaluator. No value is built in.
 
-use lojfer_eval::Wdl;
-use lojfer_rules::{Bitboard, Move, Position, Role, Square};
+use lojfer_rules::{Bitboard, Move, Position, Role, Setup, Square};
 
 use super::line::Stopped;
-use super::score::centipawns;
 
-/// White's first two ranks in the starting position, each time with one piece of a kind taken off.
-const HANDICAPS: [(Role, &[&str]); 5] = [
-    (Role::Pawn, &["P1PPPPPP/RNBQKBNR", "PPP1PPPP/RNBQKBNR", "PPPPPP1P/RNBQKBNR"]),
-    (Role::Knight, &["PPPPPPPP/R1BQKBNR", "PPPPPPPP/RNBQKB1R"]),
-    (Role::Bishop, &["PPPPPPPP/RN1QKBNR", "PPPPPPPP/RNBQK1NR"]),
-    (Role::Rook, &["PPPPPPPP/1NBQKBNR", "PPPPPPPP/RNBQKBN1"]),
-    (Role::Queen, &["PPPPPPPP/RNB1KBNR"]),
-];
+/// A level position with open lines. In the starting position, a pawn that is taken off frees the pieces behind it.
+const LEVEL_POSITION: &str = "2rq1rk1/pp2bppp/4pn2/8/8/4PN2/PP2BPPP/2RQ1RK1 w - -";
 
 /// In centipawns, by [`Role`]. The king's is 0, as it is never taken.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct PieceValues([i32; 6]);
 
 impl PieceValues {
-    /// The mean fall in the starting position's value when a piece is taken off.
-    pub fn measure(mut value_of: impl FnMut(Position) -> Result<Wdl, Stopped>) -> Result<Self, Stopped> {
-        let mut evaluate = |ranks: &str| {
-            let position = format!("rnbqkbnr/pppppppp/8/8/8/8/{ranks} w - -").parse().expect("it is a position");
-            value_of(position).map(centipawns)
-        };
-        let full_value = evaluate("PPPPPPPP/RNBQKBNR")?;
+    /// The mean fall in a level position's value when a piece is taken off.
+    pub fn measure(mut value_of: impl FnMut(Position) -> Result<i32, Stopped>) -> Result<Self, Stopped> {
+        let level: Position = LEVEL_POSITION.parse().expect("it is a position");
+        let full_value = value_of(level)?;
         let mut values = [0; 6];
-        for (role, handicaps) in HANDICAPS {
+        for role in [Role::Pawn, Role::Knight, Role::Bishop, Role::Rook, Role::Queen] {
+            let pieces = level.pieces(level.turn(), role);
             let mut sum = 0;
-            for ranks in handicaps {
-                sum += evaluate(ranks)?;
+            for square in pieces {
+                let mut setup = Setup::empty();
+                setup.pieces = std::array::from_fn(|index| level.piece_at(Square::new(index as u8)));
+                setup.pieces[square.index()] = None;
+                sum += value_of(setup.validate().expect("no piece there shields a king"))?;
             }
-            values[role as usize] = (full_value - sum / handicaps.len() as i32).max(1);
+            values[role as usize] = (full_value - sum / pieces.len() as i32).max(1);
         }
         // Otherwise every exchange of one for the other would count as a loss for one side.
         let minor = values[Role::Knight as usize].midpoint(values[Role::Bishop as usize]);

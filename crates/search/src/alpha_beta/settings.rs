@@ -43,7 +43,7 @@ pub struct AlphaBetaSettings {
     pub pv_relief: f32,
     /// LMR: the plies taken off the reduction where the table says that the position was a PV node (ttPv).
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(0.3)]
+    #[default(0.7)]
     pub former_pv_relief: f32,
     /// LMR: the plies taken off the reduction if the move gives check.
     #[garde(range(min = 0.0, max = 10.0))]
@@ -53,7 +53,7 @@ pub struct AlphaBetaSettings {
     #[garde(range(max = 10))]
     #[default(1)]
     pub least_reduced_depth: u32,
-    /// Internal iterative reduction (IIR): whether a position without a move in the table is searched a ply less deep.
+    /// Internal iterative reduction (IIR): whether a PV or cut node without a move in the table is searched a ply less deep.
     #[default(true)]
     pub internal_iterative_reduction: bool,
     /// Butterfly history: the weight, beside `ln(prior)`, of how often a quiet move has caused a cut-off.
@@ -72,9 +72,13 @@ pub struct AlphaBetaSettings {
     #[garde(range(min = 0.0, max = 100.0))]
     #[default(2.4)]
     pub follow_up_weight: f32,
+    /// Pawn history: the weight of a move's cut-offs where the pawns stood alike.
+    #[garde(range(min = 0.0, max = 100.0))]
+    #[default(1.4)]
+    pub pawn_history_weight: f32,
     /// Correction history: the weight of the evaluator's errors where the pawns or a side's pieces stood alike.
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(1.4)]
+    #[default(1.3)]
     pub correction_weight: f32,
     /// Continuation correction history: the weight of the evaluator's errors after the same last two moves.
     #[garde(range(min = 0.0, max = 10.0))]
@@ -85,7 +89,7 @@ pub struct AlphaBetaSettings {
     pub reverse_futility_pruning: bool,
     /// Reverse futility pruning (static null move pruning): the margin for each ply left.
     #[garde(range(max = 10_000))]
-    #[default(50)]
+    #[default(42)]
     pub stand_margin: u32,
     /// RFP's improving heuristic: how much wider the margin is if the static evaluation has not risen than if it has.
     #[garde(range(max = 10_000))]
@@ -97,10 +101,10 @@ pub struct AlphaBetaSettings {
     #[garde(range(max = 10_000))]
     #[default(150)]
     pub razoring_margin: u32,
-    /// Null move pruning: whether a position is cut off if it beats beta even when the mover passes.
+    /// Null move pruning: whether an expected cut node is cut off if it beats beta even when the mover passes.
     #[default(true)]
     pub null_move_pruning: bool,
-    /// The null move reduction R is this many plies plus a third of the depth. 0 turns null move pruning off.
+    /// The null move reduction R is this many plies, a third of the depth, and more far above beta. 0 turns null move pruning off.
     #[garde(range(max = 100))]
     #[default(4)]
     pub pass_reduction: u32,
@@ -128,7 +132,7 @@ pub struct AlphaBetaSettings {
     pub futility_pruning: bool,
     /// Futility pruning's margin for each ply left.
     #[garde(range(max = 10_000))]
-    #[default(18)]
+    #[default(16)]
     pub futility_margin: u32,
     /// How much wider the futility margin is for each unit of a move's `ln(prior)` and history.
     #[garde(range(min = 0.0, max = 1000.0))]
@@ -141,12 +145,12 @@ pub struct AlphaBetaSettings {
     #[garde(range(min = 0.0, max = 100.0))]
     #[default(1.3)]
     pub see_margin: f32,
-    /// Delta pruning: whether quiescence tries no capture if the evaluation is far below alpha.
+    /// Delta pruning: whether quiescence skips a capture that cannot bring the evaluation near alpha.
     #[default(true)]
     pub delta_pruning: bool,
-    /// Delta pruning's margin: how far below alpha the stand-pat score must be.
+    /// Delta pruning's margin: how far below alpha the stand-pat score, with a share of the capture's gain, must be.
     #[garde(range(max = 10_000))]
-    #[default(300)]
+    #[default(200)]
     pub capture_margin: u32,
     /// Check extension: whether a check at the horizon is searched one ply further.
     #[default(true)]
@@ -156,20 +160,20 @@ pub struct AlphaBetaSettings {
     pub singular_extensions: bool,
     /// The least depth at which the table's move is tested for a singular extension.
     #[garde(range(min = 3, max = 100))]
-    #[default(7)]
+    #[default(5)]
     pub singular_depth: u32,
     /// How much worse the other moves must be for a singular extension, for each ply left.
     #[garde(range(min = 0.0, max = 1000.0))]
-    #[default(2.0)]
+    #[default(0.9)]
     pub singular_margin: f32,
-    /// Double extensions: whether a singular move gets a second ply if the others are worse by a further margin.
+    /// Double extensions: whether a singular move gets a second ply, or a third, if the others are worse by far.
     #[default(true)]
     pub double_extensions: bool,
     /// The margin for a double extension.
     #[garde(range(max = 10_000))]
-    #[default(20)]
+    #[default(10)]
     pub double_extension_margin: u32,
-    /// Negative extensions: whether the table's move loses a ply if it is expected to cut off and is not singular.
+    /// Negative extensions: whether the table's move loses two plies if it is expected to cut off and is not singular.
     #[default(true)]
     pub negative_extensions: bool,
     /// Multi-cut: whether the position is cut off if the singular search shows another move to beat beta.

@@ -4,18 +4,20 @@
 //! is by linear hashing (Litwin 1980): buckets split one at a time, so no entry is lost, no move is held up, and the
 //! table can have any size.
 
+use std::hint::select_unpredictable;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
+use lojfer_eval::Pages;
 use lojfer_eval::prefetch::prefetch;
-use lojfer_rules::Move;
+use lojfer_eval::sparse::clock_step;
+use lojfer_rules::{Move, Position};
 
 use super::score::MATE_BOUND;
 
 const INITIAL_BUCKETS: usize = 256;
 const BUCKET_SLOTS: usize = 4;
-const BUCKET_WORDS: usize = 2 * BUCKET_SLOTS;
 const AGES: u8 = 64;
 /// In choosing what to evict, an entry counts this many plies less for each search since its own.
 const PLIES_PER_AGE: i32 = 8;
@@ -33,6 +35,13 @@ const BOUND_SHIFT: u32 = 56;
 const AGE_SHIFT: u32 = 58;
 /// Seven bits, so it is also the depth's mask.
 const MAX_DEPTH: i32 = 127;
+
+/// A position's key in the table: its hash, and from 16 plies on roughly its clock. The static evaluation and
+/// the score both change as the fifty-move rule nears.
+#[inline(always)]
+pub(super) fn key_of(position: &Position) -> u64 {
+    position.hash() ^ (clock_step(position).saturating_sub(1) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
 
 /// What a stored score says about the true one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +114,8 @@ impl Entry {
 type Slot = [AtomicU64; 2];
 /// The hash of a slot that is not in use.
 const EMPTY: u64 = 0;
+/// No entry has these bits, since no move has them.
+const NOT_FOUND: u64 = u64::MAX;
 
 /// A slot's hash and its entry's bits.
 #[inline(always)]
@@ -125,11 +136,7 @@ fn age_of(bits: u64) -> u8 {
 }
 
 pub(super) struct Table {
-    /// The system gives these memory only as they are touched, which it would not do for an over-aligned type.
-    words: Box<[AtomicU64]>,
-    /// The first word that begins a cache line.
-    first_word: usize,
-    max_buckets: usize,
+    memory: Pages<[Slot; BUCKET_SLOTS]>,
     /// How many are in use.
     buckets: AtomicUsize,
     age: AtomicU8,
@@ -141,19 +148,11 @@ impl Table {
     /// If the system refuses that much memory, the table is as large as it allows.
     pub fn new(megabytes: usize) -> Self {
         let wanted = megabytes * ((1 << 20) / size_of::<[Slot; BUCKET_SLOTS]>());
-        // One spare bucket leaves room to align the others.
-        let words = std::iter::successors(Some(wanted), |buckets| Some(buckets / 2))
+        let memory = std::iter::successors(Some(wanted), |buckets| Some(buckets / 2))
             .take_while(|&buckets| buckets > INITIAL_BUCKETS)
-            .find_map(|buckets| bytemuck::try_zeroed_slice_box((buckets + 1) * BUCKET_WORDS).ok())
-            .unwrap_or_else(|| bytemuck::zeroed_slice_box::<AtomicU64>((INITIAL_BUCKETS + 1) * BUCKET_WORDS));
-        Self {
-            first_word: words.as_ptr().addr().wrapping_neg() / size_of::<AtomicU64>() % BUCKET_WORDS,
-            max_buckets: words.len() / BUCKET_WORDS - 1,
-            words,
-            buckets: INITIAL_BUCKETS.into(),
-            age: 0.into(),
-            new_positions: Mutex::new(0),
-        }
+            .find_map(Pages::try_zeroed)
+            .unwrap_or_else(|| Pages::zeroed(INITIAL_BUCKETS));
+        Self { memory, buckets: INITIAL_BUCKETS.into(), age: 0.into(), new_positions: Mutex::new(0) }
     }
 
     pub fn bytes(&self) -> usize {
@@ -165,12 +164,12 @@ impl Table {
         let buckets = self.buckets.load(Relaxed);
         let sample = (0..SAMPLED_BUCKETS).flat_map(|step| self.bucket(step * buckets / SAMPLED_BUCKETS)).map(read);
         let current = sample.filter(|&(hash, bits)| hash != EMPTY && age_of(bits) == self.age.load(Relaxed)).count();
-        current as f64 / (SAMPLED_BUCKETS * BUCKET_SLOTS) as f64 * buckets as f64 / self.max_buckets as f64
+        current as f64 / (SAMPLED_BUCKETS * BUCKET_SLOTS) as f64 * buckets as f64 / self.memory.len() as f64
     }
 
     pub fn clear(&self) {
         let used = self.buckets.swap(INITIAL_BUCKETS, Relaxed);
-        for word in &self.words[self.first_word..][..used * BUCKET_WORDS] {
+        for word in self.memory[..used].as_flattened().as_flattened() {
             word.store(0, Relaxed);
         }
     }
@@ -185,12 +184,12 @@ impl Table {
 
     /// Counts new positions, and grows to one bucket for each new position of this search, so that a few searches fit.
     pub fn grow(&self, positions: usize) {
-        if self.buckets.load(Relaxed) == self.max_buckets {
+        if self.buckets.load(Relaxed) == self.memory.len() {
             return;
         }
         let Ok(mut new_positions) = self.new_positions.lock() else { return };
         *new_positions += positions;
-        for new in self.buckets.load(Relaxed)..self.max_buckets.min(*new_positions) {
+        for new in self.buckets.load(Relaxed)..self.memory.len().min(*new_positions) {
             // The bucket `new - half` splits by one more bit of the hash.
             let half = 1 << new.ilog2();
             for (old_slot, new_slot) in self.bucket(new - half).iter().zip(self.bucket(new)) {
@@ -205,17 +204,17 @@ impl Table {
     }
 
     #[inline(always)]
-    fn bucket(&self, index: usize) -> &[Slot] {
-        self.words[self.first_word + index * BUCKET_WORDS..][..BUCKET_WORDS].as_chunks().0
+    fn bucket(&self, index: usize) -> &[Slot; BUCKET_SLOTS] {
+        &self.memory[index]
     }
 
     #[inline(always)]
-    fn bucket_of(&self, hash: u64) -> &[Slot] {
+    fn bucket_of(&self, hash: u64) -> &[Slot; BUCKET_SLOTS] {
         let buckets = self.buckets.load(Relaxed);
         let half = 1 << buckets.ilog2();
         let index = hash as usize & (2 * half - 1);
         // A bucket that has not split yet still holds both halves.
-        self.bucket(if index < buckets { index } else { index - half })
+        self.bucket(select_unpredictable(index < buckets, index, index & (half - 1)))
     }
 
     /// Starts to fetch a position's bucket from memory.
@@ -226,7 +225,10 @@ impl Table {
 
     #[inline(always)]
     pub fn probe(&self, hash: u64) -> Option<Entry> {
-        self.bucket_of(hash).iter().map(read).find(|&(own, _)| own == hash).map(|(_, bits)| Entry::unpack(bits))
+        // One branch for the bucket, and not one for each slot.
+        let slots = self.bucket_of(hash).iter().map(read);
+        let bits = slots.fold(NOT_FOUND, |found, (own, bits)| select_unpredictable(own == hash, bits, found));
+        (bits != NOT_FOUND).then(|| Entry::unpack(bits))
     }
 
     /// Whether the position has an entry of the present search.
@@ -239,33 +241,31 @@ impl Table {
     pub fn store(&self, hash: u64, mut entry: Entry) {
         let age = self.age.load(Relaxed);
         let bucket = self.bucket_of(hash);
-        let mut victim = &bucket[0];
-        let mut min_priority = i32::MAX;
-        for slot in bucket {
-            let (own, bits) = read(slot);
-            let old = Entry::unpack(bits);
-            if own == hash {
-                let slack = if entry.depth == 0 { 0 } else { REPLACEMENT_SLACK };
-                let is_stale = entry.depth > 0 && age_of(bits) != age;
-                let is_pv = entry.depth > 0 && entry.bound == Bound::Exact;
-                entry.best_move = entry.best_move.or(old.best_move);
-                let is_better = is_stale || is_pv || entry.depth + slack >= old.depth;
-                if is_better {
-                    write(slot, hash, entry.pack(age));
-                } else if old.score.abs() < MATE_BOUND {
-                    // A mate keeps its age, since it was proved with that search's history.
-                    write(slot, hash, old.pack(age));
-                }
-                return;
-            }
+        let mut lowest = i32::MAX;
+        for (index, (own, bits)) in (0..).zip(bucket.iter().map(read)) {
             let searches_ago = i32::from(age.wrapping_sub(age_of(bits)) % AGES);
-            let priority = if own == EMPTY { i32::MIN } else { old.depth - PLIES_PER_AGE * searches_ago };
-            if priority < min_priority {
-                min_priority = priority;
-                victim = slot;
+            let mut priority = Entry::unpack(bits).depth - PLIES_PER_AGE * searches_ago;
+            priority = select_unpredictable(own == EMPTY, i16::MIN.into(), priority);
+            priority = select_unpredictable(own == hash, i32::from(i16::MIN) - 1, priority);
+            lowest = lowest.min(priority * BUCKET_SLOTS as i32 + index);
+        }
+        let slot = &bucket[lowest as usize % BUCKET_SLOTS];
+        let (own, bits) = read(slot);
+        if own == hash {
+            let old = Entry::unpack(bits);
+            let slack = if entry.depth == 0 { 0 } else { REPLACEMENT_SLACK };
+            let is_stale = entry.depth > 0 && age_of(bits) != age;
+            let is_pv = entry.depth > 0 && entry.bound == Bound::Exact;
+            entry.best_move = entry.best_move.or(old.best_move);
+            if !(is_stale || is_pv || entry.depth + slack >= old.depth) {
+                // A mate keeps its age, since it was proved with that search's history.
+                if old.score.abs() >= MATE_BOUND {
+                    return;
+                }
+                entry = old;
             }
         }
-        write(victim, hash, entry.pack(age));
+        write(slot, hash, entry.pack(age));
     }
 }
 

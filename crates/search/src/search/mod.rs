@@ -259,10 +259,12 @@ impl Search {
         forward!(&self.searcher, fullness())
     }
 
-    /// Whether the move is unlikely to change, when this share of the most time that it may take is `spent`.
+    /// Whether the move is unlikely to change, when this share of its allotted time is `spent`.
+    /// Only alpha-beta asks for more than all of it.
     pub fn is_decided(&self, spent: f64) -> bool {
         let is_forced = self.tree().root_moves().len() == 1;
-        is_forced || (spent >= EARLIEST_DECISION && forward!(&self.searcher, is_decided(spent)))
+        let is_out_of_time = spent >= 1.0 && self.is_batched();
+        is_forced || is_out_of_time || (spent >= EARLIEST_DECISION && forward!(&self.searcher, is_decided(spent)))
     }
 
     pub(crate) fn alpha_beta(&mut self) -> &mut AlphaBeta {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::move_table::MoveTable;
 use super::{Choice, PolicyTarget, Random, Selection, Start, Strategy, TargetSettings};
 use crate::Purpose;
-use crate::math::arg_max;
+use crate::math::{arg_max, rough_ln};
 use crate::tree::{Node, NodeId, Tree};
 
 /// The first round's simulations for each candidate, when the budget is not known. Each later round doubles them.
@@ -102,6 +102,8 @@ struct Phase {
     end: u64,
     /// The visits that each of them has at `start`.
     start_visits: u64,
+    /// The candidates that were still in the running before it.
+    contenders: usize,
 }
 
 /// The Gumbel strategy.
@@ -113,6 +115,8 @@ pub struct Gumbel {
     /// The simulations of one whole sequential halving. Without a budget, further rounds follow.
     round_size: u64,
     round_end: u64,
+    /// What a score counts for beside a logit, in this turn.
+    score_weight: f32,
     moves: MoveTable,
 }
 
@@ -125,6 +129,7 @@ impl Gumbel {
             phase: Phase::default(),
             round_size: 0,
             round_end: 0,
+            score_weight: 0.0,
             moves: MoveTable::default(),
         }
     }
@@ -133,6 +138,7 @@ impl Gumbel {
         for candidate in &mut self.candidates {
             candidate.earlier_visits = candidate.node(tree).visits();
         }
+        self.phase = Phase::default();
         self.round_size = size;
         self.round_end = start.saturating_add(size);
         self.begin_phase(self.candidates.len() as u64, start, 0);
@@ -141,7 +147,8 @@ impl Gumbel {
     fn begin_phase(&mut self, width: u64, start: u64, start_visits: u64) {
         let phases = u64::from(self.candidates.len().next_power_of_two().ilog2().max(1));
         let turns = (self.round_size / (phases * width)).max(1);
-        self.phase = Phase { width, start, end: start.saturating_add(turns * width), start_visits };
+        let contenders = self.phase.width.max(width) as usize;
+        self.phase = Phase { width, start, end: start.saturating_add(turns * width), start_visits, contenders };
     }
 
     /// The best candidate among those with the highest `rank`.
@@ -155,25 +162,30 @@ impl Gumbel {
         arg_max(keyed).unwrap_or(0)
     }
 
-    /// The best candidate that has `target_visits`, as `best_candidate` would find it but without a branch. Unvisited
-    /// ones are ranked only against each other, unless the tree is reused, so the root's score will do for them.
+    /// The best candidate that has not had its visit in this turn, without looking at the others: it is swapped to its
+    /// place in the turn. Unvisited ones are ranked only against each other, unless the tree is reused, so the root's
+    /// score will do for them.
     #[inline(always)]
-    fn next_in_turn(&self, tree: &Tree, target_visits: u64) -> usize {
-        const OUT_OF_TURN_PENALTY: f32 = 1e12;
-        let max_visits = self.candidates.iter().map(|candidate| candidate.node(tree).visits()).max().unwrap_or(0);
-        let weight = self.settings.target.score_weight(max_visits);
+    fn next_in_turn(&mut self, tree: &Tree, simulation: u64) -> usize {
+        let Phase { width, start, contenders, .. } = self.phase;
+        let place = ((simulation - start) % width) as usize;
+        let contenders = if simulation - start < width { contenders } else { width as usize };
+        if place == 0 {
+            let visits = self.candidates[..contenders].iter().map(|candidate| candidate.node(tree).visits());
+            self.score_weight = self.settings.target.score_weight(visits.max().unwrap_or(0));
+        }
         let unvisited = 1.0 - tree[NodeId::ROOT].score();
-        let mut best = 0;
+        let mut best = place;
         let mut highest = f32::MIN;
-        for candidate in &self.candidates {
+        for (rank, candidate) in (place..).zip(&self.candidates[place..contenders]) {
             let node = candidate.node(tree);
             let score = select_unpredictable(node.visits() > 0, node.score(), unvisited);
-            let penalty = OUT_OF_TURN_PENALTY * f32::from(candidate.visits(tree) != target_visits);
-            let value = candidate.noisy_logit + weight * score - penalty;
-            best = select_unpredictable(value > highest, candidate.index, best);
-            highest = highest.max(value);
+            let value = candidate.noisy_logit + self.score_weight * score;
+            best = select_unpredictable(value > highest, rank, best);
+            highest = if value > highest { value } else { highest };
         }
-        best
+        self.candidates.swap(place, best);
+        self.candidates[place].index
     }
 
     /// The Gumbel-top-k trick: the candidates are the moves with the highest sum of logit and `noise`.
@@ -181,7 +193,7 @@ impl Gumbel {
     fn draw_candidates(&mut self, tree: &Tree, nodes: Option<u64>, mut noise: impl FnMut(&Node) -> f32) {
         self.candidates.clear();
         for (index, node) in tree.root_nodes().enumerate() {
-            let noisy_logit = node.prior().ln() + noise(node);
+            let noisy_logit = rough_ln(node.prior()) + noise(node);
             if node.proof() >= 0 {
                 self.candidates.push(Candidate { index, noisy_logit, earlier_visits: 0 });
             }
@@ -201,24 +213,24 @@ impl Strategy for Gumbel {
     fn prepare(&mut self, tree: &Tree, start: Start, random: &mut Random) {
         let scale = if start.noiseless { 0.0 } else { self.settings.gumbel_scale };
         // Minus the logarithm of an exponential variate is Gumbel noise.
-        let noise = |_: &Node| -scale * random.sample::<f32, _>(Exp1).max(MIN_VARIATE).ln();
+        let noise = |_: &Node| -scale * rough_ln(random.sample::<f32, _>(Exp1).max(MIN_VARIATE));
         self.draw_candidates(tree, start.nodes, noise);
     }
 
     #[inline]
     fn select_root(&mut self, tree: &Tree, simulation: u64) -> usize {
-        let Phase { width, start, end, start_visits } = self.phase;
+        let Phase { width, start, end, start_visits, .. } = self.phase;
         if simulation >= self.round_end {
             self.begin_round(tree, simulation, self.round_size.saturating_mul(2));
         } else if simulation >= end {
             let halved = (width / 2).max(2).min(width);
             self.begin_phase(halved, end, start_visits + (end - start) / width);
         }
-        let target_visits = self.phase.start_visits + (simulation - self.phase.start) / self.phase.width;
-        if self.settings.target.rescale_scores {
-            return self.best_candidate(tree, |candidate| candidate.visits(tree) == target_visits);
+        if !self.settings.target.rescale_scores {
+            return self.next_in_turn(tree, simulation);
         }
-        self.next_in_turn(tree, target_visits)
+        let target_visits = self.phase.start_visits + (simulation - self.phase.start) / self.phase.width;
+        self.best_candidate(tree, |candidate| candidate.visits(tree) == target_visits)
     }
 
     #[inline(always)]

@@ -93,9 +93,9 @@ fn a_helper_fills_the_same_table() {
         let mut search = alpha_beta();
         let mut helper = search.helper(1).unwrap();
         cost(&mut search, depth);
-        cost(&mut helper, 6)
+        cost(&mut helper, 8)
     };
-    let [after_shallow, after_deep] = [1, 9].map(helpers_cost_after);
+    let [after_shallow, after_deep] = [1, 11].map(helpers_cost_after);
     assert!(2 * after_deep < after_shallow, "{after_shallow} {after_deep}");
     assert!(search_with(Purpose::Match, json!({})).helper(1).is_none());
 }

@@ -8,16 +8,10 @@ mod x86;
 
 use std::fmt;
 
-use lojfer_eval::sparse::MAX_ACTIVE;
+use bytemuck::Pod;
 
-use crate::table::{BLOCK, Block, Table};
-
-/// The value head's products are reduced this many at a time.
+/// Products are reduced this many at a time.
 pub(crate) const GROUP: usize = 4;
-/// Blocks of the trunk that are summed in registers at once.
-const TILE: usize = 4;
-/// Half of what a sum can hold. A larger one may have saturated, which a difference cannot undo.
-const SAFE_SUM: i16 = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Instructions {
@@ -52,7 +46,7 @@ impl Kernel {
 
     #[inline(always)]
     #[allow(unused_unsafe, reason = "some processors have only the scalar kernel")]
-    pub(crate) fn run(self, job: impl Job) {
+    pub(crate) fn run<J: Job>(self, job: J) -> J::Output {
         // SAFETY: a `Kernel` exists only for instructions that `available` detected.
         unsafe {
             match self.0 {
@@ -76,102 +70,34 @@ impl fmt::Display for Kernel {
 
 /// Work to be compiled once for each instruction set. `run` must be `#[inline(always)]` for that to happen.
 pub(crate) trait Job {
-    fn run(self, lanes: impl Lanes);
+    type Output;
+
+    fn run(self, lanes: impl Lanes) -> Self::Output;
 }
 
-/// Arithmetic on whole blocks. Holding a value of the type proves that the processor has its instructions.
+/// Arithmetic on vectors. Holding a value of the type proves that the processor has its instructions.
+///
+/// A vector of bytes has two vectors of 16-bit sums. Of every 16 bytes, the first has 8 and the second the other 8.
 pub(crate) trait Lanes: Copy {
-    /// Partial sums of products.
-    type Sums: Copy;
+    /// 16, 32 or 64 bytes.
+    type Vector: Pod;
+    /// Partial sums of a product.
+    type Product: Copy;
 
-    fn saturating_add(self, a: &Block, b: &Block) -> Block;
-    /// Limits every integer to `0..=ONE`.
-    fn clip(self, block: &Block) -> Block;
-    fn zero(self) -> Self::Sums;
-    fn multiply_add(self, sums: Self::Sums, a: &Block, b: &Block) -> Self::Sums;
-    /// The horizontal sum.
-    fn total(self, sums: Self::Sums) -> i32;
-    fn totals(self, sums: [Self::Sums; GROUP]) -> [i32; GROUP];
-
-    /// `sums - removed + added`, which wraps around.
-    #[inline(always)]
-    fn replace(self, sums: &Block, removed: &Block, added: &Block) -> Block {
-        Block(std::array::from_fn(|i| sums.0[i].wrapping_sub(removed.0[i]).wrapping_add(added.0[i])))
-    }
+    /// Adds the unsigned bytes of two rows, each times its scale. Sums wrap around, so that every change can be undone.
+    fn add_rows(self, sums: [Self::Vector; 2], rows: [Self::Vector; 2], scales: [i8; 2]) -> [Self::Vector; 2];
+    /// Takes `amount` off each sum.
+    fn subtract(self, sums: Self::Vector, amount: i16) -> Self::Vector;
+    /// The sums shifted by [`SUM_SHIFT`](crate::table::SUM_SHIFT), and limited to `0..=127`.
+    fn activate(self, sums: [Self::Vector; 2]) -> Self::Vector;
+    /// The product of activations with a row of signed bytes from [`Table::for_products`](crate::table::Table).
+    fn product(self, activations: &[Self::Vector], row: &[Self::Vector]) -> Self::Product;
+    /// Each product's horizontal sum.
+    fn totals(self, products: [Self::Product; GROUP]) -> [i32; GROUP];
 
     /// A bit for each place in which the two differ.
     #[inline(always)]
-    fn differences(self, a: &[u16; MAX_ACTIVE], b: &[u16; MAX_ACTIVE]) -> u128 {
-        (0..MAX_ACTIVE).fold(0, |bits, place| bits | u128::from(a[place] != b[place]) << place)
-    }
-
-    /// Whether every sum is in `-SAFE_SUM..SAFE_SUM`. Adding `SAFE_SUM` sets the sign bit of any other.
-    /// The compiler vectorises this poorly, so the x86 kernels have their own.
-    #[inline(always)]
-    fn are_unsaturated(self, sums: &[Block]) -> bool {
-        let mut signs = [0; BLOCK];
-        for block in sums {
-            for (signs, sum) in signs.iter_mut().zip(&block.0) {
-                *signs |= sum.wrapping_add(SAFE_SUM);
-            }
-        }
-        signs.iter().fold(0, |all, signs| all | signs) >= 0
-    }
-
-    /// Sets `trunk` to the sum of `bias` and the `rows` of `table`.
-    #[inline(always)]
-    fn accumulate(self, table: &Table, bias: &[Block], rows: &[u16], trunk: &mut [Block]) {
-        let mut done = 0;
-        while done + TILE <= trunk.len() {
-            done += self.accumulate_tile::<TILE>(table, bias, rows, trunk, done);
-        }
-        while done < trunk.len() {
-            done += self.accumulate_tile::<1>(table, bias, rows, trunk, done);
-        }
-    }
-
-    /// The same for `N` blocks from `start` on. It returns `N`.
-    #[inline(always)]
-    fn accumulate_tile<const N: usize>(
-        self,
-        table: &Table,
-        bias: &[Block],
-        rows: &[u16],
-        trunk: &mut [Block],
-        start: usize,
-    ) -> usize {
-        let mut sums: [Block; N] = std::array::from_fn(|i| bias[start + i]);
-        for &row in rows {
-            let row = &table.row(row, trunk.len())[start..start + N];
-            for i in 0..N {
-                sums[i] = self.saturating_add(&sums[i], &row[i]);
-            }
-        }
-        trunk[start..start + N].copy_from_slice(&sums);
-        N
-    }
-
-    /// The trunk's product with one row of `table`.
-    #[inline(always)]
-    fn product(self, table: &Table, row: u16, trunk: &[Block]) -> i32 {
-        let mut sums = self.zero();
-        for (block, weights) in trunk.iter().zip(table.row(row, trunk.len())) {
-            sums = self.multiply_add(sums, block, weights);
-        }
-        self.total(sums)
-    }
-
-    /// The trunk's product with each of four rows of `table`.
-    #[inline(always)]
-    fn products(self, table: &Table, rows: [u16; GROUP], trunk: &[Block]) -> [i32; GROUP] {
-        let row = |i: usize| table.row(rows[i], trunk.len());
-        let rows = [row(0), row(1), row(2), row(3)];
-        let mut sums = [self.zero(); GROUP];
-        for (index, block) in trunk.iter().enumerate() {
-            for i in 0..GROUP {
-                sums[i] = self.multiply_add(sums[i], block, &rows[i][index]);
-            }
-        }
-        self.totals(sums)
+    fn differences(self, a: &[u16; 64], b: &[u16; 64]) -> u64 {
+        (0..64).fold(0, |bits, place| bits | u64::from(a[place] != b[place]) << place)
     }
 }

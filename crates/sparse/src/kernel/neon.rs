@@ -1,70 +1,64 @@
-//! NEON. Blocks and vectors are plain integers of equal size, so transmuting between them is sound.
+//! NEON.
 
 use std::arch::aarch64::*;
-use std::mem::transmute;
+
+use bytemuck::cast;
 
 use super::{GROUP, Job, Lanes};
-use crate::table::{Block, ONE};
+use crate::table::SUM_SHIFT;
 
 #[target_feature(enable = "neon")]
-pub(super) fn run(job: impl Job) {
-    job.run(Neon(()));
+pub(super) fn run<J: Job>(job: J) -> J::Output {
+    job.run(Neon(()))
 }
 
 #[derive(Clone, Copy)]
 struct Neon(());
 
-type Quarters = [int16x8_t; 4];
-
-#[inline(always)]
-fn quarters(block: &Block) -> Quarters {
-    // SAFETY: both are 64 bytes of plain integers.
-    unsafe { transmute::<Block, Quarters>(*block) }
-}
-
 impl Lanes for Neon {
-    type Sums = int32x4_t;
+    type Vector = int16x8_t;
+    type Product = int32x4_t;
 
     #[inline(always)]
-    fn saturating_add(self, a: &Block, b: &Block) -> Block {
-        let (a, b) = (quarters(a), quarters(b));
-        // SAFETY: `self` proves that the processor has NEON.
-        unsafe { transmute::<Quarters, Block>(std::array::from_fn(|i| vqaddq_s16(a[i], b[i]))) }
+    fn add_rows(self, [mut low, mut high]: [int16x8_t; 2], rows: [int16x8_t; 2], scales: [i8; 2]) -> [int16x8_t; 2] {
+        for (row, scale) in rows.into_iter().zip(scales) {
+            // SAFETY: `self` proves that the processor has NEON.
+            unsafe {
+                low = vmlaq_n_s16(low, cast(vmovl_u8(vget_low_u8(cast(row)))), scale.into());
+                high = vmlaq_n_s16(high, cast(vmovl_high_u8(cast(row))), scale.into());
+            }
+        }
+        [low, high]
     }
 
     #[inline(always)]
-    fn clip(self, block: &Block) -> Block {
+    fn subtract(self, sums: int16x8_t, amount: i16) -> int16x8_t {
+        // SAFETY: `self` proves that the processor has NEON.
+        unsafe { vsubq_s16(sums, vdupq_n_s16(amount)) }
+    }
+
+    #[inline(always)]
+    fn activate(self, [low, high]: [int16x8_t; 2]) -> int16x8_t {
+        // SAFETY: `self` proves that the processor has NEON.
+        unsafe { cast(vmaxq_s8(vqshrn_high_n_s16::<SUM_SHIFT>(vqshrn_n_s16::<SUM_SHIFT>(low), high), vdupq_n_s8(0))) }
+    }
+
+    #[inline(always)]
+    fn product(self, activations: &[int16x8_t], row: &[int16x8_t]) -> int32x4_t {
         // SAFETY: `self` proves that the processor has NEON.
         unsafe {
-            let (low, high) = (vdupq_n_s16(0), vdupq_n_s16(ONE));
-            transmute::<Quarters, Block>(quarters(block).map(|part| vminq_s16(vmaxq_s16(part, low), high)))
+            let mut sums = vdupq_n_s32(0);
+            for (&activations, &weights) in activations.iter().zip(row) {
+                let [a, b]: [int8x16_t; 2] = [cast(activations), cast(weights)];
+                sums = vpadalq_s16(sums, vmlal_high_s8(vmull_s8(vget_low_s8(a), vget_low_s8(b)), a, b));
+            }
+            sums
         }
-    }
-
-    #[inline(always)]
-    fn zero(self) -> int32x4_t {
-        // SAFETY: `self` proves that the processor has NEON.
-        unsafe { vdupq_n_s32(0) }
-    }
-
-    #[inline(always)]
-    fn multiply_add(self, mut sums: int32x4_t, a: &Block, b: &Block) -> int32x4_t {
-        for (a, b) in quarters(a).into_iter().zip(quarters(b)) {
-            // SAFETY: `self` proves that the processor has NEON.
-            sums = unsafe { vmlal_high_s16(vmlal_s16(sums, vget_low_s16(a), vget_low_s16(b)), a, b) };
-        }
-        sums
-    }
-
-    #[inline(always)]
-    fn total(self, sums: int32x4_t) -> i32 {
-        // SAFETY: `self` proves that the processor has NEON.
-        unsafe { vaddvq_s32(sums) }
     }
 
     #[inline(always)]
     fn totals(self, [a, b, c, d]: [int32x4_t; GROUP]) -> [i32; GROUP] {
         // SAFETY: `self` proves that the processor has NEON.
-        unsafe { transmute::<int32x4_t, [i32; GROUP]>(vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d))) }
+        cast(unsafe { vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d)) })
     }
 }

@@ -1,41 +1,46 @@
 //! The reference that every other kernel must equal.
 
+use std::array::from_fn;
+
+use bytemuck::cast;
+
 use super::{GROUP, Lanes};
-use crate::table::{Block, ONE};
+use crate::table::{ONE, SUM_SHIFT};
 
 #[derive(Clone, Copy)]
 pub(super) struct Scalar;
 
+type Vector = [u8; 16];
+
 impl Lanes for Scalar {
-    type Sums = i32;
+    type Vector = Vector;
+    type Product = i32;
 
     #[inline(always)]
-    fn saturating_add(self, a: &Block, b: &Block) -> Block {
-        Block(std::array::from_fn(|i| a.0[i].saturating_add(b.0[i])))
+    fn add_rows(self, sums: [Vector; 2], rows: [Vector; 2], scales: [i8; 2]) -> [Vector; 2] {
+        let sums: [i16; 16] = cast(sums);
+        let term = |row: usize, i: usize| i16::from(rows[row][i]) * i16::from(scales[row]);
+        cast::<[i16; 16], _>(from_fn(|i| sums[i].wrapping_add(term(0, i)).wrapping_add(term(1, i))))
     }
 
     #[inline(always)]
-    fn clip(self, block: &Block) -> Block {
-        Block(block.0.map(|value| value.clamp(0, ONE)))
+    fn subtract(self, sums: Vector, amount: i16) -> Vector {
+        cast(cast::<_, [i16; 8]>(sums).map(|sum| sum.wrapping_sub(amount)))
     }
 
     #[inline(always)]
-    fn zero(self) -> i32 {
-        0
+    fn activate(self, sums: [Vector; 2]) -> Vector {
+        cast::<_, [i16; 16]>(sums).map(|sum| (sum >> SUM_SHIFT).clamp(0, ONE) as u8)
     }
 
     #[inline(always)]
-    fn multiply_add(self, sum: i32, a: &Block, b: &Block) -> i32 {
-        sum + a.0.iter().zip(b.0).map(|(&a, b)| i32::from(a) * i32::from(b)).sum::<i32>()
+    fn product(self, activations: &[Vector], row: &[Vector]) -> i32 {
+        let pairs = activations.as_flattened().iter().zip(row.as_flattened());
+        pairs.map(|(&activation, &weight)| i32::from(activation) * i32::from(weight as i8)).sum()
     }
 
     #[inline(always)]
-    fn total(self, sum: i32) -> i32 {
-        sum
-    }
-
-    #[inline(always)]
-    fn totals(self, sums: [i32; GROUP]) -> [i32; GROUP] {
-        sums
+    fn totals(self, products: [i32; GROUP]) -> [i32; GROUP] {
+        products
     }
 }
