@@ -16,7 +16,7 @@ const TABLES: usize = 4;
 /// Corrections are stored in this fraction of a centipawn.
 const STEPS_PER_CENTIPAWN: f32 = 256.0;
 /// The share of an error that is learned, for each ply searched.
-const CORRECTION_RATE: f32 = 0.01;
+const CORRECTION_RATE: f32 = 0.0155;
 /// A deeper search has no more weight than one of this depth.
 const MAX_DEPTH: i32 = 12;
 /// In centipawns.

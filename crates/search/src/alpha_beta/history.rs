@@ -27,13 +27,13 @@ const FIRST_PAWN_ROW: usize = 2 * PIECE_TOS;
 /// The row that stands for no earlier move. It stays empty.
 const NO_MOVE_ROW: usize = FIRST_PAWN_ROW + (2 << PAWN_BITS);
 /// The moving averages' rates grow by this for each ply of depth, up to a limit.
-const HISTORY_RATE: f32 = 0.015;
+const HISTORY_RATE: f32 = 0.016;
 const MAX_HISTORY_RATE: f32 = 0.15;
 /// Each entry of a row is seen more rarely, so it learns faster.
-const ROW_RATE: f32 = 0.05;
-const MAX_ROW_RATE: f32 = 0.3;
+const ROW_RATE: f32 = 0.043;
+const MAX_ROW_RATE: f32 = 0.21;
 /// How much faster a failure is learned than a cut-off.
-const MALUS: f32 = 1.0;
+const MALUS: f32 = 1.3;
 
 /// Which piece a move brings to which square.
 #[derive(Clone, Copy, Debug)]

@@ -18,7 +18,7 @@ const LANES: usize = 8;
 /// The pawns that a capture must win, by static exchange, to be tried before the policy is asked for.
 const CAPTURE_GAIN: f32 = 0.6;
 /// The prior of a quiet way out of check, where that of a capture is 1.
-const QUIET_EVASION: f32 = 0.3;
+const QUIET_EVASION: f32 = 0.19;
 
 /// A move to search.
 #[derive(Clone, Copy, Debug)]

@@ -12,15 +12,15 @@ use super::thread::Thread;
 /// Pruning by margins and by the policy is done with at most this many plies left.
 const PRUNING_DEPTH: i32 = 11;
 /// What reverse futility's margin for each ply grows by with each ply.
-const SQUARE_MARGIN: f32 = 1.0;
+const SQUARE_MARGIN: f32 = 2.7;
 /// How much less likely a move must be to count as late if the static evaluation has risen than if it has not.
-const IMPROVING_LATENESS: f32 = 0.6;
+const IMPROVING_LATENESS: f32 = 0.75;
 /// The logarithm of the prior of a move that is neither likely nor unlikely.
 const USUAL_MOVE_SCORE: f32 = -2.5;
 const RAZORING_DEPTH: i32 = 3;
 const NULL_MOVE_DEPTH: i32 = 2;
 /// A null move is tried if the evaluation beats beta by this, less `NULL_MARGIN_FALL` for each ply left.
-const NULL_MARGIN: i32 = 50;
+const NULL_MARGIN: i32 = 38;
 const NULL_MARGIN_FALL: i32 = 5;
 /// The further plies by which a null move is reduced for each centipawn above beta, and their limit.
 const NULL_LEAD: f32 = 0.005;

@@ -5,18 +5,16 @@ use super::node::{Node, NodeType};
 use super::thread::Thread;
 use crate::math::rough_ln;
 
-/// The plies by which every late move is reduced, beside the settings' terms.
-const BASE_REDUCTION: f32 = 0.0;
 /// A move's `-ln(prior)` counts up to this. However sure the policy is, a deep search must find the move.
 const MAX_SURPRISE: f32 = 10.0;
 /// The further plies at an expected cut node that has no table move.
-const BLIND_CUT_REDUCTION: f32 = 0.5;
+const BLIND_CUT_REDUCTION: f32 = 0.3;
 /// The further plies once `MANY_CUTOFFS` of the node's earlier moves, or of its siblings', have been refuted.
-const CUTOFF_REDUCTION: f32 = 0.3;
+const CUTOFF_REDUCTION: f32 = 0.2;
 const MANY_CUTOFFS: u32 = 3;
 /// A reduced move that leads the best by this and its depth gets a ply more, and one that leads by less than
 /// `SHALLOWER_MARGIN` a ply less.
-const DEEPER_MARGIN: i32 = 35;
+const DEEPER_MARGIN: i32 = 29;
 const SHALLOWER_MARGIN: i32 = 6;
 /// A move that was reduced this much gets a ply back if it has raised the evaluation.
 const LARGE_REDUCTION: i32 = 3;
@@ -36,7 +34,7 @@ impl Thread<'_> {
         }
         let ln_depth = rough_ln(node.depth as f32);
         let is_cut_node = node.node_type == NodeType::Cut;
-        let mut plies = BASE_REDUCTION + settings.reduction * ln_depth * rough_ln(move_count as f32);
+        let mut plies = settings.reduction * ln_depth * rough_ln(move_count as f32);
         plies += settings.policy_reduction * (-candidate.score).min(MAX_SURPRISE);
         plies += settings.trend_reduction * (0.5 - f32::from(node.improving));
         plies += settings.cut_node_reduction * f32::from(is_cut_node);

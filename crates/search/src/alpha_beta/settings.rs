@@ -16,22 +16,22 @@ const SELF_PLAY_NOISE: u32 = 30;
 pub struct AlphaBetaSettings {
     /// Aspiration windows: half the width of the first window at the root. 0 means a full window.
     #[garde(range(max = 10_000))]
-    #[default(8)]
+    #[default(6)]
     pub aspiration: u32,
     /// Late move reductions (LMR): whether later moves are first searched less deep.
     #[default(true)]
     pub late_move_reductions: bool,
     /// LMR: the base reduction is `reduction × ln(depth) × ln(move count)` plies.
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(0.4)]
+    #[default(0.39)]
     pub reduction: f32,
     /// LMR: the further plies for each unit of a move's `-ln(prior)`, less its history.
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(0.65)]
+    #[default(0.53)]
     pub policy_reduction: f32,
     /// LMR's improving heuristic: the further plies if the static evaluation has not risen since the mover's last turn.
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(0.1)]
+    #[default(0.2)]
     pub trend_reduction: f32,
     /// LMR: the further plies at an expected cut node.
     #[garde(range(min = 0.0, max = 10.0))]
@@ -39,15 +39,15 @@ pub struct AlphaBetaSettings {
     pub cut_node_reduction: f32,
     /// LMR: the plies taken off the reduction at a PV node.
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(0.9)]
+    #[default(1.1)]
     pub pv_relief: f32,
     /// LMR: the plies taken off the reduction where the table says that the position was a PV node (ttPv).
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(0.7)]
+    #[default(0.8)]
     pub former_pv_relief: f32,
     /// LMR: the plies taken off the reduction if the move gives check.
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(0.2)]
+    #[default(0.6)]
     pub check_relief: f32,
     /// LMR: the least depth that a reduction leaves. At 0, a move can drop into quiescence.
     #[garde(range(max = 10))]
@@ -58,19 +58,19 @@ pub struct AlphaBetaSettings {
     pub internal_iterative_reduction: bool,
     /// Butterfly history: the weight, beside `ln(prior)`, of how often a quiet move has caused a cut-off.
     #[garde(range(min = 0.0, max = 100.0))]
-    #[default(3.5)]
+    #[default(2.6)]
     pub history_weight: f32,
     /// Capture history: the weight of how often a capture has caused a cut-off.
     #[garde(range(min = 0.0, max = 100.0))]
-    #[default(3.5)]
+    #[default(4.3)]
     pub capture_history_weight: f32,
     /// Countermove (one-ply continuation) history: the weight of a move's cut-offs after the opponent's last move.
     #[garde(range(min = 0.0, max = 100.0))]
-    #[default(2.8)]
+    #[default(2.9)]
     pub answer_weight: f32,
     /// Follow-up (two-ply continuation) history: the weight of a move's cut-offs after the mover's own last move.
     #[garde(range(min = 0.0, max = 100.0))]
-    #[default(2.4)]
+    #[default(1.4)]
     pub follow_up_weight: f32,
     /// Pawn history: the weight of a move's cut-offs where the pawns stood alike.
     #[garde(range(min = 0.0, max = 100.0))]
@@ -78,22 +78,22 @@ pub struct AlphaBetaSettings {
     pub pawn_history_weight: f32,
     /// Correction history: the weight of the evaluator's errors where the pawns or a side's pieces stood alike.
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(1.3)]
+    #[default(1.4)]
     pub correction_weight: f32,
     /// Continuation correction history: the weight of the evaluator's errors after the same last two moves.
     #[garde(range(min = 0.0, max = 10.0))]
-    #[default(1.2)]
+    #[default(1.7)]
     pub continuation_correction: f32,
     /// Reverse futility pruning (RFP): whether a position near the horizon is cut off if it evaluates far above beta.
     #[default(true)]
     pub reverse_futility_pruning: bool,
     /// Reverse futility pruning (static null move pruning): the margin for each ply left.
     #[garde(range(max = 10_000))]
-    #[default(42)]
+    #[default(43)]
     pub stand_margin: u32,
     /// RFP's improving heuristic: how much wider the margin is if the static evaluation has not risen than if it has.
     #[garde(range(max = 10_000))]
-    #[default(50)]
+    #[default(62)]
     pub trend_margin: u32,
     /// Razoring: whether a position near the horizon gets only quiescence if its evaluation is far below alpha.
     pub razoring: bool,
@@ -113,7 +113,7 @@ pub struct AlphaBetaSettings {
     pub probcut: bool,
     /// ProbCut's margin.
     #[garde(range(max = 10_000))]
-    #[default(110)]
+    #[default(170)]
     pub probcut_margin: u32,
     /// Late move pruning (LMP): whether unlikely quiet moves are skipped near the horizon. Checks, evasions and moves
     /// of PV nodes never are.
@@ -125,32 +125,32 @@ pub struct AlphaBetaSettings {
     pub policy_pruning: f32,
     /// LMP: what each ply left adds to the threshold `policy_pruning`.
     #[garde(range(min = 0.0, max = 100.0))]
-    #[default(0.9)]
+    #[default(0.8)]
     pub pruning_growth: f32,
     /// Futility pruning: whether quiet moves are skipped near the horizon if the evaluation is far below alpha.
     #[default(true)]
     pub futility_pruning: bool,
     /// Futility pruning's margin for each ply left.
     #[garde(range(max = 10_000))]
-    #[default(16)]
+    #[default(22)]
     pub futility_margin: u32,
     /// How much wider the futility margin is for each unit of a move's `ln(prior)` and history.
     #[garde(range(min = 0.0, max = 1000.0))]
-    #[default(60.0)]
+    #[default(50.0)]
     pub futility_policy_margin: f32,
     /// SEE pruning: whether captures and checks that lose material by static exchange are skipped near the horizon.
     #[default(true)]
     pub see_pruning: bool,
     /// SEE pruning: the pawns that a move may lose for each ply left.
     #[garde(range(min = 0.0, max = 100.0))]
-    #[default(1.3)]
+    #[default(1.05)]
     pub see_margin: f32,
     /// Delta pruning: whether quiescence skips a capture that cannot bring the evaluation near alpha.
     #[default(true)]
     pub delta_pruning: bool,
     /// Delta pruning's margin: how far below alpha the stand-pat score, with a share of the capture's gain, must be.
     #[garde(range(max = 10_000))]
-    #[default(200)]
+    #[default(190)]
     pub capture_margin: u32,
     /// Check extension: whether a check at the horizon is searched one ply further.
     #[default(true)]
