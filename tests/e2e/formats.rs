@@ -42,9 +42,11 @@ fn stored_networks_give_the_answers_that_they_gave() {
     for (player, expected) in sandbox.read_json("answers.json").as_object().unwrap() {
         let report = sandbox.json(&format!("analyse startpos --player {player},search=value,precision=f32"));
         let found = report["moves"].as_array().unwrap().iter().find(|entry| entry["move"] == "e2e4").unwrap();
+        // A sparse network plays with 8-bit weights, and its stored answers are those of 16-bit ones.
+        let tolerance = if player == "sparse.safetensors" { 2e-3 } else { 1e-4 };
         for part in ["/prior", "/wdl/0", "/wdl/2"] {
             let [found, expected] = [found, expected].map(|answer| number(answer.pointer(part).unwrap()));
-            assert!((found - expected).abs() < 1e-4, "{player}{part}: {found}, not {expected}");
+            assert!((found - expected).abs() < tolerance, "{player}{part}: {found}, not {expected}");
         }
     }
 }

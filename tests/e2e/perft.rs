@@ -39,5 +39,5 @@ fn the_bench_signature_is_the_known_one() {
         ["selfplay_nodes_per_second", "trainer_samples_per_second", "predicted_positions_per_second_on_64_cores"];
     assert!(costs.iter().all(|key| report[key].is_number()), "{report}");
     assert!(speeds.iter().all(|key| number(&report[key]) > 0.0), "{report}");
-    assert_eq!(report["signature"], "c23fa05f");
+    assert_eq!(report["signature"], "818563b3");
 }

@@ -303,7 +303,7 @@ fn an_endless_search_stays_within_its_hash() {
         // Enough to fill the tree several times over.
         let nodes = |line: &str| line.split(" nodes ").nth(1)?.split(' ').next()?.parse::<u64>().ok();
         while nodes(&engine.ask("", "info depth").pop().unwrap()) < Some(1_500_000) {}
-        // The allowance is for the thread's stack and buffers, and alpha-beta's 1.2 MB of histories.
+        // The allowance is for the thread's stack and buffers.
         assert!(kilobytes() < before + HASH_KB + 2048, "{search}: from {before} to {} kB", kilobytes());
         engine.best("stop");
     }

@@ -20,7 +20,7 @@ const ORIENTATIONS: usize = 4;
 /// The positions that a tree search keeps in each orientation.
 const RING: usize = 32;
 const SLOTS: usize = ORIENTATIONS * RING;
-/// The stack has all slots but a spare one. Deeper plies wrap around.
+/// The stack's height. Deeper plies wrap around, which costs only speed.
 const PLIES: usize = SLOTS / 2;
 const HASHED_SLOTS: usize = 1024;
 
@@ -39,7 +39,7 @@ pub(crate) struct Accumulators {
     slots: Box<[Slot; SLOTS]>,
     /// Each slot's sums, end to end.
     sums: Vec<Sums>,
-    /// For each slot, bits of which the more differ from another position's, the more of their inputs do.
+    /// Each slot's [`sketch`].
     sketches: [u64; SLOTS],
     /// The slot that was last written in each orientation.
     newest: [usize; ORIENTATIONS],
@@ -163,6 +163,7 @@ impl Accumulators {
     }
 }
 
+/// The occupied and the attacked squares in one word. The more bits two sketches differ in, the more inputs do.
 #[inline(always)]
 fn sketch(position: &Position, view: &View) -> u64 {
     let [own, enemy] = view.attacks();

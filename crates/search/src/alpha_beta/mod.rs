@@ -15,6 +15,7 @@ mod node;
 mod priors;
 mod pruning;
 mod quiescence;
+mod ranked_moves;
 mod reductions;
 mod root;
 mod score;
@@ -40,6 +41,9 @@ use table::Table;
 use crate::analysis::moves_to_mate;
 use crate::tree::{NodeId, Tree};
 use crate::{Conclusion, Counts, Line, Search, Task, TreeSettings};
+
+/// What one thread's histories and cache of priors take of the search's memory.
+const THREAD_MB: usize = 4;
 
 /// What a search's driver does now and then, such as looking at the clock. It returns whether the search is to stop.
 pub(crate) type Turn<'a> = &'a mut dyn FnMut(&mut Search) -> bool;
@@ -85,7 +89,8 @@ pub(crate) struct AlphaBeta {
 
 impl AlphaBeta {
     pub fn new(settings: AlphaBetaSettings, shared: TreeSettings) -> Box<Self> {
-        Self::with_table(settings, shared, Arc::new(Table::new(shared.memory_mb)), 0)
+        let table_mb = shared.memory_mb - THREAD_MB.min(shared.memory_mb / 2);
+        Self::with_table(settings, shared, Arc::new(Table::new(table_mb)), 0)
     }
 
     fn with_table(settings: AlphaBetaSettings, shared: TreeSettings, table: Arc<Table>, index: usize) -> Box<Self> {

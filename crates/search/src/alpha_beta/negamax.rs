@@ -7,9 +7,10 @@ use lojfer_rules::Move;
 
 use super::history::Rows;
 use super::line::Stopped;
-use super::move_picker::{Candidate, MovePicker, is_quiet};
+use super::move_picker::{MovePicker, is_quiet};
 use super::node::{Node, NodeType};
 use super::pruning::Skip;
+use super::ranked_moves::Candidate;
 use super::score::{DECISIVE, INFINITY, is_decisive};
 use super::table::Bound;
 use super::thread::Thread;

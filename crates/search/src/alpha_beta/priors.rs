@@ -12,7 +12,7 @@ use crate::math::{nearest_i16, rough_ln};
 const ENTRIES: usize = 1 << 13;
 /// What fills four cache lines. A position with more moves is not kept.
 const ENTRY_MOVES: usize = 61;
-/// A logarithm of 1 is stored as this.
+/// The logarithms of priors, and the histories that are added to them, are counted in so many steps.
 pub(super) const STEPS_PER_UNIT: f32 = 256.0;
 
 /// A move in the low 16 bits, and the logarithm of its prior in the high ones.

@@ -3,8 +3,8 @@
 use lojfer_rules::Role;
 
 use super::line::Stopped;
-use super::move_picker::{Candidate, RankedMoves};
 use super::node::{Node, NodeType};
+use super::ranked_moves::{Candidate, RankedMoves};
 use super::score::{DECISIVE, INFINITY, is_decisive};
 use super::table::Bound;
 use super::thread::Thread;

@@ -5,8 +5,9 @@ use std::ops::ControlFlow::{Break, Continue};
 use lojfer_rules::{Bitboard, Color, Role};
 
 use super::line::Stopped;
-use super::move_picker::{Candidate, RankedMoves, is_quiet};
+use super::move_picker::is_quiet;
 use super::node::{Node, NodeType};
+use super::ranked_moves::{Candidate, RankedMoves};
 use super::score::{DECISIVE, INFINITY};
 use super::table::Bound;
 use super::thread::Thread;
@@ -14,7 +15,7 @@ use super::thread::Thread;
 /// The evaluator sees which pieces hang, so a capture adds only this share of its gain to the value.
 const GAIN_SHARE: f32 = 0.3;
 /// No more moves than this are tried from one position.
-const MAX_MOVES: usize = 4;
+const MOVE_LIMIT: usize = 4;
 
 impl Thread<'_> {
     pub fn quiescence(&mut self, node_type: NodeType, alpha: i32, beta: i32) -> Result<i32, Stopped> {
@@ -69,7 +70,7 @@ impl Thread<'_> {
             let position = self.line.position();
             // Once some move is known not to lose, late moves, quiet evasions and losing captures are left out.
             if best_score > -DECISIVE {
-                if move_count >= MAX_MOVES {
+                if move_count >= MOVE_LIMIT {
                     break;
                 }
                 if let Some(at_most) = self.hopeless_score(node, self.piece_values.gain(position, mv)) {

@@ -1,7 +1,7 @@
 //! Reductions: the moves and nodes that are first searched less deep.
 
-use super::move_picker::Candidate;
 use super::node::{Node, NodeType};
+use super::ranked_moves::Candidate;
 use super::thread::Thread;
 use crate::math::rough_ln;
 

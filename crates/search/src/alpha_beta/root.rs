@@ -5,8 +5,8 @@ use lojfer_rules::{Move, Position};
 use smart_default::SmartDefault;
 
 use super::line::Stopped;
-use super::move_picker::Candidate;
 use super::node::{Node, NodeType};
+use super::ranked_moves::Candidate;
 use super::score::{DRAW, INFINITY, MATE, MATE_BOUND, MAX_PLIES, is_decisive};
 use super::see::PieceValues;
 use super::table::key_of;

@@ -76,7 +76,12 @@ fn the_losing_side_takes_a_third_occurrence_but_not_a_second() {
 #[test]
 fn the_table_and_the_reductions_save_evaluations() {
     let game = game("", "e4 e5 Nf3 Nc6 Bb5 a6");
-    let cost = |keys| deepened(keys, &game, 7, &mut Material).counts().evaluations;
+    let cost = |mut keys: Value| {
+        // Without a table there is no singular move and every node is reduced, so the depths would not be alike.
+        keys["singular_extensions"] = false.into();
+        keys["internal_iterative_reduction"] = false.into();
+        deepened(keys, &game, 7, &mut Material).counts().evaluations
+    };
     let usual = cost(json!({}));
     assert!(usual < cost(json!({ "transpositions": false })) && usual < cost(json!({ "late_move_reductions": false })));
     assert!(usual < cost(json!({ "policy_reduction": 0 })));
