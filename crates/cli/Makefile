@@ -1,6 +1,7 @@
 # Builds the engine alone, with no libtorch, as OpenBench expects:
 #   make EXE=my-engine EVALFILE=runs/quick
-# EVALFILE is a sparse network or a run, and is built in. PORTABLE=1 gives a file that runs on other people's machines.
+# EVALFILE is a sparse network, a run or `default`, and is built in.
+# PORTABLE=1 gives a file that runs on other people's machines.
 
 EXE ?= lojfer
 ROOT := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))../..)
@@ -26,6 +27,7 @@ BUILT := $(FOLDER)/$(HOST)/release/lojfer
 .PHONY: engine
 engine:
 	@set -e; network=$$EVALFILE; \
+	case $$network in default | default-0.1) network="$(ROOT)/networks/$$network.safetensors" ;; esac; \
 	if [ -d "$$network" ]; then network=$$network/latest.safetensors; fi; \
 	case $$network in "" | /*) ;; *) network=$$PWD/$$network ;; esac; \
 	if [ -n "$$network" ] && [ ! -f "$$network" ]; then echo "there is no network $$network" >&2; exit 2; fi; \
