@@ -31,6 +31,7 @@ mod pages;
 mod placement;
 pub mod planes;
 pub mod prefetch;
+mod rounding;
 mod softmax;
 pub mod sparse;
 mod tablebase;
@@ -45,6 +46,7 @@ pub use pages::Pages;
 #[cfg(feature = "threads")]
 pub use placement::cores;
 pub use placement::{Placement, Precision, Usage};
+pub use rounding::nearest_i16;
 pub use softmax::softmax;
 pub use tablebase::{RankedMove, Tablebase, TablebaseError, Verdict};
 pub use wdl::Wdl;

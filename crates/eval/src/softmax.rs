@@ -1,11 +1,11 @@
 //! A fast softmax that gives the same bits on every processor.
 
+use crate::rounding::ROUNDER;
+
 /// `e^x` for `x <= 0`, within four parts in a million. It is plain arithmetic, so it vectorises and gives the same
 /// bits on every processor, which the C library's does not.
 #[inline(always)]
 pub(crate) fn exp(x: f32) -> f32 {
-    /// Adding this leaves a small number's nearest integer in the low bits of the sum.
-    const ROUNDER: f32 = 12_582_912.0;
     const MANTISSA_BITS: u32 = 23;
     const FLOOR: f32 = -60.0;
     let x = if x > FLOOR { x } else { FLOOR };

@@ -13,14 +13,6 @@ pub(crate) fn rough_ln(x: f32) -> f32 {
     (exponent + fraction + CURVATURE * fraction * (1.0 - fraction)) * std::f32::consts::LN_2
 }
 
-/// Rounds a number that is within the range of the result, more quickly than a cast does.
-#[inline(always)]
-pub(crate) fn nearest_i16(x: f32) -> i16 {
-    /// Adding this leaves a small number's nearest integer in the low bits of the sum.
-    const ROUNDER: f32 = 12_582_912.0;
-    (x + ROUNDER).to_bits() as i16
-}
-
 /// The index with the highest key; the first of equals.
 #[inline(always)]
 pub(crate) fn arg_max<I, K: PartialOrd>(candidates: impl Iterator<Item = (I, K)>) -> Option<I> {

@@ -1,8 +1,8 @@
 //! Weights as 8-bit integers with a scale for each row, laid out for the kernels.
 
 use bytemuck::{Pod, Zeroable};
-use lojfer_eval::Pages;
 use lojfer_eval::sparse::Inputs;
+use lojfer_eval::{Pages, nearest_i16};
 
 /// The trunk's columns in a cache line of weights. A narrower trunk is padded with zeros.
 pub(crate) const BLOCK: usize = 64;
@@ -30,13 +30,6 @@ pub(crate) struct Block(pub [u8; BLOCK]);
 #[repr(C, align(64))]
 pub(crate) struct Sums(pub [[i16; BLOCK / 2]; 2]);
 
-/// The nearest integer, in the low bits. Unlike a cast this vectorises.
-#[inline(always)]
-fn round(small: f32) -> u32 {
-    const ROUNDER: f32 = 12_582_912.0;
-    (small + ROUNDER).to_bits()
-}
-
 fn largest_magnitude(weights: &[f32]) -> f32 {
     // The bits of non-negative floats are ordered as the floats are, and an integer maximum vectorises.
     f32::from_bits(weights.iter().map(|weight| weight.abs().to_bits()).max().unwrap_or(0))
@@ -59,7 +52,7 @@ impl<Scale> Table<Scale> {
         let quantise = |(bytes, row): (&mut [u8], &[f32])| {
             let (scale, factor) = scale_of(row);
             for (byte, weight) in bytes.iter_mut().zip(row) {
-                *byte = (round((weight * factor).clamp(-MAX_WEIGHT, MAX_WEIGHT)) as u8).wrapping_add(zero);
+                *byte = (nearest_i16((weight * factor).clamp(-MAX_WEIGHT, MAX_WEIGHT)) as u8).wrapping_add(zero);
             }
             bytes[width..].fill(zero);
             scale
@@ -118,7 +111,7 @@ pub(crate) fn bias_sums(bias: &[f32]) -> Vec<Sums> {
     let limit = f32::from(i16::MAX / 2);
     let mut sums = vec![Sums::zeroed(); bias.len().div_ceil(BLOCK)];
     for (column, bias) in bias.iter().enumerate() {
-        let sum = round((bias * SUM_ONE).clamp(-limit, limit)) as i16 + (1 << SUM_SHIFT) / 2;
+        let sum = nearest_i16((bias * SUM_ONE).clamp(-limit, limit)) + (1 << SUM_SHIFT) / 2;
         sums[column / BLOCK].0[column / 8 % 2][column % BLOCK / 16 * 8 + column % 8] = sum;
     }
     sums

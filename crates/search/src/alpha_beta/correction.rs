@@ -1,13 +1,13 @@
 //! Correction history: how far this game's searches have differed from the static evaluation. The same error recurs
 //! in positions that are partly alike, so it is added to their evaluations.
 
+use lojfer_eval::nearest_i16;
 use lojfer_eval::prefetch::prefetch;
 use lojfer_rules::{Bitboard, Color, Position, Role};
 use smart_default::SmartDefault;
 
 use super::AlphaBetaSettings;
 use super::history::{PieceTo, PreviousMoves};
-use crate::math::nearest_i16;
 
 const PATTERN_BITS: u32 = 13;
 /// The size of one table: a slot for each pattern and side to move.

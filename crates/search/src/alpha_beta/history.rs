@@ -5,13 +5,13 @@
 use std::hint::select_unpredictable;
 
 use lojfer_eval::Pages;
+use lojfer_eval::nearest_i16;
 use lojfer_eval::prefetch::prefetch_lines;
 use lojfer_rules::{Move, Position, Role};
 
 use super::AlphaBetaSettings;
 use super::correction::pawn_key;
 use super::priors::STEPS_PER_UNIT;
-use crate::math::nearest_i16;
 
 /// Role × square, and some to spare so that an index is made safe by a mask.
 const OWN_PIECE_TOS: usize = 8 * 64;

@@ -193,12 +193,12 @@ impl<'a> Line<'a> {
         Ok(&mut self.policy)
     }
 
-    /// The value of a position that is not on the line.
-    pub fn value_of(&mut self, position: Position) -> Result<i32, Stopped> {
+    /// The score of a position that is not on the line.
+    pub fn score_of(&mut self, position: Position) -> Result<i32, Stopped> {
         self.evaluator.push();
-        let value = self.evaluator.score(&[position]).map_err(|error| self.fail(error))?;
+        let score = self.evaluator.score(&[position]).map_err(|error| self.fail(error))?;
         self.evaluator.pop();
         self.count_evaluation(0)?;
-        Ok(value)
+        Ok(score)
     }
 }

@@ -3,10 +3,10 @@
 use bytemuck::Zeroable;
 use lojfer_eval::prefetch::prefetch_all;
 use lojfer_eval::sparse::clock_step;
-use lojfer_eval::{Pages, Policy, softmax};
+use lojfer_eval::{Pages, Policy, nearest_i16, softmax};
 use lojfer_rules::{MAX_MOVES, Move, Position};
 
-use crate::math::{nearest_i16, rough_ln};
+use crate::math::rough_ln;
 
 /// Two megabytes. More would hit little more often.
 const ENTRIES: usize = 1 << 13;
@@ -65,30 +65,21 @@ impl PriorCache {
     }
 
     #[inline(always)]
-    fn key(&self, position: &Position) -> u64 {
-        position.hash() ^ (clock_step(position) as u64) << 56 ^ self.salt
-    }
-
-    #[inline(always)]
-    fn entry(&self, position: &Position) -> &Entry {
-        &self.entries[position.hash() as usize % ENTRIES]
-    }
-
-    #[inline(always)]
     pub fn prefetch(&self, position: &Position) {
-        prefetch_all(&self.entry(position).priors[..ENTRY_MOVES / 2]);
+        prefetch_all(&self.entries[self.place(position).0].priors[..ENTRY_MOVES / 2]);
     }
 
     #[inline(always)]
     pub fn get(&self, position: &Position) -> Option<&[Prior]> {
-        let entry = self.entry(position);
-        (entry.key == self.key(position)).then(|| &entry.priors[..entry.count as usize])
+        let (index, key) = self.place(position);
+        let entry = &self.entries[index];
+        (entry.key == key).then(|| &entry.priors[..entry.count as usize])
     }
 
-    /// Where a position's priors are to be [inserted](Self::insert).
+    /// The index and the key of a position's entry.
     #[inline(always)]
     pub fn place(&self, position: &Position) -> (usize, u64) {
-        (position.hash() as usize % ENTRIES, self.key(position))
+        (position.hash() as usize % ENTRIES, position.hash() ^ (clock_step(position) as u64) << 56 ^ self.salt)
     }
 
     /// Turns a policy into priors, and keeps them if they fit.

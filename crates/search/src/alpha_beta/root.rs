@@ -68,7 +68,7 @@ impl Thread<'_> {
         }
         self.piece_values = match *known_values {
             Some(values) => values,
-            None => *known_values.insert(PieceValues::measure(|position| self.line.value_of(position))?),
+            None => *known_values.insert(PieceValues::measure(|position| self.line.score_of(position))?),
         };
         self.iterative_deepening(task)
     }

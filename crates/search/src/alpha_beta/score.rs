@@ -1,5 +1,7 @@
 //! Scores: centipawns for the side to move, with tablebase wins and mates beyond them.
 
+use lojfer_eval::Wdl;
+
 pub(super) const MAX_PLIES: usize = 128;
 /// A mate in `n` plies from the root scores `MATE - n`.
 pub(super) const MATE: i32 = 30_000;
@@ -11,8 +13,6 @@ pub(super) const TABLEBASE_WIN: i32 = MATE_BOUND - 1000;
 pub(super) const DECISIVE: i32 = TABLEBASE_WIN - 1000;
 pub(super) const INFINITY: i32 = MATE + 1;
 pub(super) const DRAW: i32 = 0;
-/// The score at which the odds are ten to one, as on the Elo scale.
-const CENTIPAWNS_PER_DECADE: f32 = 400.0;
 
 /// Whether a score is a mate or a tablebase's win or loss.
 #[inline(always)]
@@ -22,7 +22,7 @@ pub(super) fn is_decisive(score: i32) -> bool {
 
 /// The expected score, from 0 to 1.
 pub(super) fn expected_score(score: i32) -> f32 {
-    1.0 / (1.0 + 10_f32.powf(-score as f32 / CENTIPAWNS_PER_DECADE))
+    1.0 / (1.0 + (-score as f32 / Wdl::CENTIPAWNS_PER_LOGIT).exp())
 }
 
 /// The table counts a mate's distance from its own position, where the search counts it from the root.

@@ -13,9 +13,9 @@ pub(super) struct PieceValues([i32; 6]);
 
 impl PieceValues {
     /// The mean fall in a level position's value when a piece is taken off.
-    pub fn measure(mut value_of: impl FnMut(Position) -> Result<i32, Stopped>) -> Result<Self, Stopped> {
+    pub fn measure(mut score_of: impl FnMut(Position) -> Result<i32, Stopped>) -> Result<Self, Stopped> {
         let level: Position = LEVEL_POSITION.parse().expect("it is a position");
-        let full_value = value_of(level)?;
+        let full_value = score_of(level)?;
         let mut values = [0; 6];
         for role in [Role::Pawn, Role::Knight, Role::Bishop, Role::Rook, Role::Queen] {
             let pieces = level.pieces(level.turn(), role);
@@ -24,7 +24,7 @@ impl PieceValues {
                 let mut setup = Setup::empty();
                 setup.pieces = std::array::from_fn(|index| level.piece_at(Square::new(index as u8)));
                 setup.pieces[square.index()] = None;
-                sum += value_of(setup.validate().expect("no piece there shields a king"))?;
+                sum += score_of(setup.validate().expect("no piece there shields a king"))?;
             }
             values[role as usize] = (full_value - sum / pieces.len() as i32).max(1);
         }

@@ -110,13 +110,15 @@ impl Thread<'_> {
         let ply = self.line.ply();
         let position = self.line.position();
         let [parent, child, ..] = &mut self.stack[ply..] else { unreachable!("no line is that long") };
-        let likely_key = mv.map_or(0, |mv| position.likely_hash_after(mv));
-        self.table.prefetch(likely_key);
+        let likely_key = mv.map(|mv| position.likely_hash_after(mv));
+        if let Some(key) = likely_key {
+            self.table.prefetch(key);
+        }
         parent.played = mv.map(|mv| PieceTo::of(position, mv));
         self.line.push(mv);
         let position = self.line.position();
         child.key = key_of(position);
-        if child.key != likely_key {
+        if Some(child.key) != likely_key {
             self.table.prefetch(child.key);
         }
         child.in_check = position.is_check();
