@@ -129,7 +129,7 @@ fn a_supervised_start_learns_the_moves_and_self_play_goes_on() {
     let sandbox = tiny();
     sandbox.write("a.pgn", "1. h4 h5 2. a4 a5 1-0\n\n".repeat(100));
     sandbox.ok("import a.pgn --out games");
-    sandbox.ok("train tiny.toml --set pretrain.from=games --set pretrain.steps=150");
+    sandbox.ok("train tiny.toml --set pretrain.from=games --set pretrain.steps=200");
     let report = sandbox.json("analyse startpos --player runs/tiny@1,search=policy");
     assert!(report["best"] == "h2h4" && number(&report["moves"][0]["prior"]) > 0.5, "{report}");
     assert_eq!(

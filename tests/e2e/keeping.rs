@@ -64,6 +64,17 @@ fn a_stored_run_deletes_files_only_if_its_user_chose_that() {
     assert_eq!(keep_mb_when_extended(&sandbox), 700);
 }
 
+#[test]
+fn a_run_from_before_the_tactical_weight_goes_on_without_it() {
+    let sandbox = tiny();
+    sandbox.ok("train tiny.toml --out run --set run.generations=1");
+    let config = sandbox.read("run/config.toml");
+    assert!(config.contains("tactical_weight = 0.15\n"));
+    sandbox.write("run/config.toml", config.replace("tactical_weight = 0.15\n", ""));
+    sandbox.ok("train tiny.toml --out run --set run.generations=2");
+    assert!(sandbox.read("run/config.toml").contains("tactical_weight = 1.0\n"));
+}
+
 /// Extends `run` by a generation, and returns the `keep_mb` that it then has.
 fn keep_mb_when_extended(sandbox: &Sandbox) -> u64 {
     sandbox.ok(&format!("train run --set run.generations={}", rows(sandbox, "run").len() + 1));

@@ -103,13 +103,25 @@ fn the_shipped_studies_run_by_name_at_a_shrunken_size() {
     let sandbox = Sandbox::new();
     let shrunken =
         "--set run.games=6 --set selfplay.max_plies=20 --set sweep.seeds=1 --set sweep.games=2 --set sweep.nodes=4";
-    for (study, count) in [("value-targets", 3), ("selfplay-search", 3), ("inputs", 5)] {
+    for (study, count) in [("value-targets", 3), ("selfplay-search", 3), ("inputs", 6)] {
         let results = sandbox.json(&format!("sweep studies/{study} {shrunken}"));
         let arms = results["arms"].as_array().unwrap();
         assert!(
             arms.len() == count && arms[1..].iter().all(|arm| arm["changes"] != json!({}) && arm["elo"].is_number())
         );
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_study_of_forms_learns_from_stored_games_and_plays_none() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("selfplay default --games 20 --out runs/games");
+    let study = include_str!("../../configs/studies/forms.toml");
+    sandbox.write("forms.toml", study.replace("[2_000_000, 8_000_000]", "[2048, 4096]"));
+    let results = sandbox.json("sweep forms.toml --out study --set sweep.games=2 --set sweep.nodes=4");
+    let arms = results["arms"].as_array().unwrap();
+    assert!(arms.len() == 8 && arms[1..].iter().all(|arm| arm["elo"].is_number()), "{results}");
 }
 
 /// Arms of a few moves each.

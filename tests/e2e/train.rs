@@ -212,7 +212,7 @@ fn selfplay_plays_the_games_of_a_default_run() {
     let sandbox = Sandbox::new();
     sandbox.write("book.pgn", "1. e4 e5 *\n");
     // This many games are the default budget. The first round is played with the first weights.
-    let run = "--set deterministic=true --set run.games=320000 --set run.book=book.pgn --set generation_games=4";
+    let run = "--set deterministic=true --set run.games=200000 --set run.book=book.pgn --set generation_games=4";
     let running = sandbox.spawn(&format!("train {run} --set time_share=0 --set run.keep_mb=300 --out run"));
     wait_until("a shard", || sandbox.path("run/shards/000001.shard").exists());
     running.signal("TERM");

@@ -71,7 +71,7 @@ def test_a_trained_network_loads_and_saves_unchanged(run, tmp_path):
 
 
 def test_a_sparse_network_refuses_a_batch_of_any_other_inputs():
-    sets = ["pieces", "attacks", "summaries", "races", "threats"]
+    sets = ["pieces", "attacks", "summaries", "races", "threats", "structure"]
     for own, other in itertools.permutations(sets, 2):
         batch = lojfer.encode(FENS, f"sparse-{other}")
         with pytest.raises(ValueError, match=f"needs the encoder `sparse-{own}`"):

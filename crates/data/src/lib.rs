@@ -39,6 +39,7 @@ pub mod import;
 mod lists;
 mod plane_batch;
 mod record;
+mod rotation;
 mod sample;
 mod shard;
 mod sparse_batch;

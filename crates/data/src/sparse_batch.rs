@@ -14,7 +14,7 @@ const RESERVED_ITEMS: usize = 48;
 pub struct SparseBatch {
     /// The inputs that it was encoded for.
     pub input_set: InputSet,
-    /// Each sample's win, draw and loss labels.
+    /// Each sample's win, draw and loss labels, times its weight. The weights' mean is 1.
     pub values: Vec<[f32; 3]>,
     /// Each sample's active inputs.
     pub inputs: Lists<u16>,
@@ -41,7 +41,8 @@ pub struct RowUses {
 
 impl SparseBatch {
     /// Encodes `samples` on this thread. Only `policy_share` of them get their moves, which are most of the cost.
-    pub fn new(samples: &[Sample], input_set: InputSet, policy_share: f64) -> Self {
+    /// A position is tactical if it is in check, or its move captures or promotes.
+    pub fn new(samples: &[Sample], input_set: InputSet, policy_share: f64, tactical_weight: f32) -> Self {
         let policy_capacity = (samples.len() as f64 * policy_share) as usize * RESERVED_ITEMS;
         let mut batch = Self {
             input_set,
@@ -53,10 +54,16 @@ impl SparseBatch {
             policy_samples: 0,
         };
         let mut buffer = [0; MAX_ACTIVE];
+        let mut total_weight = 0.0;
         for (index, sample) in prefetched(samples).enumerate() {
             let position = sample.position();
             let view = View::new(&position, input_set);
-            batch.values.push(sample.value_row());
+            let played = sample.played();
+            let is_tactical =
+                position.captured(played).is_some() || played.promotion().is_some() || position.is_check();
+            let weight = if is_tactical { tactical_weight } else { 1.0 };
+            total_weight += f64::from(weight);
+            batch.values.push(sample.value_row().map(|chance| chance * weight));
             batch.inputs.items.extend_from_slice(view.inputs(&mut buffer));
             if has_policy_label(index, policy_share) {
                 let legal = position.legal_moves();
@@ -67,6 +74,10 @@ impl SparseBatch {
             batch.inputs.end_list();
             batch.policy_rows.end_list();
             batch.moves.end_list();
+        }
+        let mean_weight = (total_weight / samples.len() as f64) as f32;
+        for label in batch.values.as_flattened_mut() {
+            *label /= mean_weight;
         }
         batch
     }

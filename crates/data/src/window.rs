@@ -7,6 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::record::FULL_WEIGHT;
+use crate::rotation::Rotation;
 use crate::{GameRecord, LabelledGame, Sample, Target};
 
 /// The games in a sealed chunk.
@@ -73,6 +74,8 @@ pub struct Window {
     /// How many positions have ever been pushed.
     pushed: u64,
     max_weights: MaxWeights,
+    /// If it draws without replacement, how many samples came before.
+    earlier_draws: Option<u64>,
 }
 
 impl Window {
@@ -85,6 +88,7 @@ impl Window {
             trimmed: 0,
             pushed: 0,
             max_weights: MaxWeights::default(),
+            earlier_draws: None,
         }
     }
 
@@ -165,17 +169,25 @@ impl Window {
         }
     }
 
-    /// Draws positions with replacement; none if the window is empty. The same seed draws the same ones.
+    /// A snapshot whose [`sample`](Self::sample) goes on from a run's earlier `draws`, nearly without replacement.
+    #[must_use]
+    pub fn after_draws(&self, draws: u64) -> Self {
+        Self { earlier_draws: Some(draws), ..self.clone() }
+    }
+
+    /// Draws positions, by default with replacement; none if the window is empty. The same seed draws the same ones.
     pub fn sample(&self, count: usize, seed: u64) -> Vec<Sample<'_>> {
         let Some((oldest, _)) = self.game(0) else { return Vec::new() };
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let max_weight = self.max_weights.greatest();
         let weight = |sample: &Sample| sample.record().searched[sample.index].weight;
         let mut may_have_weight = true;
+        let mut rotation = self.earlier_draws.map(|draws| Rotation::new(oldest..self.pushed, draws));
         let draw = |_| {
             let mut drawn = oldest;
+            let mut in_turn = rotation.as_mut().and_then(Rotation::draw);
             for _ in 0..MAX_DRAWS {
-                drawn = random.random_range(oldest..self.pushed);
+                drawn = in_turn.take().unwrap_or_else(|| random.random_range(oldest..self.pushed));
                 let sample = self.sample_at(drawn);
                 if max_weight.is_none_or(|max_weight| random.random_range(0..max_weight) < weight(&sample)) {
                     return sample;

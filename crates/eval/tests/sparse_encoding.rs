@@ -31,12 +31,12 @@ fn encoding(position: &Position, set: InputSet) -> Encoded {
 fn every_piece_and_legal_move_has_its_own_index_which_the_colour_mirror_shares() {
     for game in games::random_games(150) {
         for position in game.positions() {
-            let encoded = encoding(position, InputSet::Threats);
-            assert_eq!(encoded, encoding(&position.color_mirror(), InputSet::Threats), "{position}");
+            let encoded = encoding(position, InputSet::Structure);
+            assert_eq!(encoded, encoding(&position.color_mirror(), InputSet::Structure), "{position}");
             let Encoded { inputs, moves } = encoded;
             assert_eq!(inputs.range(..FIRST_SUMMARY).count(), position.occupied().len());
             assert_eq!(moves.len(), position.legal_moves().len());
-            assert!(inputs.iter().all(|&input| usize::from(input) < InputSet::Threats.rows()));
+            assert!(inputs.iter().all(|&input| usize::from(input) < InputSet::Structure.rows()));
             assert!(moves.iter().all(|mv| mv.arrival < mv.departure && usize::from(mv.departure) < MOVE_ROWS));
             assert!(moves.iter().all(|mv| usize::from(mv.kind) < MOVE_KINDS));
         }
@@ -123,16 +123,18 @@ fn castling_rights_en_passant_and_the_clock_are_seen() {
 #[test]
 fn a_board_with_more_inputs_than_places_is_encoded_alike_in_both_ways() {
     let position: Position = "k6K/PPPPPPPP/PPPPPPPP/PPPPPPPP/pppppppp/pppppppp/pppppppp/8 b - -".parse().unwrap();
-    let view = View::new(&position, InputSet::Threats);
-    let mut listed = view.inputs(&mut [0; MAX_ACTIVE]).to_vec();
-    let mut inputs = Inputs::NONE;
-    view.place_inputs(&mut inputs);
-    let mut placed = inputs.places().concat();
-    placed.retain(|&input| input != Inputs::EMPTY_PLACE);
-    listed.sort_unstable();
-    placed.sort_unstable();
-    assert_eq!(listed.len(), 50 + 64);
-    assert_eq!(listed, placed);
+    for (set, count) in [(InputSet::Threats, 50 + 64), (InputSet::Structure, 50 + 67)] {
+        let view = View::new(&position, set);
+        let mut listed = view.inputs(&mut [0; MAX_ACTIVE]).to_vec();
+        let mut inputs = Inputs::NONE;
+        view.place_inputs(&mut inputs);
+        let mut placed = inputs.places().concat();
+        placed.retain(|&input| input != Inputs::EMPTY_PLACE);
+        listed.sort_unstable();
+        placed.sort_unstable();
+        assert_eq!(listed.len(), count);
+        assert_eq!(listed, placed);
+    }
 }
 
 #[test]
@@ -142,7 +144,7 @@ fn checks_are_told_apart_by_their_safety() {
     assert_eq!(blacks_king("k7/8/8/8/8/8/7K/1R6 w - - 0 1"), 16 + 4 + 1);
 }
 
-/// Stored networks depend on every number. The checksums are those that Lojfer 0.1's encoder gives.
+/// Stored networks depend on every number. The first five checksums are those that Lojfer 0.1's encoder gives.
 #[test]
 fn the_encodings_of_random_games_are_the_released_ones() {
     let checksum = |set| {
@@ -158,4 +160,5 @@ fn the_encodings_of_random_games_are_the_released_ones() {
     };
     let sets = [InputSet::Pieces, InputSet::Attacks, InputSet::Summaries, InputSet::Races, InputSet::Threats];
     assert_eq!(sets.map(checksum), [1238949624, 3098274432, 2555630270, 3005666664, 1938207866]);
+    assert_eq!(checksum(InputSet::Structure), 1732314296);
 }

@@ -13,6 +13,8 @@ pub enum BatchFormat {
         inputs: InputSet,
         /// The share of the samples that get policy labels.
         policy_share: f64,
+        /// The weight of a tactical position's value.
+        tactical_weight: f32,
         /// Whether the batch comes with its [`RowUses`], which the fused step needs.
         is_fused: bool,
     },
@@ -35,8 +37,8 @@ impl BatchFormat {
     /// Draws `size` samples from `window`, and encodes them on the calling thread.
     pub fn load(self, window: &Window, size: usize, seed: u64) -> TrainingBatch {
         match self {
-            Self::Sparse { inputs, policy_share, is_fused } => {
-                let batch = SparseBatch::new(&window.sample(size, seed), inputs, policy_share);
+            Self::Sparse { inputs, policy_share, tactical_weight, is_fused } => {
+                let batch = SparseBatch::new(&window.sample(size, seed), inputs, policy_share, tactical_weight);
                 let row_uses = is_fused.then(|| batch.row_uses());
                 TrainingBatch::Sparse(batch, row_uses)
             }

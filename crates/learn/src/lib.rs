@@ -57,7 +57,7 @@ pub use network_settings::{ModuleSettings, NetworkSettings};
 pub use parameters::{Parameters, check_finite};
 pub use sample_games::sample_window;
 pub use settings::{Gradients, Optimiser, Schedule, TrainingSettings};
-pub use sparse::sparse_in_floats;
+pub use sparse::{TASK_SAMPLES, sparse_in_floats};
 /// The libtorch bindings that an [`Architecture`] is written with.
 pub use tch;
 pub use trainer::Trainer;

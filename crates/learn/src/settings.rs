@@ -10,7 +10,7 @@ use smart_default::SmartDefault;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Gradients {
-    /// On a CPU our own kernels gather and scatter the rows, and libtorch does the rest. A GPU uses autograd.
+    /// On a CPU our own kernels compute them. A GPU uses autograd.
     Fused,
     /// libtorch's autograd does everything, with the policy as a dense product. On a CPU it is several times slower.
     Autograd,
@@ -87,6 +87,10 @@ pub struct TrainingSettings {
     #[garde(range(min = 0.01, max = 1.0))]
     #[default(1.0)]
     pub policy_share: f64,
+    /// The weight in the sparse network's value loss of a position in check, or whose move captures or promotes.
+    #[garde(range(min = 0.01, max = 1.0))]
+    #[default(0.15)]
+    pub tactical_weight: f32,
     /// How the sparse network's gradients are computed.
     #[default(Gradients::Fused)]
     pub gradients: Gradients,

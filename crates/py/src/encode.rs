@@ -33,7 +33,8 @@ fn padding_of(set: InputSet) -> i64 {
         InputSet::Attacks => -4,
         InputSet::Summaries => -3,
         InputSet::Races => -2,
-        _ => -1,
+        InputSet::Threats => -1,
+        InputSet::Structure => -6,
     }
 }
 

@@ -13,7 +13,8 @@ impl Bitboard {
     pub const EMPTY: Self = Self(0);
     /// Every square.
     pub const FULL: Self = Self(!0);
-    pub(crate) const DARK: Self = Self(0xaa55_aa55_aa55_aa55);
+    /// The dark squares, such as a1.
+    pub const DARK: Self = Self(0xaa55_aa55_aa55_aa55);
     pub(crate) const BACK_RANKS: Self = Self(0xff00_0000_0000_00ff);
 
     /// The squares of a rank, counted from 0.
@@ -65,7 +66,7 @@ impl Bitboard {
 
     /// Whether the set has more than one square.
     #[inline]
-    pub(crate) const fn several(self) -> bool {
+    pub const fn several(self) -> bool {
         self.0 & self.0.wrapping_sub(1) != 0
     }
 

@@ -28,7 +28,7 @@ pub enum StartPosition {
 pub struct SelfPlaySettings {
     /// Simulations a move.
     #[garde(range(min = 1, max = 100_000_000))]
-    #[default(28)]
+    #[default(48)]
     pub nodes: u64,
     /// Playout-cap randomisation: this share of the moves gets a fast search without noise, and is not learned from.
     #[garde(range(min = 0.0, max = 0.95))]

@@ -29,7 +29,7 @@ fn kernels_equal_the_scalar_reference() {
     println!("kernels tested: {kernels:?}");
     // The widest spread makes the trunk's sums wrap around.
     for (width, value_hidden, spread) in [(32, 1, 0.2), (128, 16, 0.1), (160, 7, 0.3), (256, 5, 1.0), (576, 32, 50.0)] {
-        let shape = SparseShape { width, value_hidden, inputs: InputSet::Threats };
+        let shape = SparseShape { width, value_hidden, inputs: InputSet::Structure };
         let network = SparseNetwork::new(&shape.noise(1, spread)).unwrap();
         let on = |&kernel: &Kernel| answers(&mut network.clone().with_kernel(kernel), &positions, Wanted::Both);
         let reference = on(kernels.last().unwrap());

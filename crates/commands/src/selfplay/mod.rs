@@ -38,7 +38,7 @@ pub struct Arguments {
     /// A new directory for the shards, or that of these games, to resume or extend them
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Simulations a move, or an outside engine's nodes [default: 28, as in a run]
+    /// Simulations a move, or an outside engine's nodes [default: 48, as in a run]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     nodes: Option<u64>,
     /// Openings from a PGN or Polyglot file, or a FEN on each line. Up to `opening_plies` random plies follow, as in a run

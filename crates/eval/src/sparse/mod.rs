@@ -3,14 +3,20 @@
 //! The board is seen from the mover's side, and mirrored so that the mover's king is on files a to d. Everything here
 //! follows from the rules: kinds of piece are ordered, but none is given a value.
 
+mod groups;
 mod inputs;
+mod material;
+mod motifs;
 mod moves;
+mod pawns;
 mod race;
 mod squares;
 mod state;
 mod summary;
 mod threat;
 
+use groups::MOTIFS;
+pub use groups::STRUCTURE_FIELDS;
 pub use inputs::Inputs;
 use inputs::{PIECES, SUMMARIES, THREATS};
 use lojfer_rules::attacks::AttackMaps;
@@ -37,11 +43,12 @@ pub const PIECE_INPUTS: usize = 2 * 6 * 64 * ATTACK_STATES;
 const FIRST_RACE: usize = PIECE_INPUTS + 2 * summary::PER_SIDE;
 const FIRST_THREAT: usize = FIRST_RACE + 2 * race::PER_SIDE;
 const FIRST_STATE: usize = FIRST_THREAT + 2 * threat::PER_SIDE;
-/// The most inputs that are not a piece's.
+const FIRST_STRUCTURE: usize = FIRST_STATE + state::COUNT;
+/// The most inputs that are neither a piece's nor a threat's.
 const MAX_SUMMARIES: usize = MAX_ACTIVE - 64;
 
 /// How much of a position the sparse network is shown. Each set adds to the one before.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum InputSet {
     /// Which piece stands where.
@@ -54,8 +61,10 @@ pub enum InputSet {
     Races,
     /// Also what attacks and defends each attacked piece, the kings' flight squares, castling rights, en passant and
     /// the fifty-move clock.
-    #[default]
     Threats,
+    /// Also the material, the pawn structure, the kings' shelters, and motifs such as pins and forks.
+    #[default]
+    Structure,
 }
 
 impl InputSet {
@@ -64,7 +73,8 @@ impl InputSet {
         match self {
             Self::Pieces | Self::Attacks | Self::Summaries => FIRST_RACE,
             Self::Races => FIRST_THREAT,
-            Self::Threats => FIRST_STATE + state::COUNT,
+            Self::Threats => FIRST_STRUCTURE,
+            Self::Structure => groups::END,
         }
     }
 }
@@ -132,7 +142,7 @@ impl<'a> View<'a> {
         let [a, b, c, d, e, f] = threat::exchange_digits(&attackers, &defenders);
         let facts = by_square([a, b, c, d, e, f, attackers.any, theirs]);
         let roles = roles(self.position);
-        let has_threats = self.set == InputSet::Threats;
+        let has_threats = self.set >= InputSet::Threats;
         // Working out all 64 squares side by side is quicker than 30 pieces in turn.
         for square in 0..64 {
             let facts = u16::from(facts[square]);
@@ -147,8 +157,9 @@ impl<'a> View<'a> {
         }
 
         let mut threats = if has_threats { attackers.any } else { Bitboard::EMPTY };
+        let room = MAX_ACTIVE - if self.set >= InputSet::Structure { self.position.occupied().len() } else { 64 };
         // Only a position that was set up has more than there is room for.
-        while inputs.summary_count + threats.len() > MAX_SUMMARIES {
+        while inputs.summary_count + threats.len() > room {
             let last = threats.0.ilog2();
             threats.0 ^= 1 << last;
             inputs.places[THREATS][last as usize] = Inputs::EMPTY_PLACE;
@@ -195,12 +206,23 @@ impl<'a> View<'a> {
             visit(first_summary[1] + input);
         }
 
-        if self.set == InputSet::Threats {
+        if self.set >= InputSet::Threats {
             for &input in &state::inputs(position, self.flip) {
                 visit(FIRST_STATE + input);
             }
             visit(FIRST_THREAT + threat::king_input(position, sides[0], own, enemy));
             visit(FIRST_THREAT + threat::PER_SIDE + threat::king_input(position, sides[1], enemy, own));
+        }
+
+        if self.set >= InputSet::Structure {
+            for &input in &material::inputs(position, sides, self.flip) {
+                visit(input);
+            }
+            for &input in &pawns::inputs(position, sides, self.flip) {
+                visit(input);
+            }
+            visit(MOTIFS[0].input(motifs::of(position, sides[0], own, enemy)));
+            visit(MOTIFS[1].input(motifs::of(position, sides[1], enemy, own)));
         }
 
         let passed = summary::passed_pawns(position);

@@ -3,6 +3,8 @@
 use lojfer_rules::attacks::{self, AttackMaps};
 use lojfer_rules::{Bitboard, Color, Position, Role};
 
+use super::pawns::beside;
+
 const MOBILITY_STEPS: usize = 16;
 
 // Where each group of a side's inputs begins.
@@ -74,7 +76,7 @@ pub(super) fn inputs(position: &Position, side: Color, own: &AttackMaps, enemy: 
 #[inline(always)]
 pub(super) fn passed_pawns(position: &Position) -> Bitboard {
     let [white, black] = Color::ALL.map(|side| position.pieces(side, Role::Pawn).0);
-    let widen = |pawns: u64| pawns | (pawns & !Bitboard::file(0).0) >> 1 | (pawns & !Bitboard::file(7).0) << 1;
+    let widen = |pawns: u64| pawns | beside(pawns);
     let white_front_spans = [8, 16, 32].iter().fold(widen(white) << 8, |span, step| span | span << step);
     let black_front_spans = [8, 16, 32].iter().fold(widen(black) >> 8, |span, step| span | span >> step);
     Bitboard(white & !black_front_spans | black & !white_front_spans)

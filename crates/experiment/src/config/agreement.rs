@@ -138,7 +138,7 @@ pub(crate) fn unused_keys(asked: &Config, is_remote: bool) -> Vec<String> {
         {
             Some("deep networks")
         }
-        ("training", "gradients") if !plan.is_sparse() => Some("the sparse network"),
+        ("training", "gradients" | "tactical_weight") if !plan.is_sparse() => Some("the sparse network"),
         ("run", "round_games") if !plan.run.deterministic => Some("a run with `run.deterministic`"),
         ("rating", "gate_games" | "gate_score") if !plan.rating.gating => Some("a run with `rating.gating`"),
         ("selfplay", "fast_nodes") if plan.selfplay.fast_share == 0.0 => Some("a run with `selfplay.fast_share`"),

@@ -16,9 +16,9 @@ const VERY_LONG_RUN: f64 = 24.0;
 /// A kill costs the generation under way.
 const MAX_GENERATION_SECONDS: f64 = 120.0;
 // What one core does in a minute of the default run. They turn budgets of other kinds into core-minutes.
-const GAMES_PER_CORE_MINUTE: f64 = 1.6e4;
+const GAMES_PER_CORE_MINUTE: f64 = 1e4;
 const EVALUATIONS_PER_CORE_MINUTE: f64 = 3e7;
-const SAMPLES_PER_CORE_MINUTE: f64 = 3e6;
+const SAMPLES_PER_CORE_MINUTE: f64 = 2e6;
 /// Games in the backlog were played with old weights. A long one holds back the start of learning.
 const BACKLOG_PER_CORE: usize = 2;
 /// The warm-up for a batch of any size. The default one is safe only with the default batch.
@@ -39,7 +39,7 @@ pub(super) const BUDGET_KEYS: [&str; 8] = [
 pub(super) const CORE_KEYS: [&str; 3] =
     ["replay.publish_positions", "training.batch_size", "training.first_batch_size"];
 /// The other keys that were tuned together with those.
-const TUNED_KEYS: [&str; 9] = [
+const TUNED_KEYS: [&str; 10] = [
     "network.inputs",
     "selfplay.resign_score",
     "search.candidates",
@@ -49,6 +49,7 @@ const TUNED_KEYS: [&str; 9] = [
     "replay.window_share",
     "training.warmup_steps",
     "training.policy_weight",
+    "training.tactical_weight",
 ];
 
 /// The keys that a sparse run chooses once, at its start, unless they are given.
@@ -111,8 +112,8 @@ fn follow_budget(plan: &mut Plan) {
         plan.replay.max_positions = 24_000_000;
     }
 
-    let nodes = SelfPlaySettings::default().nodes as f64 * scale.powf(0.2);
-    plan.selfplay.nodes = (4.0 * (nodes / 4.0).round()).clamp(16.0, 64.0) as u64;
+    let nodes = SelfPlaySettings::default().nodes as f64 * scale.powf(0.3);
+    plan.selfplay.nodes = (4.0 * (nodes / 4.0).round()).clamp(16.0, 96.0) as u64;
     // AdamW forgets in 1 / (rate × decay) steps. A longer run needs a longer memory, or its later games are wasted.
     let thousandths = 1000.0 * TrainingSettings::default().weight_decay / scale.max(1.0).sqrt();
     plan.training.weight_decay = thousandths.round().max(10.0) / 1000.0;
@@ -173,14 +174,14 @@ mod tests {
     #[test]
     fn the_budget_chooses_what_is_not_set() {
         for (keys, expected) in [
-            ("run.minutes=1", json!([15.0, 128, 16, 16, 12_000_000, 0.002, 0.2, 0.03])),
-            ("", json!([15.0, 128, 16, 28, 12_000_000, 0.002, 0.2, 0.03])),
-            ("run.minutes=29", json!([29.0, 128, 16, 36, 12_000_000, 0.002, 0.117, 0.03])),
-            ("run.minutes=30", json!([30.0, 256, 16, 36, 12_000_000, 0.001, 0.115, 0.01])),
-            ("cores=12", json!([15.0, 256, 16, 40, 12_000_000, 0.001, 0.082, 0.01])),
-            ("run.minutes=480", json!([120.0, 512, 32, 60, 24_000_000, 0.001, 0.029, 0.01])),
-            ("run.minutes=100000", json!([120.0, 512, 32, 64, 24_000_000, 0.001, 0.01, 0.01])),
-            ("run.minutes=480 cpu_seconds=1200", json!([15.0, 128, 16, 28, 12_000_000, 0.002, 0.2, 0.03])),
+            ("run.minutes=1", json!([15.0, 128, 16, 24, 12_000_000, 0.002, 0.2, 0.03])),
+            ("", json!([15.0, 128, 16, 48, 12_000_000, 0.002, 0.2, 0.03])),
+            ("run.minutes=29", json!([29.0, 128, 16, 68, 12_000_000, 0.002, 0.117, 0.03])),
+            ("run.minutes=30", json!([30.0, 256, 16, 68, 12_000_000, 0.001, 0.115, 0.01])),
+            ("cores=12", json!([15.0, 256, 16, 84, 12_000_000, 0.001, 0.082, 0.01])),
+            ("run.minutes=480", json!([120.0, 512, 32, 96, 24_000_000, 0.001, 0.029, 0.01])),
+            ("run.minutes=100000", json!([120.0, 512, 32, 96, 24_000_000, 0.001, 0.01, 0.01])),
+            ("run.minutes=480 cpu_seconds=1200", json!([15.0, 128, 16, 48, 12_000_000, 0.002, 0.2, 0.03])),
             ("run.minutes=40 width=128 selfplay.nodes=7", json!([40.0, 128, 16, 7, 12_000_000, 0.001, 0.1, 0.01])),
             ("run.minutes=480 architecture=transformer", json!([15.0, 32, 64, 40, 12_000_000, 0.003, 0.01, 0.03])),
         ] {

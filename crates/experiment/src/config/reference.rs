@@ -260,6 +260,6 @@ pub fn markdown(parts: &Parts) -> String {
          A deterministic sparse run does not follow the cores, and takes {}.\n",
         chosen_for("architecture=resnet"),
         // These games are the default run's budget.
-        chosen_for("deterministic=true run.games=320000"),
+        chosen_for("deterministic=true run.games=200000"),
     )
 }

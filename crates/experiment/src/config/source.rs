@@ -32,6 +32,7 @@ pub(super) const BUILT_IN: &[(&str, &str)] = built_in!(
     "studies/value-targets",
     "studies/selfplay-search",
     "studies/inputs",
+    "studies/forms",
     "studies/scaling"
 );
 /// The built-in configs that are named for their time, so that whoever names one has asked for that time.
@@ -168,6 +169,9 @@ impl Reader {
                     entry.value = 0.into();
                 }
             }
+            if let Some(layer) = self.layers.last_mut() {
+                add_later_keys(layer, &path);
+            }
         }
         self.open.pop();
         Ok(())
@@ -196,6 +200,14 @@ impl Reader {
         }
         self.layers.push(layer);
         Ok(())
+    }
+}
+
+/// A run stores every key. One that it lacks came later, and gets the value that does what the run did.
+fn add_later_keys(layer: &mut Layer, file: &Path) {
+    let path = ["training", "tactical_weight"].map(str::to_owned).to_vec();
+    if layer.iter().all(|entry| entry.path != path) {
+        layer.push(Entry { is_inherited: true, ..Entry::new(path, 1.0.into(), file.display().to_string()) });
     }
 }
 

@@ -1,6 +1,6 @@
 //! How many threads each stage of a run gets.
 
-use lojfer_learn::{Gradients, NetworkSettings};
+use lojfer_learn::{Gradients, NetworkSettings, TASK_SAMPLES};
 use lojfer_rules::text::counted;
 
 use super::Plan;
@@ -12,8 +12,9 @@ const REFERENCE_NODES: f64 = 40.0;
 const REFERENCE_WIDTH: f64 = 128.0;
 /// The share of the cores that the learner's threads get while there is no self-play.
 const PRETRAINING_SHARE: f64 = 0.75;
-/// A sparse step has a task for this many samples, so further threads would wait.
-const SAMPLES_A_THREAD: usize = 512;
+/// A sparse step's threads wait for each other several times. With this many more than their work would fill, they
+/// still keep up, and sleep for the rest.
+const SPARSE_HEADROOM: f64 = 1.6;
 const LEARNER_THREADS_A_LOADER: usize = 2;
 /// A GPU needs no threads to learn with, and loaders that are ahead of it sleep.
 const CORES_A_GPU_LOADER: usize = 4;
@@ -47,13 +48,13 @@ impl Threads {
         let share = cost / (1.0 + cost);
         let share = if plan.pretrain.from.is_empty() { share } else { share.max(PRETRAINING_SHARE) };
         let wanted = ((cores as f64 * share).round() as usize).max(1);
-        let most_useful = plan.training.batch_size.div_ceil(SAMPLES_A_THREAD);
+        let most_useful = plan.training.batch_size.div_ceil(TASK_SAMPLES);
         let has_fused_step = plan.is_sparse() && plan.training.gradients == Gradients::Fused;
         let chosen = match (has_fused_step, plan.run.deterministic) {
             _ if plan.learns_on_gpu() => 1,
             // The stages take turns, so a step has all the cores. The fused one is the same on any number.
             (true, true) => cores.min(most_useful),
-            (true, false) => wanted.min(most_useful),
+            (true, false) => ((wanted as f64 * SPARSE_HEADROOM) as usize).min(cores).min(most_useful),
             (false, true) => 1,
             (false, false) => wanted,
         };
@@ -80,8 +81,8 @@ mod tests {
         for (keys, expected) in [
             ("cores=1", [1, 1, 1]),
             ("cores=2", [2, 1, 1]),
-            ("cores=16", [16, 2, 4]),
-            ("cores=64", [64, 8, 16]),
+            ("cores=16", [16, 3, 6]),
+            ("cores=64", [64, 13, 25]),
             ("cores=16 selfplay.nodes=800", [16, 1, 1]),
             ("cores=16 training.device=cuda:0", [16, 4, 1]),
             ("cores=64 workers=3 loaders=5 training.threads=7", [3, 5, 7]),

@@ -125,9 +125,10 @@ impl<'a> Intake<'a> {
     pub fn next_batch(&mut self) -> BatchRequest {
         let size = self.batch_size();
         let seed = self.run.seed.rotate_left(32) ^ self.totals().steps;
+        let window = self.replay.training.after_draws(self.totals().samples);
         self.tally.row.steps += 1;
         self.tally.row.samples += size as u64;
-        BatchRequest { window: self.replay.training.clone(), size, seed }
+        BatchRequest { window, size, seed }
     }
 
     /// The generation's row so far, when the run is `seconds` old.

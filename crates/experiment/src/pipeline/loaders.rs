@@ -44,7 +44,12 @@ mod tests {
     #[test]
     fn each_batch_is_that_of_its_request_whichever_loader_builds_it() {
         let window = window(30);
-        let format = BatchFormat::Sparse { inputs: InputSet::default(), policy_share: 0.5, is_fused: true };
+        let format = BatchFormat::Sparse {
+            inputs: InputSet::default(),
+            policy_share: 0.5,
+            tactical_weight: 1.0,
+            is_fused: true,
+        };
         let job = |seed| {
             let (batch, receiver) = bounded(1);
             (Job { request: BatchRequest { window: window.clone(), size: 40, seed }, batch }, receiver)
@@ -52,7 +57,7 @@ mod tests {
         let (jobs, receivers): (Vec<_>, Vec<_>) = (0..20).map(job).unzip();
         run(3, format, &queue(jobs)).unwrap();
         for (receiver, seed) in receivers.iter().zip(0..) {
-            let expected = SparseBatch::new(&window.sample(40, seed), InputSet::default(), 0.5);
+            let expected = SparseBatch::new(&window.sample(40, seed), InputSet::default(), 0.5, 1.0);
             assert!(matches!(receiver.recv().unwrap(), TrainingBatch::Sparse(batch, _) if batch == expected));
         }
     }

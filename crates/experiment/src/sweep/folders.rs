@@ -133,7 +133,7 @@ fn holds_released_runs(folder: &Path, arm: &Arm, inputs: &Inputs) -> Result<bool
         "replay.max_positions": 12_000_000, "replay.publish_positions": 8192,
         "training.batch_size": 1024, "training.first_batch_size": 0, "training.warmup_steps": 2000,
         "training.learning_rate": 0.003, "training.weight_decay": 0.01, "training.policy_weight": 0.08,
-        "training.threads": 1, "rating.time_share": 0.03,
+        "training.tactical_weight": 1.0, "training.threads": 1, "rating.time_share": 0.03,
     });
     let is_same_arm = |Change { key, from, .. }: &Change| {
         let is_open = arm.config.entry(key).is_none_or(|entry| entry.is_inherited);

@@ -47,6 +47,9 @@ fn list<'a>(tensors: impl ExactSizeIterator<Item = &'a Tensor>) -> Argument {
 /// In the kernel's order: a parameter, its gradient, and Adam's first and second moments.
 pub(super) struct Operands([Tensor; 4]);
 
+// SAFETY: through a shared reference it only makes views, which libtorch allows on several threads at once.
+unsafe impl Sync for Operands {}
+
 impl Operands {
     /// The kernel walks their memory side by side, so they must be contiguous and of one size and kind.
     pub fn new(tensors: [&Tensor; 4]) -> Self {

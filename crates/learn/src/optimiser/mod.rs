@@ -99,14 +99,12 @@ impl OptimiserState {
         let parts = |group: &[Operands], member| -> Vec<Operands> {
             group.iter().filter_map(|whole| whole.part(member, team.size())).collect()
         };
-        // The first member gets the small tensors whole, so the last takes those that do not decay.
-        let tasks =
-            (0..team.size()).map(|member| (parts(&decaying, member), parts(&not_decaying, team.size() - 1 - member)));
         let steps = self.steps;
-        team.share(tasks, |(decaying, not_decaying)| {
+        team.share(0..team.size(), |member| {
             let _no_grad = tch::no_grad_guard();
-            fused::adamw(&decaying, steps, rate, weight_decay);
-            fused::adamw(&not_decaying, steps, rate, 0.0);
+            // The first member has the serial work too, and so the last two get the small tensors.
+            fused::adamw(&parts(&decaying, team.size() - 1 - member), steps, rate, weight_decay);
+            fused::adamw(&parts(&not_decaying, (2 * team.size() - 2 - member) % team.size()), steps, rate, 0.0);
         });
         if self.steps.is_multiple_of(CLEARING_STEPS) {
             for mean in self.means.iter_mut().chain(&mut self.squares) {

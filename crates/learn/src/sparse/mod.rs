@@ -8,13 +8,16 @@ mod factors;
 mod fused;
 mod policy;
 mod rows;
+mod samples;
 mod value;
 
 use std::sync::Arc;
 
+use factors::Factors;
+pub use fused::TASK_SAMPLES;
 use lojfer_data::{GameRecord, Sample, SparseBatch, TdLambda, Window};
-use lojfer_eval::sparse::{ATTACK_STATES, InputSet, MOVE_KINDS, MOVE_ROWS};
-use lojfer_eval::{FileError, Model, NetworkFile, Wdl};
+use lojfer_eval::sparse::{ATTACK_STATES, MOVE_KINDS, MOVE_ROWS};
+use lojfer_eval::{Array, FileError, Model, NetworkFile, Wdl};
 use lojfer_rules::{Game, Position};
 use lojfer_sparse::{SparseNetwork, SparseShape};
 use tch::{Kind, Tensor};
@@ -22,7 +25,7 @@ use value::ValueHead;
 
 use crate::architecture::WRONG_BATCH;
 use crate::device::{Device, FastPaths, Hardware};
-use crate::parameters::to_arrays;
+use crate::parameters::{shape_of, to_arrays};
 use crate::team::Team;
 use crate::{Architecture, BatchFormat, Gradients, LearnError, Losses, Parameters, TrainingBatch, TrainingSettings};
 
@@ -48,8 +51,7 @@ pub(crate) struct Sparse {
     policy: Tensor,
     policy_bias: Tensor,
     value: ValueHead,
-    /// Only with the `threats` inputs, as the saved states of runs with the others have none.
-    factors: Option<Tensor>,
+    factors: Factors,
     buffers: fused::Buffers,
     team: Team,
 }
@@ -73,7 +75,7 @@ impl Sparse {
             policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, POLICY_DEVIATION),
             policy_bias: parameters.add("policy.bias", &[MOVE_KINDS], 0.0, 0.0),
             value: ValueHead::new(&mut parameters, width, shape.value_hidden),
-            factors: (shape.inputs == InputSet::Threats).then(|| factors::new(&mut parameters, width)),
+            factors: Factors::new(&mut parameters, shape.inputs, width),
             buffers: fused::Buffers::new(shape),
             team: team.clone(),
             shape,
@@ -85,16 +87,12 @@ impl Sparse {
     /// The trunk's rows with the shared rows and the factors added in.
     fn folded_trunk(&self) -> Tensor {
         let by_attack_state = self.trunk.view([-1, ATTACK_STATES as i64, self.shape.width as i64]);
-        let table = (by_attack_state + self.shared.unsqueeze(1)).view_as(&self.trunk);
-        if let Some(factors) = &self.factors {
-            factors::add_to(&table, factors);
-        }
-        table
+        self.factors.added_to((by_attack_state + self.shared.unsqueeze(1)).view_as(&self.trunk))
     }
 
     /// The value and policy logits, a row for each sample.
     pub fn logits(&self, samples: &[Sample]) -> (Tensor, Tensor) {
-        let forward = self.forward(&SparseBatch::new(samples, self.shape.inputs, 1.0));
+        let forward = self.forward(&SparseBatch::new(samples, self.shape.inputs, 1.0, 1.0));
         (self.value.log_probabilities(&forward.trunk).tr(), forward.logits)
     }
 }
@@ -109,12 +107,13 @@ impl Architecture for Sparse {
     }
 
     fn losses(&mut self, samples: &[Sample]) -> Losses {
-        let (losses, _) = self.objective(&SparseBatch::new(samples, self.shape.inputs, 1.0));
+        let (losses, _) = self.objective(&SparseBatch::new(samples, self.shape.inputs, 1.0, 1.0));
         Losses::read(&losses)
     }
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
-        let batch = SparseBatch::new(samples, self.shape.inputs, self.settings.policy_share);
+        let batch =
+            SparseBatch::new(samples, self.shape.inputs, self.settings.policy_share, self.settings.tactical_weight);
         let row_uses = has_fused_step(&self.settings, self.device).then(|| batch.row_uses());
         let (losses, gradients) = self.batch_gradients(&TrainingBatch::Sparse(batch, row_uses));
         (Losses::read(&losses), gradients)
@@ -122,7 +121,8 @@ impl Architecture for Sparse {
 
     fn batch_format(&self) -> BatchFormat {
         let is_fused = has_fused_step(&self.settings, self.device);
-        BatchFormat::Sparse { inputs: self.shape.inputs, policy_share: self.settings.policy_share, is_fused }
+        let TrainingSettings { policy_share, tactical_weight, .. } = self.settings;
+        BatchFormat::Sparse { inputs: self.shape.inputs, policy_share, tactical_weight, is_fused }
     }
 
     fn batch_gradients(&mut self, batch: &TrainingBatch) -> (Tensor, Vec<Tensor>) {
@@ -136,15 +136,22 @@ impl Architecture for Sparse {
     }
 
     fn export(&self) -> NetworkFile {
-        let folded = self.folded_trunk();
-        let stored = self.parameters.iter().filter(|(name, _)| ![SHARED, factors::NAME].contains(name));
-        let tensors = stored.map(|(name, tensor)| (name, if name == TRUNK { &folded } else { tensor }));
-        self.shape.file(to_arrays(tensors))
+        let stored = self.parameters.iter().filter(|(name, _)| ![TRUNK, SHARED, factors::NAME].contains(name));
+        let mut tensors = to_arrays(stored);
+        if self.device.torch() == tch::Device::Cpu {
+            // A run exports often, and this is the way that the team shares.
+            let mut values = vec![0.0; self.trunk.numel()];
+            self.fold_into(&mut values);
+            tensors.insert(TRUNK.to_owned(), Array { shape: shape_of(&self.trunk), values });
+        } else {
+            tensors.extend(to_arrays([(TRUNK, &self.folded_trunk())]));
+        }
+        self.shape.file(tensors)
     }
 
     fn import(&mut self, file: &NetworkFile) {
         // The file's rows have the shared ones and the factors added in.
-        for added in std::iter::once(&mut self.shared).chain(&mut self.factors) {
+        for added in std::iter::once(&mut self.shared).chain(&mut self.factors.table) {
             let _ = tch::no_grad(|| added.zero_());
         }
         self.parameters.copy_from(&file.tensors);

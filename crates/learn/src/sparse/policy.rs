@@ -14,7 +14,7 @@ pub(super) struct PolicyHead<'a> {
     pub weight: f32,
 }
 
-/// What a thread adds up over its samples.
+/// What a task adds up over its samples.
 #[derive(SmartDefault)]
 pub(super) struct PolicySums {
     pub loss: f64,

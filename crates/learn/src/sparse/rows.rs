@@ -4,8 +4,8 @@ use wide::f32x16;
 
 /// Widths are multiples of this.
 const NARROW_TILE: usize = 32;
-/// The tile for widths that are multiples of it.
-const WIDE_TILE: usize = 128;
+/// The tile for widths that are multiples of it. It leaves vector registers to spare.
+const WIDE_TILE: usize = if cfg!(target_feature = "avx512f") { 128 } else { 64 };
 const LANES: usize = 16;
 
 /// A row's index and its coefficient.
@@ -30,6 +30,14 @@ pub(super) fn gather(table: &[f32], terms: impl Iterator<Item = Term> + Clone, s
         tiles::<WIDE_TILE>(table, terms, sum)
     } else {
         tiles::<NARROW_TILE>(table, terms, sum)
+    }
+}
+
+/// Adds `terms` to `sums`, place by place.
+#[inline]
+pub(super) fn add_to(sums: &mut [f32], terms: &[f32]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += term;
     }
 }
 

@@ -1,12 +1,13 @@
 //! The sparse trainer, held to autograd and to the integer network that plays.
 
+use lojfer_eval::sparse::InputSet;
 use lojfer_eval::{Batch, Needs, Placement, Wanted};
 
 use super::*;
 use crate::{Learner, NetworkSettings, Trainer, sample_window};
 
 fn shape(width: usize) -> SparseShape {
-    SparseShape { width, inputs: InputSet::Threats, ..SparseShape::default() }
+    SparseShape { width, ..SparseShape::default() }
 }
 
 fn trainer(width: usize, settings: &TrainingSettings, seed: u64) -> Trainer {
@@ -130,7 +131,8 @@ fn a_nan_is_neither_trained_on_nor_exported() {
 #[test]
 fn a_batch_of_other_inputs_is_refused() {
     let mut trainer = trainer(32, &TrainingSettings::default(), 1);
-    let races = BatchFormat::Sparse { inputs: InputSet::Races, policy_share: 1.0, is_fused: false };
+    let races =
+        BatchFormat::Sparse { inputs: InputSet::Races, policy_share: 1.0, tactical_weight: 1.0, is_fused: false };
     let error = trainer.learn(&races.load(&sample_window(1), 8, 0), 0.01).unwrap_err();
     assert!(error.to_string().ends_with(WRONG_BATCH), "{error}");
 }
