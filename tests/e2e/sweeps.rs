@@ -114,14 +114,12 @@ fn the_shipped_studies_run_by_name_at_a_shrunken_size() {
 
 #[test]
 #[ignore = "slow"]
-fn the_study_of_forms_learns_from_stored_games_and_plays_none() {
+fn the_study_of_forms_runs_on_stored_games() {
     let sandbox = Sandbox::new();
     sandbox.ok("selfplay default --games 20 --out runs/games");
-    let study = include_str!("../../configs/studies/forms.toml");
-    sandbox.write("forms.toml", study.replace("[2_000_000, 8_000_000]", "[2048, 4096]"));
-    let results = sandbox.json("sweep forms.toml --out study --set sweep.games=2 --set sweep.nodes=4");
+    let results = sandbox.json("sweep studies/forms --set run.samples=2048 --set sweep.games=2 --set sweep.nodes=4");
     let arms = results["arms"].as_array().unwrap();
-    assert!(arms.len() == 8 && arms[1..].iter().all(|arm| arm["elo"].is_number()), "{results}");
+    assert!(arms.len() == 4 && arms[1..].iter().all(|arm| arm["elo"].is_number()), "{results}");
 }
 
 /// Arms of a few moves each.

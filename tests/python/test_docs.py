@@ -45,6 +45,8 @@ def shrunken(words):
     small = kept + SMALL[words[0]]
     if words[0] == "train" and any("grow" in word or "pretrain" in word for word in words):
         small += ["--set=pretrain.steps=1", "--set=training.batch_size=8"]
+    if "studies/forms" in words:
+        small += ["--set=run.samples=16", "--set=training.batch_size=8"]
     return [word for word in small if word != "--watch"]
 
 

@@ -50,6 +50,7 @@ pub use formats::{Format, SIGMOID_SCALE, Unit, game_to_pgn};
 pub use lists::Lists;
 pub use plane_batch::{MoveLabels, PlaneBatch};
 pub use record::{End, GameRecord};
+pub use rotation::Cursor;
 pub use sample::{LabelledGame, Sample};
 pub use shard::{ShardError, ShardWriter, decode_shard, read_shard};
 pub use sparse_batch::{RowUses, SparseBatch};

@@ -1,4 +1,4 @@
-//! Sampling without replacement from a window that slides and grows, with no state but the number of draws.
+//! Sampling without replacement from a window that slides and grows, with no state but a [`Cursor`].
 //!
 //! Positions lie on a ring, by their numbers modulo its size, and the draws go round it in steps of the golden ratio.
 //! One turn meets each position once, and any few draws lie far apart.
@@ -9,6 +9,15 @@ use std::ops::Range;
 const SIZE_BITS: u32 = 4;
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
+/// How far a run has come. It must not depend on when the window was filled, so that a resumed run draws alike.
+#[derive(Clone, Copy, Debug)]
+pub struct Cursor {
+    /// The samples that it has drawn.
+    pub draws: u64,
+    /// The positions that it has added to the window.
+    pub positions: u64,
+}
+
 pub(crate) struct Rotation {
     window: Range<u64>,
     size: u64,
@@ -18,15 +27,15 @@ pub(crate) struct Rotation {
 }
 
 impl Rotation {
-    /// The draws that follow `earlier` ones, from a window that is not empty.
-    pub fn new(window: Range<u64>, earlier: u64) -> Self {
+    /// The draws that follow the cursor, from a window that is not empty.
+    pub fn new(window: Range<u64>, cursor: Cursor) -> Self {
         let positions = window.end - window.start;
         let size = positions.next_multiple_of(1 << (positions.ilog2() + 1).saturating_sub(SIZE_BITS));
         // The size's odd part is small, so these are all its divisors that a step could share.
         let is_coprime = |step: &u64| (2..1 << SIZE_BITS).all(|k| !step.is_multiple_of(k) || !size.is_multiple_of(k));
         let step = ((size as f64 * GOLDEN_RATIO) as u64..).find(is_coprime).expect("there are more primes");
-        let place = (u128::from(earlier) * u128::from(step) % u128::from(size)) as u64;
-        Self { size, step, offset: (place + size - window.start % size) % size, window }
+        let place = (u128::from(cursor.draws) * u128::from(step) % u128::from(size)) as u64;
+        Self { size, step, offset: (place + positions + size - cursor.positions % size) % size, window }
     }
 
     /// The next position, or `None` where the ring has a gap.
@@ -46,7 +55,7 @@ mod tests {
     fn one_turn_meets_each_position_once() {
         for positions in (1..70).chain([1000, 4096, 12_345]) {
             let window = 77..77 + positions;
-            let mut rotation = Rotation::new(window.clone(), u64::MAX);
+            let mut rotation = Rotation::new(window.clone(), Cursor { draws: u64::MAX, positions: 5 });
             assert!(rotation.size * 8 <= positions * 9);
             let mut drawn: Vec<u64> = (0..rotation.size).filter_map(|_| rotation.draw()).collect();
             drawn.sort_unstable();
@@ -59,7 +68,7 @@ mod tests {
         // Two draws for each new position, from the newest eighth.
         let mut counts = vec![0; 100_000];
         for end in (1000..100_000).step_by(10) {
-            let mut rotation = Rotation::new(end - end / 8..end, 2 * end);
+            let mut rotation = Rotation::new(end - end / 8..end, Cursor { draws: 2 * end, positions: end });
             for position in (0..20).filter_map(|_| rotation.draw()) {
                 counts[position as usize] += 1;
             }

@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::record::FULL_WEIGHT;
-use crate::rotation::Rotation;
+use crate::rotation::{Cursor, Rotation};
 use crate::{GameRecord, LabelledGame, Sample, Target};
 
 /// The games in a sealed chunk.
@@ -74,8 +74,8 @@ pub struct Window {
     /// How many positions have ever been pushed.
     pushed: u64,
     max_weights: MaxWeights,
-    /// If it draws without replacement, how many samples came before.
-    earlier_draws: Option<u64>,
+    /// If it draws without replacement, where it goes on from.
+    cursor: Option<Cursor>,
 }
 
 impl Window {
@@ -88,7 +88,7 @@ impl Window {
             trimmed: 0,
             pushed: 0,
             max_weights: MaxWeights::default(),
-            earlier_draws: None,
+            cursor: None,
         }
     }
 
@@ -169,10 +169,10 @@ impl Window {
         }
     }
 
-    /// A snapshot whose [`sample`](Self::sample) goes on from a run's earlier `draws`, nearly without replacement.
+    /// A snapshot whose [`sample`](Self::sample) goes on from a run's `cursor`, nearly without replacement.
     #[must_use]
-    pub fn after_draws(&self, draws: u64) -> Self {
-        Self { earlier_draws: Some(draws), ..self.clone() }
+    pub fn at(&self, cursor: Cursor) -> Self {
+        Self { cursor: Some(cursor), ..self.clone() }
     }
 
     /// Draws positions, by default with replacement; none if the window is empty. The same seed draws the same ones.
@@ -182,7 +182,7 @@ impl Window {
         let max_weight = self.max_weights.greatest();
         let weight = |sample: &Sample| sample.record().searched[sample.index].weight;
         let mut may_have_weight = true;
-        let mut rotation = self.earlier_draws.map(|draws| Rotation::new(oldest..self.pushed, draws));
+        let mut rotation = self.cursor.map(|cursor| Rotation::new(oldest..self.pushed, cursor));
         let draw = |_| {
             let mut drawn = oldest;
             let mut in_turn = rotation.as_mut().and_then(Rotation::draw);

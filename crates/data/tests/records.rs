@@ -137,7 +137,7 @@ fn a_runs_batches_take_every_position_once_before_they_repeat() {
         window.push(record(number, &played("e4 e5 Nf3 Nc6"), 0, Wdl::DRAW));
     }
     let batch = |step: u64| {
-        let snapshot = window.after_draws(8 * step);
+        let snapshot = window.at(lojfer_data::Cursor { draws: 8 * step, positions: 24 });
         snapshot.sample(8, step).iter().map(|sample| (sample.record().number, sample.index())).collect::<Vec<_>>()
     };
     assert_eq!((5..8).flat_map(batch).collect::<std::collections::HashSet<_>>().len(), 24);

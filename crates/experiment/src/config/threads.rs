@@ -47,16 +47,16 @@ impl Threads {
         }
         let share = cost / (1.0 + cost);
         let share = if plan.pretrain.from.is_empty() { share } else { share.max(PRETRAINING_SHARE) };
-        let wanted = ((cores as f64 * share).round() as usize).max(1);
+        let wanted = |headroom: f64| ((cores as f64 * share * headroom).round() as usize).clamp(1, cores);
         let most_useful = plan.training.batch_size.div_ceil(TASK_SAMPLES);
         let has_fused_step = plan.is_sparse() && plan.training.gradients == Gradients::Fused;
         let chosen = match (has_fused_step, plan.run.deterministic) {
             _ if plan.learns_on_gpu() => 1,
             // The stages take turns, so a step has all the cores. The fused one is the same on any number.
             (true, true) => cores.min(most_useful),
-            (true, false) => ((wanted as f64 * SPARSE_HEADROOM) as usize).min(cores).min(most_useful),
+            (true, false) => wanted(SPARSE_HEADROOM).min(most_useful),
             (false, true) => 1,
-            (false, false) => wanted,
+            (false, false) => wanted(1.0),
         };
         let learners = or_else(plan.training.threads, chosen);
         let loaders = match plan.learns_on_gpu() {
@@ -82,7 +82,7 @@ mod tests {
             ("cores=1", [1, 1, 1]),
             ("cores=2", [2, 1, 1]),
             ("cores=16", [16, 3, 6]),
-            ("cores=64", [64, 13, 25]),
+            ("cores=64", [64, 13, 26]),
             ("cores=16 selfplay.nodes=800", [16, 1, 1]),
             ("cores=16 training.device=cuda:0", [16, 4, 1]),
             ("cores=64 workers=3 loaders=5 training.threads=7", [3, 5, 7]),

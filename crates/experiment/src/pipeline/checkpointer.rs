@@ -87,7 +87,8 @@ impl Checkpointer<'_, '_> {
 
     fn save(&mut self, RatedGeneration { trained, ledger, ratings }: RatedGeneration) -> Result<Progress, RunError> {
         let TrainedGeneration { generation, network, state: tensors } = trained;
-        let Generation { mut progress, shard, sample_games, validation, next_game, credit } = generation;
+        let Generation { mut progress, shard, sample_games, validation, next_game, credit, training_positions } =
+            generation;
         let row = &mut progress.metrics;
         let weights: usize = network.tensors.values().map(|array| array.values.len()).sum();
         let flops_per_pass = self.plan.flops_per_pass.unwrap_or(2.0 * weights as f64);
@@ -108,6 +109,7 @@ impl Checkpointer<'_, '_> {
             metrics: row.clone(),
             next_game,
             samples_owed: credit,
+            training_positions,
             ledger,
             inherited_positions: self.state.inherited_positions,
         };

@@ -2,7 +2,7 @@
 //!
 //! Each new training position adds `replay.reuse` samples to the credit, and each batch spends its size.
 
-use lojfer_data::{GameRecord, ShardWriter, Ticket, Window};
+use lojfer_data::{Cursor, GameRecord, ShardWriter, Ticket, Window};
 use lojfer_learn::TrainingSettings;
 
 use super::loaders::BatchRequest;
@@ -20,6 +20,7 @@ pub(super) struct Generation {
     pub validation: Window,
     pub next_game: u64,
     pub credit: f64,
+    pub training_positions: u64,
 }
 
 pub(crate) struct Intake<'a> {
@@ -33,6 +34,8 @@ pub(crate) struct Intake<'a> {
     inherited_positions: u64,
     /// Samples that are due to be trained on.
     credit: f64,
+    /// The positions of its own games that have gone into the training window.
+    training_positions: u64,
     /// Old games that are due to be searched again.
     reanalyses_due: f64,
     pub(super) tally: Tally,
@@ -50,6 +53,7 @@ impl<'a> Intake<'a> {
             next_game: state.next_game,
             inherited_positions: state.inherited_positions,
             credit: state.samples_owed,
+            training_positions: state.training_positions,
             reanalyses_due: 0.0,
             tally: Tally::after(&state.metrics),
             shard: ShardWriter::default(),
@@ -87,6 +91,7 @@ impl<'a> Intake<'a> {
             self.sample_games.push(record.clone());
         }
         if self.replay.is_for_training(record) {
+            self.training_positions += record.positions() as u64;
             self.credit += samples;
         }
         self.next_game = self.next_game.max(record.number + 1);
@@ -125,7 +130,8 @@ impl<'a> Intake<'a> {
     pub fn next_batch(&mut self) -> BatchRequest {
         let size = self.batch_size();
         let seed = self.run.seed.rotate_left(32) ^ self.totals().steps;
-        let window = self.replay.training.after_draws(self.totals().samples);
+        let window =
+            self.replay.training.at(Cursor { draws: self.totals().samples, positions: self.training_positions });
         self.tally.row.steps += 1;
         self.tally.row.samples += size as u64;
         BatchRequest { window, size, seed }
@@ -149,6 +155,7 @@ impl<'a> Intake<'a> {
             validation: self.replay.validation.clone(),
             next_game: self.next_game,
             credit: self.credit,
+            training_positions: self.training_positions,
         }
     }
 }

@@ -31,6 +31,9 @@ pub(crate) struct RunState {
     pub next_game: u64,
     /// The credit: samples that are due to be trained on.
     pub samples_owed: f64,
+    /// The positions that it has added to the training window. Only their differences matter, so any start will do.
+    #[serde(default)]
+    pub training_positions: u64,
     pub ledger: Ledger,
     /// In a fork, the positions that its ancestors had searched. They count towards the size of the window.
     pub inherited_positions: u64,
