@@ -45,18 +45,18 @@ impl Threads {
         if let NetworkSettings::Sparse(shape) = plan.network {
             cost *= (shape.width as f64 / REFERENCE_WIDTH).sqrt();
         }
-        let share = cost / (1.0 + cost);
-        let share = if plan.pretrain.from.is_empty() { share } else { share.max(PRETRAINING_SHARE) };
-        let wanted = |headroom: f64| ((cores as f64 * share * headroom).round() as usize).clamp(1, cores);
-        let most_useful = plan.training.batch_size.div_ceil(TASK_SAMPLES);
         let has_fused_step = plan.is_sparse() && plan.training.gradients == Gradients::Fused;
+        let share = cost / (1.0 + cost) * if has_fused_step { SPARSE_HEADROOM } else { 1.0 };
+        let share = if plan.pretrain.from.is_empty() { share } else { share.max(PRETRAINING_SHARE) };
+        let wanted = ((cores as f64 * share).round() as usize).clamp(1, cores);
+        let most_useful = plan.training.batch_size.div_ceil(TASK_SAMPLES);
         let chosen = match (has_fused_step, plan.run.deterministic) {
             _ if plan.learns_on_gpu() => 1,
             // The stages take turns, so a step has all the cores. The fused one is the same on any number.
             (true, true) => cores.min(most_useful),
-            (true, false) => wanted(SPARSE_HEADROOM).min(most_useful),
+            (true, false) => wanted.min(most_useful),
             (false, true) => 1,
-            (false, false) => wanted(1.0),
+            (false, false) => wanted,
         };
         let learners = or_else(plan.training.threads, chosen);
         let loaders = match plan.learns_on_gpu() {
@@ -84,6 +84,7 @@ mod tests {
             ("cores=16", [16, 3, 6]),
             ("cores=64", [64, 13, 26]),
             ("cores=16 selfplay.nodes=800", [16, 1, 1]),
+            ("cores=16 pretrain.from=games pretrain.steps=9", [16, 6, 12]),
             ("cores=16 training.device=cuda:0", [16, 4, 1]),
             ("cores=64 workers=3 loaders=5 training.threads=7", [3, 5, 7]),
         ] {
