@@ -6,6 +6,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from . import features
 from ._arena import MatchResult, match
 from ._boards import PgnGame, encode, read_pgn
 from ._environment import Environment
@@ -53,6 +54,7 @@ __all__ = [
     "SprtResult",
     "Tournament",
     "encode",
+    "features",
     "match",
     "rate",
     "read_pgn",

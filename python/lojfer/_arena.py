@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
+from ._boards import as_board
 from ._cores import undo_pinning
 from ._player import Player, PlayerLike, as_player
 from ._types import MAX_THREADS, PathLike, check_counts, to_json
@@ -89,11 +90,17 @@ def match(
     max_moves: int | None = None,
     seed: int = 0,
     concurrency: int | None = None,
+    start: Any = None,
+    fixed_colours: bool = False,
 ) -> MatchResult:
     """Plays each opening with both colours, as `lojfer match` does.
 
     A player's own limits replace these; with none, a move is 800 nodes. `movetime` is in milliseconds, and `tc` is a
-    clock such as `"10+0.1"`.
+    clock such as `"10+0.1"`. All games begin from any `start`, a board or a FEN, after a few random moves that win or
+    lose no material. With `fixed_colours` the first player is always White.
     """
+    if start is not None and (book is not None or chess960):
+        raise ValueError("`start` takes the place of `book` and `chess960`; give only one")
+    fen = None if start is None else as_board(start).fen()
     terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency)
-    return MatchResult(**terms.figures(as_player(first), as_player(second)))
+    return MatchResult(**terms.figures(as_player(first), as_player(second), start=fen, fixed_colours=fixed_colours))

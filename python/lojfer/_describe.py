@@ -14,8 +14,9 @@ from typing import Any
 from ._fingerprint import Fingerprint
 from ._sources import installed_files, module_of, own_files
 
-# A callback's lists and loggers fill up as it is called, and change nothing that the run learns.
-CALLBACK = "run.on_generation"
+# A callback's lists and loggers fill up as it is called, so they are not part of what it is.
+CALLBACKS = ("run.on_generation", "run.starts")
+MODELS = ("network.module", "training.model")
 
 
 def _description(digests: Mapping[str, str], copies: Mapping[str, bytes], modified: float = 0) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def describe_named(name: str, folders: Sequence[str]) -> dict[str, Any]:
 
 def describe_given(key: str, thing: object) -> dict[str, Any]:
     """The same for an object that was passed to `lojfer.train`. A model's weights are the run's result."""
-    found = Fingerprint(thing, weights=key not in ("network.module", CALLBACK), data=key != CALLBACK)
+    found = Fingerprint(thing, weights=key not in MODELS + CALLBACKS, data=key not in CALLBACKS)
     copies = {f"{key}.py": "\n\n".join(found.sources).encode()} if found.sources else {}
     return _description({f"the code of `{key}`": found.digest}, copies)
 

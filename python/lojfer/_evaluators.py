@@ -1,10 +1,11 @@
 """Users' evaluators, checked and put into the form that search reads."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._types import POLICY_SIZE, Evaluator, Floats
 
@@ -45,6 +46,11 @@ def is_torch_module(thing: object) -> bool:
     return torch is not None and isinstance(thing, torch.nn.Module)
 
 
+def is_sparse(thing: object) -> bool:
+    """Whether it is a `lojfer.nn.Sparse`, or of a subclass."""
+    return is_torch_module(thing) and encoder_of(thing).startswith("sparse")
+
+
 def encoder_of(model: Any, default: str = "compact") -> str:
     """The encoder that a model's attribute names."""
     encoder = getattr(model, "encoder", None)
@@ -59,15 +65,18 @@ def encoder_of(model: Any, default: str = "compact") -> str:
     return encoder
 
 
-def checked(model: Evaluator) -> Evaluator:
-    """A callable that gives the model's outputs as chances and logits in 32 bits."""
+def checked(model: Callable[..., Any]) -> Evaluator:
+    """A callable that gives the model's outputs as chances and logits in 32 bits.
 
-    def evaluate(planes: Floats) -> tuple[Floats, Floats]:
-        value, policy = value_and_policy(model(planes))
-        shape = (len(planes), POLICY_SIZE)
+    It takes planes, or the sparse network's `inputs` and `moves`.
+    """
+
+    def evaluate(inputs: NDArray[Any], *moves: NDArray[Any]) -> tuple[Floats, Floats]:
+        value, policy = value_and_policy(model(inputs, *moves))
+        shape = (len(inputs), moves[0].shape[1] if moves else POLICY_SIZE)
         policy = np.broadcast_to(np.float32(0), shape) if policy is None else np.asarray(policy, np.float32)
         if policy.shape != shape:
             raise ValueError(f"the evaluator's policy has the shape {policy.shape}, not {shape}")
-        return _chances(np.asarray(value, np.float32), len(planes)), policy
+        return _chances(np.asarray(value, np.float32), len(inputs)), policy
 
     return evaluate

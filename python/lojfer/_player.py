@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 
 from . import _native
 from ._boards import as_board, as_boards
-from ._evaluators import checked, encoder_of, is_torch_module
+from ._evaluators import checked, encoder_of, is_sparse, is_torch_module
 from ._results import SearchResult, search_result
 from ._types import Evaluator, Floats, PathLike, check_counts, to_json
 
@@ -50,13 +51,21 @@ class Evaluation:
 def _adapt(model: Any, device: str, precision: str) -> tuple[Evaluator, str]:
     """The evaluator that search calls, and its encoder. Only a torch module has a device."""
     encoder = encoder_of(model)
-    if encoder.startswith("sparse"):
-        raise TypeError("a sparse network plays from its file: use `lojfer.nn.save`, and give the path")
     if is_torch_module(model):
         from .nn._play import evaluator
 
         model = evaluator(model, device, precision)
     return checked(model), encoder
+
+
+def _for_kernels(model: Any) -> bytes | None:
+    """The network file of a sparse module in which only weights can have been changed."""
+    if not is_sparse(model):
+        return None
+    from .nn._files import content_of
+    from .nn._sparse import Sparse, is_plain
+
+    return content_of(model) if isinstance(model, Sparse) and is_plain(model) else None
 
 
 class Player:
@@ -72,6 +81,8 @@ class Player:
         self._head: str = "uniform"
         self._network: Path | None = None
         self._model: Any = None
+        # Holds the `_network` of a sparse module.
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
         # Unless it is told otherwise, a network file plays in the device's best precision and a module in its own.
         precision = "f32"
         if isinstance(source, Player):
@@ -80,12 +91,19 @@ class Player:
             self._model = source._model
             inherited = source.settings
             precision = source._precision
+            self._folder = source._folder
             # Another search has other keys.
             if "search" in inherited and settings.get("search", inherited["search"]) != inherited["search"]:
                 inherited = {key: value for key, value in inherited.items() if key in GENERAL_KEYS | SHARED_KEYS}
         elif callable(source):
-            self._model = source
             inherited = {"name": getattr(source, "__name__", type(source).__name__)}
+            if (content := _for_kernels(source)) is None:
+                self._model = source
+            else:
+                self._folder = tempfile.TemporaryDirectory(prefix="lojfer-")
+                self._network = Path(self._folder.name, "network.safetensors")
+                self._network.write_bytes(content)
+                self._head = str(self._network)
         else:
             head, network, keys = _native.read_player(os.fspath(source))
             inherited = json.loads(keys)

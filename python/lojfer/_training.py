@@ -2,12 +2,15 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ._command import Log, config_arguments, print_progress, started
-from ._evaluators import encoder_of
+from ._evaluators import encoder_of, is_sparse
+from ._games import Games
+from ._names import given_name
 from ._types import GameArrays, PathLike, Settings
+from .features import FeatureFunction, trace
 
 
 def run_json(arguments: list[str], log: Log) -> dict[str, Any]:
@@ -82,6 +85,9 @@ def train(
     target: Callable[[GameArrays], Any] | None = None,
     inputs: Callable[[Any], Any] | None = None,
     on_generation: Callable[[dict[str, Any]], object] | None = None,
+    heads: Mapping[str, str] | None = None,
+    features: FeatureFunction | str | None = None,
+    starts: Callable[[dict[str, Any] | None, Games | None], Iterable[Any] | None] | None = None,
 ) -> dict[str, Any]:
     """Trains or resumes a run as `lojfer train` does, and returns its `run`, `network` and last `metrics`.
 
@@ -89,34 +95,44 @@ def train(
     Ctrl-C saves the run before it raises KeyboardInterrupt, and SIGTERM before SystemExit. `trust_code` allows the
     Python code that a stored run names, even if you have not trained with it before.
 
-    The rest put your own code into the run, and docs/own-models.md explains them. `model` is a torch module, which is
-    trained in place. `loss(batch, outputs)` returns named terms. `target(game)` labels a game. `inputs(pieces)` returns
-    further planes. `on_generation(metrics)` stops the run by returning True.
+    The rest put your own code into the run, and docs/own-ideas.md explains them. `target(game)` labels a game, and
+    `heads` name a loss for each further label. `features(us, them)` adds sparse inputs. `starts(metrics, games)` gives
+    the positions that games begin from. `loss(batch, outputs)` returns named terms. `model` is a torch module, which
+    is trained in place, and `inputs(pieces)` returns further planes for one. `on_generation(metrics)` stops the run by
+    returning True.
     """
     given = {
-        "network.module": model,
+        "training.model" if is_sparse(model) else "network.module": model,
         "network.extra_inputs": inputs,
         "training.loss": loss,
         "replay.value_target": target,
+        "run.starts": starts,
         "run.on_generation": on_generation,
     }
     given = {key: thing for key, thing in given.items() if thing is not None}
-    if not given:
-        return run_json(["train", *train_arguments(config, out, minutes, overrides, fork, trust_code)], log)
-
-    from ._host import given_name
-
-    if clashes := given.keys() & (overrides or {}).keys():
+    keys: dict[str, Any] = {key: given_name(thing) for key, thing in given.items()}
+    if heads is not None:
+        if not isinstance(heads, Mapping):
+            raise TypeError('`heads` gives each label its loss, as in {"captures": "mse"}')
+        keys["training.auxiliary_heads"] = "; ".join(f"{name}: {kind}" for name, kind in heads.items())
+    if features is not None:
+        keys["network.features"] = trace(features)
+    if clashes := keys.keys() & (overrides or {}).keys():
         raise ValueError(f"`{min(clashes)}` is both an override and an argument")
-    keys = {key: given_name(thing) for key, thing in given.items()}
-    if model is not None and encoder_of(model, ""):
-        keys["network.encoder"] = encoder_of(model)
-    if config is None and fork is None and any(thing is not None for thing in (model, loss, inputs)):
-        config = "module"
-        if model is None and inputs is not None:
-            keys["network.module"] = _default_module(inputs)
-    arguments = train_arguments(config, out, minutes, keys | dict(overrides or {}), fork, trust_code)
-    return _train_with_host(["train", *arguments], given, log)
+
+    if is_sparse(model):
+        if features is not None:
+            raise ValueError("a sparse model has its own `features`; give them to it")
+        keys |= {f"network.{key}": size for key, size in model.description.items()}
+    elif model is not None or inputs is not None:
+        if model is not None and encoder_of(model, ""):
+            keys["network.encoder"] = encoder_of(model)
+        if config is None and fork is None:
+            config = "module"
+            if model is None and inputs is not None:
+                keys["network.module"] = _default_module(inputs)
+    arguments = ["train", *train_arguments(config, out, minutes, keys | dict(overrides or {}), fork, trust_code)]
+    return _train_with_host(arguments, given, log) if given else run_json(arguments, log)
 
 
 def sweep(

@@ -8,6 +8,7 @@ mod endgames;
 mod engines;
 mod experiments;
 mod faults;
+mod fine_tuning;
 mod formats;
 mod harness;
 mod imports;

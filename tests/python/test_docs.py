@@ -67,6 +67,7 @@ def test_a_pages_commands_run(page, tiny_run, tmp_path, monkeypatch):
         if name := re.match(r"# (\S+\.toml)\n", block):
             (tmp_path / name[1]).write_text(block)
     (tmp_path / "lichess.pgn.zst").write_text(GAME * 20)
+    (tmp_path / "games.pgn").write_text(f'[White "Carlsen, Magnus"]\n{GAME}' * 20)
     (tmp_path / "puzzles.csv").write_text(PUZZLE)
     engine = tmp_path / "my-engine"
     engine.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m lojfer uci "$@"\n')

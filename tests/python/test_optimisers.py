@@ -12,10 +12,11 @@ from lojfer._host.optimiser import Optimiser
 def weights_after_five_steps(kind):
     module = torch.nn.Conv2d(3, 2, 1, bias=False)
     torch.nn.init.ones_(module.weight)
-    optimiser = Optimiser(module, kind, weight_decay=0.1)
+    optimiser = Optimiser(dict(module.named_parameters()), kind, weight_decay=0.1)
     for step in range(1, 6):
         gradient = (torch.arange(6.0) * step).cos()
-        optimiser.step(module.weight.flatten() @ gradient, rate=0.1)
+        (module.weight.flatten() @ gradient).backward()
+        optimiser.step(rate=0.1)
     return module.weight.flatten().tolist()
 
 

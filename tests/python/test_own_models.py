@@ -168,7 +168,11 @@ class Noisy(Tiny):
     [
         ({"model": Tiny(), "loss": lambda batch, outputs: 1 / 0}, ZeroDivisionError, "division"),
         ({"model": Tiny(), "loss": lambda batch, outputs: outputs[0].sum()}, TypeError, "scalar tensors by name"),
-        ({"model": Tiny(), "loss": lambda batch, outputs: {"a": outputs[0].sum() / 0}}, RuntimeError, "diverged"),
+        (
+            {"model": Tiny(), "loss": lambda batch, outputs: {"a": outputs[0].sum() / 0}},
+            ValueError,
+            "term `a` is NaN or infinite",
+        ),
         ({"model": torch.nn.Flatten()}, TypeError, r"\(value, policy\)"),
         ({"model": Noisy()}, ValueError, "cannot be a player outside Python"),
         ({"target": lambda game: game.value[1:]}, ValueError, "rows"),
@@ -176,7 +180,7 @@ class Noisy(Tiny):
         ({"target": lambda game: np.nan * game.value}, ValueError, "`value` has NaN in row 0"),
         ({"target": own_parts.count_men}, ValueError, "nothing would learn from `men`"),
         ({"on_generation": lambda metrics: metrics["nothing"]}, KeyError, "nothing"),
-        ({"config": "quick", "loss": nn.losses}, ValueError, "needs a PyTorch module"),
+        ({"config": "resnet-cpu", "loss": nn.losses}, ValueError, "or a PyTorch module"),
     ],
 )
 def test_a_fault_in_the_users_code_reaches_the_caller(parts, error, cause, tmp_path):
@@ -210,8 +214,8 @@ def test_a_changed_module_is_saved_whole_and_an_unchanged_one_as_its_base(tmp_pa
     nn.save(Described(blocks=1, channels=8), tmp_path / "plain.safetensors")
     assert type(nn.load(tmp_path / "plain.safetensors")) is nn.ResNet
     sparse = nn.Sparse(width=32)
-    sparse.head = torch.nn.Linear(32, 1)
-    with pytest.raises(TypeError, match="changed sparse network"):
+    sparse.trunk.register_forward_hook(lambda _, inputs, sums: 2 * sums)
+    with pytest.raises(TypeError, match="another value or policy"):
         nn.save(sparse, tmp_path / "sparse.safetensors")
 
 

@@ -29,7 +29,7 @@ const STOP_POLL: Duration = Duration::from_millis(20);
 /// What a worker sends: a game with its number, or why it cannot go on.
 type GameResult = Result<(usize, FinishedGame), ArenaError>;
 
-/// Games to be played. Every pairing plays the same openings, each with both colours.
+/// Games to be played. Every pairing plays the same openings, by default each with both colours.
 #[derive(Clone)]
 pub struct Contest {
     /// The players.
@@ -42,6 +42,8 @@ pub struct Contest {
     pub allowance: Allowance,
     /// One for each round.
     pub openings: Openings,
+    /// Whether each pairing's first player is White in every game. A round then has an opening for each game.
+    pub fixed_colours: bool,
     /// Seeds the players that use chance.
     pub seed: u64,
     /// Ways to end games early.
@@ -106,9 +108,11 @@ impl Tally {
         fit_ratings(&vec![None; count], &tallies.iter().map(Self::pairing).collect::<Vec<_>>())
     }
 
-    fn add(&mut self, pair: &Pair) {
-        // The first player is White in the first game, and Black in the second.
-        let half_points = [pair[0].half_points, 2 - pair[1].half_points].map(usize::from);
+    /// `whites` says for each game which of the two players was White.
+    fn add(&mut self, pair: &Pair, whites: [usize; 2]) {
+        let for_first =
+            |game: usize| if whites[game] == 0 { pair[game].half_points } else { 2 - pair[game].half_points };
+        let half_points = [0, 1].map(for_first).map(usize::from);
         self.pairs.0[half_points[0] + half_points[1]] += 1;
         for (index, game) in pair.iter().enumerate() {
             match half_points[index] {
@@ -118,7 +122,7 @@ impl Tally {
             }
             *self.ends.entry(game.end).or_default() += 1;
             if let Some((by_white, _)) = game.fault {
-                let white = index;
+                let white = whites[index];
                 let at_fault = if by_white { white } else { 1 - white };
                 *self.forfeits[at_fault].entry(game.end).or_default() += 1;
             }
@@ -126,8 +130,8 @@ impl Tally {
     }
 
     /// `players` are all those of the contest.
-    fn add_times(&mut self, pair: &Pair, opening: &Game, players: &[Player]) {
-        for (white, game) in pair.iter().enumerate() {
+    fn add_times(&mut self, pair: &Pair, whites: [usize; 2], openings: &[Game; 2], players: &[Player]) {
+        for ((game, white), opening) in pair.iter().zip(whites).zip(openings) {
             let first_mover = white + opening.position().turn() as usize;
             for (ply, record) in game.moves.iter().enumerate() {
                 let side = (first_mover + ply) % 2;
@@ -150,6 +154,7 @@ impl Contest {
             rounds,
             allowance: Allowance::nodes(DEFAULT_NODES),
             openings: Openings::generated(0, false),
+            fixed_colours: false,
             seed: 0,
             adjudication: Adjudication::default(),
             sprt: None,
@@ -169,6 +174,9 @@ impl Contest {
         origin.parts.add("the pairings", json!(self.pairings).to_string());
         origin.parts.add("the openings", self.openings.identity());
         origin.set("`seed`", self.seed);
+        if self.fixed_colours {
+            origin.set("the colours", "fixed");
+        }
         let mut rules = keys::of(&self.adjudication);
         if let Some(tablebase) = rules.shift_remove("tablebase") {
             origin.parts.add("the tablebases of `--syzygy`", tablebase.to_string());
@@ -189,9 +197,11 @@ impl Contest {
         known.extend(journal::pairs(self.parts.lines()));
         let openings = Mutex::new(self.openings.clone());
         let opening =
-            |pair: usize| openings.lock().unwrap_or_else(PoisonError::into_inner).get(pair / self.pairings.len());
+            |game: usize| openings.lock().unwrap_or_else(PoisonError::into_inner).get(self.opening_number(game));
         let pgn = self.pgn.as_deref().map(|path| PgnFile::open(path, &journal.id)).transpose()?;
-        known.retain(|&number, pair| number < self.pair_count() && is_legal(&opening(number), pair));
+        known.retain(|&number, pair| {
+            number < self.pair_count() && (0..2).all(|game| is_legal(&opening(2 * number + game), &pair[game]))
+        });
         let resumed: HashSet<usize> = known.keys().copied().collect();
         let mut scorer = Scorer {
             contest: self,
@@ -217,7 +227,7 @@ impl Contest {
         let numbers = Mutex::new((0..2 * self.pair_count()).filter(|game| !resumed.contains(&(game / 2))));
         let next = || {
             let number = numbers.lock().unwrap_or_else(PoisonError::into_inner).next()?;
-            Some(self.job(number, opening(number / 2)))
+            Some(self.job(number, opening(number)))
         };
         let games = 2 * (self.pair_count() - resumed.len());
         let threads = if scorer.standings.finished { 0 } else { self.concurrency.clamp(1, games.max(1)) };
@@ -248,7 +258,7 @@ impl Contest {
         let mut openings = self.openings.clone();
         let numbers = pairs.start.saturating_mul(2)..2 * pairs.end.min(self.pair_count());
         let mut worker = Worker::new(&players, self.adjudication, numbers.len(), stop);
-        let jobs = numbers.map(|game| self.job(game, openings.get(game / 2 / self.pairings.len())));
+        let jobs = numbers.map(|game| self.job(game, openings.get(self.opening_number(game))));
         let mut games = BTreeMap::new();
         worker.run(jobs, |number, game| _ = games.insert(number, game))?;
         let games: Vec<_> = games.into_values().collect();
@@ -282,15 +292,25 @@ impl Contest {
     /// White and Black in the game with this number.
     fn colours(&self, game: usize) -> [usize; 2] {
         let pairing = self.pairings[game / 2 % self.pairings.len()];
-        [pairing[game % 2], pairing[1 - game % 2]]
+        let white = self.whites()[game % 2];
+        [pairing[white], pairing[1 - white]]
+    }
+
+    /// Which of a pairing's players is White in each game of a pair.
+    fn whites(&self) -> [usize; 2] {
+        [0, usize::from(!self.fixed_colours)]
+    }
+
+    fn opening_number(&self, game: usize) -> usize {
+        let round = game / 2 / self.pairings.len();
+        if self.fixed_colours { 2 * round + game % 2 } else { round }
     }
 }
 
-/// Whether a stored pair can have been played from this opening.
-fn is_legal(opening: &Game, pair: &Pair) -> bool {
+/// Whether a stored game can have been played from this opening.
+fn is_legal(opening: &Game, game: &FinishedGame) -> bool {
     let play = |position: Position, mv| position.is_legal(mv).then(|| position.after(mv));
-    let end = |game: &FinishedGame| game.moves.iter().map(MoveRecord::mv).try_fold(*opening.position(), play);
-    pair.iter().all(|game| game.half_points <= 2 && end(game).is_some())
+    game.half_points <= 2 && game.moves.iter().map(MoveRecord::mv).try_fold(*opening.position(), play).is_some()
 }
 
 /// Tells a game from any with other players, another opening or other moves.
@@ -307,6 +327,7 @@ fn game_hash(colours: [usize; 2], opening: &Game, game: &FinishedGame) -> u64 {
 struct Scorer<'a> {
     contest: &'a Contest,
     players: &'a [Player],
+    /// That of the game with this number.
     opening: &'a dyn Fn(usize) -> Game,
     pgn: Option<PgnFile>,
     standings: Standings,
@@ -364,21 +385,21 @@ impl Scorer<'_> {
     }
 
     fn count(&mut self, number: usize, pair: &Pair) -> Result<(), ArenaError> {
-        let opening = (self.opening)(number);
+        let openings = [0, 1].map(|game| (self.opening)(2 * number + game));
         let pairings = self.contest.pairings.len();
         let mut is_new = true;
         for (index, game) in pair.iter().enumerate() {
             let colours = self.contest.colours(2 * number + index);
-            is_new &= self.seen.insert(game_hash(colours, &opening, game));
+            is_new &= self.seen.insert(game_hash(colours, &openings[index], game));
             if let Some(pgn) = &mut self.pgn {
                 let round = format!("{}.{}", number / pairings + 1, 2 * (number % pairings) + index + 1);
-                pgn.write(&round, colours.map(|player| &self.players[player]), &opening, game)?;
+                pgn.write(&round, colours.map(|player| &self.players[player]), &openings[index], game)?;
             }
         }
         let tally = &mut self.standings.tallies[number % pairings];
         if is_new {
-            tally.add(pair);
-            tally.add_times(pair, &opening, self.players);
+            tally.add(pair, self.contest.whites());
+            tally.add_times(pair, self.contest.whites(), &openings, self.players);
         } else {
             tally.duplicate_pairs += 1;
         }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use lojfer_eval::Material;
+use lojfer_rules::text::excerpt;
 use lojfer_rules::{Game, Position};
 use lojfer_search::strategy::Random;
 use rand::seq::IndexedRandom;
@@ -15,6 +16,12 @@ const GENERATED_PLIES: usize = 8;
 /// Plies of all moves that the check for quietness searches before it looks at captures alone.
 const QUIET_DEPTH: i32 = 2;
 const CHESS960_STARTS: u32 = 960;
+/// The games from one position differ by this many random plies, or by more once such openings have run out.
+const VARYING_PLIES: [usize; 4] = [2, 4, 6, 8];
+/// They have run out when this many attempts in a row fail.
+const MAX_FAILURES: usize = 200;
+/// Beyond any lead in material, in pawns.
+const MAX_LEAD: i32 = 1000;
 
 /// An endless, seeded sequence of openings.
 #[derive(Clone, Debug)]
@@ -28,15 +35,46 @@ pub struct Openings {
 #[derive(Clone, Debug)]
 struct Generator {
     random: Random,
-    chess960: bool,
+    start: Start,
     seen: HashSet<u64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Start {
+    Array {
+        chess960: bool,
+    },
+    /// `lead` is the mover's by a short search, and `stage` counts the [`VARYING_PLIES`] that have run out.
+    Given {
+        position: Position,
+        lead: i32,
+        stage: usize,
+        failures: usize,
+    },
 }
 
 impl Openings {
     /// Distinct openings of random moves, level in material and with nothing to win in a short search.
     pub fn generated(seed: u64, chess960: bool) -> Self {
-        let generator = Generator { random: Random::seed_from_u64(seed), chess960, seen: HashSet::new() };
-        let identity = format!("generated {seed} {chess960}");
+        Self::of_generator(seed, Start::Array { chess960 }, format!("generated {seed} {chess960}"))
+    }
+
+    /// Distinct openings of a few random moves from a FEN, which win or lose no material in a short search. If there
+    /// are no more, the position itself is repeated.
+    pub fn from_position(fen: &str, seed: u64) -> Result<Self, ArenaError> {
+        let refuse =
+            |problem: String| ArenaError::Input(format!("no game can start from `{}`: {problem}", excerpt(fen)));
+        let position = fen.parse::<Position>().map_err(|error| refuse(error.to_string()))?;
+        if Game::new(position).outcome().is_some() {
+            return Err(refuse("the game is over there".to_owned()));
+        }
+        let lead = material_search(&position, QUIET_DEPTH, -MAX_LEAD, MAX_LEAD);
+        let start = Start::Given { position, lead, stage: 0, failures: 0 };
+        Ok(Self::of_generator(seed, start, format!("generated {seed} from {position}")))
+    }
+
+    fn of_generator(seed: u64, start: Start, identity: String) -> Self {
+        let generator = Generator { random: Random::seed_from_u64(seed), start, seen: HashSet::new() };
         Self { lines: Vec::new(), generator: Some(generator), identity }
     }
 
@@ -84,17 +122,38 @@ impl Openings {
 }
 
 impl Generator {
-    /// Plays random moves. `None` unless they end in a new, level and quiet position.
+    /// The next opening, unless chance has given none that will do.
     fn attempt(&mut self) -> Option<Game> {
-        let start = self.random.random_range(0..CHESS960_STARTS);
-        let mut game = Game::new(if self.chess960 { Position::chess960(start, start) } else { Position::default() });
-        for _ in 0..GENERATED_PLIES {
+        match self.start {
+            Start::Array { chess960 } => {
+                let array = self.random.random_range(0..CHESS960_STARTS);
+                let start = if chess960 { Position::chess960(array, array) } else { Position::default() };
+                self.vary(start, GENERATED_PLIES, 0)
+            }
+            Start::Given { position, lead, stage, failures } => {
+                let Some(&plies) = VARYING_PLIES.get(stage) else { return Some(Game::new(position)) };
+                let game = self.vary(position, plies, lead);
+                let failures = if game.is_some() { 0 } else { failures + 1 };
+                let stage = stage + failures / MAX_FAILURES;
+                self.start = Start::Given { position, lead, stage, failures: failures % MAX_FAILURES };
+                game
+            }
+        }
+    }
+
+    /// Plays an even number of random moves. `None` unless they end in a new position with the start's balance of
+    /// material, where the mover has this `lead` by a short search.
+    fn vary(&mut self, start: Position, plies: usize, lead: i32) -> Option<Game> {
+        let mut game = Game::new(start);
+        for _ in 0..plies {
             game.play(*game.position().legal_moves().choose(&mut self.random)?);
         }
         let position = game.position();
-        let is_level = Material::balance(position) == 0 && !position.is_check() && game.outcome().is_none();
-        let is_usable = is_level && material_search(position, QUIET_DEPTH, -1, 1) == 0;
-        if is_usable && self.seen.insert(position.hash()) { Some(game) } else { None }
+        let is_alike = Material::balance(position) == Material::balance(&start)
+            && !position.is_check()
+            && game.outcome().is_none()
+            && material_search(position, QUIET_DEPTH, lead - 1, lead + 1) == lead;
+        if is_alike && self.seen.insert(position.hash()) { Some(game) } else { None }
     }
 }
 
@@ -133,6 +192,18 @@ mod tests {
         assert_eq!(standard.iter().map(Position::hash).collect::<HashSet<_>>().len(), 300);
         assert!(standard.iter().all(|position| Material::balance(position) == 0 && !position.needs_chess960()));
         assert!(positions(1, true).iter().any(Position::needs_chess960));
+    }
+
+    #[test]
+    fn openings_from_a_position_keep_its_material_and_never_end() {
+        let mut openings = Openings::from_position("8/8/8/4k3/8/8/8/KBN5 w - -", 1).unwrap();
+        let positions: Vec<_> = (0..300).map(|number| *openings.get(number).position()).collect();
+        assert_eq!(positions.iter().map(Position::hash).collect::<HashSet<_>>().len(), 300);
+        assert!(positions.iter().all(|position| position.occupied().len() == 4));
+        // Every move stalemates or mates.
+        let forced = "7k/5K1P/6PP/8/8/8/8/8 w - -";
+        assert!(Openings::from_position(forced, 1).unwrap().get(500).moves().is_empty());
+        assert!(Openings::from_position("8/8/8/4k3/8/8/8/KB6 w - -", 1).is_err());
     }
 
     #[test]

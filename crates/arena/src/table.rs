@@ -58,6 +58,20 @@ impl Table {
         table
     }
 
+    /// The same table with a column under another name.
+    #[must_use]
+    pub fn renamed(mut self, column: &str, name: &str) -> Self {
+        for own in self.columns.iter_mut().filter(|own| *own == column) {
+            name.clone_into(own);
+        }
+        for row in &mut self.rows {
+            if let Some(cell) = row.remove(column) {
+                row.insert(name.to_owned(), cell);
+            }
+        }
+        self
+    }
+
     /// The table as CSV, in which text stays text.
     pub fn to_csv(&self) -> String {
         let cell = |value: Option<&Value>| match value {

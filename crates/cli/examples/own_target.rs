@@ -27,5 +27,7 @@ impl Target for NStep {
 }
 
 fn main() -> std::process::ExitCode {
-    lojfer_cli::main(lojfer_cli::Registry::default().target("n-step", |_| NStep { plies: 8 }))
+    let registry = lojfer_cli::Registry::default().target("n-step", |_| NStep { plies: 8 });
+    // Sparse inputs are registered likewise, for `network.features`.
+    lojfer_cli::main(registry.features("blocked-pawns", "us.pawns & them.pawns.shift(0, -1)"))
 }

@@ -29,6 +29,8 @@ pub struct Registry {
     targets: lojfer_experiment::Targets,
     #[cfg(feature = "torch")]
     architectures: lojfer_learn::Architectures,
+    #[cfg(feature = "torch")]
+    features: lojfer_experiment::NamedFeatures,
     /// Why parts were refused. The program reports the first, and runs no command.
     errors: Vec<anyhow::Error>,
 }
@@ -66,6 +68,13 @@ impl Registry {
         self.note(added)
     }
 
+    /// Adds a value of the key `network.features`, which stands for these expressions over bitboards.
+    #[cfg(feature = "torch")]
+    pub fn features(mut self, name: &'static str, expressions: &str) -> Self {
+        let added = self.features.add(name, expressions);
+        self.note(added)
+    }
+
     fn note(mut self, added: Result<(), impl Into<anyhow::Error>>) -> Self {
         self.errors.extend(added.err().map(Into::into));
         self
@@ -82,6 +91,7 @@ impl Registry {
             searches: self.searches,
             targets: self.targets,
             architectures: self.architectures,
+            features: self.features,
         }))
     }
 }

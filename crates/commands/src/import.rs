@@ -13,7 +13,10 @@ use lojfer_rules::Color;
 use crate::output::{ensure_finished, note, per_second, progress_bar, resumable, say, stop_flag};
 
 #[derive(clap::Args)]
-#[command(after_help = "To start a run from the games: lojfer train --set pretrain.from=DIR --set pretrain.minutes=2")]
+#[command(
+    after_help = "To start a run from the games: lojfer train --set pretrain.from=DIR --set pretrain.minutes=2\n\
+    To play like a person: lojfer train imitate --set pretrain.from=DIR"
+)]
 pub struct Arguments {
     /// Files, plain or packed by gzip or zstd; for lc0, also folders and tars of chunks
     #[arg(required = true, value_name = "FILE")]
@@ -36,6 +39,9 @@ pub struct Arguments {
     /// Take only games in which both players are rated at most this
     #[arg(long, value_name = "ELO")]
     max_rating: Option<u32>,
+    /// Take only this person's games, and learn only this person's moves; a surname will do for "Surname, Name"
+    #[arg(long, value_name = "NAME")]
+    player: Option<String>,
     /// Take only games with these results, parted by commas
     #[arg(long, value_delimiter = ',', value_parser = ["1-0", "0-1", "1/2-1/2", "draw", "decisive"])]
     result: Vec<String>,
@@ -59,7 +65,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     ensure!(min_rating.zip(max_rating).is_none_or(|(min, max)| min <= max), "--min-rating is above --max-rating");
     ensure!(scale.is_none_or(|scale| scale.is_normal() && scale > 0.0), "--scale must be above 0");
     let winners = arguments.result.iter().flat_map(|result| winners(result)).copied().collect();
-    let filter = Filter { min_rating, max_rating, winners, format, scale, unit };
+    let filter = Filter { min_rating, max_rating, winners, player: arguments.player.clone(), format, scale, unit };
     let stop = stop_flag()?;
     let bar = progress_bar(None, "games");
     let began = Instant::now();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::Result;
-use lojfer_arena::{EndReason, Player, Tally};
+use lojfer_arena::{EndReason, Openings, Player, Tally};
 use serde_json::{Value, json};
 
 use crate::Context;
@@ -29,6 +29,12 @@ pub struct Arguments {
     /// Stop once a sequential test tells a lead of E0 from one of E1
     #[arg(long, value_name = "E0,E1", value_parser = numbers::<f64, 2>, allow_hyphen_values = true)]
     sprt: Option<[f64; 2]>,
+    /// Play all games from this position, each after a few random moves that win or lose no material
+    #[arg(long, value_name = "FEN", conflicts_with_all = ["book", "chess960"])]
+    start: Option<String>,
+    /// The first player is White in every game
+    #[arg(long, alias = "fixed-colors")]
+    fixed_colours: bool,
     #[command(flatten)]
     output: TableFlags,
     #[command(flatten)]
@@ -47,6 +53,10 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let players = vec![context.player(&arguments.a)?, context.player(&arguments.b)?];
     let mut contest = arguments.game_flags.contest(players, games, arguments.limits.allowance(), 0)?;
     contest.sprt = sprt;
+    contest.fixed_colours = arguments.fixed_colours;
+    if let Some(fen) = &arguments.start {
+        contest.openings = Openings::from_position(fen, contest.seed)?;
+    }
     let began = Instant::now();
     let standings = arguments.journal.play(&mut contest, &*stop_flag()?, |standings| {
         let Tally { wins, draws, losses, pairs, .. } = standings.tallies[0];

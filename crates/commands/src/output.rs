@@ -167,8 +167,13 @@ fn csv_path(path: PathBuf) -> anyhow::Result<PathBuf> {
 impl TableFlags {
     /// Comes after the results are printed, so that a failure to write does not lose them.
     pub fn write_csv(&self, records: impl IntoIterator<Item = impl serde::Serialize>) -> anyhow::Result<()> {
+        self.write_table(&Table::new(records))
+    }
+
+    /// The same for a table that is already made.
+    pub fn write_table(&self, table: &Table) -> anyhow::Result<()> {
         let Some(path) = &self.csv else { return Ok(()) };
-        write_file(path, CSV.extension, Table::new(records).to_csv().as_bytes())
+        write_file(path, CSV.extension, table.to_csv().as_bytes())
     }
 }
 

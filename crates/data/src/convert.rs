@@ -14,6 +14,40 @@ use serde::Serialize;
 use crate::formats::{bullet, lc0, text, viri};
 use crate::{Format, GameRecord, game_to_pgn, read_shard};
 
+/// The positions to leave out, as NNUE trainers do. The default keeps all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Filter {
+    /// Those in check.
+    pub skips_checks: bool,
+    /// Those whose move captures or promotes.
+    pub skips_captures: bool,
+    /// Those before this ply of their game, by the move number.
+    pub min_ply: u32,
+}
+
+impl Filter {
+    /// Takes the weight from the positions that it leaves out, and returns how many had any.
+    fn apply(self, record: &mut GameRecord) -> u64 {
+        if self == Self::default() {
+            return 0;
+        }
+        let game = record.game();
+        let searched = game.positions().iter().zip(game.moves()).skip(record.opening_plies());
+        let mut count = 0;
+        for (index, (position, &mv)) in searched.enumerate() {
+            let ply = 2 * u64::from(position.fullmove_number().saturating_sub(1)) + position.turn() as u64;
+            let is_left_out = (self.skips_checks && position.is_check())
+                || (self.skips_captures && !position.is_quiet(mv))
+                || ply < self.min_ply.into();
+            if is_left_out && record.weight(index) > 0.0 {
+                record.set_weight(index, 0.0);
+                count += 1;
+            }
+        }
+        count
+    }
+}
+
 /// What a conversion has written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Totals {
@@ -27,6 +61,8 @@ pub struct Totals {
     pub without_result: u64,
     /// Further positions left out because they have no score.
     pub without_score: u64,
+    /// Positions that the filter left out.
+    pub filtered: u64,
 }
 
 impl Totals {
@@ -45,6 +81,7 @@ impl Totals {
     /// Why no game was written.
     fn cause_of_nothing(&self, format: Format) -> String {
         match (self.without_result, self.without_score) {
+            _ if self.filtered > 0 => "the filter left out all positions that have a result and a score".to_owned(),
             (0, 0) => "there is no game to learn from".to_owned(),
             (results, scores) => format!(
                 "{format} needs a result and a score, and {results} positions have no result and {scores} no score; \
@@ -92,20 +129,28 @@ fn encode(record: &GameRecord, format: Format, bytes: &mut Vec<u8>) -> Result<u6
 pub fn convert(
     shards: &[PathBuf],
     format: Format,
+    filter: Filter,
     out: &Path,
     stop: &AtomicBool,
     skipped: &mut dyn FnMut(String),
     progress: &dyn Fn(Totals),
 ) -> Result<Option<Totals>, StoreError> {
+    if filter != Filter::default() && matches!(format, Format::Pgn | Format::Viriformat) {
+        let problem = format!(
+            "{format} holds whole games, and its reader filters them; bullet, text and lc0 leave positions out"
+        );
+        return Err(StoreError::refused(out, problem));
+    }
     let mut output = Output::create(out, format)?;
     let mut totals = Totals::default();
     let mut bytes = Vec::new();
     let mut last_problem = None;
     for shard in shards {
-        for record in read_shard(shard).map_err(|error| StoreError::refused(shard, error))? {
+        for mut record in read_shard(shard).map_err(|error| StoreError::refused(shard, error))? {
             if stop.load(Ordering::Relaxed) {
                 return Ok(None);
             }
+            totals.filtered += filter.apply(&mut record);
             if format != Format::Pgn && !totals.count_missing_labels(&record) {
                 totals.skipped += 1;
                 continue;

@@ -38,6 +38,8 @@ pub struct Filter {
     pub max_rating: Option<u32>,
     /// The winners to take, with `None` for a draw. Empty means any game.
     pub winners: Vec<Option<Color>>,
+    /// Only this person's games are taken, and only this person's moves have any weight.
+    pub player: Option<String>,
     /// The files' format. `None` detects each one's from its first bytes and its name.
     pub format: Option<Format>,
     /// A score's expected result is the sigmoid of its centipawns over this. `None` is [`crate::SIGMOID_SCALE`].
@@ -47,13 +49,30 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// `result` is the winner, if the game has a result. A filter by rating refuses a game without ratings.
-    fn accepts(&self, ratings: [Option<u32>; 2], result: Option<Option<Color>>) -> bool {
+    /// Whether the moves of a side with this name are to be learned. A name may be given without what follows its comma.
+    fn learns_from(&self, name: Option<&str>) -> bool {
+        let Some(wanted) = &self.player else { return true };
+        let letters = |name: &str| name.trim().to_lowercase().chars().collect::<Vec<_>>();
+        let wanted = letters(wanted);
+        let is_wanted = |name: &str| {
+            let name = letters(name);
+            // An accent in a file that is not UTF-8 has become the replacement character.
+            let is_same = |(own, wanted): (&char, &char)| {
+                own == wanted || (*own == char::REPLACEMENT_CHARACTER && !wanted.is_ascii())
+            };
+            name.len() == wanted.len() && name.iter().zip(&wanted).all(is_same)
+        };
+        name.is_some_and(|name| is_wanted(name) || name.split(',').next().is_some_and(is_wanted))
+    }
+
+    /// `result` is the winner, if the game has a result. A filter by rating or name refuses a game that has none.
+    fn accepts(&self, names: [Option<&str>; 2], ratings: [Option<u32>; 2], result: Option<Option<Color>>) -> bool {
         let is_in_range = |rating: Option<u32>| {
             self.min_rating.is_none_or(|least| rating.is_some_and(|rating| rating >= least))
                 && self.max_rating.is_none_or(|most| rating.is_some_and(|rating| rating <= most))
         };
         ratings.into_iter().all(is_in_range)
+            && names.into_iter().any(|name| self.learns_from(name))
             && (self.winners.is_empty() || result.is_some_and(|winner| self.winners.contains(&winner)))
     }
 }
@@ -170,8 +189,9 @@ impl Reader<'_> {
         match self.progress.totals.filtered {
             0 => self.notices.first_barren_file().map_or(Ok(()), Err),
             filtered => {
-                let problem =
-                    format!("no game was taken: the filter left out all {filtered}; widen it. Only PGN has ratings");
+                let problem = format!(
+                    "no game was taken: the filter left out all {filtered}; widen it. Only PGN has ratings and names"
+                );
                 Err(StoreError::refused(&files[0], problem))
             }
         }
@@ -216,7 +236,7 @@ impl Reader<'_> {
                 Some(Ok(Item::Pgn(game))) => plies += self.add_pgn(&game, path),
                 Some(Ok(Item::Records(records))) => {
                     for record in records {
-                        if self.filter.accepts([None; 2], record.has_result().then_some(record.winner)) {
+                        if self.filter.accepts([None; 2], [None; 2], record.has_result().then_some(record.winner)) {
                             plies += self.add(record);
                         } else {
                             self.filter_out();
@@ -254,12 +274,19 @@ impl Reader<'_> {
     /// As [`add`](Self::add), unless the game is filtered out or skipped.
     fn add_pgn(&mut self, game: &PgnGame, path: &Path) -> usize {
         let ratings = ["WhiteElo", "BlackElo"].map(|tag| game.tag(tag)?.trim().parse().ok());
-        if !game.game.moves().is_empty() && !self.filter.accepts(ratings, game.result()) {
+        let names = ["White", "Black"].map(|tag| game.tag(tag));
+        if !game.game.moves().is_empty() && !self.filter.accepts(names, ratings, game.result()) {
             self.filter_out();
             return 0;
         }
         match pgn::read(game, Scale::new(self.filter.scale)) {
-            Ok(record) => {
+            Ok(mut record) => {
+                let is_learned = names.map(|name| self.filter.learns_from(name));
+                for position in 0..record.positions() {
+                    if !is_learned[record.turn(position) as usize] {
+                        record.set_weight(position, 0.0);
+                    }
+                }
                 let plies = self.add(record);
                 if game.has_null_move {
                     let place = format!("{}:{}", path.display(), game.line);

@@ -34,6 +34,7 @@
 //! ```
 
 pub mod convert;
+mod factors;
 mod formats;
 pub mod import;
 mod lists;
@@ -46,6 +47,7 @@ mod sparse_batch;
 mod target;
 mod window;
 
+pub use factors::FactorIndex;
 pub use formats::{Format, SIGMOID_SCALE, Unit, game_to_pgn};
 pub use lists::Lists;
 pub use plane_batch::{MoveLabels, PlaneBatch};

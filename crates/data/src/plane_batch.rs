@@ -6,7 +6,7 @@ use lojfer_rules::Position;
 use ndarray::Array2;
 
 use crate::sample::prefetched;
-use crate::{End, Lists, Sample};
+use crate::{Lists, Sample};
 
 /// Padded rows of moves are a multiple of this wide, so that libtorch sees few shapes.
 const MOVE_PADDING: usize = 16;
@@ -109,18 +109,13 @@ impl PlaneBatch {
                 None => reply.outputs.end_list(),
             }
         }
-        let plies_left = |sample: &Sample| match sample.record().end {
-            // These stop a game at a moment that the position does not decide.
-            End::PlyLimit | End::Resignation | End::Agreement => -1.0,
-            _ => (sample.record().positions() - sample.index()) as f32,
-        };
         Self {
             bits,
             constants,
             policy: policy.padded(),
             reply: reply.padded(),
             value: samples.iter().map(Sample::value_row).collect::<Vec<_>>().into(),
-            plies_left: samples.iter().map(plies_left).collect(),
+            plies_left: samples.iter().map(Sample::plies_left).collect(),
             extras: samples.iter().flat_map(Sample::extras).copied().collect(),
         }
     }

@@ -6,7 +6,7 @@ use lojfer_eval::Wdl;
 use lojfer_eval::prefetch::prefetch_all;
 use lojfer_rules::{Move, Position};
 
-use crate::{GameRecord, Target};
+use crate::{End, GameRecord, Target};
 
 /// A position is kept every this many plies, and the others are replayed from it.
 const KEYFRAME_PLIES: usize = 16;
@@ -43,6 +43,17 @@ impl LabelledGame {
         record.searched = record.searched.clone();
         record.policy = record.policy.clone();
         Self { values: values.into(), extras: extras.into(), keyframes: keyframes.into(), record }
+    }
+
+    /// Its value labels.
+    pub fn values(&self) -> &[Wdl] {
+        &self.values
+    }
+
+    /// Gives it other labels, of the sizes that [`with_labels`](Self::with_labels) takes.
+    pub fn relabel(&mut self, values: &[Wdl], extras: &[f32]) {
+        self.values.copy_from_slice(values);
+        self.extras = extras.into();
     }
 
     /// The game.
@@ -90,7 +101,7 @@ impl<'a> Sample<'a> {
 
     /// The move that was played.
     #[inline]
-    pub(crate) fn played(&self) -> Move {
+    pub fn played(&self) -> Move {
         self.record().moves[self.ply()]
     }
 
@@ -112,7 +123,18 @@ impl<'a> Sample<'a> {
         [value.win, value.draw, value.loss]
     }
 
+    /// The plies until the game ended, or -1 if it was not played to its end.
+    #[inline]
+    pub(crate) fn plies_left(&self) -> f32 {
+        match self.record().end {
+            // These stop a game at a moment that the position does not decide.
+            End::PlyLimit | End::Resignation | End::Agreement => -1.0,
+            _ => (self.record().positions() - self.index) as f32,
+        }
+    }
+
     /// The further labels that a Python target gave it.
+    #[inline]
     pub(crate) fn extras(&self) -> &'a [f32] {
         let width = self.game.extras.len() / self.record().positions();
         &self.game.extras[self.index * width..][..width]
@@ -181,6 +203,7 @@ pub(crate) fn prefetched<'s, 'a>(samples: &'s [Sample<'a>]) -> impl Iterator<Ite
             prefetch_all(&sample.game.values[sample.index]);
         }
         if let Some(sample) = samples.get(index + 1) {
+            prefetch_all(sample.extras());
             prefetch_all(sample.record().levels(sample.index));
         }
         sample

@@ -1,6 +1,6 @@
 //! A batch for the sparse network: indices and labels, without padding.
 
-use lojfer_eval::sparse::{InputSet, MAX_ACTIVE, MOVE_ROWS, MoveView, View, departures};
+use lojfer_eval::sparse::{EncoderScratch, MOVE_ROWS, MoveView, SparseEncoder, departures};
 use lojfer_rules::{MAX_MOVES, Move};
 
 use crate::sample::{has_policy_label, prefetched};
@@ -13,7 +13,7 @@ const RESERVED_ITEMS: usize = 48;
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseBatch {
     /// The inputs that it was encoded for.
-    pub input_set: InputSet,
+    pub encoder: SparseEncoder,
     /// Each sample's win, draw and loss labels, times its weight. The weights' mean is 1.
     pub values: Vec<[f32; 3]>,
     /// Each sample's active inputs.
@@ -27,6 +27,10 @@ pub struct SparseBatch {
     pub labels: Vec<f32>,
     /// How many samples have policy labels.
     pub policy_samples: usize,
+    /// The plies until each sample's game ended, or -1 if it was not played to its end.
+    pub plies_left: Vec<f32>,
+    /// The further labels that a Python target gave, row after row.
+    pub extras: Vec<f32>,
 }
 
 /// A batch's uses of each row of the two tables. They turn the backward pass's scatter into a gather, which threads can
@@ -42,29 +46,30 @@ pub struct RowUses {
 impl SparseBatch {
     /// Encodes `samples` on this thread. Only `policy_share` of them get their moves, which are most of the cost.
     /// A position is tactical if it is in check, or its move captures or promotes.
-    pub fn new(samples: &[Sample], input_set: InputSet, policy_share: f64, tactical_weight: f32) -> Self {
+    pub fn new(samples: &[Sample], encoder: &SparseEncoder, policy_share: f64, tactical_weight: f32) -> Self {
         let policy_capacity = (samples.len() as f64 * policy_share) as usize * RESERVED_ITEMS;
         let mut batch = Self {
-            input_set,
+            encoder: encoder.clone(),
             values: Vec::with_capacity(samples.len()),
             inputs: Lists::with_capacity(samples.len(), samples.len() * RESERVED_ITEMS),
             policy_rows: Lists::with_capacity(samples.len(), policy_capacity),
             moves: Lists::with_capacity(samples.len(), policy_capacity),
             labels: Vec::with_capacity(policy_capacity),
             policy_samples: 0,
+            plies_left: Vec::with_capacity(samples.len()),
+            extras: Vec::new(),
         };
-        let mut buffer = [0; MAX_ACTIVE];
+        let mut scratch = EncoderScratch::default();
         let mut total_weight = 0.0;
         for (index, sample) in prefetched(samples).enumerate() {
             let position = sample.position();
-            let view = View::new(&position, input_set);
-            let played = sample.played();
-            let is_tactical =
-                position.captured(played).is_some() || played.promotion().is_some() || position.is_check();
+            let view = encoder.push_inputs(&position, &mut scratch, &mut batch.inputs.items);
+            let is_tactical = !position.is_quiet(sample.played()) || position.is_check();
             let weight = if is_tactical { tactical_weight } else { 1.0 };
             total_weight += f64::from(weight);
             batch.values.push(sample.value_row().map(|chance| chance * weight));
-            batch.inputs.items.extend_from_slice(view.inputs(&mut buffer));
+            batch.plies_left.push(sample.plies_left());
+            batch.extras.extend_from_slice(sample.extras());
             if has_policy_label(index, policy_share) {
                 let legal = position.legal_moves();
                 batch.push_moves(&view.moves(), &legal);
@@ -96,7 +101,7 @@ impl SparseBatch {
     /// The inverted index of its inputs and policy rows.
     pub fn row_uses(&self) -> RowUses {
         RowUses {
-            inputs: self.inputs.transposed(self.input_set.rows(), |sample, _| sample as u32),
+            inputs: self.inputs.transposed(self.encoder.rows(), |sample, _| sample as u32),
             policy_rows: self.policy_rows.transposed(MOVE_ROWS, |sample, term| (sample as u32, term as u32)),
         }
     }

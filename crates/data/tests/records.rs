@@ -91,7 +91,7 @@ fn batches_from_disk_hold_what_the_search_saw() {
     let records = records();
     let window = window_from_disk(&records);
     let samples = window.sample(2000, 1);
-    let batch = SparseBatch::new(&samples, Default::default(), 1.0, 1.0);
+    let batch = SparseBatch::new(&samples, &Default::default(), 1.0, 1.0);
     let games: Vec<_> = records.iter().map(|record| (record.number, record.game())).collect();
     for (row, sample) in samples.iter().enumerate() {
         let (_, game) = games.iter().find(|(number, _)| *number == sample.record().number).unwrap();
@@ -126,7 +126,7 @@ fn checks_and_captures_count_for_less_in_a_batchs_values() {
     let mut window = Window::new(TdLambda(0.0));
     window.push(record(0, &played("e4 f5 Qh5+ g6 exf5"), 0, Wdl::DRAW));
     let samples: Vec<_> = (0..5).map(|index| window.get(index).unwrap()).collect();
-    let batch = SparseBatch::new(&samples, Default::default(), 1.0, 0.5);
+    let batch = SparseBatch::new(&samples, &Default::default(), 1.0, 0.5);
     assert!(batch.values.iter().map(|labels| labels.iter().sum::<f32>()).eq([1.25, 1.25, 1.25, 0.625, 0.625]));
 }
 

@@ -48,7 +48,7 @@ pub fn graph_of(description: &Value) -> Result<Graph, FileError> {
         Ok(shape)
     }
     let graph = match description["architecture"].as_str().unwrap_or_default() {
-        "sparse" => read(description).map(sparse::graph),
+        "sparse" => read(description).map(|shape| sparse::graph(&shape)),
         "resnet" => read(description).map(|shape: ResNetShape| shape.graph()),
         "transformer" => read(description).map(|shape: TransformerShape| shape.graph()),
         other => Err(format!("the architecture `{other}` has no graph of layers")),

@@ -8,8 +8,8 @@ use crate::graph::{Graph, Layout};
 use crate::heads::OUTCOMES;
 use crate::output;
 
-pub(crate) fn graph(shape: SparseShape) -> Graph {
-    Graph::build(Layout::Indices, shape.inputs.rows(), |inputs| {
+pub(crate) fn graph(shape: &SparseShape) -> Graph {
+    Graph::build(Layout::Indices, shape.encoder().rows(), |inputs| {
         let trunk = inputs.embedding_bag("trunk", shape.width).clip().output(output::TRUNK);
         let value = trunk.block("value", |trunk| {
             let hidden = trunk.linear("hidden", shape.value_hidden, 1.0).relu();

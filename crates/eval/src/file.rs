@@ -138,7 +138,23 @@ impl TensorFile {
         tensors: &Tensors,
         expected: impl IntoIterator<Item = (&'a str, Vec<usize>)>,
     ) -> Result<(), FileError> {
-        let expected: BTreeMap<_, _> = expected.into_iter().collect();
+        Self::check_shapes_among(tensors, expected, |_| true)
+    }
+
+    /// The same, without regard to the [auxiliary](NetworkFile::AUXILIARY) ones.
+    pub fn check_playing_shapes<'a>(
+        tensors: &Tensors,
+        expected: impl IntoIterator<Item = (&'a str, Vec<usize>)>,
+    ) -> Result<(), FileError> {
+        Self::check_shapes_among(tensors, expected, |name| !name.starts_with(NetworkFile::AUXILIARY))
+    }
+
+    fn check_shapes_among<'a>(
+        tensors: &Tensors,
+        expected: impl IntoIterator<Item = (&'a str, Vec<usize>)>,
+        counts: fn(&str) -> bool,
+    ) -> Result<(), FileError> {
+        let expected: BTreeMap<_, _> = expected.into_iter().filter(|(name, _)| counts(name)).collect();
         let mismatch = |text| Err(FileError::Mismatch(text));
         for (&name, shape) in &expected {
             match tensors.get(name) {
@@ -149,7 +165,7 @@ impl TensorFile {
                 Some(_) => {}
             }
         }
-        match tensors.keys().find(|name| !expected.contains_key(name.as_str())) {
+        match tensors.keys().find(|name| counts(name) && !expected.contains_key(name.as_str())) {
             Some(extra) => mismatch(format!("it has a tensor `{extra}` that the architecture does not")),
             None => Ok(()),
         }
@@ -168,12 +184,21 @@ pub struct NetworkFile {
 }
 
 impl NetworkFile {
+    /// Begins the names of the tensors that only training uses.
+    pub const AUXILIARY: &str = "auxiliary.";
+    /// The key of [`trained_positions`](Self::trained_positions) in `network`.
+    pub const TRAINED_POSITIONS: &str = "trained_positions";
     const FORMAT: &str = "lojfer-network";
     const VERSION: u32 = 1;
 
     /// The architecture's name.
     pub fn architecture(&self) -> &str {
         self.network["architecture"].as_str().unwrap_or("unnamed")
+    }
+
+    /// How many positions its weights have learned from, if a run has noted that.
+    pub fn trained_positions(&self) -> Option<u64> {
+        self.network[Self::TRAINED_POSITIONS].as_u64()
     }
 
     /// The file's bytes.

@@ -111,7 +111,7 @@ fn check_planned(runs: &[(&Plan, f64, f64)], is_remote: bool, out: &Path) -> Res
 /// Refuses a run that the disk of `out` cannot hold, before anything is written.
 pub(crate) fn check(plan: &Plan, out: &Path, learner: &mut dyn Learner, is_remote: bool) -> Result<(), RunError> {
     let has_begun = !STATES.generations(out)?.is_empty();
-    if has_begun && metrics::read(out)?.last().is_some_and(|last| is_finished(&plan.run, last)) {
+    if has_begun && metrics::read(out)?.last().is_some_and(|last| is_finished(plan, last)) {
         return Ok(());
     }
     let network_bytes = estimate::network_bytes(&learner.export()?);

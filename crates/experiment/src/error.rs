@@ -57,6 +57,12 @@ impl RunError {
         lojfer_learn::tells_of_full_device(&self.to_string())
     }
 
+    /// Whether it has corrupted nothing, so that the run can still be saved: a full device, or the user's code.
+    pub(crate) fn is_setback(&self) -> bool {
+        self.is_out_of_memory()
+            || matches!(self, Self::Python(_) | Self::Learn(LearnError::External { is_bad_input: true, .. }))
+    }
+
     pub(crate) fn refused(path: &Path, problem: impl ToString) -> Self {
         Self::Store(StoreError::Refused { path: path.to_owned(), problem: problem.to_string() })
     }

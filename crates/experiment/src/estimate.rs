@@ -98,12 +98,21 @@ impl Course {
         let pretraining = 60.0 * plan.pretrain.minutes;
         let by_games = if run.games > 0 { pretraining + run.games as f64 * plies / speed } else { 0.0 };
         let by_evaluations = run.evaluations as f64 / (speed * plan.selfplay.nodes as f64);
-        let by_samples = run.samples as f64 / (speed * plan.replay.reuse);
+        let by_samples =
+            nearest_limit(&[run.samples as f64, plan.most_pretraining_samples()]) / (speed * plan.replay.reuse);
+        let by_pretraining = if plan.pretrain.only { pretraining } else { 0.0 };
         let by_cpu = run.cpu_seconds / plan.cores as f64;
         let by_generations = run.generations as f64 * generation;
-        let seconds =
-            nearest_limit(&[60.0 * run.minutes, by_games, by_generations, by_evaluations, by_samples, by_cpu]);
-        let positions = speed * (seconds - pretraining).max(0.0);
+        let seconds = nearest_limit(&[
+            60.0 * run.minutes,
+            by_games,
+            by_generations,
+            by_evaluations,
+            by_samples,
+            by_cpu,
+            by_pretraining,
+        ]);
+        let positions = if plan.pretrain.only { 0.0 } else { speed * (seconds - pretraining).max(0.0) };
         let window = (window_size(&plan.replay, positions as u64) as f64).min(positions);
         Self { seconds, generations: seconds / generation, games: positions / plies, positions, window }
     }

@@ -9,6 +9,9 @@ use lojfer_selfplay::Played;
 use crate::python::Host;
 use crate::{ConfigError, ReplaySettings, RunError, Targets};
 
+/// Python's code and data leave the processor's cache between calls, which costs more than a game's labels do.
+const PYTHON_LOT_GAMES: usize = 32;
+
 /// A game that the thread which played it has labelled and encoded, so that the intake need not.
 pub(crate) struct EncodedGame {
     pub game: LabelledGame,
@@ -53,10 +56,18 @@ impl Labeller {
             let problem = format!("gave {} labels for {} positions", values.len(), record.positions());
             return Err(ConfigError(format!("`replay.value_target` {problem}")).into());
         }
-        let (values, extras) = match &self.host {
-            Some(host) if !values.is_empty() => host.label(&record, &values)?,
-            _ => (values, Vec::new()),
-        };
-        Ok(LabelledGame::with_labels(record, values, extras))
+        Ok(LabelledGame::with_labels(record, values, Vec::new()))
+    }
+
+    /// How many games it pays to [`relabel`](Self::relabel) at once.
+    pub fn lot_size(&self) -> usize {
+        if self.host.is_some() { PYTHON_LOT_GAMES } else { 1 }
+    }
+
+    /// Lets any Python target have its word on games that [`label`](Self::label) has made.
+    pub fn relabel<'a>(&self, games: impl IntoIterator<Item = &'a mut LabelledGame>) -> Result<(), RunError> {
+        let Some(host) = &self.host else { return Ok(()) };
+        let mut games: Vec<_> = games.into_iter().filter(|game| game.record().positions() > 0).collect();
+        games.chunks_mut(PYTHON_LOT_GAMES).try_for_each(|lot| host.relabel(lot))
     }
 }

@@ -56,8 +56,8 @@ mod storage;
 pub mod sweep;
 
 pub use config::{
-    ClusterSettings, Config, Parts, Plan, PretrainSettings, RatingSettings, ReplaySettings, RunSettings, Targets,
-    Threads, reference, resolve,
+    ClusterSettings, Config, NamedFeatures, Parts, Plan, PretrainSettings, RatingSettings, ReplaySettings, RunSettings,
+    Targets, Threads, reference, resolve,
 };
 pub use costs::{Costs, learner_rate};
 pub use disk::DiskPlan;

@@ -8,7 +8,7 @@ use lojfer_learn::{Inference, Learner, NetworkSettings};
 use lojfer_selfplay::Opening;
 
 use crate::labels::Labeller;
-use crate::python::{self, CodeName, Host, ModuleLearner};
+use crate::python::{self, CodeName, Host, PythonLearner};
 use crate::{Observer, Plan, RunError, Targets};
 
 pub(crate) struct Resources {
@@ -30,7 +30,8 @@ impl Resources {
         if plan.is_module() || !code_names(plan).is_empty() {
             let mut keys = lojfer_search::keys::of(plan);
             keys["training"]["threads"] = plan.threads().learners.into();
-            host = Some(Arc::new(Host::start(&keys)?));
+            keys["training"]["auxiliary_heads"] = serde_json::json!(plan.training.auxiliary_heads.list());
+            host = Some(Arc::new(Host::start(&keys, plan.run.code_seconds)?));
         }
         Ok(Self { book, labeller: Labeller::new(&plan.replay, targets, host.as_ref()), host })
     }
@@ -39,7 +40,10 @@ impl Resources {
     pub fn learner(&self, plan: &Plan) -> Result<Box<dyn Learner>, RunError> {
         Ok(match (&plan.network, &self.host) {
             (NetworkSettings::Module(module), Some(host)) => {
-                Box::new(ModuleLearner::new(host, module, &plan.training)?)
+                Box::new(PythonLearner::of_module(host, module, &plan.training)?)
+            }
+            (NetworkSettings::Sparse(shape), Some(host)) if plan.learns_in_python() => {
+                Box::new(PythonLearner::of_sparse(host, shape, &plan.training)?)
             }
             _ => Box::new(plan.trainer(plan.threads().learners, plan.run.seed)?),
         })
@@ -58,6 +62,8 @@ impl Resources {
 /// All the Python code that a plan names.
 pub(crate) fn code_names(plan: &Plan) -> Vec<CodeName> {
     let mut names = vec![("training.loss", plan.training.loss.as_str())];
+    names.push(("training.model", &plan.training.model));
+    names.push(("run.starts", &plan.run.starts));
     names.push(("run.on_generation", &plan.run.on_generation));
     if plan.replay.has_python_target() {
         names.push(("replay.value_target", &plan.replay.value_target));

@@ -2,15 +2,15 @@
 
 use lojfer_data::{PlaneBatch, RowUses, SparseBatch, Window};
 use lojfer_eval::planes::Encoding;
-use lojfer_eval::sparse::InputSet;
+use lojfer_eval::sparse::SparseEncoder;
 
 /// The form in which a learner takes its batches.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum BatchFormat {
     /// For the sparse network.
     Sparse {
         /// The network's inputs.
-        inputs: InputSet,
+        encoder: SparseEncoder,
         /// The share of the samples that get policy labels.
         policy_share: f64,
         /// The weight of a tactical position's value.
@@ -35,10 +35,10 @@ pub enum TrainingBatch {
 
 impl BatchFormat {
     /// Draws `size` samples from `window`, and encodes them on the calling thread.
-    pub fn load(self, window: &Window, size: usize, seed: u64) -> TrainingBatch {
-        match self {
-            Self::Sparse { inputs, policy_share, tactical_weight, is_fused } => {
-                let batch = SparseBatch::new(&window.sample(size, seed), inputs, policy_share, tactical_weight);
+    pub fn load(&self, window: &Window, size: usize, seed: u64) -> TrainingBatch {
+        match *self {
+            Self::Sparse { ref encoder, policy_share, tactical_weight, is_fused } => {
+                let batch = SparseBatch::new(&window.sample(size, seed), encoder, policy_share, tactical_weight);
                 let row_uses = is_fused.then(|| batch.row_uses());
                 TrainingBatch::Sparse(batch, row_uses)
             }

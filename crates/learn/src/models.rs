@@ -29,7 +29,7 @@ impl NetworkSettings {
         seed: u64,
     ) -> Result<Box<dyn Architecture>, LearnError> {
         Ok(match self {
-            Self::Sparse(shape) => Box::new(Sparse::new(*shape, training, device, team, seed)?),
+            Self::Sparse(shape) => Box::new(Sparse::new(shape.clone(), training, device, team, seed)?),
             Self::Custom(custom) => custom.build(Parameters::new(seed, device.torch())),
             Self::Module(_) => return Err(needs_python()),
             _ => Box::new(Deep::new(self, training, device, placement, seed)?),

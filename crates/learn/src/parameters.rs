@@ -79,9 +79,9 @@ impl Parameters {
     }
 }
 
-/// Checks that `found` has exactly the names and shapes of `expected`.
+/// Checks that `found` plays with exactly the names and shapes of `expected`.
 pub(crate) fn check_same_shapes(found: &Tensors, expected: &Tensors) -> Result<(), FileError> {
-    TensorFile::check_shapes(found, expected.iter().map(|(name, array)| (name.as_str(), array.shape.clone())))
+    TensorFile::check_playing_shapes(found, expected.iter().map(|(name, array)| (name.as_str(), array.shape.clone())))
 }
 
 /// Refuses weights that training has ruined.

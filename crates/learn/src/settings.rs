@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
+use crate::Heads;
+
 /// How the sparse network's gradients are computed. Both ways give the same numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -116,9 +118,15 @@ pub struct TrainingSettings {
     #[garde(range(min = 0.0, max = 1000.0))]
     #[default(0.02)]
     pub moves_left_weight: f64,
-    /// For a module, a Python function such as `my_net:my_loss` that returns the loss's named terms. Empty means the
-    /// cross-entropies of value and policy.
+    /// Further outputs of the sparse network, which learn a Python target's labels of the same names, as in
+    /// `captures: mse; king: cross-entropy(size=64, weight=0.1)`.
+    pub auxiliary_heads: Heads,
+    /// For the sparse network or a module, a Python function such as `my_net:my_loss` that returns the loss's named
+    /// terms. Empty means the cross-entropies of value and policy.
     pub loss: String,
+    /// A subclass of `lojfer.nn.Sparse` with further parameters, as `idea:Mine`, which learns in the sparse network's
+    /// place. Empty means none.
+    pub model: String,
 }
 
 fn can_train_in(precision: &Precision, (): &()) -> garde::Result {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lojfer_data::Sample;
 use lojfer_eval::{Model, NetworkFile, Placement, TensorFile, Tensors};
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
 use crate::device::{Stream, StreamGuard, use_threads};
 use crate::error::{self, Work};
@@ -184,9 +184,13 @@ impl Learner for Trainer {
 
     fn take_losses(&mut self) -> Result<LossTerms, LearnError> {
         let _on_stream = self.enter();
-        let unread = self.unread_losses.take();
-        let losses = finite_losses(guarded(|| unread.as_ref().map(Losses::read).unwrap_or_default())?)?;
-        Ok([("value".to_owned(), losses.value), ("policy".to_owned(), losses.policy)].into())
+        let read = |unread: Tensor| Vec::<f64>::try_from(unread.to_kind(Kind::Double)).expect("they are a vector");
+        let sums = guarded(|| self.unread_losses.take().map_or(vec![0.0; 2], read))?;
+        if !sums.iter().all(|sum| sum.is_finite()) {
+            return Err(LearnError::Diverged);
+        }
+        let heads = self.settings.auxiliary_heads.list().iter().map(|head| head.name.as_str());
+        Ok(["value", "policy"].into_iter().chain(heads).map(str::to_owned).zip(sums).collect())
     }
 
     fn export(&self) -> Result<NetworkFile, LearnError> {

@@ -45,6 +45,9 @@ pub struct Terms {
     max_moves: Option<u32>,
     seed: u64,
     concurrency: Option<u16>,
+    start: Option<String>,
+    #[serde(default)]
+    fixed_colours: bool,
     pgn: Option<PathBuf>,
     /// Play only these pairs, and return them as text.
     part: Option<(usize, usize)>,
@@ -84,6 +87,10 @@ impl Terms {
             Some(path) => Openings::from_book(path, self.seed, &mut |line| skipped.push(line)).map_err(arena_error)?,
             None => Openings::generated(self.seed, self.chess960),
         };
+        if let Some(fen) = &self.start {
+            contest.openings = Openings::from_position(fen, self.seed).map_err(arena_error)?;
+        }
+        contest.fixed_colours = self.fixed_colours;
         contest.seed = self.seed;
         if let Some(SprtTerms { elo0, elo1, is_logistic, alpha, beta }) = self.sprt {
             let model = if is_logistic { EloModel::Logistic } else { EloModel::Normalized };

@@ -1,9 +1,10 @@
 //! Positions as NumPy arrays, through the encoders that search and training use.
 
+use lojfer_data::FactorIndex;
 use lojfer_deep::graph::KEY_WIDTH;
 use lojfer_deep::{ResNetShape, TransformerShape};
 use lojfer_eval::planes::{Encoder, MOVE_OUTPUTS};
-use lojfer_eval::sparse::{self, InputSet, MAX_ACTIVE, View};
+use lojfer_eval::sparse::{self, EncoderScratch, InputSet, SparseEncoder};
 use lojfer_rules::{Move, Position};
 use lojfer_sparse::SparseShape;
 use numpy::IntoPyArray;
@@ -17,41 +18,44 @@ use crate::errors::invalid;
 use crate::planes::{self, plane_count, plane_encoder};
 
 /// What a network takes.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Inputs {
     Planes(&'static dyn Encoder),
-    Sparse(InputSet),
+    Sparse(SparseEncoder),
 }
 
 /// Fills in the policy labels of the position with this index, for these legal moves.
 pub type Label<'a> = &'a (dyn Fn(usize, &[Move], &mut [f32]) + Sync);
 
-/// Each set pads its rows with a number of its own, by which a network knows a batch that is not meant for it.
-fn padding_of(set: InputSet) -> i64 {
-    match set {
+/// Each encoder pads its rows with a number of its own, by which a network knows a batch that is not meant for it.
+fn padding_of(encoder: &SparseEncoder) -> i64 {
+    // ONNX looks even the padding up, counting from the table's end, so it must stay small.
+    const FEATURE_CODES: u32 = 400;
+    let checksum = crc32fast::hash(encoder.features.text().as_bytes());
+    let by_features = if encoder.features.is_empty() { 0 } else { i64::from(1 + checksum % FEATURE_CODES) << 3 };
+    let by_set = match encoder.set {
         InputSet::Pieces => -5,
         InputSet::Attacks => -4,
         InputSet::Summaries => -3,
         InputSet::Races => -2,
         InputSet::Threats => -1,
         InputSet::Structure => -6,
-    }
+    };
+    by_set - by_features
 }
 
 /// Each position's active inputs, and the features of its `legal` moves, padded to `width` with zeros.
-fn sparse_arrays(
+pub fn sparse_arrays(
     positions: &[&Position],
     legal: &[Vec<Move>],
-    set: InputSet,
+    encoder: &SparseEncoder,
     width: usize,
 ) -> (Array2<i64>, Array3<i64>) {
-    let mut inputs = Array2::from_elem((positions.len(), MAX_ACTIVE), padding_of(set));
+    let mut lists = vec![Vec::new(); positions.len()];
     let mut moves = Array3::zeros((positions.len(), width, 3));
+    let mut scratch = EncoderScratch::default();
     for (row, (position, legal)) in positions.iter().zip(legal).enumerate() {
-        let view = View::new(position, set);
-        for (slot, &input) in view.inputs(&mut [0; MAX_ACTIVE]).iter().enumerate() {
-            inputs[(row, slot)] = i64::from(input);
-        }
+        let view = encoder.push_inputs(position, &mut scratch, &mut lists[row]);
         let move_view = view.moves();
         for (slot, &mv) in legal.iter().enumerate() {
             let features = move_view.features(mv);
@@ -60,27 +64,30 @@ fn sparse_arrays(
             moves[(row, slot, 2)] = i64::from(features.kind);
         }
     }
-    (inputs, moves)
+    let padding = padding_of(encoder);
+    let input = |(row, slot): (usize, usize)| lists[row].get(slot).map_or(padding, |&input| input.into());
+    (Array2::from_shape_fn((positions.len(), encoder.max_active()), input), moves)
 }
 
 impl Inputs {
+    /// A sparse encoder's features follow a `+`.
     pub fn named(name: &str) -> PyResult<Self> {
-        if name == "sparse" {
-            return Ok(Self::Sparse(InputSet::default()));
-        }
-        match name.strip_prefix("sparse-") {
-            Some(set) => serde_json::from_value(set.into()).map(Self::Sparse).map_err(invalid),
-            None => plane_encoder(name).map(Self::Planes),
-        }
+        let (base, features) = name.split_once('+').unwrap_or((name, ""));
+        let set = match base.strip_prefix("sparse-") {
+            Some(set) => serde_json::from_value(set.into()).map_err(invalid)?,
+            None if base == "sparse" => InputSet::default(),
+            None => return plane_encoder(name).map(Self::Planes),
+        };
+        Ok(Self::Sparse(SparseEncoder { set, features: features.parse().map_err(invalid)? }))
     }
 
-    pub fn history(self) -> usize {
+    pub fn history(&self) -> usize {
         if let Self::Planes(encoder) = self { encoder.history() } else { 0 }
     }
 
     /// The arrays for the last position of each line; docs/python.md lists them.
     pub fn encode<'py>(
-        self,
+        &self,
         py: Python<'py>,
         lines: &[&[Position]],
         label: Option<Label>,
@@ -91,13 +98,13 @@ impl Inputs {
             py.detach(|| positions.iter().map(|position| position.legal_moves().to_vec()).collect());
         let width = match self {
             Self::Planes(encoder) => {
-                let planes = py.detach(|| planes::of_lines(lines.iter().copied(), encoder));
+                let planes = py.detach(|| planes::of_lines(lines.iter().copied(), *encoder));
                 batch.set_item("planes", planes.into_pyarray(py))?;
                 MOVE_OUTPUTS
             }
-            Self::Sparse(set) => {
+            Self::Sparse(encoder) => {
                 let width = legal.iter().map(Vec::len).max().unwrap_or(0);
-                let (inputs, moves) = sparse_arrays(&positions, &legal, set, width);
+                let (inputs, moves) = sparse_arrays(&positions, &legal, encoder, width);
                 batch.set_item("inputs", inputs.into_pyarray(py))?;
                 batch.set_item("moves", moves.into_pyarray(py))?;
                 width
@@ -138,14 +145,35 @@ pub fn encode<'py>(py: Python<'py>, boards: Vec<Board>, encoder: &str) -> PyResu
 pub fn sizes(encoder: &str) -> PyResult<(&'static str, usize)> {
     Ok(match Inputs::named(encoder)? {
         Inputs::Planes(encoder) => (encoder.name(), plane_count(encoder)),
-        Inputs::Sparse(set) => (sparse::ENCODER, set.rows()),
+        Inputs::Sparse(encoder) => (sparse::ENCODER, encoder.rows()),
     })
 }
 
 /// What a sparse encoder pads its `inputs` with.
 #[pyfunction]
 pub fn padding(encoder: &str) -> PyResult<Option<i64>> {
-    Ok(if let Inputs::Sparse(set) = Inputs::named(encoder)? { Some(padding_of(set)) } else { None })
+    Ok(if let Inputs::Sparse(encoder) = Inputs::named(encoder)? { Some(padding_of(&encoder)) } else { None })
+}
+
+/// An input, one of its factors, and that one's scale.
+type FactorTerm = (usize, usize, f32);
+
+/// A sparse encoder's factors: how many there are, and their terms.
+#[pyfunction]
+pub fn factors(encoder: &str) -> PyResult<(usize, Vec<FactorTerm>)> {
+    let Inputs::Sparse(encoder) = Inputs::named(encoder)? else { return Err(invalid("planes have no factors")) };
+    let FactorIndex { of_input, of_factor } = FactorIndex::new(&encoder);
+    let terms = of_input
+        .into_iter()
+        .enumerate()
+        .flat_map(|(input, terms)| terms.into_iter().map(move |(factor, scale)| (input, factor, scale)));
+    Ok((of_factor.len(), terms.collect()))
+}
+
+/// A program of features, checked and in the form that files store.
+#[pyfunction]
+pub fn features(text: &str) -> PyResult<String> {
+    text.parse::<sparse::Features>().map(String::from).map_err(invalid)
 }
 
 /// Each architecture's default keys, as JSON.

@@ -8,39 +8,77 @@ use std::time::Duration;
 use crossbeam::channel::{self, Receiver, Sender};
 use lojfer_eval::batching::{Answers, Device, Service};
 use lojfer_eval::planes::{Encoder, MOVE_OUTPUTS, Packed};
-use lojfer_eval::{EvalError, Model, NetworkFile, Placement, Wdl};
+use lojfer_eval::sparse::SparseEncoder;
+use lojfer_eval::{Batch, EvalError, Evaluator, Model, Needs, NetworkFile, Placement, Wdl};
 use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 
+use crate::encode::Inputs;
 use crate::errors::{failed, invalid};
 use crate::planes;
+use crate::sparse::SparseRequests;
 
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
 
-/// A Python callable that evaluates planes.
+/// A Python callable that evaluates positions.
 pub struct PythonEvaluator {
     pub callable: Py<PyAny>,
-    pub encoder: &'static dyn Encoder,
+    pub inputs: Inputs,
     pub placement: Placement,
 }
 
+/// Work for the calling thread.
+type Call = Box<dyn FnOnce(Python) -> PyResult<Answers> + Send>;
+
 enum Message {
-    Evaluate { evaluator: Arc<PythonEvaluator>, inputs: Packed, reply: Sender<Answers> },
+    Evaluate { call: Call, reply: Sender<Answers> },
     Done,
 }
 
 /// Passes a batch on to the calling thread.
-struct Forward {
+#[derive(Clone)]
+struct Forward<E> {
     evaluator: Arc<PythonEvaluator>,
+    encoder: E,
     sender: Sender<Message>,
 }
 
-impl Device for Forward {
-    fn evaluate(&mut self, _: &Arc<NetworkFile>, inputs: &Packed, answers: &mut Answers) -> Result<(), EvalError> {
+impl<E> Forward<E> {
+    fn ask(&self, call: Call) -> Result<Answers, EvalError> {
         let (reply, answer) = channel::bounded(1);
-        let evaluator = Arc::clone(&self.evaluator);
-        self.sender.send(Message::Evaluate { evaluator, inputs: inputs.clone(), reply }).ok();
-        *answers = answer.recv().map_err(|_| EvalError("the call was stopped".to_owned()))?;
+        self.sender.send(Message::Evaluate { call, reply }).ok();
+        answer.recv().map_err(|_| EvalError("the call was stopped".to_owned()))
+    }
+}
+
+impl Device for Forward<&'static dyn Encoder> {
+    fn evaluate(&mut self, _: &Arc<NetworkFile>, inputs: &Packed, answers: &mut Answers) -> Result<(), EvalError> {
+        let Self { evaluator, encoder, .. } = self.clone();
+        let inputs = inputs.clone();
+        *answers = self.ask(Box::new(move |py| evaluate(evaluator.callable.bind(py), encoder, &inputs)))?;
+        Ok(())
+    }
+}
+
+impl Evaluator for Forward<SparseEncoder> {
+    fn needs(&self) -> Needs {
+        Needs::batched(self.evaluator.placement.batch_size, 0)
+    }
+
+    fn evaluate(&mut self, batch: &mut Batch) -> Result<(), EvalError> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let request = |index| (batch.frames(index)[0].position, batch.policy(index).0.to_vec());
+        let (positions, moves) = (0..batch.len()).map(request).unzip();
+        let requests = SparseRequests { positions, moves };
+        let Self { evaluator, encoder, .. } = self.clone();
+        let answers = self.ask(Box::new(move |py| requests.answer(evaluator.callable.bind(py), &encoder)))?;
+        let mut logits = answers.logits.as_slice();
+        for (index, &value) in answers.values.iter().enumerate() {
+            let own = logits.split_off(..batch.policy(index).0.len()).expect("each move has a logit");
+            batch.answer(index, value, own);
+        }
         Ok(())
     }
 }
@@ -61,9 +99,8 @@ pub struct Host<'py> {
     messages: Receiver<Message>,
 }
 
-fn evaluate(py: Python, evaluator: &PythonEvaluator, inputs: &Packed) -> PyResult<Answers> {
-    let planes = planes::expand(inputs, evaluator.encoder).into_pyarray(py);
-    let outputs = evaluator.callable.bind(py).call1((planes,))?;
+fn evaluate(callable: &Bound<PyAny>, encoder: &'static dyn Encoder, inputs: &Packed) -> PyResult<Answers> {
+    let outputs = callable.call1((planes::expand(inputs, encoder).into_pyarray(callable.py()),))?;
     let (values, policy): (PyReadonlyArray2<f32>, PyReadonlyArray2<f32>) = outputs.extract()?;
     let values = values.as_array();
     let policy = policy.as_array();
@@ -78,9 +115,6 @@ fn evaluate(py: Python, evaluator: &PythonEvaluator, inputs: &Packed) -> PyResul
         answers.values.push(Wdl { win: values[(row, 0)], draw: values[(row, 1)], loss: values[(row, 2)] });
         answers.logits.extend(moves.by_ref().take(count).map(|&output| policy[(row, usize::from(output))]));
     }
-    if !answers.logits.iter().all(|logit| logit.is_finite()) {
-        return Err(invalid("the evaluator gave a legal move a logit that is not finite"));
-    }
     Ok(answers)
 }
 
@@ -90,8 +124,12 @@ fn serve(py: Python, messages: Receiver<Message>) -> PyResult<()> {
     loop {
         match py.detach(|| messages.recv_timeout(SIGNAL_POLL)) {
             Ok(Message::Done) => return Ok(()),
-            Ok(Message::Evaluate { evaluator, inputs, reply }) => {
-                reply.send(evaluate(py, &evaluator, &inputs)?).ok();
+            Ok(Message::Evaluate { call, reply }) => {
+                let answers = call(py)?;
+                if !answers.logits.iter().all(|logit| logit.is_finite()) {
+                    return Err(invalid("the evaluator gave a legal move a logit that is not finite"));
+                }
+                reply.send(answers).ok();
             }
             Err(_) => {}
         }
@@ -107,10 +145,15 @@ impl<'py> Host<'py> {
 
     /// A Python evaluator as a model, which answers only during [`run`](Self::run).
     pub fn model(&self, evaluator: &Arc<PythonEvaluator>) -> PyResult<Arc<dyn Model>> {
-        let device = Forward { evaluator: Arc::clone(evaluator), sender: self.sender.clone() };
-        let service =
-            Service::start(vec![Box::new(device)], evaluator.encoder, &evaluator.placement).map_err(failed)?;
-        Ok(service.model(NetworkFile::default()))
+        let sender = self.sender.clone();
+        match evaluator.inputs.clone() {
+            Inputs::Sparse(encoder) => Ok(Arc::new(Forward { evaluator: Arc::clone(evaluator), encoder, sender })),
+            Inputs::Planes(encoder) => {
+                let device = Forward { evaluator: Arc::clone(evaluator), encoder, sender };
+                let service = Service::start(vec![Box::new(device)], encoder, &evaluator.placement).map_err(failed)?;
+                Ok(service.model(NetworkFile::default()))
+            }
+        }
     }
 
     /// `work` must return soon after its flag is set.

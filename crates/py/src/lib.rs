@@ -18,6 +18,7 @@ mod planes;
 mod player;
 mod pools;
 mod search;
+mod sparse;
 
 use pyo3::prelude::*;
 
@@ -27,7 +28,7 @@ mod _native {
     use super::{
         board::Board,
         contest::{Journal, contest},
-        encode::{default_sizes, encode, graph, padding, pair_places, sizes},
+        encode::{default_sizes, encode, factors, features, graph, padding, pair_places, sizes},
         environment::Environment,
         files::{check_outputs, is_deep, network_bytes, read_network, read_pgn, write_network},
         games::{Games, selfplay},

@@ -9,9 +9,9 @@ use lojfer_search::{SearchSettings, keys};
 use pyo3::prelude::*;
 use serde_json::{Map, Value, json};
 
+use crate::encode::Inputs;
 use crate::errors::{arena_error, invalid};
 use crate::host::{Host, PythonEvaluator};
-use crate::planes::plane_encoder;
 
 const DEFAULT_BATCH_SIZE: usize = 128;
 
@@ -53,7 +53,7 @@ impl Player {
         }
         let mut evaluator = None;
         if let Some((callable, encoder)) = callable {
-            evaluator = Some(Arc::new(PythonEvaluator { callable, encoder: plane_encoder(&encoder)?, placement }));
+            evaluator = Some(Arc::new(PythonEvaluator { callable, inputs: Inputs::named(&encoder)?, placement }));
         }
         let player =
             py.detach(|| lojfer_arena::Player::load(PlayerSpec { head, network, keys }, &Catalogue::default()));

@@ -101,19 +101,24 @@ pub(crate) struct Chart {
 pub(crate) fn picture(charts: &[Chart]) -> String {
     const LINE: u32 = 44;
     let drawn: Vec<_> = charts.iter().filter(|chart| chart.has_points()).collect();
-    let series = drawn.first().map_or(&[][..], |chart| &chart.series);
-    let size = format!("0 0 {} {}", WIDTH * drawn.len() as u32, HEIGHT + LINE * (series.len() as u32 + 2));
+    // A chart of intervals names its rows itself.
+    let series = drawn.first().filter(|chart| chart.style != Style::Intervals).map_or(&[][..], |chart| &chart.series);
+    let height = drawn.iter().map(|chart| chart.height()).max().unwrap_or(HEIGHT);
+    let size = format!("0 0 {} {}", WIDTH * drawn.len() as u32, height + LINE * (series.len() as u32 + 2));
     let picture = html! {
         svg xmlns="http://www.w3.org/2000/svg" viewBox=(size) font-family=(FONT.0) font-size="24" {
             rect width="100%" height="100%" fill="white" {}
             @for (chart, index) in drawn.iter().zip(0..) {
                 g transform=(format!("translate({} {LINE})", WIDTH * index)) {
-                    text x=(LINE) { (chart.title) ", with 95% intervals" }
+                    text x=(LINE) {
+                        (chart.title.replace(char::is_control, " "))
+                        @if chart.points().any(|point| point.error > 0.0) { ", with 95% intervals" }
+                    }
                     (PreEscaped(chart.draw().unwrap_or_default().0))
                 }
             }
             @for (index, series) in series.iter().enumerate() {
-                text x=(LINE) y=(HEIGHT + LINE * (index as u32 + 2)) fill=(format!("#{:06x}", drawn[0].colour_code(index))) {
+                text x=(LINE) y=(height + LINE * (index as u32 + 2)) fill=(format!("#{:06x}", drawn[0].colour_code(index))) {
                     "● " (series.name.replace(char::is_control, " "))
                 }
             }
@@ -237,14 +242,18 @@ impl Chart {
         }
     }
 
+    fn height(&self) -> u32 {
+        let rows = if self.style == Style::Intervals { self.series.len() as u32 } else { 0 };
+        HEIGHT.max(AXIS_HEIGHT + ROW_HEIGHT * rows)
+    }
+
     /// The SVG, and each point's tooltip as `[x, y, text]`.
     fn draw(&self) -> DrawResult<(String, Vec<Value>)> {
         let has_rows = self.style == Style::Intervals;
-        let height = if has_rows { HEIGHT.max(AXIS_HEIGHT + ROW_HEIGHT * self.series.len() as u32) } else { HEIGHT };
         let y_label_width = if has_rows { 30 } else { 96 };
         let mut svg = String::new();
         let tips = {
-            let root = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+            let root = SVGBackend::with_string(&mut svg, (WIDTH, self.height())).into_drawing_area();
             let mut builder = ChartBuilder::on(&root);
             builder.margin_top(18).margin_right(40).x_label_area_size(84).y_label_area_size(y_label_width);
             let mut canvas = builder.build_cartesian_2d(self.x_range(), self.y_range())?;

@@ -5,7 +5,9 @@ use std::path::Path;
 use lojfer_arena::Table;
 use serde_json::Value;
 
-use crate::chart::Chart;
+use crate::chart::{self, Chart};
+
+const MAX_NAME_WORDS: usize = 7;
 
 /// What a directory of results has to show.
 pub struct Report {
@@ -70,6 +72,17 @@ impl Report {
 
     fn shown_tables(&self) -> impl Iterator<Item = &CaptionedTable> {
         self.sections.iter().flat_map(|section| &section.tables)
+    }
+
+    /// Each chart as an SVG file, with a file name that follows from its title.
+    pub fn figures(&self) -> Vec<(String, String)> {
+        let figure = |chart: &Chart| {
+            let title = chart.title.to_lowercase();
+            let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+            let name = words.take(MAX_NAME_WORDS).collect::<Vec<_>>().join("-");
+            (format!("{name}.svg"), chart::picture(std::slice::from_ref(chart)))
+        };
+        self.sections.iter().flat_map(|section| &section.charts).map(figure).collect()
     }
 
     /// The names of its tables.

@@ -76,6 +76,12 @@ pub(crate) fn losses(run: &[History; 1]) -> Vec<Chart> {
     let mut charts = vec![
         pair("Value loss", |row| row.value_loss, |row| row.validation_value_loss),
         pair("Policy loss", |row| row.policy_loss, |row| row.validation_policy_loss),
+        Chart::new(
+            "Held-out moves that the policy matches, in percent",
+            Axis::Seconds,
+            Style::Lines,
+            [line("validation", run, |row| Some(100.0 * row.validation_accuracy?))],
+        ),
     ];
     let terms = run[0].rows.last().into_iter().flat_map(|row| row.losses.keys());
     for name in terms.filter(|name| !["value", "policy"].contains(&name.as_str())) {

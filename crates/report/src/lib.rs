@@ -27,6 +27,7 @@ mod content;
 mod curves;
 mod format;
 mod games;
+mod knowledge;
 pub mod live;
 mod overlay;
 mod page;
@@ -37,6 +38,7 @@ mod scaling;
 use std::path::Path;
 
 pub use content::Report;
+pub use knowledge::Knowledge;
 use lojfer_store::StoreError;
 use lojfer_store::directory::{RUN, SWEEP};
 pub use overlay::{PooledRun, RunPool};

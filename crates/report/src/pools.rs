@@ -152,7 +152,7 @@ fn ratings(results: &SweepResults, ranked: &[&ArmResult]) -> Section {
         row.shift_remove("changes");
         row
     });
-    section.add_table("arms", "Arms", Table::new(rows));
+    section.add_table("arms", "Arms", Table::new(rows).renamed("games", "rating_games"));
     section.add_table("failures", "Failed runs", Table::new(results.runs.iter().filter(|run| run.error.is_some())));
     section
 }

@@ -107,6 +107,10 @@ pub(crate) fn report(root: &Path) -> Result<Report, StoreError> {
     report.add_headline(short(last.games as f64), "games");
     report.add_headline(short(last.positions as f64), "positions");
     report.add_headline(short(last.evaluations as f64), "evaluations");
+    // Without games of its own, a run has only learned from others'.
+    if let Some(accuracy) = last.validation_accuracy.filter(|_| last.games == 0) {
+        report.add_headline(format!("{:.1}%", 100.0 * accuracy), "of held-out moves matched");
+    }
 
     let about = match scale {
         Some(scale) => format!(

@@ -123,6 +123,12 @@ impl Position {
         if mv.is_en_passant() { Some(Role::Pawn) } else { self.role_at(mv.to()).filter(|_| !mv.is_castle()) }
     }
 
+    /// Whether a legal move neither captures nor promotes.
+    #[inline(always)]
+    pub fn is_quiet(&self, mv: Move) -> bool {
+        std::hint::select_unpredictable(mv.is_plain(), self.role_at(mv.to()).is_none(), mv.is_castle())
+    }
+
     /// Whether a side attacks or defends a square.
     #[inline]
     pub fn is_attacked(&self, square: Square, by: Color) -> bool {

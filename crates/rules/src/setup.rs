@@ -94,6 +94,18 @@ fn was_just_passed(position: &Position, square: Square) -> bool {
 }
 
 impl Position {
+    /// Its parts, to make another position from.
+    pub fn setup(&self) -> Setup {
+        Setup {
+            pieces: std::array::from_fn(|index| self.piece_at(Square::new(index as u8))),
+            turn: self.turn,
+            castling_rooks: self.castling_rooks,
+            en_passant: self.en_passant,
+            halfmove_clock: self.halfmove_clock,
+            fullmove_number: self.fullmove_number,
+        }
+    }
+
     /// The same position with the colours swapped and the board turned over.
     #[must_use]
     pub fn color_mirror(&self) -> Self {
@@ -104,8 +116,7 @@ impl Position {
             turn: !self.turn,
             castling_rooks: Bitboard(self.castling_rooks.0.swap_bytes()),
             en_passant: self.en_passant.map(flip),
-            halfmove_clock: self.halfmove_clock,
-            fullmove_number: self.fullmove_number,
+            ..self.setup()
         };
         setup.validate().expect("the rules are the same for both colours")
     }

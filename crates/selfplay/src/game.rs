@@ -11,7 +11,7 @@ use rand::{Rng, SeedableRng};
 
 use crate::kl::{KlGainStopper, surprise, weigh_by_surprise};
 use crate::opening::{draw_opening, game_random};
-use crate::{Opening, Plan, SelfPlaySettings};
+use crate::{Opening, Plan, SelfPlaySettings, Starts};
 
 /// A finished game and the work that went into it.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +30,7 @@ pub struct GameDriver {
     settings: SelfPlaySettings,
     seed: u64,
     book: Arc<[Opening]>,
+    starts: Starts,
     task: Task,
     random: Random,
     stopper: KlGainStopper,
@@ -60,6 +61,7 @@ impl GameDriver {
             settings: plan.games,
             seed: plan.seed,
             book: Arc::clone(&plan.book),
+            starts: plan.starts.clone(),
             task: Task::default(),
             random: Random::seed_from_u64(plan.seed),
             stopper: KlGainStopper::default(),
@@ -106,7 +108,7 @@ impl GameDriver {
     /// Begins a game. Its randomness comes from the seed and `number` alone.
     pub(crate) fn start(&mut self, number: u64) {
         let mut random = game_random(self.seed, number);
-        self.game = draw_opening(&self.settings, &self.book, &mut random);
+        self.game = draw_opening(&self.settings, &self.book, &self.starts, &mut random);
         let record = GameRecord::new(number, &self.game);
         self.playing = Some(Played { record, counts: Counts::default(), reanalysed: None });
         self.plays_out = random.random::<f64>() < self.settings.play_out_share;

@@ -27,5 +27,6 @@ mod throttle;
 mod worker;
 
 pub use game::{GameDriver, Played};
+pub use opening::{Opening, StartPosition, Starts};
 pub use pool::{Pool, SelfPlayError};
-pub use settings::{Opening, Plan, SelfPlaySettings, StartPosition};
+pub use settings::{Plan, SelfPlaySettings};

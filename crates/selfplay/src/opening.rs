@@ -1,13 +1,100 @@
-//! How games begin: the start position, a line from the book, and random plies.
+//! How games begin: the start position, a line from the book, random plies, or a position of the user's code.
 
-use lojfer_rules::{Game, Position};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use lojfer_rules::{Game, Move, Position};
 use lojfer_search::strategy::Random;
+use parking_lot::RwLock;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
 
-use crate::{Opening, Plan, SelfPlaySettings, StartPosition};
+use crate::{Plan, SelfPlaySettings};
 
 const CHESS960_STARTS: u32 = 960;
+
+/// A start, and legal moves from it that do not end the game.
+pub type Opening = (Position, Box<[Move]>);
+
+/// Where games begin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum StartPosition {
+    /// The standard array.
+    Standard,
+    /// A random Chess960 array.
+    Chess960,
+    /// A random Chess960 array for each side.
+    DoubleChess960,
+    /// This position.
+    Fen(Position),
+}
+
+impl StartPosition {
+    const ARRAYS: [Self; 3] = [Self::Standard, Self::Chess960, Self::DoubleChess960];
+
+    /// Reads a FEN from which a game can begin.
+    pub fn playable(fen: &str) -> Result<Position, String> {
+        let position = fen.parse::<Position>().map_err(|error| error.to_string())?;
+        if Game::new(position).outcome().is_some() { Err("the game is over there".to_owned()) } else { Ok(position) }
+    }
+}
+
+impl From<StartPosition> for String {
+    fn from(start: StartPosition) -> Self {
+        match start {
+            StartPosition::Standard => "standard".to_owned(),
+            StartPosition::Chess960 => "chess960".to_owned(),
+            StartPosition::DoubleChess960 => "double-chess960".to_owned(),
+            StartPosition::Fen(position) => position.to_string(),
+        }
+    }
+}
+
+impl TryFrom<String> for StartPosition {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.contains('/') {
+            return Self::playable(&text).map(Self::Fen);
+        }
+        let named = Self::ARRAYS.into_iter().find(|&start| String::from(start) == text);
+        named.ok_or_else(|| format!("give {} or a FEN", Self::ARRAYS.map(String::from).join(", ")))
+    }
+}
+
+impl JsonSchema for StartPosition {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "StartPosition".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        String::json_schema(generator)
+    }
+}
+
+/// Positions that games begin from as they are. Clones share them, so they can be replaced while games are played.
+#[derive(Clone, Debug, Default)]
+pub struct Starts(Arc<RwLock<Vec<Position>>>);
+
+impl Starts {
+    /// With none, games begin as they would otherwise.
+    pub fn set(&self, positions: Vec<Position>) {
+        *self.0.write() = positions;
+    }
+}
+
+impl PartialEq for Starts {
+    fn eq(&self, other: &Self) -> bool {
+        *self.0.read_recursive() == *other.0.read_recursive()
+    }
+}
 
 /// The random stream of the game with this number.
 pub(crate) fn game_random(seed: u64, number: u64) -> Random {
@@ -17,11 +104,16 @@ pub(crate) fn game_random(seed: u64, number: u64) -> Random {
 impl Plan {
     /// How the game with this number begins.
     pub fn opening(&self, number: u64) -> Game {
-        draw_opening(&self.games, &self.book, &mut game_random(self.seed, number))
+        draw_opening(&self.games, &self.book, &self.starts, &mut game_random(self.seed, number))
     }
 }
 
-pub(crate) fn draw_opening(settings: &SelfPlaySettings, book: &[Opening], random: &mut Random) -> Game {
+pub(crate) fn draw_opening(
+    settings: &SelfPlaySettings,
+    book: &[Opening],
+    starts: &Starts,
+    random: &mut Random,
+) -> Game {
     // Both are always drawn, so that the rest of the stream does not depend on `settings.start`.
     let white = random.random_range(0..CHESS960_STARTS);
     let black = random.random_range(0..CHESS960_STARTS);
@@ -29,11 +121,18 @@ pub(crate) fn draw_opening(settings: &SelfPlaySettings, book: &[Opening], random
         StartPosition::Standard => Position::default(),
         StartPosition::Chess960 => Position::chess960(white, white),
         StartPosition::DoubleChess960 => Position::chess960(white, black),
+        StartPosition::Fen(position) => position,
     });
-    if let Some((start, moves)) = book.choose(random) {
-        game = Game::new(*start);
-        for &mv in moves {
-            game.play(mv);
+    // A share of 1 draws no number.
+    if random.random_bool(settings.book_share) {
+        if let Some(&start) = starts.0.read().choose(random) {
+            return Game::new(start);
+        }
+        if let Some((start, moves)) = book.choose(random) {
+            game = Game::new(*start);
+            for &mv in moves {
+                game.play(mv);
+            }
         }
     }
     for _ in 0..random.random_range(0..=settings.opening_plies) {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use garde::Validate;
-use lojfer_rules::{Move, Position};
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use schemars::JsonSchema;
@@ -11,17 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use smart_default::SmartDefault;
 
-/// Where games begin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum StartPosition {
-    /// The standard array.
-    Standard,
-    /// A random Chess960 array.
-    Chess960,
-    /// A random Chess960 array for each side.
-    DoubleChess960,
-}
+use crate::{Opening, StartPosition, Starts};
 
 /// How self-play games are played.
 #[derive(Clone, Copy, Debug, SmartDefault, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
@@ -48,10 +37,14 @@ pub struct SelfPlaySettings {
     #[garde(range(min = 1, max = 100_000_000))]
     #[default(32)]
     pub settle_nodes: u64,
-    /// Where games begin.
+    /// Where games begin: `standard`, a random array of `chess960` or `double-chess960`, or a FEN.
     #[garde(skip)]
     #[default(StartPosition::Standard)]
     pub start: StartPosition,
+    /// The share of the games that begin from `run.book` or `run.starts`, if there is either.
+    #[garde(range(min = 0.0, max = 1.0))]
+    #[default(1.0)]
+    pub book_share: f64,
     /// A game opens with 0 to this many random plies, which are not learned from.
     #[garde(range(max = 200))]
     #[default(8)]
@@ -85,8 +78,12 @@ pub struct SelfPlaySettings {
     pub groups: usize,
 }
 
-/// A start, and legal moves from it that do not end the game.
-pub type Opening = (Position, Box<[Move]>);
+impl SelfPlaySettings {
+    /// Whether `start` has been set, although a book would leave it no game.
+    pub fn is_start_unused_with_book(&self) -> bool {
+        self.start != StartPosition::Standard && self.book_share == 1.0
+    }
+}
 
 /// All that decides a game, beside the model and the game's number.
 #[derive(Clone, Debug, SmartDefault, PartialEq)]
@@ -99,8 +96,10 @@ pub struct Plan {
     /// Whether a deep network's batches hold fixed runs of games. Its rounding then does not depend on the workers,
     /// provided that it has no cache, but batches empty as their games end.
     pub fixed_batches: bool,
-    /// If it has openings, each game begins with one of them, before its random plies.
+    /// If it has openings, games begin with one of them, before their random plies.
     pub book: Arc<[Opening]>,
+    /// If there are any, they take the book's place.
+    pub starts: Starts,
 }
 
 impl Plan {
@@ -128,8 +127,11 @@ impl Plan {
             let problem = "it needs a search whose visits settle: puct, graph, regularised or uct";
             return Err(SettingError::new("settle_gain", problem));
         }
-        if !self.book.is_empty() && self.games.start != StartPosition::Standard {
-            return Err(SettingError::new("start", "games begin either from a book or from its arrays; set only one"));
+        if !self.book.is_empty() && self.games.is_start_unused_with_book() {
+            return Err(SettingError::new(
+                "start",
+                "all games begin from the book; set only one, or lower `book_share`",
+            ));
         }
         Ok(self)
     }

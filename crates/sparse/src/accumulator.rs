@@ -7,7 +7,7 @@
 use std::hint::select_unpredictable;
 
 use bytemuck::Zeroable;
-use lojfer_eval::sparse::{Inputs, View, clock_step};
+use lojfer_eval::sparse::{FeatureBits, Inputs, View, clock_step};
 use lojfer_rules::Position;
 use lojfer_rules::attacks::AttackMaps;
 
@@ -50,6 +50,16 @@ pub(crate) struct Accumulators {
     /// A slot that is not on the stack. It is written, and then changes places with its ply's.
     spare: u8,
     changes: Changes,
+    features: FeatureSlots,
+}
+
+/// What the accumulators keep of a user's features.
+#[derive(Clone, Debug)]
+struct FeatureSlots {
+    /// Each slot's, end to end, and then the empty board's.
+    bits: Vec<FeatureBits>,
+    results: Vec<FeatureBits>,
+    spare_sums: Vec<Sums>,
 }
 
 /// The slot to start from, if any is of use, and the slot to write.
@@ -69,6 +79,11 @@ impl Accumulators {
             stack: std::array::from_fn(|ply| ply as u8),
             spare: PLIES as u8,
             changes: Changes::zeroed(),
+            features: FeatureSlots {
+                bits: vec![[0; 2]; (SLOTS + 1) * trunk.encoder.features.len()],
+                results: Vec::new(),
+                spare_sums: trunk.bias.clone(),
+            },
         }
     }
 
@@ -92,7 +107,7 @@ impl Accumulators {
             return known;
         }
 
-        let view = View::new(position, trunk.inputs);
+        let view = View::new(position, trunk.encoder.set);
         let orientation = view.orientation();
         let sketch = sketch(position, &view);
         let Step { base, target } = match ply {
@@ -116,6 +131,14 @@ impl Accumulators {
             None => &trunk.bias,
         };
         trunk.update(lanes, (old, old_sums), (&self.slots[target].inputs, new_sums), &mut self.changes);
+
+        let count = trunk.encoder.features.len();
+        if count > 0 {
+            let FeatureSlots { bits, results, spare_sums } = &mut self.features;
+            trunk.encoder.features.evaluate(&view, results, &mut bits[target * count..][..count]);
+            let bits = [base.unwrap_or(SLOTS), target].map(|slot| bits[slot * count..][..count].as_flattened());
+            trunk.update_features(lanes, bits, [new_sums, spare_sums], &mut self.changes);
+        }
         target
     }
 

@@ -40,7 +40,7 @@ impl SparseNetwork {
         let shape = SparseShape::of(file)?;
         let tensor = |name: &str| file.tensors[name].values.as_slice();
         let weights = Weights {
-            trunk: Trunk::new(shape.inputs, tensor("trunk.weight"), tensor("trunk.bias")),
+            trunk: Trunk::new(shape.encoder(), tensor("trunk.weight"), tensor("trunk.bias")),
             value: ValueHead::new(tensor, shape.width),
             policy: PolicyHead::new(tensor, shape.width),
         };
@@ -110,7 +110,7 @@ impl Head for PolicyLogits<'_> {
     #[inline(always)]
     fn read(self, lanes: impl Lanes, network: &mut SparseNetwork, trunk: Activations) {
         let SparseNetwork { weights, accumulators, scratch, .. } = network;
-        let view = View::with_attacks(trunk.position, weights.trunk.inputs, accumulators.attacks(trunk.slot));
+        let view = View::with_attacks(trunk.position, weights.trunk.encoder.set, accumulators.attacks(trunk.slot));
         weights.policy.logits(lanes, trunk.blocks, &view.moves(), self.moves, self.logits, scratch);
     }
 }

@@ -2,7 +2,8 @@
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use lojfer_eval::prefetch::prefetch_lines;
-use lojfer_eval::sparse::{InputSet, Inputs};
+use lojfer_eval::sparse::{FEATURE_INPUTS, Inputs, SparseEncoder};
+use lojfer_rules::Bitboard;
 
 use crate::kernel::Lanes;
 use crate::table::{BLOCK, Block, Sums, Table, ZERO_POINT, bias_sums};
@@ -12,7 +13,7 @@ const MAX_CHANGES: usize = 256;
 
 #[derive(Debug)]
 pub(crate) struct Trunk {
-    pub inputs: InputSet,
+    pub encoder: SparseEncoder,
     rows: Table<i8>,
     /// The sums when no input is active.
     pub bias: Vec<Sums>,
@@ -33,51 +34,90 @@ struct Change {
 pub(crate) struct Changes([Change; MAX_CHANGES]);
 
 impl Trunk {
-    pub fn new(inputs: InputSet, weights: &[f32], bias: &[f32]) -> Self {
-        Self { inputs, rows: Table::for_sums(weights, bias.len()), bias: bias_sums(bias) }
+    pub fn new(encoder: SparseEncoder, weights: &[f32], bias: &[f32]) -> Self {
+        Self { encoder, rows: Table::for_sums(weights, bias.len()), bias: bias_sums(bias) }
     }
 
     /// Works out the `new` sums from the `old` ones, by the difference of their inputs.
     #[inline(always)]
-    pub fn update<L: Lanes>(
-        &self,
-        lanes: L,
-        old: (&Inputs, &[Sums]),
-        new: (&Inputs, &mut [Sums]),
-        Changes(changes): &mut Changes,
-    ) {
-        let row_bytes = new.1.len() * BLOCK;
-        let rows: &[u8] = self.rows.vectors();
-        assert_eq!(rows.len(), self.rows.scales.len() * row_bytes);
-        let scales = self.rows.scales.as_slice();
-        let mut count = 0;
-        let mut total_scale = 0_i16;
+    pub fn update<L: Lanes>(&self, lanes: L, old: (&Inputs, &[Sums]), new: (&Inputs, &mut [Sums]), room: &mut Changes) {
+        let mut changes = self.changes(new.1.len(), room);
         for (old, new) in old.0.places().iter().zip(new.0.places()) {
             let mut changed = lanes.differences(old, new);
             while changed != 0 {
                 let place = changed.trailing_zeros() as usize;
                 changed &= changed - 1;
-                let [added, removed] = [usize::from(new[place]), usize::from(old[place])];
-                let scales = [scales[added], -scales[removed]];
-                total_scale += i16::from(scales[0]) + i16::from(scales[1]);
-                let offsets = [added * row_bytes, removed * row_bytes];
-                for offset in offsets {
-                    prefetch_lines(rows.as_ptr().wrapping_add(offset), row_bytes);
-                }
-                changes[count % MAX_CHANGES] = Change { offsets: offsets.map(|offset| offset as u32), scales };
-                count += 1;
+                changes.replace(old[place].into(), new[place].into());
             }
         }
-        // The rows' zero point is taken off once, for all of them.
-        let excess = total_scale.wrapping_mul(ZERO_POINT);
+        changes.apply(lanes, old.1, new.1);
+    }
+
+    /// The same for a user's features, which have a word of bits for each side. `spare` is as long as `sums`.
+    #[inline(always)]
+    pub fn update_features<L: Lanes>(
+        &self,
+        lanes: L,
+        [old, new]: [&[u64]; 2],
+        [sums, spare]: [&mut [Sums]; 2],
+        room: &mut Changes,
+    ) {
+        let firsts = (self.encoder.set.rows()..).step_by(FEATURE_INPUTS);
+        for ((&old, &new), first) in old.iter().zip(new).zip(firsts).filter(|((old, new), _)| old != new) {
+            let mut changes = self.changes(sums.len(), room);
+            let none = usize::from(Inputs::EMPTY_PLACE);
+            for bit in Bitboard(old & !new) {
+                changes.replace(first + bit.index(), none);
+            }
+            for bit in Bitboard(new & !old) {
+                changes.replace(none, first + bit.index());
+            }
+            spare.copy_from_slice(sums);
+            changes.apply(lanes, spare, sums);
+        }
+    }
+
+    #[inline(always)]
+    fn changes<'a>(&'a self, blocks: usize, Changes(room): &'a mut Changes) -> ChangeList<'a> {
+        let row_bytes = blocks * BLOCK;
+        assert_eq!(self.rows.vectors::<u8>().len(), self.rows.scales.len() * row_bytes);
+        ChangeList { table: &self.rows, row_bytes, room, count: 0, total_scale: 0 }
+    }
+}
+
+/// The changes of one step, as they are found.
+struct ChangeList<'a> {
+    table: &'a Table<i8>,
+    row_bytes: usize,
+    room: &'a mut [Change; MAX_CHANGES],
+    count: usize,
+    total_scale: i16,
+}
+
+impl ChangeList<'_> {
+    #[inline(always)]
+    fn replace(&mut self, removed: usize, added: usize) {
+        let scales = [self.table.scales[added], -self.table.scales[removed]];
+        self.total_scale += i16::from(scales[0]) + i16::from(scales[1]);
+        let offsets = [added * self.row_bytes, removed * self.row_bytes];
+        for offset in offsets {
+            prefetch_lines(self.table.vectors::<u8>().as_ptr().wrapping_add(offset), self.row_bytes);
+        }
+        self.room[self.count % MAX_CHANGES] = Change { offsets: offsets.map(|offset| offset as u32), scales };
+        self.count += 1;
+    }
+
+    #[inline(always)]
+    fn apply<L: Lanes>(self, lanes: L, old: &[Sums], new: &mut [Sums]) {
         let mut step = Step::<L> {
-            rows: self.rows.vectors(),
-            changes: &changes[..count],
-            excess,
-            old: cast_slice(&old.1[..new.1.len()]),
-            new: cast_slice_mut(new.1),
+            rows: self.table.vectors(),
+            changes: &self.room[..self.count],
+            // The rows' zero point is taken off once, for all of them.
+            excess: self.total_scale.wrapping_mul(ZERO_POINT),
+            old: cast_slice(&old[..new.len()]),
+            new: cast_slice_mut(new),
         };
-        let vectors = row_bytes / size_of::<L::Vector>();
+        let vectors = self.row_bytes / size_of::<L::Vector>();
         let mut done = 0;
         while done + 4 <= vectors {
             done += step.apply_tile::<4>(lanes, done);

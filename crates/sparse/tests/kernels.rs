@@ -13,6 +13,11 @@ fn positions() -> Vec<Position> {
     games::random_games(6).flat_map(|game| game.positions().to_vec()).chain([crowded]).collect()
 }
 
+fn with_features() -> SparseNetwork {
+    let features = "~us.attacks; them.pawns.count(8)".parse().unwrap();
+    SparseNetwork::new(&SparseShape { features, ..SparseShape::default() }.noise(2, 0.1)).unwrap()
+}
+
 fn answers(network: &mut SparseNetwork, positions: &[Position], wanted: Wanted) -> Vec<(Wdl, Vec<f32>)> {
     let mut batch = Batch::new(Needs::INLINE);
     for position in positions {
@@ -29,7 +34,7 @@ fn kernels_equal_the_scalar_reference() {
     println!("kernels tested: {kernels:?}");
     // The widest spread makes the trunk's sums wrap around.
     for (width, value_hidden, spread) in [(32, 1, 0.2), (128, 16, 0.1), (160, 7, 0.3), (256, 5, 1.0), (576, 32, 50.0)] {
-        let shape = SparseShape { width, value_hidden, inputs: InputSet::Structure };
+        let shape = SparseShape { width, value_hidden, ..SparseShape::default() };
         let network = SparseNetwork::new(&shape.noise(1, spread)).unwrap();
         let on = |&kernel: &Kernel| answers(&mut network.clone().with_kernel(kernel), &positions, Wanted::Both);
         let reference = on(kernels.last().unwrap());
@@ -69,7 +74,7 @@ fn a_score_is_the_values_centipawns() {
 
 #[test]
 fn a_position_scores_the_same_alone_in_a_batch_and_in_two_requests() {
-    let mut network = SparseNetwork::new(&SparseShape::default().noise(2, 0.1)).unwrap();
+    let mut network = with_features();
     let positions = positions();
     for (position, together) in positions.iter().zip(answers(&mut network, &positions, Wanted::Both)) {
         let (value, _) = answers(&mut network, &[*position], Wanted::Value).remove(0);
@@ -80,7 +85,7 @@ fn a_position_scores_the_same_alone_in_a_batch_and_in_two_requests() {
 
 #[test]
 fn the_stack_of_accumulators_gives_what_a_refresh_does() {
-    let fresh = SparseNetwork::new(&SparseShape::default().noise(2, 0.1)).unwrap();
+    let fresh = with_features();
     let mut network = fresh.clone();
     for game in games::random_games(2) {
         let stack = network.incremental().unwrap();

@@ -52,6 +52,8 @@ pub struct Metrics {
     pub validation_value_loss: Option<f64>,
     /// The policy loss on those games.
     pub validation_policy_loss: Option<f64>,
+    /// The share of those games' moves that the policy ranks first.
+    pub validation_accuracy: Option<f64>,
     /// The learning rate at the generation's end.
     pub learning_rate: f64,
     /// Positions in the replay window.

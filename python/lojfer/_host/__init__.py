@@ -3,7 +3,6 @@
 The binary keeps self-play, the window, the sample reuse, the ratings and the files. Start reading at `session.py`.
 """
 
-from .names import given_name
 from .server import Server
 
-__all__ = ["Server", "given_name"]
+__all__ = ["Server"]

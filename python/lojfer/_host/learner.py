@@ -1,22 +1,22 @@
-"""Training the user's module, by the keys of `[training]`."""
+"""Training in PyTorch, by the keys of `[training]`."""
 
-import copy
-import functools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .._types import POLICY_SIZE, Floats
-from ..nn._outputs import Playable, losses, weights_of
+from .._types import Floats
 from .optimiser import Optimiser
-from .player import autocast_dtype, devices_of, unpack_planes
+from .player import devices_of
 from .wire import Message
 
 AVERAGE = "average."
+Columns: TypeAlias = dict[str, tuple[int, ...]]
+"""The shape of each of a target's further labels, for one position."""
 
 
 class Mismatch(Exception):
@@ -50,23 +50,30 @@ def checked_terms(terms: object) -> Mapping[Any, Tensor]:
     raise TypeError('a loss returns scalar tensors by name, such as {"value": ..., "policy": ...}')
 
 
-class Learner:
-    """The module in training, with its optimiser and the moving average of its weights.
+def device_of(settings: dict[str, Any]) -> torch.device:
+    (name,) = devices_of(settings["device"])
+    return torch.device(name)
 
-    The binary decides each step's learning rate, and its share in the average.
+
+class Learner(ABC):
+    """A network in training, with its optimiser and the moving average of its weights.
+
+    `weights` are all the tensors that a run saves, and `parameters` those among them that it optimises. The binary
+    decides each step's learning rate, and its share in the average.
     """
 
-    def __init__(self, playable: Playable, loss: Callable[..., Any] | None, settings: dict[str, Any]) -> None:
-        self.template = copy.deepcopy(playable).cpu().eval()
-        """The untrained module, which players copy while this one is changing."""
-        (device,) = devices_of(settings["device"])
-        self.device = torch.device(device)
-        self.playable = playable.to(self.device).train()
+    def __init__(
+        self,
+        parameters: Mapping[str, Tensor],
+        weights: dict[str, Tensor],
+        loss: Callable[..., Any] | None,
+        settings: dict[str, Any],
+    ) -> None:
+        self.device = device_of(settings)
         self.loss = loss
         self.settings = settings
-        self.dtype = autocast_dtype(settings["precision"], self.device, torch.bfloat16)
-        self.optimiser = Optimiser(playable.model, settings["optimiser"], settings["weight_decay"])
-        self.weights = weights_of(playable.model)
+        self.optimiser = Optimiser(parameters, settings["optimiser"], settings["weight_decay"])
+        self.weights = weights
         is_averaged = settings["averaging_steps"] > 0
         self.averages = {name: tensor.clone() for name, tensor in self.weights.items() if is_averaged}
         self.loss_sums: dict[str, Tensor] = {}
@@ -75,55 +82,45 @@ class Learner:
     def column(self, request: Message, name: str, dtype: type = np.float32) -> Tensor:
         return torch.from_numpy(request.array(name, dtype, request.fields["rows"], -1)).to(self.device)
 
-    def default_losses(self, request: Message) -> dict[str, Tensor]:
-        """They need only the legal moves, which come in rows that are padded with -1."""
-        moves = self.column(request, "moves", np.int16).long()
-        is_legal = moves >= 0
-        rows = torch.arange(len(moves), device=self.device)[:, None]
-        outputs = self.playable.listed(unpack_planes(request, self.device), rows, moves.clamp(min=0))
-        policy = self.column(request, "policy") * is_legal
-        return losses({"value": self.column(request, "value"), "policy": policy, "mask": is_legal}, outputs)
-
-    def batch(self, request: Message, columns: dict[str, tuple[int, ...]]) -> dict[str, Tensor]:
-        """The batch as a user's loss gets it. `columns` has the shape of each further label."""
-        rows = request.fields["rows"]
-        column = functools.partial(self.column, request)
-        # The padding, -1, goes to a further column that is then cut off.
-        moves = column("moves", np.int16).long() % (POLICY_SIZE + 1)
-        shape = (rows, POLICY_SIZE + 1)
-        batch = {
-            "planes": self.playable.inputs(unpack_planes(request, self.device)),
-            "value": column("value"),
-            "policy": torch.zeros(shape, device=self.device).scatter_(1, moves, column("policy"))[:, :-1],
-            "mask": torch.zeros(shape, dtype=torch.bool, device=self.device).scatter_(1, moves, True)[:, :-1],
-            "plies_left": column("plies_left")[:, 0],
-        }
+    def further_labels(self, request: Message, columns: Columns) -> dict[str, Tensor]:
+        """The plies left, and the labels of the user's target."""
+        labels = {"plies_left": self.column(request, "plies_left")[:, 0]}
         if columns:
-            widths = [math.prod(label_shape) for label_shape in columns.values()]
-            parts = torch.split(column("extras"), widths, 1)
-            for (name, label_shape), part in zip(columns.items(), parts):
-                batch[name] = part.reshape(rows, *label_shape)
-        return batch
+            parts = torch.split(self.column(request, "extras"), [math.prod(shape) for shape in columns.values()], 1)
+            for (name, shape), part in zip(columns.items(), parts):
+                labels[name] = part.reshape(len(part), *shape)
+        return labels
 
-    def loss_terms(self, request: Message, columns: dict[str, tuple[int, ...]]) -> Mapping[Any, Tensor]:
-        autocast = torch.autocast(self.device.type, self.dtype, enabled=self.dtype is not None)
-        if self.loss is None:
-            with autocast:
-                return self.default_losses(request)
-        batch = self.batch(request, columns)
-        with autocast:
-            return checked_terms(self.loss(batch, self.playable.model(batch["planes"])))
+    @abstractmethod
+    def loss_terms(self, request: Message, columns: Columns) -> Mapping[Any, Tensor]: ...
 
-    def learn(self, request: Message, columns: dict[str, tuple[int, ...]]) -> None:
+    def backward(self, objective: Tensor) -> None:
+        torch.autograd.backward(objective)
+
+    def learn(self, request: Message, columns: Columns) -> None:
         terms = self.loss_terms(request, columns)
         policy_weight = self.settings["policy_weight"]
         weighted = [term.float() * (policy_weight if name == "policy" else 1) for name, term in terms.items()]
-        self.optimiser.step(torch.stack(weighted).sum(), request.fields["rate"])
+        self.backward(torch.stack(weighted).sum())
+        if self.loss is not None:
+            self.check_finite(terms)
+        self.optimiser.step(request.fields["rate"])
         for name, term in terms.items():
             self.loss_sums[str(name)] = self.loss_sums.get(str(name), 0) + term.detach().float()
         if self.averages:
             share = request.fields["averaging_share"]
             torch._foreach_lerp_(list(self.averages.values()), list(self.weights.values()), share)
+
+    def check_finite(self, terms: Mapping[Any, Tensor]) -> None:
+        """Refuses a step of the user's loss that would ruin the weights, while they can still be saved."""
+        gradients = [tensor.grad for tensor in self.optimiser.named.values() if tensor.grad is not None]
+        if (
+            not torch.stack([tensor.detach().float().sum() for tensor in [*terms.values(), *gradients]])
+            .sum()
+            .isfinite()
+        ):
+            culprit = next((f"term `{name}`" for name, term in terms.items() if not term.isfinite()), "gradient")
+            raise ValueError(f"the loss's {culprit} is NaN or infinite; mend it, or lower `training.learning_rate`")
 
     def take_losses(self) -> dict[str, float]:
         sums = self.loss_sums

@@ -4,8 +4,10 @@ Muon is written a second time here, because a module's tensors and gradients sta
 Torch's own takes only matrices, and rounds them to bf16. Both trainers are held to tests/support/optimiser_steps.json.
 """
 
+from collections.abc import Mapping
+
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 MOMENTUM = 0.9
 # The root mean square of a Muon step, in learning rates. It is about that of AdamW's, so that both can share a rate.
@@ -27,9 +29,9 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 class Optimiser:
     """Weight decay applies to tensors with two or more dimensions, and Muon to those with four."""
 
-    def __init__(self, model: nn.Module, kind: str, weight_decay: float) -> None:
+    def __init__(self, parameters: Mapping[str, Tensor], kind: str, weight_decay: float) -> None:
         self.weight_decay = weight_decay
-        self.named = {name: tensor for name, tensor in model.named_parameters() if tensor.requires_grad}
+        self.named = {name: tensor for name, tensor in parameters.items() if tensor.requires_grad}
         if not self.named:
             raise ValueError("the module has no parameter to train")
         self.muon = {
@@ -65,15 +67,15 @@ class Optimiser:
                 named |= {f"{prefix}.{name}": self.inner.state[tensor][key] for key, prefix in self.prefixes.items()}
         return named
 
-    def step(self, loss: Tensor, rate: float) -> None:
-        for tensor in self.named.values():
-            tensor.grad = None
-        torch.autograd.backward(loss)
+    def step(self, rate: float) -> None:
+        """Follows the gradients, and clears them."""
         for group in self.inner.param_groups:
             group["lr"] = rate
         self.inner.step()
         with torch.no_grad():
             self.muon_step(rate)
+        for tensor in self.named.values():
+            tensor.grad = None
 
     def muon_step(self, rate: float) -> None:
         for tensor, mean in self.muon.items():

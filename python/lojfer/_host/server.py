@@ -64,8 +64,8 @@ class Server:
     def run_callbacks_until(self, wait: Callable[[], T]) -> T:
         """Runs the user's callback on this thread, whose state loggers depend on, until `wait` returns.
 
-        `wait` returns when the binary ends. That waits for the callback unless it is killed, and then the callback is
-        interrupted as by Ctrl-C.
+        `wait` returns when the binary ends. That waits for the callback unless it is killed or loses patience, and
+        then the callback is interrupted as by Ctrl-C.
         """
         waited: futures.Future[T] = futures.Future()
         caller = threading.current_thread()
@@ -81,6 +81,11 @@ class Server:
                 with contextlib.suppress(queue.Empty):
                     call, result = self._calls.get(timeout=POLL_SECONDS)
                     _run_into(result, functools.partial(self._run_callback, call))
+            return waited.result()
+        except KeyboardInterrupt:
+            # The binary has given up on a callback that hangs, and has said so.
+            if not waited.done():
+                raise
             return waited.result()
         finally:
             self._callbacks_ended.set()

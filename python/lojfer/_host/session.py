@@ -9,28 +9,35 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _names as names
+from .._boards import as_boards
 from .._describe import describe_given, describe_named
+from .._games import Games
 from .._sources import allow_imports
 from ..nn._export import export_graph
 from ..nn._outputs import Playable
-from . import names
+from ..nn._sparse import Sparse
 from .labels import Labeller
 from .learner import Learner, Mismatch
+from .module_learner import ModuleLearner
 from .player import Replica, devices_of, legal_moves, unpack_planes
+from .sparse_learner import SparseLearner, check_model
 from .wire import Message
 
 NAMING_KEYS = [
     ("network", "module"),
     ("network", "extra_inputs"),
     ("training", "loss"),
+    ("training", "model"),
     ("replay", "value_target"),
+    ("run", "starts"),
     ("run", "on_generation"),
 ]
 # For error messages: the config key that names the code which a request runs, and the key that sizes its batch.
 CODE_KEYS = {
     "label": "replay.value_target",
     "generation": "run.on_generation",
-    "learn": "network.module or training.loss",
+    "starts": "run.starts",
 }
 SIZE_KEYS = {"learn": "training.batch_size", "evaluate": "inference.batch_size"}
 LARGEST_KEPT_BYTES = 31 << 20
@@ -71,8 +78,11 @@ class Session:
         self.threads_before = torch.get_num_threads()
         self.config: dict[str, Any] = {}
         self.callback: Any = None
+        self.starts: Any = None
+        self.model_key = "network.module"
         self.labeller: Labeller
         self.learner: Learner
+        self.template: Playable
 
     def close(self) -> None:
         torch.set_num_threads(self.threads_before)
@@ -94,24 +104,46 @@ class Session:
             values = (config[section].get(key, "") for section, key in NAMING_KEYS)
             allow_imports([value for value in values if ":" in value], os.getcwd())
         self.callback = self.function("run", "on_generation")
+        self.starts = self.function("run", "starts")
         loss = self.function("training", "loss")
         # A name without a colon is one of Rust's targets.
         target: Any = self.function("replay", "value_target") if ":" in config["replay"]["value_target"] else None
-        self.labeller = Labeller(target, takes_extras=loss is not None)
+        self.labeller = Labeller(target, config["training"]["auxiliary_heads"], has_loss=loss is not None)
         network = config["network"]
         if network["architecture"] != "module":
+            if loss is not None or config["training"]["model"]:
+                self.start_sparse(loss)
             return {}
-        keep_freed_memory()
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(config["run"]["seed"])
-            model = names.build("network.module", network["module"], self.given)
+        model = self.build_model(network["module"])
         playable = Playable(model, network["encoder"], self.function("network", "extra_inputs"))
         playable.check()
         description = export_graph(playable)
         with blaming("training.device"):
-            self.learner = Learner(playable, loss, config["training"])
+            self.learner = ModuleLearner(playable, loss, config["training"])
+        self.template = self.learner.template
         with blaming("inference.device"):
             return description | {"devices": devices_of(config["inference"]["device"])}
+
+    def build_model(self, name: str, **offered: Any) -> Any:
+        keep_freed_memory()
+        with torch.random.fork_rng(devices=[]), blaming(self.model_key):
+            torch.manual_seed(self.config["run"]["seed"])
+            return names.build(self.model_key, name, self.given, **offered)
+
+    def start_sparse(self, loss: Any) -> None:
+        self.model_key = "training.model"
+        network = self.config["network"]
+        sizes = {key: value for key, value in network.items() if key != "architecture"}
+        model: Sparse = self.build_model(self.config["training"]["model"] or "lojfer.nn:Sparse", **sizes)
+        with blaming(self.model_key):
+            check_model(model, network)
+        with blaming("training.device"):
+            self.learner = SparseLearner(model, loss, self.config["training"])
+
+    def code_behind(self, request: str) -> str:
+        if request == "learn":
+            return f"{self.model_key} or training.loss"
+        return CODE_KEYS.get(request, self.model_key)
 
 
 class Connection:
@@ -123,7 +155,7 @@ class Connection:
         self.threads = 0
 
     def answer(self, request: Message) -> Message:
-        with blaming(CODE_KEYS.get(request.request, "network.module")):
+        with blaming(self.session.code_behind(request.request)):
             try:
                 reply: Message | None = getattr(self, f"on_{request.request}")(request)
             except RuntimeError as error:
@@ -154,6 +186,16 @@ class Connection:
         answer = self.session.on_main_thread(lambda: self.session.callback(request.fields["metrics"]))
         return Message({"stop": isinstance(answer, bool | np.bool_) and bool(answer)})
 
+    def on_starts(self, request: Message) -> Message:
+        shard = os.fsdecode(request.arrays["shard"].tobytes())
+
+        def ask() -> list[str]:
+            games = Games(shard, self.session.config["replay"]["td_lambda"]) if shard else None
+            boards = self.session.starts(request.fields["metrics"], games)
+            return [] if boards is None else [board.fen() for board in as_boards(boards)]
+
+        return Message({"fens": self.session.on_main_thread(ask) or []})
+
     def on_learn(self, request: Message) -> None:
         self.use_threads(self.session.config["training"]["threads"])
         self.session.learner.learn(request, self.session.labeller.columns)
@@ -178,7 +220,7 @@ class Connection:
         """The untrained module's three chances and its legal moves' logits, in 32 bits on the CPU."""
         cpu = torch.device("cpu")
         with torch.no_grad():
-            value, policy = self.session.learner.template(unpack_planes(request, cpu))
+            value, policy = self.session.template(unpack_planes(request, cpu))
         legal = policy[legal_moves(request, cpu)]
         return Message(arrays={"value": value.float().softmax(1).numpy(), "policy": legal.float().numpy()})
 
@@ -186,7 +228,7 @@ class Connection:
         self.use_threads(1)
         if self.replica is None:
             precision = self.session.config["inference"]["precision"]
-            self.replica = Replica(self.session.learner.template, request.fields["device"], precision)
+            self.replica = Replica(self.session.template, request.fields["device"], precision)
         self.replica.load(request.tensors())
 
     def on_evaluate(self, request: Message) -> Message:

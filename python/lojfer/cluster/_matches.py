@@ -17,7 +17,7 @@ import ray
 from .. import _native
 from .._arena import MatchResult, Terms
 from .._command import Log, print_progress
-from .._evaluators import is_torch_module
+from .._evaluators import is_sparse, is_torch_module
 from .._fingerprint import fingerprint
 from .._player import Player, PlayerLike, as_player
 from .._types import PathLike, check_counts
@@ -73,8 +73,9 @@ def model_content(player: Player) -> dict[str, Any] | None:
     if is_torch_module(model):
         from ..nn import _files
 
-        if type(model) in _files.ARCHITECTURES.values():
-            network = _files._content(model)
+        # A sparse module that plays through PyTorch has more to it than its weights.
+        if type(model) in _files.ARCHITECTURES.values() and not is_sparse(model):
+            network = _files.content_of(model)
             return {"parts": {"the network": hashlib.sha256(network).hexdigest()}, "is_built_in": True}
     if digest := fingerprint(model):
         return {"parts": {"the source or the weights": digest}, "is_built_in": False}

@@ -17,7 +17,7 @@ from .._types import PathLike, to_json
 from ._deep import Deep, ResNet, Transformer
 from ._export import export_graph
 from ._outputs import Playable, weights_of
-from ._sparse import Sparse
+from ._sparse import AUXILIARY, Sparse, plays_as_plain, stored_name
 
 Network: TypeAlias = Sparse | Deep
 ARCHITECTURES: dict[str, type[Network]] = {"sparse": Sparse, "resnet": ResNet, "transformer": Transformer}
@@ -26,6 +26,7 @@ PARALLEL_WRAPPERS = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataPar
 # The attributes under which torch.compile and those wrappers keep the module.
 COMPILED = "_orig_mod"
 PARALLEL = "module."
+HEADS = AUXILIARY + "heads."
 
 
 def _unwrapped(module: torch.nn.Module) -> torch.nn.Module:
@@ -59,9 +60,26 @@ def _shapes(tensors: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
 def _built_in(description: Mapping[str, Any]) -> Network:
     sizes = dict(description)
     name = sizes.pop("architecture")
+    sizes.pop("trained_positions", None)
     # It leaves the caller's random numbers as they were.
     with torch.random.fork_rng(devices=[]):
         return ARCHITECTURES[name](**sizes) if name in ARCHITECTURES else Deep(architecture=name, **sizes)
+
+
+def _auxiliary_for(module: Sparse, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's tensors under the module's names. A plain one gets the file's `heads`, and no other further tensor."""
+    if type(module) is not Sparse:
+        return {name.removeprefix(AUXILIARY): array for name, array in arrays.items()}
+    named = {name.removeprefix(AUXILIARY) if name.startswith(HEADS) else name: array for name, array in arrays.items()}
+    heads = torch.nn.Module()
+    for name, array in arrays.items():
+        if name.startswith(HEADS) and name.endswith(".weight") and array.ndim == 2:
+            with torch.random.fork_rng(devices=[]):
+                # A head may have the name of one of a module's methods, which `add_module` would refuse.
+                heads._modules[name.split(".")[2]] = torch.nn.Linear(*reversed(array.shape))
+    if heads._modules:
+        module.heads = heads
+    return {name: array for name, array in named.items() if not name.startswith(AUXILIARY)}
 
 
 @overload
@@ -90,6 +108,10 @@ def load(source: PathLike, into: torch.nn.Module | None = None) -> torch.nn.Modu
     if into is None and encoder != _native.sizes(encoder_of(module))[0]:
         raise ValueError(f"{path}: its encoder is not that of {description}")
     inner = _unwrapped(module)
+    if isinstance(inner, Sparse):
+        if sizes.get("features", "") != inner.description["features"]:
+            raise ValueError(f"{path}: its features are not those of this {type(inner).__name__}")
+        arrays = _auxiliary_for(inner, arrays)
     wanted = _shapes(weights_of(inner))
     arrays = _renamed(arrays, wanted)
     found = _shapes(arrays)
@@ -106,34 +128,39 @@ def load(source: PathLike, into: torch.nn.Module | None = None) -> torch.nn.Modu
 
 def _is_built_in(module: torch.nn.Module) -> bool:
     """Whether its description and its weights say all there is to it."""
-    if not isinstance(module, Sparse | Deep):
+    if isinstance(module, Sparse):
+        return plays_as_plain(module)
+    if not isinstance(module, Deep):
         return False
     plain = _built_in(module.description)
     if _shapes(_stored(module)) != _shapes(_stored(plain)) or module.encoder != plain.encoder:
         return False
     duplicate = copy.deepcopy(module).cpu().float().eval()
     plain.load_state_dict(duplicate.state_dict())
-    batch = encode([_native.Board()], plain.encoder)
-    inputs = [torch.from_numpy(batch[key]) for key in ("planes", "inputs", "moves") if key in batch]
+    planes = torch.from_numpy(encode([_native.Board()], plain.encoder)["planes"])
     with torch.no_grad():
-        outputs = zip(value_and_policy(duplicate(*inputs)), plain.eval()(*inputs))
+        outputs = zip(value_and_policy(duplicate(planes)), plain.eval()(planes))
         return all(
             found is not None and found.shape == wanted.shape and found.allclose(wanted, rtol=0, atol=0, equal_nan=True)
             for found, wanted in outputs
         )
 
 
-def _content(module: torch.nn.Module) -> bytes:
+def content_of(module: torch.nn.Module) -> bytes:
     """The bytes of the module's network file."""
     encoder = encoder_of(module)
     if _is_built_in(module):
         description = cast(Network, module).description
     elif encoder.startswith("sparse"):
-        raise TypeError("a changed sparse network has no file format, since it plays through kernels of its own")
+        raise TypeError(
+            "a sparse network with another value or policy has no file format; `lojfer.Player(module)` plays it"
+        )
     else:
         description = {"architecture": "module", "module": f"<given>:{type(module).__name__}", "encoder": encoder}
         description |= {"extra_inputs": "", **export_graph(Playable(module, encoder, None))}
     arrays = {name: tensor.float().cpu().numpy() for name, tensor in weights_of(module).items()}
+    if isinstance(module, Sparse):
+        arrays = {stored_name(name): array for name, array in arrays.items()}
     return _native.network_bytes(to_json(description), _native.sizes(encoder)[0], arrays)
 
 
@@ -145,7 +172,7 @@ def save(module: torch.nn.Module, path: PathLike) -> None:
     if not isinstance(module, torch.nn.Module):
         raise TypeError(f"only a torch module has a file format; {type(module).__name__} plays as an evaluator")
     module = _unwrapped(module)
-    content = _content(module)
+    content = content_of(module)
     if not _is_built_in(module):
         with tempfile.TemporaryDirectory() as folder:
             # The runtime may lack one of the graph's operators.

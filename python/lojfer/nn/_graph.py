@@ -9,8 +9,11 @@ from torch import Tensor, nn
 
 from .. import _native
 from .._types import POLICY_SIZE
+from ._rows import row_products, row_sums
 
 DEFAULT_SIZES: dict[str, dict[str, Any]] = json.loads(_native.default_sizes())
+# The sparse inputs come in groups of this many.
+RELATED_INPUTS = 4
 Step: TypeAlias = dict[str, Any]
 
 # The operations without weights, each given its step and its inputs.
@@ -71,13 +74,14 @@ class EmbeddingBag(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(0.04 * torch.randn(inputs, outputs))
+        # Related inputs start alike, as in the built-in trainer.
+        self.weight = nn.Parameter(
+            0.04 * torch.randn(inputs // RELATED_INPUTS, outputs).repeat_interleave(RELATED_INPUTS, 0)
+        )
         self.bias = nn.Parameter(torch.full((outputs,), 0.3))
 
     def forward(self, indices: Tensor) -> Tensor:
-        active = (indices >= 0).to(self.weight.dtype)
-        sums = nn.functional.embedding_bag(indices.clamp(min=0), self.weight, mode="sum", per_sample_weights=active)
-        return sums + self.bias
+        return row_sums(self.weight, indices) + self.bias
 
 
 class RowLogits(nn.Module):
@@ -89,9 +93,9 @@ class RowLogits(nn.Module):
         self.bias = nn.Parameter(torch.zeros(kinds))
 
     def forward(self, input: Tensor, moves: Tensor) -> Tensor:
-        products = input @ self.weight.T
-        arrival, departure, kind = moves.unbind(2)
-        return products.gather(1, arrival) + products.gather(1, departure) + self.bias[kind]
+        terms = row_products(self.weight, moves[:, :, :2].flatten(1), input).view(*moves.shape[:2], 2)
+        kinds = moves[:, :, 2]
+        return terms[:, :, 0] + terms[:, :, 1] + self.bias.index_select(0, kinds.flatten()).view_as(kinds)
 
 
 def layer_of(step: Step, inputs: int) -> nn.Module | nn.Parameter:

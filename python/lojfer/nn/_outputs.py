@@ -11,6 +11,7 @@ from .._evaluators import encoder_of, value_and_policy
 from .._types import POLICY_SIZE
 from ._deep import Deep
 from ._graph import pick
+from ._sparse import Sparse
 
 # Where each encoder's planes of the opponent's pieces begin. The mover's come first.
 OPPONENTS_PIECES = {"compact": 14, "alphazero": 6}
@@ -21,8 +22,9 @@ MASKED = -1e4
 def losses(batch: Mapping[str, Tensor], outputs: Any) -> dict[str, Tensor]:
     """The usual terms of the loss: the cross-entropies `value` and `policy`, the latter over the legal moves."""
     value, policy = value_and_policy(outputs)
+    labels = batch["value"] * batch["weight"][:, None] if "inputs" in batch and "weight" in batch else batch["value"]
     return {
-        "value": nn.functional.cross_entropy(value.float(), batch["value"]),
+        "value": nn.functional.cross_entropy(value.float(), labels),
         "policy": nn.functional.cross_entropy(torch.where(batch["mask"], policy.float(), MASKED), batch["policy"]),
     }
 
@@ -44,6 +46,8 @@ class Playable(nn.Module):
             raise TypeError(f"a model is a torch module, not {type(model).__name__}")
         if isinstance(extra_inputs, nn.Module) and extra_inputs.state_dict():
             raise TypeError("further inputs have no weights; put those in the model")
+        if isinstance(model, Sparse):
+            raise TypeError("a sparse network is no module of planes; name it in `training.model`")
         if encoder_of(model, encoder) != encoder:
             raise ValueError(f"the module's encoder is `{model.encoder}`, but the run's is `{encoder}`")
         self.model = model

@@ -1,6 +1,9 @@
 """A torch module as an evaluator."""
 
+from typing import Any
+
 import torch
+from numpy.typing import NDArray
 
 from .._evaluators import value_and_policy
 from .._types import Evaluator, Floats
@@ -26,7 +29,7 @@ def evaluator(module: torch.nn.Module, device: str, precision: str) -> Evaluator
     if device:
         module.to(best_device() if device == "auto" else device)
 
-    def evaluate(planes: Floats) -> tuple[Floats, Floats | None]:
+    def evaluate(*inputs: NDArray[Any]) -> tuple[Floats, Floats | None]:
         place = next((parameter.device for parameter in module.parameters()), torch.device("cpu"))
         dtype = float_kind(precision, place)
         training_parts = [part for part in module.modules() if part.training]
@@ -34,7 +37,7 @@ def evaluator(module: torch.nn.Module, device: str, precision: str) -> Evaluator
             for part in training_parts:
                 part.training = False
             with torch.no_grad(), torch.autocast(place.type, dtype, enabled=dtype is not None):
-                value, policy = value_and_policy(module(torch.from_numpy(planes).to(place)))
+                value, policy = value_and_policy(module(*(torch.from_numpy(array).to(place) for array in inputs)))
         finally:
             for part in training_parts:
                 part.training = True

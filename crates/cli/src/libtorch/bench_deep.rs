@@ -115,7 +115,7 @@ fn measure_loaders(time: Duration, report: &mut Report) -> Result<()> {
         }
     }
     let sparse =
-        BatchFormat::Sparse { inputs: Default::default(), policy_share: 1.0, tactical_weight: 1.0, is_fused: false };
+        BatchFormat::Sparse { encoder: Default::default(), policy_share: 1.0, tactical_weight: 1.0, is_fused: false };
     for (name, format) in [("sparse", sparse), ("compact", BatchFormat::Planes(Encoding::Compact))] {
         let mut seed = 0;
         let samples = rate(time, || {

@@ -173,14 +173,19 @@ pub fn closing_lines(summary: &Summary, plan: &Plan, out: &Path) -> String {
     let run = shell_word(out);
     let untrained =
         if metrics.steps == 0 { " It is untrained: the run was too short to fill `replay.min_positions`." } else { "" };
-    let more = if summary.finished {
+    let matched = metrics.validation_accuracy.filter(|_| metrics.games == 0);
+    let matched = matched.map(|share| format!(" Its policy matches {:.1}% of the held-out moves.", 100.0 * share));
+    let remark = matched.as_deref().unwrap_or(untrained);
+    let more = if summary.finished && plan.pretrain.only {
+        format!("self-play:  {program} train --fork {run} --minutes 10 --out NEW")
+    } else if summary.finished {
         format!("train on:   {program} train {run} {}", tripled_limits(plan))
     } else {
         "resume:     the same command".to_owned()
     };
     format!(
         "{state} after {time}: {generations}, {games} games, {positions} positions.\n\
-         The network is {network}.{untrained}\n\nNext:\n  \
+         The network is {network}.{remark}\n\nNext:\n  \
          report:     {run}/report.html\n  \
          watch it:   {program} watch {run}\n  \
          play it:    {program} play --player {run}\n  \

@@ -83,9 +83,10 @@ fn show(results: &Results, side_effects: &[String], out: &Path) {
         };
         let spread = arm.seed_spread.map_or("-".to_owned(), |spread| format!("{spread:.0}"));
         let seeds = format!("{} of {}", arm.seeds, arm.seeds + arm.failed);
-        vec![arm.arm.clone(), elo, spread, seeds, arm.games.to_string(), short(arm.positions as f64)]
+        let [positions, cpu_seconds, flops] = [arm.positions as f64, arm.cpu_seconds, arm.flops].map(short);
+        vec![arm.arm.clone(), elo, spread, seeds, arm.games.to_string(), positions, cpu_seconds, flops]
     };
-    let heading = ["arm", "Elo", "seed spread", "seeds", "games", "positions a run"];
+    let heading = ["arm", "Elo", "seed spread", "seeds", "rating games", "positions a run", "CPU seconds", "FLOPs"];
     say(table(&heading, results.arms.iter().map(cells)));
     let caveat = if results.arms.iter().any(|arm| arm.seeds == 1) {
         " An arm with one seed has no spread, so its interval is too narrow."
@@ -100,7 +101,7 @@ fn show(results: &Results, side_effects: &[String], out: &Path) {
     if !results.verdict.is_empty() {
         say(&results.verdict);
     }
-    say(format_args!("report.html, results.json and results.csv are in {}", out.display()));
+    say(format_args!("report.html, figures/, and results.json, .csv and .tex are in {}", out.display()));
 }
 
 pub fn run(arguments: &SweepArguments, parts: &Parts) -> Result<()> {
@@ -147,7 +148,7 @@ pub fn run(arguments: &SweepArguments, parts: &Parts) -> Result<()> {
     } else {
         show(&results, &side_effects(&sweep, &out)?, &out);
     }
-    arguments.output.write_csv(&results.arms)?;
+    arguments.output.write_table(&results.table())?;
     let failures: Vec<_> = results.runs.iter().filter_map(|run| Some((run, run.error.as_ref()?))).collect();
     let Some((run, error)) = failures.first() else { return Ok(()) };
     let count = failures.len();

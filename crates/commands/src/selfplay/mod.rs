@@ -22,7 +22,7 @@ use crate::output::{ensure_finished, failed, note, per_second, progress_bar, res
 
 const POLL: Duration = Duration::from_millis(50);
 /// The keys of `[selfplay]` that a player without a self-play search obeys.
-const OPENING_KEYS: [&str; 3] = ["start", "opening_plies", "max_plies"];
+const OPENING_KEYS: [&str; 4] = ["start", "book_share", "opening_plies", "max_plies"];
 
 #[derive(clap::Args)]
 #[command(after_help = format!(

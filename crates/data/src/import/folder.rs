@@ -72,6 +72,9 @@ impl Folder {
         if let Some(scale) = filter.scale {
             request["scale"] = json!(scale);
         }
+        if let Some(player) = &filter.player {
+            request["player"] = json!(player);
+        }
         if let Some(unit) = filter.unit {
             request["unit"] = json!(unit);
         }

@@ -3,6 +3,8 @@
 //! The board is seen from the mover's side, and mirrored so that the mover's king is on files a to d. Everything here
 //! follows from the rules: kinds of piece are ordered, but none is given a value.
 
+mod encoder;
+mod features;
 mod groups;
 mod inputs;
 mod material;
@@ -15,6 +17,8 @@ mod state;
 mod summary;
 mod threat;
 
+pub use encoder::{EncoderScratch, SparseEncoder};
+pub use features::{FEATURE_INPUTS, FeatureBits, FeatureError, Features};
 use groups::MOTIFS;
 pub use groups::STRUCTURE_FIELDS;
 pub use inputs::Inputs;

@@ -2,7 +2,6 @@
 
 use lojfer_learn::TrainingSettings;
 use lojfer_search::strategy::StrategySettings;
-use lojfer_selfplay::StartPosition;
 use lojfer_store::provenance::Change;
 
 use super::{Config, Plan};
@@ -23,6 +22,7 @@ pub(crate) fn why_cannot_resume(change: &Change) -> Option<&'static str> {
              `pretrain.from`",
         ),
         "run.seed" | "run.fork" => Some("a run keeps its origin; choose another `--out`, or use `--fork`"),
+        "training.auxiliary_heads" | "training.model" => Some("the saved state has other parameters; use `--fork`"),
         "training.optimiser" => Some("the saved state is another optimiser's; use `--fork`"),
         "replay.validation_every" => Some("games that were trained on would be used to validate; use `--fork`"),
         _ => None,
@@ -33,6 +33,8 @@ pub(crate) fn why_cannot_resume(change: &Change) -> Option<&'static str> {
 pub(crate) fn broken_rule(plan: &Plan) -> Option<Rule> {
     let Plan { run, replay, pretrain, training, .. } = plan;
     let has_compute_limit = run.evaluations > 0 || run.samples > 0 || run.cpu_seconds > 0.0;
+    let has_heads = !training.auxiliary_heads.list().is_empty();
+    let has_pretraining_limit = pretrain.minutes > 0.0 || pretrain.steps > 0 || pretrain.epochs > 0.0;
     let usual = TrainingSettings::default();
     let sets_auxiliary_loss = [
         (training.reply_weight, usual.reply_weight),
@@ -43,10 +45,25 @@ pub(crate) fn broken_rule(plan: &Plan) -> Option<Rule> {
     .any(|&(weight, default)| weight != 0.0 && weight != default);
     let rules = [
         Rule {
-            is_broken: !training.loss.is_empty() && !plan.is_module(),
+            is_broken: !training.loss.is_empty() && !plan.is_module() && !plan.is_sparse(),
             keys: &["training.loss", "network.architecture"],
-            problem: "`training.loss` needs a PyTorch module; set `network.module`, for example to \
-                      \"lojfer.nn:ResNet\"",
+            problem: "`training.loss` needs the sparse network or a PyTorch module; for a ResNet, set \
+                      `network.module` to \"lojfer.nn:ResNet\"",
+        },
+        Rule {
+            is_broken: (has_heads || !training.model.is_empty()) && !plan.is_sparse(),
+            keys: &["training.auxiliary_heads", "training.model", "network.architecture", "network.module"],
+            problem: "`training.auxiliary_heads` and `training.model` are for the sparse network; a module has its own outputs",
+        },
+        Rule {
+            is_broken: has_heads && plan.learns_in_python(),
+            keys: &["training.auxiliary_heads", "training.loss", "training.model"],
+            problem: "`training.auxiliary_heads` have their own losses; beside a loss of yours, put the heads in your model",
+        },
+        Rule {
+            is_broken: has_heads && !replay.has_python_target(),
+            keys: &["training.auxiliary_heads", "replay.value_target"],
+            problem: "`training.auxiliary_heads` learn a Python target's labels; set `replay.value_target`, or give `target`",
         },
         Rule {
             is_broken: plan.is_module() && sets_auxiliary_loss,
@@ -55,14 +72,20 @@ pub(crate) fn broken_rule(plan: &Plan) -> Option<Rule> {
                       weights to 0",
         },
         Rule {
-            is_broken: plan.is_module() && run.deterministic,
-            keys: &["run.deterministic", "network.module"],
-            problem: "a run of a PyTorch module cannot be deterministic",
+            is_broken: (plan.learns_in_python() || !run.starts.is_empty()) && run.deterministic,
+            keys: &["run.deterministic", "network.module", "training.loss", "training.model", "run.starts"],
+            problem: "a run of a PyTorch module, a loss or `run.starts` cannot be deterministic",
         },
         Rule {
-            is_broken: !run.book.is_empty() && plan.selfplay.start != StartPosition::Standard,
+            is_broken: !run.book.is_empty() && !run.starts.is_empty(),
+            keys: &["run.book", "run.starts"],
+            problem: "games begin either from `run.book` or from `run.starts`; set only one",
+        },
+        Rule {
+            is_broken: !run.book.is_empty() && plan.selfplay.is_start_unused_with_book(),
             keys: &["run.book", "selfplay.start"],
-            problem: "games begin either from `run.book` or from the arrays of `selfplay.start`; set only one",
+            problem: "games begin either from `run.book` or from `selfplay.start`; set only one, or lower \
+                      `selfplay.book_share`",
         },
         Rule {
             is_broken: run.deterministic && has_compute_limit,
@@ -85,7 +108,11 @@ pub(crate) fn broken_rule(plan: &Plan) -> Option<Rule> {
             problem: "a deterministic run pretrains for `pretrain.steps`; set `pretrain.minutes` to 0",
         },
         Rule {
-            is_broken: run.minutes == 0.0 && run.games == 0 && run.generations == 0 && !has_compute_limit,
+            is_broken: run.minutes == 0.0
+                && run.games == 0
+                && run.generations == 0
+                && !has_compute_limit
+                && !pretrain.only,
             keys: &["run.minutes", "run.games", "run.generations"],
             problem: "the run has no end: set `run.minutes`, `run.games` or `run.generations`",
         },
@@ -95,9 +122,14 @@ pub(crate) fn broken_rule(plan: &Plan) -> Option<Rule> {
             problem: "a generation has no end: set `run.generation_seconds` or `run.generation_games`",
         },
         Rule {
-            is_broken: pretrain.from.is_empty() != (pretrain.minutes == 0.0 && pretrain.steps == 0),
-            keys: &["pretrain.from", "pretrain.minutes", "pretrain.steps"],
-            problem: "pretraining needs both `pretrain.from` and one of `pretrain.minutes` and `pretrain.steps`",
+            is_broken: if pretrain.from.is_empty() {
+                has_pretraining_limit || pretrain.only
+            } else {
+                !has_pretraining_limit
+            },
+            keys: &["pretrain.from", "pretrain.minutes", "pretrain.steps", "pretrain.epochs", "pretrain.only"],
+            problem: "pretraining needs both `pretrain.from` and one of `pretrain.minutes`, `pretrain.steps` and \
+                      `pretrain.epochs`",
         },
         Rule {
             is_broken: matches!(plan.search.strategy, StrategySettings::Policy(_)),
@@ -116,10 +148,10 @@ pub(crate) fn broken_rule(plan: &Plan) -> Option<Rule> {
             problem: "`replay.min_positions` is greater than `replay.max_positions`",
         },
         Rule {
-            is_broken: !plan.is_sparse() && plan.training.policy_share < 1.0,
-            keys: &["training.policy_share", "network.architecture"],
-            problem: "`training.policy_share` is for the sparse network; a deep one learns its policy from \
-                      every sample",
+            is_broken: (!plan.is_sparse() || plan.learns_in_python()) && plan.training.policy_share < 1.0,
+            keys: &["training.policy_share", "network.architecture", "training.loss", "training.model"],
+            problem: "`training.policy_share` is for the sparse network with its usual losses; any other learns its \
+                      policy from every sample",
         },
     ];
     rules.into_iter().find(|rule| rule.is_broken)
@@ -139,6 +171,10 @@ pub(crate) fn unused_keys(asked: &Config, is_remote: bool) -> Vec<String> {
             Some("deep networks")
         }
         ("training", "gradients" | "tactical_weight") if !plan.is_sparse() => Some("the sparse network"),
+        ("training", "gradients") if plan.learns_in_python() => Some("a run without a loss or a model of yours"),
+        ("selfplay", "book_share") if plan.run.book.is_empty() && plan.run.starts.is_empty() => {
+            Some("a run with `run.book` or `run.starts`")
+        }
         ("run", "round_games") if !plan.run.deterministic => Some("a run with `run.deterministic`"),
         ("rating", "gate_games" | "gate_score") if !plan.rating.gating => Some("a run with `rating.gating`"),
         ("selfplay", "fast_nodes") if plan.selfplay.fast_share == 0.0 => Some("a run with `selfplay.fast_share`"),

@@ -102,7 +102,8 @@ impl Config {
             "network.module" => self.choose_architecture(&"module".into())?,
             _ => {}
         }
-        self.values.set(&key, &entry.value)?;
+        let traced = if key == "network.features" { self.parts.features.expand(entry)? } else { None };
+        self.values.set(&key, traced.as_ref().unwrap_or(&entry.value))?;
         self.parts.targets.check(&self.values.replay)?;
         if self.values.search.name() != search {
             self.given.retain(|earlier| earlier.path[0] != "search" || earlier.path[1] == "syzygy_path");

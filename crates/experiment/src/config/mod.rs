@@ -8,6 +8,7 @@
 
 mod agreement;
 mod asked;
+mod features;
 mod parts;
 mod plan;
 mod recipe;
@@ -19,10 +20,11 @@ mod threads;
 pub(crate) use agreement::{broken_rule, unused_keys, why_cannot_resume};
 pub use asked::Config;
 pub(crate) use asked::{SWEEP_TABLES, qualify};
+pub use features::NamedFeatures;
 pub use parts::{Parts, Targets};
 pub use plan::Plan;
 pub use recipe::resolve;
-pub(crate) use recipe::{nearest_limit, recipe_keys};
+pub(crate) use recipe::{FORK_KEYS, follow_parent, nearest_limit, recipe_keys};
 pub use sections::{ClusterSettings, PretrainSettings, RatingSettings, ReplaySettings, RunSettings};
 pub(crate) use sections::{MAX_RUNS, Seeds, SweepSettings};
 pub use threads::Threads;

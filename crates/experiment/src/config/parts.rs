@@ -10,7 +10,7 @@ use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings, Searches};
 
 use super::sections::TD_LAMBDA;
-use super::{Plan, ReplaySettings};
+use super::{NamedFeatures, Plan, ReplaySettings};
 
 /// The parts that a config can choose by name. The default has the built-in ones.
 #[derive(Clone, Default)]
@@ -21,6 +21,8 @@ pub struct Parts {
     pub targets: Targets,
     /// The values of `network.architecture`.
     pub architectures: Architectures,
+    /// The names that `network.features` may have.
+    pub features: NamedFeatures,
 }
 
 impl Parts {

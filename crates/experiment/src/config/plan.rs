@@ -68,9 +68,16 @@ impl Plan {
         Trainer::new(&self.network, &TrainingSettings { threads, ..self.training.clone() }, &self.placement(), seed)
     }
 
-    /// The run's pretraining, if it has any. A fork has none: its parent has done it.
+    /// The run's pretraining, if it has any.
     pub(crate) fn pretraining(&self) -> Option<&PretrainSettings> {
-        (!self.pretrain.from.is_empty() && self.run.fork.is_empty()).then_some(&self.pretrain)
+        (!self.pretrain.from.is_empty()).then_some(&self.pretrain)
+    }
+
+    /// The most samples of a run that ends with its pretraining. 0 means no such limit.
+    pub(crate) fn most_pretraining_samples(&self) -> f64 {
+        let PretrainSettings { steps, epochs, positions, only, .. } = self.pretrain;
+        let limits = [steps as f64 * self.training.batch_size as f64, epochs * positions as f64];
+        limits.into_iter().filter(|&limit| only && limit > 0.0).reduce(f64::min).unwrap_or(0.0)
     }
 
     /// A run has decided what `auto` means before it asks this.
@@ -85,6 +92,11 @@ impl Plan {
     /// Whether it is one of the built-in deep architectures.
     pub(crate) fn is_deep(&self) -> bool {
         matches!(self.network, NetworkSettings::ResNet(_) | NetworkSettings::Transformer(_))
+    }
+
+    /// Whether PyTorch takes the steps, in the user's Python process.
+    pub(crate) fn learns_in_python(&self) -> bool {
+        self.is_module() || !self.training.loss.is_empty() || !self.training.model.is_empty()
     }
 
     pub(crate) fn is_module(&self) -> bool {

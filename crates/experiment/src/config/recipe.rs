@@ -19,6 +19,13 @@ const MAX_GENERATION_SECONDS: f64 = 120.0;
 const GAMES_PER_CORE_MINUTE: f64 = 1e4;
 const EVALUATIONS_PER_CORE_MINUTE: f64 = 3e7;
 const SAMPLES_PER_CORE_MINUTE: f64 = 2e6;
+/// The default run's positions. They grow with this power of the budget, since longer runs search deeper.
+const DEFAULT_POSITIONS: f64 = 15e6;
+const POSITIONS_POWER: f64 = 0.7;
+/// A fork that inherits no games gathers this share of its own before it learns, as it would overfit fewer.
+const FORK_WINDOW_SHARE: f64 = 0.05;
+/// The least rate for a fork that learns other games than its parent's.
+const FINE_TUNING_RATE: f64 = 3e-4;
 /// Games in the backlog were played with old weights. A long one holds back the start of learning.
 const BACKLOG_PER_CORE: usize = 2;
 /// The warm-up for a batch of any size. The default one is safe only with the default batch.
@@ -39,8 +46,9 @@ pub(super) const BUDGET_KEYS: [&str; 8] = [
 pub(super) const CORE_KEYS: [&str; 3] =
     ["replay.publish_positions", "training.batch_size", "training.first_batch_size"];
 /// The other keys that were tuned together with those.
-const TUNED_KEYS: [&str; 10] = [
+const TUNED_KEYS: [&str; 11] = [
     "network.inputs",
+    "network.features",
     "selfplay.resign_score",
     "search.candidates",
     "search.c_scale",
@@ -52,9 +60,13 @@ const TUNED_KEYS: [&str; 10] = [
     "training.tactical_weight",
 ];
 
+/// The keys that [`follow_parent`] chooses anew, whatever they were in the parent.
+pub(crate) const FORK_KEYS: [&str; 4] =
+    ["training.learning_rate", "training.decay_start", "training.weight_decay", "replay.min_positions"];
+
 /// The keys that a sparse run chooses once, at its start, unless they are given.
 pub(crate) fn recipe_keys() -> Vec<&'static str> {
-    [&BUDGET_KEYS[..], &CORE_KEYS, &TUNED_KEYS].concat()
+    [&BUDGET_KEYS[..], &CORE_KEYS, &TUNED_KEYS, &FORK_KEYS].concat()
 }
 
 /// The plan of a run on a machine. Each key has the value that was asked for, or else the one that the rules choose,
@@ -65,10 +77,10 @@ pub fn resolve(asked: &Config, machine: Machine) -> Plan {
     if !plan.is_sparse() {
         suit_deep_network(&mut plan);
     } else if plan.run.deterministic {
-        follow_budget(&mut plan);
+        follow_budget(&mut plan, 0.0);
         use_small_batches(&mut plan);
     } else {
-        follow_budget(&mut plan);
+        follow_budget(&mut plan, 0.0);
         follow_cores(&mut plan, asked.is_open("training.batch_size"));
     }
     plan.copy_keys(&asked.values, |key| !asked.is_open(key));
@@ -76,7 +88,8 @@ pub fn resolve(asked: &Config, machine: Machine) -> Plan {
 }
 
 /// The nearest of a run's limits, in core-minutes.
-fn core_minutes(run: &RunSettings, cores: usize) -> f64 {
+fn core_minutes(plan: &Plan) -> f64 {
+    let Plan { ref run, cores, .. } = *plan;
     let minutes_by_generations = run.generations as f64 * run.generation_seconds / 60.0;
     nearest_limit(&[
         run.minutes * cores as f64,
@@ -86,6 +99,8 @@ fn core_minutes(run: &RunSettings, cores: usize) -> f64 {
         run.generations as f64 * run.generation_games as f64 / GAMES_PER_CORE_MINUTE,
         run.evaluations as f64 / EVALUATIONS_PER_CORE_MINUTE,
         run.samples as f64 / SAMPLES_PER_CORE_MINUTE,
+        plan.most_pretraining_samples() / SAMPLES_PER_CORE_MINUTE,
+        if plan.pretrain.only { plan.pretrain.minutes * cores as f64 } else { 0.0 },
     ])
 }
 
@@ -94,10 +109,11 @@ pub(crate) fn nearest_limit(limits: &[f64]) -> f64 {
     limits.iter().copied().filter(|&limit| limit > 0.0).fold(f64::MAX, f64::min)
 }
 
-fn follow_budget(plan: &mut Plan) {
+/// `earlier` is the core-minutes that the weights have had before this run.
+fn follow_budget(plan: &mut Plan, earlier: f64) {
+    let budget = core_minutes(plan);
     let NetworkSettings::Sparse(shape) = &mut plan.network else { return };
-    let budget = core_minutes(&plan.run, plan.cores);
-    let scale = budget / DEFAULT_BUDGET;
+    let scale = (earlier + budget) / DEFAULT_BUDGET;
     if scale >= LONG_RUN {
         // A wider trunk plays fewer games, and needs more of them before it pulls ahead.
         shape.width = 256;
@@ -122,6 +138,32 @@ fn follow_budget(plan: &mut Plan) {
         let shortest = RunSettings::default().generation_seconds;
         plan.run.generation_seconds = (budget / plan.cores as f64).clamp(shortest, MAX_GENERATION_SECONDS).round();
     }
+}
+
+/// Makes a fork of a sparse network the last part of one longer run, whose first part had `parent_positions`.
+pub(crate) fn follow_parent(plan: &mut Plan, asked: &Config, parent_positions: u64) {
+    if !plan.is_sparse() {
+        return;
+    }
+    let own = core_minutes(plan);
+    let earlier = DEFAULT_BUDGET * (parent_positions as f64 / DEFAULT_POSITIONS).powf(POSITIONS_POWER.recip());
+    let mut whole =
+        Plan { run: plan.run.clone(), pretrain: plan.pretrain.clone(), cores: plan.cores, ..Plan::default() };
+    follow_budget(&mut whole, earlier);
+
+    let training = &mut whole.training;
+    let own_share = 1.0 / (1.0 + earlier / own);
+    let decay_share = 1.0 - training.decay_start;
+    let least_rate = if plan.pretraining().is_some() { FINE_TUNING_RATE } else { 0.0 };
+    let rate = (training.learning_rate * (own_share / decay_share).min(1.0)).max(least_rate);
+    training.learning_rate = format!("{rate:.1e}").parse().unwrap_or(rate);
+    training.decay_start = (100.0 * (1.0 - decay_share / own_share).max(0.0)).round() / 100.0;
+
+    let positions_after = |core_minutes: f64| DEFAULT_POSITIONS * (core_minutes / DEFAULT_BUDGET).powf(POSITIONS_POWER);
+    let own_positions = positions_after(earlier + own) - positions_after(earlier);
+    let window = (FORK_WINDOW_SHARE * own_positions).min(plan.replay.window_share * parent_positions as f64) as u64;
+    whole.replay.min_positions = window.max(whole.replay.min_positions).min(plan.replay.max_positions);
+    plan.copy_keys(&whole, |key| (FORK_KEYS.contains(&key) || key == "selfplay.nodes") && asked.is_open(key));
 }
 
 fn follow_cores(plan: &mut Plan, chooses_batch: bool) {
@@ -187,6 +229,22 @@ mod tests {
         ] {
             let values = Plan::of_keys(keys).keys();
             assert_eq!(json!(BUDGET_KEYS.map(|key| &values[key])), expected, "{keys}");
+        }
+    }
+
+    #[test]
+    fn a_fork_goes_on_from_as_far_as_its_parent_has_come() {
+        for (keys, parent_positions, expected) in [
+            ("", 0, json!([0.002, 0.3, 0.2, 16_384])),
+            ("", 15_000_000, json!([0.0014, 0.0, 0.141, 468_378])),
+            ("run.minutes=1", 379_000_000, json!([1.4e-6, 0.0, 0.02, 16_384])),
+            ("run.minutes=1 pretrain.from=games pretrain.steps=9", 379_000_000, json!([3e-4, 0.0, 0.02, 16_384])),
+            ("run.minutes=1 learning_rate=0.01 min_positions=5", 379_000_000, json!([0.01, 0.0, 0.02, 5])),
+        ] {
+            let mut plan = Plan::of_keys(keys);
+            follow_parent(&mut plan, &Config::of_keys(keys).unwrap(), parent_positions);
+            let values = plan.keys();
+            assert_eq!(json!(FORK_KEYS.map(|key| &values[key])), expected, "{keys}");
         }
     }
 

@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
+use crate::python::CODE_SECONDS;
+
 /// A run's budget, generations and threads. It ends at the first limit that it reaches, and a limit of 0 is none.
 #[derive(Clone, Debug, SmartDefault, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[garde(allow_unvalidated)]
@@ -66,8 +68,15 @@ pub struct RunSettings {
     pub keep_mb: u64,
     /// Self-play's games begin with openings from this file: PGN, Polyglot, or a FEN on each line. Empty means none.
     pub book: String,
+    /// A Python function, as `idea:curriculum`, that gives the positions which games begin from. It is asked before
+    /// the first game and after each generation. Empty means none.
+    pub starts: String,
     /// A Python function, as `my_net:log`, that gets each generation's metrics. It stops the run by returning `True`.
     pub on_generation: String,
+    /// The run saves and ends if one call of your Python code takes longer than this. 0 means no limit.
+    #[garde(range(min = 0.0, max = 1e7))]
+    #[default(CODE_SECONDS)]
+    pub code_seconds: f64,
 }
 
 impl RunSettings {
@@ -124,6 +133,12 @@ pub struct PretrainSettings {
     /// Self-play starts after this many steps. 0 means no limit.
     #[garde(range(max = 1_u64 << 50))]
     pub steps: u64,
+    /// Self-play starts after this many samples for each of the positions. 0 means no limit.
+    #[garde(range(min = 0.0, max = 1e6))]
+    pub epochs: f64,
+    /// Whether the run ends there, and plays no games.
+    #[garde(skip)]
+    pub only: bool,
     /// How many of that run's newest positions to learn from.
     #[garde(range(min = 1, max = 1_u64 << 50))]
     #[default(10_000_000)]

@@ -29,6 +29,7 @@ pub(super) const BUILT_IN: &[(&str, &str)] = built_in!(
     "transformer-gpu",
     "alphazero",
     "grow",
+    "imitate",
     "studies/value-targets",
     "studies/selfplay-search",
     "studies/inputs",

@@ -42,10 +42,11 @@ impl Threads {
         let mut cost =
             LEARNING_COST * (plan.replay.reuse / REFERENCE_REUSE) * (REFERENCE_NODES / plan.selfplay.nodes as f64);
         // Nearly all of a step's time grows with the width, but only a part of self-play's.
-        if let NetworkSettings::Sparse(shape) = plan.network {
+        if let NetworkSettings::Sparse(shape) = &plan.network {
             cost *= (shape.width as f64 / REFERENCE_WIDTH).sqrt();
         }
-        let has_fused_step = plan.is_sparse() && plan.training.gradients == Gradients::Fused;
+        let has_fused_step =
+            plan.is_sparse() && !plan.learns_in_python() && plan.training.gradients == Gradients::Fused;
         let share = cost / (1.0 + cost) * if has_fused_step { SPARSE_HEADROOM } else { 1.0 };
         let share = if plan.pretrain.from.is_empty() { share } else { share.max(PRETRAINING_SHARE) };
         let wanted = ((cores as f64 * share).round() as usize).clamp(1, cores);

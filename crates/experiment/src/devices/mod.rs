@@ -27,8 +27,8 @@ pub(crate) fn fit(
     for problem in problems {
         observer.notice(&problem.to_string());
     }
-    if !plan.is_sparse() && !plan.is_deep() {
-        // The checks and trials are for the built-in architectures.
+    if plan.learns_in_python() || (!plan.is_sparse() && !plan.is_deep()) {
+        // The checks and trials are for the built-in architectures and learner.
         return Ok(running);
     }
     if plan.training.device == "auto" {
@@ -50,7 +50,7 @@ pub(crate) fn fit(
         if running.learns_on_gpu() || plays_on_gpu {
             observer.notice("a GPU does not repeat its rounding, so this run repeats exactly only on `cpu`");
         }
-    } else if let NetworkSettings::Sparse(shape) = running.network {
+    } else if let NetworkSettings::Sparse(shape) = &running.network {
         // Copying the weights out stops the learner, and takes longer with more width, while a GPU's step hardly does.
         if running.learns_on_gpu() && earlier.is_none() && asked.is_open("replay.publish_positions") {
             running.replay.publish_positions *= shape.width.div_ceil(REFERENCE_WIDTH) as u64;

@@ -26,19 +26,30 @@ fn cpu_clock(host: Option<&Arc<Host>>) -> f64 {
     process_time().as_secs_f64() + host.map_or(0.0, |host| host.cpu_seconds())
 }
 
-/// The share of pretraining that is done, if the run has any.
-fn pretraining_done(pretrain: Option<&PretrainSettings>, seconds: f64, steps: u64) -> Option<f64> {
-    pretrain.map(|limits| share(seconds, 60.0 * limits.minutes).max(share(steps as f64, limits.steps as f64)))
+/// The share of pretraining that is done, if the run has any. The window has this many `positions`.
+fn pretraining_done(
+    pretrain: Option<&PretrainSettings>,
+    totals: &Metrics,
+    seconds: f64,
+    positions: u64,
+) -> Option<f64> {
+    pretrain.map(|limits| {
+        share(seconds, 60.0 * limits.minutes)
+            .max(share(totals.steps as f64, limits.steps as f64))
+            .max(share(totals.samples as f64, limits.epochs * positions as f64))
+    })
 }
 
 /// Whether a run whose last row is this has spent its budget.
-pub(crate) fn is_finished(run: &RunSettings, last: &Metrics) -> bool {
-    share_spent(run, last, last.seconds, last.cpu_seconds, last.generation as f64) >= 1.0
+pub(crate) fn is_finished(plan: &Plan, last: &Metrics) -> bool {
+    share_spent(&plan.run, last, last.seconds, last.cpu_seconds, last.generation as f64) >= 1.0
+        || (plan.pretrain.only && !is_pretraining(plan.pretraining(), last))
 }
 
 /// Whether a run whose last row is this goes on with pretraining.
 pub(crate) fn is_pretraining(pretrain: Option<&PretrainSettings>, last: &Metrics) -> bool {
-    last.games == 0 && pretraining_done(pretrain, last.seconds, last.steps).is_some_and(|done| done < 1.0)
+    last.games == 0
+        && pretraining_done(pretrain, last, last.seconds, last.window_positions).is_some_and(|done| done < 1.0)
 }
 
 /// A run's clock and limits. Loading a run is not on the clock.
@@ -105,17 +116,22 @@ impl<'a> Budget<'a> {
     /// The share of the budget that is spent.
     pub fn done(&self, intake: &Intake) -> f64 {
         let generations = intake.last_row.generation as f64 + self.generation_done(intake);
-        share_spent(self.run, intake.totals(), self.seconds(), self.limited_cpu_seconds(), generations)
+        let spent = share_spent(self.run, intake.totals(), self.seconds(), self.limited_cpu_seconds(), generations);
+        let is_only_pretraining = self.pretrain.is_some_and(|pretrain| pretrain.only);
+        if is_only_pretraining { spent.max(self.pretrained(intake).unwrap_or(0.0)) } else { spent }
+    }
+
+    fn pretrained(&self, intake: &Intake) -> Option<f64> {
+        pretraining_done(self.pretrain, intake.totals(), self.seconds(), intake.window_positions())
     }
 
     pub fn is_pretraining(&self, intake: &Intake) -> bool {
-        intake.totals().games == 0
-            && pretraining_done(self.pretrain, self.seconds(), intake.totals().steps).is_some_and(|done| done < 1.0)
+        intake.totals().games == 0 && self.pretrained(intake).is_some_and(|done| done < 1.0)
     }
 
     /// The rate for the next step.
     pub fn learning_rate(&self, intake: &Intake) -> f64 {
-        let pretrained = pretraining_done(self.pretrain, self.seconds(), intake.totals().steps).unwrap_or(0.0);
+        let pretrained = self.pretrained(intake).unwrap_or(0.0);
         self.training.rate_with_pretraining(intake.totals().steps, self.done(intake), pretrained)
     }
 

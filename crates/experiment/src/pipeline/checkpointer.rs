@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use crossbeam::channel::Receiver;
 use lojfer_learn::Inference;
+use lojfer_selfplay::Starts;
+use lojfer_store::layout::SHARDS;
 
 use super::intake::Generation;
 use super::learner::TrainedGeneration;
@@ -15,7 +17,7 @@ use super::signals::Signals;
 use super::validation;
 use crate::python::Host;
 use crate::storage::{Checkpoint, Logbook, RunState, prune};
-use crate::{Plan, Progress, RunError};
+use crate::{Metrics, Plan, Progress, RunError};
 
 const VALIDATION_SAMPLES: u64 = 4096;
 /// A step costs one forward pass and, for the gradients, two more.
@@ -29,19 +31,22 @@ pub(super) struct CheckpointPlan {
     flops_per_pass: Option<f64>,
     /// The host of `run.on_generation`, if that is set.
     callback: Option<Arc<Host>>,
+    /// The host of `run.starts`, if that is set, and where self-play finds them.
+    starts: Option<(Arc<Host>, Starts)>,
     /// What the run says when it first meets each bottleneck, by that one's name.
     advice: HashMap<&'static str, String>,
 }
 
 impl CheckpointPlan {
     /// `is_remote` says whether a cluster plays the games.
-    pub fn of(plan: &Plan, host: Option<&Arc<Host>>, is_remote: bool) -> Self {
+    pub fn of(plan: &Plan, host: Option<&Arc<Host>>, starts: Starts, is_remote: bool) -> Self {
         let module_flops = host.filter(|_| plan.is_module()).map(|host| host.module.flops);
         Self {
             keep_mb: plan.run.keep_mb,
             validation_every: plan.replay.validation_every,
             flops_per_pass: module_flops.or(plan.network.flops().map(|flops| flops as f64)),
             callback: host.filter(|_| !plan.run.on_generation.is_empty()).cloned(),
+            starts: host.filter(|_| !plan.run.starts.is_empty()).map(|host| (Arc::clone(host), starts)),
             advice: Bottleneck::ALL.map(|bottleneck| (bottleneck.name(), bottleneck.line(plan, is_remote))).into(),
         }
     }
@@ -66,12 +71,12 @@ impl Checkpointer<'_, '_> {
         for generation in generations {
             let progress = self.save(generation)?;
             self.signals.observer.lock().generation(&progress);
-            if let Some(host) = &self.plan.callback
-                && host.report(&progress.metrics)?
-            {
-                self.signals.stop_early();
+            if !self.signals.is_set_back() {
+                self.signals.unless_set_back(self.call_user(&progress.metrics))?;
             }
-            if let Some(advice) = progress.metrics.limited_by.and_then(|name| self.plan.advice.remove(name.as_str())) {
+            // The advice is about self-play, which pretraining has none of.
+            let limit = progress.metrics.limited_by.filter(|_| progress.metrics.games > 0);
+            if let Some(advice) = limit.and_then(|name| self.plan.advice.remove(name.as_str())) {
                 self.signals.observer.lock().notice(&advice);
             }
             let CheckpointPlan { keep_mb, validation_every, .. } = self.plan;
@@ -85,6 +90,24 @@ impl Checkpointer<'_, '_> {
         Ok(())
     }
 
+    fn call_user(&self, metrics: &Metrics) -> Result<(), RunError> {
+        if let Some(host) = &self.plan.callback
+            && host.report(metrics)?
+        {
+            self.signals.stop_early();
+        }
+        self.renew_starts()
+    }
+
+    /// Asks `run.starts` where games begin after the last saved generation.
+    pub fn renew_starts(&self) -> Result<(), RunError> {
+        if let Some((host, starts)) = &self.plan.starts {
+            let metrics = Some(&self.state.metrics).filter(|metrics| metrics.generation > 0);
+            starts.set(host.starts(metrics, &SHARDS.path(self.root, self.state.metrics.generation))?);
+        }
+        Ok(())
+    }
+
     fn save(&mut self, RatedGeneration { trained, ledger, ratings }: RatedGeneration) -> Result<Progress, RunError> {
         let TrainedGeneration { generation, network, state: tensors } = trained;
         let Generation { mut progress, shard, sample_games, validation, next_game, credit, training_positions } =
@@ -93,16 +116,16 @@ impl Checkpointer<'_, '_> {
         let weights: usize = network.tensors.values().map(|array| array.values.len()).sum();
         let flops_per_pass = self.plan.flops_per_pass.unwrap_or(2.0 * weights as f64);
         row.flops = flops_per_pass * (row.evaluations + PASSES_PER_SAMPLE * row.samples) as f64;
-        let bytes = network.to_bytes();
         let count = VALIDATION_SAMPLES.min(validation.positions()) as usize;
         let samples = validation.sample(count, row.generation);
         let validate = || -> Result<_, RunError> {
-            let model = self.models.model(network)?;
-            Ok(validation::losses(model.as_ref(), &samples)?)
+            let model = self.models.model(network.clone())?;
+            Ok(validation::validate(model.as_ref(), &samples)?)
         };
-        let losses = self.signals.unless_out_of_memory(validate())?.flatten();
-        row.validation_value_loss = losses.map(|losses| losses.value);
-        row.validation_policy_loss = losses.map(|losses| losses.policy);
+        let found = self.signals.unless_set_back(validate())?.flatten();
+        row.validation_value_loss = found.map(|found| found.losses.value);
+        row.validation_policy_loss = found.map(|found| found.losses.policy);
+        row.validation_accuracy = found.map(|found| found.accuracy);
         row.logging_seconds = self.logbook.spent.as_secs_f64();
 
         let state = RunState {
@@ -113,7 +136,8 @@ impl Checkpointer<'_, '_> {
             ledger,
             inherited_positions: self.state.inherited_positions,
         };
-        Checkpoint { state: &state, network: bytes, tensors, shard, sample_games }.save(self.root)?;
+        Checkpoint { state: &state, network: state.network_bytes(network), tensors, shard, sample_games }
+            .save(self.root)?;
         self.state = state;
         self.logbook.add(row, ratings.as_ref())?;
         progress.curve = ratings.map(|ratings| ratings.checkpoints).unwrap_or_default();
@@ -126,7 +150,6 @@ mod tests {
     use lojfer_learn::Learner;
     use lojfer_store::Directory;
     use lojfer_store::directory::RUN;
-    use lojfer_store::layout::SHARDS;
 
     use super::*;
     use crate::pipeline::testing::{models, plan, queue, signals, trained};
@@ -141,7 +164,7 @@ mod tests {
         let generation = RatedGeneration { trained: trained(&plan, 1), ledger: Default::default(), ratings: None };
         let unsaved = queue([()]);
         let mut checkpointer = Checkpointer {
-            plan: CheckpointPlan::of(&plan, None, false),
+            plan: CheckpointPlan::of(&plan, None, Starts::default(), false),
             root: folder.path(),
             state: RunState::default(),
             logbook: &mut logbook,

@@ -160,7 +160,7 @@ impl Driver<'_, '_> {
 
     fn take_game(&mut self, source: &mut Source) -> Result<(), Abort> {
         let received = source.receive(POLL, self.intake.last_row.generation);
-        if let Some(game) = self.signals.unless_out_of_memory(received)?.flatten() {
+        if let Some(game) = self.signals.unless_set_back(received)?.flatten() {
             self.intake.take(game);
         }
         self.intake.tally.row.dropped_games += source.take_dropped();
@@ -197,7 +197,7 @@ impl Driver<'_, '_> {
             if self.signals.is_stopped() {
                 return Ok(None);
             }
-            games.extend(self.signals.unless_out_of_memory(source.receive(POLL, 0))?.flatten());
+            games.extend(self.signals.unless_set_back(source.receive(POLL, 0))?.flatten());
             self.check_in(None)?;
         }
         games.sort_by_key(|encoded| encoded.game.record().number);
@@ -256,7 +256,7 @@ impl Driver<'_, '_> {
                 Err(RecvTimeoutError::Disconnected) => return Err(Abort::Halted),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if self.signals.is_out_of_memory() {
+            if self.signals.is_set_back() {
                 // They will never come. Only a deterministic run has games by now that are not on their way to disk.
                 self.close_generation_with_games()?;
                 return Err(Abort::Halted);

@@ -110,14 +110,17 @@ impl<'a> Intake<'a> {
         Some((ticket, record.clone()))
     }
 
+    pub fn window_positions(&self) -> u64 {
+        self.replay.training.positions()
+    }
+
     fn batch_size(&self) -> usize {
         self.training.batch_size_after(self.totals().samples)
     }
 
     /// Whether the credit pays for a batch, and the window is large enough to sample one from.
     pub fn has_credit(&self) -> bool {
-        self.credit >= self.batch_size() as f64
-            && self.replay.training.positions() >= self.replay.settings.min_positions
+        self.credit >= self.batch_size() as f64 && self.window_positions() >= self.replay.settings.min_positions
     }
 
     /// The next step's samples, which the credit pays for.
@@ -140,7 +143,7 @@ impl<'a> Intake<'a> {
     /// The generation's row so far, when the run is `seconds` old.
     pub fn row(&self, seconds: f64) -> Metrics {
         let mut row = self.tally.row_at(&self.last_row, seconds);
-        row.window_positions = self.replay.training.positions();
+        row.window_positions = self.window_positions();
         row
     }
 

@@ -68,7 +68,7 @@ pub(super) fn run(
 ) -> Result<(), RunError> {
     let mut stats = LearnerStats::default();
     let mut losses_read = Instant::now();
-    // Once the device has run out of memory, steps are left to be taken when the run is resumed.
+    // After a setback, steps are left to be taken when the run is resumed.
     let mut missed_steps = 0;
     let mut missed_samples = 0;
     for order in orders {
@@ -78,7 +78,7 @@ pub(super) fn run(
                 let Ok(batch) = batch.recv() else { break };
                 stats.starved += began.elapsed();
                 began = Instant::now();
-                if missed_steps > 0 || signals.unless_out_of_memory(learner.learn(&batch, rate))?.is_none() {
+                if missed_steps > 0 || signals.unless_set_back(learner.learn(&batch, rate))?.is_none() {
                     missed_steps += 1;
                     missed_samples += size as u64;
                     continue;

@@ -36,7 +36,6 @@ pub(super) fn run(threads: usize, batch_format: BatchFormat, jobs: &Receiver<Job
 mod tests {
     use crossbeam::channel::bounded;
     use lojfer_data::SparseBatch;
-    use lojfer_eval::sparse::InputSet;
 
     use super::*;
     use crate::pipeline::testing::{queue, window};
@@ -45,7 +44,7 @@ mod tests {
     fn each_batch_is_that_of_its_request_whichever_loader_builds_it() {
         let window = window(30);
         let format = BatchFormat::Sparse {
-            inputs: InputSet::default(),
+            encoder: Default::default(),
             policy_share: 0.5,
             tactical_weight: 1.0,
             is_fused: true,
@@ -57,7 +56,7 @@ mod tests {
         let (jobs, receivers): (Vec<_>, Vec<_>) = (0..20).map(job).unzip();
         run(3, format, &queue(jobs)).unwrap();
         for (receiver, seed) in receivers.iter().zip(0..) {
-            let expected = SparseBatch::new(&window.sample(40, seed), InputSet::default(), 0.5, 1.0);
+            let expected = SparseBatch::new(&window.sample(40, seed), &Default::default(), 0.5, 1.0);
             assert!(matches!(receiver.recv().unwrap(), TrainingBatch::Sparse(batch, _) if batch == expected));
         }
     }

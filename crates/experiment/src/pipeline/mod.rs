@@ -99,7 +99,7 @@ impl Pipeline<'_> {
         let signals = Signals::new(observer, stop);
         let last_row = self.run_stages(link, &signals)?;
         let stopped_early = signals.is_stopped_early();
-        let Some(error) = signals.out_of_memory.into_inner() else { return Ok((last_row, stopped_early)) };
+        let Some(error) = signals.setback.into_inner() else { return Ok((last_row, stopped_early)) };
         observer.notice(&format!("all {} games are saved, and the run can be resumed", last_row.games));
         Err(error)
     }
@@ -123,9 +123,10 @@ impl Pipeline<'_> {
         let rater = Rater::new(RatingPlan::of(plan), models(plan.placement())?, root, &state, signals);
         let champion = rater.champion_weights()?;
         let validation = Placement { cache_mb: 0, threads: 1, ..plan.placement() };
-        let saving = CheckpointPlan::of(plan, host, is_remote);
+        let saving = CheckpointPlan::of(plan, host, sources.games.starts.clone(), is_remote);
         let mut checkpointer =
             Checkpointer { plan: saving, root, state, logbook, models: models(validation)?, signals };
+        checkpointer.renew_starts()?;
 
         std::thread::scope(|scope| {
             let (to_loaders, jobs) = bounded(BATCHES_AHEAD * loaders + 1);

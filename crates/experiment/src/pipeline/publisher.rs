@@ -26,7 +26,7 @@ pub(super) fn run(
 ) -> Result<(), RunError> {
     for file in snapshots {
         let weights = match &models {
-            Some(models) => signals.unless_out_of_memory(models.model(file))?.map(Weights::Model),
+            Some(models) => signals.unless_set_back(models.model(file))?.map(Weights::Model),
             None => Some(Weights::Bytes(file.to_bytes())),
         };
         if let Some(weights) = weights {

@@ -62,9 +62,9 @@ impl<'a, 'o> Rater<'a, 'o> {
         for mut trained in generations {
             let TrainedGeneration { generation, network, .. } = &mut trained;
             let signals = self.signals;
-            signals.unless_out_of_memory(self.rate(&mut generation.progress, network))?;
+            signals.unless_set_back(self.rate(&mut generation.progress, network))?;
             if self.plan.settings.gating
-                && signals.unless_out_of_memory(self.gate(&mut generation.progress.metrics, network))? == Some(true)
+                && signals.unless_set_back(self.gate(&mut generation.progress.metrics, network))? == Some(true)
             {
                 champions.send(network.clone()).ok();
             }

@@ -13,19 +13,19 @@ pub(crate) struct Signals<'a> {
     /// Set if `run.on_generation` has asked for the end.
     stopped_early: AtomicBool,
     halted: AtomicBool,
-    /// Set if a device has run out of memory. The run then saves and ends.
-    pub out_of_memory: OnceLock<RunError>,
+    /// The first [setback](RunError::is_setback). The run then saves and ends.
+    pub setback: OnceLock<RunError>,
 }
 
 impl<'a> Signals<'a> {
     pub fn new(observer: &'a mut dyn Observer, stop: &'a AtomicBool) -> Self {
         let [stopped_early, halted] = Default::default();
-        Self { observer: Mutex::new(observer), stop, stopped_early, halted, out_of_memory: OnceLock::new() }
+        Self { observer: Mutex::new(observer), stop, stopped_early, halted, setback: OnceLock::new() }
     }
 
     /// Whether the run is to save and end.
     pub fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed) || self.is_stopped_early() || self.is_out_of_memory()
+        self.stop.load(Ordering::Relaxed) || self.is_stopped_early() || self.is_set_back()
     }
 
     pub fn stop_early(&self) {
@@ -36,20 +36,19 @@ impl<'a> Signals<'a> {
         self.stopped_early.load(Ordering::Relaxed)
     }
 
-    /// `None` if the work failed for lack of device memory. That corrupts nothing, so the stage goes on until the run
-    /// has been saved.
-    pub fn unless_out_of_memory<T>(&self, outcome: Result<T, impl Into<RunError>>) -> Result<Option<T>, RunError> {
+    /// `None` if the work had a setback. The stage then goes on until the run has been saved.
+    pub fn unless_set_back<T>(&self, outcome: Result<T, impl Into<RunError>>) -> Result<Option<T>, RunError> {
         match outcome.map_err(Into::into) {
-            Err(error) if error.is_out_of_memory() => {
-                self.out_of_memory.get_or_init(|| error);
+            Err(error) if error.is_setback() => {
+                self.setback.get_or_init(|| error);
                 Ok(None)
             }
             outcome => outcome.map(Some),
         }
     }
 
-    pub fn is_out_of_memory(&self) -> bool {
-        self.out_of_memory.get().is_some()
+    pub fn is_set_back(&self) -> bool {
+        self.setback.get().is_some()
     }
 
     /// Says that a stage has failed. No further generation is closed.

@@ -12,12 +12,21 @@ fn cross_entropy(labels: &[f32], probabilities: &[f32]) -> f64 {
     terms.map(|(label, probability)| -f64::from(label * probability.max(MIN_PROBABILITY).ln())).sum()
 }
 
-/// The mean cross-entropies; `None` without samples.
-pub(super) fn losses(model: &dyn Model, samples: &[Sample]) -> Result<Option<Losses>, EvalError> {
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Validation {
+    /// The mean cross-entropies.
+    pub losses: Losses,
+    /// The share of the moves played that the policy ranks first.
+    pub accuracy: f64,
+}
+
+/// `None` without samples.
+pub(super) fn validate(model: &dyn Model, samples: &[Sample]) -> Result<Option<Validation>, EvalError> {
     let mut evaluator = model.evaluator();
     let needs = evaluator.needs();
     let mut batch = Batch::new(needs);
     let mut total = Losses::default();
+    let mut matched = 0_u32;
     for part in samples.chunks(needs.batch_size) {
         batch.clear();
         for sample in part {
@@ -35,9 +44,12 @@ pub(super) fn losses(model: &dyn Model, samples: &[Sample]) -> Result<Option<Los
             let mut priors = logits.to_vec();
             softmax(&mut priors, 1.0);
             total.policy += cross_entropy(&labels, &priors);
+            let likeliest = moves.iter().zip(logits).max_by(|(_, a), (_, b)| a.total_cmp(b));
+            matched += u32::from(likeliest.is_some_and(|(&mv, _)| mv == sample.played()));
         }
     }
-    Ok((!samples.is_empty()).then(|| total / samples.len() as f64))
+    let count = samples.len() as f64;
+    Ok((!samples.is_empty()).then(|| Validation { losses: total / count, accuracy: f64::from(matched) / count }))
 }
 
 #[cfg(test)]
@@ -54,7 +66,7 @@ mod tests {
             for step in 0..40 {
                 trainer.step(&window.sample(64, step), 0.5).unwrap();
             }
-            let ours = losses(trainer.model().unwrap().as_ref(), &samples).unwrap().unwrap();
+            let ours = validate(trainer.model().unwrap().as_ref(), &samples).unwrap().unwrap().losses;
             let theirs = trainer.losses(&samples).unwrap().unwrap();
             assert!((ours.value - theirs.value).abs() < 2e-3 && (ours.policy - theirs.policy).abs() < 2e-3);
             ours.value + ours.policy

@@ -1,14 +1,13 @@
-//! Asking Python what the code behind a config's names is, without importing any of it.
+//! Asking Python what the code behind a config's names is.
 
 use std::collections::BTreeMap;
 use std::process::Stdio;
-use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::host::{python_failure, python_module};
-use super::{Connection, Message};
+use super::{Address, Connection, Message};
 use crate::RunError;
 
 /// A key that names Python code, with its value.
@@ -29,7 +28,7 @@ pub(crate) struct Source {
     pub modified: f64,
 }
 
-/// The source of each name. With no names, no Python is needed.
+/// The source of each name, none of which is imported. With no names, no Python is needed.
 pub(crate) fn describe(names: &[CodeName]) -> Result<Vec<Source>, RunError> {
     if names.is_empty() {
         return Ok(Vec::new());
@@ -38,16 +37,24 @@ pub(crate) fn describe(names: &[CodeName]) -> Result<Vec<Source>, RunError> {
         Some(socket) => {
             let pairs: Vec<_> = names.iter().map(|code| [code.key, code.name.as_str()]).collect();
             let request = Message::new("describe", json!({ "names": pairs }));
-            Connection::open(socket.as_ref(), &Arc::default())?.call(&request)?.fields["code"].take()
+            Connection::open(&Address { socket: socket.into(), ..Address::default() })?.call(&request)?.fields["code"]
+                .take()
         }
-        None => ask_new_process(names)?,
+        None => ask_new_process("lojfer._describe", names.iter().map(|code| code.name.as_str()))?,
     };
     serde_json::from_value(answer).map_err(|error| RunError::PythonLost(error.into()))
 }
 
-fn ask_new_process(names: &[CodeName]) -> Result<Value, RunError> {
-    let mut command = python_module("lojfer._describe")?;
-    command.args(names.iter().map(|code| &code.name)).stdin(Stdio::null()).stderr(Stdio::inherit());
+/// The expressions of a function of features, which this does import.
+pub(crate) fn trace(name: &str) -> Result<String, RunError> {
+    let answer = ask_new_process("lojfer._trace", [name])?;
+    let failure = || RunError::Python(answer["error"].as_str().unwrap_or_default().to_owned());
+    answer["text"].as_str().map(str::to_owned).ok_or_else(failure)
+}
+
+fn ask_new_process<'a>(module: &str, names: impl IntoIterator<Item = &'a str>) -> Result<Value, RunError> {
+    let mut command = python_module(module)?;
+    command.args(names).stdin(Stdio::null()).stderr(Stdio::inherit());
     let output = command.output().map_err(|error| python_failure(&format!("cannot start: {error}")))?;
     // A wrapper of Python may print lines of its own first.
     let text = String::from_utf8_lossy(&output.stdout);

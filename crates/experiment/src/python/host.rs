@@ -2,20 +2,27 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use lojfer_data::GameRecord;
+use lojfer_data::LabelledGame;
 use lojfer_eval::Wdl;
-use lojfer_rules::{Color, Position, Role};
+use lojfer_rules::Position;
+use lojfer_selfplay::StartPosition;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::wire::{Connection, Message};
+use super::batches;
+use super::wire::{Address, Connection, Message};
 use crate::{Metrics, RunError};
+
+/// The default of `run.code_seconds`.
+pub(crate) const CODE_SECONDS: f64 = 900.0;
+/// A socket takes no timeout of zero.
+const MIN_SECONDS: f64 = 0.001;
 
 /// What the host has made of the config's module.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -111,67 +118,68 @@ impl Process {
 
 #[derive(Debug)]
 pub(crate) struct Host {
-    socket: PathBuf,
+    address: Address,
     pub module: Module,
-    /// The host's CPU time in microseconds, as of its last reply.
-    cpu_time: Arc<AtomicU64>,
-    /// Python labels one game at a time anyway, so the workers share a connection.
+    /// The connection for labels, which are asked for often.
     labelling: Mutex<Connection>,
     _process: Option<Process>,
 }
 
 impl Host {
-    /// Has the host load all that a config with these sections names.
-    pub fn start(config: &Map<String, Value>) -> Result<Self, RunError> {
+    /// Has the host load all that a config with these sections names. Later calls may take `code_seconds`.
+    pub fn start(config: &Map<String, Value>, code_seconds: f64) -> Result<Self, RunError> {
         let (process, socket) = match std::env::var_os("LOJFER_HOST") {
             Some(socket) => (None, socket.into()),
             None => Process::start().map(|(process, socket)| (Some(process), socket))?,
         };
-        let cpu_time = Arc::default();
-        let mut connection = Connection::open(&socket, &cpu_time)?;
-        let reply = connection.call(&Message::new("start", json!({ "config": config })))?;
+        let patience = |seconds: f64| (code_seconds > 0.0).then(|| Duration::from_secs_f64(seconds.max(MIN_SECONDS)));
+        // Imports and the export of a graph are slow, however quick the code is.
+        let mut address = Address { socket, patience: patience(code_seconds.max(CODE_SECONDS)), ..Address::default() };
+        let reply = Connection::open(&address)?.call(&Message::new("start", json!({ "config": config })))?;
         let module = Module::deserialize(&reply.fields).map_err(|error| RunError::PythonLost(error.into()))?;
-        Ok(Self { socket, module, cpu_time, labelling: Mutex::new(connection), _process: process })
+        address.patience = patience(code_seconds);
+        let labelling = Mutex::new(Connection::open(&address)?);
+        Ok(Self { address, module, labelling, _process: process })
     }
 
     /// The host serves each connection on a thread of its own.
     pub fn connect(&self) -> Result<Connection, RunError> {
-        Connection::open(&self.socket, &self.cpu_time)
+        Connection::open(&self.address)
     }
 
     pub fn cpu_seconds(&self) -> f64 {
-        self.cpu_time.load(Ordering::Relaxed) as f64 / 1e6
+        self.address.cpu_time.load(Ordering::Relaxed) as f64 / 1e6
     }
 
-    /// The value labels that the user's target makes of a game and its usual labels, and its further labels.
-    pub fn label(&self, record: &GameRecord, values: &[Wdl]) -> Result<(Vec<Wdl>, Vec<f32>), RunError> {
-        let game = record.game();
-        let positions = &game.positions()[record.opening_plies()..];
-        let pieces = |position: &Position| {
-            [Color::White, Color::Black].map(|side| Role::ALL.map(|role| position.pieces(side, role).0))
-        };
-        let turns: Vec<u8> = positions.iter().map(|position| u8::from(position.turn() == Color::White)).collect();
-        let moves = record.moves()[record.opening_plies()..].iter();
-        let moves: Vec<_> = moves.map(|mv| [mv.from().index() as u8, mv.to().index() as u8]).collect();
-        let probabilities = |value: Wdl| [value.win, value.draw, value.loss];
-        let searched: Vec<_> = (0..record.positions())
-            .map(|index| record.search_value(index).map_or([f32::NAN; 3], probabilities))
-            .collect();
-        let fields = json!({
-            "number": record.number,
-            "winner": record.winner.map(|side| side == Color::White),
-            "end": record.end.to_string(),
-        });
-        let message = Message::new("label", fields)
-            .with("pieces", &positions.iter().map(pieces).collect::<Vec<_>>())
-            .with("turn", &turns)
-            .with("moves", &moves)
-            .with("search_value", &searched)
-            .with("value", &values.iter().copied().map(probabilities).collect::<Vec<_>>());
-        let reply = self.labelling.lock().call(&message)?;
+    /// Gives games the labels that the user's target makes of them and their usual labels.
+    pub fn relabel(&self, games: &mut [&mut LabelledGame]) -> Result<(), RunError> {
+        let reply = self.labelling.lock().call(&batches::games_to_label(games))?;
         let values = reply.floats("value");
-        let values = values.as_chunks().0.iter().map(|&[win, draw, loss]| Wdl { win, draw, loss });
-        Ok((values.collect(), reply.floats("extras")))
+        let values: Vec<_> = values.as_chunks().0.iter().map(|&[win, draw, loss]| Wdl { win, draw, loss }).collect();
+        let extras = reply.floats("extras");
+        let width = extras.len() / values.len();
+        let mut first = 0;
+        for game in games {
+            let end = first + game.record().positions();
+            game.relabel(&values[first..end], &extras[first * width..end * width]);
+            first = end;
+        }
+        Ok(())
+    }
+
+    /// Where the user's code has games begin, after the generation with these metrics and this shard, if any.
+    pub fn starts(&self, metrics: Option<&Metrics>, shard: &Path) -> Result<Vec<Position>, RunError> {
+        let shard = shard.exists().then(|| std::path::absolute(shard).unwrap_or(shard.to_owned()));
+        let message = Message::new("starts", json!({ "metrics": metrics }))
+            .with("shard", shard.unwrap_or_default().as_os_str().as_encoded_bytes());
+        let reply = self.connect()?.call(&message)?;
+        let fens =
+            Vec::<String>::deserialize(&reply.fields["fens"]).map_err(|error| RunError::PythonLost(error.into()))?;
+        let read = |fen: &String| {
+            StartPosition::playable(fen)
+                .map_err(|problem| RunError::Python(format!("`run.starts` gave `{fen}`: {problem}")))
+        };
+        fens.iter().map(read).collect()
     }
 
     /// Tells the user's callback of a saved generation, and returns whether the run is to stop.

@@ -1,17 +1,17 @@
-//! A user's module as the run's learner.
+//! The learner in the user's Python process: a module, or the sparse network with a loss or a model of the user's.
 
 use std::cell::RefCell;
 
 use lojfer_eval::planes::{Encoding, Packed};
 use lojfer_eval::{Batch, NetworkFile, Placement, Tensors, Wanted};
 use lojfer_learn::{
-    BatchFormat, LearnError, Learner, LossTerms, ModuleSettings, NetworkSettings, TrainingBatch, TrainingSettings,
-    check_finite,
+    BatchFormat, LearnError, Learner, LossTerms, ModuleSettings, NetworkSettings, SparseShape, TrainingBatch,
+    TrainingSettings, check_finite,
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Connection, Host, Message};
+use super::{Connection, Host, Message, batches};
 use crate::RunError;
 
 /// How far a logit or a probability of the exported graph may be from the module's own, both in 32 bits.
@@ -19,36 +19,52 @@ const TOLERANCE: f32 = 0.01;
 const PROBE_GAMES: u64 = 2;
 const PROBE_SAMPLES: usize = 8;
 
-pub(crate) struct ModuleLearner {
+pub(crate) struct PythonLearner {
     connection: RefCell<Connection>,
-    encoding: Encoding,
-    /// What its network files say of it, with the graph.
-    description: Value,
+    format: BatchFormat,
+    /// Its network files, but for their tensors.
+    blank: NetworkFile,
     settings: TrainingSettings,
     steps: u64,
 }
 
-impl ModuleLearner {
-    pub fn new(host: &Host, module: &ModuleSettings, settings: &TrainingSettings) -> Result<Self, RunError> {
-        let encoding = module.encoder;
-        let mut description = json!(NetworkSettings::Module(module.clone()));
-        description["operator_set"] = host.module.operator_set.into();
-        description["graph"] = host.module.graph.clone().into();
-        let connection = RefCell::new(host.connect()?);
-        let learner = Self { connection, encoding, description, settings: settings.clone(), steps: 0 };
-        learner.check_graph()?;
+impl PythonLearner {
+    fn new(
+        host: &Host,
+        format: BatchFormat,
+        blank: NetworkFile,
+        settings: &TrainingSettings,
+    ) -> Result<Self, RunError> {
+        Ok(Self { connection: RefCell::new(host.connect()?), format, blank, settings: settings.clone(), steps: 0 })
+    }
+
+    pub fn of_module(host: &Host, module: &ModuleSettings, settings: &TrainingSettings) -> Result<Self, RunError> {
+        let mut network = json!(NetworkSettings::Module(module.clone()));
+        network["operator_set"] = host.module.operator_set.into();
+        network["graph"] = host.module.graph.clone().into();
+        let blank =
+            NetworkFile { network, encoder: module.encoder.encoder().name().to_owned(), tensors: Tensors::new() };
+        let learner = Self::new(host, BatchFormat::Planes(module.encoder), blank, settings)?;
+        learner.check_graph(module.encoder)?;
         Ok(learner)
     }
 
+    pub fn of_sparse(host: &Host, shape: &SparseShape, settings: &TrainingSettings) -> Result<Self, RunError> {
+        let tactical_weight = settings.tactical_weight;
+        let format =
+            BatchFormat::Sparse { encoder: shape.encoder(), policy_share: 1.0, tactical_weight, is_fused: false };
+        Self::new(host, format, shape.file(Tensors::new()), settings)
+    }
+
     /// Refuses a module whose checkpoints would not play, or would play otherwise than the module does.
-    fn check_graph(&self) -> Result<(), RunError> {
+    fn check_graph(&self, encoding: Encoding) -> Result<(), RunError> {
         let refuse = |cause: String| RunError::Python(format!("the module cannot be a player outside Python: {cause}"));
         let placement = Placement { threads: 1, cache_mb: 0, ..Placement::default() };
         let file = self.export()?;
         let model =
             lojfer_models::Loader::default().model(&file, &placement).map_err(|error| refuse(error.to_string()))?;
         let mut evaluator = model.evaluator();
-        let encoder = self.encoding.encoder();
+        let encoder = encoding.encoder();
         let mut batch = Batch::new(evaluator.needs());
         for sample in lojfer_learn::sample_window(PROBE_GAMES).sample(PROBE_SAMPLES, 0) {
             batch.push(&sample.line(encoder.history()), Wanted::Both);
@@ -89,25 +105,19 @@ fn agree(exported: &[f32], own: &[f32]) -> bool {
     exported.iter().zip(own).all(|(exported, own)| (own - exported).abs() <= TOLERANCE * exported.abs().max(1.0))
 }
 
-impl Learner for ModuleLearner {
+impl Learner for PythonLearner {
     fn batch_format(&self) -> BatchFormat {
-        BatchFormat::Planes(self.encoding)
+        self.format.clone()
     }
 
     fn learn(&mut self, batch: &TrainingBatch, rate: f64) -> Result<(), LearnError> {
-        let TrainingBatch::Planes(batch) = batch else { unreachable!("batches are loaded as the learner asks") };
         let averaging_share = self.settings.averaging_share(self.steps + 1);
-        let fields = json!({ "rows": batch.value.nrows(), "rate": rate, "averaging_share": averaging_share });
-        let contiguous = "a new array is contiguous";
-        let message = Message::new("learn", fields)
-            .with("bits", &batch.bits)
-            .with("constants", &batch.constants)
-            .with("moves", batch.policy.outputs.as_slice().expect(contiguous))
-            .with("policy", batch.policy.labels.as_slice().expect(contiguous))
-            .with("value", batch.value.as_slice().expect(contiguous))
-            .with("plies_left", &batch.plies_left)
-            .with("extras", &batch.extras);
-        self.call(&message)?;
+        let message = Message::new("learn", json!({ "rate": rate, "averaging_share": averaging_share }));
+        self.call(&match batch {
+            TrainingBatch::Planes(batch) => batches::with_planes(message, batch),
+            TrainingBatch::Sparse(batch, _) => batches::with_sparse(message, batch),
+            TrainingBatch::Samples { .. } => unreachable!("batches are loaded as the learner asks"),
+        })?;
         self.steps += 1;
         Ok(())
     }
@@ -119,8 +129,7 @@ impl Learner for ModuleLearner {
     }
 
     fn export(&self) -> Result<NetworkFile, LearnError> {
-        let encoder = self.encoding.encoder().name().to_owned();
-        Ok(NetworkFile { network: self.description.clone(), encoder, tensors: self.fetch("export")? })
+        Ok(NetworkFile { tensors: self.fetch("export")?, ..self.blank.clone() })
     }
 
     fn import(&mut self, file: &NetworkFile) -> Result<(), LearnError> {

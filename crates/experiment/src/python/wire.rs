@@ -2,9 +2,10 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use bytemuck::Pod;
 use lojfer_eval::planes::Packed;
@@ -71,20 +72,60 @@ impl Message {
 
 #[derive(Debug)]
 pub(crate) struct Connection {
+    address: Address,
     stream: BufReader<UnixStream>,
-    cpu_time: Arc<AtomicU64>,
+    /// A request that has had no answer in time, and would have none again.
+    stuck: Option<String>,
+}
+
+/// How to reach a host.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Address {
+    pub socket: PathBuf,
+    /// The longest wait for an answer.
+    pub patience: Option<Duration>,
+    /// It is kept at the microseconds that the host's replies tell of.
+    pub cpu_time: Arc<AtomicU64>,
+}
+
+/// The keys whose code a request runs.
+fn keys_behind(request: &str) -> &'static str {
+    match request {
+        "label" => "`replay.value_target`",
+        "generation" => "`run.on_generation`",
+        "starts" => "`run.starts`",
+        "learn" => "the model or `training.loss`",
+        _ => "the Python code",
+    }
 }
 
 impl Connection {
-    /// `cpu_time` is kept at the microseconds that the host's replies tell of.
-    pub fn open(socket: &Path, cpu_time: &Arc<AtomicU64>) -> Result<Self, RunError> {
-        let stream = UnixStream::connect(socket).map_err(RunError::PythonLost)?;
-        Ok(Self { stream: BufReader::new(stream), cpu_time: Arc::clone(cpu_time) })
+    pub fn open(address: &Address) -> Result<Self, RunError> {
+        let stream = UnixStream::connect(&address.socket).map_err(RunError::PythonLost)?;
+        stream.set_read_timeout(address.patience).map_err(RunError::PythonLost)?;
+        Ok(Self { address: address.clone(), stream: BufReader::new(stream), stuck: None })
     }
 
     pub fn call(&mut self, message: &Message) -> Result<Message, RunError> {
-        let reply = self.send(message).and_then(|()| self.receive()).map_err(RunError::PythonLost)?;
-        self.cpu_time.fetch_max(reply.fields["cpu_time"].as_u64().unwrap_or(0), Ordering::Relaxed);
+        let seconds = self.address.patience.unwrap_or_default().as_secs_f64();
+        let too_slow = || {
+            let code = keys_behind(&message.request);
+            RunError::Python(format!(
+                "{code} has not returned in {seconds} s; if it needs longer, raise `run.code_seconds`"
+            ))
+        };
+        if self.stuck.as_ref() == Some(&message.request) {
+            return Err(too_slow());
+        }
+        let reply = match self.send(message).and_then(|()| self.receive()) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                // Another of the host's threads can still save the run.
+                *self = Self { stuck: Some(message.request.clone()), ..Self::open(&self.address)? };
+                return Err(too_slow());
+            }
+            reply => reply.map_err(RunError::PythonLost)?,
+        };
+        self.address.cpu_time.fetch_max(reply.fields["cpu_time"].as_u64().unwrap_or(0), Ordering::Relaxed);
         match reply.fields["error"].as_str() {
             Some(error) => Err(RunError::Python(error.to_owned())),
             None => Ok(reply),

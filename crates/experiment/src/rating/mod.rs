@@ -57,7 +57,7 @@ impl RatingPlan {
             cores: plan.cores,
             seed: plan.run.seed,
             is_sparse: plan.is_sparse(),
-            is_chess960: plan.selfplay.start != StartPosition::Standard,
+            is_chess960: matches!(plan.selfplay.start, StartPosition::Chess960 | StartPosition::DoubleChess960),
         }
     }
 }

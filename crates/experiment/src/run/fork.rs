@@ -12,10 +12,15 @@ use lojfer_store::provenance::{Ancestor, Provenance};
 use lojfer_store::{At, hard_link, metrics, publish, remove_file};
 use serde_json::json;
 
+use crate::config::FORK_KEYS;
 use crate::config::source::{self, Reader};
 use crate::replay::window_size;
 use crate::storage::RunState;
 use crate::{Config, Parts, Plan, RunError};
+
+/// The built-in network's positions. A file that does not tell its own is taken to have come as far, since a rate that
+/// is too low does no harm.
+const ASSUMED_POSITIONS: u64 = 379_000_000;
 
 /// The network in a file, or a built-in one, and its file.
 fn read_network(name: &str) -> Result<(NetworkFile, Option<PathBuf>), RunError> {
@@ -30,7 +35,17 @@ fn read_network(name: &str) -> Result<(NetworkFile, Option<PathBuf>), RunError> 
 pub fn config_for_fork(fork: &str, overrides: &[String], parts: &Parts) -> Result<Config, RunError> {
     let (root, _) = split_checkpoint(fork.as_ref());
     if RUN.is_at(root)? {
-        return Ok(Config::load(root, overrides, parts)?);
+        let is_sparse = Config::load(root, &[], parts)?.values.is_sparse();
+        let mut reader = Reader::default();
+        reader.file(Path::new(""), root)?;
+        for layer in &mut reader.layers {
+            // The parent has done its pretraining, and its rates were for where it began.
+            layer.retain(|entry| {
+                entry.path[0] != "pretrain" && !(is_sparse && FORK_KEYS.contains(&entry.key().as_str()))
+            });
+        }
+        reader.layers.push(source::overrides(overrides)?);
+        return Ok(Config::from_layers(&reader.layers, parts)?);
     }
     let (file, _) = read_network(fork)?;
     let network = parts.architectures.of(&file).map_err(|error| RunError::refused(fork.as_ref(), error))?;
@@ -55,6 +70,8 @@ pub(super) struct Parent {
     pub file: Option<PathBuf>,
     /// Its ancestors, and then itself.
     pub lineage: Vec<Ancestor>,
+    /// Those that its weights have learned from, its ancestors' included.
+    pub positions: u64,
     /// The shards that the fork's first window reaches, newest first.
     shards: Vec<PathBuf>,
     /// What the user should know of it.
@@ -86,8 +103,17 @@ impl Parent {
         }
         let (network, file) = read_network(name)?;
         let run = file.as_ref().map_or(name.to_owned(), |file| file.to_string_lossy().into_owned());
-        let lineage = vec![Ancestor { run, ..Ancestor::default() }];
-        Ok(Some(Self { network, file, lineage, shards: Vec::new(), notice: None }))
+        let known = network.trained_positions();
+        let lineage = vec![Ancestor { run, positions: known.unwrap_or(0), ..Ancestor::default() }];
+        let is_assumed = known.is_none() && plan.is_sparse();
+        let positions = if is_assumed { ASSUMED_POSITIONS } else { known.unwrap_or(0) };
+        let notice = file.as_ref().filter(|_| is_assumed).map(|file| {
+            format!(
+                "{}: it does not say how far it was trained, so the fork's own rate is that for a strong network",
+                file.display()
+            )
+        });
+        Ok(Some(Self { network, file, lineage, positions, shards: Vec::new(), notice }))
     }
 
     fn of_run(plan: &Plan, root: &Path, wanted: Option<u64>) -> Result<Self, RunError> {
@@ -102,16 +128,18 @@ impl Parent {
         let run = std::path::absolute(root).at(root)?.to_string_lossy().into_owned();
         lineage.push(Ancestor { run, generation, games: last.games, positions: last.positions, seconds: last.seconds });
 
-        let window = window_size(&plan.replay, lineage.iter().map(|ancestor| ancestor.positions).sum());
+        let positions = network.trained_positions().unwrap_or(lineage.iter().map(|ancestor| ancestor.positions).sum());
+        let window = window_size(&plan.replay, positions);
         let before_window = rows.iter().rfind(|row| last.positions - row.positions >= window).map(|row| row.generation);
         let own = (before_window.unwrap_or(0) + 1..=generation).rev().map(|generation| SHARDS.path(root, generation));
         let inherited = if last.positions < window { INHERITED.newest_first(root)? } else { Vec::new() };
-        let shards: Vec<_> = own.filter(|path| path.exists()).chain(inherited).collect();
-        let notice = (shards.is_empty() && last.positions > 0).then(|| {
+        let wants_games = plan.pretraining().is_none();
+        let shards: Vec<_> = own.filter(|path| path.exists()).chain(inherited).filter(|_| wants_games).collect();
+        let notice = (wants_games && shards.is_empty() && last.positions > 0).then(|| {
             let folder = root.join(SHARDS.folder);
             format!("{}: the checkpoint's games are gone, so the fork starts from its weights alone", folder.display())
         });
-        Ok(Self { network, file: Some(NETWORKS.path(root, generation)), lineage, shards, notice })
+        Ok(Self { network, file: Some(NETWORKS.path(root, generation)), lineage, positions, shards, notice })
     }
 
     /// Links or copies the parent's games into the fork, which then stands alone, and returns where the fork starts.
@@ -127,7 +155,7 @@ impl Parent {
         }
         Ok(RunState {
             next_game: self.lineage.iter().map(|ancestor| ancestor.games).sum(),
-            inherited_positions: self.lineage.iter().map(|ancestor| ancestor.positions).sum(),
+            inherited_positions: self.positions,
             ..RunState::default()
         })
     }

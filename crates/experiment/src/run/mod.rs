@@ -11,6 +11,7 @@ use std::sync::atomic::AtomicBool;
 use fork::Parent;
 pub use fork::config_for_fork;
 pub(crate) use inputs::{Code, Inputs};
+use lojfer_eval::NetworkFile;
 use lojfer_learn::Learner;
 use lojfer_store::directory::RUN;
 use lojfer_store::layout::{CONFIG, LATEST, STATES};
@@ -19,7 +20,7 @@ use lojfer_store::{Directory, Identity, publish};
 pub(crate) use trust::check_trust;
 
 use crate::config::source::has_config;
-use crate::config::{broken_rule, recipe_keys, unused_keys, why_cannot_resume};
+use crate::config::{broken_rule, follow_parent, recipe_keys, unused_keys, why_cannot_resume};
 use crate::pipeline::{Pipeline, is_finished, is_pretraining};
 use crate::resources::Resources;
 use crate::storage::{Checkpoint, Logbook, RunState, restore};
@@ -76,22 +77,34 @@ pub(crate) fn keep_choices(plan: &mut Plan, asked: &Config, earlier: &Plan) {
     }
 }
 
+/// Gives the open keys of `[network]` the values that this file has.
+fn keep_sizes(plan: &mut Plan, asked: &Config, file: &NetworkFile) {
+    if let Ok(network) = asked.parts.architectures.of(file) {
+        let origin = Plan { network, ..plan.clone() };
+        keep_choices(plan, asked, &origin);
+    }
+}
+
+/// Chooses a fork's open keys by its parent. Any other plan stays as it is.
+pub(crate) fn suit_parent(plan: &mut Plan, asked: &Config) -> Result<(), RunError> {
+    if let Some(parent) = Parent::find(plan)? {
+        keep_sizes(plan, asked, &parent.network);
+        follow_parent(plan, asked, parent.positions);
+    }
+    Ok(())
+}
+
 /// The plan of a run in `out` on this machine. Where `config` leaves keys open, a run that has begun keeps its own
-/// values, and a fork takes the sizes of its parent's network.
+/// values, and a fork follows its parent.
 pub fn plan_for_run(config: &Config, out: &Path) -> Result<Plan, RunError> {
     let mut plan = resolve(config, Machine::current());
     if let Some(earlier) = stored_plan(out, &config.parts)? {
         keep_choices(&mut plan, config, &earlier);
-    } else {
+    } else if let Ok(own) = lojfer_models::read_network(&out.join(LATEST)) {
         // A run that has lost its config still has its network.
-        let file = match lojfer_models::read_network(&out.join(LATEST)) {
-            Ok(own) => Some(own),
-            Err(_) => Parent::find(&plan)?.map(|parent| parent.network),
-        };
-        if let Some(network) = file.and_then(|file| config.parts.architectures.of(&file).ok()) {
-            let origin = Plan { network, ..plan.clone() };
-            keep_choices(&mut plan, config, &origin);
-        }
+        keep_sizes(&mut plan, config, &own);
+    } else {
+        suit_parent(&mut plan, config)?;
     }
     broken_rule(&plan).map_or(Ok(plan), |rule| Err(ConfigError(rule.problem.to_owned()).into()))
 }
@@ -107,8 +120,8 @@ pub fn train(
     stop: &AtomicBool,
 ) -> Result<Summary, RunError> {
     let plan = &plan_for_run(config, out)?;
-    if link.is_some() && (plan.run.deterministic || plan.replay.reanalyse > 0.0) {
-        let problem = "a run on a cluster can have neither `run.deterministic` nor `replay.reanalyse`";
+    if link.is_some() && (plan.run.deterministic || plan.replay.reanalyse > 0.0 || !plan.run.starts.is_empty()) {
+        let problem = "a run on a cluster can have neither `run.deterministic` nor `replay.reanalyse` nor `run.starts`";
         return Err(ConfigError(problem.to_owned()).into());
     }
     let code = Code::of([plan])?;
@@ -136,13 +149,13 @@ pub fn train(
         open(&stored, &config.parts, &code, trainer.as_mut(), out, observer)?;
     let mut last = state.metrics.clone();
     let mut stopped_early = false;
-    if !is_finished(&plan.run, &last) {
+    if !is_finished(plan, &last) {
         let replay = refill::refill(plan, &resources.labeller, &directory, &state, observer)?;
         announce_start(plan, &last, replay.training.positions(), observer);
         let pipeline = Pipeline { plan, resources, root: out, state, trainer, replay, logbook: &mut logbook };
         (last, stopped_early) = pipeline.run(link, observer, stop)?;
     }
-    let finished = is_finished(&plan.run, &last);
+    let finished = is_finished(plan, &last);
     // A sweep does not take up a run again that its own callback has ended.
     provenance.finished = finished || stopped_early;
     provenance.write(out)?;
@@ -159,7 +172,9 @@ fn announce_start(plan: &Plan, last: &Metrics, window: u64, observer: &mut dyn O
         observer
             .notice(&format!("resuming after generation {}, with {window} positions in the window", last.generation));
     } else if !plan.run.fork.is_empty() {
-        observer.notice(&format!("forked from {}, with {window} of its positions", plan.run.fork));
+        let games =
+            if plan.pretraining().is_some() { String::new() } else { format!(", with {window} of its positions") };
+        observer.notice(&format!("forked from {}{games}", plan.run.fork));
     }
     if let Some(warning) = memory::warning(plan) {
         observer.notice(&warning);
@@ -200,7 +215,7 @@ fn open(
     };
     let logbook = Logbook::open(&directory, &state, start_time(&provenance), observer)?;
 
-    let has_work = !is_finished(&plan.run, &state.metrics);
+    let has_work = !is_finished(plan, &state.metrics);
     let heading = if has_work { "changed since the last launch" } else { "not applied, as the run is finished" };
     for change in &changes {
         observer.notice(&format!("{heading}: {change}"));
@@ -229,7 +244,7 @@ fn open(
         publish(&out.join(CONFIG), plan.to_toml().as_bytes())?;
     }
     if !is_restored {
-        let network = trainer.export()?.to_bytes();
+        let network = state.network_bytes(trainer.export()?);
         let tensors = trainer.state()?;
         Checkpoint { state: &state, network, tensors, shard: Default::default(), sample_games: Vec::new() }
             .save(out)?;

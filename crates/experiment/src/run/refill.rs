@@ -95,8 +95,12 @@ pub(super) fn refill(
         let problem = "it has no games to learn from; `pretrain.from` must name a run, or an import of finished games";
         return Err(RunError::refused(pretrain.from.as_ref(), problem));
     }
-    for game in shards.into_iter().rev().flatten() {
-        replay.push(labeller.label(game)?, size);
+    for shard in shards.into_iter().rev() {
+        let mut games = shard.into_iter().map(|game| labeller.label(game)).collect::<Result<Vec<_>, _>>()?;
+        labeller.relabel(&mut games)?;
+        for game in games {
+            replay.push(game, size);
+        }
     }
     Ok(replay)
 }

@@ -18,7 +18,7 @@ const FOLDER: &str = "trusted-code";
 /// An object that was passed to `lojfer.train` has this prefix, and is never imported.
 const GIVEN: &str = "<given>:";
 /// Lojfer's own code, which is safe with any literal arguments.
-const SHIPPED: [&str; 3] = ["lojfer.nn:ResNet", "lojfer.nn:Transformer", "lojfer.nn:losses"];
+const SHIPPED: [&str; 4] = ["lojfer.nn:ResNet", "lojfer.nn:Sparse", "lojfer.nn:Transformer", "lojfer.nn:losses"];
 
 /// A name with its arguments, and the content behind it. Each has a file, so that runs can add theirs at once.
 #[derive(PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@
 use std::path::Path;
 
 use lojfer_data::{GameRecord, ShardWriter, game_to_pgn};
-use lojfer_eval::{FileError, TensorFile, Tensors};
+use lojfer_eval::{FileError, NetworkFile, TensorFile, Tensors};
 use lojfer_learn::Learner;
 use lojfer_store::layout::{GAMES, LATEST, NETWORKS, SHARDS, STAGED, STATES};
 use lojfer_store::{At, Directory, publish, remove_file, remove_folder};
@@ -37,6 +37,18 @@ pub(crate) struct RunState {
     pub ledger: Ledger,
     /// In a fork, the positions that its ancestors had searched. They count towards the size of the window.
     pub inherited_positions: u64,
+}
+
+impl RunState {
+    /// The file of a network that has come this far. A sparse one says so, for its forks.
+    pub fn network_bytes(&self, mut network: NetworkFile) -> Vec<u8> {
+        if network.architecture() == "sparse" {
+            let pretrained = if self.metrics.games == 0 { self.metrics.window_positions } else { 0 };
+            let positions = self.inherited_positions + self.metrics.positions + pretrained;
+            network.network[NetworkFile::TRAINED_POSITIONS] = positions.into();
+        }
+        network.to_bytes()
+    }
 }
 
 /// All that a generation leaves on disk. Generation 0, the untrained network, has no games.

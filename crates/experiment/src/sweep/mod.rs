@@ -2,6 +2,7 @@
 
 mod arms;
 mod folders;
+mod latex;
 mod processes;
 mod results;
 
@@ -11,7 +12,7 @@ use std::sync::atomic::AtomicBool;
 
 use arms::Arm;
 use folders::{ArmFolder, begun_plan};
-use lojfer_arena::{Openings, PlayStage, Table};
+use lojfer_arena::{Openings, PlayStage};
 use lojfer_report::Report;
 use lojfer_search::{Purpose, keys};
 use lojfer_store::directory::SWEEP;
@@ -22,7 +23,7 @@ pub use results::{ArmResult, Results, RunResult};
 
 use crate::config::source::{self, Entry, Layer, Reader};
 use crate::config::{MAX_RUNS, SWEEP_TABLES, Seeds, SweepSettings};
-use crate::run::{Code, Inputs, check_trust, keep_choices};
+use crate::run::{Code, Inputs, check_trust, keep_choices, suit_parent};
 use crate::{Config, ConfigError, Parts, Plan, RunError, disk, memory};
 
 /// The most arms that an error message lists.
@@ -127,6 +128,7 @@ impl Sweep {
         let mut folders = Vec::new();
         for arm in &mut arms {
             let folder = ArmFolder::find(out, arm, &Inputs::of_run(&arm.plan, &code)?)?;
+            suit_parent(&mut arm.plan, &arm.config)?;
             // Later seeds are like the first, whatever the recipe is by now.
             if let Some(earlier) = begun_plan(&out.join(&folder.path), parts)? {
                 keep_choices(&mut arm.plan, &arm.config, &earlier);
@@ -244,8 +246,13 @@ impl Sweep {
         };
         let results = self.rate(out, self.runs.iter().cloned().map(unrated).collect(), play)?;
         publish_json(&out.join(RESULTS), &results)?;
-        publish(&out.join("results.csv"), Table::new(&results.arms).to_csv().as_bytes())?;
-        publish(&out.join(Report::FILE), Report::of(out)?.html().as_bytes())?;
+        publish(&out.join("results.csv"), results.table().to_csv().as_bytes())?;
+        publish(&out.join("results.tex"), latex::table(&results).as_bytes())?;
+        let report = Report::of(out)?;
+        publish(&out.join(Report::FILE), report.html().as_bytes())?;
+        for (name, svg) in report.figures() {
+            publish(&out.join("figures").join(name), svg.as_bytes())?;
+        }
         Ok(results)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use lojfer_arena::stats::{Finding, GroupRating, Lead, fit_groups, leading_group};
-use lojfer_arena::{Allowance, Contest, PlayStage, Player, PlayerSpec, Stages, Tally, Thinking};
+use lojfer_arena::{Allowance, Contest, PlayStage, Player, PlayerSpec, Stages, Table, Tally, Thinking};
 use lojfer_store::layout::{LATEST, NETWORKS};
 use lojfer_store::{At, metrics};
 use serde::Serialize;
@@ -36,6 +36,13 @@ pub struct Results {
     scaling: Vec<ScalingPoint>,
 }
 
+impl Results {
+    /// A row for each arm.
+    pub fn table(&self) -> Table {
+        Table::new(&self.arms).renamed("games", "rating_games")
+    }
+}
+
 /// An arm's rating, from those of its runs that finished.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct ArmResult {
@@ -58,6 +65,10 @@ pub struct ArmResult {
     pub ms_per_move: Option<f64>,
     /// The mean number of positions that a run searched.
     pub positions: u64,
+    /// Its mean CPU time.
+    pub cpu_seconds: f64,
+    /// The mean of its network's floating-point operations.
+    pub flops: f64,
     /// The keys in which it differs from the baseline.
     pub changes: Map<String, Value>,
 }
@@ -168,7 +179,6 @@ impl RatedPool<'_> {
         let players: &[usize] = group.map_or(&[], |group| &self.groups[group].players);
         let rating = group.map(|group| &self.ratings[group]);
         let played = self.tallies.iter().filter(|tally| tally.players.iter().any(|player| players.contains(player)));
-        let positions: u64 = players.iter().map(|&player| self.entrants[player].row.positions).sum();
         let mut thinking = Thinking::default();
         for &player in players {
             thinking += Thinking::of(player, &self.tallies);
@@ -183,14 +193,20 @@ impl RatedPool<'_> {
             failed: runs.iter().filter(|run| run.arm == arm.name && run.error.is_some()).count(),
             games: played.map(|tally| 2 * tally.pairs.count()).sum(),
             ms_per_move: self.is_timed.then(|| thinking.ms_per_move()),
-            positions: positions / players.len().max(1) as u64,
+            positions: self.mean(players, |row| row.positions as f64) as u64,
+            cpu_seconds: self.mean(players, |row| row.cpu_seconds),
+            flops: self.mean(players, |row| row.flops),
             changes: changes.into_iter().map(|change| (change.key, change.to)).collect(),
         }
     }
 
+    /// 0 without players.
+    fn mean(&self, players: &[usize], of: fn(&Metrics) -> f64) -> f64 {
+        players.iter().fold(0.0, |sum, &player| sum + of(&self.entrants[player].row)) / players.len().max(1) as f64
+    }
+
     fn scaling_point(&self, group: &Group, rating: &GroupRating) -> ScalingPoint {
-        let rows = || group.players.iter().map(|&player| &self.entrants[player].row);
-        let mean = |of: fn(&Metrics) -> f64| rows().map(of).sum::<f64>() / group.players.len() as f64;
+        let mean = |of| self.mean(&group.players, of);
         ScalingPoint {
             arm: group.arm.name.clone(),
             share: 0.5_f64.powi(group.halvings as i32),

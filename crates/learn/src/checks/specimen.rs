@@ -147,12 +147,12 @@ impl Specimen {
     }
 
     fn forward(&self, samples: &[Sample], device: Device, precision: Precision) -> Result<Tensor, LearnError> {
-        if let NetworkSettings::Sparse(shape) = self.network {
+        if let NetworkSettings::Sparse(shape) = &self.network {
             return guarded(Work::Training, || {
                 let stream = Stream::new(device);
                 let _on_stream = stream.enter();
                 let settings = TrainingSettings { precision, ..TrainingSettings::default() };
-                let mut network = Sparse::new(shape, &settings, device, &Team::default(), 1)?;
+                let mut network = Sparse::new(shape.clone(), &settings, device, &Team::default(), 1)?;
                 network.import(&self.file);
                 let (value, policy) = network.logits(samples);
                 Ok(concatenated(&[value, policy.softmax(1, Kind::Float)]))

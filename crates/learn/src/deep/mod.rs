@@ -25,8 +25,8 @@ use crate::{
     TrainingSettings,
 };
 
-/// Begins the names of the tensors that only training uses. They are left out of network files.
-const AUXILIARY: &str = "auxiliary.";
+/// A deep network's auxiliary tensors are left out of its files.
+const AUXILIARY: &str = NetworkFile::AUXILIARY;
 /// The softened policy label is the policy label to the power of one over this.
 const SOFT_TEMPERATURE: f64 = 4.0;
 /// The moves-left head predicts `ln(plies / TYPICAL_PLIES_LEFT)`, so that it starts near the truth.

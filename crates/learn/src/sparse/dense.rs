@@ -7,7 +7,7 @@ use tch::{Kind, Tensor};
 
 use super::Sparse;
 use crate::device::{Device, FastPaths};
-use crate::loss::{Losses, MASKED};
+use crate::loss::MASKED;
 
 /// Rows are padded to a multiple of this, so that libtorch sees few shapes.
 const PADDING: usize = 16;
@@ -86,7 +86,7 @@ impl Sparse {
     /// A matrix of the inputs' counts times the table. That is far more arithmetic, but of the kind that a GPU does best.
     fn sums_by_product(&self, batch: &SparseBatch) -> Tensor {
         let device = self.device;
-        let table_rows = self.shape.inputs.rows() as i64;
+        let table_rows = self.encoder.rows() as i64;
         let inputs = Rows::upload(&batch.inputs, device);
         // Padding sets a column beyond the table's rows.
         let columns = inputs.arrange(&upload_indices(&batch.inputs.items, device));
@@ -99,13 +99,25 @@ impl Sparse {
         device.result_of(FastPaths::HALF_PRECISION_TRAINING, sums.to_kind(Kind::Float))
     }
 
-    /// The value and policy losses, and their weighted sum.
+    /// The losses of the value, the policy and each further head, and their weighted sum.
     pub(super) fn objective(&self, batch: &SparseBatch) -> (Tensor, Tensor) {
         let Forward { trunk, logits, moves } = self.forward(batch);
         let value_labels = self.device.upload(batch.values.as_flattened()).view([-1, 3]);
         let value = self.value.total_loss(&trunk, &value_labels) / batch.values.len() as f64;
         let labels = moves.arrange(&self.device.upload(&batch.labels)).masked_fill(&moves.is_padding, 0.0);
         let policy = (logits.log_softmax(1, Kind::Float) * labels).sum(Kind::Float) / -(batch.policy_samples as f64);
-        (Losses::stack(&value, &policy), value + policy * self.settings.policy_weight)
+        let mut losses = vec![value.detach(), policy.detach()];
+        let mut objective = value + policy * self.settings.policy_weight;
+        let heads = self.heads_for(batch);
+        if !heads.is_empty() {
+            let sizes: Vec<_> = heads.iter().map(|layer| layer.head.size as i64).collect();
+            let extras = self.device.upload(&batch.extras).view([batch.values.len() as i64, -1]);
+            for (layer, labels) in heads.iter().zip(extras.split_with_sizes(sizes, 1)) {
+                let loss = layer.loss(&trunk, &labels);
+                losses.push(loss.detach());
+                objective += loss * f64::from(layer.head.weight);
+            }
+        }
+        (Tensor::stack(&losses, 0), objective)
     }
 }

@@ -7,10 +7,10 @@
 
 use lojfer_data::{RowUses, SparseBatch};
 use lojfer_eval::sparse::{ATTACK_STATES, MOVE_ROWS};
-use lojfer_sparse::SparseShape;
 use tch::{Device, Kind, Tensor};
 
 use super::Sparse;
+use super::heads::{HeadLayer, HeadRows};
 use super::policy::PolicyHead;
 use super::rows::{add_to, gather};
 use super::samples::{Pass, Sums, Task};
@@ -35,10 +35,10 @@ pub(super) struct Buffers {
 }
 
 impl Buffers {
-    pub fn new(SparseShape { inputs, width, .. }: SparseShape) -> Self {
+    pub fn new(rows: usize, width: usize) -> Self {
         Self {
-            table: zeros(&[inputs.rows(), width]),
-            shared_grad: zeros(&[inputs.rows() / ATTACK_STATES, width]),
+            table: zeros(&[rows, width]),
+            shared_grad: zeros(&[rows / ATTACK_STATES, width]),
             policy_grad: zeros(&[MOVE_ROWS, width]),
             trunks: Vec::new(),
             trunk_grads: Vec::new(),
@@ -60,7 +60,7 @@ enum RowTask<'a> {
 }
 
 impl Sparse {
-    /// The value and policy losses, and the gradients in the order of the parameters.
+    /// The losses of the value, the policy and each further head, and the gradients in the order of the parameters.
     pub(super) fn fused_gradients(&mut self, batch: &SparseBatch, row_uses: &RowUses) -> (Tensor, Vec<Tensor>) {
         self.buffers.fit(batch, self.shape.width);
         self.fold_into(floats_mut(&mut self.buffers.table.shallow_clone()));
@@ -75,7 +75,17 @@ impl Sparse {
         let value = sums.value.grads.iter().zip(&self.value.tensors);
         gradients.extend(value.map(|(grad, tensor)| Tensor::from_slice(grad).view_as(tensor)));
         gradients.extend(self.factors.table.as_ref().map(|factors| self.factors_gradient(factors)));
-        let losses = [sums.value.loss / batch.values.len() as f64, sums.policy.loss / batch.policy_samples as f64];
+        let samples = batch.values.len() as f64;
+        let mut losses = vec![sums.value.loss / samples, sums.policy.loss / batch.policy_samples as f64];
+        for (index, HeadLayer { tensors, .. }) in self.heads.iter().enumerate() {
+            let Some(head) = sums.heads.get(index) else {
+                gradients.extend(tensors.iter().map(Tensor::zeros_like));
+                continue;
+            };
+            losses.push(head.loss / samples);
+            gradients
+                .extend(head.grads.iter().zip(tensors).map(|(grad, tensor)| Tensor::from_slice(grad).view_as(tensor)));
+        }
         (Tensor::from_slice(&losses), gradients)
     }
 
@@ -101,6 +111,13 @@ impl Sparse {
     /// Fills the buffers of the samples, and returns the sum of the tasks' results.
     fn pass_over_samples(&mut self, batch: &SparseBatch) -> Sums {
         let width = self.shape.width;
+        let head_count = self.heads_for(batch).len();
+        let heads = self.heads[..head_count].iter().map(|HeadLayer { head, tensors }| HeadRows {
+            loss: head.loss,
+            tensors: tensors.each_ref().map(floats),
+            weight: head.weight / batch.values.len() as f32,
+        });
+        let heads = heads.collect();
         let Buffers { table, trunks, trunk_grads, terms, .. } = &mut self.buffers;
         let policy = PolicyHead {
             table: floats(&self.policy),
@@ -109,7 +126,7 @@ impl Sparse {
         };
         let value =
             ValueRows { tensors: self.value.tensors.each_ref().map(floats), weight: 1.0 / batch.values.len() as f32 };
-        let pass = Pass { batch, table: floats(table), trunk_bias: floats(&self.trunk_bias), value, policy };
+        let pass = Pass { batch, table: floats(table), trunk_bias: floats(&self.trunk_bias), value, policy, heads };
 
         let mut remaining_terms = terms.as_mut_slice();
         let rows = trunks.chunks_mut(TASK_SAMPLES * width).zip(trunk_grads.chunks_mut(TASK_SAMPLES * width));

@@ -6,6 +6,7 @@
 mod dense;
 mod factors;
 mod fused;
+mod heads;
 mod policy;
 mod rows;
 mod samples;
@@ -15,8 +16,9 @@ use std::sync::Arc;
 
 use factors::Factors;
 pub use fused::TASK_SAMPLES;
+use heads::HeadLayer;
 use lojfer_data::{GameRecord, Sample, SparseBatch, TdLambda, Window};
-use lojfer_eval::sparse::{ATTACK_STATES, MOVE_KINDS, MOVE_ROWS};
+use lojfer_eval::sparse::{ATTACK_STATES, MOVE_KINDS, MOVE_ROWS, SparseEncoder};
 use lojfer_eval::{Array, FileError, Model, NetworkFile, Wdl};
 use lojfer_rules::{Game, Position};
 use lojfer_sparse::{SparseNetwork, SparseShape};
@@ -38,6 +40,7 @@ const SHARED: &str = "trunk.shared";
 
 pub(crate) struct Sparse {
     shape: SparseShape,
+    encoder: SparseEncoder,
     settings: TrainingSettings,
     device: Device,
     /// The floats of the two large products.
@@ -52,6 +55,7 @@ pub(crate) struct Sparse {
     policy_bias: Tensor,
     value: ValueHead,
     factors: Factors,
+    heads: Vec<HeadLayer>,
     buffers: fused::Buffers,
     team: Team,
 }
@@ -65,20 +69,28 @@ impl Sparse {
         seed: u64,
     ) -> Result<Self, LearnError> {
         let width = shape.width;
+        let encoder = shape.encoder();
         let mut parameters = Parameters::new(seed, device.torch());
         Ok(Self {
             device,
             kind: if device.is_gpu() { device.training_kind(settings.precision)? } else { Kind::Float },
-            trunk: parameters.add(TRUNK, &[shape.inputs.rows(), width], 0.0, 0.0),
-            shared: parameters.add(SHARED, &[shape.inputs.rows() / ATTACK_STATES, width], 0.0, TRUNK_DEVIATION),
+            trunk: parameters.add(TRUNK, &[encoder.rows(), width], 0.0, 0.0),
+            shared: parameters.add(SHARED, &[encoder.rows() / ATTACK_STATES, width], 0.0, TRUNK_DEVIATION),
             trunk_bias: parameters.add("trunk.bias", &[width], TRUNK_BIAS, 0.0),
             policy: parameters.add("policy.weight", &[MOVE_ROWS, width], 0.0, POLICY_DEVIATION),
             policy_bias: parameters.add("policy.bias", &[MOVE_KINDS], 0.0, 0.0),
             value: ValueHead::new(&mut parameters, width, shape.value_hidden),
-            factors: Factors::new(&mut parameters, shape.inputs, width),
-            buffers: fused::Buffers::new(shape),
+            factors: Factors::new(&mut parameters, &encoder, width),
+            heads: settings
+                .auxiliary_heads
+                .list()
+                .iter()
+                .map(|head| HeadLayer::new(&mut parameters, head, width))
+                .collect(),
+            buffers: fused::Buffers::new(encoder.rows(), width),
             team: team.clone(),
             shape,
+            encoder,
             settings: settings.clone(),
             parameters,
         })
@@ -90,9 +102,14 @@ impl Sparse {
         self.factors.added_to((by_attack_state + self.shared.unsqueeze(1)).view_as(&self.trunk))
     }
 
+    /// The heads that a batch has labels for. A trial's games have none.
+    fn heads_for(&self, batch: &SparseBatch) -> &[HeadLayer] {
+        if batch.extras.is_empty() { &[] } else { &self.heads }
+    }
+
     /// The value and policy logits, a row for each sample.
     pub fn logits(&self, samples: &[Sample]) -> (Tensor, Tensor) {
-        let forward = self.forward(&SparseBatch::new(samples, self.shape.inputs, 1.0, 1.0));
+        let forward = self.forward(&SparseBatch::new(samples, &self.encoder, 1.0, 1.0));
         (self.value.log_probabilities(&forward.trunk).tr(), forward.logits)
     }
 }
@@ -107,13 +124,12 @@ impl Architecture for Sparse {
     }
 
     fn losses(&mut self, samples: &[Sample]) -> Losses {
-        let (losses, _) = self.objective(&SparseBatch::new(samples, self.shape.inputs, 1.0, 1.0));
+        let (losses, _) = self.objective(&SparseBatch::new(samples, &self.encoder, 1.0, 1.0));
         Losses::read(&losses)
     }
 
     fn gradients(&mut self, samples: &[Sample]) -> (Losses, Vec<Tensor>) {
-        let batch =
-            SparseBatch::new(samples, self.shape.inputs, self.settings.policy_share, self.settings.tactical_weight);
+        let batch = SparseBatch::new(samples, &self.encoder, self.settings.policy_share, self.settings.tactical_weight);
         let row_uses = has_fused_step(&self.settings, self.device).then(|| batch.row_uses());
         let (losses, gradients) = self.batch_gradients(&TrainingBatch::Sparse(batch, row_uses));
         (Losses::read(&losses), gradients)
@@ -122,12 +138,12 @@ impl Architecture for Sparse {
     fn batch_format(&self) -> BatchFormat {
         let is_fused = has_fused_step(&self.settings, self.device);
         let TrainingSettings { policy_share, tactical_weight, .. } = self.settings;
-        BatchFormat::Sparse { inputs: self.shape.inputs, policy_share, tactical_weight, is_fused }
+        BatchFormat::Sparse { encoder: self.encoder.clone(), policy_share, tactical_weight, is_fused }
     }
 
     fn batch_gradients(&mut self, batch: &TrainingBatch) -> (Tensor, Vec<Tensor>) {
         let TrainingBatch::Sparse(batch, row_uses) = batch else { panic!("{WRONG_BATCH}") };
-        assert!(batch.input_set == self.shape.inputs, "{WRONG_BATCH}");
+        assert!(batch.encoder == self.encoder, "{WRONG_BATCH}");
         if let Some(row_uses) = row_uses {
             return self.fused_gradients(batch, row_uses);
         }

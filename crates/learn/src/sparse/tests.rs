@@ -51,6 +51,39 @@ fn fused_gradients_equal_autograds_and_a_gpus_for_any_policy_share() {
 }
 
 #[test]
+fn fused_gradients_equal_autograds_with_heads_and_features() {
+    let plain = sample_window(20);
+    let mut window = Window::new(TdLambda(0.0));
+    for sample in plain.sample(20, 0) {
+        let record = sample.record().clone();
+        let labels = |index: usize| [index as f32 / 50.0, -1.0, 0.2, 0.0, 0.8, (index % 2) as f32, 0.3];
+        let extras = (0..record.positions()).flat_map(labels).collect();
+        let values = vec![Wdl::DRAW; record.positions()];
+        window.push_labelled(lojfer_data::LabelledGame::with_labels(record, values, extras));
+    }
+    let heads = "a: mse(size=2, weight=1); b: cross-entropy(size=3); c: binary-cross-entropy(size=2, weight=2)";
+    let settings =
+        TrainingSettings { auxiliary_heads: heads.to_owned().try_into().unwrap(), ..TrainingSettings::default() };
+    let shape = SparseShape { features: "us.attacks & them.pieces; us.pawns.count(8)".parse().unwrap(), ..shape(32) };
+    let device = Device::on(Hardware::Cpu);
+    let mut network = Sparse::new(shape, &settings, device, &Team::default(), 1).unwrap();
+    let mut optimiser = crate::optimiser::OptimiserState::new(settings.optimiser, &network.parameters, device);
+    for step in 0..10 {
+        let (_, gradients) = network.gradients(&window.sample(256, step));
+        optimiser.step(&network.parameters, gradients, 2e-4, 0.0, &Team::default());
+    }
+    let [(fused_losses, fused), (losses, plain)] = [Gradients::Fused, Gradients::Autograd].map(|gradients| {
+        network.settings.gradients = gradients;
+        network.batch_gradients(&network.batch_format().load(&window, 300, u64::MAX))
+    });
+    assert!(losses.size() == [5] && fused_losses.to_kind(Kind::Float).allclose(&losses, 1e-4, 0.0, false));
+    for (index, (name, _)) in network.parameters.iter().enumerate() {
+        let largest = plain[index].abs().max().double_value(&[]);
+        assert!(largest > 0.0 && fused[index].allclose(&plain[index], 0.0, 1e-3 * largest, false), "{name}");
+    }
+}
+
+#[test]
 fn the_number_of_threads_changes_no_bit_of_the_weights() {
     let window = sample_window(100);
     let state_on = |threads| {
@@ -131,8 +164,12 @@ fn a_nan_is_neither_trained_on_nor_exported() {
 #[test]
 fn a_batch_of_other_inputs_is_refused() {
     let mut trainer = trainer(32, &TrainingSettings::default(), 1);
-    let races =
-        BatchFormat::Sparse { inputs: InputSet::Races, policy_share: 1.0, tactical_weight: 1.0, is_fused: false };
+    let races = BatchFormat::Sparse {
+        encoder: InputSet::Races.into(),
+        policy_share: 1.0,
+        tactical_weight: 1.0,
+        is_fused: false,
+    };
     let error = trainer.learn(&races.load(&sample_window(1), 8, 0), 0.01).unwrap_err();
     assert!(error.to_string().ends_with(WRONG_BATCH), "{error}");
 }

@@ -5,7 +5,6 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use lojfer_rules::Move;
 
 use super::line::Stopped;
-use super::move_picker::is_quiet;
 use super::node::{Node, NodeType};
 use super::score::is_decisive;
 use super::table::Entry;
@@ -58,7 +57,7 @@ impl Thread<'_> {
             let lead = singular_beta - score;
             let is_double =
                 settings.double_extensions && !node.is_pv() && lead > settings.double_extension_margin as i32;
-            let is_triple = is_double && lead > TRIPLE_MARGIN && is_quiet(self.line.position(), tt_move);
+            let is_triple = is_double && lead > TRIPLE_MARGIN && self.line.position().is_quiet(tt_move);
             Continue(1 + i32::from(is_double) + i32::from(is_triple))
         } else if settings.multi_cut && score >= node.beta && !is_decisive(score) && !node.is_pv() {
             Break(score)

@@ -1,8 +1,6 @@
 //! Move ordering, in stages: the table's move, winning captures, and then the others by their priors and histories.
 //! An early stage often cuts off, which saves asking for the policy.
 
-use std::hint::select_unpredictable;
-
 use arrayvec::ArrayVec;
 use lojfer_rules::{Bitboard, MAX_MOVES, Move, Position, Role, attacks};
 
@@ -16,11 +14,6 @@ use super::thread::Thread;
 const CAPTURE_GAIN: f32 = 0.6;
 /// The prior of a quiet way out of check, where that of a capture is 1.
 const QUIET_EVASION: f32 = 0.19;
-
-#[inline(always)]
-pub(super) fn is_quiet(position: &Position, mv: Move) -> bool {
-    select_unpredictable(mv.is_plain(), position.role_at(mv.to()).is_none(), mv.is_castle())
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -99,7 +92,7 @@ impl MovePicker {
         let priors = if self.in_check {
             // There are few, and the position has not been evaluated, so a policy would cost as much as a node.
             let moves = position.legal_moves();
-            let share = |mv| if is_quiet(position, mv) { QUIET_EVASION } else { 1.0 };
+            let share = |mv| if position.is_quiet(mv) { QUIET_EVASION } else { 1.0 };
             evasions.extend(moves.iter().map(|&mv| Prior::new(mv, share(mv))));
             &evasions
         } else if let Some(priors) = thread.priors.get(position) {

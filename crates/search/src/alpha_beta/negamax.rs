@@ -7,7 +7,7 @@ use lojfer_rules::Move;
 
 use super::history::Rows;
 use super::line::Stopped;
-use super::move_picker::{MovePicker, is_quiet};
+use super::move_picker::MovePicker;
 use super::node::{Node, NodeType};
 use super::pruning::Skip;
 use super::ranked_moves::Candidate;
@@ -167,7 +167,7 @@ impl Thread<'_> {
     fn update_corrections(&mut self, node: &Node, score: i32, best_move: Option<Move>) {
         let position = self.line.position();
         // What a capture or a check brings is tactics, and not an error that would recur.
-        let is_quiet_node = !node.in_check && best_move.is_none_or(|mv| is_quiet(position, mv));
+        let is_quiet_node = !node.in_check && best_move.is_none_or(|mv| position.is_quiet(mv));
         if is_quiet_node && !is_decisive(score) && node.bound(score).proves_side(score, node.static_eval) {
             self.corrections.update(node.correction_slots, score - node.static_eval, node.depth);
         }

@@ -5,7 +5,6 @@ use std::ops::ControlFlow::{Break, Continue};
 use lojfer_rules::{Bitboard, Color, Role};
 
 use super::line::Stopped;
-use super::move_picker::is_quiet;
 use super::node::{Node, NodeType};
 use super::ranked_moves::{Candidate, RankedMoves};
 use super::score::{DECISIVE, INFINITY};
@@ -77,7 +76,7 @@ impl Thread<'_> {
                     best_score = best_score.max(at_most);
                     continue;
                 }
-                if is_quiet(position, mv) || !self.piece_values.see_at_least(position, mv, 0) {
+                if position.is_quiet(mv) || !self.piece_values.see_at_least(position, mv, 0) {
                     continue;
                 }
             }

@@ -2,6 +2,7 @@
 
 mod remote;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -13,6 +14,9 @@ use remote::Remote;
 use super::publisher::Weights;
 use crate::RunError;
 use crate::labels::{EncodedGame, EncodingResult, Labeller};
+
+/// A lot that is not full is labelled once no game has come for this long.
+const LOT_PATIENCE: Duration = Duration::from_millis(30);
 
 /// All that starting a [`Source`] takes.
 pub(super) struct Sources {
@@ -27,80 +31,101 @@ impl Sources {
     /// Starts on the games with these numbers. A cluster can be started only once.
     pub fn start(&mut self, weights: Weights, numbers: Range<u64>) -> Result<Source, RunError> {
         let labeller = self.labeller.clone();
-        Ok(match (weights, self.cluster.take()) {
+        let players = match (weights, self.cluster.take()) {
             (Weights::Model(model), _) => {
                 let encode = move |played| labeller.encode(played);
-                Source::Local(Pool::start_with(self.games.clone(), model, self.workers, numbers, encode)?)
+                Players::Local(Pool::start_with(self.games.clone(), model, self.workers, numbers, encode)?)
             }
             (Weights::Bytes(bytes), Some(cluster)) => {
-                Source::Remote(Box::new(Remote::start(cluster, labeller, bytes, numbers)?))
+                Players::Remote(Box::new(Remote::start(cluster, labeller, bytes, numbers)?))
             }
             (Weights::Bytes(_), None) => unreachable!("the publisher makes bytes only for a cluster"),
-        })
+        };
+        Ok(Source { players, labeller: self.labeller.clone(), lot: Vec::new(), labelled: VecDeque::new() })
     }
 }
 
-pub(super) enum Source {
+enum Players {
     Local(Pool<EncodingResult>),
     Remote(Box<Remote>),
 }
 
+pub(super) struct Source {
+    players: Players,
+    labeller: Labeller,
+    /// Games that wait for a Python target, and those that it has seen.
+    lot: Vec<EncodedGame>,
+    labelled: VecDeque<EncodedGame>,
+}
+
 impl Source {
     pub fn pool(&self) -> Option<&Pool<EncodingResult>> {
-        match self {
-            Self::Local(pool) => Some(pool),
-            Self::Remote(_) => None,
+        match &self.players {
+            Players::Local(pool) => Some(pool),
+            Players::Remote(_) => None,
         }
     }
 
     pub fn set_weights(&mut self, weights: Weights) {
-        match (self, weights) {
-            (Self::Local(pool), Weights::Model(model)) => pool.set_model(model),
-            (Self::Remote(remote), Weights::Bytes(bytes)) => remote.weights = Some(bytes),
+        match (&mut self.players, weights) {
+            (Players::Local(pool), Weights::Model(model)) => pool.set_model(model),
+            (Players::Remote(remote), Weights::Bytes(bytes)) => remote.weights = Some(bytes),
             _ => unreachable!("a publisher makes one kind of weights"),
         }
     }
 
     /// A game, if one comes within `timeout`. `generation` is the last closed one.
     pub fn receive(&mut self, timeout: Duration, generation: u64) -> Result<Option<EncodedGame>, RunError> {
-        match self {
-            Self::Local(pool) => pool.receive(timeout)?.transpose(),
-            Self::Remote(remote) => remote.receive(timeout, generation),
+        if self.labelled.is_empty() {
+            let timeout = if self.lot.is_empty() { timeout } else { timeout.min(LOT_PATIENCE) };
+            let game = match &mut self.players {
+                Players::Local(pool) => pool.receive(timeout)?.transpose()?,
+                Players::Remote(remote) => remote.receive(timeout, generation)?,
+            };
+            let is_due = game.is_none() || self.lot.len() + 1 >= self.labeller.lot_size();
+            self.lot.extend(game);
+            if is_due {
+                self.labeller.relabel(self.lot.iter_mut().map(|encoded| &mut encoded.game))?;
+                self.labelled.extend(self.lot.drain(..));
+            }
         }
+        Ok(self.labelled.pop_front())
     }
 
     /// Whether a cluster's driver has gone.
     pub fn is_closed(&self) -> bool {
-        matches!(self, Self::Remote(remote) if remote.is_closed)
+        matches!(&self.players, Players::Remote(remote) if remote.is_closed)
     }
 
     /// The games dropped since the last call, because their network was too old.
     pub fn take_dropped(&mut self) -> u64 {
-        match self {
-            Self::Local(_) => 0,
-            Self::Remote(remote) => std::mem::take(&mut remote.dropped_games),
+        match &mut self.players {
+            Players::Local(_) => 0,
+            Players::Remote(remote) => std::mem::take(&mut remote.dropped_games),
         }
     }
 
     /// The evaluations since the last call. A cluster's are known only when their task comes back.
     pub fn take_evaluations(&self) -> u64 {
-        match self {
-            Self::Local(pool) => pool.take_evaluations(),
-            Self::Remote(remote) => remote.evaluations.take(),
+        match &self.players {
+            Players::Local(pool) => pool.take_evaluations(),
+            Players::Remote(remote) => remote.evaluations.take(),
         }
     }
 
-    /// Starts no more games, and returns the finished ones that had not been taken.
+    /// Starts no more games, and returns the finished ones that had not been taken. They are only to be stored, since
+    /// a Python target may not have seen them.
     pub fn finish(&mut self, generation: u64) -> Result<Vec<EncodedGame>, RunError> {
-        match self {
-            Self::Local(pool) => {
+        let last_games = match &mut self.players {
+            Players::Local(pool) => {
                 pool.stop();
-                // Running out of device memory does not spoil the games that are over.
+                // A setback does not spoil the games that are over.
                 let games = pool.map(|game| game?);
-                games.filter(|game| !game.as_ref().is_err_and(RunError::is_out_of_memory)).collect()
+                games.filter(|game| !game.as_ref().is_err_and(RunError::is_setback)).collect()
             }
-            Self::Remote(remote) => remote.finish(generation),
-        }
+            Players::Remote(remote) => remote.finish(generation),
+        }?;
+        Ok(self.labelled.drain(..).chain(self.lot.drain(..)).chain(last_games).collect())
     }
 }
 

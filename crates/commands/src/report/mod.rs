@@ -1,5 +1,7 @@
 //! `lojfer report`: the HTML report of a directory, or an overlay of several runs.
 
+mod knowledge;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -31,7 +33,7 @@ pub struct Arguments {
     /// About how many games each of several runs plays [default: 200]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
     games: Option<u32>,
-    /// Give this table as CSV instead, such as metrics, ratings, arms or results
+    /// Give this table as CSV instead, such as metrics, ratings, knowledge, arms or results
     #[arg(long, value_name = "TABLE")]
     csv: Option<String>,
     #[command(flatten)]
@@ -75,18 +77,21 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let (report, default_out) = match &arguments.directories[..] {
         [directory] => {
             let has_game_flags = arguments.games.is_some() || arguments.limits.allowance() != Allowance::default();
-            ensure!(
-                !has_game_flags,
-                "the report of one directory plays no games; --games and limits are for several runs"
-            );
+            ensure!(!has_game_flags, "--games and limits are for the pool of several runs");
             (Report::of(directory), directory.join(Report::FILE))
         }
         _ => (Report::of_runs(&rate(arguments, context)?), OVERLAY_FILE.into()),
     };
-    let report = report.map_err(|error| match error {
+    let mut report = report.map_err(|error| match error {
         StoreError::Io { .. } => failed(error),
         StoreError::Refused { .. } => anyhow!(error),
     })?;
+    if let [root] = &arguments.directories[..]
+        && RUN.marker(root).exists()
+        && arguments.csv.as_ref().is_none_or(|name| name == Report::KNOWLEDGE)
+    {
+        knowledge::add(&mut report, root, context)?;
+    }
     let Some(name) = &arguments.csv else {
         let out = arguments.out.clone().unwrap_or(default_out);
         write_file(&out, "html", report.html().as_bytes())?;

@@ -1,0 +1,68 @@
+//! A sweep's table for a paper.
+
+use super::{ArmResult, Results};
+
+/// Text that LaTeX prints as it is.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| match c {
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{c}"),
+        '\\' => r"\textbackslash{}".to_owned(),
+        '~' => r"\textasciitilde{}".to_owned(),
+        '^' => r"\textasciicircum{}".to_owned(),
+        '<' => r"\textless{}".to_owned(),
+        '>' => r"\textgreater{}".to_owned(),
+        '|' => r"\textbar{}".to_owned(),
+        // After the end of a row, these would be its argument.
+        '[' | '*' => format!("{{{c}}}"),
+        c if c.is_control() => " ".to_owned(),
+        c => c.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+fn scientific(number: f64) -> String {
+    let text = format!("{number:.1e}");
+    let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    format!(r"${digits} \times 10^{{{exponent}}}$")
+}
+
+fn row(arm: &ArmResult, baseline: &str) -> String {
+    let elo = match arm.elo.zip(arm.elo_error) {
+        Some(_) if arm.arm == baseline => "baseline".to_owned(),
+        Some((elo, error)) => format!(r"${elo:+.0} \pm {error:.0}$"),
+        None => "failed".to_owned(),
+    };
+    let [positions, flops] = [arm.positions as f64, arm.flops].map(scientific);
+    let ArmResult { seeds, games, cpu_seconds, .. } = arm;
+    format!("{} & {elo} & {seeds} & {games} & {positions} & {cpu_seconds:.0} & {flops} \\\\\n", escaped(&arm.arm))
+}
+
+/// A `tabular` with the rules of the package booktabs.
+pub(super) fn table(results: &Results) -> String {
+    let rows: String = results.arms.iter().map(|arm| row(arm, &results.baseline)).collect();
+    format!(
+        "% It needs \\usepackage{{booktabs}}. Intervals are 95 per cent. Rated with {}.\n\
+         \\begin{{tabular}}{{lrrrrrr}}\n\\toprule\n\
+         Arm & Elo & Seeds & Rating games & Positions a run & CPU seconds a run & FLOPs a run \\\\\n\\midrule\n\
+         {rows}\\bottomrule\n\\end{{tabular}}\n",
+        escaped(&results.conditions)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_arms_name_stays_text() {
+        let arm = ArmResult {
+            arm: "[a_b & \\input{x}".to_owned(),
+            elo: Some(-12.4),
+            elo_error: Some(30.0),
+            flops: 2.5e12,
+            ..ArmResult::default()
+        };
+        let expected = r"{[}a\_b \& \textbackslash{}input\{x\} & $-12 \pm 30$ & 0 & 0 & $0.0 \times 10^{0}$ & 0 & $2.5 \times 10^{12}$ \\";
+        assert_eq!(row(&arm, "base").trim_end(), expected);
+    }
+}
