@@ -123,7 +123,7 @@ def train(
     if is_sparse(model):
         if features is not None:
             raise ValueError("a sparse model has its own `features`; give them to it")
-        keys |= {f"network.{key}": size for key, size in model.description.items()}
+        keys |= {f"network.{key}": size for key, size in getattr(model, "description", {}).items()}
     elif model is not None or inputs is not None:
         if model is not None and encoder_of(model, ""):
             keys["network.encoder"] = encoder_of(model)

@@ -17,6 +17,8 @@ from . import _native
 
 ALL_SQUARES = 2**64 - 1
 
+_NO_BRANCHES = "a feature cannot branch on a bitboard, as by `if`, `and` or `==`; use `&`, `|` and `~`"
+
 
 class Bitboard:
     """A set of squares, as a side sees them that plays upwards. It has `&`, `|`, `^`, `~`, `<<` and `>>`."""
@@ -55,10 +57,10 @@ class Bitboard:
         return Bitboard(f"({{}} >> {operator.index(bits)})", self)
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("a feature cannot branch on a bitboard, as by `if`, `and` or `==`; use `&`, `|` and `~`")
+        raise TypeError(_NO_BRANCHES)
 
     def __eq__(self, other: object) -> NoReturn:
-        self.__bool__()
+        raise TypeError(_NO_BRANCHES)
 
     def _call(self, method: str, *numbers: int) -> Bitboard:
         return Bitboard(f"{{}}.{method}({', '.join(str(operator.index(number)) for number in numbers)})", self)
@@ -99,10 +101,10 @@ class Count:
         self._bits = bits
 
     def __bool__(self) -> NoReturn:
-        self._bits.__bool__()
+        raise TypeError(_NO_BRANCHES)
 
     def __eq__(self, other: object) -> NoReturn:
-        self.__bool__()
+        raise TypeError(_NO_BRANCHES)
 
 
 class Side:

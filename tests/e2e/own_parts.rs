@@ -21,6 +21,15 @@ fn a_registered_target_labels_a_run() {
 }
 
 #[test]
+fn registered_features_are_stored_so_that_any_program_resumes_and_plays_them() {
+    let sandbox = Sandbox::new();
+    sandbox.example("own_target", &format!("train --out a {SMALL} --set run.games=4 --set features=blocked-pawns"), "");
+    assert!(sandbox.read("a/config.toml").contains("them.pawns.shift(0, -1)"));
+    assert_eq!(sandbox.json("train a --set run.games=8")["metrics"]["games"], 8);
+    sandbox.ok("match a random --games 2 --nodes 4");
+}
+
+#[test]
 fn a_registered_architecture_trains_resumes_plays_and_is_swept() {
     let sandbox = Sandbox::new();
     let json = |line: &str| -> Value {

@@ -76,7 +76,7 @@ impl NetworkSettings {
     /// About how many floating-point operations it takes to evaluate a position. `None` for a user's own.
     pub fn flops(&self) -> Option<usize> {
         /// The mean number of inputs that are on, and of rows that a policy reads.
-        const ACTIVE_INPUTS: usize = 72;
+        const ACTIVE_INPUTS: usize = 64;
         const POLICY_ROWS: usize = 48;
         match self {
             Self::Sparse(shape) => Some(shape.width * (ACTIVE_INPUTS + 2 * (POLICY_ROWS + shape.value_hidden + 3))),

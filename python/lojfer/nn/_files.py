@@ -67,10 +67,9 @@ def _built_in(description: Mapping[str, Any]) -> Network:
 
 
 def _auxiliary_for(module: Sparse, arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """A file's tensors under the module's names. A plain one gets the file's `heads`, and no other further tensor."""
+    """A file's tensors under the module's names. A plain one gets the file's `heads`, and ignores a subclass's tensors."""
     if type(module) is not Sparse:
         return {name.removeprefix(AUXILIARY): array for name, array in arrays.items()}
-    named = {name.removeprefix(AUXILIARY) if name.startswith(HEADS) else name: array for name, array in arrays.items()}
     heads = torch.nn.Module()
     for name, array in arrays.items():
         if name.startswith(HEADS) and name.endswith(".weight") and array.ndim == 2:
@@ -79,7 +78,9 @@ def _auxiliary_for(module: Sparse, arrays: Mapping[str, Any]) -> dict[str, Any]:
                 heads._modules[name.split(".")[2]] = torch.nn.Linear(*reversed(array.shape))
     if heads._modules:
         module.heads = heads
-    return {name: array for name, array in named.items() if not name.startswith(AUXILIARY)}
+    own = {stored_name(name) for name in module.state_dict()}
+    kept = (name for name in arrays if name in own or not name.startswith(AUXILIARY))
+    return {name.removeprefix(AUXILIARY): arrays[name] for name in kept}
 
 
 @overload

@@ -43,11 +43,14 @@ impl Tally {
         row.games += 1;
         row.positions += record.positions() as u64;
         *row.ends.entry(record.end.to_string()).or_default() += 1;
-        if record.opening_plies() == 0
+        let start = record.start();
+        let is_array = start.fullmove_number() == 1 && start.turn() == Color::White && start.occupied().len() == 32;
+        if is_array
+            && record.opening_plies() == 0
             && let &[first, reply, ..] = record.moves()
         {
-            let reply = record.start().after(first).san(reply);
-            let first = record.start().san(first);
+            let reply = start.after(first).san(reply);
+            let first = start.san(first);
             *row.openings.entry(format!("{first} {reply}")).or_default() += 1;
             *row.first_moves.entry(first).or_default() += 1;
         }
