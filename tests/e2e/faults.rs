@@ -8,6 +8,7 @@ use lojfer_rules::PgnReader;
 use lojfer_store::directory::RUN;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
+use serde_json::Value;
 
 use crate::experiments::{DETERMINISTIC, outcome};
 use crate::harness::{Ran, Sandbox, wait_until};
@@ -110,7 +111,17 @@ fn a_killed_sweep_ends_with_the_same_results() {
     sandbox.write("study.toml", format!("{SMALL}[grid]\nreuse = [1, 3]\n"));
     let command =
         format!("sweep study.toml {DETERMINISTIC} --set run.games=240 --set sweep.games=200 --out OUT --json");
-    torment(&sandbox, &command, |_, [calm, ran]| assert_eq!(calm.stdout, ran.stdout));
+    torment(&sandbox, &command, |_, [calm, ran]| assert_eq!(without_costs(calm), without_costs(ran)));
+}
+
+/// A kill changes how much work is done, but no game.
+fn without_costs(sweep: &Ran) -> Value {
+    let mut results: Value = serde_json::from_str(&sweep.stdout).unwrap();
+    for arm in results["arms"].as_array_mut().unwrap() {
+        arm["cpu_seconds"].take();
+        arm["flops"].take();
+    }
+    results
 }
 
 fn games(sandbox: &Sandbox, out: &str) -> Vec<lojfer_rules::Game> {

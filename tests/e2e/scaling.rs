@@ -29,7 +29,7 @@ fn a_run_ends_at_a_budget_in_samples_evaluations_or_cpu_time_and_runs_are_overla
     let table = sandbox.ok(&format!("{overlay} --csv ratings")).stdout;
     assert!(table.lines().count() == 4 && table.contains("\nsamples,0.0,0.0,"), "{table}");
     sandbox.refuses("report samples nothing", "nothing: it is not a run");
-    sandbox.refuses("report samples --games 8", "plays no games");
+    sandbox.refuses("report samples --games 8", "for the pool of several runs");
 }
 
 #[test]
