@@ -1,9 +1,8 @@
 //! The key `training.auxiliary_heads`: further outputs on the sparse network's trunk, each with a usual loss.
 
-use std::borrow::Cow;
 use std::str::FromStr;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const MAX_SIZE: usize = 4096;
@@ -70,8 +69,9 @@ impl FromStr for Head {
 }
 
 /// Heads, as a config writes them: parted by semicolons or lines.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
+#[schemars(inline)]
 pub struct Heads {
     text: String,
     list: Vec<Head>,
@@ -101,20 +101,6 @@ impl TryFrom<String> for Heads {
 impl From<Heads> for String {
     fn from(heads: Heads) -> Self {
         heads.text
-    }
-}
-
-impl JsonSchema for Heads {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        "Heads".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        String::json_schema(generator)
     }
 }
 

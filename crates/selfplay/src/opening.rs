@@ -1,6 +1,5 @@
 //! How games begin: the start position, a line from the book, random plies, or a position of the user's code.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use lojfer_rules::{Game, Move, Position};
@@ -8,7 +7,7 @@ use lojfer_search::strategy::Random;
 use parking_lot::RwLock;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Plan, SelfPlaySettings};
@@ -19,8 +18,9 @@ const CHESS960_STARTS: u32 = 960;
 pub type Opening = (Position, Box<[Move]>);
 
 /// Where games begin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
+#[schemars(inline)]
 pub enum StartPosition {
     /// The standard array.
     Standard,
@@ -62,20 +62,6 @@ impl TryFrom<String> for StartPosition {
         }
         let named = Self::ARRAYS.into_iter().find(|&start| String::from(start) == text);
         named.ok_or_else(|| format!("give {} or a FEN", Self::ARRAYS.map(String::from).join(", ")))
-    }
-}
-
-impl JsonSchema for StartPosition {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        "StartPosition".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        String::json_schema(generator)
     }
 }
 

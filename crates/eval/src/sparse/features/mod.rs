@@ -5,13 +5,12 @@
 
 mod parse;
 
-use std::borrow::Cow;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use lojfer_rules::{Bitboard, Role, Square, attacks};
 pub use parse::FeatureError;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::View;
@@ -84,8 +83,9 @@ struct Program {
 }
 
 /// Further inputs of a sparse network. The default has none.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
+#[schemars(inline)]
 pub struct Features(Arc<Program>);
 
 /// The active inputs of each feature, a bit each: the mover's, and the opponent's.
@@ -185,19 +185,5 @@ impl TryFrom<String> for Features {
 impl From<Features> for String {
     fn from(features: Features) -> Self {
         features.text().to_owned()
-    }
-}
-
-impl JsonSchema for Features {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        "Features".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        String::json_schema(generator)
     }
 }
