@@ -114,11 +114,8 @@ class Learner(ABC):
     def check_finite(self, terms: Mapping[Any, Tensor]) -> None:
         """Refuses a step of the user's loss that would ruin the weights, while they can still be saved."""
         gradients = [tensor.grad for tensor in self.optimiser.named.values() if tensor.grad is not None]
-        if (
-            not torch.stack([tensor.detach().float().sum() for tensor in [*terms.values(), *gradients]])
-            .sum()
-            .isfinite()
-        ):
+        sums = [tensor.detach().float().sum() for tensor in [*terms.values(), *gradients]]
+        if not torch.stack(sums).sum().isfinite():
             culprit = next((f"term `{name}`" for name, term in terms.items() if not term.isfinite()), "gradient")
             raise ValueError(f"the loss's {culprit} is NaN or infinite; mend it, or lower `training.learning_rate`")
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Message;
 
-/// What `cells` makes of each list's items, by their index, in rows as wide as the longest list.
+/// What `cell` makes of each list's items, by their index, in rows as wide as the longest list.
 fn padded<T, C: Copy>(lists: &Lists<T>, padding: C, cell: impl Fn(usize, usize) -> C) -> Vec<C> {
     let rows = lists.bounds().len() - 1;
     let width = lists.longest();
