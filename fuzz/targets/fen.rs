@@ -12,7 +12,7 @@ fuzz_target!(|text: &str| {
         for mv in position.legal_moves() {
             std::hint::black_box(position.after(mv).legal_moves());
         }
-        let standard = Position::from_standard_fen(text).unwrap();
+        let standard = Position::from_standard_fen(text, lojfer_rules::Rules::CHESS).unwrap();
         let names_files = text.split_whitespace().nth(2).unwrap().contains(|letter| !"KQkq-".contains(letter));
         assert!(names_files || !standard.needs_chess960());
     }

@@ -19,7 +19,7 @@ fuzz_target!(|bytes: &[u8]| {
     }
     let path = std::env::temp_dir().join(format!("lojfer-fuzz-{}.bin", std::process::id()));
     std::fs::write(&path, book).unwrap();
-    if let Ok(mut openings) = Openings::from_book(&path, 0, &mut drop) {
+    if let Ok(mut openings) = Openings::from_book(&path, lojfer_rules::Rules::CHESS, 0, &mut drop) {
         for game in (0..4).map(|number| openings.get(number)) {
             assert!(game.outcome().is_none());
             assert!(game.positions().iter().zip(game.moves()).all(|(position, &mv)| position.is_legal(mv)));

@@ -36,10 +36,10 @@ impl Host for Closed {
     }
 
     fn network(&self, _: &str, _: &Placement) -> Result<Network, String> {
-        Ok(Network { model: Arc::new(Material), digest: None })
+        Ok(Network { model: Arc::new(Material), digest: None, rules: None })
     }
 
-    fn book(&self, _: &str, _: u64, _: &mut dyn FnMut(String)) -> Result<Book, String> {
+    fn book(&self, _: &str, _: lojfer_rules::Rules, _: u64, _: &mut dyn FnMut(String)) -> Result<Book, String> {
         Err("there are no files".to_owned())
     }
 }

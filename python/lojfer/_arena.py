@@ -10,6 +10,7 @@ from typing import Any
 from . import _native
 from ._boards import as_board
 from ._cores import undo_pinning
+from ._native import Board
 from ._player import Player, PlayerLike, as_player
 from ._types import MAX_THREADS, PathLike, check_counts, to_json
 
@@ -54,6 +55,7 @@ class Terms:
     max_moves: int | None
     seed: int
     concurrency: int | None = None
+    rules: str | None = None
 
     def __post_init__(self) -> None:
         check_counts(1, MAX_THREADS, concurrency=self.concurrency)
@@ -92,15 +94,26 @@ def match(
     concurrency: int | None = None,
     start: Any = None,
     fixed_colours: bool = False,
+    rules: str | None = None,
 ) -> MatchResult:
     """Plays each opening with both colours, as `lojfer match` does.
 
     A player's own limits replace these; with none, a move is 800 nodes. `movetime` is in milliseconds, and `tc` is a
     clock such as `"10+0.1"`. All games begin from any `start`, a board or a FEN, after a few random moves that win or
-    lose no material. With `fixed_colours` the first player is always White.
+    lose no material. With `fixed_colours` the first player is always White. Without `rules` the players' own hold,
+    or those of a board that is the `start`, and they must agree.
     """
     if start is not None and (book is not None or chess960):
         raise ValueError("`start` takes the place of `book` and `chess960`; give only one")
-    fen = None if start is None else as_board(start).fen()
-    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency)
-    return MatchResult(**terms.figures(as_player(first), as_player(second), start=fen, fixed_colours=fixed_colours))
+    players = as_player(first), as_player(second)
+    if start is not None and not isinstance(start, str):
+        board = as_board(start)
+        # It may be a position of standard chess for players of other rules, but not the other way round.
+        if board.rules != "chess":
+            named = [rules] if rules else [player.rules for player in players]
+            if any(own is not None and Board(rules=own).rules != board.rules for own in named):
+                raise ValueError(f'`start` is a board of `{board.rules}`; give `rules="{board.rules}"` to play that')
+            rules = board.rules
+        start = board.fen()
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency, rules)
+    return MatchResult(**terms.figures(*players, start=start, fixed_colours=fixed_colours))

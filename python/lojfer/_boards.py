@@ -16,20 +16,21 @@ class PgnGame(NamedTuple):
     board: Board
 
 
-def as_board(board: Any) -> Board:
+def as_board(board: Any, rules: str | None = None) -> Board:
+    """A FEN is read under `rules`, or as chess. A board has its own."""
     if isinstance(board, Board):
         return board
     if isinstance(board, str):
-        return Board(board)
+        return Board(board, rules=rules or "chess")
     if hasattr(board, "move_stack"):
         return Board.from_python_chess(board)
     raise TypeError(f"a board is a lojfer.Board, a chess.Board or a FEN, not {type(board).__name__}")
 
 
-def as_boards(boards: Iterable[Any]) -> list[Board]:
+def as_boards(boards: Iterable[Any], rules: str | None = None) -> list[Board]:
     if isinstance(boards, str) or hasattr(boards, "move_stack"):
         raise TypeError("give a list of boards, even of one")
-    return [as_board(board) for board in boards]
+    return [as_board(board, rules) for board in boards]
 
 
 def encode(boards: Iterable[Any], encoder: str = "compact") -> Batch:

@@ -16,11 +16,12 @@ class Environment:
     """
 
     def __init__(
-        self, size: int, *, encoder: str = "compact", seed: int = 0, chess960: bool = False, max_plies: int = 512
+        self, size: int, *, encoder: str = "compact", seed: int = 0, rules: str = "chess", chess960: bool = False, max_plies: int = 512
     ) -> None:
         check_counts(size=size, max_plies=max_plies)
         check_counts(0, seed=seed)
-        self._native = _native.Environment(np.zeros((size, POLICY_SIZE), np.bool_), encoder, seed, chess960, max_plies)
+        mask = np.zeros((size, POLICY_SIZE), np.bool_)
+        self._native = _native.Environment(mask, encoder, seed, rules, chess960, max_plies)
         self.mask: NDArray[np.bool_] = self._native.mask.view()
         """The legal actions, `[size, 4672]`. Every step changes it in place, so copy it to keep it."""
         self.mask.flags.writeable = False
@@ -31,7 +32,8 @@ class Environment:
     def step(self, actions: ArrayLike) -> tuple[Floats, NDArray[np.bool_], NDArray[np.bool_]]:
         """Plays an action in each game, and returns `(reward, terminated, truncated)`.
 
-        The reward is for the side that moved: 1 if it mated, and otherwise 0. If an action is illegal, no game moves.
+        The reward is for the side that moved: 1 if it won, -1 if it lost, as it can only in a race, and otherwise 0. If
+        an action is illegal, no game moves.
         """
         chosen = np.asarray(actions)
         if chosen.ndim != 1 or chosen.dtype.kind not in "iu":

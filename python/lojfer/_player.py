@@ -20,7 +20,7 @@ from ._types import Evaluator, Floats, PathLike, check_counts, to_json
 
 DEFAULT_NODES = 800
 # The settings that belong to no particular search.
-GENERAL_KEYS = {"name", "nodes", "movetime", "tc", "depth", "device", "precision", "batch_size", "threads", "cache_mb"}
+GENERAL_KEYS = {"name", "rules", "nodes", "movetime", "tc", "depth", "device", "precision", "batch_size", "threads", "cache_mb"}
 # Those that every search has.
 SHARED_KEYS = {
     "policy_temperature",
@@ -74,6 +74,7 @@ class Player:
     `source` is a name as the command line takes it (`"runs/a@12"`, `"default"`, `"uci:stockfish"`), a path, an
     `Evaluator`, a torch module, or another player. `settings` are the keys of docs/search.md, the limits `nodes`,
     `movetime` and `tc`, and for Python evaluators and deep networks `batch_size`, `cache_mb`, `device` and `precision`.
+    With `rules` it plays others than its network's own.
     """
 
     def __init__(self, source: PlayerLike, **settings: Any) -> None:
@@ -116,6 +117,8 @@ class Player:
             else:
                 self._head = head
                 self._network = network
+        if isinstance(own_rules := getattr(self._model, "rules", None), str):
+            inherited = {"rules": own_rules, **inherited}
         self.settings: dict[str, Any] = {**inherited, **settings}
         """Its settings, with its `name`. Changing them changes nothing: make a new player from this one."""
         self._precision: str = self.settings.get("precision", precision)
@@ -123,20 +126,25 @@ class Player:
         evaluator = None if self._model is None else _adapt(self._model, device, self._precision)
         self._native = _native.Player(self._head, self._network, to_json(self.settings), evaluator)
 
+    @property
+    def rules(self) -> str | None:
+        """The rules that it plays. `None` if it has none of its own, like `random`, and so plays any."""
+        return self._native.rules
+
     def evaluate(self, boards: Iterable[Any]) -> Evaluation:
         """The network's own opinion of boards or FENs, with no search."""
-        return Evaluation(*_native.evaluate(self._native, as_boards(boards)))
+        return Evaluation(*_native.evaluate(self._native, as_boards(boards, self.rules)))
 
     def search(self, board: Any, nodes: int | None = None, *, seed: int = 0) -> SearchResult:
         """Searches a board or a FEN, for the player's own `nodes` or 800 unless told."""
-        return self.search_many([as_board(board)], nodes, seed=seed)[0]
+        return self.search_many([as_board(board, self.rules)], nodes, seed=seed)[0]
 
     def search_many(self, boards: Iterable[Any], nodes: int | None = None, *, seed: int = 0) -> list[SearchResult]:
         """Searches many boards side by side, so that an evaluator gets full batches."""
         nodes = self.settings.get("nodes", DEFAULT_NODES) if nodes is None else nodes
         check_counts(nodes=nodes)
         check_counts(0, seed=seed)
-        return [search_result(found) for found in _native.search(self._native, as_boards(boards), nodes, seed)]
+        return [search_result(found) for found in _native.search(self._native, as_boards(boards, self.rules), nodes, seed)]
 
     def __repr__(self) -> str:
         return f"<Player {', '.join(f'{key}={value}' for key, value in self.settings.items())}>"

@@ -71,11 +71,12 @@ def sprt(
     max_moves: int | None = None,
     seed: int = 0,
     concurrency: int | None = None,
+    rules: str | None = None,
 ) -> SprtResult:
     """Plays until a lead of `elo0` can be told from one of `elo1`, as `lojfer match --sprt` does, or `games` are up."""
     if model not in ("normalized", "logistic"):
         raise ValueError(f"`model` is normalized or logistic, not {model!r}")
-    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency)
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency, rules)
     test = {"elo0": elo0, "elo1": elo1, "is_logistic": model == "logistic", "alpha": alpha, "beta": beta}
     return SprtResult(**terms.figures(as_player(first), as_player(second), sprt=test))
 
@@ -93,12 +94,13 @@ def tournament(
     max_moves: int | None = None,
     seed: int = 0,
     concurrency: int | None = None,
+    rules: str | None = None,
 ) -> Tournament:
     """Plays `games` for each pairing, and rates the players in one pool. In a `gauntlet` the others meet only the first."""
     entrants = [] if isinstance(players, str) else [as_player(player)._native for player in players]
     if len(entrants) < 2:
         raise ValueError("a tournament needs a list of at least two players")
-    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency)
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, concurrency, rules)
     text, skipped = _native.tournament(entrants, terms.as_json(), gauntlet)
     for message in skipped:
         warnings.warn(message, stacklevel=2)

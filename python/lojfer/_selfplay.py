@@ -23,13 +23,14 @@ def selfplay(
     """Plays the games numbered from `first`. A game depends on the seed and its number, not on the workers.
 
     `settings` are the keys of a config's `[selfplay]` and `[search]`, such as `nodes=32, search="puct"`. They go on top
-    of the player's own, and the rest have their defaults. `book` names a file of openings, as `run.book` does.
+    of the player's own, and the rest have their defaults. `book` names a file of openings, and `rules`
+    other rules than the player's own.
     """
     check_counts(games=games)
     check_counts(1, MAX_THREADS, workers=workers)
     check_counts(0, seed=seed, first=first)
     player = as_player(player)
-    inherited = {key: value for key, value in player.settings.items() if key == "nodes" or key not in GENERAL_KEYS}
+    inherited = {key: value for key, value in player.settings.items() if key in ("nodes", "rules") or key not in GENERAL_KEYS}
     keys = to_json(inherited | settings)
     undo_pinning()
     played, _counts, skipped = _native.selfplay(player._native, (first, first + games), keys, seed, workers, td_lambda)

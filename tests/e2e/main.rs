@@ -26,6 +26,7 @@ mod own_parts;
 mod perft;
 mod pipeline;
 mod rating;
+mod rule_sets;
 mod scaling;
 mod searches;
 mod stats;

@@ -40,7 +40,7 @@ pub struct Contest {
     pub rounds: usize,
     /// The limits of the players that have none of their own.
     pub allowance: Allowance,
-    /// One for each round.
+    /// One for each round. They have the rules of the games.
     pub openings: Openings,
     /// Whether each pairing's first player is White in every game. A round then has an opening for each game.
     pub fixed_colours: bool,
@@ -143,9 +143,11 @@ impl Tally {
 }
 
 impl Contest {
-    /// A round robin of `rounds` pairs for each pairing, over generated openings, on all cores.
+    /// A round robin of `rounds` pairs for each pairing, over generated openings, on all cores. The rules are those of
+    /// the first player that has any; [`Player::common_rules`] refuses players that disagree.
     pub fn new(players: Vec<Player>, rounds: usize) -> Self {
         let concurrency = players.iter().map(Player::concurrency).min().unwrap_or_else(lojfer_eval::cores);
+        let rules = players.iter().find_map(Player::rules).unwrap_or_default();
         let count = players.len();
         let pairings = (0..count).flat_map(|first| (first + 1..count).map(move |second| [first, second])).collect();
         Self {
@@ -153,7 +155,7 @@ impl Contest {
             players,
             rounds,
             allowance: Allowance::nodes(DEFAULT_NODES),
-            openings: Openings::generated(0, false),
+            openings: Openings::generated(rules, 0),
             fixed_colours: false,
             seed: 0,
             adjudication: Adjudication::default(),
@@ -174,6 +176,9 @@ impl Contest {
         origin.parts.add("the pairings", json!(self.pairings).to_string());
         origin.parts.add("the openings", self.openings.identity());
         origin.set("`seed`", self.seed);
+        if !self.openings.rules().is_chess() {
+            origin.set("the rule set", self.openings.rules());
+        }
         if self.fixed_colours {
             origin.set("the colours", "fixed");
         }
@@ -276,6 +281,11 @@ impl Contest {
         }
         let players = self.limited_players();
         players.iter().try_for_each(Player::check_keys)?;
+        let rules = self.openings.rules();
+        players.iter().try_for_each(|player| player.check_rules(rules))?;
+        if self.adjudication.tablebase.is_some() && !rules.is_chess() {
+            return Err(ArenaError::Input(format!("--syzygy: tablebases are for standard chess, not for `{rules}`")));
+        }
         Ok(players)
     }
 

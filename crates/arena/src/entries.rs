@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use lojfer_rules::Epd;
+use lojfer_rules::{Epd, Rules};
 use lojfer_store::text::Lines;
 
 use crate::ArenaError;
@@ -48,12 +48,13 @@ impl<'a, T> Entries<'a, T> {
 pub(crate) fn for_each_epd(
     path: &Path,
     file: impl Read,
+    rules: Rules,
     mut visit: impl FnMut(usize, Result<Epd, String>),
 ) -> Result<(), ArenaError> {
     for (text, line) in Lines::new(file).zip(1..) {
         let text = text.map_err(|error| ArenaError::in_file(path, error))?;
         if !text.trim().is_empty() && !text.trim_start().starts_with('#') {
-            visit(line, text.parse::<Epd>().map_err(|error| error.to_string()));
+            visit(line, Epd::read(&text, rules).map_err(|error| error.to_string()));
         }
     }
     Ok(())

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lojfer_eval::Material;
+use lojfer_rules::Rules;
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_store::placings::AnchorResult;
 
@@ -113,6 +114,16 @@ impl Ladder {
         let rungs = anchors.len();
         anchors.extend(engines.into_iter().map(|(player, rating)| Anchor { player, rating: Some(rating) }));
         Self { anchors, rungs }
+    }
+
+    /// Refuses other rules than those of chess, for which alone the anchors are rated.
+    pub fn check_rules(rules: Rules) -> Result<(), ArenaError> {
+        if rules.is_chess() {
+            return Ok(());
+        }
+        Err(ArenaError::Input(format!(
+            "the anchors are rated for standard chess, not for `{rules}`; a match or a tournament compares its players"
+        )))
     }
 
     /// Where a program is installed: on the `PATH`, or where Debian puts games.

@@ -4,7 +4,7 @@
 //! one pairing, and a tournament one of many.
 //!
 //! Start reading at `contest.rs`, then [`Player`], then [`stats`] for Elo and the SPRT. [`Ladder`], [`Stages`],
-//! [`Tuning`] and [`compare`] are built on contests.
+//! [`Tuning`] and [`compare`] are built on contests. [`balance`] judges a game, and not its players.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -28,6 +28,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod balance;
 mod book;
 pub mod compare;
 mod contest;

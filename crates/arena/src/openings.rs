@@ -5,7 +5,7 @@ use std::path::Path;
 
 use lojfer_eval::Material;
 use lojfer_rules::text::excerpt;
-use lojfer_rules::{Game, Position};
+use lojfer_rules::{Game, Position, Rules};
 use lojfer_search::strategy::Random;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -26,6 +26,7 @@ const MAX_LEAD: i32 = 1000;
 /// An endless, seeded sequence of openings.
 #[derive(Clone, Debug)]
 pub struct Openings {
+    rules: Rules,
     lines: Vec<book::Line>,
     generator: Option<Generator>,
     /// Tells sequences apart, so that a contest is never resumed with another.
@@ -34,6 +35,7 @@ pub struct Openings {
 
 #[derive(Clone, Debug)]
 struct Generator {
+    rules: Rules,
     random: Random,
     start: Start,
     seen: HashSet<u64>,
@@ -55,37 +57,51 @@ enum Start {
 
 impl Openings {
     /// Distinct openings of random moves, level in material and with nothing to win in a short search.
-    pub fn generated(seed: u64, chess960: bool) -> Self {
-        Self::of_generator(seed, Start::Array { chess960 }, format!("generated {seed} {chess960}"))
+    pub fn generated(rules: Rules, seed: u64) -> Self {
+        Self::of_generator(rules, seed, Start::Array { chess960: false }, format!("generated {seed} false"))
+    }
+
+    /// The same, from Chess960's arrays if `chess960` is set.
+    pub fn of_arrays(rules: Rules, seed: u64, chess960: bool) -> Result<Self, ArenaError> {
+        if chess960 {
+            rules.chess960(0, 0).map_err(|error| ArenaError::Input(error.to_string()))?;
+        }
+        Ok(Self::of_generator(rules, seed, Start::Array { chess960 }, format!("generated {seed} {chess960}")))
     }
 
     /// Distinct openings of a few random moves from a FEN, which win or lose no material in a short search. If there
     /// are no more, the position itself is repeated.
-    pub fn from_position(fen: &str, seed: u64) -> Result<Self, ArenaError> {
-        let refuse =
-            |problem: String| ArenaError::Input(format!("no game can start from `{}`: {problem}", excerpt(fen)));
-        let position = fen.parse::<Position>().map_err(|error| refuse(error.to_string()))?;
-        if Game::new(position).outcome().is_some() {
-            return Err(refuse("the game is over there".to_owned()));
-        }
+    pub fn from_position(fen: &str, rules: Rules, seed: u64) -> Result<Self, ArenaError> {
+        let position = Position::playable(fen, rules)
+            .map_err(|problem| ArenaError::Input(format!("no game can start from `{}`: {problem}", excerpt(fen))))?;
         let lead = material_search(&position, QUIET_DEPTH, -MAX_LEAD, MAX_LEAD);
         let start = Start::Given { position, lead, stage: 0, failures: 0 };
-        Ok(Self::of_generator(seed, start, format!("generated {seed} from {position}")))
+        Ok(Self::of_generator(rules, seed, start, format!("generated {seed} from {position}")))
     }
 
-    fn of_generator(seed: u64, start: Start, identity: String) -> Self {
-        let generator = Generator { random: Random::seed_from_u64(seed), start, seen: HashSet::new() };
-        Self { lines: Vec::new(), generator: Some(generator), identity }
+    fn of_generator(rules: Rules, seed: u64, start: Start, identity: String) -> Self {
+        let generator = Generator { rules, random: Random::seed_from_u64(seed), start, seen: HashSet::new() };
+        Self { rules, lines: Vec::new(), generator: Some(generator), identity }
     }
 
     /// The openings of a PGN, EPD or Polyglot file in a seeded order, repeated if they run out. Each entry that cannot
-    /// be played is named in a message to `skipped`.
-    pub fn from_book(path: &Path, seed: u64, skipped: &mut dyn FnMut(String)) -> Result<Self, ArenaError> {
-        book::read(path, &mut Random::seed_from_u64(seed), skipped).map(Self::of_lines)
+    /// be played under these rules is named in a message to `skipped`.
+    pub fn from_book(
+        path: &Path,
+        rules: Rules,
+        seed: u64,
+        skipped: &mut dyn FnMut(String),
+    ) -> Result<Self, ArenaError> {
+        book::read(path, rules, &mut Random::seed_from_u64(seed), skipped).map(|lines| Self::of_lines(rules, lines))
     }
 
-    fn of_lines(lines: Vec<book::Line>) -> Self {
-        Self { identity: book::digest_of(&lines), lines, generator: None }
+    fn of_lines(rules: Rules, lines: Vec<book::Line>) -> Self {
+        Self { rules, identity: book::digest_of(&lines), lines, generator: None }
+    }
+
+    /// The rules of the games that they open.
+    pub fn rules(&self) -> Rules {
+        self.rules
     }
 
     pub(crate) fn is_book(&self) -> bool {
@@ -104,7 +120,7 @@ impl Openings {
 
     /// The sequence of just the opening with this number.
     pub(crate) fn only(&mut self, number: usize) -> Self {
-        Self::of_lines(vec![book::line_of(&self.get(number))])
+        Self::of_lines(self.rules, vec![book::line_of(&self.get(number))])
     }
 
     /// The opening with this number.
@@ -127,7 +143,7 @@ impl Generator {
         match self.start {
             Start::Array { chess960 } => {
                 let array = self.random.random_range(0..CHESS960_STARTS);
-                let start = if chess960 { Position::chess960(array, array) } else { Position::default() };
+                let start = if chess960 { self.rules.chess960(array, array).ok()? } else { self.rules.start() };
                 self.vary(start, GENERATED_PLIES, 0)
             }
             Start::Given { position, lead, stage, failures } => {
@@ -161,11 +177,15 @@ impl Generator {
 fn material_search(position: &Position, depth: i32, mut alpha: i32, beta: i32) -> i32 {
     let mut moves = position.legal_moves();
     if moves.is_empty() {
-        return if position.is_check() { alpha } else { 0.clamp(alpha, beta) };
+        return match position.final_outcome().and_then(|outcome| outcome.winner) {
+            Some(winner) if winner == position.turn() => beta,
+            Some(_) => alpha,
+            None => 0.clamp(alpha, beta),
+        };
     }
     if depth <= 0 {
         alpha = alpha.max(Material::balance(position));
-        moves.retain(|mv| position.captured(*mv).is_some());
+        moves.retain(|mv| position.captured(*mv).is_some() && !position.is_self_capture(*mv));
     }
     moves.sort_by_key(|&mv| std::cmp::Reverse(position.captured(mv)));
     for mv in moves {
@@ -184,7 +204,7 @@ mod tests {
     #[test]
     fn generated_openings_are_seeded_distinct_and_level() {
         let positions = |seed, chess960| {
-            let mut openings = Openings::generated(seed, chess960);
+            let mut openings = Openings::of_arrays(Rules::CHESS, seed, chess960).unwrap();
             (0..300).map(|number| *openings.get(number).position()).collect::<Vec<_>>()
         };
         let standard = positions(1, false);
@@ -196,14 +216,14 @@ mod tests {
 
     #[test]
     fn openings_from_a_position_keep_its_material_and_never_end() {
-        let mut openings = Openings::from_position("8/8/8/4k3/8/8/8/KBN5 w - -", 1).unwrap();
+        let mut openings = Openings::from_position("8/8/8/4k3/8/8/8/KBN5 w - -", Rules::CHESS, 1).unwrap();
         let positions: Vec<_> = (0..300).map(|number| *openings.get(number).position()).collect();
         assert_eq!(positions.iter().map(Position::hash).collect::<HashSet<_>>().len(), 300);
         assert!(positions.iter().all(|position| position.occupied().len() == 4));
         // Every move stalemates or mates.
         let forced = "7k/5K1P/6PP/8/8/8/8/8 w - -";
-        assert!(Openings::from_position(forced, 1).unwrap().get(500).moves().is_empty());
-        assert!(Openings::from_position("8/8/8/4k3/8/8/8/KB6 w - -", 1).is_err());
+        assert!(Openings::from_position(forced, Rules::CHESS, 1).unwrap().get(500).moves().is_empty());
+        assert!(Openings::from_position("8/8/8/4k3/8/8/8/KB6 w - -", Rules::CHESS, 1).is_err());
     }
 
     #[test]

@@ -81,7 +81,7 @@ impl Origin {
     }
 
     /// A name that changes whenever anything does.
-    pub(crate) fn key(&self) -> String {
+    pub fn key(&self) -> String {
         self.key_with(self.settings.iter().chain(&self.defaults))
     }
 

@@ -20,7 +20,7 @@ pub type PlayStage<'a> = dyn FnMut(&Contest, &str) -> Result<Standings, ArenaErr
 
 /// The games of a pool.
 pub struct Stages {
-    /// The players, their limits, the seed, the adjudication and the threads. Each stage sets the rest.
+    /// The players, their limits, the rules, the seed, the adjudication and the threads. Each stage sets the rest.
     pub contest: Contest,
     /// About how many games each player gets.
     pub games: u32,
@@ -101,9 +101,10 @@ impl Stages {
 
     fn contest_of(&self, stage: usize, pairings: Vec<[usize; 2]>, rounds: usize) -> Result<Contest, ArenaError> {
         let seed = self.contest.seed.wrapping_mul(STAGES.len() as u64).wrapping_add(stage as u64);
+        let rules = self.contest.openings.rules();
         let openings = match &self.book {
-            Some(path) => Openings::from_book(path, seed, &mut drop)?,
-            None => Openings::generated(seed, false),
+            Some(path) => Openings::from_book(path, rules, seed, &mut drop)?,
+            None => Openings::generated(rules, seed),
         };
         Ok(Contest { pairings, rounds, seed, openings, ..self.contest.clone() })
     }

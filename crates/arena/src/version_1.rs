@@ -25,6 +25,7 @@ pub(crate) fn players_then(contest: &Contest, stored: &str) -> Option<Vec<Player
     let has_same_terms = players.len() == contest.players.len()
         && pairings == contest.pairings
         && has_same_openings
+        && contest.openings.rules().is_chess()
         && seed == contest.seed
         && ["resign", "draw", "max_moves"].iter().all(|rule| rules[rule] == own_rules[rule])
         && rules["tablebase"].is_null() == own_rules["tablebase"].is_null();

@@ -1,6 +1,6 @@
 //! `lojfer analyse`: the search's priors, visits, values and lines for one position.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail};
 use lojfer_arena::{Allowance, Score, Seat};
 use lojfer_engine::ranked_lines;
 use lojfer_rules::{Game, Position};
@@ -13,6 +13,7 @@ use crate::board::castling_style;
 use crate::contest::LimitFlags;
 use crate::context::PLAYER_HELP;
 use crate::output::{TableFlags, say, stop_flag, table};
+use crate::rules::RulesFlag;
 
 const DEFAULT_NODES: u64 = 200_000;
 const SHOWN_PLIES: usize = 10;
@@ -30,6 +31,8 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 8)]
     lines: usize,
     #[command(flatten)]
+    rules: RulesFlag,
+    #[command(flatten)]
     output: TableFlags,
     #[command(flatten)]
     limits: LimitFlags,
@@ -37,10 +40,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let fen = arguments.fen.join(" ");
-    let position: Position = if fen == "startpos" { Position::default() } else { fen.parse()? };
-    let ending = if position.is_check() { "checkmate" } else { "stalemate" };
-    ensure!(position.has_legal_move(), "there is no move to analyse: the position is {ending}");
     let player = arguments.limits.player(context, &arguments.player, Allowance::nodes(DEFAULT_NODES))?;
+    let rules = arguments.rules.of(&player)?;
+    let position = if fen == "startpos" { rules.start() } else { Position::from_fen(&fen, rules)? };
+    if let Some(outcome) = position.final_outcome() {
+        bail!("there is no move to analyse: the position is {}", outcome.termination);
+    }
     let (_, settings) =
         player.search().context("--player must be a network or a baseline: no other player shows its search")?;
     let stop = stop_flag()?;

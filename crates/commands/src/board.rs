@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use lojfer_engine::diagram;
-use lojfer_rules::{CastlingStyle, Color, Game, Position, Square};
+use lojfer_rules::{CastlingStyle, Color, Game, Position, Rules, Square};
 
 const GLYPHS: [char; 6] = ['♟', '♞', '♝', '♜', '♛', '♚'];
 
@@ -14,9 +14,9 @@ const MARKED_LIGHT_SQUARE: u8 = 143;
 const WHITE_PIECE: u8 = 231;
 const BLACK_PIECE: u8 = 16;
 
-/// The position of `--fen`, or the standard start. Clap would repeat a text of any length in its error.
-pub fn start_position(fen: Option<&str>) -> Result<Position> {
-    fen.map_or(Ok(Position::default()), str::parse).context("--fen")
+/// The position of `--fen`, or the rules' start. Clap would repeat a text of any length in its error.
+pub fn start_position(fen: Option<&str>, rules: Rules) -> Result<Position> {
+    fen.map_or(Ok(rules.start()), |fen| Position::from_fen(fen, rules)).context("--fen")
 }
 
 /// The standard notation of castling, wherever that can express the position's rights.

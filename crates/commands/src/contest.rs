@@ -9,8 +9,10 @@ use anyhow::Result;
 use clap::value_parser;
 use lojfer_arena::{Allowance, ArenaError, Contest, Journal, Openings, Player, Standings, TimeControl};
 use lojfer_eval::Tablebase;
+use lojfer_rules::Rules;
 
 use crate::output::{LineTimer, RESUME_HINT, note, progress_bar};
+use crate::rules::RulesFlag;
 use crate::{Context, files};
 
 #[derive(clap::Args)]
@@ -48,6 +50,8 @@ impl LimitFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Games")]
 pub(crate) struct GameFlags {
+    #[command(flatten)]
+    rules: RulesFlag,
     /// Openings from a PGN, EPD or Polyglot file [default: generated]
     #[arg(long, value_name = "FILE")]
     book: Option<PathBuf>,
@@ -100,15 +104,21 @@ impl GameFlags {
         Ok(())
     }
 
+    /// The rules of these players' games.
+    pub fn rules(&self, players: &[Player]) -> Result<Rules> {
+        Ok(Player::common_rules(players, self.rules.rules)?)
+    }
+
     /// A round robin. `seed_offset` is added to the seed.
     pub fn contest(&self, players: Vec<Player>, games: u64, allowance: Allowance, seed_offset: u64) -> Result<Contest> {
+        let rules = self.rules(&players)?;
         let mut contest = Contest::new(players, games.div_ceil(2).try_into()?);
         contest.seed = self.seed.wrapping_add(seed_offset);
         let is_first = !self.has_played.replace(true);
         contest.openings = match &self.book {
-            Some(path) if is_first => Openings::from_book(path, contest.seed, &mut note)?,
-            Some(path) => Openings::from_book(path, contest.seed, &mut drop)?,
-            None => Openings::generated(contest.seed, self.chess960),
+            Some(path) if is_first => Openings::from_book(path, rules, contest.seed, &mut note)?,
+            Some(path) => Openings::from_book(path, rules, contest.seed, &mut drop)?,
+            None => Openings::of_arrays(rules, contest.seed, self.chess960)?,
         };
         if is_first {
             self.check_files()?;

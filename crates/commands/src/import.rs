@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use lojfer_arena::ArenaError;
 use lojfer_data::import::{Filter, Totals, import};
-use lojfer_rules::Color;
+use lojfer_rules::{Color, Rules};
 
 use crate::output::{ensure_finished, note, per_second, progress_bar, resumable, say, stop_flag};
 
@@ -24,6 +24,9 @@ pub struct Arguments {
     /// A new directory for the shards, or that of this import, to resume it
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// The rule set of the games to take. A game with no Variant tag is read under it
+    #[arg(long, value_name = "NAME", default_value_t)]
+    rules: Rules,
     /// pgn, text, bullet, viriformat or lc0 [default: by each file's first bytes and extension]
     #[arg(long)]
     format: Option<lojfer_data::Format>,
@@ -61,11 +64,12 @@ fn winners(result: &str) -> &'static [Option<Color>] {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let out = &arguments.out;
-    let Arguments { min_rating, max_rating, format, scale, unit, .. } = *arguments;
+    let Arguments { rules, min_rating, max_rating, format, scale, unit, .. } = *arguments;
     ensure!(min_rating.zip(max_rating).is_none_or(|(min, max)| min <= max), "--min-rating is above --max-rating");
     ensure!(scale.is_none_or(|scale| scale.is_normal() && scale > 0.0), "--scale must be above 0");
     let winners = arguments.result.iter().flat_map(|result| winners(result)).copied().collect();
-    let filter = Filter { min_rating, max_rating, winners, player: arguments.player.clone(), format, scale, unit };
+    let filter =
+        Filter { rules, min_rating, max_rating, winners, player: arguments.player.clone(), format, scale, unit };
     let stop = stop_flag()?;
     let bar = progress_bar(None, "games");
     let began = Instant::now();

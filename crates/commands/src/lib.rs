@@ -4,6 +4,7 @@
 //! Start reading at [`main`], which hands each command to the file of its name.
 
 mod analyse;
+mod balance;
 pub mod bench;
 mod board;
 mod compare;
@@ -20,6 +21,7 @@ mod perft;
 mod play;
 mod rate;
 mod report;
+mod rules;
 mod selfplay;
 mod stats;
 mod suite;
@@ -68,6 +70,8 @@ enum Command {
     Tournament(tournament::Arguments),
     /// Estimate a player's rating against opponents of known strength
     Rate(rate::Arguments),
+    /// Let a network play itself, and report who wins, how, and what the pieces are worth
+    Balance(balance::Arguments),
     /// Rate search variants against each other over several budgets
     Compare(compare::Arguments),
     /// Tune search settings or an engine's options by SPSA, confirm them by SPRT, and write a player file
@@ -122,6 +126,7 @@ fn run(context: &Context) -> anyhow::Result<()> {
         Command::Match(arguments) => r#match::run(&arguments, context),
         Command::Tournament(arguments) => tournament::run(&arguments, context),
         Command::Rate(arguments) => rate::run(&arguments, context),
+        Command::Balance(arguments) => balance::run(&arguments, context),
         Command::Compare(arguments) => compare::run(&arguments, context),
         Command::Tune(arguments) => tune::run(&arguments, context),
         Command::Stats(arguments) => stats::run(&arguments),

@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     contest.sprt = sprt;
     contest.fixed_colours = arguments.fixed_colours;
     if let Some(fen) = &arguments.start {
-        contest.openings = Openings::from_position(fen, contest.seed)?;
+        contest.openings = Openings::from_position(fen, contest.openings.rules(), contest.seed)?;
     }
     let began = Instant::now();
     let standings = arguments.journal.play(&mut contest, &*stop_flag()?, |standings| {
@@ -75,6 +75,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
             report[key] = value;
         }
     }
+    report["rules"] = json!(contest.openings.rules());
     report["finished"] = standings.finished.into();
     report["games_per_second"] = speed.into();
     if arguments.output.json {
@@ -82,7 +83,9 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     } else {
         let [a, b] = [0, 1].map(|index| players[index].description());
         let Tally { wins, draws, losses, .. } = tally;
-        say(format_args!("{a} against {b}\nGames  +{wins} ={draws} -{losses}, {speed:.1} a second"));
+        let rules = contest.openings.rules();
+        let under = if rules.is_chess() { String::new() } else { format!(", under `{rules}`") };
+        say(format_args!("{a} against {b}{under}\nGames  +{wins} ={draws} -{losses}, {speed:.1} a second"));
         say(format_args!("{}\nEnds   {}", stats::to_text(tally.pairs, standings.sprt), list_ends(&tally.ends)));
         show_times(tally, players);
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use lojfer_rules::{Epd, Position};
+use lojfer_rules::{Epd, Position, Rules};
 use lojfer_store::text::Lines;
 
 use crate::board::{castling_style, start_position};
@@ -15,9 +15,12 @@ const MAX_DEPTH: u32 = 64;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The position [default: the standard start]
+    /// The position [default: the start]
     #[arg(long, conflicts_with = "suite")]
     fen: Option<String>,
+    /// The rule set, such as torpedo or nocastle+3check
+    #[arg(long, value_name = "NAME", default_value_t)]
+    rules: Rules,
     /// Plies to count to; with --suite, the deepest count to check
     #[arg(long, required_unless_present = "suite", value_parser = clap::value_parser!(u32).range(0..=i64::from(MAX_DEPTH)))]
     depth: Option<u32>,
@@ -51,7 +54,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 /// Prints the count under each move, and returns their sum.
 fn divide(arguments: &Arguments) -> Result<u64> {
-    let position = start_position(arguments.fen.as_deref())?;
+    let position = start_position(arguments.fen.as_deref(), arguments.rules)?;
     let Some(remaining_depth) = arguments.depth.and_then(|depth| depth.checked_sub(1)) else { return Ok(1) };
     let style = castling_style(&position);
     let mut moves = position.legal_moves();
@@ -67,7 +70,7 @@ fn divide(arguments: &Arguments) -> Result<u64> {
 
 /// Returns the sum of the counts made, and how many of them differ from the file's.
 fn check_suite(path: &Path, arguments: &Arguments) -> Result<(u64, usize)> {
-    let mut cases = read_suite(path)?;
+    let mut cases = read_suite(path, arguments.rules)?;
     let max_depth = arguments.depth.unwrap_or(MAX_DEPTH);
     let max_count = arguments.max_count.unwrap_or(u64::MAX);
     cases.retain(|case| case.depth <= max_depth && case.count <= max_count);
@@ -86,13 +89,13 @@ fn check_suite(path: &Path, arguments: &Arguments) -> Result<(u64, usize)> {
     Ok((total, wrong))
 }
 
-fn read_suite(path: &Path) -> Result<Vec<Case>> {
+fn read_suite(path: &Path, rules: Rules) -> Result<Vec<Case>> {
     let file = lojfer_store::text::open(path).with_context(|| path.display().to_string())?;
     let mut cases = Vec::new();
     let mut position = None;
     for (text, line) in Lines::new(file).zip(1..) {
         let read = || {
-            for (depth, count) in read_line(text?.trim(), &mut position)? {
+            for (depth, count) in read_line(text?.trim(), rules, &mut position)? {
                 let numbers = depth.parse().ok().zip(count.trim().parse().ok());
                 let (depth, count) =
                     numbers.with_context(|| format!("`{depth} {count}` is not a depth and a count"))?;
@@ -107,7 +110,7 @@ fn read_suite(path: &Path) -> Result<Vec<Case>> {
 }
 
 /// Notes the line's position, if it has one, and returns its depths and counts.
-fn read_line(text: &str, position: &mut Option<Position>) -> Result<Vec<(String, String)>> {
+fn read_line(text: &str, rules: Rules, position: &mut Option<Position>) -> Result<Vec<(String, String)>> {
     match text.split_once(char::is_whitespace).unwrap_or((text, "")) {
         ("" | "id", _) => Ok(Vec::new()),
         (word, _) if word.starts_with('#') => Ok(Vec::new()),
@@ -116,7 +119,7 @@ fn read_line(text: &str, position: &mut Option<Position>) -> Result<Vec<(String,
             None => bail!("write it as `perft DEPTH COUNT`"),
         },
         _ => {
-            let epd: Epd = text.strip_prefix("epd ").unwrap_or(text).parse()?;
+            let epd = Epd::read(text.strip_prefix("epd ").unwrap_or(text), rules)?;
             *position = Some(epd.position);
             let depth_and_count = |(code, count): (String, _)| Some((code.strip_prefix('D')?.to_owned(), count));
             Ok(epd.operations.into_iter().filter_map(depth_and_count).collect())

@@ -16,6 +16,7 @@ use crate::board::{draw_board, start_position};
 use crate::contest::LimitFlags;
 use crate::context::PLAYER_HELP;
 use crate::output::{check_stdout, say};
+use crate::rules::RulesFlag;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(1);
 const HELP: &str = "Type a move (Nf3, nf3 or g1f3), or: undo, draw, resign, moves, fen, flip, help, quit.";
@@ -42,6 +43,8 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     pgn: Option<PathBuf>,
     #[command(flatten)]
+    rules: RulesFlag,
+    #[command(flatten)]
     limits: LimitFlags,
 }
 
@@ -61,7 +64,6 @@ struct Session<'a> {
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
-    let start = start_position(arguments.fen.as_deref())?;
     let mut player =
         arguments.limits.player(context, &arguments.player, Allowance::move_time(DEFAULT_TIME))?.into_engine();
     if let Some(strength) = arguments.elo {
@@ -73,6 +75,8 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
         player.name = format!("{} (skill {skill})", player.name);
     }
     player.check_keys()?;
+    let rules = arguments.rules.of(&player)?;
+    let start = start_position(arguments.fen.as_deref(), rules)?;
     let pgn_file = arguments.pgn.as_deref().map(open_pgn).transpose()?;
     let person = if arguments.black { Color::Black } else { Color::White };
     let never_stop = AtomicBool::new(false);
@@ -80,7 +84,8 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let mut session = Session { game: Game::new(start), person, view: person, opponent, opponent_score: None };
     session.opponent.new_game(&session.game, SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs())?;
 
-    say(format_args!("You play {person} against {}. {HELP}", player.name));
+    let under = if rules.is_chess() { String::new() } else { format!(", under `{rules}`") };
+    say(format_args!("You play {person} against {}{under}. {HELP}", player.name));
     let ending = session.play();
     let [white, black] = Color::ALL.map(|color| if color == person { "Human" } else { &player.name });
     let mut pgn = PgnWriter::new(&session.game).tag("White", white).tag("Black", black);
@@ -114,6 +119,10 @@ impl Session<'_> {
             if shown != Some((position, self.view)) {
                 shown = Some((position, self.view));
                 say(draw_board(&self.game, self.view, has_colours()));
+                if let Some(to_win) = position.rules().checks_to_win() {
+                    let [white, black] = Color::ALL.map(|side| position.checks_given(side));
+                    say(format_args!("Checks of {to_win}: White has given {white}, and Black {black}."));
+                }
             }
             if let Some(outcome) = outcome {
                 return Ok(Some(Ending { winner: outcome.winner, reason: outcome.termination.to_string() }));

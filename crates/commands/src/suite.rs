@@ -11,6 +11,7 @@ use crate::Context;
 use crate::contest::LimitFlags;
 use crate::context::PLAYER_HELP;
 use crate::output::{TableFlags, note, progress_bar, say, stop_flag, table};
+use crate::rules::RulesFlag;
 
 const DEFAULT_NODES: u64 = 10_000;
 
@@ -25,6 +26,8 @@ pub struct Arguments {
     /// Problems solved at once [default: the cores, divided by the player's threads]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     concurrency: Option<u16>,
+    #[command(flatten)]
+    rules: RulesFlag,
     #[command(flatten)]
     output: TableFlags,
     #[command(flatten)]
@@ -44,7 +47,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let player = arguments.limits.player(context, &arguments.player, Allowance::nodes(DEFAULT_NODES))?;
     let player = player.limited(Allowance::default());
     let mut skipped = 0;
-    let suite = Suite::read(&arguments.file, &mut |message| {
+    let suite = Suite::read(&arguments.file, arguments.rules.of(&player)?, &mut |message| {
         note(message);
         skipped += 1;
     })?;

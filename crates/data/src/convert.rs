@@ -146,7 +146,13 @@ pub fn convert(
     let mut bytes = Vec::new();
     let mut last_problem = None;
     for shard in shards {
-        for mut record in read_shard(shard).map_err(|error| StoreError::refused(shard, error))? {
+        let records = read_shard(shard).map_err(|error| StoreError::refused(shard, error))?;
+        if let Some(other) = records.iter().find(|record| !record.rules().is_chess() && format != Format::Pgn) {
+            let problem =
+                format!("its games are of `{}`, and {format} holds only chess; use `--format pgn`", other.rules());
+            return Err(StoreError::refused(shard, problem));
+        }
+        for mut record in records {
             if stop.load(Ordering::Relaxed) {
                 return Ok(None);
             }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossbeam::channel::{self, Sender};
 use folder::{Folder, Progress};
-use lojfer_rules::{Color, PgnError, PgnGame, PgnPlace};
+use lojfer_rules::{Color, PgnError, PgnGame, PgnPlace, Rules};
 use lojfer_store::{StoreError, text};
 use notices::Notices;
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,8 @@ const LINES_PER_SKIP: usize = 100_000;
 /// Which games to take, and how to read them. The default takes all.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
+    /// The rules of the games. Those whose `Variant` tag names others are skipped.
+    pub rules: Rules,
     /// Both players must be rated at least this.
     pub min_rating: Option<u32>,
     /// Both players must be rated at most this.
@@ -273,6 +275,10 @@ impl Reader<'_> {
 
     /// As [`add`](Self::add), unless the game is filtered out or skipped.
     fn add_pgn(&mut self, game: &PgnGame, path: &Path) -> usize {
+        if let Err(problem) = game.check_rules(self.filter.rules) {
+            self.skip_game(path, game.line, &format!("{problem}; `--rules {}` takes it", game.game.rules()));
+            return 0;
+        }
         let ratings = ["WhiteElo", "BlackElo"].map(|tag| game.tag(tag)?.trim().parse().ok());
         let names = ["White", "Black"].map(|tag| game.tag(tag));
         if !game.game.moves().is_empty() && !self.filter.accepts(names, ratings, game.result()) {

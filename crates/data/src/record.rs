@@ -3,7 +3,7 @@
 use std::fmt;
 
 use lojfer_eval::Wdl;
-use lojfer_rules::{Color, Game, Move, Position, Termination};
+use lojfer_rules::{Color, Game, Move, Position, Rules, Termination};
 use serde::Serialize;
 
 /// Policies are quantised on a logarithmic scale: a stored probability is `2^((level - TOP_LEVEL) / 4)` times the
@@ -45,6 +45,8 @@ pub enum End {
     PlyLimit = 6,
     /// An imported game was drawn where no rule had ended it.
     Agreement = 7,
+    LastCheck = 8,
+    KingAtGoal = 9,
 }
 
 impl End {
@@ -58,6 +60,8 @@ impl End {
         Self::FiftyMoves,
         Self::PlyLimit,
         Self::Agreement,
+        Self::LastCheck,
+        Self::KingAtGoal,
     ];
 }
 
@@ -69,6 +73,8 @@ impl From<Termination> for End {
             Termination::InsufficientMaterial => Self::InsufficientMaterial,
             Termination::ThreefoldRepetition | Termination::FivefoldRepetition => Self::Repetition,
             Termination::FiftyMoves | Termination::SeventyFiveMoves => Self::FiftyMoves,
+            Termination::LastCheck => Self::LastCheck,
+            Termination::KingAtGoal => Self::KingAtGoal,
         }
     }
 }
@@ -198,6 +204,19 @@ impl GameRecord {
     /// Where the game began.
     pub fn start(&self) -> &Position {
         &self.start
+    }
+
+    /// The rules that it was played under.
+    pub fn rules(&self) -> Rules {
+        self.start.rules()
+    }
+
+    /// Refuses games of which any is of other rules than these.
+    pub fn check_rules(records: &[Self], rules: Rules) -> Result<(), String> {
+        match records.iter().map(Self::rules).find(|&own| own != rules) {
+            Some(own) => Err(format!("it has games of `{own}`, which cannot be mixed with those of `{rules}`")),
+            None => Ok(()),
+        }
     }
 
     /// All its moves, opening included.

@@ -6,14 +6,17 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use lojfer_rules::{Color, Game, MAX_PLIES, Move, Position};
+use lojfer_rules::text::excerpt;
+use lojfer_rules::{Color, Game, MAX_PLIES, Move, Position, Rules};
 
 use crate::record::{FULL_WEIGHT, Searched, TOP_LEVEL};
 use crate::{End, GameRecord};
 
 const MAGIC: &[u8; 8] = b"LOJSHARD";
-/// Version 1 differs only in that every position has a score.
-const VERSION: u32 = 2;
+/// Version 2 differs only in that all games are of chess, and version 1 in that every position has a score too.
+const VERSION: u32 = 3;
+/// It follows the name of any other rules than chess, before a game's FEN.
+const RULES_END: char = ':';
 /// The most that a shard may take, packed or unpacked, and the most games and plies that it may hold. A writer is full
 /// at half of any. A default run's shards unpack to some 20 MB.
 const MAX_BYTES: usize = 1 << 29;
@@ -37,6 +40,8 @@ pub enum ShardError {
     NotAShard,
     #[error("it is version {0} of the shard format, and this program reads up to version {VERSION}: upgrade Lojfer")]
     Newer(u32),
+    #[error("it has games of `{0}`, whose rules this program does not know: upgrade Lojfer")]
+    UnknownRules(String),
     #[error("it is damaged: {0}")]
     Damaged(&'static str),
     #[error("it is larger than a shard may be: {MAX_BYTES} bytes, {MAX_GAMES} games or {MAX_SHARD_PLIES} plies")]
@@ -44,6 +49,8 @@ pub enum ShardError {
     #[error("{0}")]
     Io(io::ErrorKind),
 }
+
+const UNPLAYABLE: ShardError = ShardError::Damaged("a game in it cannot be replayed");
 
 /// Encodes games into a shard.
 #[derive(Debug, Default)]
@@ -65,6 +72,21 @@ fn side_code(side: Option<Color>) -> u8 {
     side.map_or(0, |color| 1 + color as u8)
 }
 
+/// The start of a game's rules needs no FEN.
+fn start_text(start: &Position) -> String {
+    let rules = start.rules();
+    let fen = if *start == rules.start() { String::new() } else { start.shredder_fen() };
+    if rules.is_chess() { fen } else { format!("{rules}{RULES_END}{fen}") }
+}
+
+fn read_start(text: &str) -> Result<Position, ShardError> {
+    let (rules, fen) = match text.split_once(RULES_END) {
+        Some((name, fen)) => (name.parse().map_err(|_| ShardError::UnknownRules(excerpt(name)))?, fen),
+        None => (Rules::CHESS, text),
+    };
+    if fen.is_empty() { Ok(rules.start()) } else { Position::from_fen(fen, rules).map_err(|_| UNPLAYABLE) }
+}
+
 impl ShardWriter {
     /// Adds a game.
     ///
@@ -73,7 +95,7 @@ impl ShardWriter {
     pub fn push(&mut self, record: &GameRecord) {
         self.games += 1;
         let [headers, ranks, score_high, score_low, draws, levels, weights] = &mut self.columns;
-        let fen = if record.start == Position::default() { String::new() } else { record.start.shredder_fen() };
+        let fen = start_text(&record.start);
         for number in [record.number, record.opening_plies() as u64, record.positions() as u64, fen.len() as u64] {
             write_varint(headers, number);
         }
@@ -178,14 +200,23 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn read_game(columns: &mut [Cursor; COLUMNS]) -> Option<GameRecord> {
+/// The start of a game's header.
+struct Heading<'a> {
+    number: u64,
+    opening: usize,
+    positions: usize,
+    start: &'a str,
+}
+
+fn read_heading<'a>(headers: &mut Cursor<'a>) -> Option<Heading<'a>> {
+    let (number, opening, positions) = (headers.varint()?, headers.count()?, headers.count()?);
+    let length = headers.count()?;
+    Some(Heading { number, opening, positions, start: str::from_utf8(headers.bytes(length)?).ok()? })
+}
+
+fn read_game(heading: &Heading, mut position: Position, columns: &mut [Cursor; COLUMNS]) -> Option<GameRecord> {
     let [headers, ranks, score_high, score_low, draws, levels, weights] = columns;
-    let number = headers.varint()?;
-    let opening = headers.count()?;
-    let positions = headers.count()?;
-    let fen_length = headers.count()?;
-    let fen = str::from_utf8(headers.bytes(fen_length)?).ok()?;
-    let mut position = if fen.is_empty() { Position::default() } else { fen.parse().ok()? };
+    let Heading { number, opening, positions, .. } = *heading;
     let mut record = GameRecord::new(number, &Game::new(position));
     record.end = *End::ALL.get(usize::from(headers.byte()?))?;
     record.winner = headers.side()?;
@@ -264,7 +295,8 @@ pub fn decode_shard(bytes: &[u8]) -> Result<Vec<GameRecord>, ShardError> {
         if games.len() == MAX_GAMES {
             return Err(ShardError::TooLarge);
         }
-        games.push(read_game(&mut columns).ok_or(ShardError::Damaged("a game in it cannot be replayed"))?);
+        let heading = read_heading(&mut columns[HEADERS]).ok_or(UNPLAYABLE)?;
+        games.push(read_game(&heading, read_start(heading.start)?, &mut columns).ok_or(UNPLAYABLE)?);
     }
     Ok(games)
 }

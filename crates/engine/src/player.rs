@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use lojfer_eval::{Model, Placement};
+use lojfer_rules::Rules;
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings, Searches};
 use serde_json::Value;
 
-use crate::name::{Keys, check_keys};
+use crate::name::{Keys, as_text, check_keys};
 use crate::weakening::UNMEASURED;
 use crate::{Allowance, MEASURED_NETWORK, Skill, Strength, Thinker, Weakening};
 
+const RULES: &str = "rules";
 /// The search keys that leave a level's strength as it is.
 const NEUTRAL_KEYS: [&str; 2] = ["memory_mb", "syzygy_path"];
 
@@ -20,6 +22,8 @@ pub struct Network {
     pub model: Arc<dyn Model>,
     /// The digest of a network's file. `None` for a baseline.
     pub digest: Option<String>,
+    /// Those that it was trained under. `None` for a baseline.
+    pub rules: Option<Rules>,
 }
 
 /// A model, and how it is searched.
@@ -29,6 +33,8 @@ pub struct Player {
     pub model: Arc<dyn Model>,
     /// Change it by [`set_search`](Self::set_search).
     pub search: SearchSettings,
+    /// The rules that it plays unless it is told to play others: those of its key `rules`, or its network's.
+    pub rules: Option<Rules>,
     /// The threads of its search.
     pub threads: usize,
     /// The search keys that came with its name.
@@ -41,6 +47,8 @@ pub struct Player {
     pub(crate) is_measured: bool,
     /// The level that it has been weakened to.
     pub strength: Option<Strength>,
+    /// Whether that level was asked for as a rating.
+    pub(crate) is_rated: bool,
 }
 
 impl Player {
@@ -49,16 +57,19 @@ impl Player {
         Self {
             model,
             search,
+            rules: None,
             threads: 1,
             keys: Keys::new(),
             misfit: None,
             has_default_search: false,
             is_measured: false,
             strength: None,
+            is_rated: false,
         }
     }
 
-    /// The player with these keys of a search and of a [`Placement`]. `load` is called once they have been checked.
+    /// The player with these keys of a search, of a [`Placement`], and `rules`. `load` is called once they have been
+    /// checked.
     pub fn from_keys(
         mut keys: Keys,
         searches: &Searches,
@@ -67,6 +78,7 @@ impl Player {
         if let Some(folders) = keys.shift_remove("SyzygyPath") {
             keys.insert("syzygy_path".to_owned(), folders);
         }
+        let given_rules = keys.shift_remove(RULES).map(|name| as_text(&name).parse::<Rules>()).transpose()?;
         let mut placement = Placement::default();
         let placement_keys = keys::of(&placement);
         for key in placement_keys.keys() {
@@ -74,7 +86,7 @@ impl Player {
                 placement = keys::set(&placement, key, &value)?;
             }
         }
-        check_keys(&keys, searches.all_keys().keys().chain(placement_keys.keys()).map(String::as_str))?;
+        check_keys(&keys, searches.all_keys().keys().chain(placement_keys.keys()).map(String::as_str).chain([RULES]))?;
         let names_search = keys.contains_key("search");
         let mut search = searches.default_for(Purpose::Match);
         if names_search {
@@ -83,8 +95,8 @@ impl Player {
             keys.iter().try_for_each(|(key, value)| check_value(searches, key, value))?;
         }
 
-        let Network { model, digest } = load(&placement)?;
-        let mut player = Self { keys, ..Self::new(model, search) };
+        let Network { model, digest, rules } = load(&placement)?;
+        let mut player = Self { keys, rules: given_rules.or(rules), ..Self::new(model, search) };
         player.has_default_search = digest.is_some() && !names_search;
         player.is_measured = digest.as_deref() == Some(MEASURED_NETWORK);
         // A deep network's threads are those of its inference.
@@ -102,12 +114,22 @@ impl Player {
         self.misfit.clone().map_or(Ok(()), Err)
     }
 
+    /// Refuses what holds for standard chess alone, under any other rules.
+    pub fn check_rules(&self, rules: Rules) -> Result<(), SettingError> {
+        if self.is_rated && !rules.is_chess() {
+            let problem = format!("the ratings are for standard chess, not for `{rules}`; weaken it by a skill level");
+            return Err(SettingError::new("elo", problem));
+        }
+        self.search.check_rules(rules)
+    }
+
     /// Gives it another search, at full strength.
     pub fn set_search(&mut self, search: SearchSettings) {
         self.search = search;
         self.has_default_search = false;
         self.misfit = None;
         self.strength = None;
+        self.is_rated = false;
     }
 
     /// Gives it another model.
@@ -140,6 +162,7 @@ impl Player {
         }
         self.set_search(strength.search().with_keys(&self.keys, Purpose::Match)?);
         self.strength = Some(strength);
+        self.is_rated = matches!(weakening, Weakening::Elo(_));
         Ok(())
     }
 

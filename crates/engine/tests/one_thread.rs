@@ -8,6 +8,7 @@ use lojfer_engine::Network;
 use lojfer_engine::name::{Keys, split};
 use lojfer_engine::uci::{Book, Host, Session};
 use lojfer_eval::{Material, Placement};
+use lojfer_rules::Rules;
 use lojfer_search::Searches;
 
 /// Its clock gains a millisecond whenever it is read.
@@ -35,10 +36,10 @@ impl Host for Worker {
     }
 
     fn network(&self, _: &str, _: &Placement) -> Result<Network, String> {
-        Ok(Network { model: Arc::new(Material), digest: None })
+        Ok(Network { model: Arc::new(Material), digest: None, rules: None })
     }
 
-    fn book(&self, _: &str, _: u64, _: &mut dyn FnMut(String)) -> Result<Book, String> {
+    fn book(&self, _: &str, _: Rules, _: u64, _: &mut dyn FnMut(String)) -> Result<Book, String> {
         Err("there are no files".to_owned())
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use half::f16;
+use lojfer_rules::Rules;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
@@ -175,7 +176,7 @@ impl TensorFile {
 /// A trained network, as it is stored.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NetworkFile {
-    /// The architecture's name, under the key `architecture`, and its sizes.
+    /// The architecture's name, under the key `architecture`, its sizes, and any [`rules`](Self::rules).
     pub network: Value,
     /// The name of the encoding that it was trained on.
     pub encoder: String,
@@ -189,7 +190,10 @@ impl NetworkFile {
     /// The key of [`trained_positions`](Self::trained_positions) in `network`.
     pub const TRAINED_POSITIONS: &str = "trained_positions";
     const FORMAT: &str = "lojfer-network";
-    const VERSION: u32 = 1;
+    /// The key of [`rules`](Self::rules) in `network`.
+    pub const RULES: &str = "rules";
+    /// Version 2 names other rules than chess, which a reader of version 1 would overlook.
+    const VERSION: u32 = 2;
 
     /// The architecture's name.
     pub fn architecture(&self) -> &str {
@@ -199,6 +203,26 @@ impl NetworkFile {
     /// How many positions its weights have learned from, if a run has noted that.
     pub fn trained_positions(&self) -> Option<u64> {
         self.network[Self::TRAINED_POSITIONS].as_u64()
+    }
+
+    /// The rules that it was trained under.
+    pub fn rules(&self) -> Result<Rules, FileError> {
+        Self::rules_in(&self.network)
+    }
+
+    /// The rules that a network's description names, or else chess.
+    pub fn rules_in(network: &Value) -> Result<Rules, FileError> {
+        let rules = Option::deserialize(&network[Self::RULES]).map(Option::unwrap_or_default);
+        rules.map_err(|error| FileError::Mismatch(format!("its rules are not known to this program: {error}")))
+    }
+
+    /// Notes the rules that it was trained under. Standard chess is not named.
+    pub fn set_rules(&mut self, rules: Rules) {
+        if !rules.is_chess() {
+            self.network[Self::RULES] = json!(rules);
+        } else if let Some(keys) = self.network.as_object_mut() {
+            keys.shift_remove(Self::RULES);
+        }
     }
 
     /// The file's bytes.
@@ -217,7 +241,8 @@ impl NetworkFile {
 
     fn encode(&self, dtype: Dtype) -> Vec<u8> {
         let description = json!({ "network": self.network, "encoder": self.encoder });
-        encode(Self::FORMAT, Self::VERSION, description, &self.tensors, dtype)
+        let version = if self.network.get(Self::RULES).is_some() { Self::VERSION } else { 1 };
+        encode(Self::FORMAT, version, description, &self.tensors, dtype)
     }
 
     /// Reads a file's bytes.

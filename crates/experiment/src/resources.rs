@@ -24,7 +24,7 @@ impl Resources {
         let mut book = Arc::default();
         if !plan.run.book.is_empty() {
             let skipped = &mut |message: String| observer.notice(&message);
-            book = Openings::from_book(plan.run.book.as_ref(), 0, skipped)?.into_lines().into();
+            book = Openings::from_book(plan.run.book.as_ref(), plan.run.rules, 0, skipped)?.into_lines().into();
         }
         let mut host = None;
         if plan.is_module() || !code_names(plan).is_empty() {

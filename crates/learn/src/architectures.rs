@@ -105,6 +105,7 @@ impl Custom {
     pub(crate) fn with_keys(&self, description: &Value) -> serde_json::Result<Self> {
         let mut keys: Keys = serde_json::from_value(description.clone())?;
         keys.shift_remove("architecture");
+        keys.shift_remove(NetworkFile::RULES);
         Ok(Self { keys: self.constructor.normalise(&keys)?, ..self.clone() })
     }
 

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 
 use lojfer_eval::{FileError, Material, Model, NetworkFile, Placement, Uniform};
+use lojfer_rules::Rules;
 use lojfer_sparse::SparseNetwork;
 use lojfer_store::Identity;
 use lojfer_store::identity::digest;
@@ -30,6 +31,8 @@ pub struct Loaded {
     pub model: Arc<dyn Model>,
     /// The digest of its network. `None` for a baseline.
     pub digest: Option<String>,
+    /// Those that it was trained under. `None` for a baseline.
+    pub rules: Option<Rules>,
     /// All that results with it depend on.
     pub content: Identity,
 }
@@ -55,14 +58,15 @@ impl Loader {
         if matches!(source, Source::Uniform | Source::Material) {
             content.add("the baseline", source.name().as_bytes());
             let model: Arc<dyn Model> = if *source == Source::Uniform { Arc::new(Uniform) } else { Arc::new(Material) };
-            return Ok(Loaded { model, digest: None, content });
+            return Ok(Loaded { model, digest: None, rules: None, content });
         }
         let bytes = source.bytes()?;
         let digest = digest(&bytes);
         content.add("the network", &digest);
         let Some(graph) = source.onnx_file() else {
-            let model = self.model(&NetworkFile::from_bytes(&bytes)?, placement)?;
-            return Ok(Loaded { model, digest: Some(digest), content });
+            let file = NetworkFile::from_bytes(&bytes)?;
+            let rules = Some(file.rules()?);
+            return Ok(Loaded { model: self.model(&file, placement)?, digest: Some(digest), rules, content });
         };
         for suffix in ONNX_DATA_SUFFIXES {
             let mut weights = graph.to_owned();
@@ -72,7 +76,8 @@ impl Loader {
                 added.map_err(|error| FileError::Mismatch(error.to_string()))?;
             }
         }
-        Ok(Loaded { model: lojfer_onnx::load_file(graph, placement)?, digest: Some(digest), content })
+        let (model, rules) = lojfer_onnx::load_file(graph, placement)?;
+        Ok(Loaded { model, digest: Some(digest), rules: Some(rules), content })
     }
 
     /// Makes weights ready for search.

@@ -10,14 +10,19 @@ use std::sync::Arc;
 use lojfer_eval::batching::{Answers, Device, Service};
 use lojfer_eval::planes::{Encoder, Encoding, MOVE_OUTPUTS, Packed};
 use lojfer_eval::{EvalError, FileError, Model, NetworkFile, Placement, Precision, Wdl};
+use lojfer_rules::Rules;
 use rten::{Dimension, LoadError, NodeId, RunOptions, ThreadPool, Value};
 
 /// How far rounding may take a single value beyond -1 or 1.
 const VALUE_TOLERANCE: f32 = 0.01;
 
-/// An `.onnx` file, ready for search. The runtime opens it by its path, since weights may lie in files beside it.
-pub fn load_file(path: &Path, placement: &Placement) -> Result<Arc<dyn Model>, FileError> {
-    start(rten::Model::load_file(path), placement)
+/// An `.onnx` file, ready for search, and the rules that its metadata name. The runtime opens it by its path, since
+/// weights may lie in files beside it.
+pub fn load_file(path: &Path, placement: &Placement) -> Result<(Arc<dyn Model>, Rules), FileError> {
+    let runtime = rten::Model::load_file(path);
+    let description = runtime.as_ref().ok().and_then(|runtime| runtime.metadata().get("network")?.parse().ok());
+    let rules = NetworkFile::rules_in(&description.unwrap_or_default())?;
+    Ok((start(runtime, placement)?, rules))
 }
 
 /// The network of a PyTorch module, ready for search.

@@ -1,6 +1,6 @@
 //! Python's `Board`.
 
-use lojfer_rules::{self as rules, Color, Game, Position, Square, diagram};
+use lojfer_rules::{self as rules, Color, Game, Position, Rules, Square, Termination, diagram};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
@@ -22,9 +22,13 @@ pub struct Board {
     pub chess960: bool,
 }
 
+pub fn rules_named(name: &str) -> PyResult<Rules> {
+    name.parse().map_err(invalid)
+}
+
 impl PartialEq for Board {
     fn eq(&self, other: &Self) -> bool {
-        self.fen() == other.fen()
+        self.position() == other.position()
     }
 }
 
@@ -56,40 +60,50 @@ impl Board {
 #[pymethods]
 impl Board {
     #[new]
-    #[pyo3(signature = (fen=None, chess960=false))]
-    fn new(fen: Option<&str>, chess960: bool) -> PyResult<Self> {
-        let start = fen.map_or(Ok(Position::default()), str::parse).map_err(invalid)?;
+    #[pyo3(signature = (fen=None, chess960=false, rules="chess"))]
+    fn new(fen: Option<&str>, chess960: bool, rules: &str) -> PyResult<Self> {
+        let rules = rules_named(rules)?;
+        let start = fen.map_or(Ok(rules.start()), |fen| Position::from_fen(fen, rules)).map_err(invalid)?;
         let board = Self::of(Game::new(start));
         Ok(Self { chess960: chess960 || board.chess960, ..board })
     }
 
     /// The Chess960 start with this number, from 0 to 959.
     #[staticmethod]
-    fn from_chess960_pos(number: i64) -> PyResult<Self> {
+    #[pyo3(signature = (number, rules="chess"))]
+    fn from_chess960_pos(number: i64, rules: &str) -> PyResult<Self> {
         let number = u32::try_from(number).ok().filter(|&number| number < CHESS960_STARTS);
         let number = number.ok_or_else(|| invalid("the starts are 0 to 959"))?;
-        Ok(Self { game: Game::new(Position::chess960(number, number)), chess960: true })
+        Ok(Self { game: Game::new(rules_named(rules)?.chess960(number, number).map_err(invalid)?), chess960: true })
     }
 
-    /// A copy of a `chess.Board`, with its moves.
+    /// A copy of a `chess.Board` or of one of its variants, with its moves.
     #[staticmethod]
     fn from_python_chess(board: &Bound<PyAny>) -> PyResult<Self> {
         let fen: String = board.call_method0("root")?.call_method0("fen")?.extract()?;
-        let mut copy = Self::new(Some(&fen), board.getattr("chess960")?.extract()?)?;
+        let rules: String = board.getattr("uci_variant")?.extract()?;
+        let mut copy = Self::new(Some(&fen), board.getattr("chess960")?.extract()?, &rules)?;
         for mv in board.getattr("move_stack")?.try_iter()? {
             copy.push(&mv?)?;
         }
         Ok(copy)
     }
 
-    /// A copy as a `chess.Board`, with its moves. python-chess must be installed.
+    /// A copy as a `chess.Board`, with its moves. python-chess must be installed, and know the rules.
     fn to_python_chess<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let options = [("chess960", self.chess960)].into_py_dict(py)?;
-        let board = py.import("chess")?.call_method("Board", (self.root().fen(),), Some(&options))?;
+        let class = py.import("chess.variant")?.call_method1("find_variant", (self.game.rules().title(),))?;
+        let board = class.call((self.root().fen(),), Some(&options))?;
         for mv in self.move_stack() {
             board.call_method1("push_uci", (mv.uci(),))?;
         }
         Ok(board)
+    }
+
+    /// The name of its rule set.
+    #[getter]
+    fn rules(&self) -> String {
+        self.game.rules().to_string()
     }
 
     /// The position as a FEN.
@@ -203,12 +217,12 @@ impl Board {
         self.position().is_checkmate()
     }
 
-    /// Whether it has no move and is not in check.
+    /// Whether it has no move and is not in check, although no rule set's own goal has been reached.
     fn is_stalemate(&self) -> bool {
-        !self.position().has_legal_move() && !self.is_check()
+        self.position().final_outcome().is_some_and(|outcome| outcome.termination == Termination::Stalemate)
     }
 
-    /// Whether neither side has the material to mate.
+    /// Whether neither side has the material to win.
     fn is_insufficient_material(&self) -> bool {
         self.position().is_insufficient_material()
     }
@@ -255,11 +269,13 @@ impl Board {
     }
 
     fn __repr__(&self) -> String {
-        format!("Board('{}'{})", self.fen(), if self.chess960 { ", chess960=True" } else { "" })
+        let chess960 = if self.chess960 { ", chess960=True" } else { "" };
+        let rules = if self.game.rules().is_chess() { String::new() } else { format!(", rules='{}'", self.rules()) };
+        format!("Board('{}'{chess960}{rules})", self.fen())
     }
 
-    fn __getnewargs__(&self) -> (String, bool) {
-        (self.root().fen(), self.chess960)
+    fn __getnewargs__(&self) -> (String, bool, String) {
+        (self.root().fen(), self.chess960, self.rules())
     }
 
     fn __getstate__(&self) -> Vec<String> {

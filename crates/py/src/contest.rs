@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use lojfer_arena::stats::{EloModel, Sprt};
 use lojfer_arena::{Allowance, Contest, Openings, Tally};
+use lojfer_rules::Rules;
 use lojfer_store::Identity;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
@@ -45,6 +46,7 @@ pub struct Terms {
     max_moves: Option<u32>,
     seed: u64,
     concurrency: Option<u16>,
+    rules: Option<Rules>,
     start: Option<String>,
     #[serde(default)]
     fixed_colours: bool,
@@ -77,6 +79,7 @@ impl Terms {
             }
             entrants.push(player);
         }
+        let rules = lojfer_arena::Player::common_rules(&entrants, self.rules).map_err(arena_error)?;
         let mut contest = Contest::new(entrants, self.games.div_ceil(2));
         contest.allowance = Allowance::default();
         contest.allowance.nodes = self.nodes;
@@ -84,11 +87,13 @@ impl Terms {
         contest.allowance.time_control = self.tc.as_deref().map(str::parse).transpose().map_err(invalid::<String>)?;
         let mut skipped = Vec::new();
         contest.openings = match &self.book {
-            Some(path) => Openings::from_book(path, self.seed, &mut |line| skipped.push(line)).map_err(arena_error)?,
-            None => Openings::generated(self.seed, self.chess960),
+            Some(path) => {
+                Openings::from_book(path, rules, self.seed, &mut |line| skipped.push(line)).map_err(arena_error)?
+            }
+            None => Openings::of_arrays(rules, self.seed, self.chess960).map_err(arena_error)?,
         };
         if let Some(fen) = &self.start {
-            contest.openings = Openings::from_position(fen, self.seed).map_err(arena_error)?;
+            contest.openings = Openings::from_position(fen, rules, self.seed).map_err(arena_error)?;
         }
         contest.fixed_colours = self.fixed_colours;
         contest.seed = self.seed;

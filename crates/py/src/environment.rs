@@ -1,7 +1,7 @@
 //! A vectorised environment: many games, each of which takes one move at every step.
 
 use lojfer_eval::planes::{Encoder, MOVE_OUTPUTS};
-use lojfer_rules::{Color, Game, Move, Position};
+use lojfer_rules::{Color, Game, Move, Rules};
 use lojfer_search::strategy::Random;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray4, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyIndexError;
@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use crate::board::{Board, CHESS960_STARTS};
+use crate::board::{Board, CHESS960_STARTS, rules_named};
 use crate::errors::{failed, invalid};
 use crate::planes::{self, plane_encoder};
 
@@ -51,32 +51,41 @@ pub struct Environment {
     mask: Py<PyArray2<bool>>,
     encoder: &'static dyn Encoder,
     random: Random,
+    rules: Rules,
     chess960: bool,
     max_plies: usize,
 }
 
-fn new_game(chess960: bool, random: &mut Random) -> Game {
+fn new_game(rules: Rules, chess960: bool, random: &mut Random) -> PyResult<Game> {
     if !chess960 {
-        return Game::new(Position::default());
+        return Ok(Game::new(rules.start()));
     }
     let number = random.random_range(0..CHESS960_STARTS);
-    Game::new(Position::chess960(number, number))
+    rules.chess960(number, number).map(Game::new).map_err(invalid)
 }
 
 #[pymethods]
 impl Environment {
     /// `mask` is all false, with a row for each game.
     #[new]
-    fn new(mask: Bound<PyArray2<bool>>, encoder: &str, seed: u64, chess960: bool, max_plies: usize) -> PyResult<Self> {
+    fn new(
+        mask: Bound<PyArray2<bool>>,
+        encoder: &str,
+        seed: u64,
+        rules: &str,
+        chess960: bool,
+        max_plies: usize,
+    ) -> PyResult<Self> {
+        let rules = rules_named(rules)?;
         let encoder = plane_encoder(encoder)?;
         let mut random = Random::seed_from_u64(seed);
         let mut slots = Vec::new();
         for row in mask.try_readwrite()?.as_slice_mut()?.as_chunks_mut::<MOVE_OUTPUTS>().0 {
-            let mut slot = Slot { game: new_game(chess960, &mut random), legal: Vec::new() };
+            let mut slot = Slot { game: new_game(rules, chess960, &mut random)?, legal: Vec::new() };
             slot.refresh(encoder, row);
             slots.push(slot);
         }
-        Ok(Self { slots, mask: mask.unbind(), encoder, random, chess960, max_plies })
+        Ok(Self { slots, mask: mask.unbind(), encoder, random, rules, chess960, max_plies })
     }
 
     /// Returns each game's reward, and whether it has terminated or been truncated.
@@ -103,13 +112,16 @@ impl Environment {
         let mut terminated = vec![false; count];
         let mut truncated = vec![false; count];
         for (index, ((slot, row), mv)) in self.slots.iter_mut().zip(rows).zip(moves).enumerate() {
+            let mover = slot.game.position().turn();
             slot.game.play(mv);
             let outcome = slot.game.outcome();
-            rewards[index] = f32::from(outcome.is_some_and(|outcome| outcome.winner.is_some()));
+            rewards[index] = outcome
+                .and_then(|outcome| outcome.winner)
+                .map_or(0.0, |winner| if winner == mover { 1.0 } else { -1.0 });
             terminated[index] = outcome.is_some();
             truncated[index] = outcome.is_none() && slot.game.moves().len() >= self.max_plies;
             if terminated[index] || truncated[index] {
-                slot.game = new_game(self.chess960, &mut self.random);
+                slot.game = new_game(self.rules, self.chess960, &mut self.random)?;
             }
             slot.refresh(self.encoder, row);
         }

@@ -37,6 +37,9 @@ impl Games {
         if !(0.0..=1.0).contains(&td_lambda) {
             return Err(invalid("`td_lambda` is from 0 to 1"));
         }
+        if let Some(first) = records.first() {
+            GameRecord::check_rules(&records, first.rules()).map_err(invalid)?;
+        }
         Ok(Self { records, td_lambda, window: OnceLock::new() })
     }
 
@@ -178,14 +181,17 @@ impl Games {
     }
 }
 
-/// `keys` are those of a config's `[selfplay]` and `[search]`, and `book`. `skipped` gets what the book had to skip.
-fn plan_of(keys: &str, seed: u64, skipped: &mut Vec<String>) -> PyResult<Plan> {
+/// `keys` are those of a config's `[selfplay]` and `[search]`, `rules` and `book`. `skipped` gets what the book had to skip.
+fn plan_of(player: &Player, keys: &str, seed: u64, skipped: &mut Vec<String>) -> PyResult<Plan> {
     let mut plan = Plan::seeded(seed);
     let mut keys = read_keys(keys)?;
+    let asked = keys.shift_remove("rules").map(serde_json::from_value).transpose().map_err(invalid)?;
+    plan.rules = player.rules_or(asked.flatten())?;
     if let Some(book) = keys.shift_remove("book") {
         let path = book.as_str().ok_or_else(|| invalid("`book` is a file's path"))?;
-        let openings = lojfer_arena::Openings::from_book(path.as_ref(), 0, &mut |message| skipped.push(message))
-            .map_err(arena_error)?;
+        let openings =
+            lojfer_arena::Openings::from_book(path.as_ref(), plan.rules, 0, &mut |message| skipped.push(message))
+                .map_err(arena_error)?;
         plan.book = openings.into_lines().into();
     }
     plan.with_keys(&keys).map_err(invalid)
@@ -204,14 +210,14 @@ pub fn selfplay(
     td_lambda: f32,
 ) -> PyResult<(Games, String, Vec<String>)> {
     let mut skipped = Vec::new();
-    let plan = plan_of(keys, seed, &mut skipped)?;
+    let plan = plan_of(player, keys, seed, &mut skipped)?;
     let host = Host::new(py);
     let (model, _) = player.model_and_settings(&host)?;
     // Made now, so that a bad `td_lambda` is refused before any game is played.
     let mut games = Games::of(Vec::new(), td_lambda)?;
     let (first, end) = numbers;
     let finished = host.run(|stop| {
-        Pool::play_all(plan, model, workers, first..end, || !stop.load(Ordering::Relaxed)).map_err(failed)
+        Pool::play_all(plan, model, workers, first..end, |_| !stop.load(Ordering::Relaxed)).map_err(failed)
     })?;
     let mut counts = Counts::default();
     for played in finished.unwrap_or_default() {

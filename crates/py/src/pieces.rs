@@ -5,7 +5,8 @@ use pyo3::prelude::*;
 
 use crate::errors::invalid;
 
-/// A move: two squares from a1 = 0 to h8 = 63, and the piece type that a pawn becomes.
+/// A move: two squares from a1 = 0 to h8 = 63, and the piece type that a pawn becomes. That is the king for a king's
+/// capture of its own castling rook, which would otherwise read as castling.
 #[pyclass(frozen, eq, hash, get_all, from_py_object, module = "lojfer")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Move {
@@ -20,7 +21,7 @@ impl Move {
         let is_kingside = mv.to().file() > mv.from().file();
         let landing = Square::at(if is_kingside { 6 } else { 2 }, mv.from().rank());
         let to = if mv.is_castle() && !chess960 { landing } else { mv.to() };
-        let promotion = mv.promotion().map(|role| role as u8 + 1);
+        let promotion = mv.written_role().map(|role| role as u8 + 1);
         Self { from_square: mv.from().index() as u8, to_square: to.index() as u8, promotion }
     }
 }
@@ -31,7 +32,7 @@ impl Move {
     #[pyo3(signature = (from_square, to_square, promotion=None))]
     fn new(from_square: i64, to_square: i64, promotion: Option<i64>) -> PyResult<Self> {
         let is_on_board = (0..64).contains(&from_square) && (0..64).contains(&to_square);
-        if !is_on_board || promotion.is_some_and(|role| !(2..=5).contains(&role)) {
+        if !is_on_board || promotion.is_some_and(|role| !(2..=6).contains(&role)) {
             return Err(invalid("a move has squares from 0 to 63, and a promotion from 2 (knight) to 5 (queen)"));
         }
         let promotion = promotion.map(|role| role as u8);
@@ -50,6 +51,7 @@ impl Move {
                 "b" => Some(3),
                 "r" => Some(4),
                 "q" => Some(5),
+                "k" => Some(6),
                 _ => return None,
             };
             Some(Self { from_square: from.index() as u8, to_square: to.index() as u8, promotion })

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use lojfer_arena::{Catalogue, PlayerSpec};
 use lojfer_eval::{Model, Placement};
+use lojfer_rules::Rules;
 use lojfer_search::{SearchSettings, keys};
 use pyo3::prelude::*;
 use serde_json::{Map, Value, json};
 
+use crate::board::Board;
 use crate::encode::Inputs;
 use crate::errors::{arena_error, invalid};
 use crate::host::{Host, PythonEvaluator};
@@ -60,6 +62,12 @@ impl Player {
         Ok(Self { player: player.map_err(arena_error)?, evaluator })
     }
 
+    /// The rules that it plays, if it has any of its own.
+    #[getter]
+    fn rules(&self) -> Option<String> {
+        self.player.rules().map(String::from)
+    }
+
     /// A digest of all that an outside engine is made of. `None` for any other player.
     fn engine_digest(&self, py: Python) -> PyResult<Option<String>> {
         let player = self.player.afresh();
@@ -69,6 +77,27 @@ impl Player {
 }
 
 impl Player {
+    /// The rules that were `asked` for, or else its own.
+    pub fn rules_or(&self, asked: Option<Rules>) -> PyResult<Rules> {
+        self.player.rules_or(asked).map_err(arena_error)
+    }
+
+    /// Refuses a board of other rules than its own.
+    pub fn check_boards(&self, boards: &[Board]) -> PyResult<()> {
+        let mut all: Vec<_> = boards.iter().map(|board| board.game.rules()).collect();
+        all.dedup();
+        for rules in all {
+            if let Some(own) = self.player.rules().filter(|&own| own != rules) {
+                return Err(invalid(format_args!(
+                    "`{}` plays `{own}`, and a board is of `{rules}`; Player(..., rules=\"{rules}\") plays that",
+                    self.player.name
+                )));
+            }
+            self.rules_or(Some(rules))?;
+        }
+        Ok(())
+    }
+
     /// The arena's player, with any Python evaluator served by `host`.
     pub fn for_arena(&self, host: &Host) -> PyResult<lojfer_arena::Player> {
         let Some(evaluator) = &self.evaluator else { return Ok(self.player.afresh()) };

@@ -50,6 +50,8 @@ pub fn rate(
 ) -> PyResult<String> {
     let host = Host::new(py);
     let (contest, _) = contest_of(&players, terms, &host)?;
+    let rules = contest.openings.rules();
+    Ladder::check_rules(rules).map_err(arena_error)?;
     let (player, anchors) = contest.players.split_first().ok_or_else(|| invalid("there is no player"))?;
     let mut player = player.clone();
     player.allowance = player.allowance.or(contest.allowance).or(Allowance::move_time(Ladder::MOVE_TIME));
@@ -60,7 +62,7 @@ pub fn rate(
         let mut play = |&Meeting { players, pairs, number, .. }: &Meeting| {
             let mut meeting = Contest::new(players.map(Clone::clone).into(), pairs);
             meeting.seed = contest.seed.wrapping_add(number);
-            meeting.openings = Openings::generated(meeting.seed, false);
+            meeting.openings = Openings::generated(rules, meeting.seed);
             meeting.allowance = anchor_time;
             meeting.concurrency = contest.concurrency;
             meeting.play(stop, &mut |_| ())

@@ -29,6 +29,7 @@ pub fn evaluate<'py>(
     boards: Vec<Board>,
 ) -> PyResult<(Matrix<'py, f32>, Matrix<'py, f32>)> {
     const MIN_BATCH_SIZE: usize = 64;
+    player.check_boards(&boards)?;
     let host = Host::new(py);
     let (model, _) = player.model_and_settings(&host)?;
     let (values, priors) = host.run(|stop| {
@@ -133,6 +134,7 @@ fn run_together(searches: &mut [Search], evaluator: &mut dyn Evaluator, stop: &A
 
 #[pyfunction]
 pub fn search(py: Python, player: &Player, boards: Vec<Board>, nodes: u64, seed: u64) -> PyResult<Vec<Py<PyAny>>> {
+    player.check_boards(&boards)?;
     if let Some(board) = boards.iter().find(|board| !board.game.position().has_legal_move()) {
         return Err(invalid(format_args!("there is no legal move to search in {}", board.game.position())));
     }

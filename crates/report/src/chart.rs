@@ -165,7 +165,12 @@ impl Chart {
 
     /// A row for each series, which is a lead over `baseline`.
     pub fn of_leads(baseline: &str, series: impl IntoIterator<Item = Series>) -> Self {
-        Self::new(&format!("Elo against {baseline}"), Axis::Count("Elo"), Style::Intervals, series)
+        Self::of_intervals(&format!("Elo against {baseline}"), "Elo", series)
+    }
+
+    /// The same for any figure.
+    pub fn of_intervals(title: &str, unit: &'static str, series: impl IntoIterator<Item = Series>) -> Self {
+        Self::new(title, Axis::Count(unit), Style::Intervals, series)
     }
 
     fn is_frontier(&self, index: usize) -> bool {

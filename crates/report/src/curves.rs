@@ -5,7 +5,7 @@ use std::path::Path;
 
 use lojfer_store::StoreError;
 use lojfer_store::metrics::{self, Metrics};
-use lojfer_store::ratings::{Rated, Ratings, Scale};
+use lojfer_store::ratings::{Rated, Ratings, Scale, elo_unit};
 
 use crate::chart::{Axis, Chart, Point, Series, Style};
 
@@ -17,6 +17,8 @@ pub(crate) struct History {
     pub rows: Vec<Metrics>,
     pub ratings: Vec<Rated>,
     pub scale: Option<Scale>,
+    /// Whether the ratings are above the first checkpoint.
+    pub is_relative: bool,
 }
 
 /// Picks one of a row's counts of games by kind, such as by the reason for their end.
@@ -25,8 +27,13 @@ pub(crate) type Counts = fn(&Metrics) -> &BTreeMap<String, u64>;
 impl History {
     pub fn read(root: &Path) -> Result<Self, StoreError> {
         // The run writes this file anew from its state, so a damaged one is no reason to fail.
-        let (ratings, scale) = Ratings::read(root).map(|file| (file.checkpoints, file.scale)).unwrap_or_default();
-        Ok(Self { rows: metrics::read(root)?, ratings, scale })
+        Ok(Self::new(metrics::read(root)?, Ratings::read(root).ok()))
+    }
+
+    pub fn new(rows: Vec<Metrics>, ratings: Option<Ratings>) -> Self {
+        let is_relative = ratings.as_ref().is_some_and(Ratings::is_relative);
+        let (ratings, scale) = ratings.map(|file| (file.checkpoints, file.scale)).unwrap_or_default();
+        Self { rows, ratings, scale, is_relative }
     }
 
     fn scale_name(&self) -> Option<&str> {
@@ -55,14 +62,15 @@ pub(crate) fn line(name: &str, runs: &[History], value: impl Fn(&Metrics) -> Opt
 pub(crate) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
     let runs = || groups.iter().flat_map(|(_, runs)| *runs).filter(|run| !run.ratings.is_empty());
     let newest = runs().filter_map(History::scale_name).max();
-    let remark = if runs().all(|run| run.scale_name() == newest) { "" } else { ", without runs on an older scale" };
+    let remark = if runs().all(|run| run.scale_name() == newest) { "" } else { ", without runs on another scale" };
+    let unit = elo_unit(runs().any(|run| run.scale_name() == newest && run.is_relative));
     [("time", Axis::Seconds), ("evaluations", Axis::Count("network evaluations"))].map(|(name, axis)| {
         let line = |&(name, runs): &(&str, &[History])| {
             let points = runs.iter().filter(|run| run.scale_name() == newest).flat_map(|run| run.elo(axis));
             let points = points.map(|point| if groups.len() > 1 { Point { error: 0.0, ..point } } else { point });
             Series::new(name, runs.len(), points)
         };
-        let title = format!("Elo above random play, against {name}{remark}");
+        let title = format!("{unit}, against {name}{remark}");
         Chart::new(&title, axis, Style::Lines, groups.iter().map(line))
     })
 }

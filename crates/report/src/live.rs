@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use lojfer_store::StoreError;
 use lojfer_store::metrics::Metrics;
-use lojfer_store::ratings::Rated;
+use lojfer_store::ratings::Ratings;
 
 use crate::chart::Chart;
 pub use crate::config::keys as config_keys;
@@ -21,8 +21,8 @@ fn html(charts: impl IntoIterator<Item = Chart>) -> String {
 }
 
 /// One run's charts, as HTML.
-pub fn charts(rows: Vec<Metrics>, ratings: Vec<Rated>) -> String {
-    let run = [History { rows, ratings, scale: None }];
+pub fn charts(rows: Vec<Metrics>, ratings: Option<Ratings>) -> String {
+    let run = [History::new(rows, ratings)];
     let [elo, _] = curves::strength(&[("Elo", &run)]);
     let [ends, first_moves] = curves::play(&run);
     let speeds = curves::speeds(&[("Self-play", &run)]);

@@ -9,6 +9,7 @@ use lojfer_store::read_versioned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::balances::{self, ArmBalance};
 use crate::chart::{self, Axis, Chart, Point, Series, Style};
 use crate::config::{self, NamedConfig, differences};
 use crate::content::{Report, Section};
@@ -41,6 +42,7 @@ struct SweepResults {
     verdict: String,
     #[serde(default)]
     scaling: Vec<scaling::Measurement>,
+    balance: Option<Vec<ArmBalance>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,9 +69,9 @@ impl SweepResults {
         self.runs.iter().filter(|run| run.arm == arm.arm)
     }
 
-    /// The rated arms: the baseline, and then the others from the strongest down.
+    /// The arms that have a result: the baseline, and then the others from the strongest down.
     fn ranked_arms(&self) -> Vec<&ArmResult> {
-        let mut ranked: Vec<_> = self.arms.iter().filter(|arm| arm.elo.is_some()).collect();
+        let mut ranked: Vec<_> = self.arms.iter().filter(|arm| arm.elo.is_some() || self.balance.is_some()).collect();
         ranked.sort_by(|a, b| b.elo.unwrap_or_default().total_cmp(&a.elo.unwrap_or_default()));
         ranked.sort_by_key(|arm| arm.arm != self.baseline);
         ranked
@@ -153,7 +155,6 @@ fn ratings(results: &SweepResults, ranked: &[&ArmResult]) -> Section {
         row
     });
     section.add_table("arms", "Arms", Table::new(rows).renamed("games", "rating_games"));
-    section.add_table("failures", "Failed runs", Table::new(results.runs.iter().filter(|run| run.error.is_some())));
     section
 }
 
@@ -199,7 +200,7 @@ pub(crate) fn sweep(root: &Path) -> Result<Report, StoreError> {
     let read = |arm: &&ArmResult| results.runs_of(arm).map(|run| History::read(&root.join(&run.folder))).collect();
     let histories: Vec<Vec<History>> = ranked.iter().take(MAX_LINES).map(read).collect::<Result<_, _>>()?;
     let groups: Vec<_> = ranked.iter().zip(&histories).map(|(arm, runs)| (arm.arm.as_str(), &runs[..])).collect();
-    let about = "Means over seeds. The curves share a scale, but rest on few games with short searches, so compare arms by the result above. Losses compare only where the targets are alike.";
+    let about = "Means over seeds. The curves rest on few games with short searches, so compare arms by the result above. Losses compare only where the targets are alike.";
     let training = Section::new("Training", about).with_charts(overlaid(&groups));
 
     let mut play =
@@ -212,7 +213,12 @@ pub(crate) fn sweep(root: &Path) -> Result<Report, StoreError> {
     configs.add_table("config", "Keys in which the arms differ", differences("arm", &arm_configs));
 
     let scaling = scaling::section(&results.scaling, &arm_configs, &results.baseline);
-    report.sections = vec![scaling, ratings(&results, &ranked), configs, training, play, sample_games(root)];
+    let mut result = match &results.balance {
+        Some(arms) => balances::section(arms, &results.conditions),
+        None => ratings(&results, &ranked),
+    };
+    result.add_table("failures", "Failed runs", Table::new(results.runs.iter().filter(|run| run.error.is_some())));
+    report.sections = vec![scaling, result, configs, training, play, sample_games(root)];
     report.csv_only.push(("runs", Box::new(move || Table::new(&results.runs))));
     Ok(report)
 }

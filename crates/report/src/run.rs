@@ -9,6 +9,7 @@ use lojfer_store::layout::GAMES;
 use lojfer_store::metrics::Metrics;
 use lojfer_store::placings;
 use lojfer_store::provenance::{Launch, Provenance};
+use lojfer_store::ratings::elo_unit;
 use serde_json::{Value, json};
 
 use crate::config;
@@ -94,14 +95,14 @@ fn origins(root: &Path, provenance: Option<&Provenance>) -> Section {
 pub(crate) fn report(root: &Path) -> Result<Report, StoreError> {
     let runs = [History::read(root)?];
     let provenance = Provenance::read(root)?;
-    let History { rows, ratings, scale } = &runs[0];
+    let History { rows, ratings, scale, is_relative } = &runs[0];
     let last = rows.last().cloned().unwrap_or_default();
     let is_finished = provenance.as_ref().is_some_and(|provenance| provenance.finished);
 
     let mut report = Report::new(root, "Training run");
     report.subject += if is_finished { ", finished" } else { ", not finished" };
     if let Some(rated) = ratings.last() {
-        report.add_headline(format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), "Elo above random play");
+        report.add_headline(format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), elo_unit(*is_relative));
     }
     report.add_headline(clock(last.seconds), "of training");
     report.add_headline(short(last.games as f64), "games");

@@ -1,67 +1,9 @@
-//! Games, and the rules that end them.
+//! Games, and the draws that their history decides.
 
-use std::fmt;
-
-use crate::{Color, Move, Position};
+use crate::{FIFTY_MOVE_PLIES, Move, Outcome, Position, Rules, Termination};
 
 /// The most plies that any reader takes for one game. The longest legal one has 17,697.
 pub const MAX_PLIES: usize = 40_000;
-
-/// The half-move clock at which the fifty-move rule applies.
-pub const FIFTY_MOVE_PLIES: u16 = 100;
-
-/// The rule that ends a game.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Termination {
-    Checkmate,
-    Stalemate,
-    InsufficientMaterial,
-    ThreefoldRepetition,
-    FiftyMoves,
-    FivefoldRepetition,
-    SeventyFiveMoves,
-}
-
-impl fmt::Display for Termination {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Checkmate => "checkmate",
-            Self::Stalemate => "stalemate",
-            Self::InsufficientMaterial => "insufficient material",
-            Self::ThreefoldRepetition => "threefold repetition",
-            Self::FiftyMoves => "fifty moves",
-            Self::FivefoldRepetition => "fivefold repetition",
-            Self::SeventyFiveMoves => "seventy-five moves",
-        })
-    }
-}
-
-/// How the rules ended a game.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Outcome {
-    /// `None` for a draw.
-    pub winner: Option<Color>,
-    /// The rule that applied.
-    pub termination: Termination,
-}
-
-impl Position {
-    /// The rule that ends the game here, leaving out repetition, which depends on earlier positions.
-    /// `in_check` is [`is_check`](Self::is_check), which a search has at hand.
-    #[inline(always)]
-    pub fn termination(&self, in_check: bool) -> Option<Termination> {
-        if !self.has_legal_move_given(in_check) {
-            Some(if in_check { Termination::Checkmate } else { Termination::Stalemate })
-        } else if self.is_insufficient_material() {
-            Some(Termination::InsufficientMaterial)
-        } else if self.halfmove_clock() >= FIFTY_MOVE_PLIES {
-            Some(Termination::FiftyMoves)
-        } else {
-            None
-        }
-    }
-}
 
 /// How many plies before the last of a game's `hashes` the same position stood, nearest first.
 #[inline]
@@ -95,6 +37,11 @@ impl Game {
     /// Where the game began.
     pub fn start(&self) -> &Position {
         &self.positions[0]
+    }
+
+    /// The rules that it is played under.
+    pub fn rules(&self) -> Rules {
+        self.start().rules()
     }
 
     /// Where it stands now.
@@ -153,9 +100,7 @@ impl Game {
     /// What the board decides comes before a `draw` by repetition or by the clock.
     fn outcome_given(&self, draw: Option<Termination>) -> Option<Outcome> {
         let position = self.position();
-        let by_board = position.termination(position.is_check()).filter(|&rule| rule != Termination::FiftyMoves);
-        let termination = by_board.or(draw)?;
-        let winner = (termination == Termination::Checkmate).then(|| !position.turn());
-        Some(Outcome { winner, termination })
+        let by_board = position.outcome(position.is_check());
+        by_board.filter(|outcome| outcome.termination != Termination::FiftyMoves).or(draw.map(Outcome::draw))
     }
 }

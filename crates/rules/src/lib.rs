@@ -1,7 +1,8 @@
-//! The rules of standard chess, Chess960 and double Chess960, and their notations.
+//! The rules of chess and of the games that change a few of them, and their notations.
 //!
 //! Start with [`Position`], which reads a FEN, lists the legal [`Move`]s and plays them. A [`Game`] adds the history,
 //! and so knows the [`Outcome`]. [`PgnReader`], [`PgnWriter`] and [`Epd`] read and write the usual notations.
+//! Every position has its [`Rules`].
 //!
 //! ```
 //! use lojfer_rules::{Color, Game};
@@ -16,29 +17,34 @@
 
 pub mod attacks;
 mod bitboard;
-mod chess960;
 pub mod diagram;
 mod game;
 mod movegen;
 mod moves;
 mod notation;
+mod outcome;
+mod perft;
 mod piece;
 mod position;
+mod rule_set;
 mod setup;
 mod sink;
 mod square;
+mod starts;
 pub mod text;
 mod zobrist;
 
 pub use bitboard::Bitboard;
-pub use game::{FIFTY_MOVE_PLIES, Game, MAX_PLIES, Outcome, Termination, earlier_occurrences};
+pub use game::{Game, MAX_PLIES, earlier_occurrences};
 pub use moves::{MAX_MOVES, Move, MoveList};
 pub use notation::epd::Epd;
 pub use notation::pgn_reader::{PgnError, PgnGame, PgnPlace, PgnReader};
 pub use notation::pgn_writer::PgnWriter;
 pub use notation::recognise::{Notation, has_fen, table_separator};
 pub use notation::{CastlingStyle, MoveError};
+pub use outcome::{FIFTY_MOVE_PLIES, Outcome, Termination};
 pub use piece::{Color, Piece, Role};
-pub use position::Position;
+pub use position::{MAX_COUNTER, Position};
+pub use rule_set::{Rules, RulesError};
 pub use setup::{PositionError, Setup};
 pub use square::Square;

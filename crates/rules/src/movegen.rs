@@ -1,10 +1,8 @@
 //! Fully legal move generation.
 
-use std::hint::select_unpredictable;
-
 use crate::bitboard::union;
 use crate::sink::{Count, Each, Sink};
-use crate::{Bitboard, Color, Move, MoveList, Position, Role, attacks};
+use crate::{Bitboard, Color, Move, MoveList, Position, Role, Rules, attacks};
 
 /// How checks and pins restrict the mover's pieces.
 struct Constraints {
@@ -21,7 +19,7 @@ impl Position {
     #[inline]
     pub fn legal_moves(&self) -> MoveList {
         let mut moves = MoveList::new();
-        self.generate(self.turn, &mut moves);
+        self.list_legal_moves(&mut moves);
         moves
     }
 
@@ -29,31 +27,70 @@ impl Position {
     #[inline]
     pub fn list_legal_moves(&self, moves: &mut MoveList) {
         moves.clear();
-        self.generate(self.turn, moves);
+        if self.rules.is_chess() { self.generate(Rules::CHESS, moves) } else { self.list_under_other_rules(moves) }
     }
 
-    /// Calls `visit` with every legal capture and promotion.
+    #[inline(never)]
+    fn list_under_other_rules(&self, moves: &mut MoveList) {
+        if self.goal_outcome().is_none() {
+            self.generate(self.rules, moves);
+            self.drop_forbidden_checks(moves);
+        }
+    }
+
+    #[inline(always)]
+    fn drop_forbidden_checks(&self, moves: &mut MoveList) {
+        if !self.rules.allows_checks() {
+            moves.retain(|&mut mv| !self.gives_check(mv));
+        }
+    }
+
+    /// Calls `visit` with every legal promotion, and capture of an enemy piece.
     #[inline(always)]
     pub fn for_each_tactical_move(&self, mut visit: impl FnMut(Move)) {
+        if self.rules.is_chess() {
+            self.generate_tactical(Rules::CHESS, &mut Each(&mut visit));
+        } else {
+            let mut moves = MoveList::new();
+            self.list_tactical_under_other_rules(&mut moves);
+            moves.iter().copied().for_each(visit);
+        }
+    }
+
+    #[inline(never)]
+    fn list_tactical_under_other_rules(&self, moves: &mut MoveList) {
+        if self.goal_outcome().is_none() {
+            self.generate_tactical(self.rules, moves);
+            self.drop_forbidden_checks(moves);
+        }
+    }
+
+    #[inline(always)]
+    fn generate_tactical(&self, rules: Rules, sink: &mut impl Sink) {
         let us = self.turn;
         let enemy = self.by_color(!us);
-        let mut constraints = self.constraints(us);
-        let sink = &mut Each(&mut visit);
-        self.pawn_moves(us, &constraints, Bitboard::BACK_RANKS, sink);
+        let mut constraints = self.constraints(rules, us);
+        self.pawn_moves(rules, us, &constraints, Bitboard::BACK_RANKS, sink);
         constraints.targets &= enemy;
         self.piece_moves(us, &constraints, sink);
         let king = self.king(us);
         for to in attacks::king(king) & enemy {
             if self.attackers(to, !us, self.occupied() ^ king).is_empty() {
-                visit(Move::plain(king, to));
+                sink.single(Move::plain(king, to));
             }
         }
     }
 
     /// Calls `visit` with every legal move, in the order of [`legal_moves`](Self::legal_moves).
     #[inline(always)]
-    pub fn for_each_move(&self, visit: impl FnMut(Move)) {
-        self.generate(self.turn, &mut Each(visit));
+    pub fn for_each_move(&self, mut visit: impl FnMut(Move)) {
+        if self.rules.is_chess() {
+            self.generate(Rules::CHESS, &mut Each(&mut visit));
+        } else {
+            let mut moves = MoveList::new();
+            self.list_under_other_rules(&mut moves);
+            moves.iter().copied().for_each(visit);
+        }
     }
 
     /// Whether `mv` is legal here.
@@ -70,6 +107,27 @@ impl Position {
     /// The same, for a caller that knows whether the side to move is in check.
     #[inline]
     pub fn has_legal_move_given(&self, in_check: bool) -> bool {
+        if self.rules.is_chess() {
+            self.has_obvious_move(in_check) || self.count_chess_moves(self.turn) > 0
+        } else {
+            self.has_move_under_other_rules(in_check)
+        }
+    }
+
+    #[inline(never)]
+    fn has_move_under_other_rules(&self, in_check: bool) -> bool {
+        let us = self.turn;
+        let king = self.king(us);
+        let is_legal_step = |step| !self.is_attacked(step, !us) && !self.gives_check(Move::plain(king, step));
+        let has_obvious_move = || match self.rules.allows_checks() {
+            true => self.has_obvious_move(in_check),
+            false => (attacks::king(king) & !self.by_color(us)).into_iter().any(is_legal_step),
+        };
+        self.goal_outcome().is_none() && (has_obvious_move() || !self.legal_moves().is_empty())
+    }
+
+    #[inline(always)]
+    fn has_obvious_move(&self, in_check: bool) -> bool {
         let us = self.turn;
         let king = self.king(self.turn);
         let occupied = self.occupied();
@@ -77,64 +135,14 @@ impl Position {
         let unseen = !(attacks::rook(king, occupied) | attacks::bishop(king, occupied));
         let pushes = (self.pieces(us, Role::Pawn) & unseen).shifted(us.forward()) & !occupied;
         let is_safe = |step| self.attackers(step, !us, occupied ^ king).is_empty();
-        pushes.any() && !in_check
-            || (attacks::king(king) & !self.by_color(us)).into_iter().any(is_safe)
-            || self.count_moves(us) > 0
+        pushes.any() && !in_check || (attacks::king(king) & !self.by_color(us)).into_iter().any(is_safe)
     }
 
-    /// The number of move sequences of length `depth`. The last ply is counted without being played.
-    pub fn perft(&self, depth: u32) -> u64 {
-        match (depth, self.turn) {
-            (0, _) => 1,
-            (1, us) => self.count_moves(us) as u64,
-            (2, Color::White) => self.count_replies(Color::Black),
-            (2, Color::Black) => self.count_replies(Color::White),
-            _ => self.legal_moves().iter().map(|&mv| self.after(mv).perft(depth - 1)).sum(),
-        }
-    }
-
-    /// Perft to depth 2. `them` is the side that replies.
+    /// `us` is the side to move; a caller that knows it as a constant gets code made for that colour.
     #[inline(always)]
-    fn count_replies(&self, them: Color) -> u64 {
-        let mut count = 0;
-        for &mv in &self.legal_moves() {
-            count += match self.pieces_after(mv, !them) {
-                Some(next) => next.count_moves(them) as u64,
-                None => self.after(mv).perft(1),
-            };
-        }
-        count
-    }
-
-    /// As much of [`after`](Self::after) as move generation reads, which then stays in registers. It has no answer
-    /// for special moves, or where a capture en passant may follow.
-    #[inline(always)]
-    fn pieces_after(&self, mv: Move, us: Color) -> Option<Self> {
-        let from = Bitboard::from(mv.from());
-        let to = Bitboard::from(mv.to());
-        let pawns = self.by_role(Role::Pawn);
-        let (west, east) = attacks::pawn_flanks(!us, self.pieces(!us, Role::Pawn));
-        let passed = (from & pawns).shifted(us.forward()) & to.shifted(-us.forward());
-        let may_allow_en_passant = (passed & (west | east)).any();
-        if !mv.is_plain() | may_allow_en_passant {
-            return None;
-        }
-        let moved = |set: Bitboard| select_unpredictable((set & from).any(), set ^ from | to, set & !to);
-        let own = self.by_color(us) ^ from ^ to;
-        let enemy = self.by_color(!us) & !to;
-        Some(Self {
-            roles: self.roles.map(moved),
-            colors: if us == Color::White { [own, enemy] } else { [enemy, own] },
-            castling_rooks: self.castling_rooks & enemy,
-            en_passant: None,
-            ..*self
-        })
-    }
-
-    #[inline(always)]
-    fn count_moves(&self, us: Color) -> usize {
+    pub(crate) fn count_chess_moves(&self, us: Color) -> usize {
         let mut count = Count::default();
-        let constraints = self.constraints(us);
+        let constraints = self.constraints(Rules::CHESS, us);
         if !constraints.in_check && (constraints.straight_pins | constraints.diagonal_pins).is_empty() {
             // The usual case. With its constants spelt out, it compiles to code that knows of no pins.
             let free = Constraints {
@@ -143,24 +151,24 @@ impl Position {
                 straight_pins: Bitboard::EMPTY,
                 diagonal_pins: Bitboard::EMPTY,
             };
-            self.generate_within(us, free, &mut count);
+            self.generate_within(Rules::CHESS, us, free, &mut count);
         } else {
-            self.generate_within(us, constraints, &mut count);
+            self.generate_within(Rules::CHESS, us, constraints, &mut count);
         }
         count.moves
     }
 
-    /// `us` is the side to move; a caller that knows it as a constant gets code made for that colour.
     #[inline(always)]
-    fn generate(&self, us: Color, sink: &mut impl Sink) {
-        self.generate_within(us, self.constraints(us), sink);
+    fn generate(&self, rules: Rules, sink: &mut impl Sink) {
+        self.generate_within(rules, self.turn, self.constraints(rules, self.turn), sink);
     }
 
     #[inline(always)]
-    fn generate_within(&self, us: Color, constraints: Constraints, sink: &mut impl Sink) {
-        self.pawn_moves(us, &constraints, Bitboard::FULL, sink);
+    fn generate_within(&self, rules: Rules, us: Color, constraints: Constraints, sink: &mut impl Sink) {
+        self.pawn_moves(rules, us, &constraints, Bitboard::FULL, sink);
+        self.pawn_retreats(rules, us, &constraints, sink);
         self.piece_moves(us, &constraints, sink);
-        self.king_moves(us, &constraints, sink);
+        self.king_moves(rules, us, &constraints, sink);
     }
 
     /// The moves of knights and sliders.
@@ -183,8 +191,14 @@ impl Position {
         }
     }
 
+    /// The squares that are empty, or have a piece that `us` may capture.
     #[inline(always)]
-    fn constraints(&self, us: Color) -> Constraints {
+    pub(crate) fn enterable(&self, rules: Rules, us: Color) -> Bitboard {
+        !if rules.allows_self_capture() { self.pieces(us, Role::King) } else { self.by_color(us) }
+    }
+
+    #[inline(always)]
+    fn constraints(&self, rules: Rules, us: Color) -> Constraints {
         let king = self.king(us);
         let own = self.by_color(us);
         let enemy = self.by_color(!us);
@@ -210,16 +224,23 @@ impl Position {
         let straight_pins = pin_rays(attacks::rook(king, enemy) & self.straight_sliders());
         let diagonal_pins = pin_rays(attacks::bishop(king, enemy) & self.diagonal_sliders());
         let targets = match checkers {
-            Bitboard::EMPTY => !own,
+            Bitboard::EMPTY => self.enterable(rules, us),
             _ if checkers.several() => Bitboard::EMPTY,
             _ => evasions,
         };
         Constraints { in_check: checkers.any(), targets, straight_pins, diagonal_pins }
     }
 
-    /// All captures, and the pushes that end in `pushes_to`.
+    /// All captures of enemy pieces, and the other moves ahead that end in `pushes_to`.
     #[inline(always)]
-    fn pawn_moves(&self, us: Color, constraints: &Constraints, pushes_to: Bitboard, sink: &mut impl Sink) {
+    fn pawn_moves(
+        &self,
+        rules: Rules,
+        us: Color,
+        constraints: &Constraints,
+        pushes_to: Bitboard,
+        sink: &mut impl Sink,
+    ) {
         let pawns = self.pieces(us, Role::Pawn);
         let empty = !self.occupied();
         let forward = us.forward();
@@ -229,16 +250,21 @@ impl Position {
 
         let pinned_steps = (pawns & straight).shifted(forward) & straight;
         let steps = (free.shifted(forward) | pinned_steps) & empty;
-        let double_steps = (steps & Bitboard::rank(us.third_rank())).shifted(forward) & empty;
-        sink.pawns(double_steps & constraints.targets & pushes_to, 2 * forward);
+        let double_steps = (steps & rules.passable_squares(us)).shifted(forward) & empty;
+        let double_steps = double_steps & constraints.targets & pushes_to;
+        let last = Bitboard::BACK_RANKS;
+        sink.pawns(double_steps & !last, 2 * forward);
+        if !rules.is_chess() {
+            sink.promotions(double_steps & last, 2 * forward);
+        }
 
-        let capturable = self.by_color(!us) & constraints.targets;
+        let own_victims = if rules.allows_self_capture() { self.by_color(us) & pushes_to } else { Bitboard::EMPTY };
+        let capturable = (self.by_color(!us) | own_victims) & constraints.targets;
         let (west, east) = attacks::pawn_flanks(us, free);
         let (pinned_west, pinned_east) = attacks::pawn_flanks(us, pawns & diagonal);
         let steps = steps & constraints.targets & pushes_to;
         let west = (west | pinned_west & diagonal) & capturable;
         let east = (east | pinned_east & diagonal) & capturable;
-        let last = Bitboard::BACK_RANKS;
         sink.pawns(steps & !last, forward);
         sink.pawns(west & !last, forward - 1);
         sink.pawns(east & !last, forward + 1);
@@ -249,16 +275,34 @@ impl Position {
         }
         if let Some(square) = self.en_passant {
             for from in self.en_passant_capturers(square) {
-                sink.special(Move::en_passant(from, square));
+                sink.single(Move::en_passant(from, square));
             }
         }
     }
 
+    /// The pawns' steps back and sideways.
     #[inline(always)]
-    fn king_moves(&self, us: Color, constraints: &Constraints, sink: &mut impl Sink) {
+    fn pawn_retreats(&self, rules: Rules, us: Color, constraints: &Constraints, sink: &mut impl Sink) {
+        let pins = constraints.straight_pins;
+        let targets = constraints.targets & !self.occupied();
+        let mut step = |from: Bitboard, step: i8| {
+            let pawns = self.pieces(us, Role::Pawn) & from & !constraints.diagonal_pins;
+            sink.pawns(((pawns & !pins).shifted(step) | (pawns & pins).shifted(step) & pins) & targets, step);
+        };
+        if rules.pawns_step_back() {
+            step(!Bitboard::rank(us.back_rank() ^ 1), -us.forward());
+        }
+        if rules.pawns_step_sideways() {
+            step(!Bitboard::file(0), -1);
+            step(!Bitboard::file(7), 1);
+        }
+    }
+
+    #[inline(always)]
+    fn king_moves(&self, rules: Rules, us: Color, constraints: &Constraints, sink: &mut impl Sink) {
         let king = self.king(us);
         let own = self.by_color(us);
-        let steps = attacks::king(king) & !own;
+        let steps = attacks::king(king) & self.enterable(rules, us);
         // A castling rook that is pinned along the rank would uncover its king.
         let rooks = self.castling_rooks & own & !constraints.straight_pins;
         // A king walled in by its own pieces can castle only with a rook beside it.
@@ -266,8 +310,12 @@ impl Position {
             return;
         }
         let attacked = self.attacked_squares(!us, self.occupied() ^ king);
-        sink.piece(king, steps & !attacked);
-        if constraints.in_check {
+        let own_rooks = if rules.allows_self_capture() { self.castling_rooks & own } else { Bitboard::EMPTY };
+        sink.piece(king, steps & !attacked & !own_rooks);
+        for rook in steps & !attacked & own_rooks {
+            sink.single(Move::castling_rook_capture(king, rook));
+        }
+        if constraints.in_check || self.castling_wait(rules) > 0 {
             return;
         }
         for rook in rooks {
@@ -278,7 +326,7 @@ impl Position {
             let others = self.occupied() ^ king ^ rook;
             let blocked = (king_path | rook_path) & others;
             if (blocked | king_path & attacked).is_empty() {
-                sink.special(mv);
+                sink.single(mv);
             }
         }
     }

@@ -14,6 +14,7 @@ const KIND_SHIFT: u32 = 12;
 const KIND: u16 = 15 << KIND_SHIFT;
 const EN_PASSANT: u16 = 1 << KIND_SHIFT;
 const CASTLE: u16 = 2 << KIND_SHIFT;
+const CASTLING_ROOK_CAPTURE: u16 = 3 << KIND_SHIFT;
 /// The two bits below it give the role, from the knight on.
 const PROMOTION: u16 = 4 << KIND_SHIFT;
 
@@ -39,12 +40,18 @@ impl Move {
     }
 
     #[inline(always)]
+    pub(crate) const fn castling_rook_capture(king: Square, rook: Square) -> Self {
+        Self(Self::plain(king, rook).0 | CASTLING_ROOK_CAPTURE)
+    }
+
+    #[inline(always)]
     pub(crate) const fn promoting(from: Square, to: Square, role: Role) -> Self {
         Self(Self::plain(from, to).0 | PROMOTION | (role as u16 - 1) << KIND_SHIFT)
     }
 
-    /// The move's 16 bits: `from + 64 * to + 4096 * kind`, where the kind is 1 for en passant, 2 for castling,
-    /// and 4 to 7 for promotion to knight, bishop, rook and queen. Moves are ordered by this number.
+    /// The move's 16 bits: `from + 64 * to + 4096 * kind`, where the kind is 1 for en passant, 2 for castling, 3 for
+    /// [a castling rook's capture](Self::is_castling_rook_capture), and 4 to 7 for promotion to knight, bishop, rook
+    /// and queen. Moves are ordered by this number.
     #[inline(always)]
     pub const fn bits(self) -> u16 {
         self.0
@@ -74,7 +81,7 @@ impl Move {
         if self.0 & PROMOTION == 0 { None } else { Some(Role::ALL[(self.0 >> KIND_SHIFT & 3) as usize + 1]) }
     }
 
-    /// Whether this is neither castling, nor a promotion, nor a capture en passant.
+    /// Whether this is of none of the kinds that [`bits`](Self::bits) numbers from 1.
     #[inline(always)]
     pub const fn is_plain(self) -> bool {
         self.0 & KIND == 0
@@ -84,6 +91,12 @@ impl Move {
     #[inline(always)]
     pub const fn is_castle(self) -> bool {
         self.0 & KIND == CASTLE
+    }
+
+    /// Whether a king captures its own rook, which has the right to castle. Castling would have the same two squares.
+    #[inline(always)]
+    pub const fn is_castling_rook_capture(self) -> bool {
+        self.0 & KIND == CASTLING_ROOK_CAPTURE
     }
 
     /// Whether this is a capture en passant.

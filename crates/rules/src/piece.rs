@@ -19,12 +19,6 @@ impl Color {
         self as u8 * 7
     }
 
-    /// The rank that a pawn passes in a double step.
-    #[inline]
-    pub(crate) const fn third_rank(self) -> u8 {
-        self.back_rank() ^ 2
-    }
-
     /// What a pawn's step adds to its square's index.
     #[inline]
     pub(crate) const fn forward(self) -> i8 {

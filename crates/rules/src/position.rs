@@ -4,9 +4,12 @@ use std::hint::select_unpredictable;
 
 use crate::attacks::AttackMaps;
 use crate::bitboard::union;
-use crate::{Bitboard, Color, Move, Piece, Role, Square, attacks, zobrist};
+use crate::{Bitboard, Color, Move, Piece, Role, Rules, Square, attacks, zobrist};
 
-/// A playable position. Parse one from a FEN; `Display` writes one.
+/// No number of [`Position::counters`] is larger.
+pub const MAX_COUNTER: u8 = 12;
+
+/// A playable position, with the rules that it is played under. Parse one from a FEN; `Display` writes one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Position {
     pub(crate) mailbox: [Option<Role>; 64],
@@ -18,9 +21,18 @@ pub struct Position {
     pub(crate) halfmove_clock: u16,
     pub(crate) en_passant: Option<Square>,
     pub(crate) turn: Color,
+    pub(crate) rules: Rules,
+    /// By side. They are counted only where they can win.
+    pub(crate) checks_given: [u8; 2],
 }
 
 impl Position {
+    /// The rules that it is played under.
+    #[inline(always)]
+    pub fn rules(&self) -> Rules {
+        self.rules
+    }
+
     /// The side to move.
     #[inline(always)]
     pub fn turn(&self) -> Color {
@@ -88,7 +100,7 @@ impl Position {
         self.en_passant
     }
 
-    /// Half-moves since the last capture or pawn move.
+    /// Half-moves since the last capture, or pawn move that cannot be undone.
     #[inline(always)]
     pub fn halfmove_clock(&self) -> u16 {
         self.halfmove_clock
@@ -100,7 +112,38 @@ impl Position {
         self.fullmove_number
     }
 
-    /// A hash of all that makes positions the same for repetition: pieces, turn, castling and en passant.
+    /// The checks that a side has given, under rules that count them.
+    #[inline(always)]
+    pub fn checks_given(&self, color: Color) -> u8 {
+        self.checks_given[color as usize]
+    }
+
+    /// The moves, this one included, in which a side that keeps the right may not castle yet.
+    #[inline(always)]
+    pub(crate) fn castling_wait(&self, rules: Rules) -> u8 {
+        match rules.first_castling_move() {
+            Some(first @ 2..) if self.castling_rooks.any() => first.saturating_sub(self.fullmove_number) as u8,
+            _ => 0,
+        }
+    }
+
+    /// What the rules keep count of beside the board, as a network needs to see it: the checks that the mover has given,
+    /// the opponent's, the moves until castling, and whether the mover has a race's last move. In chess all are 0.
+    #[inline]
+    pub fn counters(&self) -> [u8; 4] {
+        let has_last_move = self.rules.lets_black_follow() && self.turn == Color::Black;
+        let [own, enemy] = [self.turn, !self.turn].map(|side| self.checks_given(side));
+        [own, enemy, self.castling_wait(self.rules), has_last_move.into()].map(|count| count.min(MAX_COUNTER))
+    }
+
+    /// The hash's part for the counters that the turn does not decide.
+    #[inline]
+    pub(crate) fn counters_hash(&self) -> u64 {
+        zobrist::counters([self.checks_given[0], self.checks_given[1], self.castling_wait(self.rules)])
+    }
+
+    /// A hash of all that makes positions the same for repetition: rules, pieces, turn, castling, en passant, and the
+    /// [`counters`](Self::counters).
     #[inline(always)]
     pub fn hash(&self) -> u64 {
         self.hash
@@ -112,12 +155,32 @@ impl Position {
         self.attackers(self.king(self.turn), !self.turn, self.occupied()).any()
     }
 
-    /// Whether the side to move is mated.
-    pub fn is_checkmate(&self) -> bool {
-        self.is_check() && !self.has_legal_move()
+    /// Whether a move gives check. It may be one that is illegal for that reason alone.
+    #[inline]
+    pub fn gives_check(&self, mv: Move) -> bool {
+        if !mv.is_plain() {
+            return self.after(mv).is_check();
+        }
+        let us = self.turn;
+        let king = self.king(!us);
+        let occupied = self.occupied() ^ mv.from() | mv.to();
+        let diagonal = attacks::bishop(king, occupied);
+        let straight = attacks::rook(king, occupied);
+        let none = Bitboard::EMPTY;
+        let direct =
+            [attacks::pawn(!us, king), attacks::knight(king), diagonal, straight, diagonal | straight, none, none];
+        let sliders = diagonal & self.diagonal_sliders() | straight & self.straight_sliders();
+        let uncovered = sliders & self.by_color(us) & !(Bitboard::from(mv.from()) | mv.to());
+        direct[self.role_number(mv.from())].contains(mv.to()) | uncovered.any()
     }
 
-    /// What a legal move captures.
+    /// Whether a legal move captures a piece of the mover's own.
+    #[inline(always)]
+    pub fn is_self_capture(&self, mv: Move) -> bool {
+        self.rules.allows_self_capture() && self.by_color(self.turn).contains(mv.to()) && !mv.is_castle()
+    }
+
+    /// What a legal move captures, of either side.
     #[inline]
     pub fn captured(&self, mv: Move) -> Option<Role> {
         if mv.is_en_passant() { Some(Role::Pawn) } else { self.role_at(mv.to()).filter(|_| !mv.is_castle()) }
@@ -159,33 +222,6 @@ impl Position {
         maps
     }
 
-    /// Whether the pieces allow no mate by either side: bare kings, one minor piece, or only bishops on one colour.
-    #[inline]
-    pub fn is_insufficient_material(&self) -> bool {
-        let knights = self.by_role(Role::Knight);
-        let bishops = self.by_role(Role::Bishop);
-        let pawns_and_majors = self.by_role(Role::Pawn) | self.by_role(Role::Rook) | self.by_role(Role::Queen);
-        pawns_and_majors.is_empty() && (!(knights | bishops).several() || knights.is_empty() && on_one_colour(bishops))
-    }
-
-    /// Whether `color` has the pieces to mate with the opponent's help. A flag fall against a side without is a draw.
-    pub fn has_mating_material(&self, color: Color) -> bool {
-        let own = self.by_color(color) & !self.by_role(Role::King);
-        let knights = self.by_role(Role::Knight);
-        let bishops = self.by_role(Role::Bishop);
-        if own.is_empty() {
-            false
-        } else if (own & !bishops).is_empty() {
-            // The mated king must be hemmed in by a piece that can neither take the bishop nor block its check.
-            !on_one_colour(bishops) || (knights | self.by_role(Role::Pawn)).any()
-        } else if (own & knights).any() && !own.several() {
-            // A lone knight needs an enemy piece to hem the king in, and a queen there could always take the knight.
-            (self.by_color(!color) & !self.by_role(Role::King) & !self.by_role(Role::Queen)).any()
-        } else {
-            true
-        }
-    }
-
     /// The position after a legal move.
     #[inline(always)]
     #[must_use]
@@ -218,7 +254,16 @@ impl Position {
         };
         let hash = self.likely_hash_after(Move::plain(from, to));
         // The hashes say that nothing else has changed. The earlier position shows that the move leaves the king safe.
-        hash == earlier.hash && self.attackers(to, us, self.occupied()).contains(from)
+        hash == earlier.hash
+            && match self.rules.is_chess() {
+                true => self.attackers(to, us, self.occupied()).contains(from),
+                false => self.leads_to(Move::plain(from, to), hash),
+            }
+    }
+
+    #[inline(never)]
+    fn leads_to(&self, mv: Move, hash: u64) -> bool {
+        self.is_legal(mv) && self.after(mv).hash == hash
     }
 
     /// The position if the mover could pass; `None` in check.
@@ -231,6 +276,22 @@ impl Position {
     /// Plays a move, which must be one of [`legal_moves`](Self::legal_moves): any other leaves nonsense.
     #[inline(always)]
     pub fn play(&mut self, mv: Move) {
+        if self.rules.is_chess() { self.play_under(Rules::CHESS, mv) } else { self.play_under_other_rules(mv) }
+    }
+
+    #[inline(never)]
+    fn play_under_other_rules(&mut self, mv: Move) {
+        let us = self.turn;
+        self.hash ^= self.counters_hash();
+        self.play_under(self.rules, mv);
+        if self.rules.checks_to_win().is_some() {
+            self.checks_given[us as usize] += u8::from(self.is_check());
+        }
+        self.hash ^= self.counters_hash();
+    }
+
+    #[inline(always)]
+    fn play_under(&mut self, rules: Rules, mv: Move) {
         let us = self.turn;
         let from = mv.from();
         let to = mv.to();
@@ -238,7 +299,8 @@ impl Position {
         if let Some(square) = self.en_passant.take() {
             self.hash ^= zobrist::en_passant(square);
         }
-        self.halfmove_clock = if role == Role::Pawn { 0 } else { self.halfmove_clock.saturating_add(1) };
+        let is_final = role == Role::Pawn && rules.is_pawn_move_final(mv);
+        self.halfmove_clock = if is_final { 0 } else { self.halfmove_clock.saturating_add(1) };
         self.fullmove_number = self.fullmove_number.saturating_add(us as u32);
         self.turn = !us;
         self.hash ^= zobrist::BLACK_TO_MOVE;
@@ -251,16 +313,18 @@ impl Position {
             self.put(us, Role::Rook, rook);
         } else {
             if let Some(victim) = self.role_at(to) {
-                self.remove(!us, victim, to);
+                let is_own = rules.allows_self_capture() && self.by_color(us).contains(to);
+                self.remove(if is_own { us } else { !us }, victim, to);
                 self.halfmove_clock = 0;
             } else if mv.is_en_passant() {
                 self.remove(!us, Role::Pawn, to.offset(-us.forward()));
+                self.halfmove_clock = 0;
             }
             self.put(us, mv.promotion().unwrap_or(role), to);
             // Without short circuits, as one rare branch is predicted better than three common ones.
             let passed = from.offset(us.forward());
             let is_passed_attacked = (attacks::pawn(us, passed) & self.pieces(!us, Role::Pawn)).any();
-            let is_double_step = (role == Role::Pawn) & (from.index() ^ to.index() == 16);
+            let is_double_step = (role == Role::Pawn) & (to == passed.offset(us.forward()));
             if is_double_step & is_passed_attacked {
                 self.set_en_passant_if_legal(passed);
             }
@@ -333,9 +397,4 @@ impl Position {
         self.colors[color as usize] ^= square;
         self.hash ^= zobrist::piece(color, role, square);
     }
-}
-
-#[inline]
-fn on_one_colour(squares: Bitboard) -> bool {
-    (squares & Bitboard::DARK).is_empty() || (squares & !Bitboard::DARK).is_empty()
 }

@@ -10,8 +10,7 @@ pub(crate) trait Sink {
     /// Pawn moves that each add `step` to their square's index.
     fn pawns(&mut self, targets: Bitboard, step: i8);
     fn promotions(&mut self, targets: Bitboard, step: i8);
-    /// Castling, or a capture en passant.
-    fn special(&mut self, mv: Move);
+    fn single(&mut self, mv: Move);
 }
 
 /// Counts the moves.
@@ -37,7 +36,7 @@ impl Sink for Count {
     }
 
     #[inline(always)]
-    fn special(&mut self, _: Move) {
+    fn single(&mut self, _: Move) {
         self.moves += 1;
     }
 }
@@ -70,7 +69,7 @@ impl<F: FnMut(Move)> Sink for Each<F> {
     }
 
     #[inline(always)]
-    fn special(&mut self, mv: Move) {
+    fn single(&mut self, mv: Move) {
         self.0(mv);
     }
 }
@@ -93,7 +92,7 @@ impl Sink for MoveList {
     }
 
     #[inline(always)]
-    fn special(&mut self, mv: Move) {
+    fn single(&mut self, mv: Move) {
         self.push(mv);
     }
 }

@@ -1,11 +1,12 @@
 //! Random keys whose exclusive-or is a position's hash.
 
-use crate::{Bitboard, Color, Role, Square};
+use crate::{Bitboard, Color, Role, Rules, Square};
 
 /// The rows before it are those of the twelve pieces.
 const CASTLING_ROW: usize = 12;
 const EN_PASSANT_ROW: usize = 13;
-const ROWS: usize = 14;
+const COUNTERS_ROW: usize = 14;
+const ROWS: usize = 15;
 pub(crate) const BLACK_TO_MOVE: u64 = split_mix(1 << 20);
 
 static KEYS: [[u64; 64]; ROWS] = {
@@ -45,4 +46,16 @@ pub(crate) fn castling(rooks: Bitboard) -> u64 {
 #[inline(always)]
 pub(crate) fn en_passant(square: Square) -> u64 {
     KEYS[EN_PASSANT_ROW][square.index()]
+}
+
+/// It is 0 if they all are. Each counter has a third of its row.
+#[inline(always)]
+pub(crate) fn counters(counters: [u8; 3]) -> u64 {
+    let keys = counters.into_iter().zip(KEYS[COUNTERS_ROW].as_chunks::<21>().0);
+    keys.fold(0, |hash, (count, keys)| hash ^ keys[0] ^ keys[usize::from(count) % keys.len()])
+}
+
+/// It is 0 for standard chess.
+pub(crate) fn rules(rules: Rules) -> u64 {
+    split_mix(u64::from(rules.0) << 32)
 }

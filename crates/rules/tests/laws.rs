@@ -118,7 +118,7 @@ fn insufficient_material_draws() {
 
 #[test]
 fn mating_material_counts_the_opponents_blockers() {
-    let can_mate = |pieces| position(&format!("k7/8/8/8/{pieces}/8/8/K7 w - -")).has_mating_material(Color::White);
+    let can_mate = |pieces| position(&format!("k7/8/8/8/{pieces}/8/8/K7 w - -")).has_winning_material(Color::White);
     assert!(["2P5", "2Nr4", "2Bp4", "2Bn4", "1bB5", "2NN4"].into_iter().all(can_mate));
     assert!(!["2q5", "1qN5", "2Br4", "2B1b3"].into_iter().any(can_mate));
 }

@@ -1,4 +1,5 @@
 //! An exact search for the shortest forced mate. It asks no evaluator, and skips no move.
+//! Any other win that the rules know counts as a mate.
 //!
 //! A mate's length is counted in plies: odd if the side to move gives it, even if that side receives it.
 
@@ -113,7 +114,7 @@ impl MateSolver {
         if plies == 1 {
             for &mv in moves {
                 budget.spend_one()?;
-                if position.after(mv).is_checkmate() {
+                if position.after(mv).is_lost() {
                     return Ok(Some(vec![mv]));
                 }
             }
@@ -135,7 +136,8 @@ impl MateSolver {
         Ok(None)
     }
 
-    /// The longest defence, if each of `moves` is mated within `plies`. With no moves it is stalemate.
+    /// The longest defence, if each of `moves` is mated within `plies`. With no moves the game is over, and not
+    /// won: that would have been a shorter mate.
     fn defend(&mut self, position: &Position, moves: &[Move], plies: usize, budget: &mut Budget) -> Answer {
         let mut moves: MoveList = moves.iter().copied().collect();
         let killer = self.killers[plies];

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use garde::Validate;
 use lojfer_eval::Tablebase;
+use lojfer_rules::Rules;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
@@ -128,6 +129,14 @@ impl SearchSettings {
     /// The tables of `syzygy_path`. Setting it through [`with`](Self::with) has shown that they can be loaded.
     pub fn tablebase(&self) -> Option<Tablebase> {
         Tablebase::open(&self.syzygy_path).ok()
+    }
+
+    /// Refuses tablebases under any other rules than those of chess.
+    pub fn check_rules(&self, rules: Rules) -> Result<(), SettingError> {
+        if rules.is_chess() || self.tablebase().is_none() {
+            return Ok(());
+        }
+        Err(SettingError::new("syzygy_path", format!("tablebases are for standard chess, not for `{rules}`")))
     }
 
     /// The searches that it was chosen from, and that its key `search` may name.

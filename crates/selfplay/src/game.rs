@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lojfer_data::{End, GameRecord, Ticket};
 use lojfer_eval::{Batch, EvalError, Evaluator};
-use lojfer_rules::{Color, Game, Move};
+use lojfer_rules::{Color, Game, Move, Rules};
 use lojfer_search::strategy::Random;
 use lojfer_search::{Counts, Search, Task};
 use rand::{Rng, SeedableRng};
@@ -27,6 +27,7 @@ pub struct Played {
 /// Plays self-play games one after another. Like a search, it asks for evaluations through a batch.
 pub struct GameDriver {
     pub(crate) search: Search,
+    rules: Rules,
     settings: SelfPlaySettings,
     seed: u64,
     book: Arc<[Opening]>,
@@ -58,6 +59,7 @@ impl GameDriver {
     pub fn new(plan: &Plan) -> Self {
         Self {
             search: Search::new(&plan.search),
+            rules: plan.rules,
             settings: plan.games,
             seed: plan.seed,
             book: Arc::clone(&plan.book),
@@ -108,7 +110,7 @@ impl GameDriver {
     /// Begins a game. Its randomness comes from the seed and `number` alone.
     pub(crate) fn start(&mut self, number: u64) {
         let mut random = game_random(self.seed, number);
-        self.game = draw_opening(&self.settings, &self.book, &self.starts, &mut random);
+        self.game = draw_opening(self.rules, &self.settings, &self.book, &self.starts, &mut random);
         let record = GameRecord::new(number, &self.game);
         self.playing = Some(Played { record, counts: Counts::default(), reanalysed: None });
         self.plays_out = random.random::<f64>() < self.settings.play_out_share;

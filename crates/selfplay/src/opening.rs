@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lojfer_rules::{Game, Move, Position};
+use lojfer_rules::{Game, Move, Position, PositionError, Rules};
 use lojfer_search::strategy::Random;
 use parking_lot::RwLock;
 use rand::seq::IndexedRandom;
@@ -22,23 +22,32 @@ pub type Opening = (Position, Box<[Move]>);
 #[serde(try_from = "String", into = "String")]
 #[schemars(inline)]
 pub enum StartPosition {
-    /// The standard array.
+    /// The rules' own start.
     Standard,
     /// A random Chess960 array.
     Chess960,
     /// A random Chess960 array for each side.
     DoubleChess960,
-    /// This position.
+    /// This position, under the rules of the games.
     Fen(Position),
 }
 
 impl StartPosition {
     const ARRAYS: [Self; 3] = [Self::Standard, Self::Chess960, Self::DoubleChess960];
 
-    /// Reads a FEN from which a game can begin.
-    pub fn playable(fen: &str) -> Result<Position, String> {
-        let position = fen.parse::<Position>().map_err(|error| error.to_string())?;
-        if Game::new(position).outcome().is_some() { Err("the game is over there".to_owned()) } else { Ok(position) }
+    /// The position, given the numbers of two arrays that it may need.
+    fn position(self, rules: Rules, white: u32, black: u32) -> Result<Position, PositionError> {
+        match self {
+            Self::Standard => Ok(rules.start()),
+            Self::Chess960 => rules.chess960(white, white),
+            Self::DoubleChess960 => rules.chess960(white, black),
+            Self::Fen(position) => position.under(rules)?.unless_over(),
+        }
+    }
+
+    /// Refuses a start from which no game under these rules can begin.
+    pub fn check(self, rules: Rules) -> Result<(), PositionError> {
+        self.position(rules, 0, 0).map(drop)
     }
 }
 
@@ -58,7 +67,7 @@ impl TryFrom<String> for StartPosition {
 
     fn try_from(text: String) -> Result<Self, String> {
         if text.contains('/') {
-            return Self::playable(&text).map(Self::Fen);
+            return Position::from_open_fen(&text).map(Self::Fen).map_err(|error| error.to_string());
         }
         let named = Self::ARRAYS.into_iter().find(|&start| String::from(start) == text);
         named.ok_or_else(|| format!("give {} or a FEN", Self::ARRAYS.map(String::from).join(", ")))
@@ -90,11 +99,12 @@ pub(crate) fn game_random(seed: u64, number: u64) -> Random {
 impl Plan {
     /// How the game with this number begins.
     pub fn opening(&self, number: u64) -> Game {
-        draw_opening(&self.games, &self.book, &self.starts, &mut game_random(self.seed, number))
+        draw_opening(self.rules, &self.games, &self.book, &self.starts, &mut game_random(self.seed, number))
     }
 }
 
 pub(crate) fn draw_opening(
+    rules: Rules,
     settings: &SelfPlaySettings,
     book: &[Opening],
     starts: &Starts,
@@ -103,12 +113,7 @@ pub(crate) fn draw_opening(
     // Both are always drawn, so that the rest of the stream does not depend on `settings.start`.
     let white = random.random_range(0..CHESS960_STARTS);
     let black = random.random_range(0..CHESS960_STARTS);
-    let mut game = Game::new(match settings.start {
-        StartPosition::Standard => Position::default(),
-        StartPosition::Chess960 => Position::chess960(white, white),
-        StartPosition::DoubleChess960 => Position::chess960(white, black),
-        StartPosition::Fen(position) => position,
-    });
+    let mut game = Game::new(settings.start.position(rules, white, black).expect("the plan has been checked"));
     // A share of 1 draws no number.
     if random.random_bool(settings.book_share) {
         if let Some(&start) = starts.0.read().choose(random) {

@@ -52,19 +52,19 @@ impl Pool {
     }
 
     /// Plays the games with these numbers, and returns them in that order. `should_continue` is called several times a
-    /// second; if it returns false, the result is `None`.
+    /// second, with the number of games so far; if it returns false, the result is `None`.
     pub fn play_all(
         plan: Plan,
         model: Arc<dyn Model>,
         workers: usize,
         numbers: Range<u64>,
-        mut should_continue: impl FnMut() -> bool,
+        mut should_continue: impl FnMut(usize) -> bool,
     ) -> Result<Option<Vec<Played>>, SelfPlayError> {
         let count = numbers.end.saturating_sub(numbers.start);
         let pool = Self::start(plan, model, workers.max(1), numbers)?;
         let mut games = Vec::new();
         while (games.len() as u64) < count {
-            if !should_continue() {
+            if !should_continue(games.len()) {
                 return Ok(None);
             }
             games.extend(pool.receive(POLL_INTERVAL)?);

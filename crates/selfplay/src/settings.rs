@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use garde::Validate;
+use lojfer_rules::Rules;
 use lojfer_search::keys::{self, SettingError};
 use lojfer_search::{Purpose, SearchSettings};
 use schemars::JsonSchema;
@@ -90,6 +91,8 @@ impl SelfPlaySettings {
 #[allow(missing_docs)]
 pub struct Plan {
     pub seed: u64,
+    /// The book and the starts must be of the same.
+    pub rules: Rules,
     pub games: SelfPlaySettings,
     #[default(SearchSettings::new(Purpose::SelfPlay))]
     pub search: SearchSettings,
@@ -133,6 +136,13 @@ impl Plan {
                 "all games begin from the book; set only one, or lower `book_share`",
             ));
         }
+        self.check_rules()?;
         Ok(self)
+    }
+
+    /// Refuses a start or tablebases that do not go with its rules.
+    pub fn check_rules(&self) -> Result<(), SettingError> {
+        self.games.start.check(self.rules).map_err(|error| SettingError::new("start", error.to_string()))?;
+        self.search.check_rules(self.rules)
     }
 }

@@ -14,7 +14,7 @@ const VERSION: u32 = 1;
 pub struct Rated {
     /// The checkpoint.
     pub generation: u64,
-    /// Its rating above `random`.
+    /// Its rating, in the curve's [`elo_unit`].
     pub elo: f64,
     /// Half the width of the 95% interval.
     pub elo_error: f64,
@@ -52,8 +52,9 @@ pub struct Anchor {
 #[allow(missing_docs)]
 pub struct Ratings {
     version: u32,
-    pub random: Baseline,
-    pub material: Baseline,
+    /// Neither is rated under other rules than those of chess. The first checkpoint is then 0.
+    pub random: Option<Baseline>,
+    pub material: Option<Baseline>,
     pub checkpoints: Vec<Rated>,
     /// `None` if no game was against an anchor. The curve then compares with no other.
     pub scale: Option<Scale>,
@@ -61,8 +62,14 @@ pub struct Ratings {
 
 impl Ratings {
     /// A run's ratings. That of `random` is 0 by definition.
-    pub fn new(material: Baseline, checkpoints: Vec<Rated>, scale: Option<Scale>) -> Self {
-        Self { version: VERSION, random: Baseline { elo: 0.0, elo_error: 0.0 }, material, checkpoints, scale }
+    pub fn new(material: Option<Baseline>, checkpoints: Vec<Rated>, scale: Option<Scale>) -> Self {
+        let random = material.map(|_| Baseline { elo: 0.0, elo_error: 0.0 });
+        Self { version: VERSION, random, material, checkpoints, scale }
+    }
+
+    /// Whether its zero is the first checkpoint, and not random play.
+    pub fn is_relative(&self) -> bool {
+        self.random.is_none()
     }
 
     /// Reads the run's file.
@@ -74,4 +81,9 @@ impl Ratings {
     pub fn write(&self, run: &Path) -> Result<(), StoreError> {
         publish_json(&run.join(RATINGS), self)
     }
+}
+
+/// What a curve's ratings are called, with what they are above.
+pub fn elo_unit(is_relative: bool) -> &'static str {
+    if is_relative { "Elo above the first checkpoint" } else { "Elo above random play" }
 }

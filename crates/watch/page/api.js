@@ -58,5 +58,5 @@ export async function* analyse(request, signal) {
  * @returns {GameText}
  */
 export function gameText(game, plies = game.plies.length) {
-  return { start: game.fens[0], moves: game.plies.slice(0, plies).map((move) => move.uci) };
+  return { rules: game.rules, start: game.fens[0], moves: game.plies.slice(0, plies).map((move) => move.uci) };
 }

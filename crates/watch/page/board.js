@@ -218,8 +218,9 @@ export class Board {
     );
     if (moves.length === 0) return false;
     this.#select(null);
-    if (moves.length === 1) this.#onMove?.(moves[0]);
-    else this.#askForPromotion(moves);
+    if (moves[0].promotion) this.#askForPromotion(moves);
+    // A king that could also capture the rook castles. The capture is typed.
+    else this.#onMove?.(moves.find((move) => move.rook) ?? moves[0]);
     return true;
   }
 

@@ -105,3 +105,12 @@ export function listMoves(place, game, ply, onChoose) {
   place.replaceChildren(...entries);
   place.scrollTop = (entries[ply - 1]?.offsetTop ?? 0) - place.clientHeight / 2;
 }
+
+/**
+ * What a game's rules are, and what they count. It is empty for standard chess.
+ * @param {GameView} game
+ */
+export function describeRules({ rules, checks_left }) {
+  const checks = checks_left ? `. Checks still to give: White ${checks_left[0]}, Black ${checks_left[1]}` : "";
+  return rules === "chess" ? "" : `Rules: ${rules}${checks}`;
+}

@@ -2,17 +2,20 @@
 
 import { call, gameText } from "./api.js";
 import { Board } from "./board.js";
-import { byId, find, listMoves, showError, showProblems } from "./dom.js";
+import { byId, describeRules, find, listMoves, showError, showProblems } from "./dom.js";
 import { SearchPanel } from "./search.js";
 
 const problems = byId("inspect-problems");
 const compare = find("compare", HTMLInputElement);
 const nodes = find("nodes", HTMLSelectElement);
 const board = new Board(playMove);
-const panels = [false, true].map((isSecond) => new SearchPanel(isSecond, { onArrows: drawArrows, onMove: playMove }));
+const owner = { onArrows: drawArrows, onMove: playMove, onNetwork: followNetwork };
+const panels = [false, true].map((isSecond) => new SearchPanel(isSecond, owner));
 
 /** @type {GameView | null} */
 let game = null;
+/** Until a game is loaded or a move is made, the board shows the start of the first network's rules. */
+let isUntouched = true;
 let ply = 0;
 /** @type {Side} */
 let bottom = "white";
@@ -39,13 +42,15 @@ async function goTo(wanted) {
   if (!isVisible) return;
   ply = Math.max(0, Math.min(game?.plies.length ?? 0, wanted));
   try {
-    const text = game ? gameText(game, ply) : { start: null, moves: [] };
-    const position = await call("game", text);
+    const { network } = panels[0];
+    const position = await (game && !isUntouched ? call("game", gameText(game, ply)) : call("start", { network }));
     if (own !== revision) return;
-    game ??= position;
+    if (!game || isUntouched) game = position;
+    const text = gameText(game, ply);
     const { check, legal, turn } = position;
     board.show({ fen: game.fens[ply], bottom, last: game.plies[ply - 1], check, legal });
-    byId("inspect-title").textContent = [game.title, describe(position)].filter(Boolean).join(". ");
+    const title = [game.title, describeRules(position), describe(position)];
+    byId("inspect-title").textContent = title.filter(Boolean).join(". ");
     listMoves(byId("inspect-moves"), game, ply, goTo);
     if (legal.length === 0) return;
     for (const panel of panels.filter((shown) => !shown.element.hidden)) {
@@ -56,17 +61,28 @@ async function goTo(wanted) {
   }
 }
 
+function followNetwork() {
+  if (isUntouched) goTo(0);
+}
+
 /**
  * @param {Promise<GameView>} request
  */
 async function load(request) {
   try {
     game = await request;
+    isUntouched = false;
     showProblems(problems, []);
     goTo(game.plies.length);
   } catch (error) {
     showError(problems, error);
   }
+}
+
+/** A text that names no rules is read under those of the first network. */
+async function readPasted() {
+  const { rules } = await call("start", { network: panels[0].network });
+  return call("read", { rules, text: find("pasted", HTMLTextAreaElement).value });
 }
 
 /**
@@ -79,8 +95,8 @@ function playMove(move) {
     goTo(ply + 1);
     return;
   }
-  const { start, moves } = gameText(game, ply);
-  load(call("game", { start, moves: [...moves, move.uci] }));
+  const text = gameText(game, ply);
+  load(call("game", { ...text, moves: [...text.moves, move.uci] }));
 }
 
 /** @param {Listing} listing */
@@ -101,13 +117,14 @@ byId("inspect-board").append(board.element);
 byId("searches").append(...panels.map((panel) => panel.element));
 compare.onchange = () => goTo(ply);
 nodes.onchange = () => goTo(ply);
-byId("load").onclick = () => load(call("read", { text: find("pasted", HTMLTextAreaElement).value }));
+byId("load").onclick = () => load(readPasted());
 byId("flip").onclick = () => {
   bottom = bottom === "white" ? "black" : "white";
   goTo(ply);
 };
 byId("play-from-here").onclick = () => {
-  if (game) document.dispatchEvent(new CustomEvent("play-position", { detail: game.fens[ply] }));
+  if (!game) return;
+  document.dispatchEvent(new CustomEvent("play-position", { detail: { rules: game.rules, fen: game.fens[ply] } }));
 };
 for (const button of byId("steps").querySelectorAll("button")) {
   if (button.dataset.step) button.onclick = () => goTo(ply + Number(button.dataset.step));
@@ -119,6 +136,7 @@ document.addEventListener("keydown", (event) => {
 });
 document.addEventListener("inspect-game", ({ detail }) => {
   game = detail.game;
+  isUntouched = false;
   ply = detail.ply;
   showProblems(problems, []);
   location.hash = "inspect";

@@ -9,6 +9,7 @@ const slider = find("opening-generation", HTMLInputElement);
 const problems = byId("opening-problems");
 let shownRun = "";
 let shown = "";
+let shownRules = "chess";
 let isLoading = false;
 /** A tree costs the server a whole shard, so it is fetched only for someone who looks at it. */
 let isInSight = false;
@@ -16,7 +17,7 @@ let isInSight = false;
 /** @param {string} line */
 async function inspect(line) {
   try {
-    const game = await call("read", { text: line });
+    const game = await call("read", { rules: shownRules, text: line });
     document.dispatchEvent(new CustomEvent("inspect-game", { detail: { game, ply: game.plies.length } }));
   } catch (error) {
     showError(problems, error);
@@ -66,6 +67,7 @@ function describe(heading, changes) {
  */
 async function load(run, generation) {
   const tree = await call("openings", { run, generation });
+  shownRules = tree.rules;
   byId("opening-label").textContent = `Generation ${generation}: ${tree.games} games`;
   byId("opening-tree").replaceChildren(...tree.branches.map((branch) => drawBranch(branch, 1, 0)));
   byId("opening-changes").replaceChildren(

@@ -105,7 +105,7 @@ export class Picker {
   #describe() {
     const checkpoint = this.#checkpoints[this.#slider.valueAsNumber];
     if (!checkpoint) return;
-    const rating = checkpoint.elo === null ? "" : `: ${Math.round(checkpoint.elo)} Elo above random play`;
+    const rating = checkpoint.elo === null ? "" : `: ${Math.round(checkpoint.elo)} ${checkpoint.unit}`;
     this.#label.textContent = `Generation ${checkpoint.generation}${checkpoint.generation === 0 ? ", before training" : rating}`;
   }
 }

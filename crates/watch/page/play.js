@@ -3,11 +3,12 @@
 import { Offline, call, gameText } from "./api.js";
 import { Board } from "./board.js";
 import { Clocks, formatClock } from "./clock.js";
-import { byId, create, find, listMoves, setText, showError, showProblems } from "./dom.js";
+import { byId, create, describeRules, find, listMoves, setText, showError, showProblems } from "./dom.js";
 import { Picker, nameOf } from "./picker.js";
 
 /**
  * @typedef {object} Game
+ * @property {string} rules
  * @property {string | null} start
  * @property {string[]} moves
  * @property {Side} person
@@ -30,7 +31,7 @@ const clocks = new Clocks(tick);
 
 let storageKey = "";
 let isBuiltInMeasured = false;
-let game = newGame(null, "white", "-");
+let game = newGame("chess", null, "white", "-");
 /** @type {GameView | null} */
 let view = null;
 /** Counts the game's changes, so that an answer to an earlier state is dropped. */
@@ -44,16 +45,17 @@ function otherSide(side) {
 }
 
 /**
+ * @param {string} rules
  * @param {string | null} start
  * @param {Side} person
  * @param {string} timeControl
  * @returns {Game}
  */
-function newGame(start, person, timeControl) {
+function newGame(rules, start, person, timeControl) {
   const time = 1000 * (parseInt(timeControl) || 0);
   const date = new Date().toLocaleDateString("sv").replaceAll("-", ".");
   const times = [{ white: time, black: time }];
-  return { start, moves: [], person, timeControl, times, ending: null, acceptsDraw: false, date };
+  return { rules, start, moves: [], person, timeControl, times, ending: null, acceptsDraw: false, date };
 }
 
 function incrementSeconds() {
@@ -159,6 +161,7 @@ function refresh() {
   board.show({ fen, bottom: game.person, last: view.plies.at(-1), check: view.check, legal });
   listMoves(byId("play-moves"), view, view.plies.length);
   byId("play-status").textContent = status();
+  byId("play-rules").textContent = describeRules(view);
   byId("typed-choices").replaceChildren();
   byId("retry").hidden = !isStalled;
   find("take-back", HTMLButtonElement).disabled = pliesAfterTakeBack() < 0;
@@ -184,7 +187,7 @@ async function advance(next, left = next.times[next.moves.length]) {
   const own = ++revision;
   clocks.run(null);
   try {
-    const described = await call("game", { start: next.start, moves: next.moves });
+    const described = await call("game", { rules: next.rules, start: next.start, moves: next.moves });
     if (own !== revision) return;
     game = next;
     view = described;
@@ -230,8 +233,8 @@ function end(result) {
 /** @param {Side} side */
 function loseOnTime(side) {
   const winner = otherSide(side);
-  if (view?.can_mate[winner]) end({ winner, reason: "time" });
-  else end({ winner: null, reason: "time, with no material to mate" });
+  if (view?.can_win[winner]) end({ winner, reason: "time" });
+  else end({ winner: null, reason: "time, with no material to win" });
 }
 
 function tick() {
@@ -239,25 +242,29 @@ function tick() {
   else drawClocks();
 }
 
-function changeOpponent() {
-  if (isStalled) resume();
+/** A game in which the person has not moved yet takes the rules of a new opponent. */
+async function changeOpponent() {
+  const start = pliesAfterTakeBack() < 0 ? await call("start", { network: picker.network }).catch(() => null) : null;
+  if (start && start.rules !== game.rules && pliesAfterTakeBack() < 0) begin(start.rules, null, game.person);
+  else if (isStalled) resume();
   else refresh();
 }
 
 /**
+ * @param {string} rules
  * @param {string | null} start
  * @param {Side} person
  */
-function begin(start, person) {
-  advance(newGame(start, person, find("time-control", HTMLSelectElement).value));
+function begin(rules, start, person) {
+  advance(newGame(rules, start, person, find("time-control", HTMLSelectElement).value));
 }
 
 async function beginAsSet() {
   const side = find("side", HTMLSelectElement).value;
   const isWhite = side === "random" ? Math.random() < 0.5 : side === "white";
-  const number = Math.floor(960 * Math.random());
-  const start = find("chess960", HTMLInputElement).checked ? await call("chess960", { number }) : null;
-  begin(start, isWhite ? "white" : "black");
+  const chess960 = find("chess960", HTMLInputElement).checked ? Math.floor(960 * Math.random()) : null;
+  const { rules, fens } = await call("start", { network: picker.network, chess960 });
+  begin(rules, fens[0], isWhite ? "white" : "black");
 }
 
 function takeBack() {
@@ -342,8 +349,8 @@ byId("typed-form").onsubmit = (event) => {
   event.preventDefault();
   reportingErrors(playTyped)();
 };
-document.addEventListener("play-position", ({ detail: fen }) => {
-  begin(fen, fen.split(" ")[1] === "w" ? "white" : "black");
+document.addEventListener("play-position", ({ detail: { rules, fen } }) => {
+  begin(rules, fen, fen.split(" ")[1] === "w" ? "white" : "black");
   location.hash = "play";
 });
 window.addEventListener("pagehide", () => {

@@ -19,7 +19,10 @@ function shareCell(text, share) {
 }
 
 export class SearchPanel {
-  #picker = new Picker(() => this.#restart());
+  #picker = new Picker(() => {
+    this.#restart();
+    this.#owner.onNetwork();
+  });
   #variant = create("select", { ariaLabel: "Search", onchange: () => this.#restart() });
   #problems = create("div");
   #bar = create("div", { className: "wdl" }, create("i"), create("i"), create("i"));
@@ -39,7 +42,7 @@ export class SearchPanel {
 
   /**
    * @param {boolean} isSecond
-   * @param {{onArrows: () => void, onMove: (move: Move) => void}} owner
+   * @param {{onArrows: () => void, onMove: (move: Move) => void, onNetwork: () => void}} owner
    */
   constructor(isSecond, owner) {
     this.#isSecond = isSecond;
@@ -57,6 +60,10 @@ export class SearchPanel {
       this.#bestLine,
       create("div", { className: "lines" }, create("table", {}, head, this.#rows)),
     );
+  }
+
+  get network() {
+    return this.#picker.network;
   }
 
   /** @param {Listing} listing */

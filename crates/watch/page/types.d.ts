@@ -17,14 +17,18 @@ interface Ending {
   reason: string;
 }
 
-/** A game as it is sent. A `start` of null is the standard position. */
+/** A game as it is sent. A `start` of null is the rules' start. */
 interface GameText {
+  rules: string;
   start: string | null;
   moves: string[];
 }
 
-/** A game as it is shown. All but `fens`, `plies` and `title` describe its last position. */
+/** A game as it is shown. All but `rules`, `fens`, `plies` and `title` describe its last position. */
 interface GameView {
+  rules: string;
+  /** Those that White and Black must still give to win, if the rules count them. */
+  checks_left: [number, number] | null;
   fens: string[];
   plies: Move[];
   title?: string;
@@ -32,7 +36,7 @@ interface GameView {
   check: string | null;
   legal: Move[];
   ending: Ending | null;
-  can_mate: Record<Side, boolean>;
+  can_win: Record<Side, boolean>;
 }
 
 /** Null is the built-in network. */
@@ -100,10 +104,10 @@ interface Answers {
   runs: Listing;
   progress: Progress;
   overlay: { charts: string; problems: string[] };
-  openings: { games: number; branches: Branch[]; earlier_generation: number; taken_up: Change[]; given_up: Change[] };
-  checkpoints: { generation: number; elo: number | null }[];
+  openings: { rules: string; games: number; branches: Branch[]; earlier_generation: number; taken_up: Change[]; given_up: Change[] };
+  checkpoints: { generation: number; elo: number | null; unit: string }[];
   game: GameView;
-  chess960: string;
+  start: GameView;
   read: GameView;
   typed: Move[];
   pgn: string;
@@ -113,5 +117,5 @@ interface Answers {
 /** The views ask each other for things through these events on the document. */
 interface DocumentEventMap {
   "inspect-game": CustomEvent<{ game: GameView; ply: number }>;
-  "play-position": CustomEvent<string>;
+  "play-position": CustomEvent<{ rules: string; fen: string }>;
 }

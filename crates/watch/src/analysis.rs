@@ -49,7 +49,7 @@ impl Analysis {
         let mut settings = app.networks.catalogue.searches.named(&request.search, Purpose::Match)?;
         settings.tree.memory_mb = MEMORY_MB;
         let game = request.game.searchable()?;
-        let loaded = app.networks.player(&app.folder, request.network.as_ref())?;
+        let loaded = app.networks.player_for(&game, &app.folder, request.network.as_ref())?;
         let (model, _) = loaded.search().ok_or_else(|| RequestError::bad_input("the player has no network"))?;
         let player = Player::new(model.clone(), settings);
         Ok(Self { game, player, nodes: request.nodes, _slot: app.take_slot()? })

@@ -1,10 +1,12 @@
 //! Reading the page's games, and describing them as JSON. The page knows no rule of chess itself.
 
-use lojfer_rules::{CastlingStyle, Color, Game, Move, PgnGame, PgnReader, PgnWriter, Position};
+use lojfer_rules::{CastlingStyle, Color, Game, Move, PgnGame, PgnReader, PgnWriter, Position, Rules};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::error::{RequestError, Result};
+use crate::networks::Checkpoint;
+use crate::server::App;
 
 const MAX_PLIES: usize = 2000;
 
@@ -12,7 +14,9 @@ const MAX_PLIES: usize = 2000;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct GameText {
-    /// A FEN; `None` is the standard position.
+    #[serde(default)]
+    rules: Rules,
+    /// A FEN; `None` is the rules' start.
     start: Option<String>,
     /// In UCI's notation.
     moves: Vec<String>,
@@ -21,8 +25,8 @@ pub(crate) struct GameText {
 impl GameText {
     pub fn game(&self) -> Result<Game> {
         check_length(self.moves.len())?;
-        let start = self.start.as_deref().map(str::parse).transpose()?;
-        let mut game = Game::new(start.unwrap_or_default());
+        let start = self.start.as_deref().map(|fen| Position::from_fen(fen, self.rules)).transpose()?;
+        let mut game = Game::new(start.unwrap_or_else(|| self.rules.start()));
         for text in &self.moves {
             game.play(game.position().parse_uci(text)?);
         }
@@ -74,15 +78,17 @@ pub(crate) fn game_json(game: &Game) -> Value {
         .map(|outcome| json!({ "winner": outcome.winner.map(side_name), "reason": outcome.termination.to_string() }));
     let plies = game.positions().iter().zip(game.moves()).map(|(position, &mv)| move_json(position, mv));
     json!({
+        "rules": game.rules(),
+        "checks_left": game.rules().checks_to_win().map(|to_win| Color::ALL.map(|side| to_win - position.checks_given(side))),
         "fens": game.positions().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "plies": plies.collect::<Vec<_>>(),
         "turn": side_name(position.turn()),
         "check": position.is_check().then(|| position.king(position.turn()).to_string()),
         "legal": position.legal_moves().iter().map(|&mv| move_json(position, mv)).collect::<Vec<_>>(),
         "ending": ending,
-        "can_mate": {
-            "white": position.has_mating_material(Color::White),
-            "black": position.has_mating_material(Color::Black),
+        "can_win": {
+            "white": position.has_winning_material(Color::White),
+            "black": position.has_winning_material(Color::Black),
         },
     })
 }
@@ -102,31 +108,42 @@ pub(crate) fn pgn_game_json(read: &PgnGame) -> Result<Value> {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Chess960Request {
-    number: u32,
+pub(crate) struct StartRequest {
+    network: Option<Checkpoint>,
+    /// The number of an array.
+    chess960: Option<u32>,
 }
 
-pub(crate) fn chess960(request: &Chess960Request) -> Value {
-    Position::chess960(request.number, request.number).to_string().into()
+/// A new game under a network's rules.
+pub(crate) fn start(app: &App, request: &StartRequest) -> Result<Value> {
+    let rules = app.networks.rules(&app.folder, request.network.as_ref())?;
+    let array = request.chess960.map(|number| rules.chess960(number, number)).transpose()?;
+    Ok(game_json(&Game::new(array.unwrap_or_else(|| rules.start()))))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ReadRequest {
+    /// They hold unless the text names others.
+    #[serde(default)]
+    rules: Rules,
     text: String,
 }
 
 /// A pasted FEN, or the first game of a PGN.
 pub(crate) fn read(request: &ReadRequest) -> Result<Value> {
+    let rules = request.rules;
     let text = request.text.trim_start_matches('\u{feff}').trim();
     let first_word = text.split_whitespace().next().unwrap_or_default();
     // A PGN may begin with `1/2-1/2`, which has two slashes.
     let is_fen = first_word.matches('/').count() > 2;
     if is_fen {
-        return Ok(game_json(&Game::new(text.parse()?)));
+        return Ok(game_json(&Game::new(Position::from_fen(text, rules)?)));
     }
-    let read =
-        PgnReader::new(text.as_bytes()).next().ok_or_else(|| RequestError::bad_input("paste a FEN or a PGN"))??;
+    let read = PgnReader::new(text.as_bytes())
+        .under(rules)
+        .next()
+        .ok_or_else(|| RequestError::bad_input("paste a FEN or a PGN"))??;
     let mut game = pgn_game_json(&read)?;
     if read.has_null_move {
         game["title"] = "Only the moves before the first null move are shown".into();

@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 use lojfer_arena::{Catalogue, Player, PlayerSpec};
 use lojfer_engine::MEASURED_NETWORK;
 use lojfer_models::{DEFAULT, Source};
+use lojfer_rules::{Game, Rules};
 use lojfer_store::identity::digest;
 use lojfer_store::layout::NETWORKS;
+use lojfer_store::ratings::{Ratings, elo_unit};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -32,8 +34,24 @@ pub(crate) struct Networks {
 }
 
 impl Networks {
-    /// A player of this checkpoint, or of the built-in network.
-    pub fn player(&self, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Player> {
+    /// The rules that this checkpoint, or the built-in network, plays.
+    pub fn rules(&self, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Rules> {
+        Ok(self.player(folder, checkpoint)?.rules().unwrap_or_default())
+    }
+
+    /// Its player, unless the game is of other rules.
+    pub fn player_for(&self, game: &Game, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Player> {
+        let player = self.player(folder, checkpoint)?;
+        match player.rules().filter(|&own| own != game.rules()) {
+            Some(own) => Err(RequestError::bad_input(format!(
+                "this network plays {own}, and the game is of {}; choose another network, or begin a new game",
+                game.rules()
+            ))),
+            None => Ok(player),
+        }
+    }
+
+    fn player(&self, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Player> {
         let mut spec = PlayerSpec::read(DEFAULT)?;
         let mut file = None;
         if let Some(Checkpoint { run, generation }) = checkpoint {
@@ -70,9 +88,11 @@ pub(crate) fn checkpoints(folder: &Folder, request: &RunRequest) -> Result<Value
     let run = folder.run(&request.run)?;
     // A damaged file of ratings is reported with the run's progress.
     let ratings = progress::ratings(&run).unwrap_or_default();
+    let unit = elo_unit(ratings.as_ref().is_some_and(Ratings::is_relative));
     let entry = |generation: u64| {
-        let rated = ratings.iter().find(|rated| rated.generation == generation);
-        json!({ "generation": generation, "elo": rated.map(|rated| rated.elo) })
+        let rated =
+            ratings.iter().flat_map(|ratings| &ratings.checkpoints).find(|rated| rated.generation == generation);
+        json!({ "generation": generation, "elo": rated.map(|rated| rated.elo), "unit": unit })
     };
     Ok(NETWORKS.generations(&run.root)?.into_iter().map(entry).collect())
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lojfer_data::read_shard;
-use lojfer_rules::Position;
-use lojfer_store::layout::SHARDS;
+use lojfer_report::live::config_keys;
+use lojfer_rules::Rules;
+use lojfer_store::layout::{CONFIG, SHARDS};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -30,16 +31,16 @@ struct Counts {
 }
 
 impl Counts {
-    /// Only games from the standard position with no random moves count.
+    /// Only games from the rules' start with no random moves count.
     fn of_shard(path: &Path) -> Result<Self> {
         let records =
             read_shard(path).map_err(|error| RequestError::bad_input(format!("{}: {error}", path.display())))?;
         let mut counts = Self::default();
         for record in &records {
-            if record.opening_plies() > 0 || *record.start() != Position::default() {
+            if record.opening_plies() > 0 || *record.start() != record.rules().start() {
                 continue;
             }
-            let mut position = Position::default();
+            let mut position = *record.start();
             let mut line = Vec::new();
             *counts.by_line.entry(Vec::new()).or_default() += 1;
             for &mv in record.moves().iter().take(MAX_PLIES) {
@@ -166,10 +167,16 @@ pub(crate) fn tree(folder: &Folder, cache: &OpeningCache, request: &Checkpoint) 
     Ok(json!({
         "games": now.total(),
         "branches": now.branches(&[]),
+        "rules": run_rules(&run),
         "earlier_generation": earlier_generation,
         "taken_up": changes(now.commoner_than(&earlier)),
         "given_up": changes(earlier.commoner_than(&now)),
     }))
+}
+
+fn run_rules(run: &Run) -> Value {
+    let keys = run.confined(run.root.join(CONFIG)).ok().and_then(|_| config_keys(&run.root));
+    keys.and_then(|mut keys| keys.shift_remove("run.rules")).unwrap_or(json!(Rules::CHESS))
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ pub(crate) struct Request {
 
 pub(crate) fn reply(app: &App, request: &Request) -> Result<Value> {
     let game = request.game.searchable()?;
-    let mut player = app.networks.player(&app.folder, request.network.as_ref())?;
+    let mut player = app.networks.player_for(&game, &app.folder, request.network.as_ref())?;
     player.allowance = Allowance::move_time(MAX_MOVE_TIME);
     player.allowance.time_control =
         request.clock.as_deref().map(str::parse).transpose().map_err(RequestError::bad_input)?;

@@ -10,7 +10,7 @@ use lojfer_store::directory::RUN;
 use lojfer_store::layout::{CONFIG, GAMES, METRICS, PROVENANCE, RATINGS};
 use lojfer_store::metrics::{self, Metrics};
 use lojfer_store::provenance::Provenance;
-use lojfer_store::ratings::{Rated, Ratings};
+use lojfer_store::ratings::{Ratings, elo_unit};
 use lojfer_store::text::Lines;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -57,9 +57,9 @@ pub(crate) fn list(App { folder, networks, .. }: &App) -> Value {
     })
 }
 
-pub(crate) fn ratings(run: &Run) -> Result<Vec<Rated>> {
+pub(crate) fn ratings(run: &Run) -> Result<Option<Ratings>> {
     let is_rated = run.confined(run.root.join(RATINGS))?.exists();
-    Ok(if is_rated { Ratings::read(&run.root)?.checkpoints } else { Vec::new() })
+    Ok(is_rated.then(|| Ratings::read(&run.root)).transpose()?)
 }
 
 /// The complete rows of the metrics. While a run trains, its last line may be half written, which is no problem.
@@ -101,10 +101,11 @@ fn seconds_left(run: &Run, last: &Metrics) -> Option<f64> {
 }
 
 /// The headline numbers, each with its caption.
-fn figures(last: &Metrics, rated: Option<&Rated>) -> Vec<(String, &'static str)> {
+fn figures(last: &Metrics, ratings: Option<&Ratings>) -> Vec<(String, &'static str)> {
     let mut figures = Vec::new();
-    if let Some(rated) = rated {
-        figures.push((format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), "Elo above random play"));
+    let caption = elo_unit(ratings.is_some_and(Ratings::is_relative));
+    if let Some(rated) = ratings.and_then(|ratings| ratings.checkpoints.last()) {
+        figures.push((format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), caption));
     }
     figures.push((last.generation.to_string(), "generations"));
     figures.push((clock(last.seconds), "of training"));
@@ -150,7 +151,7 @@ pub(crate) fn of_run(folder: &Folder, request: &RunRequest) -> Result<Value> {
         "state": if is_training { "training" } else if is_finished { "finished" } else { "stopped" },
         "generation": last.as_ref().map_or(0, |last| last.generation),
         "seconds_left": last.as_ref().filter(|_| is_training).and_then(|last| seconds_left(&run, last)),
-        "figures": last.map(|last| figures(&last, ratings.last())).unwrap_or_default(),
+        "figures": last.map(|last| figures(&last, ratings.as_ref())).unwrap_or_default(),
         "charts": live::charts(rows, ratings),
         "games": games,
         "problems": problems,

@@ -54,7 +54,7 @@ fn answer(app: &App, name: &str, request: Value) -> Result<Response> {
         "openings" => openings::tree(&app.folder, &app.openings, &from_value(request)?)?,
         "checkpoints" => networks::checkpoints(&app.folder, &from_value(request)?)?,
         "game" => games::game_json(&from_value::<GameText>(request)?.game()?),
-        "chess960" => games::chess960(&from_value(request)?),
+        "start" => games::start(app, &from_value(request)?)?,
         "read" => games::read(&from_value(request)?)?,
         "typed" => games::typed(&from_value(request)?)?,
         "pgn" => games::pgn(&from_value(request)?)?,

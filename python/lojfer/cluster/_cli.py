@@ -42,7 +42,7 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--set", dest="overrides", type=setting, action="append", metavar="KEY=VALUE")
         command.add_argument("--trust-code", action="store_true", help="allow the Python code that a stored run names")
     playing = commands.add_parser("match", help="play a match on the cluster")
-    for name in ("first", "second", "--tc", "--book"):
+    for name in ("first", "second", "--tc", "--book", "--rules"):
         playing.add_argument(name)
     for name in ("--pgn", "--journal"):
         playing.add_argument(name, metavar="FILE")

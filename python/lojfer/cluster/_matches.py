@@ -166,6 +166,7 @@ def match(
     chess960: bool = False,
     max_moves: int | None = None,
     seed: int = 0,
+    rules: str | None = None,
     address: str | None = None,
     pairs_per_task: int = PAIRS_PER_TASK,
     gpus_per_task: float = 0,
@@ -177,7 +178,7 @@ def match(
     After an interruption the same call resumes, from a journal such as `lojfer match` keeps. One named by `journal` is
     kept, so that more `games` extend the match. A match with a model of your own resumes only from a named journal.
     """
-    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed)
+    terms = Terms(games, nodes, movetime, tc, book, chess960, max_moves, seed, rules=rules)
     with journalled_match(
         first,
         second,

@@ -27,7 +27,7 @@ TASKS_PER_WORKER = 1.5
 
 
 def play(config: dict[str, Any], book: bytes | None, weights: bytes, first: int, games: int) -> tuple[int, bytes, str]:
-    keys = config["selfplay"] | config["search"]
+    keys = config["selfplay"] | config["search"] | {"rules": config["run"]["rules"]}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "network").write_bytes(weights)
         player = Player(Path(folder, "network"), **config["inference"])

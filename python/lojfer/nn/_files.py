@@ -61,6 +61,7 @@ def _built_in(description: Mapping[str, Any]) -> Network:
     sizes = dict(description)
     name = sizes.pop("architecture")
     sizes.pop("trained_positions", None)
+    sizes.pop("rules", None)
     # It leaves the caller's random numbers as they were.
     with torch.random.fork_rng(devices=[]):
         return ARCHITECTURES[name](**sizes) if name in ARCHITECTURES else Deep(architecture=name, **sizes)
@@ -91,6 +92,7 @@ def load(source: PathLike, into: torch.nn.Module | None = None) -> torch.nn.Modu
     """The network in a file, a run, `RUN@GENERATION` or `default`, in evaluation mode.
 
     A built-in architecture is made on the CPU. A module of your own needs an instance to load the weights `into`.
+    Its attribute `rules` names those that it was trained under, and `save` and `Player` read that.
     """
     head = ""
     path: Path | None
@@ -124,6 +126,8 @@ def load(source: PathLike, into: torch.nn.Module | None = None) -> torch.nn.Modu
             f"and {wanted.get(name, 'missing')} in the module"
         )
     inner.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, strict=False)
+    if isinstance(getattr(inner, "rules", ""), str):
+        cast(Any, inner).rules = sizes.get("rules", "chess")
     return module.eval()
 
 
@@ -159,6 +163,8 @@ def content_of(module: torch.nn.Module) -> bytes:
     else:
         description = {"architecture": "module", "module": f"<given>:{type(module).__name__}", "encoder": encoder}
         description |= {"extra_inputs": "", **export_graph(Playable(module, encoder, None))}
+    if isinstance(rules := getattr(module, "rules", None), str) and _native.Board(rules=rules).rules != "chess":
+        description = description | {"rules": rules}
     arrays = {name: tensor.float().cpu().numpy() for name, tensor in weights_of(module).items()}
     if isinstance(module, Sparse):
         arrays = {stored_name(name): array for name, array in arrays.items()}

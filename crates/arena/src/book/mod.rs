@@ -4,7 +4,7 @@ mod polyglot;
 
 use std::path::Path;
 
-use lojfer_rules::{Game, Move, Notation, PgnError, PgnReader, Position};
+use lojfer_rules::{Game, Move, Notation, PgnError, PgnReader, Position, Rules};
 use lojfer_search::strategy::Random;
 use lojfer_store::text::{self, Lines};
 use rand::seq::SliceRandom;
@@ -41,10 +41,19 @@ pub(crate) fn digest_of(lines: &[Line]) -> String {
 }
 
 /// A book's openings in a random order.
-pub(crate) fn read(path: &Path, random: &mut Random, skipped: &mut dyn FnMut(String)) -> Result<Vec<Line>, ArenaError> {
+pub(crate) fn read(
+    path: &Path,
+    rules: Rules,
+    random: &mut Random,
+    skipped: &mut dyn FnMut(String),
+) -> Result<Vec<Line>, ArenaError> {
     let (head, file) = text::open_with_head(path).map_err(|error| ArenaError::in_file(path, error))?;
     let extension = text::extension(path);
     if polyglot::is_book(&head.0, &extension) {
+        if !rules.is_chess() {
+            let problem = format!("a Polyglot book is for standard chess, not for `{rules}`; give PGN or EPD");
+            return Err(ArenaError::in_file(path, problem));
+        }
         return polyglot::read(file, random).map_err(|problem| ArenaError::in_file(path, problem));
     }
     let mut entries = Entries::new(path, skipped);
@@ -56,16 +65,16 @@ pub(crate) fn read(path: &Path, random: &mut Random, skipped: &mut dyn FnMut(Str
         entries.add(line, playable);
     };
     if Notation::of(&head.text()).map_or(extension == "pgn", |notation| notation == Notation::Pgn) {
-        for read in PgnReader::from_lines(Lines::new(file)) {
+        for read in PgnReader::from_lines(Lines::new(file)).under(rules) {
             match read {
                 Ok(read) if read.has_null_move => add(read.line, Err("it has a null move".to_owned())),
-                Ok(read) => add(read.line, Ok(read.game)),
+                Ok(read) => add(read.line, read.check_rules(rules).map(|()| read.game)),
                 Err(PgnError::Game { line, problem }) => add(line, Err(problem)),
                 Err(error) => return Err(ArenaError::in_file(path, error)),
             }
         }
     } else {
-        for_each_epd(path, file, |line, epd| add(line, epd.map(|epd| Game::new(epd.position))))?;
+        for_each_epd(path, file, rules, |line, epd| add(line, epd.map(|epd| Game::new(epd.position))))?;
     }
     let mut lines = entries.finish("it has no opening to play; a book is PGN, Polyglot, or a FEN on each line")?;
     lines.shuffle(random);

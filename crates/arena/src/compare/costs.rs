@@ -29,7 +29,7 @@ pub struct Costs {
 impl Costs {
     pub(super) fn measure(player: &Player, stop: &AtomicBool) -> Result<Self, ArenaError> {
         let cache_hits = || player.search().and_then(|(model, _)| model.usage()).map_or(0, |usage| usage.cache_hits);
-        let mut openings = Openings::generated(0, false);
+        let mut openings = Openings::generated(player.rules_or(None)?, 0);
         let mut seats = [Seat::new(player, stop), Seat::new(player, stop)];
         let mut counts = Counts::default();
         let mut moves = 0;

@@ -19,7 +19,9 @@ use serde_json::{Value, json};
 use crate::stats::{Pairing, fit_leads};
 use crate::suite::Suite;
 use crate::version_1::UNPROVEN;
-use crate::{ArenaError, Catalogue, Contest, EndReason, Openings, PlayStage, Stages, Table, Tally, Thinking, journal};
+use crate::{
+    ArenaError, Catalogue, Contest, EndReason, Openings, PlayStage, Player, Stages, Table, Tally, Thinking, journal,
+};
 
 /// The folder of the files from which a comparison resumes. It also marks the output as ours.
 const STATE: &str = "compare-state";
@@ -79,10 +81,12 @@ impl Comparison {
         skipped: &mut dyn FnMut(String),
     ) -> Result<Self, ArenaError> {
         let entrants = plan.entrants(catalogue)?;
-        let suite = plan.suite.as_deref().map(|path| Suite::read(path, skipped)).transpose()?;
+        let players: Vec<_> = entrants.iter().map(|entrant| entrant.player.clone()).collect();
+        let rules = Player::common_rules(&players, None)?;
+        let suite = plan.suite.as_deref().map(|path| Suite::read(path, rules, skipped)).transpose()?;
         if let Some(book) = &plan.book {
             // A bad book is refused before any work.
-            Openings::from_book(book, 0, skipped)?;
+            Openings::from_book(book, rules, 0, skipped)?;
         }
         let _lock = claim(out)?;
         let concurrency = entrants.iter().map(|entrant| entrant.player.concurrency()).min().unwrap_or(1);

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use lojfer_engine::Clock;
-use lojfer_rules::{CastlingStyle, Game, Position};
+use lojfer_rules::{CastlingStyle, Game, Position, Rules};
 
 use super::process::{Process, Timeouts};
 use super::uci_output::{Message, NumericOption};
@@ -16,6 +16,7 @@ use crate::{Allowance, ArenaError};
 /// Set where an engine has them, unless the player says otherwise: some default to every core, or to a book.
 const FAIR_OPTIONS: [(&str, &str); 3] = [("Threads", "1"), ("OwnBook", "false"), ("Ponder", "false")];
 const CHESS960: &str = "UCI_Chess960";
+const VARIANT: &str = "UCI_Variant";
 /// An answer this long after the flag fell is a loss on time; none by then is a hang.
 const GRACE: Duration = Duration::from_secs(1);
 /// An engine that writes and never answers is given this many of its timeouts: to get ready, and for a move.
@@ -30,6 +31,20 @@ pub(crate) struct Engine {
     options: Vec<String>,
     pub numeric_options: Vec<NumericOption>,
     castling: CastlingStyle,
+    /// Those that it has been told to play.
+    rules: Option<Rules>,
+}
+
+impl EngineCommand {
+    /// The value that the player gives an option.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.options.iter().rfind(|(own, _)| is_same_option(own, name)).map(|(_, value)| value.trim())
+    }
+
+    /// The rules that the player has it play, if they are known here.
+    pub fn rules(&self) -> Option<Rules> {
+        self.option(VARIANT)?.parse().ok()
+    }
 }
 
 impl Engine {
@@ -45,6 +60,7 @@ impl Engine {
             options: Vec::new(),
             numeric_options: Vec::new(),
             castling: CastlingStyle::Standard,
+            rules: None,
         };
         match engine.handshake(stop) {
             Ok(()) => Ok(engine),
@@ -106,11 +122,33 @@ impl Engine {
         Ok(())
     }
 
+    /// Engines ignore a variant that they do not know, so it must be among those that they declare.
+    fn set_rules(&self, rules: Rules) -> Result<(), ArenaError> {
+        let declaration = format!("option name {VARIANT} type ").to_lowercase();
+        let line = self.introduction.iter().find(|line| line.to_lowercase().starts_with(&declaration));
+        let names_rules = |name: &&str| name.parse() == Ok(rules);
+        let default = line.and_then(|line| line.split_once(" default ")?.1.split(" var ").next());
+        let is_default = default.map_or(rules.is_chess(), |name| names_rules(&name));
+        if is_default && self.rules.is_none() || self.command.option(VARIANT).is_some() {
+            return Ok(());
+        }
+        match line.and_then(|line| line.split(" var ").skip(1).find(names_rules)) {
+            Some(name) => self.set(VARIANT, name),
+            None => Err(ArenaError::Input(format!(
+                "the engine `{}` does not offer `{rules}` as its {VARIANT}; if it knows those rules all the same, name \
+                 them by `,option.{VARIANT}=NAME`",
+                self.command.words[0]
+            ))),
+        }
+    }
+
     pub fn new_game(&mut self, start: &Position, stop: &AtomicBool) -> Result<(), Fault> {
-        let turns_chess960_on = |(name, value): &(String, String)| {
-            is_same_option(name, CHESS960) && value.trim().eq_ignore_ascii_case("true")
-        };
-        let is_chess960 = start.needs_chess960() || self.command.options.iter().any(turns_chess960_on);
+        if self.rules != Some(start.rules()) {
+            self.set_rules(start.rules())?;
+            self.rules = Some(start.rules());
+        }
+        let is_turned_on = self.command.option(CHESS960).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let is_chess960 = start.needs_chess960() || is_turned_on;
         let castling = if is_chess960 { CastlingStyle::Chess960 } else { CastlingStyle::Standard };
         if self.castling != castling {
             self.castling = castling;
@@ -163,7 +201,7 @@ impl Engine {
     fn position_command(&self, game: &Game) -> String {
         let mut text = match self.castling {
             CastlingStyle::Chess960 => format!("position fen {}", game.start().shredder_fen()),
-            _ if *game.start() == Position::default() => "position startpos".to_owned(),
+            _ if *game.start() == game.rules().start() => "position startpos".to_owned(),
             _ => format!("position fen {}", game.start()),
         };
         if !game.moves().is_empty() {

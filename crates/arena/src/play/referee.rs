@@ -22,13 +22,15 @@ pub enum EndReason {
     Resignation,
     AgreedDraw,
     MoveCap,
-    /// The flag fell. It is a draw if the opponent could not have mated.
+    /// The flag fell. It is a draw if the opponent could not have won.
     Time,
     IllegalMove,
     Crash,
     Hang,
     Flood,
     Tablebase,
+    LastCheck,
+    KingAtGoal,
 }
 
 impl fmt::Display for EndReason {
@@ -45,6 +47,8 @@ impl From<Termination> for EndReason {
             Termination::InsufficientMaterial => Self::InsufficientMaterial,
             Termination::ThreefoldRepetition | Termination::FivefoldRepetition => Self::Repetition,
             Termination::FiftyMoves | Termination::SeventyFiveMoves => Self::FiftyMoves,
+            Termination::LastCheck => Self::LastCheck,
+            Termination::KingAtGoal => Self::KingAtGoal,
         }
     }
 }
@@ -145,7 +149,7 @@ impl Referee {
 
     pub fn forfeit(&mut self, side: Color, end: EndReason, detail: String) -> FinishedGame {
         let flag_fell = end == EndReason::Time || (end == EndReason::Hang && self.clocks[side as usize].is_some());
-        let is_draw = flag_fell && !self.game.position().has_mating_material(!side);
+        let is_draw = flag_fell && !self.game.position().has_winning_material(!side);
         let winner = if is_draw { None } else { Some(!side) };
         self.finish(winner, end, Some((side == Color::White, detail)))
     }

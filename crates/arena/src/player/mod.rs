@@ -1,6 +1,7 @@
 //! Who plays, and under which limits.
 
 mod origin;
+mod rules;
 mod spec;
 
 use std::path::PathBuf;

@@ -146,12 +146,14 @@ impl Player {
 
         let weakening = Weakening::take(&mut keys)?;
         let placement_keys = keys::of(&Placement::default());
-        player.source.extend(keys.clone().into_iter().filter(|(key, _)| placement_keys.contains_key(key)));
+        player
+            .source
+            .extend(keys.clone().into_iter().filter(|(key, _)| placement_keys.contains_key(key) || key == "rules"));
         let source = spec.source()?;
         let searching = lojfer_engine::Player::from_keys(keys, &catalogue.searches, |placement| {
-            let Loaded { model, digest, content } = catalogue.loader.load(&source, placement)?;
+            let Loaded { model, digest, rules, content } = catalogue.loader.load(&source, placement)?;
             player.content = content;
-            Ok(Network { model, digest })
+            Ok(Network { model, digest, rules })
         })?;
         player.kind = Kind::Search(Box::new(searching));
         Ok(match weakening {

@@ -15,7 +15,7 @@ pub use sprt::{EloModel, Sprt, Verdict};
 pub use winner::{Finding, Lead, leading_group};
 
 /// The half-width of a 95% interval, in standard deviations.
-const Z_95: f64 = 1.959_963_984_540_054;
+pub(crate) const Z_95: f64 = 1.959_963_984_540_054;
 /// The quantile at the upper end of a 95% interval.
 const QUANTILE_95: f64 = 0.975;
 /// Elo points in one unit of log-odds.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use lojfer_rules::Epd;
+use lojfer_rules::{Epd, Rules};
 use lojfer_store::text;
 use problem::{Attempt, Problem};
 use serde::Serialize;
@@ -82,18 +82,20 @@ impl Results {
 impl Suite {
     /// Reads a table of Lichess puzzles or an EPD file, whatever its name. Each line that cannot be used is named in a
     /// message to `skipped`.
-    pub fn read(path: &Path, skipped: &mut dyn FnMut(String)) -> Result<Self, ArenaError> {
+    pub fn read(path: &Path, rules: Rules, skipped: &mut dyn FnMut(String)) -> Result<Self, ArenaError> {
         let (head, file) = text::open_with_head(path).map_err(|error| ArenaError::in_file(path, error))?;
         let head = head.text();
         let is_named_a_table = ["csv", "tsv"].contains(&text::extension(path).as_str());
         let is_table =
-            puzzles::is_table(&head) || is_named_a_table && !head.lines().any(|line| line.parse::<Epd>().is_ok());
+            puzzles::is_table(&head) || is_named_a_table && !head.lines().any(|line| Epd::read(line, rules).is_ok());
         let mut entries = Entries::new(path, skipped);
         let mut add = |line, problem| entries.add(line, problem);
         if is_table {
-            puzzles::read(file, &mut add).map_err(|problem| ArenaError::in_file(path, problem))?;
+            puzzles::read(file, rules, &mut add).map_err(|problem| ArenaError::in_file(path, problem))?;
         } else {
-            for_each_epd(path, file, |line, record| add(line, record.and_then(|record| epd::problem(&record, line))))?;
+            for_each_epd(path, file, rules, |line, record| {
+                add(line, record.and_then(|record| epd::problem(&record, line)))
+            })?;
         }
         entries.finish("it has no problem to solve; give EPD with `bm`, `am` or `dm`, or Lichess puzzles").map(Self)
     }

@@ -45,8 +45,7 @@ impl Problem {
         match &self.goal {
             Goal::Position { best, avoid, mate, points } => {
                 let reply = seat.choose(&game)?;
-                let score =
-                    if self.position.after(reply.mv).is_checkmate() { Some(Score::Mate(1)) } else { reply.score };
+                let score = if self.position.after(reply.mv).is_lost() { Some(Score::Mate(1)) } else { reply.score };
                 let mut mate_found = false;
                 let mut is_mate_goal_met = mate.is_none();
                 if let (Some(stated), Some(Score::Mate(seen))) = (*mate, score)
@@ -66,7 +65,7 @@ impl Problem {
                     let chosen = seat.choose(&game)?.mv;
                     game.play(chosen);
                     if chosen != ours {
-                        return Ok(Attempt { solved: game.position().is_checkmate(), ..Attempt::default() });
+                        return Ok(Attempt { solved: game.position().is_lost(), ..Attempt::default() });
                     }
                 }
                 Ok(Attempt { solved: true, ..Attempt::default() })

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 use lojfer_rules::text::{excerpt, plain};
-use lojfer_rules::{Position, table_separator};
+use lojfer_rules::{Position, Rules, table_separator};
 use lojfer_store::text::Lines;
 
 use super::problem::{Goal, Problem};
@@ -49,7 +49,7 @@ fn layout(text: &str) -> Option<Layout> {
         Some(columns) => Some(Layout { delimiter, columns, header_rows: index + 1 }),
         None => {
             let columns = COLUMNS.map(|(_, column)| Some(column));
-            row.get(1)?.parse::<Position>().is_ok().then_some(Layout { delimiter, columns, header_rows: index })
+            Position::from_open_fen(row.get(1)?).is_ok().then_some(Layout { delimiter, columns, header_rows: index })
         }
     })
 }
@@ -59,7 +59,11 @@ pub(super) fn is_table(head: &str) -> bool {
     layout(head).is_some()
 }
 
-pub(super) fn read(file: impl Read, add: &mut dyn FnMut(usize, Result<Problem, String>)) -> Result<(), String> {
+pub(super) fn read(
+    file: impl Read,
+    rules: Rules,
+    add: &mut dyn FnMut(usize, Result<Problem, String>),
+) -> Result<(), String> {
     let text = Lines::new(file).read_all(MAX_BYTES).map_err(|error| error.to_string())?;
     let Layout { delimiter, columns, header_rows } =
         layout(&text).ok_or("it has no puzzle under a header with the columns FEN and Moves")?;
@@ -69,7 +73,7 @@ pub(super) fn read(file: impl Read, add: &mut dyn FnMut(usize, Result<Problem, S
         }
         let line = row.position().map_or(0, |position| position.line() as usize);
         let cells = columns.map(|column| column.and_then(|column| row.get(column)).unwrap_or_default());
-        add(line, puzzle(cells, line));
+        add(line, puzzle(cells, rules, line));
     }
     Ok(())
 }
@@ -90,8 +94,8 @@ fn whole_number(text: &str) -> Option<u32> {
     if are_thousands { groups.concat().parse().ok() } else { None }
 }
 
-fn puzzle([id, fen, moves, rating, themes]: [&str; 5], line: usize) -> Result<Problem, String> {
-    let position = plain(fen).parse::<Position>().map_err(|error| error.to_string())?;
+fn puzzle([id, fen, moves, rating, themes]: [&str; 5], rules: Rules, line: usize) -> Result<Problem, String> {
+    let position = Position::from_fen(&plain(fen), rules).map_err(|error| error.to_string())?;
     let mut reached = position;
     let mut solution = Vec::new();
     for text in moves.split_whitespace() {

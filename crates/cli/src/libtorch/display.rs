@@ -5,6 +5,7 @@ use std::path::Path;
 use indicatif::ProgressBar;
 use lojfer_experiment::{Metrics, Observer, Plan, Progress, Stages, Summary};
 use lojfer_rules::text::counted;
+use lojfer_store::ratings::elo_unit;
 
 use lojfer_commands::output::{note, short, styled_bar};
 
@@ -24,6 +25,8 @@ pub struct Display {
     bar: ProgressBar,
     /// Shown once the run is known to start.
     heading: Option<String>,
+    /// What the ratings are called.
+    unit: &'static str,
     /// The Elo curve as it was last fitted.
     curve: Vec<f64>,
 }
@@ -33,7 +36,7 @@ impl Display {
         let bar = styled_bar(Some(BAR_STEPS), "\n{wide_bar:.green/dim} {percent:>3}%  {prefix}\n{msg}");
         let workers = plan.threads().workers_in_words(is_remote);
         let heading = format!("training in {} with {workers}; Ctrl-C saves and exits", out.display());
-        Self { bar, heading: Some(heading), curve: Vec::new() }
+        Self { bar, heading: Some(heading), curve: Vec::new(), unit: elo_unit(!plan.run.rules.is_chess()) }
     }
 
     fn show_heading_once(&mut self) {
@@ -91,7 +94,7 @@ fn utilisation(stages: &Stages, separator: &str) -> String {
 }
 
 /// The newest ratings as a curve, and the last as a number.
-fn sparkline(curve: &[f64]) -> String {
+fn sparkline(curve: &[f64], unit: &str) -> String {
     const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     const WIDTH: usize = 48;
     let Some(last) = curve.last() else { return "not yet rated".to_owned() };
@@ -101,7 +104,7 @@ fn sparkline(curve: &[f64]) -> String {
     let range = (high - low).max(1.0);
     let top_level = (LEVELS.len() - 1) as f64;
     let bars: String = shown.iter().map(|elo| LEVELS[(top_level * (elo - low) / range).round() as usize]).collect();
-    format!("{bars} {last:.0} above random")
+    format!("{bars} {last:.0} {unit}")
 }
 
 impl Observer for Display {
@@ -116,7 +119,7 @@ impl Observer for Display {
             rates(metrics),
             losses(metrics.value_loss, metrics.policy_loss),
             ends(metrics, ENDS_IN_PANEL),
-            sparkline(&self.curve),
+            sparkline(&self.curve, self.unit),
             metrics.stages.map(|stages| format!("\n{}", utilisation(&stages, "\n"))).unwrap_or_default(),
         ));
         self.bar.set_position((progress.done * BAR_STEPS as f64) as u64);

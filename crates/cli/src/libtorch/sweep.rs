@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
+use lojfer_arena::balance::PIECES;
 use lojfer_commands::contest::play;
 use lojfer_commands::files::default_out;
 use lojfer_commands::libtorch::SweepArguments;
 use lojfer_commands::output::{failed, note, progress_bar, say, short, stop_flag, table};
-use lojfer_experiment::sweep::{ArmResult, Results, SideEffects, Sweep};
+use lojfer_experiment::sweep::{ArmBalance, ArmResult, Results, SideEffects, Sweep};
 use lojfer_experiment::{DiskPlan, Estimate, Parts, Plan};
 use serde_json::json;
 
@@ -74,7 +75,30 @@ fn dry_run(sweep: &Sweep, out: &Path, json: bool) -> Result<()> {
     Ok(())
 }
 
-fn show(results: &Results, side_effects: &[String], out: &Path) {
+fn show_balances(balances: &[ArmBalance], conditions: &str) {
+    let cells = |ArmBalance { arm, balance }: &ArmBalance| {
+        let mut cells = vec![arm.clone()];
+        cells.extend([balance.white, balance.draws, balance.black].map(|games| games.to_string()));
+        for share in [balance.shares.decisive, balance.white_score] {
+            cells.push(format!("{:.1} ± {:.1}", 100.0 * share.value, 100.0 * share.error()));
+        }
+        cells.push(format!("{:.0} ± {:.0}", balance.plies.value, balance.plies.error()));
+        let values = PIECES[1..].iter().map(|piece| balance.piece_value(piece));
+        cells.extend(
+            values.map(|known| known.map_or("-".to_owned(), |(value, error)| format!("{value:.1} ± {error:.1}"))),
+        );
+        cells
+    };
+    let heading =
+        [&["arm", "White wins", "draws", "Black wins", "decisive %", "White's score %", "plies"], &PIECES[1..]];
+    say(table(&heading.concat(), balances.iter().map(cells)));
+    say(format_args!(
+        "\nEach run played itself, with {conditions}. Intervals are 95%, from the games alone. Pieces are in pawns, or in \
+         knights where there are none."
+    ));
+}
+
+fn show_ratings(results: &Results) {
     let cells = |arm: &ArmResult| {
         let elo = match arm.elo.zip(arm.elo_error) {
             Some(_) if arm.arm == results.baseline => "baseline".to_owned(),
@@ -97,6 +121,13 @@ fn show(results: &Results, side_effects: &[String], out: &Path) {
         "\nRated with {}. Intervals are 95%, from the games and the spread across seeds.{caveat}",
         results.conditions
     ));
+}
+
+fn show(results: &Results, side_effects: &[String], out: &Path) {
+    match &results.balance {
+        Some(balances) => show_balances(balances, &results.conditions),
+        None => show_ratings(results),
+    }
     side_effects.iter().for_each(say);
     if !results.verdict.is_empty() {
         say(&results.verdict);

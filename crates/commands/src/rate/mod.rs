@@ -103,6 +103,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let source_run = SourceRun::of(&arguments.player)?;
     let default_time = Allowance::move_time(Ladder::MOVE_TIME);
     let player = arguments.limits.player(context, &arguments.player, default_time)?.into_engine();
+    Ladder::check_rules(arguments.game_flags.rules(std::slice::from_ref(&player))?)?;
     let anchor_time = Ladder::anchor_time(&player);
     let ladder = ladder(arguments, context, anchor_time)?;
     let stop = stop_flag()?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use lojfer_arena::{Allowance, Contest, Openings, Player, PlayerSpec};
 use lojfer_eval::{Batch, Evaluator, Wanted};
 use lojfer_report::{Knowledge, Report};
-use lojfer_rules::{Bitboard, Position, Role};
+use lojfer_rules::{Bitboard, Position, Role, Rules};
 use lojfer_selfplay::{GameDriver, Plan};
 use lojfer_sparse::SparseNetwork;
 use lojfer_store::layout::NETWORKS;
@@ -79,7 +79,7 @@ fn piece_value(network: &mut SparseNetwork, positions: &[Position], role: Role) 
 
 fn percent_won(players: [&Player; 2], fen: &str, label: &str, stop: &AtomicBool) -> Result<f64> {
     let mut contest = Contest::new(players.map(Player::clone).into(), ENDING_PAIRS);
-    contest.openings = Openings::from_position(fen, 0)?;
+    contest.openings = Openings::from_position(fen, Rules::CHESS, 0)?;
     contest.fixed_colours = true;
     contest.allowance = Allowance::nodes(ENDING_NODES);
     let standings = play(&contest, stop, |_| label.to_owned())?;
@@ -87,26 +87,30 @@ fn percent_won(players: [&Player; 2], fen: &str, label: &str, stop: &AtomicBool)
     Ok(100.0 * standings.tallies[0].wins as f64 / (2 * ENDING_PAIRS) as f64)
 }
 
-/// Adds the section for a run of the sparse network. A deep one's games would take minutes.
+/// The checkpoint, if it is a sparse network for chess. A damaged one is no reason to withhold the report.
+fn chess_network(path: &Path) -> Option<SparseNetwork> {
+    let file = lojfer_models::read_network(path).ok().filter(|file| file.rules().is_ok_and(Rules::is_chess))?;
+    SparseNetwork::new(&file).ok()
+}
+
+/// Adds the section for a run of the sparse network. A deep one's games would take minutes, and the positions and the
+/// endings are those of standard chess.
 pub(super) fn add(report: &mut Report, root: &Path, context: &Context) -> Result<()> {
     let kept = NETWORKS.generations(root)?;
     let Some(&last) = kept.last() else { return Ok(()) };
     let at_least = |wanted: u64| kept.iter().copied().find(|&generation| generation >= wanted);
     let mut generations: Vec<_> = (0..CHECKPOINTS).rev().filter_map(|halvings| at_least(last >> halvings)).collect();
     generations.dedup();
+    let read = |generation| Some((generation, chess_network(&NETWORKS.path(root, generation))?));
+    let networks: Vec<_> = generations.into_iter().filter_map(read).collect();
 
     let stop = stop_flag()?;
     let defender = context.player("default,search=alphabeta")?;
-    let positions = level_positions(&defender)?;
+    let positions = if networks.is_empty() { Vec::new() } else { level_positions(&defender)? };
     let mut checkpoints = Vec::new();
-    for generation in generations {
-        let path = NETWORKS.path(root, generation);
-        // A damaged checkpoint is no reason to withhold the report.
-        let Ok(mut network) = lojfer_models::read_network(&path).and_then(|file| SparseNetwork::new(&file)) else {
-            continue;
-        };
+    for (generation, mut network) in networks {
         let label = format!("generation {generation}");
-        let mut spec = PlayerSpec::of_file(&label, path);
+        let mut spec = PlayerSpec::of_file(&label, NETWORKS.path(root, generation));
         spec.keys.insert("search".to_owned(), "alphabeta".into());
         let player = Player::load(spec, &context.catalogue)?;
         let mut known = Knowledge { generation, piece_values: Default::default(), endings: Default::default() };

@@ -49,7 +49,8 @@ fn last_network(root: &Path, context: &Context) -> Result<Player> {
 /// Rates the runs' last networks in one pool, relative to the first.
 fn rate(arguments: &Arguments, context: &Context) -> Result<RunPool> {
     let roots = &arguments.directories;
-    let players = roots.iter().map(|root| last_network(root, context)).collect::<Result<_>>()?;
+    let players = roots.iter().map(|root| last_network(root, context)).collect::<Result<Vec<_>>>()?;
+    Player::common_rules(&players, None)?;
     let mut stages = Stages::new(Contest::new(players, 0), arguments.games.unwrap_or(POOL_GAMES));
     stages.contest.allowance = arguments.limits.allowance().or(Allowance::nodes(POOL_NODES));
     stages.contest.adjudication.max_moves = Some(POOL_MAX_MOVES);

@@ -19,6 +19,7 @@ use store::Store;
 use crate::Context;
 use crate::context::PLAYER_HELP;
 use crate::output::{ensure_finished, failed, note, per_second, progress_bar, resumable, say, stop_flag};
+use crate::rules::RulesFlag;
 
 const POLL: Duration = Duration::from_millis(50);
 /// The keys of `[selfplay]` that a player without a self-play search obeys.
@@ -38,6 +39,8 @@ pub struct Arguments {
     /// A new directory for the shards, or that of these games, to resume or extend them
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    rules: RulesFlag,
     /// Simulations a move, or an outside engine's nodes [default: 48, as in a run]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     nodes: Option<u64>,
@@ -67,6 +70,7 @@ fn searching_model(player: &Player) -> Option<Arc<dyn Model>> {
 
 fn plan(arguments: &Arguments, searches: &Searches, player: &Player, book: Option<&Openings>) -> Result<Plan> {
     let mut plan = Plan::seeded(arguments.seed);
+    plan.rules = arguments.rules.of(player)?;
     plan.search = searches.default_for(Purpose::SelfPlay);
     if let Some(book) = book {
         plan.book = book.clone().into_lines().into();
@@ -105,6 +109,9 @@ fn origin(player: &Player, plan: &Plan, book: Option<&Openings>, stop: &AtomicBo
     }
     origin.set_keys(game_keys, &keys::of(&Plan::default().games));
     origin.set("`seed`", plan.seed);
+    if !plan.rules.is_chess() {
+        origin.set("the rule set", plan.rules);
+    }
     if let Some(book) = book {
         origin.parts.add("the book", book.identity());
     }
@@ -131,7 +138,8 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let mut player = context.player(&arguments.player)?;
     ensure!(player.allowance.time_control.is_none(), "self-play has no clocks; give the player `nodes` or `movetime`");
     player.allowance = player.allowance.or(arguments.nodes.map(Allowance::nodes).unwrap_or_default());
-    let book = arguments.book.as_deref().map(|path| Openings::from_book(path, 0, &mut note)).transpose()?;
+    let rules = arguments.rules.of(&player)?;
+    let book = arguments.book.as_deref().map(|path| Openings::from_book(path, rules, 0, &mut note)).transpose()?;
     let plan = plan(arguments, &context.catalogue.searches, &player, book.as_ref())?;
     let player = player.limited(Allowance::nodes(plan.games.nodes));
     let threads = arguments.concurrency.map_or(player.concurrency(), usize::from);

@@ -13,22 +13,26 @@ use lojfer_engine::name::Keys;
 use lojfer_engine::uci::{Book, Host, Session, generate_fens};
 use lojfer_eval::Placement;
 use lojfer_models::{Loader, Source};
+use lojfer_rules::Rules;
 use lojfer_store::text::Lines;
 
 use crate::Context;
 use crate::output::{is_stdout_closed, say};
+use crate::rules::RulesFlag;
 
 #[derive(Default, clap::Args)]
 pub struct Arguments {
     /// The network file or run, with any settings after commas [default: the built-in network]
     #[arg(long, value_name = "FILE")]
     net: Option<String>,
+    #[command(flatten)]
+    rules: RulesFlag,
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let host = Arc::new(Terminal { loader: context.catalogue.loader.clone(), ..Terminal::default() });
     let network = arguments.net.as_deref().unwrap_or_default();
-    let session = Session::new(host.clone(), context.catalogue.searches.clone(), network);
+    let session = Session::new(host.clone(), context.catalogue.searches.clone(), network).under(arguments.rules.rules);
     host.later_loader.get_or_init(|| context.resident_catalogue().loader);
     let lines = Lines::new(io::stdin()).map_while(|line| match line {
         Err(error) if error.kind() == ErrorKind::InvalidData => Some(format!("({error})")),
@@ -52,7 +56,7 @@ pub fn run_as_openbench_does() -> Option<Result<()>> {
 fn print_openings(request: &str) -> Result<()> {
     let host = Terminal::default();
     let network = host.loader.load(&Source::Default, &Placement::default())?;
-    generate_fens(&host, request, network.model.as_ref())
+    generate_fens(&host, request, network.model.as_ref(), network.rules.unwrap_or_default())
 }
 
 #[derive(smart_default::SmartDefault)]
@@ -88,11 +92,12 @@ impl Host for Terminal {
         let source = PlayerSpec::read(name).and_then(|spec| spec.source()).map_err(|error| error.to_string())?;
         let loader = self.later_loader.get().unwrap_or(&self.loader);
         let loaded = loader.load(&source, placement).map_err(|error| error.to_string())?;
-        Ok(Network { model: loaded.model, digest: loaded.digest })
+        Ok(Network { model: loaded.model, digest: loaded.digest, rules: loaded.rules })
     }
 
-    fn book(&self, path: &str, seed: u64, skipped: &mut dyn FnMut(String)) -> Result<Book, String> {
-        let mut openings = Openings::from_book(path.as_ref(), seed, skipped).map_err(|error| error.to_string())?;
+    fn book(&self, path: &str, rules: Rules, seed: u64, skipped: &mut dyn FnMut(String)) -> Result<Book, String> {
+        let mut openings =
+            Openings::from_book(path.as_ref(), rules, seed, skipped).map_err(|error| error.to_string())?;
         Ok(Box::new(move |number| openings.get(number)))
     }
 }

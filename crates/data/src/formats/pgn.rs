@@ -28,10 +28,10 @@ pub fn game_to_pgn(record: &GameRecord, player: &str) -> String {
     writer.to_string()
 }
 
-/// The winner, if the game has a result. Mate and stalemate overrule the stated one, but a draw need not be claimed.
+/// The winner, if the game has a result. An end that leaves no move overrules the stated one, but a draw need not
+/// be claimed.
 fn result_of(pgn: &PgnGame) -> Option<Option<Color>> {
-    let forced = pgn.game.outcome().filter(|_| !pgn.game.position().has_legal_move());
-    forced.map(|outcome| outcome.winner).or(pgn.result())
+    pgn.game.position().final_outcome().map(|outcome| outcome.winner).or(pgn.result())
 }
 
 /// The move played is the policy.

@@ -119,7 +119,7 @@ pub(super) fn values(pgn: &PgnGame, scale: Scale) -> Vec<Option<Wdl>> {
     let value = |ply: usize| {
         let turn = pgn.game.positions()[ply].turn();
         let whites = |score: Score, unit| for_mover(score.value(unit, scale), turn);
-        let gives_checkmate = ply + 1 == plies && pgn.game.position().is_checkmate();
+        let gives_checkmate = ply + 1 == plies && pgn.game.position().is_lost();
         let by_runner = leading.get(ply).and_then(Option::as_ref).map(|own| own.score.value(Unit::Pawns, scale));
         let by_tcec = || Some(whites(white_value(comments.get(ply + 1)?)?, Unit::Pawns));
         let by_eval = || {

@@ -75,6 +75,9 @@ impl Folder {
         if let Some(player) = &filter.player {
             request["player"] = json!(player);
         }
+        if !filter.rules.is_chess() {
+            request["rules"] = json!(filter.rules);
+        }
         if let Some(unit) = filter.unit {
             request["unit"] = json!(unit);
         }

@@ -67,6 +67,9 @@ fn check_options(format: Format, filter: &Filter) -> io::Result<()> {
     if filter.unit.is_some() && format != Format::Text {
         return Err(io::Error::other(format!("`--unit` is for text, and {format} has its own unit; leave it out")));
     }
+    if !filter.rules.is_chess() && format != Format::Pgn {
+        return Err(io::Error::other(format!("`--rules` is for PGN, and {format} holds only chess; leave it out")));
+    }
     if filter.scale.is_some() && format == Format::Lc0 {
         return Err(io::Error::other("`--scale` is for centipawns, and lc0 stores chances; leave it out"));
     }
@@ -108,7 +111,9 @@ impl Source {
         check_options(format, filter)?;
         let scale = Scale::new(filter.scale);
         let (items, decoder) = match format {
-            Format::Pgn => return Ok(Self::Pgn(Box::new(PgnReader::from_lines(Lines::new(input))))),
+            Format::Pgn => {
+                return Ok(Self::Pgn(Box::new(PgnReader::from_lines(Lines::new(input)).under(filter.rules))));
+            }
             Format::Bullet => (records(input, bullet::read_record_bytes), Decoder::Bullet(scale)),
             Format::Viriformat => (records(input, viri::read_game_bytes), Decoder::Viriformat(scale)),
             Format::Text => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, bail};
 use lojfer_eval::{Model, Tablebase};
-use lojfer_rules::Game;
+use lojfer_rules::{Game, Rules};
 use lojfer_search::{SearchSettings, Searches};
 
 use super::control::SearchControl;
@@ -39,7 +39,7 @@ pub struct Engine {
     /// Or why the network and the options give none.
     thinker: Result<Thinker, String>,
     tablebase: Option<Tablebase>,
-    /// The arguments of the last `position`, whose meaning depends on `UCI_Chess960`.
+    /// The arguments of the last `position`, whose meaning depends on `UCI_Chess960` and `UCI_Variant`.
     position: String,
     /// `None` after a `position` that could not be read, when any move would be for the wrong position.
     game: Option<Game>,
@@ -58,12 +58,20 @@ impl Engine {
             thinker: Err(String::new()),
             tablebase: None,
             position: "startpos".to_owned(),
-            game: Some(Game::default()),
+            game: None,
             tells_of_suspended_keys: false,
             first_refusal: None,
         };
-        engine.load_network();
+        engine.read_network();
+        engine.begin_under(engine.options.named.player.rules.unwrap_or_default());
         engine
+    }
+
+    /// Makes these rules the default of `UCI_Variant`.
+    pub fn begin_under(&mut self, rules: Rules) {
+        self.options.first_rules = rules;
+        self.game = Some(Game::new(rules.start()));
+        self.rebuild_search();
     }
 
     pub fn execute(&mut self, job: Job) {
@@ -113,7 +121,7 @@ impl Engine {
             "eval" => inspect::evaluate(host, self.model()?, self.game()?, self.options.castling)?,
             "spsa" => inspect::spsa_inputs(host, &self.settings()?),
             "bench" => self.bench(arguments.trim())?,
-            "genfens" => generate_fens(host, &arguments, self.model()?)?,
+            "genfens" => generate_fens(host, &arguments, self.model()?, self.options.rules())?,
             "setoption" => self.set_option(&arguments)?,
             "position" => {
                 self.position = arguments;
@@ -138,7 +146,15 @@ impl Engine {
         match self.options.set(text)?.as_str() {
             "multipv" | "move overhead" | "ponder" | "uci_showwdl" | "syzygyprobelimit" => {}
             "uci_chess960" => self.read_position()?,
-            "evalfile" => self.load_network(),
+            "uci_variant" => {
+                self.rebuild_search();
+                // The last position may be of the other game, as after every game of a bot that plays several.
+                self.read_position().ok();
+            }
+            "evalfile" => {
+                self.read_network();
+                self.rebuild_search();
+            }
             _ => self.rebuild_search(),
         }
         Ok(())
@@ -165,17 +181,16 @@ impl Engine {
 
     fn read_position(&mut self) -> Result<()> {
         self.game = None;
-        self.game = Some(position::read(&self.position, self.options.castling)?);
+        self.game = Some(position::read(&self.position, self.options.rules(), self.options.castling)?);
         Ok(())
     }
 
     /// Loads the network that the options name, and gives them the settings that come with it.
-    fn load_network(&mut self) {
+    fn read_network(&mut self) {
         let named = Named::load(&*self.host, &self.options.search_keys.searches, &self.options.network);
         let explain = |error| format!("cannot load the network: {error:#}; set EvalFile to another");
         self.load_failure = named.as_ref().err().map(explain);
         self.options.adopt(named.unwrap_or_default());
-        self.rebuild_search();
     }
 
     fn rebuild_search(&mut self) {
@@ -251,7 +266,7 @@ impl Engine {
             [best, reply, ..] => format!("{} ponder {}", best.uci(options.castling), reply.uci(options.castling)),
             [best] => best.uci(options.castling),
             [] => {
-                host.send(&format!("info depth 0 score {} 0", if position.is_check() { "mate" } else { "cp" }));
+                host.send(&format!("info depth 0 score {} 0", if position.is_lost() { "mate" } else { "cp" }));
                 NULL_MOVE.to_owned()
             }
         })

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Error, Result, bail};
 use lojfer_eval::Model;
-use lojfer_rules::Game;
 use lojfer_rules::text::excerpt;
+use lojfer_rules::{Game, Rules};
 use lojfer_search::strategy::Random;
 use lojfer_search::{SearchSettings, Task, ThreadedSearch};
 use rand::seq::IndexedRandom;
@@ -52,9 +52,9 @@ impl<'a> Request<'a> {
 }
 
 /// Carries out `genfens`, whose arguments are `text`. The openings depend only on those and on the network.
-pub fn generate_fens(host: &dyn Host, text: &str, model: &dyn Model) -> Result<()> {
+pub fn generate_fens(host: &dyn Host, text: &str, model: &dyn Model, rules: Rules) -> Result<()> {
     let request = Request::read(text)?;
-    let read_book = |path: &str| host.book(path, request.seed, &mut |message| inform(host, message));
+    let read_book = |path: &str| host.book(path, rules, request.seed, &mut |message| inform(host, message));
     let mut book = request.book.map(read_book).transpose().map_err(Error::msg)?;
     let plies = usize::from(request.plies.unwrap_or(if book.is_some() { PLIES_FROM_BOOK } else { PLIES_FROM_START }));
     let mut random = Random::seed_from_u64(request.seed);
@@ -72,7 +72,7 @@ pub fn generate_fens(host: &dyn Host, text: &str, model: &dyn Model) -> Result<(
         if failures == MAX_ATTEMPTS {
             bail!("after {printed} openings there is no other that is level; give more `plies`, or another book");
         }
-        let mut game = book.as_mut().map_or_else(Game::default, |book| book(attempt));
+        let mut game = book.as_mut().map_or_else(|| Game::new(rules.start()), |book| book(attempt));
         play_randomly(&mut game, plies + random.random_range(0..2), &mut random);
         if game.outcome().is_none() && seen.insert(game.position().hash()) && is_level(&game, &mut search)? {
             inform(host, format_args!("genfens {}", game.position()));

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use lojfer_eval::Placement;
-use lojfer_rules::Game;
+use lojfer_rules::{Game, Rules};
 
 use crate::Network;
 use crate::name::Keys;
@@ -30,7 +30,7 @@ pub trait Host: Send + Sync {
     fn network(&self, name: &str, placement: &Placement) -> Result<Network, String>;
 
     /// The book at a path, in a seeded order. Each entry that cannot be played is named in a message to `skipped`.
-    fn book(&self, path: &str, seed: u64, skipped: &mut dyn FnMut(String)) -> Result<Book, String>;
+    fn book(&self, path: &str, rules: Rules, seed: u64, skipped: &mut dyn FnMut(String)) -> Result<Book, String>;
 }
 
 /// Writes an `info string`. The text may be a user's, and stays on one line.

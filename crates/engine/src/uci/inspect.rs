@@ -26,9 +26,8 @@ pub fn display(host: &dyn Host, game: &Game) {
 /// The evaluator's own opinion, with no search.
 pub fn evaluate(host: &dyn Host, model: &dyn Model, game: &Game, castling: CastlingStyle) -> Result<()> {
     let position = game.position();
-    if !position.has_legal_move() {
-        let ending = if position.is_check() { "checkmate" } else { "stalemate" };
-        host.send(&format!("Final evaluation: none ({ending})"));
+    if let Some(outcome) = position.final_outcome() {
+        host.send(&format!("Final evaluation: none ({})", outcome.termination));
         return Ok(());
     }
     let mut evaluator = model.evaluator();

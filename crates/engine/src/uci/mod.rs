@@ -19,6 +19,7 @@ use engine::{Engine, Job};
 pub use genfens::generate_fens;
 use host::inform;
 pub use host::{Book, Host};
+use lojfer_rules::Rules;
 use lojfer_search::Searches;
 use reader::Reader;
 pub use reader::Setting;
@@ -34,6 +35,17 @@ impl Session {
     pub fn new(host: Arc<dyn Host>, searches: Searches, network: &str) -> Self {
         let engine = Engine::new(Arc::clone(&host), searches, network);
         Self { reader: Reader::new(host, &engine.options.declarations()), engine }
+    }
+
+    /// The session with another default of `UCI_Variant` than its network's rules, if any is given.
+    #[must_use]
+    pub fn under(mut self, rules: Option<Rules>) -> Self {
+        if let Some(rules) = rules {
+            self.engine.options.variant = Some(rules);
+            self.engine.begin_under(rules);
+            self.reader = Reader::new(Arc::clone(&self.engine.host), &self.engine.options.declarations());
+        }
+        self
     }
 
     /// Carries out a line to its end, on this thread. No `stop` can reach a search meanwhile, so `go` needs a limit.

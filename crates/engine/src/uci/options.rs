@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use lojfer_eval::Tablebase;
-use lojfer_rules::CastlingStyle;
+use lojfer_rules::{CastlingStyle, Rules};
 use lojfer_search::{Purpose, Searches};
 use smart_default::SmartDefault;
 
@@ -39,6 +39,10 @@ pub struct Options {
     pub overhead: Duration,
     #[default(CastlingStyle::Standard)]
     pub castling: CastlingStyle,
+    /// `UCI_Variant`, if it has been set.
+    pub variant: Option<Rules>,
+    /// Its declared default, which the interface takes to hold until it sets another.
+    pub first_rules: Rules,
     #[default(true)]
     pub show_wdl: bool,
     limits_strength: bool,
@@ -73,6 +77,11 @@ impl Options {
         self.threads.unwrap_or(self.named.player.threads)
     }
 
+    /// The rules of the game.
+    pub fn rules(&self) -> Rules {
+        self.variant.unwrap_or(self.first_rules)
+    }
+
     fn skill(&self) -> Skill {
         match (self.skill, self.named.weakening) {
             (Some(skill), _) | (None, Some(Weakening::Skill(skill))) => skill,
@@ -102,6 +111,8 @@ impl Options {
         let own_path = &self.named.player.search.syzygy_path;
         let syzygy_path = refused_path.and_then(|refused| refused.value.as_str()).unwrap_or(own_path);
         let (min_elo, max_elo) = Strength::RANGE.into_inner();
+        let joined = Some(self.first_rules).filter(|&first| Rules::singles().all(|single| single != first));
+        let variants: String = Rules::singles().chain(joined).map(|rules| format!(" var {rules}")).collect();
         let mut options = vec![
             format!("Hash type spin default {} min 1 max {MAX_HASH}", self.hash()),
             format!("Threads type spin default {} min 1 max {MAX_THREADS}", self.threads()),
@@ -109,6 +120,7 @@ impl Options {
             format!("Move Overhead type spin default {} min 0 max {MAX_OVERHEAD_MS}", self.overhead.as_millis()),
             "Ponder type check default false".to_owned(),
             "UCI_Chess960 type check default false".to_owned(),
+            format!("UCI_Variant type combo default {}{variants}", self.first_rules),
             format!("UCI_ShowWDL type check default {}", self.show_wdl),
             format!("UCI_LimitStrength type check default {}", self.limits_strength),
             format!("UCI_Elo type spin default {} min {min_elo} max {max_elo}", self.strength),
@@ -132,6 +144,12 @@ impl Options {
         if self.limits_strength && !self.named.player.is_measured {
             return Err(format!("UCI_LimitStrength: {UNMEASURED}; turn it off, and set Skill Level"));
         }
+        let rules = self.rules();
+        if let Some(own) = self.named.player.rules.filter(|&own| own != rules && self.variant.is_none()) {
+            return Err(format!(
+                "the network plays `{own}`; set UCI_Variant to that, or to `{rules}` to play on under that"
+            ));
+        }
         let mut settings = match (self.weakening(), self.search_keys.resolve(&self.named.player)) {
             (Some(strength), _) => strength.search(),
             (None, (settings, unused)) if unused.is_empty() => settings,
@@ -141,7 +159,10 @@ impl Options {
         settings.syzygy_path.clone_from(self.syzygy_path.as_ref().unwrap_or(&self.named.player.search.syzygy_path));
         let mut player = self.named.player.clone();
         player.set_search(settings);
-        Ok(Player { threads: self.threads(), strength: self.weakening(), ..player })
+        let player =
+            Player { threads: self.threads(), strength: self.weakening(), is_rated: self.limits_strength, ..player };
+        player.check_rules(rules).map_err(|error| format!("UCI_Variant: {}", error.problem))?;
+        Ok(player)
     }
 
     /// Carries out `name NAME value VALUE`, and returns the option's [`canonical`] name.
@@ -180,6 +201,7 @@ impl Options {
             // The option only tells the interface that `go ponder` is understood, so its value is just checked.
             "ponder" => _ = switch()?,
             "uci_chess960" => self.castling = if switch()? { CastlingStyle::Chess960 } else { CastlingStyle::Standard },
+            "uci_variant" => self.variant = Some(value.parse::<Rules>().map_err(|error| refusal(error.to_string()))?),
             "uci_showwdl" => self.show_wdl = switch()?,
             "uci_limitstrength" => self.limits_strength = switch()?,
             "uci_elo" => self.strength = value.parse().map_err(refusal)?,
@@ -213,6 +235,7 @@ fn overriding(key: &str) -> String {
     canonical(match key {
         "elo" => "UCI_LimitStrength",
         "skill" => "Skill Level",
+        "rules" => "UCI_Variant",
         other => other,
     })
 }

@@ -1,6 +1,6 @@
 //! The built-in encoders: AlphaZero's planes with their history, and compact ones that show attacks in its place.
 
-use lojfer_rules::{Bitboard, Color, Position, Role};
+use lojfer_rules::{Bitboard, Color, MAX_COUNTER, Position, Role};
 
 use super::{Encoder, Orientation};
 use crate::Frame;
@@ -12,7 +12,7 @@ const LONG_GAME: f32 = 200.0;
 ///
 /// For each of the last eight positions, newest first: the mover's six kinds of piece, the opponent's, and whether it
 /// had occurred once and twice before. Then the mover's colour, the move number, four castling rights, and the
-/// fifty-move clock.
+/// fifty-move clock. A rule set's counters share the oldest position's last plane, which a game's end leaves empty.
 #[derive(Clone, Copy, Debug)]
 pub struct AlphaZero;
 
@@ -30,7 +30,7 @@ impl Encoder for AlphaZero {
     }
 
     fn orientation(&self, position: &Position) -> Orientation {
-        Orientation::new(position.turn(), false)
+        Orientation::of(position, false)
     }
 
     fn encode(&self, frames: &[Frame], bits: &mut Vec<u64>, constants: &mut Vec<f32>) {
@@ -42,6 +42,9 @@ impl Encoder for AlphaZero {
                 bits.extend(Role::ALL.map(|role| view.plane(frame.position.pieces(side, role))));
             }
             bits.extend([1, 2].map(|times| if frame.repetitions >= times { u64::MAX } else { 0 }));
+        }
+        if let Some(plane) = bits.last_mut() {
+            *plane |= counters(position);
         }
         constants.push(f32::from(position.turn() == Color::Black));
         constants.push((position.fullmove_number() as f32 / LONG_GAME).min(2.0));
@@ -59,7 +62,7 @@ impl Encoder for AlphaZero {
 ///
 /// For the mover and then the opponent: six planes of pieces, six of the squares that each kind attacks, the squares
 /// attacked at all, and those attacked twice. Then the castling rooks, the en-passant square, a plane of ones that
-/// shows a convolution the board's edge, and the fifty-move clock.
+/// shows a convolution the board's edge, and the fifty-move clock. A rule set's counters lie between the castling rooks.
 #[derive(Clone, Copy, Debug)]
 pub struct Compact;
 
@@ -77,7 +80,7 @@ impl Encoder for Compact {
     }
 
     fn orientation(&self, position: &Position) -> Orientation {
-        Orientation::new(position.turn(), position.king(position.turn()).file() > 3)
+        Orientation::of(position, position.king(position.turn()).file() > 3)
     }
 
     fn encode(&self, frames: &[Frame], bits: &mut Vec<u64>, constants: &mut Vec<f32>) {
@@ -90,7 +93,7 @@ impl Encoder for Compact {
             bits.extend([view.plane(attacks.any), view.plane(attacks.twice)]);
         }
         let en_passant = position.en_passant().map_or(Bitboard::EMPTY, Bitboard::from);
-        bits.extend([view.plane(position.castling_rooks()), view.plane(en_passant), u64::MAX]);
+        bits.extend([view.plane(position.castling_rooks()) | counters(position), view.plane(en_passant), u64::MAX]);
         constants.push(no_progress(position));
     }
 }
@@ -98,4 +101,11 @@ impl Encoder for Compact {
 /// The fifty-move clock, from 0 to 1.
 fn no_progress(position: &Position) -> f32 {
     f32::from(position.halfmove_clock().min(100)) / 100.0
+}
+
+/// Each of a rule set's counters as that many of twelve squares, on ranks 2 to 7. They need no plane of their own, so
+/// a network of any rules can be forked into any others.
+fn counters(position: &Position) -> u64 {
+    let fields = position.counters().into_iter().rev();
+    fields.fold(0, |plane, count| plane << MAX_COUNTER | ((1 << count) - 1)) << 8
 }

@@ -19,6 +19,8 @@ use crate::Frame;
 /// By exclusive-or with a square's index, these reverse the order of the ranks and of the files.
 const FLIP_RANKS: usize = 56;
 const FLIP_FILES: usize = 7;
+/// And this takes a square of a back rank two ranks inwards.
+const TWO_RANKS: usize = 16;
 
 /// Turns positions into a deep network's inputs. Search and trainer both go through it.
 pub trait Encoder: Send + Sync {
@@ -52,6 +54,12 @@ impl Orientation {
         Self { flip: FLIP_RANKS * usize::from(mover == Color::Black) + FLIP_FILES * usize::from(mirrored) }
     }
 
+    /// The view of the position's mover. Where both sides play up the board, it is not turned.
+    #[inline]
+    pub fn of(position: &Position, mirrored: bool) -> Self {
+        Self::new(if position.rules().has_opposite_directions() { position.turn() } else { Color::White }, mirrored)
+    }
+
     /// A set of squares in this view.
     #[inline]
     pub fn plane(self, squares: Bitboard) -> u64 {
@@ -66,7 +74,10 @@ impl Orientation {
     /// The output, below [`MOVE_OUTPUTS`], for either side's move in this view.
     #[inline]
     pub fn output(self, mv: Move) -> u16 {
-        moves::output(mv.from().index() ^ self.flip, mv.to().index() ^ self.flip, mv.promotion())
+        let [from, to] = [mv.from(), mv.to()].map(|square| square.index() ^ self.flip);
+        // Castling has that output, so this takes the jump to the rook's file, which no king makes.
+        let to = if mv.is_castling_rook_capture() { to ^ TWO_RANKS } else { to };
+        moves::output(from, to, mv.promotion())
     }
 }
 

@@ -47,6 +47,10 @@ pub const PIECE_INPUTS: usize = 2 * 6 * 64 * ATTACK_STATES;
 const FIRST_RACE: usize = PIECE_INPUTS + 2 * summary::PER_SIDE;
 const FIRST_THREAT: usize = FIRST_RACE + 2 * race::PER_SIDE;
 const FIRST_STATE: usize = FIRST_THREAT + 2 * threat::PER_SIDE;
+/// The opponent's king is never attacked, so a rule set's counters have the rows of its threats. A network of any rules
+/// can then be forked into any others.
+const FIRST_COUNTER: usize = FIRST_STATE - threat::EXCHANGES;
+const _: () = assert!(state::COUNTER_INPUTS <= threat::EXCHANGES);
 const FIRST_STRUCTURE: usize = FIRST_STATE + state::COUNT;
 /// The most inputs that are neither a piece's nor a threat's.
 const MAX_SUMMARIES: usize = MAX_ACTIVE - 64;
@@ -63,8 +67,8 @@ pub enum InputSet {
     Summaries,
     /// Also how far each passed pawn has come, what is in its way, and which king is nearer.
     Races,
-    /// Also what attacks and defends each attacked piece, the kings' flight squares, castling rights, en passant and
-    /// the fifty-move clock.
+    /// Also what attacks and defends each attacked piece, the kings' flight squares, castling rights, en passant,
+    /// the fifty-move clock, and what a rule set counts.
     Threats,
     /// Also the material, the pawn structure, the kings' shelters, and motifs such as pins and forks.
     #[default]
@@ -110,7 +114,7 @@ impl<'a> View<'a> {
     #[inline(always)]
     pub fn with_attacks(position: &'a Position, set: InputSet, attacks: [AttackMaps; 2]) -> Self {
         let us = position.turn();
-        let flip = Orientation::new(us, position.king(us).file() > 3).flip;
+        let flip = Orientation::of(position, position.king(us).file() > 3).flip;
         Self { position, flip, attacks, set }
     }
 
@@ -171,11 +175,10 @@ impl<'a> View<'a> {
         threats
     }
 
-    /// Which of the four ways of turning and mirroring the board this view takes, from 0.
+    /// Which of the four views this is, from 0: White's or Black's, mirrored or not.
     #[inline(always)]
     pub fn orientation(&self) -> usize {
-        // One bit of the files' flip, and one of the ranks'.
-        self.flip >> 2 & 3
+        2 * self.position.turn() as usize + (self.flip & 1)
     }
 
     /// Those that are always active come first, so that they keep their places.
@@ -227,6 +230,12 @@ impl<'a> View<'a> {
             }
             visit(MOTIFS[0].input(motifs::of(position, sides[0], own, enemy)));
             visit(MOTIFS[1].input(motifs::of(position, sides[1], enemy, own)));
+        }
+
+        if self.set >= InputSet::Threats && !position.rules().is_chess() {
+            for input in state::counter_inputs(position) {
+                visit(FIRST_COUNTER + input);
+            }
         }
 
         let passed = summary::passed_pawns(position);

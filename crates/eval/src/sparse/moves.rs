@@ -16,6 +16,9 @@ const PAWN_CAPTURE: u16 = 1;
 /// An under-promotion's effect is this plus its role.
 const UNDER_PROMOTION: u16 = 5;
 const CASTLING: u16 = 9;
+/// Capturing an own pawn or piece. These are under-promotions' effects, which only a pawn has, and as seldom wants.
+const OWN_PAWN_CAPTURE: u16 = 6;
+const OWN_PIECE_CAPTURE: u16 = 8;
 /// None, pawn, minor piece, rook, queen or king.
 const ATTACKERS: usize = 6;
 
@@ -106,6 +109,12 @@ impl MoveView {
             let effect = if roles[square] == NO_ROLE { 0 } else { roles[square] + 1 };
             target_kinds[square] = u16::from(effect) * EFFECT_STEP + u16::from(attackers[square]) * ATTACKER_STEP;
         }
+        if position.rules().allows_self_capture() {
+            for square in position.by_color(us).into_iter().map(Square::index) {
+                let effect = if roles[square] == Role::Pawn as u8 { OWN_PAWN_CAPTURE } else { OWN_PIECE_CAPTURE };
+                target_kinds[square] = effect * EFFECT_STEP + u16::from(attackers[square]) * ATTACKER_STEP;
+            }
+        }
         Self { square_rows, target_kinds, roles, checks, defended }
     }
 
@@ -137,15 +146,18 @@ impl MoveView {
         MoveFeatures { arrival: self.row(role, to), departure: self.departure(from), kind }
     }
 
-    /// The kind of a promotion, of castling or of a capture en passant, from that of a plain move.
+    /// The kind of a move that is not plain, from that of a plain one.
     #[cold]
     fn special_kind(&self, mv: Move, plain: u16) -> u16 {
         let plain_effect = plain % ROLE_STEP / EFFECT_STEP;
         let effect = match mv.promotion() {
+            // It would look like a promotion to a rook, and no pawn castles.
+            Some(Role::Queen) if plain_effect == OWN_PIECE_CAPTURE => CASTLING,
             Some(Role::Queen) => plain_effect,
             Some(under) => UNDER_PROMOTION + under as u16,
             None if mv.is_castle() => CASTLING,
-            None => PAWN_CAPTURE,
+            None if mv.is_en_passant() => PAWN_CAPTURE,
+            None => plain_effect,
         };
         let lands_as = mv.promotion().map_or(self.role(mv.from()), |role| role as usize);
         let check = u16::from(self.checks[lands_as].contains(mv.to())) * CHECK_STEP;

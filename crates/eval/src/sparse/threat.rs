@@ -11,7 +11,7 @@ const DEFENCES: usize = 4;
 /// The king's flight squares (0 to 3) × safe checks (0 to 3) × a safe contact check by the queen × an unsafe check.
 const KING_STATES: usize = 4 * 4 * 2 * 2;
 /// The lightest attacker's role × attacked twice × the defence.
-const EXCHANGES: usize = ROLES * 2 * DEFENCES;
+pub(super) const EXCHANGES: usize = ROLES * 2 * DEFENCES;
 const PIECE_STATES: usize = ROLES * EXCHANGES;
 /// The number of inputs for each side.
 pub(super) const PER_SIDE: usize = KING_STATES + PIECE_STATES;

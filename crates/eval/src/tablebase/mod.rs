@@ -106,7 +106,9 @@ impl Tablebase {
 
     #[inline(always)]
     fn may_cover(self, position: &Position) -> bool {
-        position.occupied().len() <= self.most_men && position.castling_rooks().is_empty()
+        position.occupied().len() <= self.most_men
+            && position.castling_rooks().is_empty()
+            && position.rules().is_chess()
     }
 
     /// A quick probe for use within a search. It knows only positions just after a capture or a pawn move.
@@ -149,7 +151,7 @@ impl Tablebase {
         }
         let rank = |mv: Move| {
             let next = position.after(mv);
-            let outcome = match next.termination(next.is_check()) {
+            let outcome = match next.outcome(next.is_check()).map(|outcome| outcome.termination) {
                 Some(Termination::Checkmate) => WIN,
                 Some(_) => 0,
                 None => -self.tables.outcome(&next)?,

@@ -7,11 +7,17 @@ use lojfer_store::provenance::Change;
 use super::{Config, Plan};
 
 /// A combination of keys that a config must not have.
-pub(crate) struct Rule {
+struct Rule {
     is_broken: bool,
+    keys: &'static [&'static str],
+    problem: &'static str,
+}
+
+/// Such a combination in a plan.
+pub(crate) struct Disagreement {
     /// An error points to whichever of these was set last.
     pub keys: &'static [&'static str],
-    pub problem: &'static str,
+    pub problem: String,
 }
 
 /// Why a run cannot go on after this change, if it cannot.
@@ -21,6 +27,7 @@ pub(crate) fn why_cannot_resume(change: &Change) -> Option<&'static str> {
             "the saved weights are those of another [network]; restore it, or start a new run on this one's games with \
              `pretrain.from`",
         ),
+        "run.rules" => Some("its games and weights are of the old rules; `--fork` starts a new run from its weights"),
         "run.seed" | "run.fork" => Some("a run keeps its origin; choose another `--out`, or use `--fork`"),
         "training.auxiliary_heads" | "training.model" => Some("the saved state has other parameters; use `--fork`"),
         "training.optimiser" => Some("the saved state is another optimiser's; use `--fork`"),
@@ -29,8 +36,23 @@ pub(crate) fn why_cannot_resume(change: &Change) -> Option<&'static str> {
     }
 }
 
+/// The start or the tablebases, if they do not go with the rule set.
+fn misfit_with_rules(plan: &Plan) -> Option<Disagreement> {
+    if let Err(error) = plan.selfplay.start.check(plan.run.rules) {
+        return Some(Disagreement {
+            keys: &["selfplay.start", "run.rules"],
+            problem: format!("`selfplay.start`: {error}"),
+        });
+    }
+    let problem = plan.search.check_rules(plan.run.rules).err()?.problem;
+    Some(Disagreement {
+        keys: &["search.syzygy_path", "run.rules"],
+        problem: format!("`search.syzygy_path`: {problem}"),
+    })
+}
+
 /// The first rule that a plan breaks.
-pub(crate) fn broken_rule(plan: &Plan) -> Option<Rule> {
+pub(crate) fn broken_rule(plan: &Plan) -> Option<Disagreement> {
     let Plan { run, replay, pretrain, training, .. } = plan;
     let has_compute_limit = run.evaluations > 0 || run.samples > 0 || run.cpu_seconds > 0.0;
     let has_heads = !training.auxiliary_heads.list().is_empty();
@@ -154,7 +176,10 @@ pub(crate) fn broken_rule(plan: &Plan) -> Option<Rule> {
                       policy from every sample",
         },
     ];
-    rules.into_iter().find(|rule| rule.is_broken)
+    let broken = rules.into_iter().find(|rule| rule.is_broken);
+    broken
+        .map(|rule| Disagreement { keys: rule.keys, problem: rule.problem.to_owned() })
+        .or_else(|| misfit_with_rules(plan))
 }
 
 /// A notice for each key that the user has changed, and that such a run does not read. They are not errors, because

@@ -66,7 +66,7 @@ impl Config {
         let Some(rule) = broken_rule(&config.values) else { return Ok(config) };
         Err(ConfigError(match config.given.iter().rfind(|entry| rule.keys.contains(&entry.key().as_str())) {
             Some(entry) => format!("{}: {}", entry.place, rule.problem),
-            None => rule.problem.to_owned(),
+            None => rule.problem,
         }))
     }
 

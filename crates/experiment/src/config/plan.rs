@@ -45,6 +45,7 @@ impl Plan {
     /// Self-play's part, but for the book, which is a file.
     pub(crate) fn games(&self) -> lojfer_selfplay::Plan {
         let mut games = lojfer_selfplay::Plan::seeded(self.run.seed);
+        games.rules = self.run.rules;
         games.games = self.selfplay;
         games.search = self.search.clone();
         games.fixed_batches = self.run.deterministic;

@@ -2,6 +2,7 @@
 //! the rules here suit them to other runs. docs/training.md gives the evidence.
 
 use lojfer_learn::{NetworkSettings, TrainingSettings};
+use lojfer_rules::Rules;
 use lojfer_search::strategy::StrategySettings;
 use lojfer_selfplay::SelfPlaySettings;
 
@@ -140,8 +141,9 @@ fn follow_budget(plan: &mut Plan, earlier: f64) {
     }
 }
 
-/// Makes a fork of a sparse network the last part of one longer run, whose first part had `parent_positions`.
-pub(crate) fn follow_parent(plan: &mut Plan, asked: &Config, parent_positions: u64) {
+/// Makes a fork of a sparse network the last part of one longer run, whose first part had `parent_positions`
+/// under `parent_rules`.
+pub(crate) fn follow_parent(plan: &mut Plan, asked: &Config, parent_positions: u64, parent_rules: Rules) {
     if !plan.is_sparse() {
         return;
     }
@@ -154,7 +156,8 @@ pub(crate) fn follow_parent(plan: &mut Plan, asked: &Config, parent_positions: u
     let training = &mut whole.training;
     let own_share = 1.0 / (1.0 + earlier / own);
     let decay_share = 1.0 - training.decay_start;
-    let least_rate = if plan.pretraining().is_some() { FINE_TUNING_RATE } else { 0.0 };
+    let least_rate =
+        if plan.pretraining().is_some() || plan.run.rules != parent_rules { FINE_TUNING_RATE } else { 0.0 };
     let rate = (training.learning_rate * (own_share / decay_share).min(1.0)).max(least_rate);
     training.learning_rate = format!("{rate:.1e}").parse().unwrap_or(rate);
     training.decay_start = (100.0 * (1.0 - decay_share / own_share).max(0.0)).round() / 100.0;
@@ -242,7 +245,7 @@ mod tests {
             ("run.minutes=1 learning_rate=0.01 min_positions=5", 379_000_000, json!([0.01, 0.0, 0.02, 5])),
         ] {
             let mut plan = Plan::of_keys(keys);
-            follow_parent(&mut plan, &Config::of_keys(keys).unwrap(), parent_positions);
+            follow_parent(&mut plan, &Config::of_keys(keys).unwrap(), parent_positions, Rules::CHESS);
             let values = plan.keys();
             assert_eq!(json!(FORK_KEYS.map(|key| &values[key])), expected, "{keys}");
         }

@@ -1,6 +1,7 @@
 //! The sections of a config that no other crate owns.
 
 use garde::Validate;
+use lojfer_rules::Rules;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -11,6 +12,10 @@ use crate::python::CODE_SECONDS;
 #[derive(Clone, Debug, SmartDefault, PartialEq, Serialize, Deserialize, Validate, JsonSchema)]
 #[garde(allow_unvalidated)]
 pub struct RunSettings {
+    /// The rule set, such as `torpedo`, or several joined by `+`. docs/rules.md lists them. Unless it is set, a fork
+    /// has its parent's.
+    #[schemars(with = "String")]
+    pub rules: Rules,
     /// Seeds the weights, the games and the sampling.
     #[garde(range(max = i64::MAX as u64))]
     #[default(1)]
@@ -256,7 +261,7 @@ pub(crate) struct SweepSettings {
     #[garde(range(min = 1, max = 4096))]
     #[default(1)]
     pub cores_per_run: usize,
-    /// About how many rating games each run's last network plays.
+    /// About how many rating games each run's last network plays. If arms differ in `run.rules`, it plays itself.
     #[garde(range(min = 2, max = 10_000_000))]
     #[default(400)]
     pub games: u32,

@@ -34,7 +34,8 @@ pub(super) const BUILT_IN: &[(&str, &str)] = built_in!(
     "studies/selfplay-search",
     "studies/inputs",
     "studies/forms",
-    "studies/scaling"
+    "studies/scaling",
+    "studies/rules"
 );
 /// The built-in configs that are named for their time, so that whoever names one has asked for that time.
 const NAMED_FOR_TIME: [&str; 2] = ["hour", "overnight"];

@@ -103,7 +103,11 @@ impl Checkpointer<'_, '_> {
     pub fn renew_starts(&self) -> Result<(), RunError> {
         if let Some((host, starts)) = &self.plan.starts {
             let metrics = Some(&self.state.metrics).filter(|metrics| metrics.generation > 0);
-            starts.set(host.starts(metrics, &SHARDS.path(self.root, self.state.metrics.generation))?);
+            starts.set(host.starts(
+                self.state.rules,
+                metrics,
+                &SHARDS.path(self.root, self.state.metrics.generation),
+            )?);
         }
         Ok(())
     }
@@ -135,6 +139,7 @@ impl Checkpointer<'_, '_> {
             training_positions,
             ledger,
             inherited_positions: self.state.inherited_positions,
+            rules: self.state.rules,
         };
         Checkpoint { state: &state, network: state.network_bytes(network), tensors, shard, sample_games }
             .save(self.root)?;

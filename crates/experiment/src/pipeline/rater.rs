@@ -44,6 +44,7 @@ impl<'a, 'o> Rater<'a, 'o> {
         let mut ledger = state.ledger.clone();
         // Without gating the newest network played, so it is the champion when gating is turned on.
         ledger.champion = state.metrics.champion.unwrap_or(state.metrics.generation);
+        ledger.is_relative = !plan.rules.is_chess();
         Self { plan, models, root, ratings: ledger.ratings(), ledger, champion: None, signals }
     }
 

@@ -32,7 +32,7 @@ impl Tally {
             evaluations: previous.evaluations,
             steps: previous.steps,
             samples: previous.samples,
-            ends: End::ALL.iter().filter(|&&end| end != End::Agreement).map(|end| (end.to_string(), 0)).collect(),
+            ends: End::ALL.iter().filter(|&&end| end < End::Agreement).map(|end| (end.to_string(), 0)).collect(),
             ..Metrics::default()
         };
         Self { row, resignations_wrong: 0 }
@@ -44,9 +44,10 @@ impl Tally {
         row.positions += record.positions() as u64;
         *row.ends.entry(record.end.to_string()).or_default() += 1;
         let start = record.start();
-        let is_array = start.fullmove_number() == 1 && start.turn() == Color::White && start.occupied().len() == 32;
-        if is_array
-            && record.opening_plies() == 0
+        if record.opening_plies() == 0
+            && start.fullmove_number() == 1
+            && start.turn() == Color::White
+            && start.occupied().len() == record.rules().start().occupied().len()
             && let &[first, reply, ..] = record.moves()
         {
             let reply = start.after(first).san(reply);

@@ -9,8 +9,7 @@ use std::time::Duration;
 
 use lojfer_data::LabelledGame;
 use lojfer_eval::Wdl;
-use lojfer_rules::Position;
-use lojfer_selfplay::StartPosition;
+use lojfer_rules::{Position, Rules};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -168,7 +167,7 @@ impl Host {
     }
 
     /// Where the user's code has games begin, after the generation with these metrics and this shard, if any.
-    pub fn starts(&self, metrics: Option<&Metrics>, shard: &Path) -> Result<Vec<Position>, RunError> {
+    pub fn starts(&self, rules: Rules, metrics: Option<&Metrics>, shard: &Path) -> Result<Vec<Position>, RunError> {
         let shard = shard.exists().then(|| std::path::absolute(shard).unwrap_or(shard.to_owned()));
         let message = Message::new("starts", json!({ "metrics": metrics }))
             .with("shard", shard.unwrap_or_default().as_os_str().as_encoded_bytes());
@@ -176,7 +175,7 @@ impl Host {
         let fens =
             Vec::<String>::deserialize(&reply.fields["fens"]).map_err(|error| RunError::PythonLost(error.into()))?;
         let read = |fen: &String| {
-            StartPosition::playable(fen)
+            Position::playable(fen, rules)
                 .map_err(|problem| RunError::Python(format!("`run.starts` gave `{fen}`: {problem}")))
         };
         fens.iter().map(read).collect()

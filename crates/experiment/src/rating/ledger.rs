@@ -40,6 +40,9 @@ pub(crate) struct Ledger {
     pub(super) last_done: f64,
     /// Under gating, the generation that plays the self-play games.
     pub champion: u64,
+    /// Whether the first rated checkpoint is 0, for want of anchors.
+    #[serde(default)]
+    pub is_relative: bool,
 }
 
 /// The pairings whose `gap` can be measured, and as few of the others as will tie every player to one whose rating is
@@ -70,7 +73,7 @@ impl Ledger {
     }
 
     /// A player's index in the pool, or an anchor's among the anchors. A new checkpoint is entered.
-    fn number(&mut self, entrant: Entrant) -> usize {
+    pub(super) fn number(&mut self, entrant: Entrant) -> usize {
         match entrant {
             Entrant::Material => MATERIAL,
             Entrant::Anchor(index) => index,
@@ -97,7 +100,8 @@ impl Ledger {
     /// The ratings of the pool's players, and after them the anchors'.
     fn fit(&self) -> Vec<Rating> {
         let pool = BASELINES + self.generations.len();
-        let in_pool = (0..pool).map(|player| (player == RANDOM).then_some(0.0));
+        let in_pool =
+            (0..pool).map(|player| (player == RANDOM || self.is_relative && player <= BASELINES).then_some(0.0));
         let fixed: Vec<_> = in_pool.chain(ANCHORS.iter().map(|anchor| Some(anchor.elo))).collect();
         let renumbered =
             |&Pairing { players: [player, anchor], pairs }| Pairing { players: [player, pool + anchor], pairs };
@@ -131,7 +135,7 @@ impl Ledger {
             checkpoints.map(|(&generation, rating)| Rated { generation, elo: rating.elo, elo_error: rating.elo_error });
         let scale = (!self.anchor_pairings.is_empty()).then(|| self.scale());
         let Rating { elo, elo_error } = fitted[MATERIAL];
-        Some(Ratings::new(Baseline { elo, elo_error }, checkpoints.collect(), scale))
+        Some(Ratings::new((!self.is_relative).then_some(Baseline { elo, elo_error }), checkpoints.collect(), scale))
     }
 }
 

@@ -64,7 +64,7 @@ impl<'a> Matches<'a> {
         self.seed = self.seed.wrapping_add(1);
         let mut contest = Contest::new(players.into(), pairs);
         contest.seed = self.seed;
-        contest.openings = Openings::generated(self.seed, self.plan.is_chess960);
+        contest.openings = Openings::of_arrays(self.plan.rules, self.seed, self.plan.is_chess960)?;
         // They are generated here once, and not again by each thread.
         contest.openings.get(pairs - 1);
         contest.allowance = Allowance::nodes(self.plan.settings.nodes);

@@ -2,7 +2,7 @@
 //!
 //! A checkpoint plays a few short matches. The anchors nearest to its estimate so far keep the curve from drifting.
 //! Earlier checkpoints give the curve its shape: a distant one too, as steps between neighbours do not add up to what a
-//! direct match finds.
+//! direct match finds. The anchors are rated for standard chess, so under other rules the first rated checkpoint is 0.
 
 mod ledger;
 mod matches;
@@ -17,6 +17,7 @@ use lojfer_arena::Player;
 use lojfer_arena::stats::{Pairing, fit_ratings};
 use lojfer_eval::{Material, Model, NetworkFile};
 use lojfer_learn::Inference;
+use lojfer_rules::Rules;
 use lojfer_search::strategy::Random;
 use lojfer_search::{Purpose, SearchSettings};
 use lojfer_selfplay::StartPosition;
@@ -46,6 +47,7 @@ pub(crate) struct RatingPlan {
     cores: usize,
     seed: u64,
     is_sparse: bool,
+    pub rules: Rules,
     is_chess960: bool,
 }
 
@@ -57,6 +59,7 @@ impl RatingPlan {
             cores: plan.cores,
             seed: plan.run.seed,
             is_sparse: plan.is_sparse(),
+            rules: plan.run.rules,
             is_chess960: matches!(plan.selfplay.start, StartPosition::Chess960 | StartPosition::DoubleChess960),
         }
     }
@@ -110,6 +113,10 @@ pub(crate) fn rate(
     if is_stopped() {
         return Ok(());
     }
+    if ledger.is_relative && ledger.ratings().is_none() {
+        ledger.number(Entrant::Checkpoint(generation));
+        return Ok(());
+    }
     let threads = if progress.done >= 1.0 { plan.cores } else { plan.cores.div_ceil(CORES_PER_THREAD) };
     let mut matches = Matches::new(plan, generation, threads, is_stopped);
     matches.max_seconds = seconds_available;
@@ -122,7 +129,7 @@ pub(crate) fn rate(
     let player = checkpoint_player(models.model(network.clone())?);
     let pairs = games.div_ceil(2);
     placer.place(Entrant::Checkpoint(generation), &player, last_elo, pairs)?;
-    if !has_material {
+    if !has_material && plan.rules.is_chess() {
         placer.place(Entrant::Material, &checkpoint_player(Arc::new(Material)), None, pairs.div_ceil(2))?;
     }
 
@@ -156,7 +163,7 @@ impl Placer<'_> {
         let mut fixed = vec![None];
         let mut results = Vec::new();
         for (round, rival) in MATCHES.into_iter().enumerate().take(pairs) {
-            let (opponent, elo, other) = self.opponent(estimate, rival)?;
+            let Some((opponent, elo, other)) = self.opponent(estimate, rival)? else { continue };
             let count = (pairs - round).div_ceil(MATCHES.len());
             let Some(pairs) = self.matches.play([player.clone(), other], count)? else { break };
             self.games_played += 2 * count;
@@ -180,29 +187,36 @@ impl Placer<'_> {
         Ok(ANCHORS[range.start].elo)
     }
 
-    /// Who is met, with its rating and its player.
-    fn opponent(&mut self, estimate: f64, rival: Rival) -> Result<(Entrant, f64, Player), RunError> {
+    /// Who is met, with its rating and its player. Without anchors there may be nobody.
+    fn opponent(&mut self, estimate: f64, rival: Rival) -> Result<Option<(Entrant, f64, Player)>, RunError> {
+        let has_anchors = !self.ledger.is_relative;
         let gap = |elo: f64| (elo - estimate).abs();
-        let within_reach: Vec<_> = self.earlier.iter().filter(|rated| gap(rated.elo) <= MAX_INFORMATIVE_ELO).collect();
+        let mut within_reach: Vec<_> =
+            self.earlier.iter().filter(|rated| gap(rated.elo) <= MAX_INFORMATIVE_ELO).collect();
+        if !has_anchors && within_reach.is_empty() {
+            within_reach.extend(self.earlier.last());
+        }
         let checkpoint = match rival {
-            Rival::Anchor => None,
+            Rival::Anchor if has_anchors => None,
             Rival::NearCheckpoint => within_reach.iter().min_by(|a, b| gap(a.elo).total_cmp(&gap(b.elo))),
-            Rival::EarlyCheckpoint => {
+            Rival::Anchor | Rival::EarlyCheckpoint => {
                 let place = (within_reach.len() as f64 + 1.0).powf(self.random.random());
                 within_reach.get(place as usize - 1)
             }
         };
         if let Some(&&Rated { generation, elo, .. }) = checkpoint {
-            self.earlier.retain(|rated| rated.generation != generation);
+            if has_anchors || within_reach.len() > 1 {
+                self.earlier.retain(|rated| rated.generation != generation);
+            }
             // It may have been pruned, or not be saved yet, which is no reason to end the run.
             if let Ok(file) = read_checkpoint(self.root, generation) {
                 let player = checkpoint_player(self.models.model(file)?);
-                return Ok((Entrant::Checkpoint(generation), elo, player));
+                return Ok(Some((Entrant::Checkpoint(generation), elo, player)));
             }
         }
         let index =
             (0..ANCHORS.len()).min_by(|&a, &b| gap(ANCHORS[a].elo).total_cmp(&gap(ANCHORS[b].elo))).unwrap_or(0);
         let anchor = &ANCHORS[index];
-        Ok((Entrant::Anchor(index), anchor.elo, anchor.opponent.player()))
+        Ok(has_anchors.then(|| (Entrant::Anchor(index), anchor.elo, anchor.opponent.player())))
     }
 }

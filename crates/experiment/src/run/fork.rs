@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use lojfer_eval::NetworkFile;
 use lojfer_learn::NetworkSettings;
 use lojfer_models::{Source, find_generation, split_checkpoint};
+use lojfer_rules::Rules;
 use lojfer_store::directory::RUN;
 use lojfer_store::layout::{INHERITED, NETWORKS, SHARDS};
 use lojfer_store::provenance::{Ancestor, Provenance};
@@ -35,9 +36,9 @@ fn read_network(name: &str) -> Result<(NetworkFile, Option<PathBuf>), RunError> 
 pub fn config_for_fork(fork: &str, overrides: &[String], parts: &Parts) -> Result<Config, RunError> {
     let (root, _) = split_checkpoint(fork.as_ref());
     if RUN.is_at(root)? {
-        let is_sparse = Config::load(root, &[], parts)?.values.is_sparse();
         let mut reader = Reader::default();
         reader.file(Path::new(""), root)?;
+        let is_sparse = Config::from_layers(&reader.layers, parts)?.values.is_sparse();
         for layer in &mut reader.layers {
             // The parent has done its pretraining, and its rates were for where it began.
             layer.retain(|entry| {
@@ -66,6 +67,8 @@ pub fn config_for_fork(fork: &str, overrides: &[String], parts: &Parts) -> Resul
 /// What a fork starts from.
 pub(super) struct Parent {
     pub network: NetworkFile,
+    /// Those that it was trained under.
+    pub rules: Rules,
     /// The network's file, unless it is built in.
     pub file: Option<PathBuf>,
     /// Its ancestors, and then itself.
@@ -103,6 +106,7 @@ impl Parent {
         }
         let (network, file) = read_network(name)?;
         let run = file.as_ref().map_or(name.to_owned(), |file| file.to_string_lossy().into_owned());
+        let rules = network.rules().map_err(|error| RunError::refused(name.as_ref(), error))?;
         let known = network.trained_positions();
         let lineage = vec![Ancestor { run, positions: known.unwrap_or(0), ..Ancestor::default() }];
         let is_assumed = known.is_none() && plan.is_sparse();
@@ -113,13 +117,14 @@ impl Parent {
                 file.display()
             )
         });
-        Ok(Some(Self { network, file, lineage, positions, shards: Vec::new(), notice }))
+        Ok(Some(Self { network, rules, file, lineage, positions, shards: Vec::new(), notice }))
     }
 
     fn of_run(plan: &Plan, root: &Path, wanted: Option<u64>) -> Result<Self, RunError> {
         let generation =
             find_generation(root, wanted).map_err(|error| RunError::refused(plan.run.fork.as_ref(), error))?;
         let network = crate::rating::read_checkpoint(root, generation)?;
+        let rules = network.rules().map_err(|error| RunError::refused(root, error))?;
 
         let mut rows = metrics::read(root)?;
         rows.retain(|row| row.generation <= generation);
@@ -133,13 +138,13 @@ impl Parent {
         let before_window = rows.iter().rfind(|row| last.positions - row.positions >= window).map(|row| row.generation);
         let own = (before_window.unwrap_or(0) + 1..=generation).rev().map(|generation| SHARDS.path(root, generation));
         let inherited = if last.positions < window { INHERITED.newest_first(root)? } else { Vec::new() };
-        let wants_games = plan.pretraining().is_none();
+        let wants_games = plan.pretraining().is_none() && rules == plan.run.rules;
         let shards: Vec<_> = own.filter(|path| path.exists()).chain(inherited).filter(|_| wants_games).collect();
         let notice = (wants_games && shards.is_empty() && last.positions > 0).then(|| {
             let folder = root.join(SHARDS.folder);
             format!("{}: the checkpoint's games are gone, so the fork starts from its weights alone", folder.display())
         });
-        Ok(Self { network, file: Some(NETWORKS.path(root, generation)), lineage, positions, shards, notice })
+        Ok(Self { network, rules, file: Some(NETWORKS.path(root, generation)), lineage, positions, shards, notice })
     }
 
     /// Links or copies the parent's games into the fork, which then stands alone, and returns where the fork starts.

@@ -69,18 +69,22 @@ pub(crate) fn stored_plan(out: &Path, parts: &Parts) -> Result<Option<Plan>, Run
     Ok(if has_begun { read_plan(out, parts).ok() } else { None })
 }
 
-/// Gives the keys that a sparse run chooses for itself the values that they had in `earlier`. A longer budget, another
-/// machine or a newer recipe then changes nothing in a run that has begun.
+/// Gives open rules, and the keys that a sparse run chooses for itself, the values that they had in `earlier`. A longer
+/// budget, another machine or a newer recipe then changes nothing in a run that has begun.
 pub(crate) fn keep_choices(plan: &mut Plan, asked: &Config, earlier: &Plan) {
+    if asked.is_open("run.rules") {
+        plan.run.rules = earlier.run.rules;
+    }
     if plan.is_sparse() && earlier.is_sparse() {
         plan.copy_keys(earlier, |key| recipe_keys().contains(&key) && asked.is_open(key));
     }
 }
 
-/// Gives the open keys of `[network]` the values that this file has.
+/// Gives the open keys of `[network]`, and open rules, the values that this file has.
 fn keep_sizes(plan: &mut Plan, asked: &Config, file: &NetworkFile) {
     if let Ok(network) = asked.parts.architectures.of(file) {
-        let origin = Plan { network, ..plan.clone() };
+        let mut origin = Plan { network, ..plan.clone() };
+        origin.run.rules = file.rules().unwrap_or(plan.run.rules);
         keep_choices(plan, asked, &origin);
     }
 }
@@ -89,7 +93,7 @@ fn keep_sizes(plan: &mut Plan, asked: &Config, file: &NetworkFile) {
 pub(crate) fn suit_parent(plan: &mut Plan, asked: &Config) -> Result<(), RunError> {
     if let Some(parent) = Parent::find(plan)? {
         keep_sizes(plan, asked, &parent.network);
-        follow_parent(plan, asked, parent.positions);
+        follow_parent(plan, asked, parent.positions, parent.rules);
     }
     Ok(())
 }
@@ -106,7 +110,7 @@ pub fn plan_for_run(config: &Config, out: &Path) -> Result<Plan, RunError> {
     } else {
         suit_parent(&mut plan, config)?;
     }
-    broken_rule(&plan).map_or(Ok(plan), |rule| Err(ConfigError(rule.problem.to_owned()).into()))
+    broken_rule(&plan).map_or(Ok(plan), |rule| Err(ConfigError(rule.problem).into()))
 }
 
 /// Trains in the directory `out`, going on from whatever an earlier call left there, until the budget is spent or
@@ -208,11 +212,15 @@ fn open(
     let known = Provenance::read(out)?.filter(|_| !is_new);
     let mut provenance = known.unwrap_or(Provenance::new(plan.run.seed, lineage));
     let is_restored = restored.is_some();
+    let rules = plan.run.rules;
     let state = match (restored, parent) {
         (Some(state), _) => state,
-        (None, Some(parent)) => parent.pass_on(out)?,
-        (None, None) => RunState::default(),
+        (None, Some(parent)) => RunState { rules, ..parent.pass_on(out)? },
+        (None, None) => RunState { rules, ..RunState::default() },
     };
+    if state.rules != rules {
+        return Err(RunError::refused(out, format!("it is a run of `{}`; set `run.rules` to that", state.rules)));
+    }
     let logbook = Logbook::open(&directory, &state, start_time(&provenance), observer)?;
 
     let has_work = !is_finished(plan, &state.metrics);

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lojfer_data::{GameRecord, ShardError, read_shard};
+use lojfer_rules::Rules;
 use lojfer_store::directory::{IMPORT, RUN};
 use lojfer_store::layout::{INHERITED, SHARDS};
 use lojfer_store::{At, Directory};
@@ -24,6 +25,7 @@ struct ShardReader<'a> {
     directory: &'a Directory,
     observer: &'a mut dyn Observer,
     replay: &'a Replay,
+    rules: Rules,
     shards: Vec<Vec<GameRecord>>,
     /// The training positions that are still wanted.
     missing: u64,
@@ -38,12 +40,15 @@ impl ShardReader<'_> {
             }
             match read_shard(&path) {
                 Ok(games) => {
+                    GameRecord::check_rules(&games, self.rules).map_err(|problem| RunError::refused(&path, problem))?;
                     let training = games.iter().filter(|game| self.replay.is_for_training(game));
                     self.missing = self.missing.saturating_sub(training.map(|game| game.positions() as u64).sum());
                     self.shards.push(games);
                 }
                 Err(ShardError::Io(kind)) => return Err(std::io::Error::from(kind)).at(&path)?,
-                Err(error @ ShardError::Newer(_)) => return Err(RunError::refused(&path, error)),
+                Err(error @ (ShardError::Newer(_) | ShardError::UnknownRules(_))) => {
+                    return Err(RunError::refused(&path, error));
+                }
                 Err(error) if owner == Owner::ThisRun => {
                     set_aside(self.directory, &path, &error.to_string(), self.observer)?
                 }
@@ -71,7 +76,8 @@ pub(super) fn refill(
         saved => saved,
     };
     let mut replay = Replay::new(&plan.replay);
-    let mut reader = ShardReader { directory, observer, replay: &replay, shards: Vec::new(), missing: size };
+    let mut reader =
+        ShardReader { directory, observer, replay: &replay, rules: plan.run.rules, shards: Vec::new(), missing: size };
     reader.read(SHARDS.newest_first(root)?, Owner::ThisRun)?;
     if state.metrics.positions > 0 && reader.shards.iter().all(Vec::is_empty) {
         let problem = format!(

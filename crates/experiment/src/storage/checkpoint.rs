@@ -9,6 +9,7 @@ use std::path::Path;
 use lojfer_data::{GameRecord, ShardWriter, game_to_pgn};
 use lojfer_eval::{FileError, NetworkFile, TensorFile, Tensors};
 use lojfer_learn::Learner;
+use lojfer_rules::Rules;
 use lojfer_store::layout::{GAMES, LATEST, NETWORKS, SHARDS, STAGED, STATES};
 use lojfer_store::{At, Directory, publish, remove_file, remove_folder};
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,8 @@ pub(crate) struct RunState {
     pub ledger: Ledger,
     /// In a fork, the positions that its ancestors had searched. They count towards the size of the window.
     pub inherited_positions: u64,
+    #[serde(default)]
+    pub rules: Rules,
 }
 
 impl RunState {
@@ -47,6 +50,7 @@ impl RunState {
             let positions = self.inherited_positions + self.metrics.positions + pretrained;
             network.network[NetworkFile::TRAINED_POSITIONS] = positions.into();
         }
+        network.set_rules(self.rules);
         network.to_bytes()
     }
 }
@@ -168,7 +172,7 @@ pub(crate) fn restore(
         for (path, why) in damaged {
             set_aside(directory, &path, &why, observer)?;
         }
-        repair_files(directory, generation, &trainer.export()?.to_bytes(), observer)?;
+        repair_files(directory, generation, &run_state.network_bytes(trainer.export()?), observer)?;
         return Ok(Some(run_state));
     }
     match damaged.pop() {

@@ -1,6 +1,8 @@
 //! A sweep's table for a paper.
 
-use super::{ArmResult, Results};
+use lojfer_arena::balance::{Balance, PIECES};
+
+use super::{ArmBalance, ArmResult, Results};
 
 /// Text that LaTeX prints as it is.
 fn escaped(text: &str) -> String {
@@ -37,8 +39,34 @@ fn row(arm: &ArmResult, baseline: &str) -> String {
     format!("{} & {elo} & {seeds} & {games} & {positions} & {cpu_seconds:.0} & {flops} \\\\\n", escaped(&arm.arm))
 }
 
+fn balance_row(ArmBalance { arm, balance }: &ArmBalance) -> String {
+    let value = |piece: &&str| {
+        balance
+            .piece_value(piece)
+            .map_or_else(|| "--".to_owned(), |(value, error)| format!(r"${value:.2} \pm {error:.2}$"))
+    };
+    let values: Vec<_> = PIECES[1..].iter().map(value).collect();
+    let Balance { white, draws, black, shares, .. } = balance;
+    let decisive = format!(r"${:.1} \pm {:.1}$", 100.0 * shares.decisive.value, 100.0 * shares.decisive.error());
+    format!("{} & {white} & {draws} & {black} & {decisive} & {} \\\\\n", escaped(arm), values.join(" & "))
+}
+
+fn balance_table(balances: &[ArmBalance], conditions: &str) -> String {
+    let rows: String = balances.iter().map(balance_row).collect();
+    format!(
+        "% It needs \\usepackage{{booktabs}}. Intervals are 95 per cent. Played with {}.\n\
+         \\begin{{tabular}}{{lrrrrrrrr}}\n\\toprule\n\
+         Arm & White wins & Draws & Black wins & Decisive, \\% & Knight & Bishop & Rook & Queen \\\\\n\\midrule\n\
+         {rows}\\bottomrule\n\\end{{tabular}}\n",
+        escaped(conditions)
+    )
+}
+
 /// A `tabular` with the rules of the package booktabs.
 pub(super) fn table(results: &Results) -> String {
+    if let Some(balances) = &results.balance {
+        return balance_table(balances, &results.conditions);
+    }
     let rows: String = results.arms.iter().map(|arm| row(arm, &results.baseline)).collect();
     format!(
         "% It needs \\usepackage{{booktabs}}. Intervals are 95 per cent. Rated with {}.\n\

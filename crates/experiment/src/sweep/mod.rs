@@ -1,6 +1,8 @@
 //! Sweeps: variations of a config, each trained with several seeds under one budget, and then rated in one pool.
+//! Arms that differ in their rules are not rated, and show their games' balance.
 
 mod arms;
+mod balances;
 mod folders;
 mod latex;
 mod processes;
@@ -11,6 +13,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use arms::Arm;
+pub use balances::ArmBalance;
 use folders::{ArmFolder, begun_plan};
 use lojfer_arena::{Openings, PlayStage};
 use lojfer_report::Report;
@@ -120,10 +123,6 @@ impl Sweep {
             let names: Vec<_> = arms.iter().take(MAX_ARMS_LISTED).map(|arm| format!("`{}`", arm.name)).collect();
             return Err(refuse("baseline", format!("there is no such arm; there are {}", names.join(", "))));
         };
-        if !settings.book.is_empty() {
-            Openings::from_book(settings.book.as_ref(), 0, &mut drop)
-                .map_err(|error| refuse("book", error.to_string()))?;
-        }
         let code = Code::of(arms.iter().map(|arm| &arm.plan))?;
         let mut folders = Vec::new();
         for arm in &mut arms {
@@ -145,7 +144,28 @@ impl Sweep {
                 runs.push(SweepRun { arm: arm.name.clone(), seed, folder, plan, inputs: inputs.clone() });
             }
         }
-        Ok(Self { settings, baseline, arms, folders, runs, code })
+        let sweep = Self { settings, baseline, arms, folders, runs, code };
+        sweep.check_games().map_err(|(key, problem)| refuse(key, problem))?;
+        Ok(sweep)
+    }
+
+    /// Refuses now a key of `[sweep]` that the games after the runs could not obey.
+    fn check_games(&self) -> Result<(), (&'static str, String)> {
+        let SweepSettings { book, movetime, checkpoints, search, .. } = &self.settings;
+        if !self.has_several_rules() {
+            let read = || Openings::from_book(book.as_ref(), self.arms[0].plan.run.rules, 0, &mut drop).map(drop);
+            return if book.is_empty() { Ok(()) } else { read().map_err(|error| ("book", error.to_string())) };
+        }
+        let named = self.arms[0].config.parts.searches.named(search, Purpose::Match);
+        let lacks_temperature = !named.is_ok_and(|search| keys::of(&search).contains_key("temperature"));
+        let misfits = [
+            ("book", !book.is_empty()),
+            ("movetime", *movetime > 0),
+            ("checkpoints", *checkpoints > 0),
+            ("search", lacks_temperature),
+        ];
+        let problem = "the arms differ in their rules, so each run plays itself as in `lojfer balance`; leave this out";
+        misfits.into_iter().find(|&(_, is_set)| is_set).map_or(Ok(()), |(key, _)| Err((key, problem.to_owned())))
     }
 
     /// Allows the Python code of a stored run that the sweep's file extends, as [`Config::trust_code`] does.
@@ -244,7 +264,8 @@ impl Sweep {
             let error = errors.remove(&folder).flatten();
             RunResult { arm, seed, folder, elo: None, error }
         };
-        let results = self.rate(out, self.runs.iter().cloned().map(unrated).collect(), play)?;
+        let runs = self.runs.iter().cloned().map(unrated).collect();
+        let results = if self.has_several_rules() { self.weigh(out, runs, stop)? } else { self.rate(out, runs, play)? };
         publish_json(&out.join(RESULTS), &results)?;
         publish(&out.join("results.csv"), results.table().to_csv().as_bytes())?;
         publish(&out.join("results.tex"), latex::table(&results).as_bytes())?;

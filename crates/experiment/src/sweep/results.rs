@@ -11,13 +11,15 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::arms::Arm;
-use super::{Sweep, SweepRun};
+use super::{ArmBalance, Sweep, SweepRun};
 use crate::{Metrics, Plan, RunError};
 
 const VERSION: u32 = 1;
+/// The folder of the games from which the results resume.
+pub(super) const STATE: &str = "sweep-state";
 
 /// A sweep's `results.json`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Results {
     version: u32,
     /// The arm that ratings are relative to. If the one that was asked for failed, it is the first that did not.
@@ -34,11 +36,35 @@ pub struct Results {
     pub verdict: String,
     /// Strength against compute. Empty unless the sweep has unequal budgets or pools checkpoints.
     scaling: Vec<ScalingPoint>,
+    /// Each arm's, in the place of the ratings, if the arms differ in their rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub balance: Option<Vec<ArmBalance>>,
 }
 
 impl Results {
+    pub(super) fn of_balances(
+        baseline: &str,
+        conditions: String,
+        arms: Vec<ArmResult>,
+        runs: Vec<RunResult>,
+        balances: Vec<ArmBalance>,
+    ) -> Self {
+        Self {
+            version: VERSION,
+            baseline: baseline.to_owned(),
+            conditions,
+            arms,
+            runs,
+            balance: Some(balances),
+            ..Self::default()
+        }
+    }
+
     /// A row for each arm.
     pub fn table(&self) -> Table {
+        if let Some(balances) = &self.balance {
+            return Table::new(balances.iter().map(ArmBalance::row));
+        }
         Table::new(&self.arms).renamed("games", "rating_games")
     }
 }
@@ -71,6 +97,28 @@ pub struct ArmResult {
     pub flops: f64,
     /// The keys in which it differs from the baseline.
     pub changes: Map<String, Value>,
+}
+
+impl ArmResult {
+    /// All but what games show. `last_rows` are those of its finished runs.
+    pub(super) fn unrated(arm: &Arm, baseline: &Plan, runs: &[RunResult], last_rows: &[&Metrics]) -> Self {
+        let changes = arm.plan.changes_since(baseline);
+        Self {
+            arm: arm.name.clone(),
+            seeds: last_rows.len(),
+            failed: runs.iter().filter(|run| run.arm == arm.name && run.error.is_some()).count(),
+            positions: mean(last_rows, |row| row.positions as f64) as u64,
+            cpu_seconds: mean(last_rows, |row| row.cpu_seconds),
+            flops: mean(last_rows, |row| row.flops),
+            changes: changes.into_iter().map(|change| (change.key, change.to)).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// 0 without rows.
+fn mean(rows: &[&Metrics], of: fn(&Metrics) -> f64) -> f64 {
+    rows.iter().fold(0.0, |sum, row| sum + of(row)) / rows.len().max(1) as f64
 }
 
 /// One run of a sweep.
@@ -144,7 +192,7 @@ struct Group<'a> {
 fn play_pool(stages: &Stages, out: &Path, play: &mut PlayStage) -> Result<Vec<Tally>, RunError> {
     // Runs come seed by seed, so neighbours in the first stage are of different arms.
     let guess = vec![0.0; stages.contest.players.len()];
-    let state = out.join("sweep-state");
+    let state = out.join(STATE);
     lojfer_store::create_folder(&state).at(&state)?;
     Ok(stages.play(&guess, &state, &out.join("games.pgn"), play)?)
 }
@@ -183,30 +231,22 @@ impl RatedPool<'_> {
         for &player in players {
             thinking += Thinking::of(player, &self.tallies);
         }
-        let changes = arm.plan.changes_since(baseline);
         ArmResult {
-            arm: arm.name.clone(),
             elo: rating.map(|rating| rating.elo),
             elo_error: rating.map(|rating| rating.elo_error),
             seed_spread: rating.and_then(|rating| rating.spread),
-            seeds: players.len(),
-            failed: runs.iter().filter(|run| run.arm == arm.name && run.error.is_some()).count(),
             games: played.map(|tally| 2 * tally.pairs.count()).sum(),
             ms_per_move: self.is_timed.then(|| thinking.ms_per_move()),
-            positions: self.mean(players, |row| row.positions as f64) as u64,
-            cpu_seconds: self.mean(players, |row| row.cpu_seconds),
-            flops: self.mean(players, |row| row.flops),
-            changes: changes.into_iter().map(|change| (change.key, change.to)).collect(),
+            ..ArmResult::unrated(arm, baseline, runs, &self.rows(players))
         }
     }
 
-    /// 0 without players.
-    fn mean(&self, players: &[usize], of: fn(&Metrics) -> f64) -> f64 {
-        players.iter().fold(0.0, |sum, &player| sum + of(&self.entrants[player].row)) / players.len().max(1) as f64
+    fn rows(&self, players: &[usize]) -> Vec<&Metrics> {
+        players.iter().map(|&player| &self.entrants[player].row).collect()
     }
 
     fn scaling_point(&self, group: &Group, rating: &GroupRating) -> ScalingPoint {
-        let mean = |of| self.mean(&group.players, of);
+        let mean = |of| mean(&self.rows(&group.players), of);
         ScalingPoint {
             arm: group.arm.name.clone(),
             share: 0.5_f64.powi(group.halvings as i32),
@@ -247,7 +287,7 @@ impl Sweep {
     }
 
     /// A checkpoint, or else the last network.
-    fn player(&self, out: &Path, run: &SweepRun, generation: Option<u64>) -> Result<Player, RunError> {
+    pub(super) fn player(&self, out: &Path, run: &SweepRun, generation: Option<u64>) -> Result<Player, RunError> {
         let folder = out.join(&run.folder);
         let network = generation.map_or(folder.join(LATEST), |generation| NETWORKS.path(&folder, generation));
         if let Err(error) = lojfer_models::read_network(&network) {
@@ -326,6 +366,7 @@ impl Sweep {
             scaling: if is_scaling { points.collect() } else { Vec::new() },
             arms: self.arms.iter().map(|arm| pool.arm_result(arm, &baseline.plan, &runs)).collect(),
             runs,
+            balance: None,
         })
     }
 

@@ -2,8 +2,9 @@
 
 use std::str::FromStr;
 
+use super::fen::is_check_count;
 use super::typography::{move_in, plain};
-use crate::{Move, MoveError, Position, PositionError};
+use crate::{Move, MoveError, Position, PositionError, Rules};
 
 const MAX_EPD_BYTES: usize = 1 << 16;
 
@@ -74,23 +75,37 @@ impl FromStr for Epd {
     type Err = PositionError;
 
     fn from_str(line: &str) -> Result<Self, PositionError> {
+        Self::read(line, Rules::CHESS)
+    }
+}
+
+impl Epd {
+    /// Reads a line as a position under these rules.
+    pub fn read(line: &str, rules: Rules) -> Result<Self, PositionError> {
         if line.len() > MAX_EPD_BYTES {
             return Err(PositionError(format!("the record is longer than {MAX_EPD_BYTES} bytes")));
         }
         let mut fen = Vec::new();
         let mut rest = line;
-        // A FEN's four fields, and its two counters if they are there.
+        // A FEN's four fields, and its counters if they are there.
+        let mut numbers = 0;
         while let (word, tail) = first_word(rest)
-            && (fen.len() < 4 || fen.len() < 6 && word.parse::<i64>().is_ok())
+            && let is_number = fen.len() >= 4
+            && word.parse::<i64>().is_ok()
+            && (fen.len() < 4
+                || numbers < 2 && is_number
+                || is_check_count(word) && !word.contains(char::is_alphabetic))
         {
+            numbers += usize::from(is_number);
             fen.push(word);
             rest = tail;
         }
-        let mut position: Position = plain(&fen.join(" ")).parse()?;
+        let mut position = Position::from_fen(&plain(&fen.join(" ")), rules)?;
 
         // A second try without escapes, as a backslash before the last quotation mark may end a Windows path.
         let operations = operations(rest, true).or_else(|| operations(rest, false));
         let operations = operations.ok_or_else(|| PositionError("a quotation mark is never closed".to_owned()))?;
+        position.hash ^= position.counters_hash();
         for (code, operands) in &operations {
             match code.as_str() {
                 "hmvc" => position.halfmove_clock = operands.parse().unwrap_or(position.halfmove_clock),
@@ -98,6 +113,7 @@ impl FromStr for Epd {
                 _ => {}
             }
         }
+        position.hash ^= position.counters_hash();
         Ok(Self { position, operations })
     }
 }

@@ -1,4 +1,4 @@
-//! Reading and writing FEN, X-FEN and Shredder FEN.
+//! Reading and writing FEN, X-FEN and Shredder FEN, with the counts of checks where the rules have them.
 
 use std::fmt::{self, Write};
 use std::str::FromStr;
@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::setup::{Setup, wings};
 use crate::square::STANDARD_KING_FILE;
 use crate::text::excerpt;
-use crate::{Bitboard, Color, Piece, Position, PositionError, Role, Square};
+use crate::{Bitboard, Color, Piece, Position, PositionError, Role, Rules, Square};
 
 /// The longest FEN has about 100 characters.
 const MAX_FEN_BYTES: usize = 1024;
@@ -66,31 +66,78 @@ fn read_castling(text: &str, pieces: &[Option<Piece>; 64], is_standard: bool) ->
     Some(claimed)
 }
 
+/// The square that a pawn has passed. For some pawns Fairy-Stockfish names the pawn's own square too.
+fn read_passed(text: &str, pieces: &[Option<Piece>; 64]) -> Option<Option<Square>> {
+    match text.split_at_checked(2) {
+        _ if text == "-" => Some(None),
+        Some((only, "")) => Square::parse(only).map(Some),
+        Some((first, second)) => {
+            let squares = [Square::parse(first)?, Square::parse(second)?];
+            Some(squares.into_iter().find(|square| pieces[square.index()].is_none()))
+        }
+        None => None,
+    }
+}
+
+/// Whether a word of a FEN is its count of checks.
+pub(super) fn is_check_count(word: &str) -> bool {
+    word.rsplit_once('+').is_some_and(|(white, _)| !white.is_empty())
+}
+
+/// The checks given: from those that are left, as in `3+3`, or as Lichess writes them, `+0+0`.
+fn read_checks(text: &str, to_win: u8) -> Option<[u8; 2]> {
+    let (white, black) = text.strip_prefix('+').unwrap_or(text).split_once('+')?;
+    let counts: [u8; 2] = [white.parse().ok()?, black.parse().ok()?];
+    if text.starts_with('+') {
+        Some(counts)
+    } else {
+        Some([to_win.checked_sub(counts[0])?, to_win.checked_sub(counts[1])?])
+    }
+}
+
 impl FromStr for Position {
     type Err = PositionError;
 
-    /// Reads a FEN, an X-FEN or a Shredder FEN, with or without its two counters.
+    /// Reads a position of standard chess, as [`Position::from_fen`] does.
     fn from_str(text: &str) -> Result<Self, PositionError> {
-        Self::read_fen(text, false)
+        Self::from_fen(text, Rules::CHESS)
     }
 }
 
 impl Position {
-    /// Reads a FEN of standard chess, where `KQkq` give no castling to a king or rook that has left its square.
-    pub fn from_standard_fen(text: &str) -> Result<Self, PositionError> {
-        Self::read_fen(text, true)
+    /// Reads a FEN, an X-FEN or a Shredder FEN, with or without its counters.
+    pub fn from_fen(text: &str, rules: Rules) -> Result<Self, PositionError> {
+        Self::read_fen(text, rules, false)
     }
 
-    fn read_fen(text: &str, is_standard: bool) -> Result<Self, PositionError> {
+    /// Reads a FEN that is not of Chess960, where `KQkq` give no castling to a king or rook that has left its square.
+    pub fn from_standard_fen(text: &str, rules: Rules) -> Result<Self, PositionError> {
+        Self::read_fen(text, rules, true)
+    }
+
+    /// Reads a FEN whose rules are not known yet. It keeps all that any would use, for [`under`](Self::under).
+    pub fn from_open_fen(text: &str) -> Result<Self, PositionError> {
+        Self::from_fen(text, Rules::WIDEST[usize::from(text.split_whitespace().skip(4).any(is_check_count))])
+    }
+
+    fn read_fen(text: &str, rules: Rules, is_standard: bool) -> Result<Self, PositionError> {
         if text.len() > MAX_FEN_BYTES {
             return Err(PositionError(format!("it is longer than {MAX_FEN_BYTES} bytes, and so no FEN")));
         }
-        let count = text.split_whitespace().count();
+        let mut fields: Vec<&str> = text.split_whitespace().collect();
+        let check_count =
+            (4..fields.len()).find(|&index| is_check_count(fields[index])).map(|index| fields.remove(index));
+        let checks_given = match (check_count, rules.checks_to_win()) {
+            (None, _) => [0; 2],
+            (Some(text), Some(to_win)) => field(read_checks(text, to_win), "count of checks", text, "`3+3` or `+0+0`")?,
+            (Some(_), None) => return Err(PositionError(format!("the FEN counts checks, which `{rules}` does not"))),
+        };
+        let count = fields.len();
         if !(4..=6).contains(&count) {
             let wanted = "a FEN has 4 to 6 fields (pieces, turn, castling, en passant, two counters)";
             return Err(PositionError(format!("{wanted}, and this has {count}")));
         }
-        let mut fields = text.split_whitespace();
+        let mut fields = fields.into_iter();
         let [board, turn, castling, passed, clock, number] =
             ["", "", "", "", "0", "1"].map(|absent| fields.next().unwrap_or(absent));
         let pieces = field(read_pieces(board), "board", board, "8 ranks of 8 squares, parted by `/`")?;
@@ -99,7 +146,7 @@ impl Position {
             "b" => Some(Color::Black),
             _ => None,
         };
-        let en_passant = if passed == "-" { Some(None) } else { Square::parse(passed).map(Some) };
+        let en_passant = read_passed(passed, &pieces);
         let rooks = read_castling(castling, &pieces, is_standard);
         let setup = Setup {
             pieces,
@@ -108,6 +155,8 @@ impl Position {
             en_passant: field(en_passant, "en-passant field", passed, "a square or `-`")?,
             halfmove_clock: field(clock.parse().ok(), "half-move clock", clock, "a number from 0 to 65535")?,
             fullmove_number: field(number.parse().ok(), "move number", number, "a whole number")?,
+            checks_given,
+            rules,
         };
         setup.validate().map_err(|cause| PositionError(format!("the position cannot be played: {cause}")))
     }
@@ -123,7 +172,10 @@ impl Position {
         text += if self.turn == Color::White { "w " } else { "b " };
         self.write_castling(rooks_by_file, &mut text);
         let passed = self.en_passant.map_or("-".to_owned(), |square| square.to_string());
-        write!(text, " {passed} {} {}", self.halfmove_clock, self.fullmove_number).expect("a string takes any text");
+        let checks_left = |to_win: u8| format!(" {}+{}", to_win - self.checks_given[0], to_win - self.checks_given[1]);
+        let checks = self.rules.checks_to_win().map(checks_left).unwrap_or_default();
+        write!(text, " {passed}{checks} {} {}", self.halfmove_clock, self.fullmove_number)
+            .expect("a string takes any text");
         text
     }
 

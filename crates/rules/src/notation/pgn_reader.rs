@@ -4,23 +4,12 @@ use std::io::{self, BufRead};
 
 use super::pgn_tags::{self, Tags};
 use super::typography::{self, plain};
+use crate::rule_set::bare;
 use crate::text::excerpt;
-use crate::{Color, Game, MAX_PLIES, Position};
+use crate::{Color, Game, MAX_PLIES, Position, Rules};
 
-/// The `Variant` tags of the games that we play, in lower case and without spaces.
-const SUPPORTED_VARIANTS: [&str; 11] = [
-    "",
-    "standard",
-    "normal",
-    "chess",
-    "classical",
-    "fromposition",
-    "chess960",
-    "fischerandom",
-    "fischerrandom",
-    "frc",
-    "dfrc",
-];
+/// The `Variant` tags that say how a game starts, and leave its rules open. They are in lower case and without spaces.
+const START_VARIANTS: [&str; 7] = ["", "fromposition", "chess960", "fischerandom", "fischerrandom", "frc", "dfrc"];
 
 /// A move's comments are cut at about this many characters, so that a lost brace cannot fill the memory.
 const MAX_COMMENT_CHARS: usize = 1000;
@@ -57,6 +46,12 @@ pub struct PgnGame {
 }
 
 impl PgnGame {
+    /// Refuses a game of other rules.
+    pub fn check_rules(&self, rules: Rules) -> Result<(), String> {
+        let own = self.game.rules();
+        if own == rules { Ok(()) } else { Err(format!("it is a game of `{own}`, not of `{rules}`")) }
+    }
+
     /// The value of a tag, whatever the case of its name.
     pub fn tag(&self, name: &str) -> Option<&str> {
         self.tags.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
@@ -95,12 +90,15 @@ pub struct PgnReader<L> {
     /// Tags that were read before it was clear that the previous game had no moves.
     next_tags: Option<Tags>,
     failed: bool,
+    /// The rules of a game that names none.
+    rules: Rules,
 }
 
 /// A game that is being read.
 #[derive(Default)]
 struct PartialGame {
     read: PgnGame,
+    rules: Rules,
     tags: Tags,
     /// The tags since the last gap. They may turn out to be the next game's.
     latest_tags: Option<Tags>,
@@ -246,13 +244,21 @@ impl PartialGame {
         self.read.tags = tags.pairs;
         self.problem = tags.problem;
         let variant = self.read.tag("Variant").unwrap_or_default().to_owned();
-        if !SUPPORTED_VARIANTS.contains(&variant.to_lowercase().replace([' ', '-'], "").as_str()) {
-            self.fail(self.read.line, format!("it is a game of {}, not of chess or Chess960", excerpt(&variant)));
+        let name = bare(&variant);
+        if !START_VARIANTS.contains(&name.as_str()) {
+            match name.strip_suffix("960").unwrap_or(&name).parse() {
+                Ok(rules) => self.rules = rules,
+                Err(_) => {
+                    self.fail(self.read.line, format!("it is a game of {}, whose rules are unknown", excerpt(&variant)))
+                }
+            }
         }
-        match self.read.tag("FEN").filter(|fen| !fen.is_empty()).map(|fen| plain(fen).parse::<Position>()) {
+        match self.read.tag("FEN").filter(|fen| !fen.is_empty()).map(|fen| Position::from_fen(&plain(fen), self.rules))
+        {
             Some(Ok(start)) => self.read.game = Game::new(start),
             Some(Err(error)) => self.fail(self.read.line, error),
-            None => {}
+            None if self.rules.is_chess() => {}
+            None => self.read.game = Game::new(self.rules.start()),
         }
     }
 
@@ -296,7 +302,14 @@ impl<R: BufRead> PgnReader<io::Lines<R>> {
 impl<L: Iterator<Item = io::Result<String>>> PgnReader<L> {
     /// Reads lines that have been decoded already, and have no endings.
     pub fn from_lines(lines: L) -> Self {
-        Self { lines, line: String::new(), place: PgnPlace::default(), has_rest: false, next_tags: None, failed: false }
+        let place = PgnPlace::default();
+        Self { lines, line: String::new(), place, has_rest: false, next_tags: None, failed: false, rules: Rules::CHESS }
+    }
+
+    /// Reads the games whose `Variant` tag names no rules under these, and not as standard chess.
+    #[must_use]
+    pub fn under(self, rules: Rules) -> Self {
+        Self { rules, ..self }
     }
 
     /// Where the next game begins.
@@ -351,7 +364,8 @@ impl<L: Iterator<Item = io::Result<String>>> Iterator for PgnReader<L> {
 
     fn next(&mut self) -> Option<Self::Item> {
         while !self.failed {
-            let mut partial = PartialGame { latest_tags: self.next_tags.take(), ..PartialGame::default() };
+            let mut partial =
+                PartialGame { latest_tags: self.next_tags.take(), rules: self.rules, ..PartialGame::default() };
             let has_more = match self.read_game(&mut partial) {
                 Ok(has_more) => has_more,
                 Err(error) => {

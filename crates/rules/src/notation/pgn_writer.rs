@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Color, Game, Position};
+use crate::{Color, Game};
 
 const LINE_WIDTH: usize = 79;
 /// The Seven Tag Roster without `Result`, each with its value for "unknown".
@@ -34,10 +34,13 @@ impl<'a> PgnWriter<'a> {
     pub fn new(game: &'a Game) -> Self {
         let tags = ROSTER.map(|(name, unknown)| (name, unknown.to_owned())).to_vec();
         let mut writer = Self { game, tags, comments: Vec::new(), result: "*" }.tag("Result", "*");
-        if game.start().needs_chess960() {
+        let rules = game.rules();
+        if !rules.is_chess() {
+            writer = writer.tag("Variant", rules.title());
+        } else if game.start().needs_chess960() {
             writer = writer.tag("Variant", "Chess960");
         }
-        if *game.start() != Position::default() {
+        if *game.start() != rules.start() {
             writer = writer.tag("SetUp", "1").tag("FEN", game.start());
         }
         writer

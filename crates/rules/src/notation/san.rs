@@ -33,13 +33,13 @@ impl Description {
             b"O-O" | b"0-0" | b"o-o" => Some(Self::Castle { h_side: true }),
             b"O-O-O" | b"0-0-0" | b"o-o-o" => Some(Self::Castle { h_side: false }),
             [letter @ (b'P' | b'N' | b'B' | b'R' | b'Q' | b'K'), rest @ ..] => {
-                Self::read_squares(Role::from_letter(char::from(*letter))?, rest)
+                Self::read_squares(Some(Role::from_letter(char::from(*letter))?), rest)
             }
-            rest => Self::read_squares(Role::Pawn, rest),
+            rest => Self::read_squares(None, rest),
         }
     }
 
-    fn read_squares(role: Role, text: &[u8]) -> Option<Self> {
+    fn read_squares(named: Option<Role>, text: &[u8]) -> Option<Self> {
         let (text, promotion) = match text {
             [rest @ .., b'=' | b'/' | b'(', letter] | [rest @ .., letter @ b'A'..=b'z'] => {
                 (rest, Some(Role::from_letter(char::from(*letter))?))
@@ -59,8 +59,9 @@ impl Description {
                 _ => return None,
             }
         }
-        // A pawn that captures always names its file.
-        let any_file = if role == Role::Pawn { Bitboard::file(to.file()) } else { Bitboard::FULL };
+        // A pawn that leaves its file names that, unless it has a letter like any piece.
+        let role = named.unwrap_or(Role::Pawn);
+        let any_file = if named.is_none() { Bitboard::file(to.file()) } else { Bitboard::FULL };
         let origins = files.unwrap_or(any_file) & ranks.unwrap_or(Bitboard::FULL);
         Some(Self::Piece { role, origins, to, promotion })
     }
@@ -80,7 +81,8 @@ impl Description {
 }
 
 impl Position {
-    /// A legal move in standard algebraic notation, with its check or mate sign.
+    /// A legal move in standard algebraic notation, with its check or mate sign. Any other win by a move is signed as
+    /// a mate, as on Lichess. A pawn that may step back or sideways is written as a piece, as Fairy-Stockfish does.
     pub fn san(&self, mv: Move) -> String {
         let mut text = String::new();
         let role = self.role_at(mv.from()).unwrap_or(Role::Pawn);
@@ -88,7 +90,7 @@ impl Position {
         if mv.is_castle() {
             text += if mv.to() > mv.from() { "O-O" } else { "O-O-O" };
         } else {
-            if role != Role::Pawn {
+            if role != Role::Pawn || self.rules.pawns_step_back() || self.rules.pawns_step_sideways() {
                 text.push(role.letter());
                 self.disambiguate(mv, role, &mut text);
             } else if captures {
@@ -103,8 +105,10 @@ impl Position {
             }
         }
         let next = self.after(mv);
-        if next.is_check() {
-            text.push(if next.has_legal_move() { '+' } else { '#' });
+        if next.is_checkmate() || next.goal_outcome().is_some_and(|outcome| outcome.winner.is_some()) {
+            text.push('#');
+        } else if next.is_check() {
+            text.push('+');
         }
         text
     }

@@ -16,13 +16,18 @@ pub enum CastlingStyle {
 }
 
 impl Move {
-    /// The move in UCI notation, such as `e7e8q`.
+    /// The move in UCI notation, such as `e7e8q`. A king's capture of its own castling rook ends in `k`.
     pub fn uci(self, style: CastlingStyle) -> String {
         let mut text = format!("{}{}", self.from(), self.written_target(style));
-        if let Some(role) = self.promotion() {
+        if let Some(role) = self.written_role() {
             text.push(role.letter().to_ascii_lowercase());
         }
         text
+    }
+
+    /// The piece whose letter ends the move in UCI notation.
+    pub fn written_role(self) -> Option<Role> {
+        if self.is_castling_rook_capture() { Some(Role::King) } else { self.promotion() }
     }
 
     fn written_target(self, style: CastlingStyle) -> Square {
@@ -54,11 +59,11 @@ impl Position {
             Some((Square::parse(text.get(..2)?)?, Square::parse(text.get(2..4)?)?, promotion))
         };
         let (from, to, promotion) = read().ok_or_else(|| MoveError::unreadable(text))?;
-        let named = |mv: &Move| {
-            mv.from() == from
-                && mv.promotion() == promotion
-                && (mv.to() == to || mv.written_target(CastlingStyle::Standard) == to)
-        };
-        self.legal_moves().into_iter().find(named).ok_or_else(|| MoveError::illegal(text, self))
+        let mut moves = self.legal_moves();
+        moves.retain(|mv| mv.from() == from && (mv.to() == to || mv.written_target(CastlingStyle::Standard) == to));
+        // Where castling is not legal, the rook's capture needs no letter.
+        let exact = moves.iter().find(|mv| mv.written_role() == promotion);
+        let found = exact.or_else(|| moves.iter().find(|mv| mv.promotion() == promotion));
+        found.copied().ok_or_else(|| MoveError::illegal(text, self))
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use lojfer_eval::Verdict;
-use lojfer_rules::{FIFTY_MOVE_PLIES, Move, Termination};
+use lojfer_rules::{FIFTY_MOVE_PLIES, Move};
 
 use super::correction::CorrectionSlots;
 use super::line::Stopped;
@@ -110,10 +110,24 @@ impl Thread<'_> {
         node.in_check = self.stack[ply].in_check;
         node.key = self.stack[ply].key;
 
-        let termination = position.termination(node.in_check);
-        if termination.is_some() || self.line.is_repetition(reversible_plies) || ply >= MAX_PLIES {
+        let outcome = position.outcome(node.in_check);
+        let quickest_mate = -mated - 1;
+        if outcome.is_some() || self.line.is_repetition(reversible_plies) || ply >= MAX_PLIES {
+            let score = match outcome.and_then(|outcome| outcome.winner) {
+                // Every win is taken to be by the winner's own move, so that a mate's plies keep their parity.
+                Some(winner) if winner == position.turn() => quickest_mate,
+                Some(_) => mated,
+                None => DRAW,
+            };
             self.line.progress.counts.terminal += 1;
-            return Ok(Break(if termination == Some(Termination::Checkmate) { mated } else { DRAW }));
+            return Ok(Break(score));
+        }
+
+        // Neither standing pat nor pruning may overlook a quiet move that wins.
+        if let Some(mv) = position.winning_move() {
+            self.stack[ply].pv.push(mv);
+            self.line.progress.counts.terminal += 1;
+            return Ok(Break(quickest_mate));
         }
 
         // A side that can repeat a position has a draw at the least.
@@ -122,7 +136,6 @@ impl Thread<'_> {
         }
 
         // Mate distance pruning: no mate from here can be quicker than one that is known.
-        let quickest_mate = -mated - 1;
         if node.alpha >= quickest_mate || node.beta <= mated {
             return Ok(Break(mated.max(node.alpha).min(quickest_mate)));
         }

@@ -169,7 +169,9 @@ impl Thread<'_> {
         // SEE pruning.
         let allowed_loss = settings.see_margin * (node.depth * self.piece_values.of(Role::Pawn)) as f32;
         if settings.see_pruning && !self.piece_values.see_at_least(position, candidate.mv, -allowed_loss as i32) {
-            return Skip::Move;
+            // A check that counts towards the win is worth more than the material says.
+            let is_counted = position.rules().checks_to_win().is_some() && position.gives_check(candidate.mv);
+            return if is_counted { Skip::Nothing } else { Skip::Move };
         }
         Skip::Nothing
     }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use lojfer_rules::{Bitboard, Color, Role};
+use lojfer_rules::Role;
 
 use super::line::Stopped;
 use super::node::{Node, NodeType};
@@ -52,8 +52,7 @@ impl Thread<'_> {
     fn largest_gain(&self) -> i32 {
         let position = self.line.position();
         let us = position.turn();
-        let seventh_rank = Bitboard::rank(if us == Color::White { 6 } else { 1 });
-        let may_promote = (position.pieces(us, Role::Pawn) & seventh_rank).any();
+        let may_promote = (position.pieces(us, Role::Pawn) & position.rules().promoting_origins(us)).any();
         let victim = if position.pieces(!us, Role::Queen).any() { Role::Queen } else { Role::Rook };
         self.piece_values.of(victim) + i32::from(may_promote) * self.piece_values.of(Role::Queen)
     }

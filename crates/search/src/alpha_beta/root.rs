@@ -68,7 +68,10 @@ impl Thread<'_> {
         }
         self.piece_values = match *known_values {
             Some(values) => values,
-            None => *known_values.insert(PieceValues::measure(|position| self.line.score_of(position))?),
+            None => {
+                let rules = self.line.position().rules();
+                *known_values.insert(PieceValues::measure(rules, |position| self.line.score_of(position))?)
+            }
         };
         self.iterative_deepening(task)
     }
@@ -87,7 +90,7 @@ impl Thread<'_> {
         let mut moves: Vec<_> = root.root_nodes().map(unsearched).collect();
         moves.sort_by(|a, b| b.prior.total_cmp(&a.prior));
         // Among many queens, the quiescence search of the moves before a mate in one may outlast any budget.
-        if let Some(mate) = moves.iter().position(|root| self.line.position().after(root.pv[0]).is_checkmate()) {
+        if let Some(mate) = moves.iter().position(|root| self.line.position().after(root.pv[0]).is_lost()) {
             moves[..=mate].rotate_right(1);
         }
         let position = self.line.position();
@@ -238,7 +241,7 @@ impl Thread<'_> {
             self.line.push(Some(mv));
         }
         let end = self.line.position();
-        let is_drawn = end.termination(end.is_check()).is_some()
+        let is_drawn = end.outcome(end.is_check()).is_some()
             || self.line.is_repetition(end.halfmove_clock())
             || self.tablebase.and_then(|tablebase| tablebase.probe_wdl(end)) == Some(Verdict::Draw);
         for _ in pv {
@@ -255,7 +258,8 @@ impl Thread<'_> {
             // With an odd number of plies left, the mating side is to move.
             let expected = if plies_left % 2 == 1 { MATE - plies_left } else { plies_left - MATE };
             let is_on_the_way = |next: Position| match plies_left {
-                0 => next.is_checkmate(),
+                0 => next.is_lost(),
+                1 if next.winning_move().is_some() => true,
                 _ => self.table.probe(key_of(&next)).is_some_and(|entry| entry.score == expected),
             };
             let mv = position.legal_moves().into_iter().find(|&mv| is_on_the_way(position.after(mv)))?;

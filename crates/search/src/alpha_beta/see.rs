@@ -1,11 +1,13 @@
 //! Static exchange evaluation, with piece values that are read off the evaluator. No value is built in.
 
-use lojfer_rules::{Bitboard, Move, Position, Role, Setup, Square};
+use lojfer_rules::{Bitboard, Move, Position, Role, Rules, Square};
 
 use super::line::Stopped;
 
 /// A level position with open lines. In the starting position, a pawn that is taken off frees the pieces behind it.
 const LEVEL_POSITION: &str = "2rq1rk1/pp2bppp/4pn2/8/8/4PN2/PP2BPPP/2RQ1RK1 w - -";
+/// For a piece that the rules lack. A pawn's value is also the unit of some margins.
+const ABSENT_VALUE: i32 = 100;
 
 /// In centipawns, by [`Role`]. The king's is 0, as it is never taken.
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,20 +15,20 @@ pub(super) struct PieceValues([i32; 6]);
 
 impl PieceValues {
     /// The mean fall in a level position's value when a piece is taken off.
-    pub fn measure(mut score_of: impl FnMut(Position) -> Result<i32, Stopped>) -> Result<Self, Stopped> {
-        let level: Position = LEVEL_POSITION.parse().expect("it is a position");
+    pub fn measure(rules: Rules, mut score_of: impl FnMut(Position) -> Result<i32, Stopped>) -> Result<Self, Stopped> {
+        let level = Position::from_fen(LEVEL_POSITION, rules).unwrap_or_else(|_| rules.start());
         let full_value = score_of(level)?;
         let mut values = [0; 6];
         for role in [Role::Pawn, Role::Knight, Role::Bishop, Role::Rook, Role::Queen] {
-            let pieces = level.pieces(level.turn(), role);
-            let mut sum = 0;
-            for square in pieces {
-                let mut setup = Setup::empty();
-                setup.pieces = std::array::from_fn(|index| level.piece_at(Square::new(index as u8)));
+            let without = |square: Square| {
+                let mut setup = level.setup();
                 setup.pieces[square.index()] = None;
-                sum += score_of(setup.validate().expect("no piece there shields a king"))?;
-            }
-            values[role as usize] = (full_value - sum / pieces.len() as i32).max(1);
+                setup.validate().ok()
+            };
+            let positions = level.pieces(level.turn(), role).into_iter().filter_map(without);
+            let scores = positions.map(&mut score_of).collect::<Result<Vec<_>, _>>()?;
+            let mean = scores.iter().sum::<i32>().checked_div(scores.len() as i32);
+            values[role as usize] = mean.map_or(ABSENT_VALUE, |mean| (full_value - mean).max(1));
         }
         // Otherwise every exchange of one for the other would count as a loss for one side.
         let minor = values[Role::Knight as usize].midpoint(values[Role::Bishop as usize]);
@@ -40,11 +42,12 @@ impl PieceValues {
         self.0[role as usize]
     }
 
-    /// What a move takes, and gains by promotion.
+    /// What a move takes, or loses by taking its own, and gains by promotion.
     #[inline(always)]
     pub fn gain(&self, position: &Position, mv: Move) -> i32 {
         let promotion = mv.promotion().map_or(0, |role| self.of(role) - self.of(Role::Pawn));
-        position.captured(mv).map_or(0, |role| self.of(role)) + promotion
+        let victim = position.captured(mv).map_or(0, |role| self.of(role));
+        promotion + if position.is_self_capture(mv) { -victim } else { victim }
     }
 
     /// Whether the exchange that `mv` begins on its square gains at least `threshold`. Pins are not seen.

@@ -1,7 +1,7 @@
 //! One simulation's way from the root to a leaf.
 
 use lojfer_eval::{Verdict, Wanted, Wdl};
-use lojfer_rules::{Termination, earlier_occurrences};
+use lojfer_rules::earlier_occurrences;
 
 use super::TreeSearch;
 use crate::Strategy;
@@ -72,12 +72,17 @@ impl<S: Strategy> TreeSearch<S> {
     #[inline(always)]
     fn terminal_value(&mut self, id: NodeId) -> Option<Wdl> {
         let position = &self.position;
-        let state = match position.termination(position.is_check()) {
-            Some(Termination::Checkmate) => {
+        let state = match position.outcome(position.is_check()).map(|outcome| outcome.winner) {
+            Some(Some(winner)) if winner == position.turn() => {
+                // Every win is taken to be by the winner's own move, so that a proof's plies keep their parity.
+                self.prove(id, -2);
+                return Some(Wdl::WIN);
+            }
+            Some(Some(_)) => {
                 self.prove(id, 1);
                 return Some(Wdl::LOSS);
             }
-            Some(_) => State::Drawn,
+            Some(None) => State::Drawn,
             None => match self.repetition() {
                 Some(state) => state,
                 None => return self.probe_tablebase(id),
@@ -139,17 +144,18 @@ impl<S: Strategy> TreeSearch<S> {
     #[inline(always)]
     fn roll_out(&mut self, id: NodeId, otherwise: Wanted) -> Descent {
         let position = &mut self.position;
+        let mover = position.turn();
         let mut plies = 0;
         while let Some(mv) = self.strategy.roll_out(position, plies, &mut self.random) {
             position.play(mv);
             plies += 1;
-            if let Some(termination) = position.termination(position.is_check()) {
+            if let Some(outcome) = position.outcome(position.is_check()) {
                 self.tree.node_mut(id).state = State::Valued;
                 // The value is for the side to move at the node, where the rollout began.
-                return Descent::Terminal(match termination {
-                    Termination::Checkmate if plies % 2 == 1 => Wdl::WIN,
-                    Termination::Checkmate => Wdl::LOSS,
-                    _ => Wdl::DRAW,
+                return Descent::Terminal(match outcome.winner {
+                    Some(winner) if winner == mover => Wdl::WIN,
+                    Some(_) => Wdl::LOSS,
+                    None => Wdl::DRAW,
                 });
             }
         }

@@ -217,7 +217,7 @@ impl<S: Strategy> TreeSearch<S> {
             // A longer mate may be proven before a mate in one has been tried.
             for index in 0..self.tree.root_moves().len() {
                 let node = self.tree.node_mut(self.tree.root_moves()[index]);
-                if self.positions[self.moves.len()].after(node.mv).is_checkmate() {
+                if self.positions[self.moves.len()].after(node.mv).is_lost() {
                     node.prove(1);
                 }
             }

@@ -5,6 +5,7 @@ mod claims;
 #[path = "../../../../tests/support/games.rs"]
 mod games;
 mod mates;
+mod rule_sets;
 mod strategies;
 mod threads;
 mod variants;

@@ -2,7 +2,7 @@
 
 use crate::setup::Setup;
 use crate::square::STANDARD_KING_FILE;
-use crate::{Bitboard, Color, Piece, Position, Role, Square};
+use crate::{Bitboard, Color, Piece, Position, PositionError, Role, Rules, Square};
 
 /// The standard array's number among the 960.
 const STANDARD: u32 = 518;
@@ -40,7 +40,35 @@ impl Default for Position {
     }
 }
 
+impl Rules {
+    /// Where its games begin.
+    pub fn start(self) -> Position {
+        let start =
+            self.own_start().map_or_else(|| Position::default().under(self), |fen| Position::from_fen(fen, self));
+        start.expect("every rule set's start is playable")
+    }
+
+    /// [`Position::chess960`] under these rules, unless they have a start of their own.
+    pub fn chess960(self, white: u32, black: u32) -> Result<Position, PositionError> {
+        if self.own_start().is_some() {
+            return Err(PositionError(format!("`{self}` has a start of its own, and so no Chess960")));
+        }
+        Position::chess960(white, black).under(self)
+    }
+}
+
 impl Position {
+    /// Reads a FEN from which a game under these rules can begin.
+    pub fn playable(fen: &str, rules: Rules) -> Result<Self, PositionError> {
+        Self::from_fen(fen, rules)?.unless_over()
+    }
+
+    /// Itself, if a game can begin here.
+    pub fn unless_over(self) -> Result<Self, PositionError> {
+        let is_over = self.outcome(self.is_check()).is_some();
+        if is_over { Err(PositionError("the game is over there".to_owned())) } else { Ok(self) }
+    }
+
     /// The start position with each side's array given by its Scharnagl number, modulo 960. Equal numbers give
     /// Chess960, different ones double Chess960, and 518 is the standard array.
     pub fn chess960(white: u32, black: u32) -> Self {
