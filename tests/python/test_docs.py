@@ -19,6 +19,7 @@ SMALL = {
     "sweep": [f"--set={key}" for key in [*TINY_RUN, "sweep.seeds=1", "sweep.games=2", "sweep.nodes=4"]],
     "match": TINY_GAMES,
     "tournament": TINY_GAMES,
+    "balance": TINY_GAMES,
     "rate": [*TINY_GAMES, "--stockfish=none"],
     "selfplay": ["--games=2", "--nodes=4"],
     "tune": ["--games=4", "--sprt-games=2", "--nodes=8", "--max-moves=10"],

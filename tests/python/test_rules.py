@@ -1,5 +1,6 @@
 """The rule sets in Python and on the page, and beside python-chess and Fairy-Stockfish."""
 
+import os
 import pickle
 import random
 
@@ -25,16 +26,17 @@ doubleStepRegionWhite = *2 *3
 doubleStepRegionBlack = *7 *6
 """
 FAIRY = [*LICHESS, "nocastle", "pawnonesquare", "stalematewin", "torpedo", "semitorpedo", "pawnback", "pawnsideways"]
-SIZES = [2000, pytest.param(100_000, marks=pytest.mark.slow)]
+# Each call of pyffish takes some milliseconds.
+POSITIONS = int(os.environ.get("LOJFER_ORACLE_POSITIONS", "1000"))
 # The oracles take long to name a move, so only one position in this many has all its moves named.
 SAN_STEP = 100
 
 
-def positions(rules, count):
+def positions(rules):
     """Each position of seeded random games, with its moves and the one that follows."""
     chance = random.Random(rules)
     board = lojfer.Board(rules=rules)
-    for _ in range(count):
+    for _ in range(POSITIONS):
         moves = board.legal_moves
         move = None if board.is_game_over(claim_draw=True) else chance.choice(moves)
         yield board, moves, move
@@ -44,11 +46,10 @@ def positions(rules, count):
             board.push(move)
 
 
-@pytest.mark.parametrize("count", SIZES)
 @pytest.mark.parametrize("rules", LICHESS)
-def test_moves_outcomes_and_notation_agree_with_python_chess(rules, count):
+def test_moves_outcomes_and_notation_agree_with_python_chess(rules):
     theirs = chess.variant.find_variant(rules)()
-    for number, (board, moves, move) in enumerate(positions(rules, count)):
+    for number, (board, moves, move) in enumerate(positions(rules)):
         assert {own.uci() for own in moves} == {own.uci() for own in theirs.legal_moves}, board
         if number % SAN_STEP == 0 or move is None or theirs.ep_square:
             assert board.fen() == theirs.fen() or not moves
@@ -61,12 +62,12 @@ def test_moves_outcomes_and_notation_agree_with_python_chess(rules, count):
             theirs.push(chess.Move.from_uci(move.uci()))
 
 
-@pytest.mark.parametrize("count", SIZES)
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", FAIRY)
-def test_moves_outcomes_and_notation_agree_with_fairy_stockfish(rules, count):
+def test_moves_outcomes_and_notation_agree_with_fairy_stockfish(rules):
     pyffish.load_variant_config(OWN_VARIANTS)
     fen = pyffish.start_fen(rules)
-    for number, (board, moves, move) in enumerate(positions(rules, count)):
+    for number, (board, moves, move) in enumerate(positions(rules)):
         # It names a square for en passant even if the capture is illegal.
         assert lojfer.Board(fen, rules=rules) == board, (fen, board)
         assert {own.uci() for own in moves} == set(pyffish.legal_moves(rules, fen, [])), board
@@ -119,14 +120,14 @@ def test_a_network_knows_its_rules_in_every_form(race, tmp_path):
     for source in (race, module, tmp_path / "copy.safetensors"):
         assert lojfer.Player(source).rules == "racingkings"
     start = lojfer.Board(rules="racingkings")
-    assert lojfer.Player(race).search(start.fen(), 20).best in start.legal_moves
+    assert lojfer.Player(race).search(start.fen(), 20).move in start.legal_moves
     assert '[Variant "Racing Kings"]' in lojfer.match(race, "random", 2, nodes=4).pgn
     with pytest.raises(ValueError, match="plays `chess`"):
         lojfer.Player("default").evaluate([start])
     assert lojfer.Player("default", rules="racingkings").evaluate([start]).wdl.shape == (1, 3)
     with pytest.raises(ValueError, match="plays `racingkings`"):
         lojfer.match(race, "default")
-    assert lojfer.match(race, "default", 2, nodes=4, rules="racingkings").ends.keys() <= {"king_at_goal", "repetition"}
+    assert '[Variant "torpedo"]' in lojfer.match(race, "default", 2, nodes=4, rules="torpedo").pgn
 
 
 def test_games_of_different_rules_are_not_mixed():

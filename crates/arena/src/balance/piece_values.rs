@@ -49,7 +49,11 @@ fn observations(record: &GameRecord) -> Vec<Observation> {
     counts.into_iter().map(observation).collect()
 }
 
-/// The weights by Gauss-Newton, and their covariance. A game's positions share its result, so that is the sandwich
+fn squared_error(games: &[Vec<Observation>], weights: Vector) -> f64 {
+    games.iter().flatten().map(|seen| seen.count * (seen.result - weights.dot(&seen.terms).tanh()).powi(2)).sum()
+}
+
+/// The weights by damped Gauss-Newton, and their covariance. A game's positions share its result, so that is the sandwich
 /// estimate with each game as a cluster.
 fn fit(games: &[Vec<Observation>]) -> Option<(Vector, Matrix)> {
     let mut weights = Vector::zeros();
@@ -69,7 +73,11 @@ fn fit(games: &[Vec<Observation>]) -> Option<(Vector, Matrix)> {
             scatter += own_gradient * own_gradient.transpose();
         }
         let inverse = curvature.try_inverse()?;
-        let step = inverse * gradient;
+        let mut step = inverse * gradient;
+        let error = squared_error(games, weights);
+        while step.norm_squared() >= TOLERANCE && squared_error(games, weights + step) > error {
+            step /= 2.0;
+        }
         weights += step;
         if step.norm_squared() < TOLERANCE {
             return Some((weights, inverse * scatter * inverse));
@@ -125,7 +133,7 @@ mod tests {
     fn the_intervals_hold_the_true_values_about_nineteen_times_in_twenty() {
         let mut random = Random::seed_from_u64(1);
         let is_covered = |_: &usize| {
-            let (value, error) = ratios(&games(3000, &mut random), Role::Pawn).unwrap()[Role::Rook as usize];
+            let (value, error) = ratios(&games(8000, &mut random), Role::Pawn).unwrap()[Role::Rook as usize];
             (value - TRUE_VALUES[Role::Rook as usize]).abs() < error
         };
         let covered = (0..100).filter(is_covered).count();

@@ -88,15 +88,12 @@ impl Epd {
         let mut fen = Vec::new();
         let mut rest = line;
         // A FEN's four fields, and its counters if they are there.
-        let mut numbers = 0;
+        let is_number = |word: &str| word.parse::<i64>().is_ok();
+        let is_count = |word: &str| is_check_count(word) && !word.contains(char::is_alphabetic);
+        let lacks_number = |fen: &[&str]| fen[4..].iter().filter(|word| is_number(word)).count() < 2;
         while let (word, tail) = first_word(rest)
-            && let is_number = fen.len() >= 4
-            && word.parse::<i64>().is_ok()
-            && (fen.len() < 4
-                || numbers < 2 && is_number
-                || is_check_count(word) && !word.contains(char::is_alphabetic))
+            && (fen.len() < 4 || is_number(word) && lacks_number(&fen) || is_count(word))
         {
-            numbers += usize::from(is_number);
             fen.push(word);
             rest = tail;
         }

@@ -18,7 +18,7 @@ fn wins_within(position: &Position, moves: u32) -> bool {
 #[test]
 fn every_search_takes_a_win_of_any_kind_and_stops_the_opponents() {
     for (rules, fen, best) in [
-        ("kingofthehill", "8/8/2k5/8/8/8/8/K6R w - -", "Rh5"),
+        ("kingofthehill", "8/8/2k5/8/8/8/8/K6R w - -", "Rh5 Rd1"),
         ("kingofthehill", "7k/7q/8/8/8/2K5/8/8 w - -", "Kd4#"),
         ("3check", "7k/6pp/8/8/8/8/q7/2R4K w - - 1+3", "Rc8#"),
         ("stalematewin", "k7/8/1K6/8/8/8/8/6B1 w - -", "Bh2"),
