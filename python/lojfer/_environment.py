@@ -16,7 +16,14 @@ class Environment:
     """
 
     def __init__(
-        self, size: int, *, encoder: str = "compact", seed: int = 0, rules: str = "chess", chess960: bool = False, max_plies: int = 512
+        self,
+        size: int,
+        *,
+        encoder: str = "compact",
+        seed: int = 0,
+        rules: str = "chess",
+        chess960: bool = False,
+        max_plies: int = 512,
     ) -> None:
         check_counts(size=size, max_plies=max_plies)
         check_counts(0, seed=seed)

@@ -30,7 +30,9 @@ def selfplay(
     check_counts(1, MAX_THREADS, workers=workers)
     check_counts(0, seed=seed, first=first)
     player = as_player(player)
-    inherited = {key: value for key, value in player.settings.items() if key in ("nodes", "rules") or key not in GENERAL_KEYS}
+    inherited = {
+        key: value for key, value in player.settings.items() if key in ("nodes", "rules") or key not in GENERAL_KEYS
+    }
     keys = to_json(inherited | settings)
     undo_pinning()
     played, _counts, skipped = _native.selfplay(player._native, (first, first + games), keys, seed, workers, td_lambda)

@@ -48,8 +48,13 @@ def ratings(run: PathLike) -> pd.DataFrame:
 
 
 def sweep(folder: PathLike) -> pd.DataFrame:
-    """A row for each arm of a sweep, with its Elo against the baseline."""
-    return pd.json_normalize(_read(folder, "results.json", "arms"))
+    """A row for each arm of a sweep, with its Elo against the baseline, or its balance if the arms differ in their rules."""
+    arms = pd.json_normalize(_read(folder, "results.json", "arms"))
+    balances = json.loads(Path(folder, "results.json").read_bytes()).get("balance")
+    if not balances:
+        return arms
+    ratings = ["elo", "elo_error", "seed_spread", "games"]
+    return arms.drop(columns=ratings).merge(pd.json_normalize(balances), how="left", on="arm")
 
 
 def sweep_runs(folder: PathLike) -> pd.DataFrame:

@@ -87,30 +87,29 @@ fn a_stored_comparison_tuning_and_self_play_show_their_results_and_stay_as_they_
 #[test]
 #[ignore = "slow"]
 fn a_newer_file_is_refused_by_name_and_left_alone() {
-    let tensors = |format| TensorFile { description: ().into(), tensors: Default::default() }.to_bytes(format, 2);
+    let tensors = |format| TensorFile { description: ().into(), tensors: Default::default() }.to_bytes(format, 9);
     let resume = "train run --set run.games=18";
     let mut shard = stored().bytes("run/shards/000002.shard");
     let end = shard.len() - 4;
-    shard[8] = 3;
+    shard[8] = 9;
     let checksum = crc32fast::hash(&shard[..end]).to_le_bytes();
     shard[end..].copy_from_slice(&checksum);
-    let journal = stored().read("journal.jsonl").replace("\"version\":1", "\"version\":3");
+    let journal = stored().read("journal.jsonl").replace("\"version\":1", "\"version\":9");
     for (file, content, command) in [
-        ("run/lojfer-run", b"2\n".to_vec(), resume),
-        ("run/run.json", b"{\"version\":2}".to_vec(), resume),
+        ("run/lojfer-run", b"9\n".to_vec(), resume),
+        ("run/run.json", b"{\"version\":9}".to_vec(), resume),
         ("run/state/000002.safetensors", tensors("lojfer-checkpoint"), resume),
         ("run/shards/000002.shard", shard, resume),
         ("sparse.safetensors", tensors("lojfer-network"), "match sparse.safetensors random"),
-        ("import/lojfer-import", b"2\n".to_vec(), "train --set pretrain.from=import --set pretrain.steps=1"),
+        ("import/lojfer-import", b"9\n".to_vec(), "train --set pretrain.from=import --set pretrain.steps=1"),
         ("journal.jsonl", journal.into_bytes(), "match material random --journal journal.jsonl"),
     ] {
         let sandbox = stored();
         sandbox.write(file, &content);
         let ran = sandbox.run(command);
         let name = file.split("/lojfer-").next().unwrap();
-        let version = if file.ends_with(".shard") || file == "journal.jsonl" { "version 3" } else { "version 2" };
         assert!(
-            ran.code == Some(2) && [name, version, "upgrade Lojfer"].iter().all(|part| ran.stderr.contains(part)),
+            ran.code == Some(2) && [name, "version 9", "upgrade Lojfer"].iter().all(|part| ran.stderr.contains(part)),
             "{ran:?}"
         );
         assert!(sandbox.bytes(file) == content);

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from watching import Server, click, load, opened, shows
 
 import lojfer
-from lojfer import nn
+from lojfer import frames, nn
 
 LICHESS = ["3check", "kingofthehill", "racingkings"]
 OWN_VARIANTS = """
@@ -131,7 +131,9 @@ def test_a_network_knows_its_rules_in_every_form(race, tmp_path):
 
 
 def test_games_of_different_rules_are_not_mixed():
-    shards = [lojfer.selfplay("material", 1, nodes=4, rules=rules)._native.shards()[0] for rules in ("chess", "torpedo")]
+    shards = [
+        lojfer.selfplay("material", 1, nodes=4, rules=rules)._native.shards()[0] for rules in ("chess", "torpedo")
+    ]
     with pytest.raises(ValueError, match="cannot be mixed"):
         lojfer._native.Games(shards, 0.5)
 
@@ -151,3 +153,12 @@ def test_the_page_plays_and_searches_under_a_runs_rules(browser, race):
         load(page, '[Variant "Three-check"]\n\n1. e4 f5 2. Qh5+')
         expect(page.locator("#inspect-title")).to_contain_text("White 2, Black 3")
         expect(page.locator(".search").first).to_contain_text("this network plays racingkings")
+
+
+@pytest.mark.slow
+def test_a_sweep_over_rules_reads_as_a_frame_of_balances(study, tmp_path):
+    arms = study.read_text().split("[arms]")[0] + "[grid]\nrun.rules = ['chess', 'torpedo']\n"
+    (tmp_path / "rules.toml").write_text(arms)
+    lojfer.sweep(tmp_path / "rules.toml", tmp_path / "out", log=None)
+    frame = frames.sweep(tmp_path / "out")
+    assert list(frame.rules) == ["chess", "torpedo"] and list(frame.white + frame.draws + frame.black) == [24, 24]

@@ -192,7 +192,11 @@ class Connection:
         def ask() -> list[str]:
             games = Games(shard, self.session.config["replay"]["td_lambda"]) if shard else None
             boards = self.session.starts(request.fields["metrics"], games)
-            return [] if boards is None else [board.fen() for board in as_boards(boards, self.session.config["run"]["rules"])]
+            return (
+                []
+                if boards is None
+                else [board.fen() for board in as_boards(boards, self.session.config["run"]["rules"])]
+            )
 
         return Message({"fens": self.session.on_main_thread(ask) or []})
 

@@ -153,8 +153,12 @@ def _is_built_in(module: torch.nn.Module) -> bool:
 
 def content_of(module: torch.nn.Module) -> bytes:
     """The bytes of the module's network file."""
+    return _content(module, _is_built_in(module))
+
+
+def _content(module: torch.nn.Module, is_built_in: bool) -> bytes:
     encoder = encoder_of(module)
-    if _is_built_in(module):
+    if is_built_in:
         description = cast(Network, module).description
     elif encoder.startswith("sparse"):
         raise TypeError(
@@ -179,8 +183,9 @@ def save(module: torch.nn.Module, path: PathLike) -> None:
     if not isinstance(module, torch.nn.Module):
         raise TypeError(f"only a torch module has a file format; {type(module).__name__} plays as an evaluator")
     module = _unwrapped(module)
-    content = content_of(module)
-    if not _is_built_in(module):
+    is_built_in = _is_built_in(module)
+    content = _content(module, is_built_in)
+    if not is_built_in:
         with tempfile.TemporaryDirectory() as folder:
             # The runtime may lack one of the graph's operators.
             Path(folder, "network").write_bytes(content)

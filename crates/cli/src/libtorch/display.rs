@@ -179,6 +179,10 @@ pub fn closing_lines(summary: &Summary, plan: &Plan, out: &Path) -> String {
     let matched = metrics.validation_accuracy.filter(|_| metrics.games == 0);
     let matched = matched.map(|share| format!(" Its policy matches {:.1}% of the held-out moves.", 100.0 * share));
     let remark = matched.as_deref().unwrap_or(untrained);
+    let judge = match plan.run.rules.is_chess() {
+        true => format!("rate it:    {program} rate {run}"),
+        false => format!("its game:   {program} balance {run}"),
+    };
     let more = if summary.finished && plan.pretrain.only {
         format!("self-play:  {program} train --fork {run} --minutes 10 --out NEW")
     } else if summary.finished {
@@ -192,7 +196,7 @@ pub fn closing_lines(summary: &Summary, plan: &Plan, out: &Path) -> String {
          report:     {run}/report.html\n  \
          watch it:   {program} watch {run}\n  \
          play it:    {program} play --player {run}\n  \
-         rate it:    {program} rate {run}\n  \
+         {judge}\n  \
          in a GUI:   {program} uci --net {network}\n  \
          {more}"
     )

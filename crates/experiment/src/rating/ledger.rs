@@ -67,13 +67,22 @@ impl Ledger {
         self.generations.contains(&generation)
     }
 
+    /// Whether a relative curve has no first checkpoint, or one that is gone before it has played.
+    pub(super) fn lacks_zero(&self, is_kept: impl Fn(u64) -> bool) -> bool {
+        self.is_relative && self.pairings.is_empty() && !self.generations.first().copied().is_some_and(is_kept)
+    }
+
+    pub(super) fn set_zero(&mut self, generation: u64) {
+        self.generations = vec![generation];
+    }
+
     pub(super) fn has_rated_material(&self) -> bool {
         self.pairings.iter().chain(&self.anchor_pairings).any(|pairing| pairing.players[0] == MATERIAL)
             || self.pairings.iter().any(|pairing| pairing.players[1] == MATERIAL)
     }
 
     /// A player's index in the pool, or an anchor's among the anchors. A new checkpoint is entered.
-    pub(super) fn number(&mut self, entrant: Entrant) -> usize {
+    fn number(&mut self, entrant: Entrant) -> usize {
         match entrant {
             Entrant::Material => MATERIAL,
             Entrant::Anchor(index) => index,

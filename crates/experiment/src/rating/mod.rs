@@ -108,13 +108,13 @@ pub(crate) fn rate(
     is_stopped: &dyn Fn() -> bool,
 ) -> Result<(), RunError> {
     let generation = progress.metrics.generation;
+    if plan.settings.time_share > 0.0 && ledger.lacks_zero(|zero| NETWORKS.path(root, zero).exists()) {
+        ledger.set_zero(generation);
+        return Ok(());
+    }
     let seconds_available = plan.settings.time_share * progress.metrics.seconds - ledger.seconds_spent;
     let Some(games) = games_due(&plan.settings, ledger, progress, seconds_available) else { return Ok(()) };
     if is_stopped() {
-        return Ok(());
-    }
-    if ledger.is_relative && ledger.ratings().is_none() {
-        ledger.number(Entrant::Checkpoint(generation));
         return Ok(());
     }
     let threads = if progress.done >= 1.0 { plan.cores } else { plan.cores.div_ceil(CORES_PER_THREAD) };
