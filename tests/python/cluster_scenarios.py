@@ -63,9 +63,10 @@ def test_a_users_module_learns_from_games_that_the_nodes_play_from_a_book(nodes,
     (tmp_path / "book.epd").write_text(fen)
     keys = {"run.games": 16, "selfplay.max_plies": 10, "selfplay.nodes": 2, "inference.batch_size": 2}
     keys |= {"replay.min_positions": 20, "training.batch_size": 16, "run.book": str(tmp_path / "book.epd")}
+    keys |= {"run.rules": "torpedo"}
     summary = cluster.train("module", out=tmp_path / "run", overrides=keys, log=None)
     assert summary["metrics"]["games"] == 16 and summary["metrics"]["steps"] > 0
-    assert {game.board.root().fen() for game in lojfer.Games(tmp_path / "run")} == {fen}
+    assert all(game.board.root() == lojfer.Board(fen, rules="torpedo") for game in lojfer.Games(tmp_path / "run"))
 
 
 def test_a_match_gives_the_games_of_a_local_one(nodes, run, tmp_path):

@@ -149,6 +149,17 @@ def test_the_search_sees_the_tables_beyond_a_capture(engine):
 
 
 @needs_tables
+def test_they_are_refused_under_other_rules(tmp_path):
+    for words in (
+        ["match", "material", "random", "--rules=3check", f"--syzygy={TABLES}"],
+        ["match", f"material,SyzygyPath={TABLES}", "random", "--rules=3check"],
+        ["train", "--set=run.rules=3check", f"--set=syzygy_path={TABLES}"],
+    ):
+        ran = command(*words, cwd=tmp_path)
+        assert ran.returncode == 2 and "tablebases are for standard chess" in ran.stderr, ran.stderr
+
+
+@needs_tables
 def test_a_match_is_adjudicated_by_them(tmp_path, oracle):
     rng = random.Random(3)
     (tmp_path / "book.epd").write_text("".join(random_board(rng, "KQPkr").epd() + "\n" for _ in range(10)))

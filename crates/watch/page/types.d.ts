@@ -104,7 +104,14 @@ interface Answers {
   runs: Listing;
   progress: Progress;
   overlay: { charts: string; problems: string[] };
-  openings: { rules: string; games: number; branches: Branch[]; earlier_generation: number; taken_up: Change[]; given_up: Change[] };
+  openings: {
+    rules: string;
+    games: number;
+    branches: Branch[];
+    earlier_generation: number;
+    taken_up: Change[];
+    given_up: Change[];
+  };
   checkpoints: { generation: number; elo: number | null; unit: string }[];
   game: GameView;
   start: GameView;
