@@ -1,4 +1,4 @@
-"""Builds the extension and the two binaries for a wheel that runs on other processors than this one."""
+"""Builds the extension, the two binaries and the browser's engine for a wheel that runs on other processors."""
 
 import json
 import os
@@ -71,6 +71,9 @@ class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
         files = {str(library): "lojfer/_native.abi3.so"}
         for binary in ("lojfer", "lojfer-torch"):
             files[str(target / "release" / binary)] = f"lojfer/_bin/{binary}"
+        modules = target / "modules"
+        subprocess.run(["bash", "crates/page/build-modules", str(modules)], cwd=root, check=True)
+        build_data["force_include"].update({str(path): f"lojfer/_bin/{path.name}" for path in modules.glob("*.wasm")})
         build_data["force_include"].update(files)
         build_data["pure_python"] = False
         build_data["tag"] = f"cp311-abi3-{platform_tag(files)}"

@@ -10,7 +10,7 @@ cd "$scratch"
 use_package() {
   python3 -m venv venv
   venv/bin/pip install --quiet --no-compile "$1"
-  if readelf --dynamic venv/lib/python*/site-packages/lojfer/{_bin/*,_native.abi3.so} | grep -E 'R(UN)?PATH'; then
+  if readelf --dynamic venv/lib/python*/site-packages/lojfer/{_bin/lojfer,_bin/lojfer-torch,_native.abi3.so} | grep -E 'R(UN)?PATH'; then
     echo "the package depends on a folder of the machine that built it" >&2
     exit 1
   fi
@@ -18,6 +18,7 @@ use_package() {
     exit 1
   fi
   env -i venv/bin/lojfer train --set run.games=400 --json | grep '"finished":true' >/dev/null
+  env -i venv/bin/lojfer share runs/quick --out site --json | grep generations >/dev/null
   env -i venv/bin/python - <<'PYTHON'
 import lojfer
 from lojfer import frames, nn
@@ -27,7 +28,7 @@ assert lojfer.Player("runs/quick").search("6k1/5ppp/8/8/8/8/8/R3K3 w - -", 2000)
 assert isinstance(nn.load("runs/quick"), nn.Sparse) and isinstance(nn.load("default"), nn.Sparse)
 assert "site-packages" in lojfer.__file__
 PYTHON
-  rm -rf venv runs
+  rm -rf venv runs site
 }
 
 # The tag must be one that can be published, and promise no older C library than the files ask for.
@@ -35,7 +36,7 @@ check_tag() {
   local promised needed
   promised=$(sed -n 's/.*-manylinux_2_\([0-9]*\)_.*/\1/p' <<<"$1")
   python3 -m zipfile --extract "$1" unpacked
-  needed=$(readelf --version-info unpacked/lojfer/{_bin/*,_native.abi3.so} |
+  needed=$(readelf --version-info unpacked/lojfer/{_bin/lojfer,_bin/lojfer-torch,_native.abi3.so} |
     sed -n 's/.*Name: GLIBC_2\.\([0-9]*\).*Flags: none.*/\1/p' | sort -n | tail -n 1)
   if [ -z "$promised" ] || [ "$promised" -lt "$needed" ]; then
     echo "$1 needs glibc 2.$needed, and its tag does not say so" >&2

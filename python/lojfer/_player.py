@@ -20,7 +20,19 @@ from ._types import Evaluator, Floats, PathLike, check_counts, to_json
 
 DEFAULT_NODES = 800
 # The settings that belong to no particular search.
-GENERAL_KEYS = {"name", "rules", "nodes", "movetime", "tc", "depth", "device", "precision", "batch_size", "threads", "cache_mb"}
+GENERAL_KEYS = {
+    "name",
+    "rules",
+    "nodes",
+    "movetime",
+    "tc",
+    "depth",
+    "device",
+    "precision",
+    "batch_size",
+    "threads",
+    "cache_mb",
+}
 # Those that every search has.
 SHARED_KEYS = {
     "policy_temperature",
@@ -144,7 +156,9 @@ class Player:
         nodes = self.settings.get("nodes", DEFAULT_NODES) if nodes is None else nodes
         check_counts(nodes=nodes)
         check_counts(0, seed=seed)
-        return [search_result(found) for found in _native.search(self._native, as_boards(boards, self.rules), nodes, seed)]
+        return [
+            search_result(found) for found in _native.search(self._native, as_boards(boards, self.rules), nodes, seed)
+        ]
 
     def __repr__(self) -> str:
         return f"<Player {', '.join(f'{key}={value}' for key, value in self.settings.items())}>"

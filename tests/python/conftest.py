@@ -84,6 +84,14 @@ def run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def deep_run(tmp_path_factory):
+    keys = {"run.games": 2, "selfplay.max_plies": 6, "selfplay.nodes": 4, "rating.time_share": 0}
+    return Path(
+        lojfer.train("resnet-cpu", out=tmp_path_factory.mktemp("runs") / "deep", overrides=keys, log=None)["run"]
+    )
+
+
+@pytest.fixture(scope="session")
 def study(tmp_path_factory):
     """A sweep's file, with an arm whose name is markup."""
     file = tmp_path_factory.mktemp("studies") / "study.toml"

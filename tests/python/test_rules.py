@@ -10,7 +10,7 @@ import pyffish
 import pytest
 from conftest import TINY
 from playwright.sync_api import expect
-from watching import Server, click, load, opened, shows
+from watching import click, load, opened, served, shows
 
 import lojfer
 from lojfer import frames, nn
@@ -138,9 +138,10 @@ def test_games_of_different_rules_are_not_mixed():
         lojfer._native.Games(shards, 0.5)
 
 
-def test_the_page_plays_and_searches_under_a_runs_rules(browser, race):
+@pytest.mark.parametrize("way", ["server", "site"])
+def test_the_page_plays_and_searches_under_a_runs_rules(browser, race, way, tmp_path):
     start = lojfer.Board(rules="racingkings").fen()
-    with Server("watch", race) as server, opened(browser, server, "play") as page:
+    with served(way, race, tmp_path) as server, opened(browser, server, "play") as page:
         shows(page, "play", start)
         expect(page.locator("#play-rules")).to_have_text("Rules: racingkings")
         page.get_by_role("slider", name="Strength").fill("800")

@@ -1,15 +1,29 @@
-import io
+import json
 import re
+import signal
 
-import chess.pgn
+import chess
 import pytest
 from playwright.sync_api import expect
-from watching import Server, centre, click, load, opened, shows
+from watching import (
+    Server,
+    centre,
+    click,
+    opened,
+    play_from,
+    saved,
+    second_tab,
+    served,
+    shows,
+    type_move,
+    waits_for_me,
+    weaken,
+)
 
 
-@pytest.fixture(scope="module")
-def server():
-    with Server("watch") as server:
+@pytest.fixture(scope="module", params=["server", "site"])
+def server(request, browser, tmp_path_factory):
+    with served(request.param, "default", tmp_path_factory.mktemp("host")) as server:
         yield server
 
 
@@ -18,38 +32,6 @@ def page(browser, server):
     with opened(browser, server) as page:
         weaken(page)
         yield page
-
-
-def weaken(page):
-    waits_for_me(page, 0)
-    page.get_by_role("slider", name="Strength").fill("800")
-    expect(page.locator("#opponent-name")).to_contain_text("(Elo 800)")
-
-
-def waits_for_me(page, plies):
-    expect(page.locator("#play-moves > *")).to_have_count(plies)
-    expect(page.locator("#play-status")).to_contain_text("Your move")
-
-
-def play_from(page, fen):
-    load(page, fen)
-    shows(page, "inspect", fen)
-    page.get_by_role("button", name="Play from here").click()
-    expect(page.locator("#play-view")).to_be_visible()
-    shows(page, "play", fen)
-
-
-def type_move(page, text):
-    page.get_by_label("Type a move").fill(text)
-    page.keyboard.press("Enter")
-
-
-def saved(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save PGN").click()
-    game = chess.pgn.read_game(io.StringIO(download.value.path().read_text()))
-    assert game.errors == []
-    return game
 
 
 def test_moves_are_clicked_dragged_keyed_and_typed_and_a_reload_keeps_the_game(page):
@@ -74,7 +56,7 @@ def test_moves_are_clicked_dragged_keyed_and_typed_and_a_reload_keeps_the_game(p
     waits_for_me(page, 6)
 
     type_move(page, "nf4")
-    expect(page.locator("#play-problems")).to_contain_text("`nf4` is illegal")
+    expect(page.locator("#play-problems")).to_have_text("`nf4` is illegal here")
     type_move(page, "nh3")
     waits_for_me(page, 8)
 
@@ -100,7 +82,7 @@ def test_a_phone_plays_by_touch_promotes_and_fits_its_width_in_the_dark(browser,
         expect(page.locator("#play-status")).to_have_text("You win: checkmate")
         expect(page.locator("#play-moves")).to_have_text("1. b8=R#")
         expect(page.locator("body")).to_have_css("background-color", "rgb(19, 22, 28)")
-        for view in ["Live", "Play", "Look inside"]:
+        for view in page.locator("#tabs a:visible").all_text_contents():
             page.get_by_role("link", name=view, exact=True).tap()
             expect(page.get_by_role("link", name=view, exact=True)).to_have_attribute("aria-current", "true")
             assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -183,3 +165,142 @@ def test_the_slider_goes_from_the_untrained_network_to_the_newest(browser, run):
         waits_for_me(page, 2)
         page.locator("#play-view").get_by_label("Network").select_option(label="The built-in network")
         expect(page.locator("#opponent-name")).to_have_text("The built-in network")
+
+
+def test_a_game_waits_for_a_suspended_server_and_is_not_won_on_time(browser):
+    with Server("watch") as server, opened(browser, server) as page:
+        page.clock.install()
+        weaken(page)
+        page.get_by_label("Clock").select_option("60+0")
+        page.get_by_role("button", name="New game").click()
+        expect(page.locator("#own-clock")).to_have_text("1:00")
+        page.route(
+            "**/api/reply", lambda route: (server.process.send_signal(signal.SIGSTOP), route.fallback()), times=1
+        )
+        click(page, "e2", "e4")
+        expect(page.locator("#play-status")).to_have_text("Your opponent is thinking")
+        page.clock.fast_forward(70_000)
+        expect(page.locator("#offline")).to_be_visible()
+        expect(page.locator("#play-status")).to_have_text("The game is paused until the server answers")
+        expect(page.locator("#opponent-clock")).to_have_text("1:00")
+        server.process.send_signal(signal.SIGCONT)
+        waits_for_me(page, 2)
+
+
+@pytest.mark.parametrize("lost", ["game", "reply"])
+def test_a_move_outlives_a_restart_that_the_poll_never_saw(browser, lost):
+    with Server("watch") as server, opened(browser, server) as page:
+        weaken(page)
+        page.route(f"**/api/{lost}", lambda route: route.abort(), times=1)
+        click(page, "e2", "e4")
+        waits_for_me(page, 2)
+
+
+def test_a_second_tab_never_saves_its_old_copy_and_can_go_on(page, server):
+    click(page, "e2", "e4")
+    waits_for_me(page, 2)
+    idle = second_tab(page, f"{server.address}#inspect")
+    expect(idle.locator("#inspect-title")).to_have_text("White to move")
+    tab = second_tab(page, f"{server.address}#play")
+    waits_for_me(tab, 2)
+    expect(page.locator("#play-status")).to_contain_text("another tab")
+    click(page, "g1", "f3")
+    waits_for_me(page, 4)
+    expect(tab.locator("#play-moves > *")).to_have_count(4)
+    expect(tab.locator("#play-status")).to_contain_text("another tab")
+    tab.close()
+    idle.close()
+    page.reload()
+    waits_for_me(page, 4)
+
+
+def test_no_button_loses_a_game_and_a_reload_keeps_the_next_games_terms(page):
+    click(page, "d2", "d4")
+    waits_for_me(page, 2)
+    page.get_by_label("Your colour").select_option("black")
+    page.get_by_label("Clock").select_option("600+5")
+    page.get_by_role("button", name="New game").click()
+    waits_for_me(page, 1)
+    click(page, "g8", "f6")
+    waits_for_me(page, 3)
+    play_from(page, "7k/8/8/8/8/8/P7/K7 w - - 0 1")
+    page.reload()
+    waits_for_me(page, 0)
+    expect(page.get_by_label("Your colour")).to_have_value("black")
+    expect(page.get_by_label("Clock")).to_have_value("600+5")
+
+    games = page.get_by_label("Earlier games")
+    expect(games.locator("option")).to_have_count(3)
+    games.select_option(index=2)
+    waits_for_me(page, 2)
+    page.get_by_role("button", name="Take back").click()
+    waits_for_me(page, 0)
+    click(page, "e2", "e4")
+    waits_for_me(page, 2)
+    page.get_by_role("button", name="Look inside").click()
+    expect(page.locator("#inspect-moves")).to_contain_text(re.compile(r"^1\. e4\(1\. d4"))
+
+    page.get_by_role("link", name="Play", exact=True).click()
+    page.get_by_role("button", name="Delete them").click()
+    expect(games).to_be_hidden()
+
+
+def test_a_finished_game_names_those_who_played_it(page):
+    strength = page.get_by_role("slider", name="Strength")
+    click(page, "g1", "f3")
+    waits_for_me(page, 2)
+    strength.fill("900")
+    click(page, "b1", "c3")
+    waits_for_me(page, 4)
+    page.get_by_role("button", name="Resign").click()
+    strength.fill("2000")
+    names = "The built-in network (Elo 800), then The built-in network (Elo 900)"
+    expect(page.locator("#opponent-name")).to_have_text(names)
+    assert saved(page).headers["Black"] == f"Lojfer: {names}"
+
+
+def test_the_move_list_and_the_keys_look_back(page):
+    click(page, "e2", "e4")
+    waits_for_me(page, 2)
+    present = page.locator("#play-board .board").get_attribute("data-fen")
+    page.get_by_role("button", name="1. e4").click()
+    shows(page, "play", "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq - 0 1")
+    for key, fen in [("Home", chess.STARTING_FEN), ("End", present)]:
+        page.keyboard.press(key)
+        shows(page, "play", fen)
+
+
+@pytest.mark.parametrize("size", [(390, 720), (360, 560), (844, 390), (667, 320), (1366, 650)], ids=str)
+def test_the_board_both_clocks_and_the_last_move_are_in_view_together(browser, server, size):
+    with opened(browser, server, viewport={"width": size[0], "height": size[1]}) as page:
+        weaken(page)
+        page.get_by_label("Your colour").select_option("black")
+        page.get_by_label("Clock").select_option("1800+20")
+        page.get_by_role("button", name="New game").click()
+        waits_for_me(page, 1)
+        for part in ["#play-board .board", "#own-clock", "#opponent-clock", "#play-moves .now"]:
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        assert page.locator("#play-board .board").bounding_box()["width"] > 0.75 * min(size)
+        page.get_by_role("button", name="Look inside").click()
+        for part in ["#inspect-board .board", "#inspect-moves .now"]:
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        assert page.evaluate("document.documentElement.scrollWidth") == size[0]
+
+
+def test_the_game_is_found_however_its_folder_is_typed_and_from_the_first_release(browser, run):
+    game = {"start": None, "moves": ["e2e4", "e7e5"], "person": "white", "timeControl": "-", "date": "2026.12.01"}
+    game |= {"times": [{"white": 0, "black": 0}] * 3, "ending": None, "acceptsDraw": False}
+    network = {"run": "tiny", "generation": 2}
+    old = {"version": 1, "game": game, "left": game["times"][0], "network": network, "followsNewest": False, "elo": 800}
+    with Server("watch", run) as first, opened(browser, first) as page:
+        page.evaluate("([key, text]) => localStorage.setItem(key, text)", [f"game in {run}", json.dumps(old)])
+        page.get_by_role("link", name="Play", exact=True).click()
+        waits_for_me(page, 2)
+        expect(page.locator("#opponent-name")).to_have_text("tiny, generation 2 (skill 0)")
+        click(page, "g1", "f3")
+        waits_for_me(page, 4)
+        first.kill()
+        with Server("watch", f"{run}/../tiny/", port=first.port):
+            page.reload()
+            waits_for_me(page, 4)
+            assert saved(page).headers["Date"] == "2026.12.01"

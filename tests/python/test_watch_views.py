@@ -1,16 +1,24 @@
 import json
 import re
 import shutil
+import signal
+import subprocess
+import sys
 
-import chess
+import pytest
 from conftest import TINY
 from playwright.sync_api import expect
-from watching import Server, click, load, opened, shows
+from watching import Server, click, opened
 
 import lojfer
 from lojfer import frames
 
 MARKUP = "<img src=x onerror=alert(1)>"
+ENDLESS = TINY | {"run.games": 1_000_000, "run.generation_games": 100, "run.keep_mb": 300}
+
+
+def flags(keys):
+    return [f"--set={key}={json.dumps(value)}" for key, value in keys.items()]
 
 
 def figure(page, meaning):
@@ -18,9 +26,10 @@ def figure(page, meaning):
 
 
 def test_a_run_is_watched_from_its_start_and_after_a_kill(browser, tmp_path):
-    keys = TINY | {"run.games": 1_000_000, "run.generation_games": 100, "run.keep_mb": 300}
-    overrides = [word for key, value in keys.items() for word in ("--set", f"{key}={json.dumps(value)}")]
-    with Server("train", "--watch", "--out", tmp_path / "a", *overrides) as server, opened(browser, server) as page:
+    with (
+        Server("train", "--watch", "--out", tmp_path / "a", *flags(ENDLESS)) as server,
+        opened(browser, server) as page,
+    ):
         expect(page.locator("#state")).to_have_text("training")
         expect(page.locator("#time-left")).to_have_text(re.compile(r"\d:\d\d left"))
         expect(figure(page, "generations")).not_to_have_text(figure(page, "generations").inner_text())
@@ -33,6 +42,7 @@ def test_a_run_is_watched_from_its_start_and_after_a_kill(browser, tmp_path):
         expect(page.locator("#opponent-name")).not_to_have_text(page.inner_text("#opponent-name"))
         page.get_by_role("link", name="Live").click()
         server.kill()
+        expect(page.locator("#state")).to_have_text("not known")
         with Server("watch", tmp_path / "a", port=server.port):
             expect(page.locator("#state")).to_have_text("stopped")
             expect(figure(page, "generations")).to_have_text(str(len(frames.metrics(tmp_path / "a"))))
@@ -59,6 +69,7 @@ def test_a_finished_run_has_its_charts_and_an_opening_tree_for_each_generation(b
             assert first_moves[san] == max(first_moves.values())
         commonest.click()
         expect(page.locator("#inspect-moves")).to_have_text(f"1. {san}")
+        expect(page.locator(".search output").first).to_contain_text("Generation 5")
 
 
 def test_a_sweeps_arms_overlay_and_their_names_stay_text(browser, swept):
@@ -68,8 +79,120 @@ def test_a_sweeps_arms_overlay_and_their_names_stay_text(browser, swept):
         expect(legend).to_have_count(2)
         assert sorted(legend.all_text_contents()) == sorted(names)
         expect(page.locator("#run-menu option")).to_have_count(4)
-        page.locator("#groups").get_by_label("plain").uncheck()
-        expect(page.locator("#overlay-charts .legend")).to_have_count(0)
+        expect(page.locator("#run-menu")).to_contain_text("plain, seed 2")
+        expect(page.locator("#sweeps")).to_contain_text(json.loads((swept / "results.json").read_text())["verdict"])
+        assert " ± " in page.locator("#sweeps .chart").get_attribute("data-tips")
+
+        colour = legend.last.locator("i").get_attribute("style")
+        page.locator("#groups input").first.uncheck()
+        expect(legend).to_have_count(1)
+        expect(legend.locator("i")).to_have_attribute("style", colour)
+
+        page.get_by_label("Run", exact=True).select_option(label="plain, seed 2")
+        page.reload()
+        expect(page.locator("#run-menu option:checked")).to_have_text("plain, seed 2")
+
+
+def test_a_sweep_under_way_says_which_run_trains_and_claims_no_verdict(browser, tmp_path):
+    (tmp_path / "study.toml").write_text("[sweep]\nseeds = 2\n[grid]\nreplay.td_lambda = [0.7, 0.9]\n")
+    words = ["sweep", tmp_path / "study.toml", "--out", tmp_path / "out", *flags(ENDLESS)]
+    sweep = subprocess.Popen([sys.executable, "-m", "lojfer", *words])
+    try:
+        with Server("watch", tmp_path) as server, opened(browser, server) as page:
+            expect(page.locator("#sweeps .state")).to_have_text("running")
+            expect(page.locator("#sweeps")).to_contain_text(re.compile(r"Training now: out: \S*lambda\W+0\.7, seed 1"))
+            expect(page.locator("#sweeps")).to_contain_text("no verdict")
+            expect(page.locator("#state")).to_have_text("training")
+            sweep.send_signal(signal.SIGINT)
+            expect(page.locator("#sweeps .state")).to_have_text("stopped")
+    finally:
+        sweep.terminate()
+        sweep.wait()
+
+
+def test_a_run_that_ends_with_its_server_is_not_left_training(browser, tmp_path):
+    with (
+        Server("train", "--watch", "--out", tmp_path / "a", *flags(ENDLESS)) as server,
+        opened(browser, server) as page,
+    ):
+        expect(page.locator("#state")).to_have_text("training")
+        server.process.send_signal(signal.SIGINT)
+        expect(page.locator("#offline")).to_be_visible()
+        expect(page.locator("#state")).to_have_text(re.compile("stopped|not known"))
+
+
+def test_a_run_without_a_step_is_untrained_and_one_that_replaces_it_is_shown_anew(browser, run, tmp_path):
+    keys = TINY | {"run.games": 20, "replay.min_positions": 100_000, "rating.time_share": 0}
+    lojfer.train(out=tmp_path / "runs/a", overrides=keys, log=None)
+    with Server("watch", tmp_path / "runs") as server, opened(browser, server) as page:
+        expect(page.locator("#state")).to_have_text("untrained")
+        expect(figure(page, "generation")).to_have_text("1")
+        page.locator("#openings").scroll_into_view_if_needed()
+        expect(page.locator("#opening-label")).to_contain_text("Generation 1:")
+        page.get_by_role("link", name="Play", exact=True).click()
+        expect(page.locator("#opponent-picker")).to_contain_text("Generation 1, before training")
+
+        page.get_by_role("link", name="Live").click()
+        (tmp_path / "runs/a").rename(tmp_path / "old")
+        shutil.copytree(run, tmp_path / "new").rename(tmp_path / "runs/a")
+        expect(page.locator("#state")).to_have_text("finished")
+        page.locator("#openings").scroll_into_view_if_needed()
+        expect(page.locator("#opening-label")).to_contain_text("Generation 6:")
+
+
+@pytest.fixture
+def two_runs(run, tmp_path):
+    for name in "ab":
+        shutil.copytree(run, tmp_path / name)
+    return tmp_path
+
+
+def test_offline_no_run_has_anothers_figures_and_all_comes_back(browser, two_runs):
+    with Server("watch", two_runs) as first, opened(browser, first) as page:
+        expect(figure(page, "generations")).to_have_text("6")
+        assert " ± " in page.locator("#overlay-charts .chart").first.get_attribute("data-tips")
+        first.kill()
+        page.get_by_label("Run", exact=True).select_option("b")
+        expect(page.locator("#figures")).to_be_empty()
+        with Server("watch", two_runs, port=first.port):
+            expect(figure(page, "generations")).to_have_text("6")
+            page.locator("#openings").scroll_into_view_if_needed()
+            expect(page.locator("#opening-tree button").first).to_be_visible()
+            expect(page.locator(".problem:visible")).to_have_count(0)
+
+
+def test_on_a_phone_a_caption_opens_its_own_network_and_a_tap_reads_a_chart(browser, two_runs):
+    phone = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}
+    with Server("watch", two_runs) as server, opened(browser, server, **phone) as page:
+        page.get_by_label("Run", exact=True).select_option("b")
+        page.locator("#charts svg").first.tap()
+        expect(page.locator("#tip")).to_be_in_viewport(ratio=0.99)
+        page.locator("#opening-generation").scroll_into_view_if_needed()
+        expect(page.locator("#opening-tree small").first).to_be_visible()
+
+        caption = page.locator("#replays button").first
+        generation = re.search(r"generation (\d+)", caption.inner_text())[1]
+        caption.tap()
+        expect(page.locator(".search").first.get_by_label("Network")).to_have_value("b")
+        expect(page.locator(".search output").first).to_contain_text(re.compile(rf"Generation {generation}\b"))
+
+
+def test_a_slow_link_does_not_lengthen_a_sections_rest(browser, run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    rows = (copy / "metrics.jsonl").read_text().splitlines(keepends=True)
+    with Server("watch", copy) as server, opened(browser, server, "play") as page:
+        page.clock.set_fixed_time(1000)
+
+        def delay(route):
+            page.clock.set_fixed_time(2000)
+            route.fulfill(json=route.fetch().json() | {"cost_ms": 0})
+
+        # The page's clock moves during the first request, and never again.
+        page.route("**/api/progress", delay)
+        page.get_by_role("link", name="Live").click()
+        expect(figure(page, "generations")).to_have_text("6")
+        (copy / "metrics.jsonl").write_text("".join(rows[:5]))
+        expect(figure(page, "generations")).to_have_text("5")
 
 
 def test_damaged_files_are_named_and_the_rest_is_shown(browser, run, tmp_path):
@@ -96,43 +219,3 @@ def test_damaged_files_are_named_and_the_rest_is_shown(browser, run, tmp_path):
         expect(page.locator("#play-problems")).to_contain_text(f"{MARKUP}@6")
         page.locator("#play-view").get_by_label("Checkpoint").fill("5")
         expect(page.locator("#play-moves > *")).to_have_count(2)
-
-
-def searched(page, index):
-    panel = page.locator(".search").nth(index)
-    expect(panel.locator(".work")).to_have_text(re.compile(r" s$"))
-    return [row.split("\t") for row in panel.locator("tbody tr").all_inner_texts()]
-
-
-def test_two_searches_are_shown_side_by_side_through_a_pasted_game(browser, run):
-    with Server("watch", run) as server, opened(browser, server, "inspect") as page:
-        page.get_by_label("Nodes").select_option("10000")
-        page.get_by_label("Compare two").check()
-        page.locator(".search.second").get_by_label("Network").select_option(label="The built-in network")
-        load(page, f'\ufeff[White "{MARKUP}"]\r\n[Black "B"]\r\n\r\n1. f3 {{oops}} e5 (1... d5) 2. g4?? Qh4# 0-1')
-        expect(page.locator("#inspect-title")).to_contain_text(f"{MARKUP} against B")
-        expect(page.locator("#inspect-title")).to_contain_text("Black wins: checkmate")
-
-        page.keyboard.press("ArrowLeft")
-        shows(page, "inspect", "rnbqkbnr/pppp1ppp/8/4p3/6P1/5P2/PPPPP2P/RNBQKBNR b KQkq - 0 2")
-        for index in range(2):
-            rows = searched(page, index)
-            assert (rows[0][0], rows[0][3], len(rows)) == ("Qh4#", "+M1", 30)
-            expect(page.locator(".chances").nth(index)).to_have_text("White 0% · draw 0% · Black 100%")
-        assert page.locator(".arrow.second").count() > 0 and page.locator(".arrow:not(.second)").count() > 0
-
-        page.get_by_label("Start").click()
-        shows(page, "inspect", chess.STARTING_FEN)
-        rows = searched(page, 0)
-        assert sum(int(row[2].replace(",", "")) for row in rows) == 10_000
-        assert rows[0][0] == chess.Board().san(
-            chess.Move.from_uci(str(lojfer.Player(run).search(lojfer.Board(), 10_000).move))
-        )
-        assert sum(row[3] != "–" for row in searched(page, 1)) == 4
-        click(page, "d2", "d4")
-        expect(page.locator("#inspect-moves")).to_have_text("1. d4")
-
-        for text, cause in [("1. e4 e4", "illegal"), ("8/8/8/8/8/8/8/8 w - -", "king"), ("e4 " * 100_000, "too long")]:
-            load(page, text)
-            expect(page.locator("#inspect-problems")).to_contain_text(cause)
-        expect(page.locator("#inspect-moves")).to_have_text("1. d4")

@@ -128,11 +128,7 @@ impl Ladder {
 
     /// Where a program is installed: on the `PATH`, or where Debian puts games.
     pub fn find_program(name: &str) -> Option<PathBuf> {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        std::env::split_paths(&path)
-            .chain(["/usr/games".into()])
-            .map(|folder| folder.join(name))
-            .find(|file| file.is_file())
+        which::which(name).or_else(|_| which::which(format!("/usr/games/{name}"))).ok()
     }
 
     /// Whether it has Stockfish's skill levels.

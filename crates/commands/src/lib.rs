@@ -23,6 +23,7 @@ mod rate;
 mod report;
 mod rules;
 mod selfplay;
+mod share;
 mod stats;
 mod suite;
 mod tournament;
@@ -86,6 +87,8 @@ enum Command {
     Play(play::Arguments),
     /// Watch runs, play their networks and look inside their searches, in the browser
     Watch(watch::Arguments),
+    /// Write a static site on which anyone can play a network in a browser
+    Share(share::Arguments),
     /// Count the move sequences from a position, or check a file of such counts
     Perft(perft::Arguments),
     /// Measure speeds, and print the search's signature
@@ -134,6 +137,7 @@ fn run(context: &Context) -> anyhow::Result<()> {
         Command::Analyse(arguments) => analyse::run(&arguments, context),
         Command::Play(arguments) => play::run(&arguments, context),
         Command::Watch(arguments) => watch::run(&arguments, context),
+        Command::Share(arguments) => share::run(&arguments),
         Command::Perft(arguments) => perft::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments, context),
     }

@@ -12,7 +12,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lojfer_arena::{ArenaError, Table};
 use lojfer_store::output::Format;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::files;
 
@@ -88,12 +88,12 @@ pub fn note(line: impl fmt::Display) {
 /// SIGUSR1 only ever sets the flag. With it a parent passes on a signal that this process may have had too.
 pub fn stop_flag() -> anyhow::Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM, SIGUSR1] {
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
-    }
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGUSR1, Arc::clone(&stop))?;
     let began = Instant::now();
     let first_signal = Arc::new(AtomicU64::new(u64::MAX));
     for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&stop))?;
         let first_signal = Arc::clone(&first_signal);
         let exit_if_second = move || {
             let now = began.elapsed().as_millis() as u64;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use lojfer_store::layout::LATEST;
+use lojfer_watch::Server;
 
 use crate::Context;
 use crate::output::{note, say, stop_flag};
@@ -26,17 +27,17 @@ pub(crate) struct Arguments {
     port: Option<u16>,
 }
 
-/// Serves the page until the process ends, and returns its address.
-pub fn start(directory: Option<&Path>, port: Option<u16>, context: &Context) -> Result<String> {
+/// Serves the page until the process ends.
+pub fn start(directory: Option<&Path>, port: Option<u16>, context: &Context) -> Result<Server> {
     let serve = |port| lojfer_watch::serve(directory, port, context.resident_catalogue());
-    let address = match serve(port.unwrap_or(USUAL_PORT)) {
+    let server = match serve(port.unwrap_or(USUAL_PORT)) {
         Err(error) if error.kind() == ErrorKind::AddrInUse => match port {
             Some(port) => bail!("port {port} is in use; choose another `--port`, or 0 for any free one"),
             None => serve(ANY_PORT),
         },
         outcome => outcome,
     };
-    Ok(format!("http://{}/", address.context("cannot serve the page; choose another `--port`")?))
+    server.context("cannot serve the page; choose another `--port`")
 }
 
 /// Returns once `stop` is set.
@@ -59,7 +60,7 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
         }
     }
     let stop = stop_flag()?;
-    say(start(arguments.directory.as_deref(), arguments.port, context)?);
+    say(start(arguments.directory.as_deref(), arguments.port, context)?.url());
     note("open that address in a browser; Ctrl-C ends the server");
     wait_for(&stop);
     Ok(())

@@ -29,6 +29,7 @@ pub mod diagram;
 pub mod name;
 mod player;
 mod reply;
+pub mod signature;
 mod strength;
 mod thinker;
 pub mod uci;

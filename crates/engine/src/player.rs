@@ -17,6 +17,7 @@ const RULES: &str = "rules";
 const NEUTRAL_KEYS: [&str; 2] = ["memory_mb", "syzygy_path"];
 
 /// A network or a baseline that the caller has loaded.
+#[derive(Clone)]
 pub struct Network {
     /// The model.
     pub model: Arc<dyn Model>,

@@ -9,7 +9,8 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use serde_json::{Value, json};
 
-use crate::format::{clock, short};
+use crate::format::{clock, figures_for, short, with_figures};
+pub(crate) use crate::series::{Point, Series};
 
 // Sizes are twice those at which a chart is shown, since plotters rounds to whole units.
 const WIDTH: u32 = 1080;
@@ -29,7 +30,6 @@ const GRID: RGBAColor = RGBAColor(128, 128, 128, 0.2);
 /// The name of the series that is drawn as grey steps beneath the others.
 pub(crate) const FRONTIER: &str = "frontier";
 const FRONTIER_COLOUR: u32 = 0x9aa1ac;
-const MAX_POINTS: usize = 150;
 const COLOURS: [u32; 12] = [
     0x3b82d6, 0xe8853a, 0x2fa37a, 0xd6525c, 0x9a6fd0, 0xc9a227, 0x35aec4, 0x9aa1ac, 0xd672b0, 0x7d9a3c, 0xa3704f,
     0x6f7fe0,
@@ -37,34 +37,6 @@ const COLOURS: [u32; 12] = [
 
 type Canvas<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 type DrawResult<T = ()> = Result<T, Box<dyn Error>>;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Point {
-    pub x: f64,
-    pub y: f64,
-    /// Half the width of the 95% interval, or 0.
-    pub error: f64,
-}
-
-#[derive(Clone)]
-pub(crate) struct Series {
-    pub name: String,
-    pub points: Vec<Point>,
-}
-
-impl Series {
-    /// The points of `runs` runs, averaged over stretches of x so that few enough remain.
-    pub fn new(name: &str, runs: usize, points: impl Iterator<Item = Point>) -> Self {
-        let mut points: Vec<_> = points.filter(|point| (point.x + point.y + point.error).is_finite()).collect();
-        points.sort_by(|a, b| a.x.total_cmp(&b.x));
-        let mean_point = |group: &[Point]| {
-            let mean = |part: fn(&Point) -> f64| group.iter().map(part).sum::<f64>() / group.len() as f64;
-            Point { x: mean(|point| point.x), y: mean(|point| point.y), error: mean(|point| point.error) }
-        };
-        let group_size = points.len().div_ceil(MAX_POINTS).max(runs).max(1);
-        Self { name: name.to_owned(), points: points.rchunks(group_size).rev().map(mean_point).collect() }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Axis {
@@ -235,15 +207,15 @@ impl Chart {
         }
     }
 
-    fn y_tick(&self, y: f64) -> String {
-        short(y) + if self.style == Style::Shares { "%" } else { "" }
+    fn y_tick(&self, y: f64, figures: usize) -> String {
+        with_figures(y, figures) + if self.style == Style::Shares { "%" } else { "" }
     }
 
-    fn tooltip(&self, name: &str, point: &Point) -> String {
+    fn tooltip(&self, name: &str, point: &Point, figures: usize) -> String {
         let error = if point.error > 0.0 { format!(" ± {}", short(point.error)) } else { String::new() };
         match self.style {
             Style::Intervals => format!("{name}: {}{error}", short(point.x)),
-            _ => format!("{name}: {}{error} at {}", self.y_tick(point.y), self.axis.tick(point.x)),
+            _ => format!("{name}: {}{error} at {}", self.y_tick(point.y, figures), self.axis.tick(point.x)),
         }
     }
 
@@ -255,7 +227,7 @@ impl Chart {
     /// The SVG, and each point's tooltip as `[x, y, text]`.
     fn draw(&self) -> DrawResult<(String, Vec<Value>)> {
         let has_rows = self.style == Style::Intervals;
-        let y_label_width = if has_rows { 30 } else { 96 };
+        let y_label_width = if has_rows { 30 } else { 48 + 16 * figures_for(self.y_range()) as u32 };
         let mut svg = String::new();
         let tips = {
             let root = SVGBackend::with_string(&mut svg, (WIDTH, self.height())).into_drawing_area();
@@ -272,7 +244,8 @@ impl Chart {
 
     fn draw_axes(&self, canvas: &mut Canvas) -> DrawResult {
         let x_label = |&x: &f64| self.axis.tick(x);
-        let y_label = |&y: &f64| self.y_tick(y);
+        let figures = figures_for(self.y_range());
+        let y_label = |&y: &f64| self.y_tick(y, figures);
         let mut mesh = canvas.configure_mesh();
         mesh.max_light_lines(0).bold_line_style(GRID.stroke_width(2)).axis_style(TRANSPARENT).label_style(FONT);
         mesh.x_labels(7).x_label_formatter(&x_label).y_label_formatter(&y_label);
@@ -288,6 +261,7 @@ impl Chart {
     /// Returns the tooltips.
     fn draw_all_series(&self, canvas: &mut Canvas) -> DrawResult<Vec<Value>> {
         let x_range = self.x_range();
+        let figures = figures_for(self.y_range());
         let mut tips = Vec::new();
         // The top of the shares that have been stacked so far.
         let mut floor = vec![0.0; self.series[0].points.len()];
@@ -303,7 +277,7 @@ impl Chart {
             let line: Vec<_> = points.iter().enumerate().map(place).collect();
             for (place, point) in line.iter().zip(points) {
                 let (x, y) = canvas.backend_coord(place);
-                tips.push(json!([x, y, self.tooltip(name, point)]));
+                tips.push(json!([x, y, self.tooltip(name, point, figures)]));
             }
             let shape = Shape { points, line: &line, ink: colour(self.colour_code(index)) };
             match self.style {

@@ -52,12 +52,11 @@ impl History {
 
 /// A line over time, the mean of these runs.
 pub(crate) fn line(name: &str, runs: &[History], value: impl Fn(&Metrics) -> Option<f64>) -> Series {
-    let rows = runs.iter().flat_map(|run| &run.rows);
-    let points = rows.filter_map(|row| Some(Point { x: row.seconds, y: value(row)?, error: 0.0 }));
-    Series::new(name, runs.len(), points)
+    let point = |row: &Metrics| Some(Point { x: row.seconds, y: value(row)?, error: 0.0 });
+    Series::mean_of(name, runs.iter().map(|run| run.rows.iter().filter_map(point)))
 }
 
-/// Elo against time and against evaluations, with a line for each group of runs. A lone line has its interval.
+/// Elo against time and against evaluations, with a line for each group of runs. The intervals are from the games.
 /// Curves on different scales do not compare, so only those on the newest of their scales are drawn.
 pub(crate) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
     let runs = || groups.iter().flat_map(|(_, runs)| *runs).filter(|run| !run.ratings.is_empty());
@@ -66,9 +65,7 @@ pub(crate) fn strength(groups: &[(&str, &[History])]) -> [Chart; 2] {
     let unit = elo_unit(runs().any(|run| run.scale_name() == newest && run.is_relative));
     [("time", Axis::Seconds), ("evaluations", Axis::Count("network evaluations"))].map(|(name, axis)| {
         let line = |&(name, runs): &(&str, &[History])| {
-            let points = runs.iter().filter(|run| run.scale_name() == newest).flat_map(|run| run.elo(axis));
-            let points = points.map(|point| if groups.len() > 1 { Point { error: 0.0, ..point } } else { point });
-            Series::new(name, runs.len(), points)
+            Series::mean_of(name, runs.iter().filter(|run| run.scale_name() == newest).map(|run| run.elo(axis)))
         };
         let title = format!("{unit}, against {name}{remark}");
         Chart::new(&title, axis, Style::Lines, groups.iter().map(line))

@@ -31,7 +31,7 @@ impl Report {
         let chart = |title: &str, style: Style, of: fn(&Knowledge) -> &Named| {
             let line = |name: &&str| {
                 let point = |known: &Knowledge| Point { x: known.generation as f64, y: of(known)[name], error: 0.0 };
-                Series::new(name, 1, checkpoints.iter().map(point))
+                Series::new(name, checkpoints.iter().map(point))
             };
             let names = checkpoints.iter().take(1).flat_map(|known| of(known).keys());
             Chart::new(title, Axis::Count("generation"), style, names.map(line))

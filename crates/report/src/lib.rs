@@ -35,6 +35,7 @@ mod page;
 mod pools;
 mod run;
 mod scaling;
+mod series;
 
 use std::path::Path;
 

@@ -1,6 +1,6 @@
 //! The parts of a report that the live page shares. This module serves `lojfer-watch`, and may change in any release.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lojfer_store::StoreError;
 use lojfer_store::metrics::Metrics;
@@ -38,4 +38,10 @@ pub fn overlay(groups: &[(String, Vec<PathBuf>)]) -> (String, Vec<StoreError>) {
         groups.iter().map(|(_, runs)| runs.iter().filter_map(&mut read).collect()).collect();
     let named: Vec<_> = groups.iter().zip(&histories).map(|((name, _), runs)| (name.as_str(), &runs[..])).collect();
     (html(curves::overlaid(&named)), errors)
+}
+
+/// A finished sweep's verdict as text, and its arms' intervals as HTML.
+pub fn sweep_result(root: &Path) -> Result<(String, String), StoreError> {
+    let section = crate::pools::sweep_result(root)?;
+    Ok((section.about, html(section.charts)))
 }

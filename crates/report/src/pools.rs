@@ -107,7 +107,7 @@ impl Comparison {
                 let point = |&x: &f64| Point { x, y: number(row, key), error: number(row, &format!("{key}_error")) };
                 points.extend(budgets.iter().filter(|&&x| is_at(x)).map(point));
             }
-            Series::new(name, 1, points.into_iter())
+            Series::new(name, points.into_iter())
         };
         Chart::new(title, Axis::Doublings(unit), style, self.variants.keys().map(series))
     }
@@ -181,6 +181,18 @@ fn arm_configs(root: &Path, results: &SweepResults) -> Vec<NamedConfig> {
     results.arms.iter().filter_map(config).collect()
 }
 
+/// What a sweep found: its verdict, and its arms with their intervals.
+fn result(results: &SweepResults) -> Section {
+    match &results.balance {
+        Some(arms) => balances::section(arms, &results.conditions),
+        None => ratings(results, &results.ranked_arms()),
+    }
+}
+
+pub(crate) fn sweep_result(root: &Path) -> Result<Section, StoreError> {
+    Ok(result(&read_versioned(&root.join(RESULTS), RESULTS_VERSION)?))
+}
+
 pub(crate) fn sweep(root: &Path) -> Result<Report, StoreError> {
     if !root.join(RESULTS).exists() {
         let problem = "the sweep has no results yet; each of its runs has a report under runs/";
@@ -213,10 +225,7 @@ pub(crate) fn sweep(root: &Path) -> Result<Report, StoreError> {
     configs.add_table("config", "Keys in which the arms differ", differences("arm", &arm_configs));
 
     let scaling = scaling::section(&results.scaling, &arm_configs, &results.baseline);
-    let mut result = match &results.balance {
-        Some(arms) => balances::section(arms, &results.conditions),
-        None => ratings(&results, &ranked),
-    };
+    let mut result = result(&results);
     result.add_table("failures", "Failed runs", Table::new(results.runs.iter().filter(|run| run.error.is_some())));
     report.sections = vec![scaling, result, configs, training, play, sample_games(root)];
     report.csv_only.push(("runs", Box::new(move || Table::new(&results.runs))));

@@ -58,7 +58,7 @@ pub(crate) fn section(measured: &[Measurement], arms: &[NamedConfig], baseline: 
                 let on_line = measured.iter().zip(&names).filter(|(_, line)| *line == name);
                 let points =
                     on_line.map(|(point, _)| Point { x: compute(point).log10(), y: point.elo, error: point.elo_error });
-                series.push(Series::new(name, 1, points));
+                series.push(Series::new(name, points));
             }
         }
         let points = frontier(series.iter().flat_map(|line| line.points.clone()).collect());

@@ -2,7 +2,8 @@
 
 const tip = /** @type {HTMLElement} */ (document.getElementById("tip"));
 
-document.addEventListener("pointermove", (event) => {
+/** @param {MouseEvent} event */
+function showTip(event) {
   const svg = event.target instanceof Element ? event.target.closest(".chart svg") : null;
   tip.hidden = true;
   if (!(svg instanceof SVGSVGElement)) return;
@@ -24,4 +25,11 @@ document.addEventListener("pointermove", (event) => {
       tip.hidden = false;
     }
   }
-});
+  const half = tip.offsetWidth / 2;
+  tip.style.left = `${Math.max(half, Math.min(parseFloat(tip.style.left), innerWidth - half))}px`;
+}
+
+document.addEventListener("pointermove", showTip);
+// A tap moves no pointer.
+document.addEventListener("pointerdown", showTip);
+document.addEventListener("scroll", () => (tip.hidden = true));

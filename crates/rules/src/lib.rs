@@ -39,6 +39,7 @@ pub use game::{Game, MAX_PLIES, earlier_occurrences};
 pub use moves::{MAX_MOVES, Move, MoveList};
 pub use notation::epd::Epd;
 pub use notation::pgn_reader::{PgnError, PgnGame, PgnPlace, PgnReader};
+pub use notation::pgn_variations::{PgnNode, PgnTree};
 pub use notation::pgn_writer::PgnWriter;
 pub use notation::recognise::{Notation, has_fen, table_separator};
 pub use notation::{CastlingStyle, MoveError};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::Zeroable;
-use lojfer_eval::sparse::View;
+use lojfer_eval::sparse::{InputSet, View};
 use lojfer_eval::{Batch, EvalError, Evaluator, FileError, IncrementalEvaluator, NetworkFile, Policy, Request, Wdl};
 use lojfer_rules::{Move, Position};
 
@@ -45,6 +45,11 @@ impl SparseNetwork {
             policy: PolicyHead::new(tensor, shape.width),
         };
         Ok(Self::with_weights(Arc::new(weights), Kernel::available()[0]))
+    }
+
+    /// The random network of the bench's signature. It does not follow the default inputs.
+    pub fn of_signature() -> Result<Self, FileError> {
+        Self::new(&SparseShape { inputs: InputSet::Races, ..SparseShape::default() }.noise(1, 0.1))
     }
 
     /// The same network on another kernel.

@@ -10,8 +10,8 @@ pub(crate) const BLOCK: usize = 64;
 pub(crate) const ONE: i16 = 127;
 /// The trunk's sums have this many more binary digits than its activations. They wrap around beyond ±64.
 pub(crate) const SUM_SHIFT: i32 = 2;
-/// What a trunk's weight of 0 is stored as. The multiplying instructions want one unsigned factor.
-pub(crate) const ZERO_POINT: i16 = 128;
+/// What a trunk's weight of 0 is stored as. x86 multiplies an unsigned byte, and WebAssembly a signed one.
+pub(crate) const ZERO_POINT: i16 = if cfg!(target_family = "wasm") { 0 } else { 128 };
 /// The columns over which a kernel may add up products in 16 bits.
 pub(crate) const SPAN: usize = 256;
 /// A kernel has at least this many such sums, each for a pair of columns and for those a multiple of 32 further on.

@@ -3,11 +3,11 @@
 //! The list of open directories belongs to the process, so that a writer which was handed only a path is bound too.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use crate::lease::Lease;
+use crate::system::Folder;
 
 /// The path and the lease of each directory that was opened.
 static OPEN: Mutex<Vec<(PathBuf, Weak<Lease>)>> = Mutex::new(Vec::new());
@@ -50,7 +50,8 @@ impl Anchored {
     }
 
     /// The open directory, or else the working directory.
-    pub fn base(&self) -> BorrowedFd<'_> {
-        self.lease.as_ref().map_or(rustix::fs::CWD, |lease| lease.folder.as_fd())
+    pub fn base(&self) -> &Folder {
+        static WORKING: LazyLock<Folder> = LazyLock::new(Folder::default);
+        self.lease.as_ref().map_or(&WORKING, |lease| &lease.folder)
     }
 }

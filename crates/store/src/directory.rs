@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::file::{create_folder, remove_file, rename};
 use crate::lease::{self, Lease};
-use crate::{At, StoreError, anchor};
+use crate::{At, StoreError, anchor, system};
 
 const VERSION: u32 = 1;
 /// A process that was just killed takes a moment to let go of its lock.
@@ -31,6 +31,8 @@ pub const IMPORT: Kind = Kind { name: "import" };
 pub const COMPARISON: Kind = Kind { name: "comparison" };
 /// The journals of `lojfer rate`.
 pub const RATING: Kind = Kind { name: "rating" };
+/// A shared site.
+pub const SITE: Kind = Kind { name: "site" };
 
 impl Kind {
     /// The file that marks `root` as of this kind.
@@ -40,7 +42,7 @@ impl Kind {
 
     /// Whether a process has the folder open as a [`Directory`].
     pub fn is_in_use(self, root: &Path) -> bool {
-        File::open(self.marker(root)).is_ok_and(|marker| match marker.try_lock_shared() {
+        File::open(self.marker(root)).is_ok_and(|marker| match system::try_lock_shared(&marker) {
             Ok(()) => false,
             Err(TryLockError::WouldBlock) => true,
             Err(TryLockError::Error(_)) => lease::leases(root).is_ok_and(|leases| !leases.is_empty()),
@@ -71,7 +73,7 @@ impl Kind {
 fn lock(marker: &File) -> Result<bool, TryLockError> {
     let began = Instant::now();
     loop {
-        match marker.try_lock() {
+        match system::try_lock(marker) {
             Ok(()) => return Ok(true),
             Err(TryLockError::Error(_)) => return Ok(false),
             Err(held) if began.elapsed() > LOCK_TIMEOUT => return Err(held),
@@ -110,7 +112,7 @@ impl Directory {
             return Err(StoreError::refused(root, problem));
         }
         let marker = kind.marker(root);
-        let mut file = File::options().create(true).append(true).open(&marker).at(&marker)?;
+        let mut file = File::options().create(true).read(true).append(true).open(&marker).at(&marker)?;
         let in_use = || StoreError::refused(root, "another process is running in it");
         let has_lock = lock(&file).map_err(|_| in_use())?;
         let lease = Arc::new(Lease::take(root, has_lock, lease::EXPIRY).at(root)?.ok_or_else(in_use)?);

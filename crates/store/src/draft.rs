@@ -1,14 +1,11 @@
 //! A file that gets its name only when it is whole, so that not even `kill -9` leaves a part of it behind.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, linkat};
-
 use crate::file::{create_folder, folder_of};
+use crate::system::link_unnamed;
 
 /// A file without a name, on the file system of the path that it is meant for.
 #[derive(Debug)]
@@ -41,15 +38,11 @@ impl Draft {
     pub fn publish(mut self) -> io::Result<()> {
         self.file.sync_all()?;
         let folder = folder_of(&self.path);
-        let descriptor = format!("/proc/self/fd/{}", self.file.as_raw_fd());
-        let link = |name: &Path| linkat(CWD, &descriptor, CWD, name, AtFlags::SYMLINK_FOLLOW).map_err(io::Error::from);
         // A link cannot replace a file, so it takes another name for a moment.
-        let named = match tempfile::Builder::new().make_in(folder, link) {
+        let named = match tempfile::Builder::new().make_in(folder, |name| link_unnamed(&self.file, name)) {
             Ok(linked) => linked.into_temp_path(),
-            // Only Linux can link a file without a name, and not on every file system.
             Err(_) => {
-                let mut copy =
-                    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+                let mut copy = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
                 self.file.rewind()?;
                 io::copy(&mut self.file, copy.as_file_mut())?;
                 copy.as_file().sync_all()?;

@@ -4,17 +4,16 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use same_file::Handle;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::anchor::Anchored;
 use crate::text::Lines;
-use crate::{At, StoreError};
+use crate::{At, StoreError, system};
 
 const MAX_JSON_BYTES: usize = 1 << 28;
 
@@ -29,7 +28,7 @@ fn sync_folder(folder: &Path) -> io::Result<()> {
     #[cfg(test)]
     tests::SYNCED.with_borrow_mut(|synced| synced.push(folder.to_owned()));
     match File::open(folder).and_then(|folder| folder.sync_all()) {
-        // Some file systems cannot sync a folder, and a folder may be writable without being readable.
+        // Windows and some file systems cannot sync a folder, and one may be writable without being readable.
         Err(error) if matches!(error.kind(), InvalidInput | Unsupported | PermissionDenied) => Ok(()),
         outcome => outcome,
     }
@@ -47,27 +46,26 @@ pub fn create_folder(folder: &Path) -> io::Result<()> {
     for created in missing.into_iter().rev() {
         let place = Anchored::new(created)?;
         // Another process may have made it meanwhile.
-        if let Err(error) = rustix::fs::mkdirat(place.base(), &place.path, Mode::from_raw_mode(0o777))
+        if let Err(error) = place.base().create_folder(&place.path)
             && !created.is_dir()
         {
-            return Err(error.into());
+            return Err(error);
         }
         sync_folder(folder_of(created))?;
     }
-    if folder.is_dir() { Ok(()) } else { Err(rustix::io::Errno::EXIST.into()) }
+    if folder.is_dir() { Ok(()) } else { Err(io::Error::new(ErrorKind::AlreadyExists, "a file of that name exists")) }
 }
 
 /// Opens a file for adding to its end, and makes it if it is missing.
 pub fn open_to_append(path: &Path) -> io::Result<File> {
     let place = Anchored::new(path)?;
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::APPEND | OFlags::CLOEXEC;
-    Ok(rustix::fs::openat(place.base(), &place.path, flags, Mode::from_raw_mode(0o666))?.into())
+    place.base().open_to_append(&place.path)
 }
 
 /// Removes a file.
 pub fn remove_file(path: &Path) -> io::Result<()> {
     let place = Anchored::new(path)?;
-    Ok(rustix::fs::unlinkat(place.base(), &place.path, AtFlags::empty())?)
+    place.base().remove_file(&place.path)
 }
 
 /// Removes a folder with all that is in it. Links are not followed.
@@ -79,14 +77,14 @@ pub fn remove_folder(folder: &Path) -> io::Result<()> {
         remove_folder(&entry?.path())?;
     }
     let place = Anchored::new(folder)?;
-    Ok(rustix::fs::unlinkat(place.base(), &place.path, AtFlags::REMOVEDIR)?)
+    place.base().remove_empty_folder(&place.path)
 }
 
 /// Gives a file a second name. Missing folders are made.
 pub fn hard_link(original: &Path, link: &Path) -> io::Result<()> {
     create_folder(folder_of(link))?;
     let link = Anchored::new(link)?;
-    Ok(rustix::fs::linkat(CWD, original, link.base(), &link.path, AtFlags::empty())?)
+    link.base().hard_link(original, &link.path)
 }
 
 /// Moves a file durably, replacing any that is at `to`. Missing folders are made.
@@ -94,7 +92,7 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     create_folder(folder_of(to))?;
     let source = Anchored::new(from)?;
     let target = Anchored::new(to)?;
-    rustix::fs::renameat(source.base(), &source.path, target.base(), &target.path)?;
+    source.base().rename(&source.path, target.base(), &target.path)?;
     sync_folder(folder_of(to))
 }
 
@@ -102,11 +100,11 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 fn create_locked(path: &Path) -> io::Result<File> {
     loop {
         let file = open_to_append(path)?;
-        let inode = file.metadata()?.ino();
+        let opened = Handle::from_file(file.try_clone()?)?;
         // Some network file systems have no locks. The other writer may have renamed the file meanwhile.
-        let has_no_locks = file.lock().is_err();
-        if has_no_locks || fs::metadata(path).is_ok_and(|named| named.ino() == inode) {
-            file.set_len(0)?;
+        let has_no_locks = system::lock(&file).is_err();
+        if has_no_locks || Handle::from_path(path).is_ok_and(|named| named == opened) {
+            system::truncate(&file, path, 0)?;
             return Ok(file);
         }
     }
@@ -142,7 +140,7 @@ pub fn append(path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
     let length = file.metadata().at(path)?.len();
     let written = file.write_all(bytes).and_then(|()| file.sync_data());
     if written.is_err() {
-        file.set_len(length).ok();
+        system::truncate(&file, path, length).ok();
     }
     written.at(path)
 }

@@ -5,12 +5,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant, SystemTime};
 
-use rustix::fs::{AtFlags, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
+use crate::system::{self, Folder};
 
 /// A lease is called `.lojfer-lease-1.PROCESS-TIME@MACHINE`, where 1 is the version of this scheme.
 const PREFIX: &str = ".lojfer-lease-";
@@ -22,7 +21,7 @@ const POLL: Duration = Duration::from_millis(50);
 
 /// The end of the names of this machine's leases.
 fn machine_suffix() -> String {
-    let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let name = system::machine_name();
     format!("@{}", name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-"))
 }
 
@@ -56,13 +55,12 @@ fn is_any_renewed(leases: &[PathBuf], expiry: Duration) -> bool {
     false
 }
 
-/// Touches the file until the sender is dropped. The time is the file system's, so no two clocks need agree.
+/// Touches the file until the sender is dropped.
 fn keep_renewing(file: File) -> io::Result<Sender<()>> {
     let (sender, ended) = mpsc::channel();
     std::thread::Builder::new().name("lease".to_owned()).spawn(move || {
-        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
         while ended.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
-            rustix::fs::futimens(&file, &Timestamps { last_access: now, last_modification: now }).ok();
+            system::touch(&file).ok();
         }
     })?;
     Ok(sender)
@@ -72,7 +70,7 @@ fn keep_renewing(file: File) -> io::Result<Sender<()>> {
 #[derive(Debug)]
 pub(crate) struct Lease {
     /// The directory itself, wherever it is moved.
-    pub folder: File,
+    pub folder: Folder,
     name: String,
     _renewing: Sender<()>,
 }
@@ -84,10 +82,9 @@ impl Lease {
         let machine = machine_suffix();
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let name = format!("{PREFIX}{VERSION}.{}-{time}{machine}", std::process::id());
-        let folder = File::open(root)?;
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let file = rustix::fs::openat(&folder, &name, flags, Mode::from_raw_mode(0o666))?;
-        let lease = Self { folder, name, _renewing: keep_renewing(file.into())? };
+        let folder = Folder::open(root)?;
+        let file = folder.create_new(name.as_ref())?;
+        let lease = Self { folder, name, _renewing: keep_renewing(file)? };
 
         // Each process makes its lease before it looks, so of two that start together at least one sees the other.
         let mut others = leases(root)?;
@@ -108,9 +105,8 @@ impl Lease {
 
     /// Whether `root` still names the directory, and no other process has taken that over.
     pub fn holds(&self, root: &Path) -> io::Result<bool> {
-        let own = self.folder.metadata()?;
-        match File::open(root.join(&self.name)).and_then(|_| fs::metadata(root)) {
-            Ok(named) => Ok((named.dev(), named.ino()) == (own.dev(), own.ino())),
+        match File::open(root.join(&self.name)).and_then(|_| self.folder.is_at(root)) {
+            Ok(is_same) => Ok(is_same),
             Err(error) => match error.kind() {
                 ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::StaleNetworkFileHandle => Ok(false),
                 _ => Err(error),
@@ -120,7 +116,7 @@ impl Lease {
 
     /// Gives the directory up.
     pub fn release(&self) {
-        rustix::fs::unlinkat(&self.folder, &self.name, AtFlags::empty()).ok();
+        self.folder.remove_file(self.name.as_ref()).ok();
     }
 }
 

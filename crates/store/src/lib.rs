@@ -31,6 +31,7 @@ pub mod output;
 pub mod placings;
 pub mod provenance;
 pub mod ratings;
+mod system;
 pub mod text;
 
 pub use directory::Directory;

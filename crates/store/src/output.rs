@@ -4,34 +4,38 @@
 //! never if the same command uses it for something else.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use content_inspector::ContentType;
+use same_file::Handle;
 
 use crate::file::{create_folder, folder_of};
 use crate::text::Head;
-use crate::{At, Draft, StoreError};
+use crate::{At, Draft, StoreError, system};
 
 const COMPRESSED_EXTENSIONS: [&str; 6] = ["gz", "zst", "bz2", "xz", "zip", "7z"];
 
 /// What makes two paths the same file, whatever links lead to it.
 #[derive(Debug, PartialEq)]
 enum Identity {
-    Existing { device: u64, inode: u64 },
-    New(PathBuf),
+    Opened(Handle),
+    /// The real path of a file that is new, or that cannot be read.
+    Named(PathBuf),
 }
 
 impl Identity {
     /// `None` for a device or a pipe, which a command may use more than once.
     fn of(path: &Path) -> Option<Self> {
-        if let Ok(file) = fs::metadata(path) {
-            return file.is_file().then(|| Self::Existing { device: file.dev(), inode: file.ino() });
+        if fs::metadata(path).is_ok_and(|file| !file.is_file()) {
+            return None;
+        }
+        if let Ok(handle) = Handle::from_path(path) {
+            return Some(Self::Opened(handle));
         }
         let path = std::path::absolute(path).ok()?;
         let resolve = |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
-        path.ancestors().find_map(resolve).map(Self::New)
+        path.ancestors().find_map(resolve).map(Self::Named)
     }
 }
 
@@ -178,7 +182,7 @@ impl Appender {
     /// Locks the file for this process. Returns `false` if another has it.
     pub fn lock(&self) -> bool {
         // Many processes may write to `/dev/null`, and some network file systems have no locks.
-        !self.path.is_file() || !matches!(self.file.try_lock(), Err(fs::TryLockError::WouldBlock))
+        !self.path.is_file() || !matches!(system::try_lock(&self.file), Err(fs::TryLockError::WouldBlock))
     }
 
     /// Adds all of `text` or none of it.
@@ -188,7 +192,7 @@ impl Appender {
         let written = self.file.write_all(text.as_bytes());
         if written.is_err() {
             // A full disk must leave no fragment behind.
-            self.file.set_len(length).ok();
+            system::truncate(&self.file, &self.path, length).ok();
         }
         written.at(&self.path)?;
         self.separator = "";
@@ -204,16 +208,17 @@ fn check_plain_text(head: &Head) -> Result<(), &'static str> {
     }
 }
 
-fn ends_with(file: &File, ending: &str) -> io::Result<bool> {
+fn ends_with(mut file: &File, ending: &str) -> io::Result<bool> {
     let Some(start) = file.metadata()?.len().checked_sub(ending.len() as u64) else { return Ok(false) };
     let mut tail = vec![0; ending.len()];
-    file.read_exact_at(&mut tail, start)?;
+    file.seek(SeekFrom::Start(start))?;
+    file.read_exact(&mut tail)?;
     Ok(tail == ending.as_bytes())
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
     use super::*;
 

@@ -1,36 +1,13 @@
 // A chessboard. With `onMove` it takes moves by dragging, clicking, touch and the keyboard.
 
 import { create, shape } from "./dom.js";
+import { SQUARES, pieceName, pieceShape, piecesOf, promotionButtons } from "./pieces.js";
 
 /** @typedef {{move: Move, weight: number, isSecond: boolean}} Arrow */
 
 const SIDE = 40;
-const FILES = "abcdefgh";
-const SQUARES = [..."87654321"].flatMap((rank) => [...FILES].map((file) => file + rank));
-/** @type {Record<string, string>} */
-const ROLES = { Q: "queen", R: "rook", B: "bishop", N: "knight", P: "pawn", K: "king" };
 /** @type {Record<string, [number, number]>} */
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-
-/**
- * The piece's letter on each occupied square.
- * @param {string} fen
- */
-function piecesOf(fen) {
-  const placement = fen.split(" ")[0].replaceAll("/", "");
-  const letters = [...placement.replace(/\d/g, (count) => ".".repeat(Number(count)))];
-  return new Map(letters.flatMap((letter, index) => (letter === "." ? [] : [[SQUARES[index], letter]])));
-}
-
-/** @param {string} letter */
-function sideOf(letter) {
-  return letter === letter.toUpperCase() ? "white" : "black";
-}
-
-/** @param {string} letter */
-function pieceShape(letter, place = { x: 0, y: 0 }) {
-  return shape("use", { href: `#piece-${letter.toUpperCase()}`, class: sideOf(letter), ...place });
-}
 
 export class Board {
   #squares = shape("g");
@@ -226,19 +203,9 @@ export class Board {
 
   /** @param {Move[]} moves */
   #askForPromotion(moves) {
-    const isWhite = moves[0].to.endsWith("8");
-    const buttons = [..."QRBN"].map((letter) => {
-      const picture = shape("svg", { viewBox: "0 0 40 40" }, pieceShape(isWhite ? letter : letter.toLowerCase()));
-      const move = moves.find((own) => own.promotion === letter) ?? moves[0];
-      // The tap that chose the square ends in a click, which must not choose the piece that appears under it.
-      let isPressed = false;
-      const button = create("button", { ariaLabel: ROLES[letter], onpointerdown: () => (isPressed = true) }, picture);
-      button.onclick = (event) => {
-        if (!isPressed && event.detail > 0) return;
-        this.#closePromotion();
-        this.#onMove?.(move);
-      };
-      return button;
+    const buttons = promotionButtons(moves, (move) => {
+      this.#closePromotion();
+      this.#onMove?.(move);
     });
     this.#promotion.replaceChildren(...buttons);
     this.#promotion.hidden = false;
@@ -247,7 +214,7 @@ export class Board {
 
   #closePromotion() {
     this.#promotion.hidden = true;
-    this.#svg.focus({ preventScroll: true });
+    if (this.element.classList.contains("keyboard")) this.#svg.focus({ preventScroll: true });
   }
 
   /** @param {string | null} square */
@@ -260,6 +227,9 @@ export class Board {
     if (event.button !== 0 || !event.isPrimary) return;
     event.preventDefault();
     this.element.classList.remove("keyboard");
+    // After a click on the board, the arrow keys step through the game.
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    this.#svg.blur();
     this.#svg.setPointerCapture(event.pointerId);
     const square = this.#squareUnder(event);
     if (this.#moveTo(square)) return;
@@ -296,7 +266,7 @@ export class Board {
       this.#cursor = this.#squareAt(x / SIDE + step[0], y / SIDE + step[1]) ?? this.#cursor;
       this.#placeAt(this.#cursorShape, this.#corner(this.#cursor));
       const letter = this.#pieces.get(this.#cursor)?.letter;
-      this.#svg.ariaLabel = `${this.#cursor}, ${letter ? `${sideOf(letter)} ${ROLES[letter.toUpperCase()]}` : "empty"}`;
+      this.#svg.ariaLabel = `${this.#cursor}, ${letter ? pieceName(letter) : "empty"}`;
     } else if (event.key === "Enter" || event.key === " ") {
       if (!this.#moveTo(this.#cursor)) this.#select(this.#canMoveFrom(this.#cursor) ? this.#cursor : null);
     } else if (event.key === "Escape") {

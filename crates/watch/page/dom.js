@@ -1,6 +1,6 @@
 // Making and finding elements. Text from files and users reaches the page only as text nodes.
 
-import { Offline } from "./api.js";
+import { Offline } from "./server.js";
 
 /**
  * @template {Element} T
@@ -84,26 +84,6 @@ export function showError(place, error) {
 /** @param {number} share */
 export function percent(share, digits = 0) {
   return `${(100 * share).toFixed(digits)}%`;
-}
-
-/**
- * Lists a game's moves, and scrolls to the one that led to `ply`.
- * @param {HTMLElement} place
- * @param {GameView} game
- * @param {number} ply
- * @param {(ply: number) => void} [onChoose]
- */
-export function listMoves(place, game, ply, onChoose) {
-  const entries = game.plies.map((move, index) => {
-    const [, turn, , , , number] = game.fens[index].split(" ");
-    const prefix = turn === "w" ? `${number}. ` : index === 0 ? `${number}... ` : "";
-    const entry = onChoose ? create("button", { tabIndex: -1, onclick: () => onChoose(index + 1) }) : create("span");
-    entry.append(prefix + move.san);
-    entry.classList.toggle("now", index === ply - 1);
-    return entry;
-  });
-  place.replaceChildren(...entries);
-  place.scrollTop = (entries[ply - 1]?.offsetTop ?? 0) - place.clientHeight / 2;
 }
 
 /**

@@ -1,27 +1,29 @@
 // A generation's opening tree: a column for each ply, in which a line's height is its share of the games.
 
 import { call } from "./api.js";
-import { byId, create, find, percent, showError, showProblems } from "./dom.js";
+import { byId, create, find, percent } from "./dom.js";
+import { Section } from "./section.js";
 
-const COLUMNS = 6;
+/** A phone has room for fewer. */
+const COLUMNS = matchMedia("(max-width: 600px)").matches ? 4 : 6;
+
+/** @typedef {Answers["openings"] & {generation: number}} Tree */
 
 const slider = find("opening-generation", HTMLInputElement);
-const problems = byId("opening-problems");
-let shownRun = "";
-let shown = "";
-let shownRules = "chess";
-let isLoading = false;
+const section = new Section(byId("opening-problems"), draw);
+/** @type {RunEntry | undefined} */
+let run;
+/** @type {Tree | null} */
+let shown = null;
 /** A tree costs the server a whole shard, so it is fetched only for someone who looks at it. */
 let isInSight = false;
 
 /** @param {string} line */
-async function inspect(line) {
-  try {
-    const game = await call("read", { rules: shownRules, text: line });
-    document.dispatchEvent(new CustomEvent("inspect-game", { detail: { game, ply: game.plies.length } }));
-  } catch (error) {
-    showError(problems, error);
-  }
+function inspect(line) {
+  if (!run || !shown) return;
+  const choice = { run: run.name, generation: shown.generation };
+  const detail = { source: { rules: shown.rules, text: line }, ply: Infinity, choice };
+  document.dispatchEvent(new CustomEvent("inspect-game", { detail }));
 }
 
 /**
@@ -42,7 +44,7 @@ function drawBranch(branch, stemShare, ply) {
   const title = `${branch.line}: ${percent(branch.share)} of the games`;
   const share = create("small", {}, percent(branch.share));
   const button = create("button", { title, ariaLabel: title, onclick: () => inspect(branch.line) }, branch.san, share);
-  const children = branch.branches.map((own) => drawBranch(own, branch.share, ply + 1));
+  const children = ply + 1 < COLUMNS ? branch.branches.map((own) => drawBranch(own, branch.share, ply + 1)) : [];
   const rest = create("div", { className: "branches" }, ...children);
   const element = create("div", { className: "branch" }, button, rest);
   button.style.flex = `0 0 ${percent(1 / (COLUMNS - ply), 3)}`;
@@ -61,52 +63,46 @@ function describe(heading, changes) {
   return changes.length === 0 ? [] : [create("p", {}, create("strong", {}, heading), ` ${texts.join(", ")}`)];
 }
 
-/**
- * @param {string} run
- * @param {number} generation
- */
-async function load(run, generation) {
-  const tree = await call("openings", { run, generation });
-  shownRules = tree.rules;
-  byId("opening-label").textContent = `Generation ${generation}: ${tree.games} games`;
-  byId("opening-tree").replaceChildren(...tree.branches.map((branch) => drawBranch(branch, 1, 0)));
-  byId("opening-changes").replaceChildren(
+/** @param {Tree | null} tree */
+function draw(tree) {
+  shown = tree;
+  for (const id of ["opening-label", "opening-tree", "opening-changes"]) byId(id).replaceChildren();
+  if (!tree) return;
+  byId("opening-label").append(`Generation ${tree.generation}: ${tree.games} ${tree.games === 1 ? "game" : "games"}`);
+  byId("opening-tree").append(...tree.branches.map((branch) => drawBranch(branch, 1, 0)));
+  byId("opening-changes").append(
     ...describe(`Taken up since generation ${tree.earlier_generation}:`, tree.taken_up),
     ...describe(`Given up since generation ${tree.earlier_generation}:`, tree.given_up),
   );
-  showProblems(problems, []);
 }
 
-/** One request at a time, so that a dragged slider skips the generations that it has already passed. */
-async function catchUp() {
-  if (isLoading) return;
-  isLoading = true;
-  while (shown !== `${shownRun} ${slider.value}`) {
-    shown = `${shownRun} ${slider.value}`;
-    await load(shownRun, slider.valueAsNumber).catch((error) => {
-      for (const id of ["opening-label", "opening-tree", "opening-changes"]) byId(id).replaceChildren();
-      showError(problems, error);
-    });
-  }
-  isLoading = false;
+export function renew() {
+  if (!run || !isInSight || byId("openings").hidden) return;
+  const request = { run: run.name, generation: slider.valueAsNumber };
+  const ask = async () => ({ ...(await call("openings", request)), generation: request.generation });
+  section.update({ subject: run.name + run.identity, state: slider.value, stamp: "", ask });
 }
 
 /**
- * @param {string} run
- * @param {number} newest
+ * @param {RunEntry | undefined} entry
+ * @param {number} newest The generation, or 0 for no tree.
  */
-export function update(run, newest) {
+export function update(entry, newest) {
+  const followsNewest = byId("openings").hidden || slider.value === slider.max;
   byId("openings").hidden = newest === 0;
-  if (newest === 0) return;
-  const followsNewest = run !== shownRun || slider.value === slider.max;
-  shownRun = run;
+  run = entry;
+  if (newest === 0) {
+    draw(null);
+    section.expire();
+    return;
+  }
   slider.max = String(newest);
   if (followsNewest) slider.value = slider.max;
-  if (isInSight) catchUp();
+  renew();
 }
 
-slider.oninput = catchUp;
+slider.oninput = renew;
 new IntersectionObserver((entries) => {
   isInSight = entries[entries.length - 1].isIntersecting;
-  if (isInSight) catchUp();
+  renew();
 }).observe(byId("openings"));

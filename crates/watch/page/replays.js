@@ -19,12 +19,13 @@ class Replay {
   #game;
   #ply = 0;
 
-  /** @param {GameView} game */
+  /** @param {ReplayedGame} game */
   constructor(game) {
     this.#game = game;
     this.newest = game;
     this.#caption.onclick = () => {
-      const detail = { game: this.#game, ply: Math.min(this.#ply, this.#game.plies.length) };
+      const { rules, pgn, generation } = this.#game;
+      const detail = { source: { rules, text: pgn }, ply: this.#ply, choice: { run: shownRun, generation } };
       document.dispatchEvent(new CustomEvent("inspect-game", { detail }));
     };
     this.#restart();
@@ -57,7 +58,7 @@ let isInSight = false;
 
 /**
  * @param {string} run
- * @param {GameView[]} games
+ * @param {ReplayedGame[]} games
  */
 export function offer(run, games) {
   if (run === shownRun && games.length === replays.length) {

@@ -1,35 +1,29 @@
 // One search of the position: its network and variant, and what it thinks of each move.
 
-import { analyse } from "./api.js";
+import { reports } from "./api.js";
 import { create, percent, setOptions, showError, showProblems } from "./dom.js";
 import { Picker } from "./picker.js";
+import { Offline } from "./server.js";
+import { recall, remember } from "./storage.js";
+import { MoveTable } from "./table.js";
 
 const MOST_ARROWS = 4;
 /** A move with less than this share of the leader's visits gets no arrow. */
 const LEAST_WEIGHT = 0.03;
 
-/**
- * @param {string} text
- * @param {number} share
- */
-function shareCell(text, share) {
-  const cell = create("td", { className: "number share" }, text);
-  cell.style.setProperty("--share", percent(share, 1));
-  return cell;
-}
-
 export class SearchPanel {
-  #picker = new Picker(() => {
+  picker = new Picker((isByUser) => {
+    if (isByUser) this.#remember();
     this.#restart();
     this.#owner.onNetwork();
   });
-  #variant = create("select", { ariaLabel: "Search", onchange: () => this.#restart() });
+  #variant = create("select", { ariaLabel: "Search" });
   #problems = create("div");
   #bar = create("div", { className: "wdl" }, create("i"), create("i"), create("i"));
   #chances = create("div", { className: "chances" });
   #bestLine = create("div", { className: "note best-line" });
   #work = create("div", { className: "note work" });
-  #rows = create("tbody");
+  #table = new MoveTable((move) => this.#owner.onMove(move));
   element = create("figure", { className: "search" });
 
   /** @type {import("./board.js").Arrow[]} */
@@ -37,6 +31,7 @@ export class SearchPanel {
   /** @type {{game: GameText, turn: Side, nodes: number} | null} */
   #task = null;
   #abort = new AbortController();
+  #waitsForServer = false;
   #owner;
   #isSecond;
 
@@ -47,35 +42,61 @@ export class SearchPanel {
   constructor(isSecond, owner) {
     this.#isSecond = isSecond;
     this.#owner = owner;
-    const heading = (/** @type {string} */ text) =>
-      create("th", { className: ["move", "line"].includes(text) ? "" : "number" }, text);
-    const head = create("thead", {}, create("tr", {}, ...["move", "prior", "visits", "score", "line"].map(heading)));
+    this.#variant.onchange = () => {
+      this.#remember();
+      this.#restart();
+    };
     this.element.classList.toggle("second", isSecond);
     this.element.append(
-      this.#picker.element,
+      this.picker.element,
       create("div", { className: "row" }, this.#variant, this.#work),
       this.#problems,
       this.#bar,
       this.#chances,
       this.#bestLine,
-      create("div", { className: "lines" }, create("table", {}, head, this.#rows)),
+      this.#table.element,
     );
   }
 
-  get network() {
-    return this.#picker.network;
+  get #settingName() {
+    return this.#isSecond ? "second search" : "first search";
+  }
+
+  #remember() {
+    remember(this.#settingName, { choice: this.picker.choice, search: this.#variant.value });
+  }
+
+  /** @param {Choice | null} choice */
+  async choose(choice) {
+    await this.picker.choose(choice);
+    this.#remember();
+  }
+
+  /**
+   * Takes another panel's settings unless it has its own, so that the user's first change is the only difference.
+   * @param {SearchPanel} other
+   */
+  async startAs(other) {
+    if (recall(this.#settingName)) return;
+    this.#variant.value = other.#variant.value;
+    await this.picker.choose(other.picker.choice, false, other.picker.network);
+    this.#remember();
   }
 
   /** @param {Listing} listing */
-  update(listing) {
-    const isFirstList = this.#variant.length === 0;
-    setOptions(
-      this.#variant,
-      listing.searches.map((name) => [name, name]),
-    );
-    if (isFirstList) this.#variant.value = this.#isSecond ? "alphabeta" : "puct";
+  async update(listing) {
+    if (this.#variant.length === 0) {
+      const stored = recall(this.#settingName);
+      setOptions(
+        this.#variant,
+        listing.searches.map((name) => [name, name]),
+      );
+      this.#variant.value = listing.searches.includes(stored?.search) ? stored.search : "puct";
+      this.picker.choice = stored?.choice ?? null;
+    }
     // A search that is being read is not begun again for a newer checkpoint.
-    this.#picker.update(listing.runs, this.#task === null);
+    await this.picker.update(listing, this.#task === null);
+    if (this.#waitsForServer) this.#restart();
   }
 
   /**
@@ -91,24 +112,28 @@ export class SearchPanel {
     this.#abort.abort();
     this.#abort = new AbortController();
     const { signal } = this.#abort;
+    this.#waitsForServer = false;
     this.#clear();
     if (!this.#task) return;
     const { game, turn, nodes } = this.#task;
     this.element.ariaBusy = "true";
     try {
-      const request = { game, network: this.#picker.network, search: this.#variant.value, nodes };
-      for await (const report of analyse(request, signal)) {
+      const request = { game, network: this.picker.network, search: this.#variant.value, nodes };
+      for await (const report of reports("analyse", request, signal)) {
         if (!signal.aborted) this.#show(report, turn);
       }
     } catch (error) {
-      if (!signal.aborted) showError(this.#problems, error);
+      if (signal.aborted) return;
+      this.#waitsForServer = error instanceof Offline;
+      showError(this.#problems, error);
     }
     if (!signal.aborted) this.element.ariaBusy = "false";
   }
 
   #clear() {
     showProblems(this.#problems, []);
-    for (const part of [this.#rows, this.#chances, this.#bestLine, this.#work]) part.replaceChildren();
+    this.#table.show([]);
+    for (const part of [this.#chances, this.#bestLine, this.#work]) part.replaceChildren();
     for (const part of this.#bar.querySelectorAll("i")) part.style.flex = "0";
     this.element.ariaBusy = "false";
     this.arrows = [];
@@ -130,11 +155,7 @@ export class SearchPanel {
     const work = `${nodes.toLocaleString("en")} nodes, depth ${depth}, ${seconds.toFixed(1)} s`;
     this.#work.textContent = is_done ? work : `${work}…`;
 
-    const allVisits = Math.max(
-      1,
-      lines.reduce((sum, line) => sum + line.visits, 0),
-    );
-    this.#rows.replaceChildren(...lines.map((line) => this.#row(line, allVisits)));
+    this.#table.show(lines);
     const mostVisits = Math.max(1, ...lines.map((line) => line.visits));
     const arrows = lines.slice(0, MOST_ARROWS).map(({ move, visits }, rank) => {
       const weight = rank === 0 ? 1 : (0.8 * visits) / mostVisits;
@@ -142,21 +163,5 @@ export class SearchPanel {
     });
     this.arrows = arrows.filter((arrow) => arrow.weight >= LEAST_WEIGHT);
     this.#owner.onArrows();
-  }
-
-  /**
-   * @param {SearchLine} line
-   * @param {number} allVisits
-   */
-  #row({ move, prior, visits, score, line }, allVisits) {
-    return create(
-      "tr",
-      {},
-      create("td", {}, create("button", { onclick: () => this.#owner.onMove(move) }, move.san)),
-      shareCell(percent(prior, 1), prior),
-      shareCell(visits.toLocaleString("en"), visits / allVisits),
-      create("td", { className: "number" }, score ?? "–"),
-      create("td", { title: line ?? "" }, line ?? ""),
-    );
   }
 }

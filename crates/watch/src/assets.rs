@@ -6,33 +6,42 @@ use axum::response::{IntoResponse, Response};
 use lojfer_report::live::{STYLE, TIPS_SCRIPT};
 use lojfer_rules::diagram::PIECES;
 
-const PAGE: &str = include_str!("../page/index.html");
+pub(crate) const INDEX: &str = "index.html";
 
-fn script(path: &str) -> Option<&'static str> {
-    Some(match path {
-        "/api.js" => include_str!("../page/api.js"),
-        "/board.js" => include_str!("../page/board.js"),
-        "/clock.js" => include_str!("../page/clock.js"),
-        "/dom.js" => include_str!("../page/dom.js"),
-        "/inspect.js" => include_str!("../page/inspect.js"),
-        "/live.js" => include_str!("../page/live.js"),
-        "/main.js" => include_str!("../page/main.js"),
-        "/openings.js" => include_str!("../page/openings.js"),
-        "/picker.js" => include_str!("../page/picker.js"),
-        "/play.js" => include_str!("../page/play.js"),
-        "/replays.js" => include_str!("../page/replays.js"),
-        "/search.js" => include_str!("../page/search.js"),
-        "/tips.js" => TIPS_SCRIPT,
-        _ => return None,
-    })
+macro_rules! scripts {
+    ($($name:literal)*) => {
+        [$((concat!($name, ".js"), include_str!(concat!("../page/", $name, ".js")))),*]
+    };
+}
+
+/// Each file's name and text.
+pub(crate) fn files() -> impl Iterator<Item = (&'static str, String)> {
+    let scripts = scripts!(
+        "address" "api" "board" "clock" "dom" "game" "inspect" "live" "main" "moves" "openings" "opponent" "overlay"
+        "picker" "pieces" "play" "referee" "replays" "search" "section" "server" "site" "storage" "study" "table" "tree"
+    );
+    let others = [
+        (INDEX, include_str!("../page/index.html").replace("<!-- pieces -->", PIECES)),
+        ("page.css", [STYLE, include_str!("../page/page.css")].concat()),
+        ("tips.js", TIPS_SCRIPT.to_owned()),
+    ];
+    scripts.into_iter().map(|(name, text)| (name, text.to_owned())).chain(others)
+}
+
+/// The scripts that only a static site has.
+pub(crate) fn site_files() -> impl Iterator<Item = (&'static str, String)> {
+    scripts!("worker" "offline").into_iter().map(|(name, text)| (name, text.to_owned()))
 }
 
 pub(crate) async fn file(uri: Uri) -> Response {
-    let (kind, text) = match (uri.path(), script(uri.path())) {
-        ("/", _) => ("html", PAGE.replace("<!-- pieces -->", PIECES)),
-        ("/page.css", _) => ("css", [STYLE, include_str!("../page/page.css")].concat()),
-        (_, Some(script)) => ("javascript", script.to_owned()),
-        (_, None) => return (StatusCode::NOT_FOUND, "there is no such page").into_response(),
+    let wanted = uri.path().strip_prefix('/').filter(|name| !name.is_empty()).unwrap_or(INDEX);
+    let Some((name, text)) = files().find(|(name, _)| *name == wanted) else {
+        return (StatusCode::NOT_FOUND, "there is no such page").into_response();
+    };
+    let kind = match name.rsplit('.').next() {
+        Some("html") => "html",
+        Some("css") => "css",
+        _ => "javascript",
     };
     ([(CONTENT_TYPE, format!("text/{kind}; charset=utf-8"))], text).into_response()
 }

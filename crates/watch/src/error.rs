@@ -18,8 +18,9 @@ impl RequestError {
         Self { status, text: text.to_string() }
     }
 
+    /// The text includes an error's causes.
     pub fn bad_input(text: impl Display) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, text)
+        Self::new(StatusCode::BAD_REQUEST, format!("{text:#}"))
     }
 }
 

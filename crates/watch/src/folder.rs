@@ -1,6 +1,5 @@
 //! Finding the runs in the watched directory. The page names a run from this list, and never a path.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,11 +7,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use axum::http::StatusCode;
 use lojfer_store::directory::{RUN, SWEEP};
-use lojfer_store::layout::RESULTS;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
 use crate::error::{RequestError, Result};
+use crate::sweeps::{self, Sweep};
 
 /// Enough for the runs of a sweep within a folder of experiments.
 const MAX_DEPTH: usize = 5;
@@ -20,18 +19,24 @@ const MAX_FOLDERS: usize = 5000;
 /// A listing is cached for this many times as long as it took to make, so that a large directory costs little.
 const CACHE_TIME_FACTOR: u32 = 200;
 const MAX_CACHE_TIME: Duration = Duration::from_secs(20);
-const RESULTS_VERSION: u32 = 1;
 
 #[derive(Clone)]
 pub(crate) struct Run {
     /// Its path within the directory, or the directory's own name if that is the run.
     pub name: String,
+    /// What people call it: its name, or in a sweep its arm and seed.
+    pub label: String,
     /// The runs of a group are seeds of one arm, and share a line in the charts.
     pub group: String,
     pub root: PathBuf,
 }
 
 impl Run {
+    /// A run that is in no sweep. Its root has no links in it.
+    pub fn new(name: &str, root: PathBuf) -> Self {
+        Self { name: name.to_owned(), label: name.to_owned(), group: name.to_owned(), root }
+    }
+
     /// Passes on the path of one of its files, unless that is a link which leads out of the run.
     pub fn confined(&self, path: PathBuf) -> Result<PathBuf> {
         match path.canonicalize() {
@@ -68,6 +73,7 @@ pub(crate) struct RunRequest {
 #[derive(Default)]
 pub(crate) struct Listing {
     pub runs: Vec<Run>,
+    pub sweeps: Vec<Sweep>,
     pub problems: Vec<String>,
     expires: Option<Instant>,
 }
@@ -86,6 +92,16 @@ impl Folder {
     /// The directory as the user named it.
     pub fn name(&self) -> Option<String> {
         self.root.as_ref().map(|root| root.display().to_string())
+    }
+
+    /// The directory however it was named, and whether or not it exists yet.
+    pub fn key(&self) -> String {
+        let Some(root) = self.root.as_ref().and_then(|root| std::path::absolute(root).ok()) else {
+            return String::new();
+        };
+        let resolve = |above: &Path| Some(above.canonicalize().ok()?.join(root.strip_prefix(above).ok()?));
+        let real = root.ancestors().find_map(resolve).unwrap_or_default();
+        real.components().collect::<PathBuf>().display().to_string()
     }
 
     pub fn listing(&self) -> Arc<Listing> {
@@ -110,17 +126,15 @@ impl Folder {
 /// Breadth first, and without following links.
 fn list(root: &Path) -> Listing {
     let mut listing = Listing::default();
-    let mut arms = ArmNames::default();
     let mut folders = vec![(root.to_owned(), 0)];
     for index in 0..MAX_FOLDERS {
         let Some((folder, depth)) = folders.get(index).cloned() else { break };
         match RUN.is_at(&folder) {
-            Ok(true) => {
-                let name = name_within(root, &folder);
-                let group = arm_of_run(&mut arms, root, &folder).unwrap_or(name.clone());
-                listing.runs.push(Run { name, group, root: folder });
-            }
+            Ok(true) => listing.runs.push(Run::new(&name_within(root, &folder), folder)),
             Ok(false) if depth < MAX_DEPTH => {
+                if SWEEP.marker(&folder).exists() {
+                    listing.sweeps.push(Sweep { name: name_within(root, &folder), root: folder.clone() });
+                }
                 for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
                     let path = entry.path();
                     match entry.file_type() {
@@ -141,6 +155,9 @@ fn list(root: &Path) -> Listing {
         listing.problems.push(format!("only the first {MAX_FOLDERS} folders were searched for runs"));
     }
     listing.runs.sort_by(|a, b| a.name.cmp(&b.name));
+    for sweep in &listing.sweeps {
+        sweeps::name_runs(sweep, sweep.root == root, &mut listing.runs);
+    }
     listing
 }
 
@@ -151,39 +168,4 @@ fn name_within(root: &Path, folder: &Path) -> String {
         _ => folder.file_name().unwrap_or_default(),
     };
     name.to_string_lossy().into_owned()
-}
-
-/// The arm of each run, by the sweep's folder and then the run's, so that a listing reads a sweep's results once.
-type ArmNames = HashMap<PathBuf, HashMap<PathBuf, String>>;
-
-/// The arm of a sweep's run, which lies at `SWEEP/runs/ARM-CHECKSUM/seed-N`.
-fn arm_of_run(by_sweep: &mut ArmNames, root: &Path, run: &Path) -> Option<String> {
-    let sweep = run.ancestors().nth(3).filter(|sweep| sweep.starts_with(root) && SWEEP.marker(sweep).exists())?;
-    let arms = by_sweep.entry(sweep.to_owned()).or_insert_with(|| read_arms(sweep).unwrap_or_default());
-    let arm = match arms.get(run) {
-        Some(arm) => arm.clone(),
-        // Until the sweep has results, only the folder tells the arm's name, without its punctuation.
-        None => run.parent()?.file_name()?.to_string_lossy().into_owned(),
-    };
-    Some(if sweep == root { arm } else { format!("{}: {arm}", name_within(root, sweep)) })
-}
-
-/// The arm of each run's folder, from the sweep's results.
-fn read_arms(sweep: &Path) -> Option<HashMap<PathBuf, String>> {
-    #[derive(Deserialize)]
-    struct Results {
-        runs: Vec<Entry>,
-    }
-    #[derive(Deserialize)]
-    struct Entry {
-        arm: String,
-        folder: PathBuf,
-    }
-    let path = sweep.join(RESULTS);
-    if path.is_symlink() {
-        return None;
-    }
-    let results: Results = lojfer_store::read_versioned(&path, RESULTS_VERSION).ok()?;
-    // A folder that is listed twice keeps its first arm.
-    Some(results.runs.into_iter().rev().map(|entry| (sweep.join(entry.folder), entry.arm)).collect())
 }

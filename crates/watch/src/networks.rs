@@ -2,20 +2,23 @@
 
 use std::sync::LazyLock;
 
-use lojfer_arena::{Catalogue, Player, PlayerSpec};
-use lojfer_engine::MEASURED_NETWORK;
-use lojfer_models::{DEFAULT, Source};
-use lojfer_rules::{Game, Rules};
+use lojfer_arena::Catalogue;
+use lojfer_engine::{MEASURED_NETWORK, Network};
+use lojfer_eval::Placement;
+use lojfer_models::{Loaded, Source};
+use lojfer_report::live::config_keys;
+use lojfer_rules::Rules;
 use lojfer_store::identity::digest;
-use lojfer_store::layout::NETWORKS;
+use lojfer_store::layout::{CONFIG, NETWORKS};
 use lojfer_store::ratings::{Ratings, elo_unit};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::error::{RequestError, Result};
-use crate::folder::{FileVersion, Folder, RunRequest};
+use crate::folder::{FileVersion, Folder, Run};
 use crate::progress;
+use crate::server::App;
 
 /// An opponent, and the two sides of a comparison.
 const MAX_LOADED: usize = 3;
@@ -30,29 +33,14 @@ pub(crate) struct Checkpoint {
 pub(crate) struct Networks {
     pub catalogue: Catalogue,
     /// An LRU cache, with the most recently used last. The built-in network has no file.
-    pub loaded: Mutex<Vec<(Option<FileVersion>, Player)>>,
+    pub loaded: Mutex<Vec<(Option<FileVersion>, Network)>>,
 }
 
 impl Networks {
-    /// The rules that this checkpoint, or the built-in network, plays.
-    pub fn rules(&self, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Rules> {
-        Ok(self.player(folder, checkpoint)?.rules().unwrap_or_default())
-    }
-
-    /// Its player, unless the game is of other rules.
-    pub fn player_for(&self, game: &Game, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Player> {
-        let player = self.player(folder, checkpoint)?;
-        match player.rules().filter(|&own| own != game.rules()) {
-            Some(own) => Err(RequestError::bad_input(format!(
-                "this network plays {own}, and the game is of {}; choose another network, or begin a new game",
-                game.rules()
-            ))),
-            None => Ok(player),
-        }
-    }
-
-    fn player(&self, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Player> {
-        let mut spec = PlayerSpec::read(DEFAULT)?;
+    /// A checkpoint's network, or the built-in one.
+    pub fn load(&self, folder: &Folder, checkpoint: Option<&Checkpoint>) -> Result<Network> {
+        let mut source = Source::Default;
+        let mut name = source.name().into_owned();
         let mut file = None;
         if let Some(Checkpoint { run, generation }) = checkpoint {
             let run = folder.run(run)?;
@@ -60,19 +48,25 @@ impl Networks {
             let missing =
                 |_| RequestError::bad_input(format!("{} has no checkpoint of generation {generation}", run.name));
             file = Some(FileVersion::of(path.clone()).map_err(missing)?);
-            spec = PlayerSpec::of_file(&format!("{}@{generation}", run.name), path);
+            name = format!("{}@{generation}", run.name);
+            source = Source::File(path);
         }
 
         let mut loaded = self.loaded.lock();
-        let player = match loaded.iter().position(|(own, _)| *own == file) {
+        let network = match loaded.iter().position(|(own, _)| *own == file) {
             Some(index) => loaded.remove(index).1,
-            None => Player::load(spec, &self.catalogue)?,
+            None => {
+                let read = self.catalogue.loader.load(&source, &Placement::default());
+                let Loaded { model, digest, rules, .. } =
+                    read.map_err(|error| RequestError::bad_input(format!("{name}: {error}")))?;
+                Network { model, digest, rules }
+            }
         };
         if loaded.len() >= MAX_LOADED {
             loaded.remove(0);
         }
-        loaded.push((file, player.clone()));
-        Ok(player)
+        loaded.push((file, network.clone()));
+        Ok(network)
     }
 }
 
@@ -83,16 +77,40 @@ pub(crate) fn is_built_in_measured() -> bool {
     *IS_MEASURED
 }
 
-/// A run's checkpoints, the oldest first, with the ratings of those that have one.
-pub(crate) fn checkpoints(folder: &Folder, request: &RunRequest) -> Result<Value> {
-    let run = folder.run(&request.run)?;
-    // A damaged file of ratings is reported with the run's progress.
-    let ratings = progress::ratings(&run).unwrap_or_default();
+/// The rules of a run, by its config.
+pub(crate) fn run_rules(run: &Run) -> Value {
+    let keys = run.confined(run.root.join(CONFIG)).ok().and_then(|_| config_keys(&run.root));
+    keys.and_then(|mut keys| keys.shift_remove("run.rules")).unwrap_or(json!(Rules::CHESS))
+}
+
+/// These checkpoints of a run, with the ratings of those that have one.
+pub(crate) fn describe(run: &Run, generations: &[u64]) -> Vec<Value> {
+    // Damaged files are reported with the run's progress.
+    let ratings = progress::ratings(run).unwrap_or_default();
+    let rows = progress::rows(run, &mut Vec::new()).unwrap_or_default();
+    let last_untrained = rows.iter().take_while(|row| row.steps == 0).last().map_or(0, |row| row.generation);
     let unit = elo_unit(ratings.as_ref().is_some_and(Ratings::is_relative));
-    let entry = |generation: u64| {
+    let entry = |&generation: &u64| {
         let rated =
             ratings.iter().flat_map(|ratings| &ratings.checkpoints).find(|rated| rated.generation == generation);
-        json!({ "generation": generation, "elo": rated.map(|rated| rated.elo), "unit": unit })
+        let elo = rated.map(|rated| rated.elo);
+        json!({ "generation": generation, "elo": elo, "unit": unit, "is_trained": generation > last_untrained })
     };
-    Ok(NETWORKS.generations(&run.root)?.into_iter().map(entry).collect())
+    generations.iter().map(entry).collect()
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CheckpointsRequest {
+    /// `None` is the built-in network, which has no checkpoints.
+    run: Option<String>,
+}
+
+/// A run's rules, and its checkpoints with the oldest first.
+pub(crate) fn checkpoints(app: &App, request: &CheckpointsRequest) -> Result<Value> {
+    let Some(name) = &request.run else {
+        return Ok(json!({ "rules": app.networks.load(&app.folder, None)?.rules, "checkpoints": [] }));
+    };
+    let run = app.folder.run(name)?;
+    Ok(json!({ "rules": run_rules(&run), "checkpoints": describe(&run, &NETWORKS.generations(&run.root)?) }))
 }

@@ -5,15 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lojfer_data::read_shard;
-use lojfer_report::live::config_keys;
-use lojfer_rules::Rules;
-use lojfer_store::layout::{CONFIG, SHARDS};
+use lojfer_store::layout::SHARDS;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::error::{RequestError, Result};
 use crate::folder::{FileVersion, Folder, Run};
-use crate::networks::Checkpoint;
+use crate::networks::{Checkpoint, run_rules};
 use crate::progress;
 
 const MAX_PLIES: usize = 6;
@@ -28,6 +26,8 @@ const MAX_CACHED: usize = 256;
 struct Counts {
     /// The number of games that began with each line of SAN moves. The empty line counts all games.
     by_line: BTreeMap<Vec<String>, u64>,
+    /// Whether the rarer lines beyond the first move are left out, so that their counts are unknown.
+    is_partial: bool,
 }
 
 impl Counts {
@@ -52,11 +52,11 @@ impl Counts {
         Ok(counts)
     }
 
-    /// A long run deletes its old shards, but its metrics keep the first two plies.
+    /// A long run deletes its old shards, but its metrics keep the first moves, and the commonest replies.
     fn of_metrics(run: &Run, generation: u64) -> Result<Self> {
         let rows = progress::rows(run, &mut Vec::new())?;
         let row = rows.into_iter().find(|row| row.generation == generation).unwrap_or_default();
-        let mut counts = Self::default();
+        let mut counts = Self { is_partial: true, ..Self::default() };
         for (line, &games) in row.first_moves.iter().chain(&row.openings) {
             counts.by_line.insert(line.split(' ').map(str::to_owned).collect(), games);
         }
@@ -76,8 +76,8 @@ impl Counts {
         self.games(line) / self.total().max(1.0)
     }
 
-    fn max_plies(&self) -> usize {
-        self.by_line.keys().map(Vec::len).max().unwrap_or(0)
+    fn knows(&self, line: &[String]) -> bool {
+        !self.is_partial || line.len() == 1 || self.by_line.contains_key(line)
     }
 
     fn common_lines(&self) -> impl Iterator<Item = &Vec<String>> {
@@ -108,9 +108,8 @@ impl Counts {
             let pooled = (self.games(line) + other.games(line)) / (self.total() + other.total());
             (pooled * (1.0 - pooled) * (1.0 / self.total() + 1.0 / other.total())).sqrt()
         };
-        let max_plies = other.max_plies();
         let mut lines: Vec<&Vec<String>> = Vec::new();
-        for line in self.common_lines().filter(|line| line.len() <= max_plies) {
+        for line in self.common_lines().filter(|line| other.knows(line)) {
             let is_significant = lead(line) > MIN_Z_SCORE * standard_error(line);
             let is_continuation = lines.iter().any(|prefix| line.starts_with(prefix));
             if is_significant && !is_continuation {
@@ -174,18 +173,13 @@ pub(crate) fn tree(folder: &Folder, cache: &OpeningCache, request: &Checkpoint) 
     }))
 }
 
-fn run_rules(run: &Run) -> Value {
-    let keys = run.confined(run.root.join(CONFIG)).ok().and_then(|_| config_keys(&run.root));
-    keys.and_then(|mut keys| keys.shift_remove("run.rules")).unwrap_or(json!(Rules::CHESS))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn counts(lines: &[(&str, u64)]) -> Counts {
         let entry = |&(line, games): &(&str, u64)| (line.split_whitespace().map(str::to_owned).collect(), games);
-        Counts { by_line: lines.iter().map(entry).collect() }
+        Counts { by_line: lines.iter().map(entry).collect(), is_partial: false }
     }
 
     #[test]
@@ -196,5 +190,13 @@ mod tests {
         assert_eq!(names(now.commoner_than(&earlier)), ["1. e4", "1. d4 d5"]);
         assert_eq!(names(earlier.commoner_than(&now)), ["1. a4"]);
         assert!(now.commoner_than(&Counts::default()).is_empty());
+    }
+
+    #[test]
+    fn a_line_that_the_metrics_leave_out_has_not_been_taken_up() {
+        let earlier = counts(&[("", 4000), ("e4", 2000), ("e4 e5", 900)]);
+        let now = counts(&[("", 4000), ("e4", 2000), ("e4 e5", 900), ("e4 c6", 144)]);
+        assert_eq!(now.commoner_than(&earlier).len(), 1);
+        assert!(now.commoner_than(&Counts { is_partial: true, ..earlier }).is_empty());
     }
 }

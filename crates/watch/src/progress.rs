@@ -6,6 +6,7 @@ use std::time::UNIX_EPOCH;
 use lojfer_engine::Strength;
 use lojfer_report::live::{self, clock, short};
 use lojfer_rules::PgnReader;
+use lojfer_search::Searches;
 use lojfer_store::directory::RUN;
 use lojfer_store::layout::{CONFIG, GAMES, METRICS, PROVENANCE, RATINGS};
 use lojfer_store::metrics::{self, Metrics};
@@ -16,10 +17,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::error::{RequestError, Result};
-use crate::folder::{Folder, Run, RunRequest};
-use crate::games;
-use crate::networks;
+use crate::folder::{Folder, Run};
 use crate::server::App;
+use crate::{networks, sweeps};
 
 const REPLAYED_GAMES: usize = 4;
 /// More lines than this cannot be told apart.
@@ -35,26 +35,48 @@ fn change_stamp(run: &Run) -> String {
     format!("{:?}", [METRICS, RATINGS, PROVENANCE].map(size_and_time))
 }
 
+/// Differs for another run that has taken this one's place.
+fn identity(run: &Run) -> String {
+    let marker = fs::metadata(RUN.marker(&run.root));
+    format!("{:?}", marker.map(|marker| (marker.created().ok(), marker.modified().ok())).ok())
+}
+
+/// A listing with no run in it.
+pub(crate) fn empty_list(searches: &Searches) -> Value {
+    json!({
+        "directory": null,
+        "key": "",
+        "runs": [],
+        "sweeps_stamp": "",
+        "problems": [],
+        "most_lines": MAX_LINES,
+        "searches": searches.names(),
+        "elo_range": [Strength::RANGE.start(), Strength::RANGE.end()],
+        "built_in": null,
+    })
+}
+
 /// What the page polls for.
 pub(crate) fn list(App { folder, networks, .. }: &App) -> Value {
     let listing = folder.listing();
     let entry = |run: &Run| {
         json!({
             "name": run.name,
+            "label": run.label,
             "group": run.group,
+            "identity": identity(run),
             "stamp": change_stamp(run),
             "is_training": RUN.is_in_use(&run.root),
         })
     };
-    json!({
-        "directory": folder.name(),
-        "runs": listing.runs.iter().map(entry).collect::<Vec<_>>(),
-        "problems": listing.problems,
-        "most_lines": MAX_LINES,
-        "searches": networks.catalogue.searches.names(),
-        "elo_range": [Strength::RANGE.start(), Strength::RANGE.end()],
-        "is_built_in_measured": networks::is_built_in_measured(),
-    })
+    let mut list = empty_list(&networks.catalogue.searches);
+    list["directory"] = folder.name().into();
+    list["key"] = folder.key().into();
+    list["runs"] = listing.runs.iter().map(entry).collect();
+    list["sweeps_stamp"] = sweeps::change_stamp(&listing).into();
+    list["problems"] = listing.problems.clone().into();
+    list["built_in"] = json!({ "name": "The built-in network", "is_measured": networks::is_built_in_measured() });
+    list
 }
 
 pub(crate) fn ratings(run: &Run) -> Result<Option<Ratings>> {
@@ -107,9 +129,9 @@ fn figures(last: &Metrics, ratings: Option<&Ratings>) -> Vec<(String, &'static s
     if let Some(rated) = ratings.and_then(|ratings| ratings.checkpoints.last()) {
         figures.push((format!("{:+.0} ± {:.0}", rated.elo, rated.elo_error), caption));
     }
-    figures.push((last.generation.to_string(), "generations"));
+    figures.push((last.generation.to_string(), if last.generation == 1 { "generation" } else { "generations" }));
     figures.push((clock(last.seconds), "of training"));
-    figures.push((short(last.games as f64), "games"));
+    figures.push((short(last.games as f64), if last.games == 1 { "game" } else { "games" }));
     figures.push((short(last.positions_per_second), "positions a second"));
     if let Some(stage) = &last.limited_by {
         figures.push((stage.clone(), "limits the run"));
@@ -125,7 +147,11 @@ fn newest_games(run: &Run) -> Result<Vec<Value>> {
     let mut replays = Vec::new();
     for read in reader.take(REPLAYED_GAMES) {
         let game = read.map_err(|error| in_file(&error))?;
-        replays.push(games::pgn_game_json(&game)?);
+        let mut replay = lojfer_page::games::replay_json(&game).map_err(RequestError::bad_input)?;
+        // A game is played by a network of an earlier generation than the one that stores it.
+        let player = game.tag("White").and_then(|name| name.strip_prefix("Lojfer generation ")?.parse().ok());
+        replay["generation"] = player.unwrap_or(generation).into();
+        replays.push(replay);
     }
     Ok(replays)
 }
@@ -138,30 +164,37 @@ fn or_problem<T: Default>(read: Result<T>, problems: &mut Vec<String>) -> T {
     })
 }
 
-pub(crate) fn of_run(folder: &Folder, request: &RunRequest) -> Result<Value> {
-    let run = folder.run(&request.run)?;
+pub(crate) fn of_run(run: &Run) -> Value {
     let mut problems = Vec::new();
-    let rows = or_problem(rows(&run, &mut problems), &mut problems);
-    let ratings = or_problem(ratings(&run), &mut problems);
-    let games = or_problem(newest_games(&run), &mut problems);
-    let is_finished = or_problem(is_finished(&run), &mut problems);
+    // It is read first, so that a run which ends meanwhile is not called stopped.
     let is_training = RUN.is_in_use(&run.root);
+    let rows = or_problem(rows(run, &mut problems), &mut problems);
+    let ratings = or_problem(ratings(run), &mut problems);
+    let games = or_problem(newest_games(run), &mut problems);
+    let is_finished = or_problem(is_finished(run), &mut problems);
     let last = rows.last().cloned();
-    Ok(json!({
-        "state": if is_training { "training" } else if is_finished { "finished" } else { "stopped" },
+    let state = match &last {
+        _ if is_training => "training",
+        _ if !is_finished => "stopped",
+        Some(last) if last.steps == 0 => "untrained",
+        _ => "finished",
+    };
+    json!({
+        "state": state,
         "generation": last.as_ref().map_or(0, |last| last.generation),
-        "seconds_left": last.as_ref().filter(|_| is_training).and_then(|last| seconds_left(&run, last)),
+        "seconds_left": last.as_ref().filter(|_| is_training).and_then(|last| seconds_left(run, last)),
         "figures": last.map(|last| figures(&last, ratings.as_ref())).unwrap_or_default(),
         "charts": live::charts(rows, ratings),
         "games": games,
         "problems": problems,
-    }))
+    })
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct OverlayRequest {
-    groups: Vec<String>,
+    /// The group that has each colour, if any does.
+    groups: Vec<Option<String>>,
 }
 
 /// Charts with a line for each group of runs.
@@ -174,13 +207,13 @@ pub(crate) fn overlay(folder: &Folder, request: &OverlayRequest) -> Result<Value
     let mut groups = Vec::new();
     for group in &request.groups {
         let mut roots = Vec::new();
-        for run in listing.runs.iter().filter(|run| run.group == *group) {
+        for run in listing.runs.iter().filter(|run| Some(&run.group) == group.as_ref()) {
             match run.confined(run.root.join(METRICS)).and(run.confined(run.root.join(RATINGS))) {
                 Ok(_) => roots.push(run.root.clone()),
                 Err(error) => problems.push(error.text),
             }
         }
-        groups.push((group.clone(), roots));
+        groups.push((group.clone().unwrap_or_default(), roots));
     }
     let (charts, errors) = live::overlay(&groups);
     problems.extend(errors.iter().map(ToString::to_string));

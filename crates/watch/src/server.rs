@@ -1,35 +1,34 @@
 //! The server and its requests. Each is a POST of JSON to `/api/NAME`.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use axum::body::Body;
 use axum::extract::{self, DefaultBodyLimit, State};
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use lojfer_arena::Catalogue;
+use parking_lot::Mutex;
 use serde_json::{Value, from_value};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::spawn_blocking;
 
-use crate::analysis::Analysis;
 use crate::error::{RequestError, Result};
-use crate::folder::Folder;
-use crate::games::GameText;
+use crate::folder::{Folder, RunRequest};
 use crate::networks::Networks;
 use crate::openings::OpeningCache;
-use crate::{assets, games, guard, networks, openings, opponent, progress, slots};
+use crate::{assets, guard, networks, openings, progress, searches, slots, sweeps};
 
 const MAX_REQUEST_BYTES: usize = 256 << 10;
 const MAX_THREADS: usize = 16;
 const MAX_SEARCHES: usize = 4;
+/// An open page polls more often than this, and has shown what it found.
+const POLL_TIME: Duration = Duration::from_secs(3);
 
 /// The state that all requests share.
 pub(crate) struct App {
@@ -37,6 +36,7 @@ pub(crate) struct App {
     pub networks: Networks,
     openings: OpeningCache,
     searches: Arc<Semaphore>,
+    last_poll: Mutex<Option<Instant>>,
 }
 
 impl App {
@@ -46,45 +46,61 @@ impl App {
     }
 }
 
-fn answer(app: &App, name: &str, request: Value) -> Result<Response> {
-    let answer = match name {
-        "runs" => progress::list(app),
-        "progress" => progress::of_run(&app.folder, &from_value(request)?)?,
+fn answer(app: &App, name: &str, request: Value) -> Result<Value> {
+    let began = Instant::now();
+    let mut answer = match name {
+        "runs" => {
+            *app.last_poll.lock() = Some(began);
+            progress::list(app)
+        }
+        "progress" => progress::of_run(&app.folder.run(&from_value::<RunRequest>(request)?.run)?),
         "overlay" => progress::overlay(&app.folder, &from_value(request)?)?,
+        "sweeps" => sweeps::results(&app.folder.listing()),
         "openings" => openings::tree(&app.folder, &app.openings, &from_value(request)?)?,
-        "checkpoints" => networks::checkpoints(&app.folder, &from_value(request)?)?,
-        "game" => games::game_json(&from_value::<GameText>(request)?.game()?),
-        "start" => games::start(app, &from_value(request)?)?,
-        "read" => games::read(&from_value(request)?)?,
-        "typed" => games::typed(&from_value(request)?)?,
-        "pgn" => games::pgn(&from_value(request)?)?,
-        "reply" => opponent::reply(app, &from_value(request)?)?,
-        "analyse" => return Ok(stream(Analysis::new(app, &from_value(request)?)?)),
-        _ => return Err(RequestError::new(StatusCode::NOT_FOUND, "there is no such request")),
+        "checkpoints" => networks::checkpoints(app, &from_value(request)?)?,
+        _ => return lojfer_page::answer(name, request).map_err(RequestError::bad_input),
     };
-    Ok(Json(answer).into_response())
-}
-
-/// A line of JSON for each report of the search, which ends if the page stops reading.
-fn stream(analysis: Analysis) -> Response {
-    let mut reports = analysis.start();
-    let lines = futures_util::stream::poll_fn(move |context| {
-        let as_line = |report: Value| Ok::<_, Infallible>(format!("{report}\n"));
-        reports.poll_recv(context).map(|received| received.map(as_line))
-    });
-    ([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)).into_response()
+    // The page asks less often for what costs more. Its own clock would also count the link's delay.
+    answer["cost_ms"] = (began.elapsed().as_millis() as u64).into();
+    Ok(answer)
 }
 
 /// Requests read files and search, so they run on threads that may block.
 async fn api(State(app): State<Arc<App>>, name: extract::Path<String>, Json(request): Json<Value>) -> Result<Response> {
+    if lojfer_page::SEARCH_REQUESTS.contains(&name.as_str()) {
+        return searches::respond(app, name.0, request).await;
+    }
     let answered = spawn_blocking(move || answer(&app, &name, request)).await;
-    answered.map_err(|error| RequestError::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+    let answer = answered.map_err(|error| RequestError::new(StatusCode::INTERNAL_SERVER_ERROR, error))??;
+    Ok(Json(answer).into_response())
 }
 
-/// Serves the page on loopback until the process ends, and returns its address. Port 0 means any free one.
+/// A server that runs until the process ends.
+pub struct Server {
+    /// Where it listens.
+    pub address: SocketAddr,
+    app: Arc<App>,
+}
+
+impl Server {
+    /// The page's address.
+    pub fn url(&self) -> String {
+        format!("http://{}/", self.address)
+    }
+
+    /// If a page is open, waits until it has seen the directory as it is now.
+    pub fn let_page_catch_up(&self) {
+        let is_watched = self.app.last_poll.lock().is_some_and(|poll| poll.elapsed() < 2 * POLL_TIME);
+        if is_watched {
+            std::thread::sleep(POLL_TIME);
+        }
+    }
+}
+
+/// Serves the page on loopback. Port 0 means any free one.
 ///
 /// `directory` is a run, a sweep or a folder of runs, and need not exist yet.
-pub fn serve(directory: Option<&Path>, port: u16, catalogue: Catalogue) -> io::Result<SocketAddr> {
+pub fn serve(directory: Option<&Path>, port: u16, catalogue: Catalogue) -> io::Result<Server> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
     listener.set_nonblocking(true)?;
     let address = listener.local_addr()?;
@@ -92,19 +108,20 @@ pub fn serve(directory: Option<&Path>, port: u16, catalogue: Catalogue) -> io::R
         tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(MAX_THREADS).build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
 
-    let app = App {
+    let app = Arc::new(App {
         folder: Folder::new(directory),
         networks: Networks { catalogue, loaded: Default::default() },
         openings: OpeningCache::default(),
         searches: Arc::new(Semaphore::new(MAX_SEARCHES)),
-    };
+        last_poll: Mutex::default(),
+    });
     let routes = Router::new()
         .route("/api/{name}", post(api))
         .fallback(get(assets::file))
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
         .layer(middleware::from_fn(guard::guard))
-        .with_state(Arc::new(app));
+        .with_state(Arc::clone(&app));
     let thread = std::thread::Builder::new().name("watch".to_owned());
     thread.spawn(move || runtime.block_on(axum::serve(listener, routes).into_future()))?;
-    Ok(address)
+    Ok(Server { address, app })
 }

@@ -1,14 +1,14 @@
 //! What an outside engine is made of: its program, the files that it is given, and what it says of itself.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
 use lojfer_models::Source;
 use lojfer_store::Identity;
 use lojfer_store::identity::file_digest;
+use which::which;
 
 use super::engine::{Engine, is_same_option};
 use crate::ArenaError;
@@ -18,7 +18,6 @@ use crate::player::EngineCommand;
 const TABLE_EXTENSIONS: [&str; 4] = ["rtbw", "rtbz", "cp4", "emd"];
 /// How the name of an option or a flag ends, in its letters alone, if its value is a log.
 const LOG_ENDINGS: [&str; 4] = ["log", "logfile", "logfilename", "logpath"];
-const EXECUTABLE_BITS: u32 = 0o111;
 
 /// A file's size and time of change.
 type Stamp = Option<(u64, SystemTime)>;
@@ -51,7 +50,7 @@ impl Build {
         build.identity.add("the `id` and `option` lines", engine.introduction.join("\n"));
 
         let name = &command.words[0];
-        let program = on_path(name).unwrap_or_else(|| name.into());
+        let program = which(name).unwrap_or_else(|_| name.into());
         build.add("the program", &program);
         // A script may have handed over to another program.
         if let Some(running) = engine.process.executable().filter(|running| !is_same_file(running, &program)) {
@@ -93,15 +92,6 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
-/// The program that a name without a folder stands for.
-fn on_path(name: &str) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & EXECUTABLE_BITS != 0)
-    };
-    let folders = std::env::var_os("PATH").filter(|_| !name.contains('/'))?;
-    std::env::split_paths(&folders).map(|folder| folder.join(name)).find(is_program)
-}
-
 fn names_a_log(name: &str) -> bool {
     let letters = name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
     LOG_ENDINGS.iter().any(|ending| letters.ends_with(ending))
@@ -115,7 +105,7 @@ fn given_files(command: &EngineCommand) -> Vec<PathBuf> {
         if !(flag.starts_with('-') && names_a_log(flag)) {
             files.extend(files_in(value));
             // As in `nice stockfish`.
-            files.extend(on_path(word));
+            files.extend(which(word).ok().filter(|_| !word.contains(is_separator)));
         }
     }
     for (_, value) in command.options.iter().filter(|(name, _)| !names_a_log(name)) {
@@ -130,7 +120,8 @@ fn files_in(text: &str) -> Vec<PathBuf> {
     if !whole.is_empty() {
         return whole;
     }
-    text.split([' ', ':', ';', ',', '=']).flat_map(files_at).collect()
+    let names = text.split([' ', ';', ',', '=']).flat_map(std::env::split_paths);
+    names.flat_map(|name| files_at(&name.to_string_lossy())).collect()
 }
 
 /// A file, the network of a run, or the files of another folder.

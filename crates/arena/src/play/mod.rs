@@ -2,6 +2,7 @@
 
 mod build;
 mod engine;
+mod group;
 mod process;
 mod referee;
 mod seat;

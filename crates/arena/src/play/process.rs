@@ -1,14 +1,14 @@
 //! A child process that is spoken to in lines, and that cannot block us, flood us or outlive us.
 
 use std::io::{BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 
+use super::group::Group;
 use super::{EndReason, Fault};
 use crate::ArenaError;
 
@@ -33,7 +33,7 @@ pub(super) struct Timeouts {
 }
 
 pub(super) struct Process {
-    child: Child,
+    child: Group,
     input: Sender<String>,
     output: Receiver<Vec<u8>>,
     /// The last line of its standard error, once that is closed.
@@ -70,21 +70,10 @@ fn restore_environment(command: &mut Command) {
 impl Process {
     pub fn spawn(words: &[String]) -> std::io::Result<Self> {
         let mut command = Command::new(&words[0]);
-        // In a group of its own it is spared the terminal's Ctrl-C, and can be ended with all that it has started.
-        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         restore_environment(&mut command);
-        #[cfg(target_os = "linux")]
-        // SAFETY: `prctl` is a plain system call, which is allowed between `fork` and `exec`.
-        unsafe {
-            command.pre_exec(|| {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-                Ok(())
-            });
-        }
-        let mut child = command.spawn()?;
-        let mut stdin = child.stdin.take().expect("it was piped");
-        let stdout = child.stdout.take().expect("it was piped");
-        let stderr = child.stderr.take().expect("it was piped");
+        let mut child = Group::spawn(command)?;
+        let (mut stdin, stdout, stderr) = child.take_pipes().expect("they were piped");
         let (input, to_write) = channel::unbounded::<String>();
         let (line_sender, output) = channel::bounded(QUEUED_LINES);
         let (error_sender, last_error) = channel::bounded(1);
@@ -159,10 +148,6 @@ impl Drop for Process {
         let deadline = Instant::now() + TIME_TO_QUIT;
         // Its output closes when it has quit.
         while Instant::now() < deadline && self.output.recv_deadline(deadline).is_ok() {}
-        // SAFETY: a plain system call. The child is not yet reaped, so its id still names its own group.
-        unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
-        self.child.kill().ok();
-        self.child.wait().ok();
     }
 }
 

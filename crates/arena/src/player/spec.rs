@@ -43,6 +43,14 @@ fn read_file(path: &Path) -> Result<(String, Keys), String> {
     }
 }
 
+/// A command's words, by the system's own rules of quoting. On Windows a backslash is part of a path.
+fn split_command(command: &str) -> Option<Vec<String>> {
+    #[cfg(windows)]
+    return Some(winsplit::split(command));
+    #[cfg(not(windows))]
+    shlex::split(command)
+}
+
 /// The engine of the player `uci:COMMAND`, from the keys that are not common to all players.
 fn engine_command(command: &str, mut keys: Keys) -> BuildResult<EngineCommand> {
     let timeout = take_count(&mut keys, "timeout")?.map_or(DEFAULT_TIMEOUT, Duration::from_secs);
@@ -51,7 +59,7 @@ fn engine_command(command: &str, mut keys: Keys) -> BuildResult<EngineCommand> {
     keys.retain(|key, _| !key.starts_with("option."));
     check_keys(&keys, ENGINE_KEYS.into_iter())?;
     // A program's path is taken as it is, spaces and all.
-    let words = if Path::new(command).is_file() { Some(vec![command.to_owned()]) } else { shlex::split(command) };
+    let words = if Path::new(command).is_file() { Some(vec![command.to_owned()]) } else { split_command(command) };
     let words = words.filter(|words| !words.is_empty()).ok_or("the command is empty or has an open quotation mark")?;
     Ok(EngineCommand { words, options, timeout })
 }

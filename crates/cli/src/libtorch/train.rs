@@ -68,9 +68,9 @@ pub fn run(arguments: &TrainArguments, parts: &Parts, context: &Context) -> Resu
         return dry_run(&plan, &out, arguments.json);
     }
 
-    if arguments.watch {
-        let address = watch::start(Some(&out), arguments.port, context)?;
-        if arguments.json { note(address) } else { say(address) }
+    let server = arguments.watch.then(|| watch::start(Some(&out), arguments.port, context)).transpose()?;
+    if let Some(server) = &server {
+        if arguments.json { note(server.url()) } else { say(server.url()) }
     }
     let mut display = Display::new(&plan, &out, arguments.remote);
     let stop = stop_flag()?;
@@ -90,6 +90,8 @@ pub fn run(arguments: &TrainArguments, parts: &Parts, context: &Context) -> Resu
     if arguments.watch && summary.finished && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
         note("\nthe page stays up until Ctrl-C");
         watch::wait_for(&stop);
+    } else if let Some(server) = &server {
+        server.let_page_catch_up();
     }
     ensure_finished(summary.finished || summary.stopped_early)
 }

@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use lojfer_engine::bench::{self, KIWIPETE};
+use lojfer_engine::signature::signature;
 use lojfer_eval::Model;
 use lojfer_models::Source;
 use lojfer_rules::Position;
 use lojfer_search::SearchSettings;
 use lojfer_selfplay::{Plan, Pool};
-use lojfer_sparse::{Kernel, SparseNetwork, SparseShape};
-use search::{measure_overheads, signature};
+use lojfer_sparse::{Kernel, SparseNetwork};
+use search::measure_overheads;
 use serde_json::{Map, Value};
 
 use crate::Context;
@@ -89,9 +90,7 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
 
 fn measure_sparse(arguments: &Arguments, context: &Context, time: Duration, report: &mut Report) -> Result<()> {
     let libtorch = context.prefer_libtorch()?;
-    // The signature is of this network, so it must not follow the default inputs.
-    let shape = SparseShape { inputs: lojfer_eval::sparse::InputSet::Races, ..SparseShape::default() };
-    let random_network = SparseNetwork::new(&shape.noise(1, 0.1))?;
+    let random_network = SparseNetwork::of_signature()?;
     let network = match &arguments.net {
         Some(path) => lojfer_models::read_network(path)
             .and_then(|file| SparseNetwork::new(&file))

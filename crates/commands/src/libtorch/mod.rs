@@ -2,8 +2,8 @@
 
 mod arguments;
 
+#[cfg(unix)]
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process;
 use std::time::Duration;
 
@@ -14,7 +14,6 @@ use lojfer_sparse::SparseNetwork;
 
 use crate::Context;
 use crate::bench::Report;
-use crate::output::failed;
 
 /// What a program that links libtorch adds to the commands.
 pub struct Libtorch {
@@ -32,10 +31,11 @@ type RunCommand = dyn Fn(&Command, &Context) -> Result<()>;
 
 /// The same command line in the build of this program that links libtorch, if that lies beside it: `lojfer-torch` for
 /// `lojfer`.
+#[cfg(unix)]
 pub(crate) fn sibling() -> Option<process::Command> {
     let mut path = std::env::current_exe().ok()?.into_os_string();
     path.push("-torch");
-    if !Path::new(&path).is_file() {
+    if !std::path::Path::new(&path).is_file() {
         return None;
     }
     let mut command = process::Command::new(path);
@@ -50,10 +50,21 @@ pub(crate) fn sibling() -> Option<process::Command> {
 }
 
 /// Replaces this process with its [`sibling`]. It returns only if it fails.
+#[cfg(unix)]
 pub(crate) fn hand_over(needed_for: &str) -> anyhow::Error {
     let Some(mut sibling) = sibling() else {
         return anyhow!("this build has no libtorch for {needed_for}; in a checkout, `./run setup` adds it");
     };
     let error = sibling.exec();
-    failed(format!("cannot start {}: {error}", sibling.get_program().display()))
+    crate::output::failed(format!("cannot start {}: {error}", sibling.get_program().display()))
+}
+
+#[cfg(windows)]
+pub(crate) fn sibling() -> Option<process::Command> {
+    None
+}
+
+#[cfg(windows)]
+pub(crate) fn hand_over(needed_for: &str) -> anyhow::Error {
+    anyhow!("the Windows build has no libtorch for {needed_for}; run Lojfer under WSL for that")
 }

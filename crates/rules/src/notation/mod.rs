@@ -4,6 +4,7 @@ pub(crate) mod epd;
 mod fen;
 pub(crate) mod pgn_reader;
 mod pgn_tags;
+pub(crate) mod pgn_variations;
 pub(crate) mod pgn_writer;
 pub(crate) mod recognise;
 mod san;

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead};
 
 use super::pgn_tags::{self, Tags};
+use super::pgn_variations::{PgnTree, is_null_move};
 use super::typography::{self, plain};
 use crate::rule_set::bare;
 use crate::text::excerpt;
@@ -41,6 +42,8 @@ pub struct PgnGame {
     pub comments: Vec<String>,
     /// The comments before the first move.
     pub first_comment: String,
+    /// All moves, if the reader keeps [variations](PgnReader::with_variations).
+    pub tree: Option<PgnTree>,
     /// The result that stands after the moves.
     marker: Option<Option<Color>>,
 }
@@ -79,7 +82,7 @@ pub struct PgnPlace {
     pub checksum: u32,
 }
 
-/// Reads the games of a PGN file one at a time. Variations and annotations are passed over.
+/// Reads the games of a PGN file one at a time. Annotations are passed over, and by default variations.
 pub struct PgnReader<L> {
     lines: L,
     /// The line that `place` is in.
@@ -92,6 +95,7 @@ pub struct PgnReader<L> {
     failed: bool,
     /// The rules of a game that names none.
     rules: Rules,
+    keeps_variations: bool,
 }
 
 /// A game that is being read.
@@ -189,8 +193,14 @@ impl PartialGame {
                     continue;
                 }
                 b'{' => self.in_comment = true,
-                b'(' => self.variation_depth += 1,
-                b')' if self.variation_depth > 0 => self.variation_depth -= 1,
+                b'(' => {
+                    self.variation_depth += 1;
+                    self.read.tree.as_mut().map(PgnTree::open_variation);
+                }
+                b')' if self.variation_depth > 0 => {
+                    self.variation_depth -= 1;
+                    self.read.tree.as_mut().map(PgnTree::close_variation);
+                }
                 _ => {
                     let (word, rest) = first_word(text);
                     if self.variation_depth == 0 && first != b'$' {
@@ -204,6 +214,13 @@ impl PartialGame {
                         }
                         self.read_word(&plain(word), place.line);
                     }
+                    if let Some(tree) = &mut self.read.tree
+                        && first != b'$'
+                        && word != "*"
+                        && typography::result(text).is_none()
+                    {
+                        tree.read_word(&plain(word), self.read.game.start());
+                    }
                     text = rest;
                     continue;
                 }
@@ -213,6 +230,9 @@ impl PartialGame {
     }
 
     fn note_comment(&mut self, text: &str) {
+        if let Some(tree) = &mut self.read.tree {
+            tree.read_comment(text);
+        }
         let plies = self.read.game.moves().len();
         if self.variation_depth == 0 && !self.read.has_null_move {
             self.read.comments.resize(plies, String::new());
@@ -263,7 +283,7 @@ impl PartialGame {
     }
 
     fn read_word(&mut self, word: &str, line: usize) {
-        self.read.has_null_move |= matches!(typography::unnumbered(word), "--" | "Z0" | "@@@@") || word == "0000";
+        self.read.has_null_move |= is_null_move(word);
         let Some(san) = typography::move_in(word) else { return };
         self.has_move = true;
         self.blank_lines = 0;
@@ -303,13 +323,28 @@ impl<L: Iterator<Item = io::Result<String>>> PgnReader<L> {
     /// Reads lines that have been decoded already, and have no endings.
     pub fn from_lines(lines: L) -> Self {
         let place = PgnPlace::default();
-        Self { lines, line: String::new(), place, has_rest: false, next_tags: None, failed: false, rules: Rules::CHESS }
+        Self {
+            lines,
+            line: String::new(),
+            place,
+            has_rest: false,
+            next_tags: None,
+            failed: false,
+            rules: Rules::CHESS,
+            keeps_variations: false,
+        }
     }
 
     /// Reads the games whose `Variant` tag names no rules under these, and not as standard chess.
     #[must_use]
     pub fn under(self, rules: Rules) -> Self {
         Self { rules, ..self }
+    }
+
+    /// Gives each game its [tree](PgnGame::tree).
+    #[must_use]
+    pub fn with_variations(self) -> Self {
+        Self { keeps_variations: true, ..self }
     }
 
     /// Where the next game begins.
@@ -366,6 +401,7 @@ impl<L: Iterator<Item = io::Result<String>>> Iterator for PgnReader<L> {
         while !self.failed {
             let mut partial =
                 PartialGame { latest_tags: self.next_tags.take(), rules: self.rules, ..PartialGame::default() };
+            partial.read.tree = self.keeps_variations.then(PgnTree::default);
             let has_more = match self.read_game(&mut partial) {
                 Ok(has_more) => has_more,
                 Err(error) => {

@@ -24,7 +24,7 @@ const ROSTER: [(&str, &str); 6] =
 #[must_use]
 pub struct PgnWriter<'a> {
     game: &'a Game,
-    tags: Vec<(&'static str, String)>,
+    tags: Vec<(&'a str, String)>,
     comments: Vec<String>,
     result: &'static str,
 }
@@ -47,7 +47,7 @@ impl<'a> PgnWriter<'a> {
     }
 
     /// Sets or replaces a tag.
-    pub fn tag(mut self, name: &'static str, value: impl fmt::Display) -> Self {
+    pub fn tag(mut self, name: &'a str, value: impl fmt::Display) -> Self {
         let value = value.to_string().replace(char::is_control, " ").replace('\\', "\\\\").replace('"', "\\\"");
         match self.tags.iter_mut().find(|(own, _)| *own == name) {
             Some((_, old)) => *old = value,

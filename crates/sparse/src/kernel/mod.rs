@@ -3,6 +3,8 @@
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod scalar;
+#[cfg(target_feature = "simd128")]
+mod wasm;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -21,6 +23,8 @@ enum Instructions {
     Avx2,
     #[cfg(target_arch = "aarch64")]
     Neon,
+    #[cfg(target_feature = "simd128")]
+    Simd128,
     Scalar,
 }
 
@@ -38,6 +42,8 @@ impl Kernel {
             (Instructions::Avx2, is_x86_feature_detected!("avx2") && x86::has_bit_instructions()),
             #[cfg(target_arch = "aarch64")]
             (Instructions::Neon, std::arch::is_aarch64_feature_detected!("neon")),
+            #[cfg(target_feature = "simd128")]
+            (Instructions::Simd128, true),
             (Instructions::Scalar, true),
         ];
         let detected = candidates.into_iter().filter(|&(_, is_detected)| is_detected);
@@ -56,6 +62,8 @@ impl Kernel {
                 Instructions::Avx2 => x86::run_avx2(job),
                 #[cfg(target_arch = "aarch64")]
                 Instructions::Neon => neon::run(job),
+                #[cfg(target_feature = "simd128")]
+                Instructions::Simd128 => wasm::run(job),
                 Instructions::Scalar => job.run(scalar::Scalar),
             }
         }
@@ -84,7 +92,8 @@ pub(crate) trait Lanes: Copy {
     /// Partial sums of a product.
     type Product: Copy;
 
-    /// Adds the unsigned bytes of two rows, each times its scale. Sums wrap around, so that every change can be undone.
+    /// Adds the bytes of two rows, each times its scale. They are unsigned unless the
+    /// [`ZERO_POINT`](crate::table::ZERO_POINT) is 0. Sums wrap around, so that every change can be undone.
     fn add_rows(self, sums: [Self::Vector; 2], rows: [Self::Vector; 2], scales: [i8; 2]) -> [Self::Vector; 2];
     /// Takes `amount` off each sum.
     fn subtract(self, sums: Self::Vector, amount: i16) -> Self::Vector;

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use bytemuck::cast;
 
 use super::{GROUP, Lanes};
-use crate::table::{ONE, SUM_SHIFT};
+use crate::table::{ONE, SUM_SHIFT, ZERO_POINT};
 
 #[derive(Clone, Copy)]
 pub(super) struct Scalar;
@@ -19,7 +19,8 @@ impl Lanes for Scalar {
     #[inline(always)]
     fn add_rows(self, sums: [Vector; 2], rows: [Vector; 2], scales: [i8; 2]) -> [Vector; 2] {
         let sums: [i16; 16] = cast(sums);
-        let term = |row: usize, i: usize| i16::from(rows[row][i]) * i16::from(scales[row]);
+        let widen = |byte: u8| if ZERO_POINT == 0 { i16::from(byte as i8) } else { i16::from(byte) };
+        let term = |row: usize, i: usize| widen(rows[row][i]) * i16::from(scales[row]);
         cast::<[i16; 16], _>(from_fn(|i| sums[i].wrapping_add(term(0, i)).wrapping_add(term(1, i))))
     }
 

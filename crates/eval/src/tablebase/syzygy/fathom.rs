@@ -8,8 +8,8 @@ use lojfer_rules::{Color, Move, Position, Role};
 
 use crate::tablebase::{MoveResult, Outcome};
 
-/// What parts the folders of a path.
-pub(super) const SEPARATOR: &str = ":";
+/// What parts the folders of a path. On Windows a colon follows a drive's letter.
+pub(super) const SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
 /// The room that Fathom needs for a position's moves.
 const MAX_RESULTS: usize = 256;
 /// A move's destination, origin and promotion, in 6, 6 and 3 bits.

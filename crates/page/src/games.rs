@@ -1,12 +1,9 @@
-//! Reading the page's games, and describing them as JSON. The page knows no rule of chess itself.
+//! Reading the page's games, and describing them as JSON.
 
-use lojfer_rules::{CastlingStyle, Color, Game, Move, PgnGame, PgnReader, PgnWriter, Position, Rules};
+use anyhow::{Result, bail, ensure};
+use lojfer_rules::{CastlingStyle, Color, Game, Move, MoveError, PgnGame, PgnWriter, Position, Rules};
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::error::{RequestError, Result};
-use crate::networks::Checkpoint;
-use crate::server::App;
 
 const MAX_PLIES: usize = 2000;
 
@@ -36,14 +33,13 @@ impl GameText {
     /// The game, if it has a move to search for.
     pub fn searchable(&self) -> Result<Game> {
         let game = self.game()?;
-        if game.position().has_legal_move() { Ok(game) } else { Err(RequestError::bad_input("there is no legal move")) }
+        ensure!(game.position().has_legal_move(), "there is no legal move");
+        Ok(game)
     }
 }
 
-fn check_length(plies: usize) -> Result<()> {
-    if plies > MAX_PLIES {
-        return Err(RequestError::bad_input(format!("the page takes games of up to {MAX_PLIES} plies")));
-    }
+pub(crate) fn check_length(plies: usize) -> Result<()> {
+    ensure!(plies <= MAX_PLIES, "the page takes games of up to {MAX_PLIES} plies");
     Ok(())
 }
 
@@ -93,62 +89,55 @@ pub(crate) fn game_json(game: &Game) -> Value {
     })
 }
 
-pub(crate) fn pgn_game_json(read: &PgnGame) -> Result<Value> {
-    check_length(read.game.moves().len())?;
-    let tag = |name| read.tag(name).filter(|text| !["?", "*"].contains(text));
+/// The players and the result, as far as the tags know them.
+pub(crate) fn title(read: &PgnGame) -> String {
+    let tag = |name| read.tag(name).filter(|text| !["", "?", "*"].contains(text));
     let players = match (tag("White"), tag("Black")) {
         (Some(white), Some(black)) if white != black => Some(format!("{white} against {black}")),
         (white, black) => white.or(black).map(str::to_owned),
     };
     let parts = [players, tag("Result").map(str::to_owned), tag("EndReason").map(|reason| reason.replace('_', " "))];
-    let mut game = game_json(&read.game);
-    game["title"] = parts.into_iter().flatten().collect::<Vec<_>>().join(", ").into();
-    Ok(game)
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// A writer of `game` with the tags and the result of `read`.
+pub(crate) fn writer_like<'a>(read: &'a PgnGame, game: &'a Game) -> PgnWriter<'a> {
+    // The writer sets these itself.
+    let is_derived =
+        |name: &str| ["FEN", "SetUp", "Variant", "Result"].iter().any(|own| own.eq_ignore_ascii_case(name));
+    let tags = read.tags.iter().filter(|(name, _)| !is_derived(name));
+    let writer = tags.fold(PgnWriter::new(game), |writer, (name, value)| writer.tag(name, value));
+    match read.result() {
+        Some(winner) => writer.winner(winner),
+        None => writer,
+    }
+}
+
+/// A game's positions and moves, for a board that replays it.
+pub fn replay_json(read: &PgnGame) -> Result<Value> {
+    check_length(read.game.moves().len())?;
+    let game = game_json(&read.game);
+    Ok(json!({
+        "rules": game["rules"],
+        "fens": game["fens"],
+        "plies": game["plies"],
+        "title": title(read),
+        "pgn": writer_like(read, &read.game).to_string(),
+    }))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StartRequest {
-    network: Option<Checkpoint>,
+    rules: Rules,
     /// The number of an array.
     chess960: Option<u32>,
 }
 
-/// A new game under a network's rules.
-pub(crate) fn start(app: &App, request: &StartRequest) -> Result<Value> {
-    let rules = app.networks.rules(&app.folder, request.network.as_ref())?;
-    let array = request.chess960.map(|number| rules.chess960(number, number)).transpose()?;
+/// A new game.
+pub(crate) fn start(&StartRequest { rules, chess960 }: &StartRequest) -> Result<Value> {
+    let array = chess960.map(|number| rules.chess960(number, number)).transpose()?;
     Ok(game_json(&Game::new(array.unwrap_or_else(|| rules.start()))))
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ReadRequest {
-    /// They hold unless the text names others.
-    #[serde(default)]
-    rules: Rules,
-    text: String,
-}
-
-/// A pasted FEN, or the first game of a PGN.
-pub(crate) fn read(request: &ReadRequest) -> Result<Value> {
-    let rules = request.rules;
-    let text = request.text.trim_start_matches('\u{feff}').trim();
-    let first_word = text.split_whitespace().next().unwrap_or_default();
-    // A PGN may begin with `1/2-1/2`, which has two slashes.
-    let is_fen = first_word.matches('/').count() > 2;
-    if is_fen {
-        return Ok(game_json(&Game::new(Position::from_fen(text, rules)?)));
-    }
-    let read = PgnReader::new(text.as_bytes())
-        .under(rules)
-        .next()
-        .ok_or_else(|| RequestError::bad_input("paste a FEN or a PGN"))??;
-    let mut game = pgn_game_json(&read)?;
-    if read.has_null_move {
-        game["title"] = "Only the moves before the first null move are shown".into();
-    }
-    Ok(game)
 }
 
 #[derive(Deserialize)]
@@ -161,7 +150,14 @@ pub(crate) struct TypedRequest {
 /// The moves that a typed text may mean.
 pub(crate) fn typed(request: &TypedRequest) -> Result<Value> {
     let position = *request.game.game()?.position();
-    Ok(position.parse_typed(&request.text)?.into_iter().map(|mv| move_json(&position, mv)).collect())
+    match position.parse_typed(&request.text) {
+        Ok(moves) => Ok(moves.into_iter().map(|mv| move_json(&position, mv)).collect()),
+        // The person sees the board, and needs no FEN.
+        Err(MoveError::Illegal { text, .. }) if position.is_check() => bail!("`{text}` is illegal: you are in check"),
+        Err(MoveError::Illegal { text, .. }) => bail!("`{text}` is illegal here"),
+        Err(MoveError::Ambiguous { text, .. }) => bail!("`{text}` could be more than one move"),
+        Err(error) => Err(error.into()),
+    }
 }
 
 #[derive(Deserialize)]
@@ -175,20 +171,22 @@ struct Ending {
 #[serde(deny_unknown_fields)]
 pub(crate) struct PgnRequest {
     game: GameText,
-    white: String,
-    black: String,
-    date: String,
-    time_control: String,
+    white: Option<String>,
+    black: Option<String>,
+    date: Option<String>,
+    time_control: Option<String>,
     ending: Option<Ending>,
 }
 
 pub(crate) fn pgn(request: &PgnRequest) -> Result<Value> {
     let game = request.game.game()?;
-    let mut pgn = PgnWriter::new(&game)
-        .tag("Date", &request.date)
-        .tag("White", &request.white)
-        .tag("Black", &request.black)
-        .tag("TimeControl", &request.time_control);
+    let mut pgn = PgnWriter::new(&game);
+    let PgnRequest { white, black, date, time_control, .. } = request;
+    for (name, value) in [("Date", date), ("White", white), ("Black", black), ("TimeControl", time_control)] {
+        if let Some(value) = value {
+            pgn = pgn.tag(name, value);
+        }
+    }
     if let Some(Ending { winner, reason }) = &request.ending {
         pgn = pgn.winner(winner.map(|side| Color::ALL[side as usize])).tag("EndReason", reason);
     }
