@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 use crate::Searcher;
 
 pub(crate) fn measure(Searcher { network, host, .. }: &Searcher) -> Result<Value> {
-    // It comes first, so that a browser has optimised the search before it is timed.
+    let measure = || bench::measure(network.model.as_ref(), &SearchSettings::alpha_beta(), bench::DEPTH, || host.now());
+    // A browser optimises code only once it has run for a while, so the first pass is not timed.
+    measure()?;
     let signature = signature(&mut SparseNetwork::of_signature()?)?;
-    let speed = bench::measure(network.model.as_ref(), &SearchSettings::alpha_beta(), bench::DEPTH, || host.now())?;
+    let speed = measure()?;
     Ok(json!({ "signature": signature, "nodes": speed.nodes, "nodes_per_second": speed.nodes_per_second }))
 }
