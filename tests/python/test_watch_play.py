@@ -256,6 +256,9 @@ def test_a_finished_game_names_those_who_played_it(page):
     strength.fill("2000")
     names = "The built-in network (Elo 800), then The built-in network (Elo 900)"
     expect(page.locator("#opponent-name")).to_have_text(names)
+    page.reload()
+    expect(strength).to_have_value("2000")
+    expect(page.locator("#play-status")).to_have_text("You lose: resignation")
     assert saved(page).headers["Black"] == f"Lojfer: {names}"
 
 

@@ -125,6 +125,20 @@ def test_it_plays_in_the_terminal_and_serves_the_page(engine):
             server.kill()
 
 
+def test_games_are_made_resumed_converted_and_imported(engine):
+    for words in [
+        "selfplay default --games 4 --nodes 8 --out games",
+        "selfplay default --games 8 --nodes 8 --out games",
+        "convert games --format pgn --out games.pgn",
+        "import games.pgn --out imported",
+        "tournament default material random --games 2 --nodes 8 --max-moves 10",
+        "tune default exploration --games 4 --sprt-games 2 --nodes 8 --max-moves 10 --out tuned.toml",
+    ]:
+        ran = run(engine, *words.split())
+        assert ran.returncode == 0, f"{words}: {ran.stderr}"
+    assert Path("games.pgn").read_text().count("[Result ") == 8 and list(Path("imported").rglob("*.shard"))
+
+
 def test_training_names_wsl(engine):
     refused = run(engine, "train")
     assert refused.returncode == 2 and "WSL" in refused.stderr

@@ -24,6 +24,7 @@ mod report;
 mod rules;
 mod selfplay;
 mod share;
+mod signals;
 mod stats;
 mod suite;
 mod tournament;

@@ -1,28 +1,25 @@
-//! What all commands share in talking to the user: results, errors, exit codes and signals.
+//! What all commands share in talking to the user: results, errors and exit codes.
 
 use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lojfer_arena::{ArenaError, Table};
 use lojfer_store::output::Format;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::files;
+pub use crate::signals::stop_flag;
 
 pub(crate) const RESUME_HINT: &str = "interrupted; the same command resumes";
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
-const INTERRUPTED: u8 = 130;
+pub(crate) const INTERRUPTED: u8 = 130;
 const CSV: Format = Format::named("csv");
-/// Signals this close together are one request: `timeout` signals both its command and that command's group.
-const SAME_REQUEST_MILLISECONDS: u64 = 20;
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The first failure to write to standard output.
@@ -81,31 +78,6 @@ pub fn say(line: impl fmt::Display) {
 /// Writes a line of progress or advice.
 pub fn note(line: impl fmt::Display) {
     writeln!(io::stderr(), "{line}").ok();
-}
-
-/// A flag that Ctrl-C or SIGTERM sets. A second of either ends the process at once.
-///
-/// SIGUSR1 only ever sets the flag. With it a parent passes on a signal that this process may have had too.
-pub fn stop_flag() -> anyhow::Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
-    #[cfg(unix)]
-    signal_hook::flag::register(signal_hook::consts::SIGUSR1, Arc::clone(&stop))?;
-    let began = Instant::now();
-    let first_signal = Arc::new(AtomicU64::new(u64::MAX));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
-        let first_signal = Arc::clone(&first_signal);
-        let exit_if_second = move || {
-            let now = began.elapsed().as_millis() as u64;
-            let first = first_signal.fetch_min(now, Ordering::Relaxed);
-            if now.saturating_sub(first) > SAME_REQUEST_MILLISECONDS {
-                signal_hook::low_level::exit(INTERRUPTED.into());
-            }
-        };
-        // SAFETY: reading the clock, an atomic operation and `_exit` are all allowed in a signal handler.
-        unsafe { signal_hook::low_level::register(signal, exit_if_second) }?;
-    }
-    Ok(stop)
 }
 
 /// A count in three or four characters and a suffix, such as `1.25M`.

@@ -195,5 +195,10 @@ fn answer(position: &Position, asked: &[Move], text: &str) -> Option<Move> {
 }
 
 fn has_colours() -> bool {
+    // Asking is also what makes a Windows console obey the codes of colours.
+    #[cfg(windows)]
+    if !console::Term::stdout().features().colors_supported() {
+        return false;
+    }
     std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }

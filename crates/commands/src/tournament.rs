@@ -50,7 +50,7 @@ fn expand(name: &str, count: usize) -> Vec<String> {
         if generations.is_empty() {
             continue;
         }
-        let run = run.trim_end_matches('/');
+        let run = run.trim_end_matches(std::path::is_separator);
         let last = generations.len() - 1;
         let count = count.min(generations.len());
         let intervals = (count - 1).max(1);

@@ -125,6 +125,8 @@ impl<'a> Format<'a> {
         if !old.is_file() {
             return file.write_all(bytes).at(path);
         }
+        // Not every file system of Windows can replace a file that is open.
+        drop(file);
         let target = path.canonicalize().at(path)?;
         Draft::write_whole(&target, bytes).at(path)?;
         // Some file systems have no permissions to set.

@@ -197,15 +197,28 @@ export class Board {
     this.#select(null);
     if (moves[0].promotion) this.#askForPromotion(moves);
     // A king that could also capture the rook castles. The capture is typed.
-    else this.#onMove?.(moves.find((move) => move.rook) ?? moves[0]);
+    else this.#play(moves.find((move) => move.rook) ?? moves[0]);
     return true;
+  }
+
+  /**
+   * Moves the piece at once, as the new position may take a round trip to come.
+   * @param {Move} move
+   */
+  #play(move) {
+    const letters = new Map([...this.#pieces].map(([square, { letter }]) => [square, letter]));
+    const letter = letters.get(move.from) ?? "";
+    letters.delete(move.from);
+    this.#placePieces(letters.set(move.to, letter));
+    this.#legal = [];
+    this.#onMove?.(move);
   }
 
   /** @param {Move[]} moves */
   #askForPromotion(moves) {
     const buttons = promotionButtons(moves, (move) => {
       this.#closePromotion();
-      this.#onMove?.(move);
+      this.#play(move);
     });
     this.#promotion.replaceChildren(...buttons);
     this.#promotion.hidden = false;

@@ -3,6 +3,8 @@
 import { call } from "./api.js";
 import { Shelf, remember, unlessBlocked } from "./storage.js";
 
+/** @import { Opponent } from "./opponent.js" */
+
 /**
  * @typedef {object} Game
  * @property {string} id
@@ -20,7 +22,8 @@ import { Shelf, remember, unlessBlocked } from "./storage.js";
  * @property {Ending | null} ending One that the position does not show, such as a resignation.
  * @property {boolean} acceptsDraw The opponent's mind at its last move.
  * @property {(string | null)[]} movers The opponent that made each ply, or null for the person.
- * @property {import("./opponent.js").Opponent | null} opponent The one that is to go on with it.
+ * @property {Opponent | null} opponent The one that is chosen.
+ * @property {Opponent | null} lastOpponent The same, until the game has ended.
  * @property {string} summary
  */
 
@@ -53,6 +56,7 @@ export function newGame(terms) {
     times: [left],
     left,
     opponent: null,
+    lastOpponent: null,
     summary: "",
   };
 }
@@ -67,7 +71,7 @@ export function migrate(directory) {
   if (old?.version !== 1) return;
   const { date, ...kept } = old.game;
   const choice = { run: old.network?.run ?? null, generation: old.followsNewest ? null : old.network?.generation };
-  const opponent = { choice, network: old.network, elo: old.elo, name: "An earlier opponent" };
+  const opponent = { choice, network: old.network, elo: old.elo };
   const began = new Date(`${date.replaceAll(".", "-")}T12:00`).getTime();
   const game = { ...newGame({ rules: "chess", ...kept }), ...kept, began, left: old.left, opponent };
   games.write(game.id, { ...game, movers: game.moves.map(() => null), hasPersonMoved: game.moves.length > 0 });
@@ -79,9 +83,9 @@ export function migrate(directory) {
  * Those who made the opponent's moves, or else the one that was to.
  * @param {Game} game
  */
-export function opponentsOf({ movers, opponent }) {
+export function opponentsOf({ movers, lastOpponent }) {
   const names = movers.filter((name) => name !== null);
-  return names.filter((name, ply) => name !== names[ply - 1]).join(", then ") || (opponent?.name ?? "");
+  return names.filter((name, ply) => name !== names[ply - 1]).join(", then ") || (lastOpponent?.name ?? "");
 }
 
 /**

@@ -88,7 +88,7 @@ function draw() {
   byId("retry").textContent = pause === "elsewhere" ? "Go on here" : "Try again";
   if (!view) return;
   // A change of the opponent must not drop a piece that is being dragged.
-  if (view !== shownView || ending()) showPly(view === shownView ? shownPly : Infinity);
+  if (view !== shownView || ending() || pause === "error") showPly(view === shownView ? shownPly : Infinity);
   shownView = view;
   byId("opponent-name").textContent = ending() ? opponentsOf(game) : opponent.current().name;
   byId("play-rules").textContent = describeRules(view);
@@ -146,7 +146,7 @@ async function savePgn() {
 
 async function inspectGame() {
   const source = { rules: game.rules, text: await pgnOf(game, ending()) };
-  const choice = game.opponent?.network ?? { run: null, generation: null };
+  const choice = game.lastOpponent?.network ?? { run: null, generation: null };
   const detail = { source, ply: shownPly, sideLines: game.takenBack, choice };
   document.dispatchEvent(new CustomEvent("inspect-game", { detail }));
 }

@@ -67,8 +67,8 @@ function settle() {
   clocks.run(view && isTimed && !ending() && !pause ? view.turn : null);
   if (view && pause !== "elsewhere") {
     if (isOutdated()) return follow();
-    // A finished game keeps the opponent that it ended with.
-    if (!ending() || !game.opponent) game.opponent = opponent.current();
+    game.opponent = opponent.current();
+    if (!ending() || !game.lastOpponent) game.lastOpponent = game.opponent;
     game = { ...game, stamp: randomId(), left: { ...clocks.left }, summary: summary() };
     games.write(game.id, game);
     remember("game", game.id);
@@ -162,7 +162,8 @@ export function reopen(id) {
  */
 export function begin(next, isStored = false) {
   if (clocks.running) settle();
-  advance(next, { isStored });
+  // A tab that opens in the background must not run a clock.
+  advance(next, { isStored, isRunHere: !(isStored && document.hidden) });
 }
 
 /** The opponent has changed. */
