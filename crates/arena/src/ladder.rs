@@ -128,7 +128,8 @@ impl Ladder {
 
     /// Where a program is installed: on the `PATH`, or where Debian puts games.
     pub fn find_program(name: &str) -> Option<PathBuf> {
-        which::which(name).or_else(|_| which::which(format!("/usr/games/{name}"))).ok()
+        crate::play::on_path(name)
+            .or_else(|| Some(PathBuf::from("/usr/games").join(name)).filter(|file| file.is_file()))
     }
 
     /// Whether it has Stockfish's skill levels.

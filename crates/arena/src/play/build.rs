@@ -1,14 +1,15 @@
 //! What an outside engine is made of: its program, the files that it is given, and what it says of itself.
 
 use std::collections::BTreeSet;
+use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf, is_separator};
 use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
+use is_executable::is_executable;
 use lojfer_models::Source;
 use lojfer_store::Identity;
 use lojfer_store::identity::file_digest;
-use which::which;
 
 use super::engine::{Engine, is_same_option};
 use crate::ArenaError;
@@ -50,7 +51,7 @@ impl Build {
         build.identity.add("the `id` and `option` lines", engine.introduction.join("\n"));
 
         let name = &command.words[0];
-        let program = which(name).unwrap_or_else(|_| name.into());
+        let program = on_path(name).or_else(|| program_at(name.as_ref())).unwrap_or_else(|| name.into());
         build.add("the program", &program);
         // A script may have handed over to another program.
         if let Some(running) = engine.process.executable().filter(|running| !is_same_file(running, &program)) {
@@ -92,6 +93,19 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
+/// On Windows a program's name may lack its `.exe`.
+fn program_at(path: &Path) -> Option<PathBuf> {
+    let mut suffixed = path.to_owned();
+    suffixed.as_mut_os_string().push(EXE_SUFFIX);
+    [path.to_owned(), suffixed].into_iter().find(|path| path.is_file() && is_executable(path))
+}
+
+/// The program that a name without a folder stands for. A relative folder stays so, as paths are part of an identity.
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").filter(|_| !name.contains(is_separator))?;
+    std::env::split_paths(&folders).find_map(|folder| program_at(&folder.join(name)))
+}
+
 fn names_a_log(name: &str) -> bool {
     let letters = name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
     LOG_ENDINGS.iter().any(|ending| letters.ends_with(ending))
@@ -105,7 +119,7 @@ fn given_files(command: &EngineCommand) -> Vec<PathBuf> {
         if !(flag.starts_with('-') && names_a_log(flag)) {
             files.extend(files_in(value));
             // As in `nice stockfish`.
-            files.extend(which(word).ok().filter(|_| !word.contains(is_separator)));
+            files.extend(on_path(word));
         }
     }
     for (_, value) in command.options.iter().filter(|(name, _)| !names_a_log(name)) {

@@ -9,7 +9,7 @@ mod seat;
 mod uci_output;
 pub(crate) mod worker;
 
-pub(crate) use build::Build;
+pub(crate) use build::{Build, on_path};
 pub(crate) use engine::{Engine, is_same_option};
 use lojfer_engine::{Reply, Score};
 pub use referee::{Adjudication, EndReason};
