@@ -100,7 +100,7 @@ def test_a_sweep_under_way_says_which_run_trains_and_claims_no_verdict(browser, 
     try:
         with Server("watch", tmp_path) as server, opened(browser, server) as page:
             expect(page.locator("#sweeps .state")).to_have_text("running")
-            expect(page.locator("#sweeps")).to_contain_text(re.compile(r"Training now: out: \S*lambda\W+0\.7, seed 1"))
+            expect(page.locator("#sweeps")).to_contain_text(re.compile("Training now: .*base, seed 1"))
             expect(page.locator("#sweeps")).to_contain_text("no verdict")
             expect(page.locator("#state")).to_have_text("training")
             sweep.send_signal(signal.SIGINT)

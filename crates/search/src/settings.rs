@@ -72,7 +72,7 @@ pub struct SearchSettings {
     #[serde(flatten)]
     #[garde(dive)]
     pub tree: TreeSettings,
-    /// Folders of Syzygy tablebases, separated by colons. A run that has any is no longer from zero.
+    /// Folders of Syzygy tablebases, separated as in `PATH`. A run that has any is no longer from zero.
     #[garde(skip)]
     pub syzygy_path: String,
     #[serde(skip)]

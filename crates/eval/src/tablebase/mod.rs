@@ -91,7 +91,7 @@ impl Tablebase {
     /// The most men that a table can have, the kings included.
     pub const MAX_MEN: usize = 7;
 
-    /// Opens the tables in these folders, separated by colons. No table is read before it has matched its checksum.
+    /// Opens the tables in these folders, separated as in `PATH`. No table is read before it has matched its checksum.
     /// The first gigabyte is checked now, and any other table in the background, once a probe wants it.
     pub fn open(folders: &str) -> Result<Self, TablebaseError> {
         let tables = TableSet::open(folders)?;
