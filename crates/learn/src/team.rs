@@ -43,7 +43,8 @@ impl Team {
         };
         let mut queues: Vec<Vec<T>> = std::iter::repeat_with(Vec::new).take(self.size()).collect();
         for (index, task) in tasks.into_iter().enumerate() {
-            queues[index % self.size()].push(task);
+            // From the last member down, so that the caller, who has the serial work too, gets the fewest.
+            queues[self.size() - 1 - index % self.size()].push(task);
         }
         let queues: Vec<_> = queues.into_iter().map(Mutex::new).collect();
         let run_queue = |member: usize| queues[member].lock().drain(..).for_each(&work);
@@ -63,6 +64,6 @@ mod tests {
         let mut names = vec![String::new(); 7];
         Team::new(3).unwrap().share(&mut names, |name| name.push_str(std::thread::current().name().unwrap()));
         let own = std::thread::current().name().unwrap().to_owned();
-        assert_eq!(names, [&own, "learner-1", "learner-2", &own, "learner-1", "learner-2", &own]);
+        assert_eq!(names, ["learner-2", "learner-1", &own, "learner-2", "learner-1", &own, "learner-2"]);
     }
 }

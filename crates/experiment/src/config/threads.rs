@@ -14,7 +14,7 @@ const REFERENCE_WIDTH: f64 = 128.0;
 const PRETRAINING_SHARE: f64 = 0.75;
 /// A sparse step's threads wait for each other several times. With this many more than their work would fill, they
 /// still keep up, and sleep for the rest.
-const SPARSE_HEADROOM: f64 = 1.6;
+const SPARSE_HEADROOM: f64 = 2.0;
 const LEARNER_THREADS_A_LOADER: usize = 2;
 /// A GPU needs no threads to learn with, and loaders that are ahead of it sleep.
 const CORES_A_GPU_LOADER: usize = 4;
@@ -82,8 +82,8 @@ mod tests {
         for (keys, expected) in [
             ("cores=1", [1, 1, 1]),
             ("cores=2", [2, 1, 1]),
-            ("cores=16", [16, 3, 6]),
-            ("cores=64", [64, 13, 26]),
+            ("cores=16", [16, 4, 8]),
+            ("cores=64", [64, 16, 32]),
             ("cores=16 selfplay.nodes=800", [16, 1, 1]),
             ("cores=16 pretrain.from=games pretrain.steps=9", [16, 6, 12]),
             ("cores=16 training.device=cuda:0", [16, 4, 1]),

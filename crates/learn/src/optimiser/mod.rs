@@ -102,8 +102,7 @@ impl OptimiserState {
         let steps = self.steps;
         team.share(0..team.size(), |member| {
             let _no_grad = tch::no_grad_guard();
-            // The first member has the serial work too, and so the last gets the small matrices.
-            fused::adamw(&parts(&decaying, team.size() - 1 - member), steps, rate, weight_decay);
+            fused::adamw(&parts(&decaying, member), steps, rate, weight_decay);
             fused::adamw(&parts(&not_decaying, member), steps, rate, 0.0);
         });
         if self.steps.is_multiple_of(CLEARING_STEPS) {
