@@ -106,6 +106,12 @@ def test_a_side_line_joins_the_games_variations_and_outlives_a_reload(page):
         shows(page, "inspect", after(*moves))
 
 
+def test_a_copied_game_keeps_its_annotations(page):
+    load(page, "1. e4! $14 e5?! (1... c5 $1) *")
+    expect(page.get_by_role("button", name="e5?!")).to_be_visible()
+    assert movetext(page) == "1. e4 $1 $14 e5 $6 ( 1... c5 $1 ) *"
+
+
 def test_two_tabs_and_another_text_lose_no_line(page):
     load(page, "1. d4 d5")
     shows(page, "inspect", after("d4", "d5"))

@@ -60,8 +60,14 @@ fn name(entry: &Result<PgnGame>) -> String {
     names.into_iter().find(|name| !name.is_empty()).unwrap_or_else(|| "A position".to_owned())
 }
 
-fn node_json(PgnNode { parent, before, mv, comment }: &PgnNode) -> Value {
-    json!({ "parent": parent, "uci": mv.uci(CastlingStyle::Chess960), "san": before.san(*mv), "comment": comment })
+fn node_json(node: &PgnNode) -> Value {
+    json!({
+        "parent": node.parent,
+        "uci": node.mv.uci(CastlingStyle::Chess960),
+        "san": node.before.san(node.mv),
+        "annotation": node.annotation(),
+        "comment": node.comment,
+    })
 }
 
 pub(crate) fn read(request: &Request) -> Result<Value> {

@@ -4,6 +4,7 @@
  * @typedef {object} TreeNode
  * @property {string} uci
  * @property {string} san
+ * @property {string} annotation What follows the SAN, such as `!?`.
  * @property {string} comment
  * @property {TreeNode | null} parent
  * @property {TreeNode[]} children The first is the main line.
@@ -14,18 +15,18 @@
 
 /** @returns {TreeNode} */
 export function newRoot(comment = "") {
-  return { uci: "", san: "", comment, parent: null, children: [] };
+  return { uci: "", san: "", annotation: "", comment, parent: null, children: [] };
 }
 
 /**
  * @param {TreeNode} parent
- * @param {NamedMove & {comment?: string}} move
+ * @param {NamedMove & {annotation?: string, comment?: string}} move
  */
-export function addMove(parent, { uci, san, comment = "" }) {
+export function addMove(parent, { uci, san, annotation = "", comment = "" }) {
   const known = parent.children.find((child) => child.uci === uci);
   if (known) return known;
   /** @type {TreeNode} */
-  const node = { uci, san, comment, parent, children: [] };
+  const node = { uci, san, annotation, comment, parent, children: [] };
   parent.children.push(node);
   return node;
 }
@@ -76,7 +77,7 @@ function* wordsOfLine(first, firstPly) {
   for (let node = first, ply = firstPly; node; node = node.children[0], ply++) {
     const number = Math.floor(ply / 2) + 1;
     const prefix = ply % 2 === 0 ? `${number}. ` : needsNumber ? `${number}... ` : "";
-    yield { text: prefix + node.san, node };
+    yield { text: prefix + node.san + node.annotation, node };
     if (node.comment) yield { text: `{${node.comment}}` };
     const [main, ...others] = node.parent?.children ?? [];
     const variations = node === main ? others : [];

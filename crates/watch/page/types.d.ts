@@ -168,7 +168,7 @@ interface Answers {
     tags: string;
     result: string;
     comment: string;
-    nodes: (NamedMove & { parent: number | null; comment: string })[];
+    nodes: (NamedMove & { parent: number | null; annotation: string; comment: string })[];
     has_cut_line: boolean;
   };
   typed: Move[];

@@ -215,7 +215,6 @@ impl PartialGame {
                         self.read_word(&plain(word), place.line);
                     }
                     if let Some(tree) = &mut self.read.tree
-                        && first != b'$'
                         && word != "*"
                         && typography::result(text).is_none()
                     {
