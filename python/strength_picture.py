@@ -6,31 +6,52 @@
 import argparse
 import re
 from pathlib import Path
-from typing import NamedTuple
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pictures import save_svg
 
-# A row of the table: | 20 | Stockfish 8 (3421) | 50.0% of 80 games | +0 ± 70 |
-ROW = re.compile(r"^\| (\d+) \| ([^|]+) \((\d+)\) \| [^|]+ \| ([+-]?\d+) ± (\d+) \|$", re.MULTILINE)
-# The points of one run are set apart by this factor, so that their intervals do not hide each other.
-SPREAD = 1.06
+Row = dict[str, str]
+
+BUDGET = "Core-minutes"
+OPPONENT = re.compile(r"(.+) \((\d+)\)")  # Stockfish 8 (3421)
+LEAD = re.compile(r"([+-]?\d+) ± (\d+)")
 
 
-class Match(NamedTuple):
-    core_minutes: int
-    opponent: str
-    rating: int
-    lead: int
-    error: int
+def read_table(page: Path) -> list[Row]:
+    text = page.read_text().replace("\N{MINUS SIGN}", "-")
+    table = re.search(rf"^\| {BUDGET} \|.*\n(\|.*\n)+", text, re.MULTILINE)
+    if not table:
+        return []
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table[0].splitlines())
+    return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def read_matches(page: Path) -> list[Match]:
-    rows = ROW.findall(page.read_text().replace("\N{MINUS SIGN}", "-"))
-    return [
-        Match(int(minutes), name, int(rating), int(lead), int(error)) for minutes, name, rating, lead, error in rows
-    ]
+def draw_errors(axes: Axes, rows: list[Row]) -> None:
+    for column, label, colour in [("Error", "Today", "black"), ("0.1's error", "Lojfer 0.1", "darkgrey")]:
+        measured = [row for row in rows if row[column]]
+        budgets = [int(row[BUDGET]) for row in measured]
+        axes.plot(budgets, [float(row[column]) for row in measured], marker="o", color=colour, label=label)
+    axes.legend(frameon=False)
+    axes.set_title("The value's error; lower is better", fontsize=10)
+    axes.set_ylabel("Thousandths of the expected score")
+
+
+def draw_matches(axes: Axes, rows: list[Row]) -> None:
+    colours: dict[str, str] = {}
+    for row in rows:
+        opponent, lead = OPPONENT.fullmatch(row["Opponent"]), LEAD.fullmatch(row["Elo ahead"])
+        if not opponent or not lead:
+            continue
+        name, rating = opponent[1], int(opponent[2])
+        if name not in colours:
+            colours[name] = f"C{len(colours)}"
+            axes.axhline(rating, color=colours[name], linewidth=0.8, linestyle=":")
+            axes.text(1.01, rating, name, color=colours[name], va="center", transform=axes.get_yaxis_transform())
+        axes.errorbar(int(row[BUDGET]), rating + int(lead[1]), int(lead[2]), fmt="o", color=colours[name])
+    axes.set_title("Matches at 50 ms a move, with 95% intervals", fontsize=10)
+    axes.set_ylabel("The opponent's rating plus the lead")
 
 
 def main() -> None:
@@ -39,30 +60,19 @@ def main() -> None:
     parser.add_argument("picture", type=Path)
     arguments = parser.parse_args()
 
-    matches = read_matches(arguments.page)
-    if not matches:
+    rows = read_table(arguments.page)
+    if not rows:
         parser.error(f"{arguments.page} has no table of strength against core-minutes")
-    opponents = sorted({(match.rating, match.opponent) for match in matches})
-    colours = {name: f"C{index}" for index, (_, name) in enumerate(opponents)}
-    budgets = sorted({match.core_minutes for match in matches})
+    budgets = sorted({int(row[BUDGET]) for row in rows})
 
-    figure = Figure(figsize=(7.5, 4.4), layout="constrained")
-    axes = figure.subplots()
-    for rating, name in opponents:
-        axes.axhline(rating, color=colours[name], linewidth=0.8, linestyle=":")
-        axes.text(1.01, rating, name, color=colours[name], va="center", transform=axes.get_yaxis_transform())
-    for budget in budgets:
-        own = [match for match in matches if match.core_minutes == budget]
-        for index, match in enumerate(own):
-            x = budget * SPREAD ** (index - (len(own) - 1) / 2)
-            axes.errorbar(x, match.rating + match.lead, match.error, fmt="o", color=colours[match.opponent])
-    axes.set_xscale("log")
-    axes.set_xticks(budgets, [str(budget) for budget in budgets])
-    axes.minorticks_off()
-    axes.set_xlabel("Core-minutes of training from random weights")
-    axes.set_ylabel("The opponent's list rating plus Lojfer's lead")
-    axes.set_title("Matches at 50 ms a move, with 95% intervals, each in its opponent's colour", fontsize=10)
-    axes.spines[["top", "right"]].set_visible(False)
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    for axes, draw in zip(figure.subplots(ncols=2, sharex=True), [draw_errors, draw_matches], strict=True):
+        draw(axes, rows)
+        axes.set_xscale("log")
+        axes.set_xticks(budgets, [str(budget) for budget in budgets])
+        axes.minorticks_off()
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel("Core-minutes of training from random weights", fontsize=10)
     save_svg(figure, arguments.picture)
 
 
