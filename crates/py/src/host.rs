@@ -9,10 +9,11 @@ use crossbeam::channel::{self, Receiver, Sender};
 use lojfer_eval::batching::{Answers, Device, Service};
 use lojfer_eval::planes::{Encoder, MOVE_OUTPUTS, Packed};
 use lojfer_eval::sparse::SparseEncoder;
-use lojfer_eval::{Batch, EvalError, Evaluator, Model, Needs, NetworkFile, Placement, Wdl};
-use numpy::{IntoPyArray, PyReadonlyArray2};
+use lojfer_eval::{Batch, EvalError, Evaluator, Model, Needs, NetworkFile, Placement};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
+use crate::answers::read_answers;
 use crate::encode::Inputs;
 use crate::errors::{failed, invalid};
 use crate::planes;
@@ -101,21 +102,12 @@ pub struct Host<'py> {
 
 fn evaluate(callable: &Bound<PyAny>, encoder: &'static dyn Encoder, inputs: &Packed) -> PyResult<Answers> {
     let outputs = callable.call1((planes::expand(inputs, encoder).into_pyarray(callable.py()),))?;
-    let (values, policy): (PyReadonlyArray2<f32>, PyReadonlyArray2<f32>) = outputs.extract()?;
-    let values = values.as_array();
-    let policy = policy.as_array();
-    let rows = inputs.move_counts.len();
-    // The Python side has checked the shapes already, with a fuller message.
-    if values.dim() != (rows, 3) || policy.dim() != (rows, MOVE_OUTPUTS) {
-        return Err(invalid("the evaluator's arrays have the wrong shapes"));
-    }
-    let mut answers = Answers::default();
-    let mut moves = inputs.moves.iter();
-    for (row, &count) in inputs.move_counts.iter().enumerate() {
-        answers.values.push(Wdl { win: values[(row, 0)], draw: values[(row, 1)], loss: values[(row, 2)] });
-        answers.logits.extend(moves.by_ref().take(count).map(|&output| policy[(row, usize::from(output))]));
-    }
-    Ok(answers)
+    let mut moves = inputs.moves.as_slice();
+    let columns = inputs.move_counts.iter().map(|&count| {
+        let own = moves.split_off(..count).expect("the counts add up to the moves");
+        own.iter().map(|&output| usize::from(output))
+    });
+    read_answers(&outputs, MOVE_OUTPUTS, columns)
 }
 
 /// Answers requests until the work is done or Python raises an exception. It owns `messages`, because dropping them

@@ -5,6 +5,7 @@
 //! `player.rs` turns a name or a Python callable into a player, and `host.rs` runs every long call without the GIL.
 //! The crate can only be loaded by Python, so its examples are in docs/python.md and its tests in tests/python.
 
+mod answers;
 mod board;
 mod contest;
 mod encode;
