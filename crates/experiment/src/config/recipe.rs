@@ -14,6 +14,7 @@ const DEFAULT_BUDGET: f64 = 20.0;
 // As multiples of that.
 const LONG_RUN: f64 = 3.0;
 const VERY_LONG_RUN: f64 = 24.0;
+const LONGEST_RUN: f64 = 192.0;
 /// A kill costs the generation under way.
 const MAX_GENERATION_SECONDS: f64 = 120.0;
 // What one core does in a minute of the default run. They turn budgets of other kinds into core-minutes.
@@ -123,14 +124,18 @@ fn follow_budget(plan: &mut Plan, earlier: f64) {
         plan.rating.time_share = 0.01;
     }
     if scale >= VERY_LONG_RUN {
-        shape.width = 512;
-        shape.value_hidden = 32;
+        shape.width = 384;
+        plan.training.learning_rate = 0.0005;
         // This keeps a run within 4 GB.
         plan.replay.max_positions = 24_000_000;
     }
+    if scale >= LONGEST_RUN {
+        shape.width = 512;
+        shape.value_hidden = 32;
+    }
 
     let nodes = SelfPlaySettings::default().nodes as f64 * scale.powf(0.3);
-    plan.selfplay.nodes = (4.0 * (nodes / 4.0).round()).clamp(16.0, 96.0) as u64;
+    plan.selfplay.nodes = (4.0 * (nodes / 4.0).round()).clamp(16.0, 160.0) as u64;
     // AdamW forgets in 1 / (rate × decay) steps. A longer run needs a longer memory, or its later games are wasted.
     let thousandths = 1000.0 * TrainingSettings::default().weight_decay / scale.max(1.0).sqrt();
     plan.training.weight_decay = thousandths.round().max(10.0) / 1000.0;
@@ -224,8 +229,8 @@ mod tests {
             ("run.minutes=29", json!([29.0, 128, 16, 68, 12_000_000, 0.002, 0.117, 0.03])),
             ("run.minutes=30", json!([30.0, 256, 16, 68, 12_000_000, 0.001, 0.115, 0.01])),
             ("cores=12", json!([15.0, 256, 16, 84, 12_000_000, 0.001, 0.082, 0.01])),
-            ("run.minutes=480", json!([120.0, 512, 32, 96, 24_000_000, 0.001, 0.029, 0.01])),
-            ("run.minutes=100000", json!([120.0, 512, 32, 96, 24_000_000, 0.001, 0.01, 0.01])),
+            ("run.minutes=480", json!([120.0, 384, 16, 152, 24_000_000, 0.0005, 0.029, 0.01])),
+            ("run.minutes=100000", json!([120.0, 512, 32, 160, 24_000_000, 0.0005, 0.01, 0.01])),
             ("run.minutes=480 cpu_seconds=1200", json!([15.0, 128, 16, 48, 12_000_000, 0.002, 0.2, 0.03])),
             ("run.minutes=40 width=128 selfplay.nodes=7", json!([40.0, 128, 16, 7, 12_000_000, 0.001, 0.1, 0.01])),
             ("run.minutes=480 architecture=transformer", json!([15.0, 32, 64, 40, 12_000_000, 0.003, 0.01, 0.03])),
@@ -240,7 +245,7 @@ mod tests {
         for (keys, parent_positions, expected) in [
             ("", 0, json!([0.002, 0.3, 0.2, 16_384])),
             ("", 15_000_000, json!([0.0014, 0.0, 0.141, 468_378])),
-            ("run.minutes=1", 379_000_000, json!([1.4e-6, 0.0, 0.02, 16_384])),
+            ("run.minutes=1", 379_000_000, json!([7.1e-7, 0.0, 0.02, 16_384])),
             ("run.minutes=1 pretrain.from=games pretrain.steps=9", 379_000_000, json!([3e-4, 0.0, 0.02, 16_384])),
             ("run.minutes=1 learning_rate=0.01 min_positions=5", 379_000_000, json!([0.01, 0.0, 0.02, 5])),
         ] {
