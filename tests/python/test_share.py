@@ -71,15 +71,16 @@ def test_a_runs_site_has_its_curve_and_checkpoints_and_works_offline(browser, ru
 
 
 def test_a_network_of_a_default_runs_size_takes_under_5_mb_before_the_first_move(browser, tmp_path):
-    keys = {"run.games": 2, "selfplay.max_plies": 4, "network.width": 128, "rating.time_share": 0}
+    width = lojfer.nn.Sparse().trunk.weight.shape[1]
+    keys = {"run.games": 2, "selfplay.max_plies": 4, "network.width": width, "rating.time_share": 0}
     run = lojfer.train(out=tmp_path / "run", overrides=keys, log=None)["run"]
     with Site(run, tmp_path / "host") as site, opened(browser, site) as page:
         waits_for_me(page, 0)
         page.evaluate("navigator.serviceWorker.ready")
         network = json.loads((site.folder / "site.json").read_text())["network"]
         others = sum(size for path, size in site.sent if not path.endswith(network))
-        # Trained weights hardly pack, so the file counts as it is.
-        assert others + 0.92 * Path(run, "latest.safetensors").stat().st_size < 5e6
+        # Trained weights hardly pack, so the file counts nearly as it is.
+        assert others + 0.93 * len(gzip.decompress((site.folder / network).read_bytes())) < 5e6
 
 
 def test_a_site_is_replaced_whole_keeps_other_files_and_names_no_path(run, tmp_path):

@@ -147,8 +147,10 @@ fn add_run(manifest: &mut Value, files: &mut Files, run: &Run, name: &str, gener
 /// Writes a site into `out`, which is new, empty or an earlier site. The WebAssembly modules are in the folder
 /// `modules`. Without a `name`, the site has that of the run or the file.
 pub fn share(source: &Source, name: Option<&str>, modules: &Path, out: &Path) -> Result<Shared> {
-    let rules = playable(source).with_context(|| source.name().into_owned())?.rules()?;
-    let network = source.bytes()?;
+    let network = playable(source).with_context(|| source.name().into_owned())?;
+    let rules = network.rules()?;
+    // The engine rounds the weights to 8 bits, so 32 would only lengthen the visitor's wait.
+    let network = network.to_half_bytes().with_context(|| source.name().into_owned())?;
     let mut files = Files::default();
     let mut manifest = json!({
         "version": VERSION,
