@@ -47,9 +47,9 @@ impl SparseNetwork {
         Ok(Self::with_weights(Arc::new(weights), Kernel::available()[0]))
     }
 
-    /// The random network of the bench's signature. It does not follow the default inputs.
+    /// The random network of the bench's signature. It does not follow the default width or inputs.
     pub fn of_signature() -> Result<Self, FileError> {
-        Self::new(&SparseShape { inputs: InputSet::Races, ..SparseShape::default() }.noise(1, 0.1))
+        Self::new(&SparseShape { width: 128, inputs: InputSet::Races, ..SparseShape::default() }.noise(1, 0.1))
     }
 
     /// The same network on another kernel.
@@ -147,6 +147,7 @@ impl<H: Head> Job for ForwardPass<'_, H> {
         match self.network.activations.len() {
             2 => self.run_into(lanes, &mut [Block::zeroed(); 2]),
             4 => self.run_into(lanes, &mut [Block::zeroed(); 4]),
+            8 => self.run_into(lanes, &mut [Block::zeroed(); 8]),
             _ => {
                 let Self { network, position, ply, head } = self;
                 let mut blocks = std::mem::take(&mut network.activations);
