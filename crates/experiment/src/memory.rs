@@ -106,7 +106,7 @@ mod tests {
             ("architecture=resnet blocks=128 channels=2048 training.device=cpu", "make [network] smaller"),
             ("run.workers=4096", "lower `run.workers`"),
             ("width=4096 training.batch_size=1000000", "lower `training.batch_size`"),
-            ("min_positions=100000000 max_positions=100000000", "needs about 12.4 GB of memory, and may use 8.0 GB"),
+            ("min_positions=100000000 max_positions=100000000", "needs about 12.5 GB of memory, and may use 8.0 GB"),
         ] {
             let message = check(keys).unwrap_err();
             assert!(message.contains(cause) && message.contains("GB of memory"), "{message}");

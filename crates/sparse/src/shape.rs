@@ -17,7 +17,7 @@ const WIDTH_STEP: usize = 32;
 pub struct SparseShape {
     /// The trunk's width, a multiple of 32.
     #[garde(range(min = 32, max = 4096), custom(whole_steps))]
-    #[default(128)]
+    #[default(256)]
     pub width: usize,
     /// The units of the value head's hidden layer.
     #[garde(range(min = 1, max = 256))]

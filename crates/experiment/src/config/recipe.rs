@@ -12,6 +12,7 @@ use crate::Machine;
 /// The default run's budget, in core-minutes.
 const DEFAULT_BUDGET: f64 = 20.0;
 // As multiples of that.
+const SHORT_RUN: f64 = 0.25;
 const LONG_RUN: f64 = 3.0;
 const VERY_LONG_RUN: f64 = 24.0;
 const LONGEST_RUN: f64 = 192.0;
@@ -48,12 +49,13 @@ pub(super) const BUDGET_KEYS: [&str; 8] = [
 pub(super) const CORE_KEYS: [&str; 3] =
     ["replay.publish_positions", "training.batch_size", "training.first_batch_size"];
 /// The other keys that were tuned together with those.
-const TUNED_KEYS: [&str; 11] = [
+const TUNED_KEYS: [&str; 12] = [
     "network.inputs",
     "network.features",
     "selfplay.resign_score",
     "search.candidates",
     "search.c_scale",
+    "search.gumbel_scale",
     "search.policy_temperature",
     "replay.reuse",
     "replay.window_share",
@@ -116,21 +118,23 @@ fn follow_budget(plan: &mut Plan, earlier: f64) {
     let budget = core_minutes(plan);
     let NetworkSettings::Sparse(shape) = &mut plan.network else { return };
     let scale = (earlier + budget) / DEFAULT_BUDGET;
-    if scale >= LONG_RUN {
+    if scale < SHORT_RUN {
         // A wider trunk plays fewer games, and needs more of them before it pulls ahead.
-        shape.width = 256;
+        shape.width = 128;
+    }
+    if scale >= LONG_RUN {
+        shape.width = 512;
         // A run of many steps can afford smaller ones, which leave less noise in the weights.
         plan.training.learning_rate = 0.001;
         plan.rating.time_share = 0.01;
     }
     if scale >= VERY_LONG_RUN {
-        shape.width = 384;
         plan.training.learning_rate = 0.0005;
         // This keeps a run within 4 GB.
         plan.replay.max_positions = 24_000_000;
     }
     if scale >= LONGEST_RUN {
-        shape.width = 512;
+        shape.width = 1024;
         shape.value_hidden = 32;
     }
 
@@ -209,6 +213,7 @@ fn suit_deep_network(plan: &mut Plan) {
     if let StrategySettings::Gumbel(gumbel) = &mut plan.search.strategy {
         gumbel.candidates = 8;
         gumbel.target.c_scale = 0.5;
+        gumbel.gumbel_scale = 1.0;
         plan.search.tree.policy_temperature = 1.0;
     }
 }
@@ -225,13 +230,15 @@ mod tests {
     fn the_budget_chooses_what_is_not_set() {
         for (keys, expected) in [
             ("run.minutes=1", json!([15.0, 128, 16, 24, 12_000_000, 0.002, 0.2, 0.03])),
-            ("", json!([15.0, 128, 16, 48, 12_000_000, 0.002, 0.2, 0.03])),
-            ("run.minutes=29", json!([29.0, 128, 16, 68, 12_000_000, 0.002, 0.117, 0.03])),
-            ("run.minutes=30", json!([30.0, 256, 16, 68, 12_000_000, 0.001, 0.115, 0.01])),
-            ("cores=12", json!([15.0, 256, 16, 84, 12_000_000, 0.001, 0.082, 0.01])),
-            ("run.minutes=480", json!([120.0, 384, 16, 152, 24_000_000, 0.0005, 0.029, 0.01])),
-            ("run.minutes=100000", json!([120.0, 512, 32, 160, 24_000_000, 0.0005, 0.01, 0.01])),
-            ("run.minutes=480 cpu_seconds=1200", json!([15.0, 128, 16, 48, 12_000_000, 0.002, 0.2, 0.03])),
+            ("run.minutes=2.5", json!([15.0, 256, 16, 32, 12_000_000, 0.002, 0.2, 0.03])),
+            ("", json!([15.0, 256, 16, 48, 12_000_000, 0.002, 0.2, 0.03])),
+            ("run.minutes=29", json!([29.0, 256, 16, 68, 12_000_000, 0.002, 0.117, 0.03])),
+            ("run.minutes=30", json!([30.0, 512, 16, 68, 12_000_000, 0.001, 0.115, 0.01])),
+            ("cores=12", json!([15.0, 512, 16, 84, 12_000_000, 0.001, 0.082, 0.01])),
+            ("run.minutes=480", json!([120.0, 512, 16, 152, 24_000_000, 0.0005, 0.029, 0.01])),
+            ("run.minutes=1920", json!([120.0, 1024, 32, 160, 24_000_000, 0.0005, 0.014, 0.01])),
+            ("run.minutes=100000", json!([120.0, 1024, 32, 160, 24_000_000, 0.0005, 0.01, 0.01])),
+            ("run.minutes=480 cpu_seconds=1200", json!([15.0, 256, 16, 48, 12_000_000, 0.002, 0.2, 0.03])),
             ("run.minutes=40 width=128 selfplay.nodes=7", json!([40.0, 128, 16, 7, 12_000_000, 0.001, 0.1, 0.01])),
             ("run.minutes=480 architecture=transformer", json!([15.0, 32, 64, 40, 12_000_000, 0.003, 0.01, 0.03])),
         ] {

@@ -128,7 +128,7 @@ fn holds_released_runs(folder: &Path, arm: &Arm, inputs: &Inputs) -> Result<bool
         "run.minutes": 10.0, "run.generation_seconds": 15.0,
         "network.inputs": "races", "network.width": 128, "network.value_hidden": 16,
         "selfplay.nodes": 40, "selfplay.resign_score": 0.98, "selfplay.backlog": 256,
-        "search.candidates": 8, "search.c_scale": 0.5, "search.policy_temperature": 1.0,
+        "search.candidates": 8, "search.c_scale": 0.5, "search.gumbel_scale": 1.0, "search.policy_temperature": 1.0,
         "replay.reuse": 3.0, "replay.window_share": 0.3,
         "replay.max_positions": 12_000_000, "replay.publish_positions": 8192,
         "training.batch_size": 1024, "training.first_batch_size": 0, "training.warmup_steps": 2000,

@@ -47,7 +47,8 @@ pub struct GumbelSettings {
     #[serde(flatten)]
     #[garde(dive)]
     pub target: TargetSettings,
-    /// The scale of the Gumbel noise. At 0 the candidates are the likeliest moves and the search is deterministic.
+    /// The scale of the Gumbel noise. It is 1 in the paper. At 0 the candidates are the likeliest moves and the search
+    /// is deterministic.
     #[garde(range(min = 0.0, max = 100.0))]
     pub gumbel_scale: f32,
 }
@@ -66,7 +67,7 @@ impl GumbelSettings {
             selection: Selection::new(purpose),
             candidates: 16,
             target,
-            gumbel_scale: if is_self_play { 1.0 } else { 0.0 },
+            gumbel_scale: if is_self_play { 0.5 } else { 0.0 },
         }
     }
 }
