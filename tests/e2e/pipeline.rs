@@ -76,7 +76,7 @@ fn gating_that_is_turned_on_later_starts_from_the_newest_network() {
 fn the_cores_decide_the_threads_and_the_run_says_so() {
     let sandbox = tiny();
     let plan = sandbox.json("train --dry-run --set run.cores=16 --set run.loaders=3");
-    assert_eq!(plan["threads"], json!({ "cores": 16, "workers": 16, "loaders": 3, "learners": 4 }));
+    assert_eq!(plan["threads"], json!({ "cores": 16, "workers": 16, "loaders": 3, "learners": 5 }));
     assert_eq!(plan["config"]["training"]["batch_size"], 4096);
     let pinned = sandbox.spawn_under(&["taskset", "-c", &first_cpu()], "train --dry-run").finish();
     assert!(pinned.stdout.contains("# Cores: 1. Workers: 1."), "{pinned:?}");

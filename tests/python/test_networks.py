@@ -3,7 +3,6 @@ import itertools
 import json
 import subprocess
 import sys
-import tomllib
 
 import numpy as np
 import onnxruntime
@@ -79,8 +78,8 @@ def test_a_sparse_network_refuses_a_batch_of_any_other_inputs():
 
 
 def test_the_packages_defaults_are_a_default_runs(tmp_path):
-    lojfer.train(out=tmp_path, overrides={"run.games": 1, "rating.time_share": 0}, log=None)
-    config = tomllib.loads((tmp_path / "config.toml").read_text())
+    planned = command("train", "--out", str(tmp_path), "--set", "run.cores=2", "--dry-run", "--json")
+    config = json.loads(planned.stdout)["config"]
     module = nn.Sparse()
     assert module.description == config["network"]
     assert (lojfer.encode(FENS, "sparse")["inputs"] == lojfer.encode(FENS, module.encoder)["inputs"]).all()

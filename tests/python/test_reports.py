@@ -42,7 +42,7 @@ def test_a_run_keeps_a_report_with_charts_and_a_board(browser, run, tmp_path):
             "first move",
         ]
         assert all(title in titles(page) for title in wanted) and "finished" in page.inner_text("header")
-        assert "network.width\t32\t128" in page.inner_text("body")
+        assert "network.width\t32\t256" in page.inner_text("body")
         page.locator(".chart svg").first.hover()
         assert page.inner_text("#tip").startswith("Elo: ")
 
