@@ -13,6 +13,7 @@ import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from playwright.sync_api import Browser, expect, sync_playwright
@@ -38,8 +39,13 @@ class Host(SimpleHTTPRequestHandler):
 
 
 def native_line(player: str) -> str:
-    command = [sys.executable, "-m", "lojfer", "uci", "--net", player]
-    return subprocess.run(command, input="bench\n", stdout=subprocess.PIPE, text=True, check=True).stdout
+    """The bench's line with the site's 16-bit weights, so that both search the same nodes."""
+    program = [sys.executable, "-m", "lojfer"]
+    with TemporaryDirectory() as folder:
+        network = f"{folder}/half.safetensors"
+        subprocess.run([*program, "export", player, "--half", "--out", network], stdout=subprocess.DEVNULL, check=True)
+        command = [*program, "uci", "--net", network]
+        return subprocess.run(command, input="bench\n", stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def browser_line(browser: Browser, address: str, script: str) -> tuple[str, int]:
