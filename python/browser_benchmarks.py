@@ -18,6 +18,7 @@ from typing import Any
 
 from playwright.sync_api import Browser, expect, sync_playwright
 
+LOJFER = [sys.executable, "-m", "lojfer"]
 SPEED = re.compile(r"(\d+) nodes (\d+) nps")
 PATIENCE_MS = 120_000
 # The page then takes the module of browsers that have no relaxed SIMD.
@@ -38,14 +39,9 @@ class Host(SimpleHTTPRequestHandler):
         pass
 
 
-def native_line(player: str) -> str:
-    """The bench's line with the site's 16-bit weights, so that both search the same nodes."""
-    program = [sys.executable, "-m", "lojfer"]
-    with TemporaryDirectory() as folder:
-        network = f"{folder}/half.safetensors"
-        subprocess.run([*program, "export", player, "--half", "--out", network], stdout=subprocess.DEVNULL, check=True)
-        command = [*program, "uci", "--net", network]
-        return subprocess.run(command, input="bench\n", stdout=subprocess.PIPE, text=True, check=True).stdout
+def native_line(network: str) -> str:
+    command = [*LOJFER, "uci", "--net", network]
+    return subprocess.run(command, input="bench\n", stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def browser_line(browser: Browser, address: str, script: str) -> tuple[str, int]:
@@ -79,10 +75,14 @@ def main() -> None:
     threading.Thread(target=host.serve_forever, daemon=True).start()
     scripts = {"relaxed SIMD": "", "plain SIMD": WITHOUT_RELAXED_SIMD}
     speeds: dict[str, list[int]] = {name: [] for name in ["native", *scripts]}
-    with sync_playwright() as playwright:
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        # With the site's 16-bit weights, both search the same nodes.
+        network = f"{folder}/half.safetensors"
+        export = [*LOJFER, "export", arguments.player, "--half", "--out", network]
+        subprocess.run(export, stdout=subprocess.DEVNULL, check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for _ in range(arguments.rounds):
-            speeds["native"].append(speed(native_line(arguments.player)))
+            speeds["native"].append(speed(native_line(network)))
             for name, script in scripts.items():
                 line, sent = browser_line(browser, f"http://127.0.0.1:{host.server_port}/", script)
                 speeds[name].append(speed(line))
