@@ -129,6 +129,8 @@ def train(
             keys["network.encoder"] = encoder_of(model)
         if config is None and fork is None:
             config = "module"
+            # Without a directory, the name would resume a run that is called `module`.
+            out = "runs/module" if out is None else out
             if model is None and inputs is not None:
                 keys["network.module"] = _default_module(inputs)
     arguments = ["train", *train_arguments(config, out, minutes, keys | dict(overrides or {}), fork, trust_code)]

@@ -51,6 +51,25 @@ fn the_suggested_command_extends_a_run_whichever_limit_ended_it() {
 }
 
 #[test]
+fn a_run_with_the_name_of_a_built_in_config_does_not_take_its_place() {
+    let sandbox = tiny();
+    sandbox.ok("train tiny.toml --set run.generations=1 --out quick");
+    sandbox.write("mine.toml", "extend = 'quick'");
+    let plies = |line: &str| {
+        let plan = sandbox.json(&format!("train {line} --set run.keep_mb=300 --dry-run"));
+        plan["config"]["selfplay"]["max_plies"].clone()
+    };
+    for line in ["", "quick --out other", "mine.toml", "--fork quick/latest.safetensors --out other"] {
+        assert_eq!(plies(line), 400, "{line}");
+    }
+    for line in ["./quick --out other", "--fork quick --out other"] {
+        assert_eq!(plies(line), 60, "{line}");
+    }
+    sandbox.ok("train quick --set run.generations=2");
+    assert_eq!(rows(&sandbox, "quick").len(), 2);
+}
+
+#[test]
 #[ignore = "slow"]
 fn a_tiny_seeded_run_learns_and_is_rated() {
     let sandbox = Sandbox::new();

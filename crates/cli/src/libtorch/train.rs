@@ -48,13 +48,16 @@ pub fn run(arguments: &TrainArguments, parts: &Parts, context: &Context) -> Resu
     if let Some(fork) = &arguments.fork {
         overrides.push(format!("run.fork={}", json!(fork)));
     }
+    let names_own_run =
+        arguments.config.is_some() && is_run(source) && arguments.out.as_ref().is_none_or(|out| out == source);
     let mut config = match (&arguments.config, &arguments.fork) {
         (None, Some(fork)) => config_for_fork(fork, &overrides, parts)?,
+        _ if names_own_run => Config::of_run(source, &overrides, parts)?,
         _ => Config::load(source, &overrides, parts)?,
     };
     let out = match &arguments.out {
         Some(out) => out.clone(),
-        None if is_run(source) => source.to_owned(),
+        None if names_own_run => source.to_owned(),
         None => default_out(source),
     };
     let plan = plan_for_run(&config, &out)?;

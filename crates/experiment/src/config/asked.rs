@@ -31,7 +31,15 @@ impl Config {
     /// form `section.key=value`.
     pub fn load(path: &Path, overrides: &[String], parts: &Parts) -> Result<Self, ConfigError> {
         let mut reader = Reader::default();
-        reader.file(Path::new(""), path)?;
+        reader.named(Path::new(""), path)?;
+        reader.layers.push(source::overrides(overrides)?);
+        Self::from_layers(&reader.layers, parts)
+    }
+
+    /// As [`load`](Self::load), from a run directory, even if it has the name of a built-in config.
+    pub fn of_run(run: &Path, overrides: &[String], parts: &Parts) -> Result<Self, ConfigError> {
+        let mut reader = Reader::default();
+        reader.file(Path::new(""), run)?;
         reader.layers.push(source::overrides(overrides)?);
         Self::from_layers(&reader.layers, parts)
     }

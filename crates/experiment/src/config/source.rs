@@ -126,7 +126,19 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    /// Reads a file, a run directory's config, or the built-in config of that name.
+    /// Reads the built-in config of that name, whatever lies in `folder`. Any other name is a path.
+    pub fn named(&mut self, folder: &Path, name: &Path) -> Result<(), ConfigError> {
+        let Some((name, text)) = BUILT_IN.iter().find(|(built_in, _)| name.as_os_str() == *built_in) else {
+            return self.file(folder, name);
+        };
+        self.text(name, text, folder)?;
+        for entry in self.layers.last_mut().into_iter().flatten() {
+            entry.is_inherited = !NAMED_FOR_TIME.contains(name);
+        }
+        Ok(())
+    }
+
+    /// Reads a file or a run directory's config.
     pub fn file(&mut self, folder: &Path, name: &Path) -> Result<(), ConfigError> {
         let path = folder.join(name);
         let is_run = RUN.marker(&path).exists();
@@ -137,15 +149,6 @@ impl Reader {
                  `lojfer train quick --out RUN`",
                 path.display()
             )));
-        }
-        let built_in = BUILT_IN.iter().find(|(built_in, _)| Path::new(built_in) == name && !path.is_file());
-        if let Some((name, text)) = built_in {
-            // No file is under this folder, so a built-in config extends only built-in ones.
-            self.text(name, text, Path::new("/dev/null"))?;
-            for entry in self.layers.last_mut().into_iter().flatten() {
-                entry.is_inherited = !NAMED_FOR_TIME.contains(name);
-            }
-            return Ok(());
         }
         let text = text::read(&path).map_err(|error| {
             let names = BUILT_IN.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(", ");
@@ -197,7 +200,7 @@ impl Reader {
         for entry in &bases {
             for base in entry.value.as_array().map_or(std::slice::from_ref(&entry.value), Vec::as_slice) {
                 let base = base.as_str().ok_or_else(|| entry.error("give a config's name in quotes, or a list"))?;
-                self.file(folder, base.as_ref()).map_err(|error| entry.error(error))?;
+                self.named(folder, base.as_ref()).map_err(|error| entry.error(error))?;
             }
         }
         self.layers.push(layer);

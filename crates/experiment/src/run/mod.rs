@@ -60,7 +60,7 @@ pub fn check_start(plan: &Plan, out: &Path) -> Result<(), RunError> {
 
 /// The plan of the last launch in `out`.
 fn read_plan(out: &Path, parts: &Parts) -> Result<Plan, ConfigError> {
-    Ok(resolve(&Config::load(out, &[], parts)?, Machine::current()))
+    Ok(resolve(&Config::of_run(out, &[], parts)?, Machine::current()))
 }
 
 /// The plan of the run in `out`, if one has begun there and its config can be read.

@@ -91,7 +91,7 @@ impl Sweep {
     /// then finds each arm's runs in the sweep directory `out`, and writes nothing.
     pub fn load(path: &Path, overrides: &[String], parts: &Parts, out: &Path) -> Result<Self, RunError> {
         let mut reader = Reader::default();
-        reader.file(Path::new(""), path)?;
+        reader.named(Path::new(""), path)?;
         let mut sweep_entries = Layer::new();
         let mut base = Vec::new();
         for layer in reader.layers.into_iter().chain([source::overrides(overrides)?]) {
