@@ -110,6 +110,13 @@ def test_the_binary_without_torch_plays_a_modules_network_and_an_onnx_file(tmp_p
         np.testing.assert_allclose(sorted(move["prior"] for move in moves), wanted, atol=1e-3)
 
 
+def test_a_model_without_a_config_does_not_resume_a_run_that_is_called_module(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    call = {"overrides": SMALL | {"run.generations": 1}, "log": None}
+    lojfer.train(model=Tiny(width=5), out="module", **call)
+    assert lojfer.train(model=Tiny(), **call)["run"] == "runs/module"
+
+
 def test_a_resumed_module_has_the_very_state_that_was_saved(tmp_path):
     call = {"out": tmp_path, "overrides": SMALL | {"run.generations": 1}, "log": None}
     trained = Tiny()

@@ -32,30 +32,33 @@ impl Config {
     pub fn load(path: &Path, overrides: &[String], parts: &Parts) -> Result<Self, ConfigError> {
         let mut reader = Reader::default();
         reader.named(Path::new(""), path)?;
-        reader.layers.push(source::overrides(overrides)?);
-        Self::from_layers(&reader.layers, parts)
+        Self::from_reader(reader, overrides, parts)
     }
 
     /// As [`load`](Self::load), from a run directory, even if it has the name of a built-in config.
     pub fn of_run(run: &Path, overrides: &[String], parts: &Parts) -> Result<Self, ConfigError> {
         let mut reader = Reader::default();
         reader.file(Path::new(""), run)?;
-        reader.layers.push(source::overrides(overrides)?);
-        Self::from_layers(&reader.layers, parts)
+        Self::from_reader(reader, overrides, parts)
     }
 
     /// As [`load`](Self::load), from a text that errors call `name`.
     pub fn parse(name: &str, text: &str, overrides: &[String], parts: &Parts) -> Result<Self, ConfigError> {
         let mut reader = Reader::default();
         reader.text(name, text, Path::new(""))?;
-        reader.layers.push(source::overrides(overrides)?);
-        Self::from_layers(&reader.layers, parts)
+        Self::from_reader(reader, overrides, parts)
     }
 
     /// A config of overrides alone, separated by spaces, as in `run.minutes=5 width=64`.
     pub fn of_keys(keys: &str) -> Result<Self, ConfigError> {
         let overrides: Vec<_> = keys.split_whitespace().map(str::to_owned).collect();
         Self::parse("", "", &overrides, &Parts::default())
+    }
+
+    /// What `reader` has read, with `overrides` on top.
+    pub(crate) fn from_reader(mut reader: Reader, overrides: &[String], parts: &Parts) -> Result<Self, ConfigError> {
+        reader.layers.push(source::overrides(overrides)?);
+        Self::from_layers(&reader.layers, parts)
     }
 
     pub(crate) fn from_layers(layers: &[Layer], parts: &Parts) -> Result<Self, ConfigError> {

@@ -14,7 +14,7 @@ use lojfer_store::{At, hard_link, metrics, publish, remove_file};
 use serde_json::json;
 
 use crate::config::FORK_KEYS;
-use crate::config::source::{self, Reader};
+use crate::config::source::Reader;
 use crate::replay::window_size;
 use crate::storage::RunState;
 use crate::{Config, Parts, Plan, RunError};
@@ -45,8 +45,7 @@ pub fn config_for_fork(fork: &str, overrides: &[String], parts: &Parts) -> Resul
                 entry.path[0] != "pretrain" && !(is_sparse && FORK_KEYS.contains(&entry.key().as_str()))
             });
         }
-        reader.layers.push(source::overrides(overrides)?);
-        return Ok(Config::from_layers(&reader.layers, parts)?);
+        return Ok(Config::from_reader(reader, overrides, parts)?);
     }
     let (file, _) = read_network(fork)?;
     let network = parts.architectures.of(&file).map_err(|error| RunError::refused(fork.as_ref(), error))?;
@@ -60,8 +59,7 @@ pub fn config_for_fork(fork: &str, overrides: &[String], parts: &Parts) -> Resul
     reader.text(fork, &format!("extend = {}\n{}", json!(base), sizes.collect::<String>()), Path::new(""))?;
     // A module's file names its code.
     reader.mark_stored(0);
-    reader.layers.push(source::overrides(overrides)?);
-    Ok(Config::from_layers(&reader.layers, parts)?)
+    Ok(Config::from_reader(reader, overrides, parts)?)
 }
 
 /// What a fork starts from.
